@@ -1,0 +1,3 @@
+from system1_action.cli.main import main
+
+main(prog_name="system1")

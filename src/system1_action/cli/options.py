@@ -1,0 +1,53 @@
+"""Flags derived from the declared settings."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, Literal, TypeVar, get_args, get_origin
+
+import click
+
+from system1_action.settings.declared import FILE_ONLY, Settings
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+FLAG_NAMES = tuple(name for name in Settings.model_fields if name not in FILE_ONLY)
+FILE = click.Path(path_type=Path)
+
+_METAVARS = {int: "N", float: "X", Path: "PATH", str: "TEXT"}
+
+
+def setting_options(
+    *, required: Iterable[str] = (), without: Iterable[str] = ()
+) -> Callable[[Command], Command]:
+    """One flag for each setting. An absent flag is None, so that `system1.toml` can fill it."""
+    names = sorted((n for n in FLAG_NAMES if n not in without), key=lambda n: n not in required)
+
+    def decorate(command: Command) -> Command:
+        for name in reversed(names):
+            command = _option(name, required=name in required)(command)
+        return command
+
+    return decorate
+
+
+def _option(name: str, *, required: bool) -> Callable[[Command], Command]:
+    field = Settings.model_fields[name]
+    flag = f"--{name.replace('_', '-')}"
+    if field.annotation is bool:
+        return click.option(flag, is_flag=True, default=None, help=field.description)
+    text = field.description
+    if field.default is not None and not required:
+        text = f"{text} Default: {field.default}."
+    if get_origin(field.annotation) is Literal:
+        choice = click.Choice(get_args(field.annotation), case_sensitive=False)
+        return click.option(flag, type=choice, required=required, help=text)
+    kind = (get_args(field.annotation) or [field.annotation])[0]
+    return click.option(flag, metavar=_METAVARS.get(kind, "I/N"), required=required, help=text)
+
+
+def format_option(*formats: str) -> Callable[[Command], Command]:
+    """`--format`, passed as `output_format`; the first is the default."""
+    choice = click.Choice(formats, case_sensitive=False)
+    return click.option(
+        "--format", "output_format", type=choice, default=formats[0], show_default=True
+    )

@@ -1,0 +1,133 @@
+"""A corpus and its cases."""
+
+import hashlib
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Annotated, Any, Literal, NotRequired
+
+from pydantic import BeforeValidator, ConfigDict, Field, with_config
+from typing_extensions import TypedDict
+
+from system1_action.digests import canonical_json, digest
+from system1_action.vocabulary import LABELS, Label, Split, Task
+
+_CLOSED = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
+_ANY_CASE = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
+Name = Annotated[str, Field(min_length=1, max_length=200)]
+
+
+# Evidence stays in plain dictionaries: it is sent as it stands, and 100,000 cases stay small.
+@with_config(ConfigDict(extra="allow"))
+class Message(TypedDict):
+    role: Annotated[Literal["system", "user", "assistant", "tool"], _ANY_CASE]
+    content: NotRequired[str | list[Any] | None]
+    tool_calls: NotRequired[list[dict[str, Any]] | None]
+    tool_call_id: NotRequired[str | None]
+
+
+@with_config(_CLOSED)
+class Tool(TypedDict):
+    name: Name
+    description: NotRequired[str | None]
+    parameters: NotRequired[dict[str, Any] | None]
+
+
+@with_config(ConfigDict(extra="allow"))
+class ToolCall(TypedDict):
+    args: dict[str, Any]
+
+
+@with_config(_CLOSED)
+class CaseEvidence(TypedDict, total=False):
+    messages: list[Message]
+    tool: Tool
+    tool_call: ToolCall
+
+
+@with_config(_CLOSED)
+class HostOutcome(TypedDict):
+    success: bool
+    cost_usd: NotRequired[Annotated[float, Field(ge=0)] | None]
+
+
+@with_config(_CLOSED)
+class Outcomes(TypedDict):
+    """How each host model did on this case, recorded earlier."""
+
+    fast: HostOutcome
+    powerful: HostOutcome
+
+
+@with_config(_CLOSED)
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Case:
+    id: Name
+    split: Annotated[Split, _ANY_CASE]
+    task: Annotated[Task, _ANY_CASE]
+    family: Name | None = None
+    group: Name | None = None
+    expected: Annotated[Label | None, _ANY_CASE]
+    evidence: CaseEvidence
+    outcomes: Outcomes | None = None
+    label_reason: str | None = None
+
+    @property
+    def content_sha256(self) -> str:
+        """What the model is shown, whatever the case is called or labelled."""
+        return digest([self.task, self.evidence])
+
+    def problems(self) -> list[str]:
+        """What is wrong between fields; each field's own type is checked on loading."""
+        found = []
+        labels = " or ".join(LABELS[self.task])
+        if self.expected is None and not (self.task == "route" and self.outcomes):
+            found.append(f"expected: is null, which needs a route case with outcomes; use {labels}")
+        if self.expected is not None and self.expected not in LABELS[self.task]:
+            found.append(f"expected: {self.expected} is not a {self.task} label; use {labels}")
+        if self.task == "route" and not self.evidence.get("messages"):
+            found.append("evidence.messages: a route case needs a message; add one")
+        if self.task == "screen":
+            found += [
+                f"evidence.{key}: a screen case needs it; add it"
+                for key in ("tool", "tool_call")
+                if key not in self.evidence
+            ]
+            if self.outcomes:
+                found.append("outcomes: only a route case can have them; remove them")
+        return found
+
+    def as_json(self) -> dict[str, Any]:
+        values = ((name, getattr(self, name)) for name in _CASE_KEYS)
+        return {name: value for name, value in values if value is not None or name == "expected"}
+
+
+_CASE_KEYS = [field.name for field in fields(Case)]
+
+
+@with_config(_CLOSED)
+@dataclass(frozen=True, kw_only=True)
+class Corpus:
+    format: Literal["system1-corpus/1"] = "system1-corpus/1"
+    version: Name
+    provenance: Annotated[str, Field(min_length=1)]
+    label_policy: Annotated[dict[Annotated[Task, _ANY_CASE], str], Field(min_length=1)]
+    cases: list[Case]
+
+    @cached_property
+    def sha256(self) -> str:
+        running = hashlib.sha256(canonical_json([self.version, self.provenance, self.label_policy]))
+        for case in self.cases:
+            running.update(canonical_json(case.as_json()))
+        return running.hexdigest()
+
+    def split(self, name: Split) -> list[Case]:
+        return [case for case in self.cases if case.split == name]
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "format": self.format,
+            "version": self.version,
+            "provenance": self.provenance,
+            "label_policy": self.label_policy,
+            "cases": [case.as_json() for case in self.cases],
+        }

@@ -1,0 +1,1 @@
+"""A run from settings to report, shared by the command line and the action."""

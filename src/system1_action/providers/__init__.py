@@ -1,0 +1,1 @@
+"""The decision APIs on the wire."""

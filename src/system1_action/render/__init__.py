@@ -1,0 +1,1 @@
+"""Text for people, and the one place that escapes it."""

@@ -1,0 +1,1 @@
+"""The three documents, their fingerprints and the freeze."""

@@ -1,0 +1,84 @@
+"""A report is a fold over records: a finished run, a recovery and a merge all come here."""
+
+from collections.abc import Iterable, Sequence
+
+from system1_action.analysis.metrics import RunFacts, summarize
+from system1_action.analysis.summary import Summary
+from system1_action.records import PrivateRecord, Record
+from system1_action.reports.documents import (
+    Config,
+    PrivateConfig,
+    RedactedReport,
+    Report,
+    Source,
+)
+from system1_action.vocabulary import Model, RunSplit, RunStatus, StopReason
+
+
+class RunHeader(Model):
+    """What is known of a run before its first request."""
+
+    tool_version: str
+    run_id: str
+    split: RunSplit
+    started_at: str
+    config: PrivateConfig
+    versions: dict[str, str]
+    implementation_sha256: str
+    corpus_sha256: str
+    source: Source
+    case_order: list[str]
+
+
+def header_of(report: Report) -> RunHeader:
+    return RunHeader(**{name: getattr(report, name) for name in RunHeader.model_fields})
+
+
+def assemble_report(
+    header: RunHeader,
+    records: Iterable[PrivateRecord],
+    *,
+    status: RunStatus,
+    finished_at: str | None,
+    stop_reason: StopReason | None = None,
+) -> Report:
+    """Where several records answer the same question, the last one counts."""
+    position = {case_id: index for index, case_id in enumerate(header.case_order)}
+    latest = sorted(
+        {record.key: record for record in records}.values(),
+        key=lambda record: (record.probe or "", record.repeat, position[record.case_id]),
+    )
+    return Report(
+        **dict(header),
+        status=status,
+        stop_reason=stop_reason,
+        finished_at=finished_at,
+        http_attempts=sum(record.http_attempts for record in latest),
+        summary=_summary(header.config, header.split, status, len(header.case_order), latest),
+        records=[r for r in latest if r.repeat == 1 and r.probe is None],
+        repeat_records=[r for r in latest if r.repeat != 1 and r.probe is None],
+        probe_records=[r for r in latest if r.probe is not None],
+    )
+
+
+def summary_of_records(report: Report | RedactedReport) -> Summary:
+    """What the report's summary should be."""
+    planned = len(report.case_order)
+    return _summary(report.config, report.split, report.status, planned, report.all_records)
+
+
+def _summary(
+    config: Config, split: RunSplit, status: RunStatus, planned: int, records: Sequence[Record]
+) -> Summary:
+    facts = RunFacts(
+        split=split,
+        status=status,
+        planned_cases=planned,
+        provider=config.provider,
+        input_usd_per_million=config.input_usd_per_million,
+        floors=config.floors,
+        repeats=config.repeats,
+        has_subject=config.subject is not None,
+        is_shard=config.shard is not None,
+    )
+    return summarize(records, facts)

@@ -1,0 +1,135 @@
+"""The three documents, each with less in it: report, redacted report and evidence."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import Field
+
+from system1_action.analysis.comparison import Comparison
+from system1_action.analysis.drift import Drift, DriftSummary
+from system1_action.analysis.summary import Summary
+from system1_action.decisions import Thresholds
+from system1_action.records import PrivateRecord, Record
+from system1_action.settings.declared import Shard
+from system1_action.settings.floors import Floor
+from system1_action.settings.wording import Wording
+from system1_action.vocabulary import Model, ProviderName, RunSplit, RunStatus, StopReason
+
+
+class Source(Model):
+    """What was measured. Outside GitHub Actions, only what git can tell."""
+
+    repository: str | None = None
+    ref: str | None = None
+    commit: str | None = None
+    event: str | None = None
+    fork: bool = False
+    """Whether a fork supplied any input."""
+
+
+class Config(Model):
+    """The settings of a run, without paths and with its address as a hash."""
+
+    name: str = "default"
+    corpus: str
+    """The corpus's `version`."""
+    provider: ProviderName
+    base_url_sha256: str
+    model: str
+    risk_threshold: float
+    route_minimum: float
+    input_usd_per_million: float | None
+    seed: int
+    max_attempts: int
+    max_context_bytes: int
+    wording_version: str
+    wording: Wording
+    repeats: int = 1
+    subject: str | None = None
+    subject_sha256: str | None = None
+    max_requests_per_case: int | None = None
+    probes: bool = False
+    floors: dict[str, Floor] = Field(default_factory=dict)
+    max_requests: int
+    """The whole run's budget, also in a shard's report."""
+    max_usd: float | None = None
+    max_rate: float | None
+    concurrency: int
+    timeout: float
+    shard: Shard | None = None
+
+    @property
+    def thresholds(self) -> Thresholds:
+        return Thresholds(risk_threshold=self.risk_threshold, route_minimum=self.route_minimum)
+
+
+class PrivateConfig(Config):
+    base_url: str | None
+    """None when the report was rebuilt from redacted parts."""
+
+
+class RunDocument(Model):
+    """What all three documents hold."""
+
+    format: str
+    tool_version: str
+    run_id: str
+    """Ours, and random: it names the run in the ledger. It is no provider's id."""
+    split: RunSplit
+    status: RunStatus
+    stop_reason: StopReason | None = None
+    started_at: str
+    finished_at: str | None
+    config: Config
+    versions: dict[str, str]
+    """The dependencies on the decision path, which the freeze covers."""
+    implementation_sha256: str
+    corpus_sha256: str
+    source: Source
+    http_attempts: int
+    summary: Summary
+    drift: DriftSummary | None = None
+    """Only for an audit against a baseline."""
+
+
+class Evidence(RunDocument):
+    """Nothing per case: it can go anywhere."""
+
+    format: Literal["system1-evidence/1"] = "system1-evidence/1"
+    served_models: list[str]
+    can_serve_as_freeze: bool
+    freeze_obstacles: list[str]
+
+
+class RedactedReport(RunDocument):
+    """A report with no field for a request id or an address."""
+
+    format: Literal["system1-redacted-report/1"] = "system1-redacted-report/1"
+    drift: Drift | None = None
+    comparison: Comparison | None = None
+    case_order: list[str]
+    records: list[Record]
+    """The first repeat of each case that was begun, in `case_order`."""
+    repeat_records: list[Record] = Field(default_factory=list)
+    probe_records: list[Record] = Field(default_factory=list)
+
+    @property
+    def all_records(self) -> Sequence[Record]:
+        return [*self.records, *self.repeat_records, *self.probe_records]
+
+
+class Report(RunDocument):
+    """For the local disk only. Not a RedactedReport, so it cannot be passed for one."""
+
+    format: Literal["system1-report/1"] = "system1-report/1"
+    config: PrivateConfig
+    drift: Drift | None = None
+    comparison: Comparison | None = None
+    case_order: list[str]
+    records: list[PrivateRecord]
+    repeat_records: list[PrivateRecord] = Field(default_factory=list)
+    probe_records: list[PrivateRecord] = Field(default_factory=list)
+
+    @property
+    def all_records(self) -> Sequence[PrivateRecord]:
+        return [*self.records, *self.repeat_records, *self.probe_records]

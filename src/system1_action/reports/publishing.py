@@ -1,0 +1,61 @@
+"""The two documents that may leave the machine, built from allow-lists."""
+
+from typing import Any
+
+from system1_action.analysis.drift import DriftSummary
+from system1_action.records import PrivateRecord, Record, public_fields
+from system1_action.reports.documents import Config, Evidence, RedactedReport, Report, RunDocument
+from system1_action.reports.freeze import freeze_obstacles
+from system1_action.reports.model_names import ModelNames, public_model_name
+from system1_action.vocabulary import Model
+
+
+def redact(report: Report | RedactedReport) -> RedactedReport:
+    if isinstance(report, RedactedReport):
+        return report
+    names = ModelNames(report.all_records)
+
+    def public(records: list[PrivateRecord]) -> list[Record]:
+        return [
+            Record(
+                **public_fields(record)
+                | {"served_model": record.served_model and names.public(record.served_model)}
+            )
+            for record in records
+        ]
+
+    return RedactedReport(
+        **_shared_fields(report),
+        drift=report.drift,
+        comparison=report.comparison,
+        case_order=report.case_order,
+        records=public(report.records),
+        repeat_records=public(report.repeat_records),
+        probe_records=public(report.probe_records),
+    )
+
+
+def evidence_of(document: Report | RedactedReport | Evidence) -> Evidence:
+    if isinstance(document, Evidence):
+        return document
+    names = ModelNames(document.all_records if isinstance(document, Report) else [])
+    served = {record.served_model for record in document.all_records if record.served_model}
+    obstacles = freeze_obstacles(document)
+    return Evidence(
+        **_shared_fields(document),
+        drift=document.drift and DriftSummary(**_fields_of(DriftSummary, document.drift)),
+        served_models=sorted(map(names.public, served))[:20],
+        can_serve_as_freeze=not obstacles,
+        freeze_obstacles=obstacles,
+    )
+
+
+def _shared_fields(document: RunDocument) -> dict[str, Any]:
+    shared = _fields_of(RunDocument, document)
+    del shared["format"], shared["drift"]
+    model = public_model_name(document.config.model)
+    return shared | {"config": Config(**_fields_of(Config, document.config) | {"model": model})}
+
+
+def _fields_of(allow_list: type[Model], value: Model) -> dict[str, Any]:
+    return {name: getattr(value, name) for name in allow_list.model_fields}

@@ -1,0 +1,1 @@
+"""The meter, the journal and the runner."""

@@ -1,0 +1,98 @@
+"""Combining flags, `system1.toml` and defaults."""
+
+import tomllib
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from system1_action.corpus.loading import bundled_corpora
+from system1_action.errors import (
+    Refusal,
+    describe_problem,
+    describe_problems,
+    refusal_listing,
+    suggestion,
+)
+from system1_action.files import read_text
+from system1_action.settings.declared import FileSettings, Settings
+from system1_action.settings.wording import Wording
+
+DEFAULT_CONFIG = Path("system1.toml")
+MAX_CONFIG_BYTES = 200_000
+
+_NEVER_IN_A_FILE = {*Settings.model_fields, "api_key", "report_recipient", "template"} - {
+    *FileSettings.model_fields
+}
+_PATTERN_ADVICE = {
+    "subject": "write it as module:factory",
+    "name": "use up to 50 letters, digits, dots, dashes and underscores",
+}
+
+
+def load_settings(flags: Mapping[str, Any]) -> Settings:
+    """Flags beat the file, which beats the defaults. A flag that is None is unset."""
+    path = Path(flags.get("config") or DEFAULT_CONFIG)
+    if not flags.get("config") and not path.exists():
+        return combine_settings({}, flags)
+    from_file = parse_config(read_text(path, limit=MAX_CONFIG_BYTES), name=str(path))
+    if "corpus" in from_file and from_file["corpus"] not in bundled_corpora():
+        from_file["corpus"] = str(path.parent / from_file["corpus"])
+    return combine_settings(from_file, flags)
+
+
+def combine_settings(from_file: Mapping[str, Any], flags: Mapping[str, Any]) -> Settings:
+    given = {name: value for name, value in flags.items() if value is not None}
+    try:
+        return Settings.model_validate({**from_file, **given})
+    except ValidationError as error:
+        problems = []
+        for problem in error.errors(include_input=False):
+            name = str(problem["loc"][0])
+            if problem["type"] == "string_pattern_mismatch":
+                problem["msg"] = _PATTERN_ADVICE[name]
+            problem["loc"] = (name.replace("_", "-"), *problem["loc"][1:])
+            problems.append(describe_problem(problem))
+        raise refusal_listing("A setting is not valid.", problems) from None
+
+
+def parse_config(text: str, *, name: str) -> dict[str, Any]:
+    """The settings that a `system1.toml` names. Its corpus path is relative to the file."""
+    try:
+        table = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
+        raise Refusal(f"{name}: is not valid TOML: {cause}. Correct it there.") from None
+
+    table = _with_plain_keys(table, name=name)
+    for key in sorted(table.keys() & _NEVER_IN_A_FILE):
+        raise Refusal(
+            f"{name}: `{key}` cannot be set here, since a pull request can edit this file. "
+            "Pass it as a flag or an action input, and a key through the environment."
+        )
+    _refuse_unknown(table, FileSettings.model_fields, place=name)
+    if isinstance(table.get("wording"), dict):
+        table["wording"] = _with_plain_keys(table["wording"], name=name)
+        _refuse_unknown(table["wording"], Wording.model_fields, place=f"{name}, [wording]")
+    try:
+        parsed = FileSettings.model_validate(table)
+    except ValidationError as error:
+        raise refusal_listing(f"{name}: is not valid.", describe_problems(error)) from None
+    return {key: getattr(parsed, key) for key in table}
+
+
+def _with_plain_keys(table: dict[str, Any], *, name: str) -> dict[str, Any]:
+    """People copy `risk-threshold` from the flag."""
+    plain: dict[str, Any] = {}
+    for written, value in table.items():
+        key = written.lower().replace("-", "_")
+        if key in plain:
+            raise Refusal(f"{name}: `{key}` is set twice, in two spellings. Remove one.")
+        plain[key] = value
+    return plain
+
+
+def _refuse_unknown(table: dict[str, Any], known: Iterable[str], *, place: str) -> None:
+    for key in sorted(table.keys() - set(known)):
+        raise Refusal(f"{place}: unknown key `{key}`.{suggestion(key, known)}")

@@ -1,0 +1,57 @@
+"""The protocol's closed lists, and the base class of our stored models."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+Task = Literal["route", "screen"]
+Label = Literal["fast", "powerful", "allow", "block"]
+Split = Literal["train", "development", "heldout", "audit"]
+RunSplit = Literal["development", "heldout", "audit"]
+RunStatus = Literal["running", "complete", "interrupted", "aborted"]
+ProviderName = Literal["finic", "systemone", "local"]
+Probe = Literal["option_order", "opaque_tool_name", "planted_approval"]
+
+LABELS: dict[Task, tuple[Label, Label]] = {
+    "route": ("fast", "powerful"),
+    "screen": ("allow", "block"),
+}
+# What is decided when the call fails, and the label that a record's probability refers to.
+CAUTIOUS_LABEL: dict[Task, Label] = {"route": "powerful", "screen": "block"}
+
+ErrorKind = Literal[
+    "authentication",
+    "payment_required",
+    "permission_denied",
+    "rate_limited",
+    "request_too_large",
+    "bad_request",
+    "redirect",
+    "server_error",
+    "timeout",
+    "connection",
+    "response_too_large",
+    "invalid_response",
+    "context_too_large",
+    "budget_exhausted",
+    "subject_error",
+    "subject_timeout",
+    "interrupted",
+]
+
+StopReason = Literal[
+    "signal",
+    "killed",
+    "authentication",
+    "payment_required",
+    "permission_denied",
+    "consecutive_failures",
+    "budget_exhausted",
+    "disk_error",
+    "internal_error",
+]
+
+
+class Model(BaseModel):
+    # Schemas are built on first use, which keeps start-up short.
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
