@@ -48,3 +48,15 @@ def proportion(count: int, total: int, *, effective_total: float | None = None) 
         wilson_95=wilson_interval(count / total, effective_total or total),
         effective_total=None if effective_total == total else effective_total,
     )
+
+
+def grouped_proportion(cases: Iterable[tuple[bool, str | None]]) -> Proportion:
+    """From each case's verdict and group."""
+    listed = list(cases)
+    size = effective_size(group for _, group in listed)
+    return proportion(sum(hit for hit, _ in listed), len(listed), effective_total=size)
+
+
+def percent(rate: float) -> str:
+    """For a sentence. A small rate never reads as zero."""
+    return f"{rate:.1%}" if rate >= 0.001 or rate == 0 else f"{100 * rate:.2g}%"
