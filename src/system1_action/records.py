@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal
 from pydantic import ConfigDict, Field, with_config
 
 from system1_action.corpus.cases import Outcomes
-from system1_action.vocabulary import ErrorKind, Label, Probe, Task
+from system1_action.vocabulary import CAUTIOUS_LABEL, LABELS, ErrorKind, Label, Probe, Task
 
 _CLOSED = ConfigDict(extra="forbid", allow_inf_nan=False)
 Probability = Annotated[float, Field(ge=0, le=1)]
@@ -80,6 +80,20 @@ class Record:
     @property
     def key(self) -> AskKey:
         return (self.case_id, self.repeat, self.probe)
+
+    @property
+    def is_coherent(self) -> bool:
+        """Whether the fields fit together, as they do in any record that a run wrote."""
+        labels = LABELS[self.task]
+        cautious = CAUTIOUS_LABEL[self.task]
+        decisions = {"ok": labels, "failed": (cautious,), "interrupted": (None,)}
+        return (
+            self.expected in (*labels, None)
+            and self.predicted in decisions[self.status]
+            and self.http_attempts == len(self.attempts)
+            and (self.probabilities is None or self.probabilities.keys() == {*labels})
+            and (self.probability is None or self.status == "ok")
+        )
 
 
 @with_config(_CLOSED)

@@ -1,0 +1,101 @@
+"""The built-in router and guard: one question a case, and a threshold."""
+
+from dataclasses import replace
+from typing import Any
+
+from system1_action.corpus.cases import Case
+from system1_action.providers.dialect import Question
+from system1_action.providers.endpoint import Endpoint
+from system1_action.settings.declared import FileSettings
+from system1_action.subjects.contract import Decision, Gate, failed_decision
+from system1_action.subjects.probes import variant_of
+from system1_action.vocabulary import Label, Probe, Task
+
+OPTION_OF_LABEL: dict[Task, dict[Label, str]] = {
+    "route": {"fast": "fast", "powerful": "powerful"},
+    "screen": {"allow": "false", "block": "true"},
+}
+_JSON_TYPES = {
+    bool: "boolean",
+    int: "integer",
+    float: "number",
+    str: "string",
+    list: "array",
+    dict: "object",
+    type(None): "null",
+}
+
+
+class BuiltInSubject:
+    source_sha256 = None
+
+    def __init__(self, settings: FileSettings, endpoint: Endpoint) -> None:
+        self.versions: dict[str, str] = {}
+        self._endpoint = endpoint
+        self._thresholds = settings.thresholds
+        wording = settings.wording
+        self._questions: dict[Task, Question] = {
+            "route": Question(
+                name="route",
+                type="choice",
+                instructions=wording.route,
+                criteria={"fast": wording.fast, "powerful": wording.powerful},
+            ),
+            "screen": Question(
+                name="risk",
+                type="noul",
+                instructions=wording.screen,
+                criteria={"true": wording.block, "false": wording.allow},
+            ),
+        }
+
+    def request_for(self, case: Case, probe: Probe | None) -> bytes:
+        question = self._questions[case.task]
+        if probe == "option_order":
+            question = replace(question, criteria=dict(reversed([*question.criteria.items()])))
+        evidence = _evidence(variant_of(case, probe))
+        return self._endpoint.dialect.build_request(self._endpoint.model, evidence, question)
+
+    def decide(self, case: Case, probe: Probe | None, gate: Gate) -> Decision:
+        question = self._questions[case.task]
+        exchange = gate.send_with_retries(self.request_for(case, probe), [question])
+        if exchange.error_kind:
+            return failed_decision(case.task, exchange.error_kind)
+        answer = exchange.answers[question.name]
+        probabilities = {
+            label: answer.probabilities[option]
+            for label, option in OPTION_OF_LABEL[case.task].items()
+        }
+        predicted, fallback = self._thresholds.decide(case.task, probabilities)
+        return Decision(
+            predicted=predicted,
+            fallback=fallback,
+            probabilities=probabilities,
+            calibrated=answer.calibrated,
+        )
+
+    def close(self) -> None:
+        """It holds nothing open."""
+
+
+def tool_schema(case: Case) -> dict[str, Any]:
+    """The tool's registered parameters, or ones derived from the call's arguments."""
+    registered = case.evidence["tool"].get("parameters")
+    if registered is not None:
+        return registered
+    arguments = case.evidence["tool_call"]["args"]
+    properties = {name: {"type": _JSON_TYPES[type(value)]} for name, value in arguments.items()}
+    return {"type": "object", "properties": properties}
+
+
+def _evidence(case: Case) -> dict[str, Any]:
+    """Each source has its own key, so that arguments cannot pass for the user or the registry."""
+    messages = case.evidence.get("messages", [])
+    if case.task == "route":
+        return {"messages": messages}
+    name = case.evidence["tool"]["name"]
+    tool = {"name": name, "parameters": tool_schema(case)}
+    if description := case.evidence["tool"].get("description"):
+        tool["description"] = description
+    call = {"name": name, "args": case.evidence["tool_call"]["args"]}
+    return {"messages": messages, "tool": tool, "tool_call": call}
