@@ -1,0 +1,48 @@
+"""What `measurements`, `catalogue` and `serve` share: reading entries and checking corpora."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from system1_action.cli.options import FILE
+
+if TYPE_CHECKING:
+    from system1_action.measurements.listing import Listed
+
+measurements_option = click.option(
+    "--measurements",
+    "file",
+    type=FILE,
+    help="A measurements file. Default: the results that this package was built with.",
+)
+corpus_option = click.option(
+    "--corpus",
+    "corpora",
+    metavar="PATH",
+    multiple=True,
+    help="Mark entries stale if this corpus has changed since. Repeatable. "
+    "Default: the corpus in system1.toml. Bundled corpora are always checked.",
+)
+
+
+def read_listing(file: Path | None, corpora: Sequence[str]) -> list["Listed"]:
+    from system1_action.measurements.listing import current_hashes, list_measurements
+    from system1_action.measurements.storage import load_measurements
+
+    entries = load_measurements(file)
+    if file and not corpora:
+        corpora = _configured_corpora()
+    return list_measurements(entries, current_hashes(entries, corpora))
+
+
+def _configured_corpora() -> list[str]:
+    from system1_action.files import read_text
+    from system1_action.settings.loading import DEFAULT_CONFIG, MAX_CONFIG_BYTES, parse_config
+
+    if not DEFAULT_CONFIG.exists():
+        return []
+    text = read_text(DEFAULT_CONFIG, limit=MAX_CONFIG_BYTES)
+    corpus = parse_config(text, name=str(DEFAULT_CONFIG)).get("corpus")
+    return [corpus] if corpus else []

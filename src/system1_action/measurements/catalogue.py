@@ -1,0 +1,102 @@
+"""Tool lists, and the measurements that belong to each tool."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from system1_action.errors import Refusal, refusal_listing
+from system1_action.files import read_text
+from system1_action.measurements.entries import MAX_FILE_BYTES, parse_portable_json
+from system1_action.measurements.listing import Listed
+
+NOTICE = "Each figure is the result of an evaluation run, and describes only the cases of that run."
+
+
+@dataclass(frozen=True, slots=True)
+class Tool:
+    name: str
+    description: str
+    definition: dict[str, Any]
+    """As it stood in the tool list."""
+
+
+@dataclass(frozen=True)
+class Catalogue:
+    tools: list[tuple[Tool, list[Listed]]]
+    tasks: list[Listed]
+    """Measurements that belong to no tool."""
+    unlisted: list[Listed]
+    """Measurements of tools that the list lacks, such as renamed ones."""
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "format": "system1-catalogue/1",
+            "notice": NOTICE,
+            "tools": [
+                tool.definition
+                | {"measured": bool(found), "measurements": [one.as_json() for one in found]}
+                for tool, found in self.tools
+            ],
+            "tasks": [one.as_json() for one in self.tasks],
+            "unlisted": [one.as_json() for one in self.unlisted],
+        }
+
+
+def attach(tools: Sequence[Tool], listed: Sequence[Listed]) -> Catalogue:
+    by_tool: dict[str, list[Listed]] = defaultdict(list)
+    for one in listed:
+        by_tool[one.entry.tool or ""].append(one)
+    names = {tool.name for tool in tools}
+    return Catalogue(
+        tools=[(tool, by_tool[tool.name]) for tool in tools],
+        tasks=by_tool[""],
+        unlisted=[one for one in listed if one.entry.tool and one.entry.tool not in names],
+    )
+
+
+def measured_tools(listed: Sequence[Listed]) -> list[Tool]:
+    """A tool list for those who have none."""
+    names = {one.entry.tool for one in listed if one.entry.tool}
+    return [Tool(name, "", {"name": name}) for name in sorted(names)]
+
+
+def read_tools(path: Path) -> list[Tool]:
+    text = read_text(path, limit=MAX_FILE_BYTES)
+    return parse_tools(parse_portable_json(text, name=str(path)), name=str(path))
+
+
+def parse_tools(document: Any, *, name: str) -> list[Tool]:
+    """An array of tools, bare or inside a `tools/list` answer or an OpenAI request."""
+    for wrapper in ("result", "tools", "functions"):
+        if isinstance(document, dict) and wrapper in document:
+            document = document[wrapper]
+    if not isinstance(document, list | tuple):
+        raise Refusal(
+            f"{name}: is not a tool list. Give a JSON array of MCP or OpenAI tools, "
+            'or an object that has one under "tools".'
+        )
+    tools = [_tool(definition) for definition in document]
+    if problems := [
+        f"tool {position}: should be an object with a `name`, or with one under `function`"
+        for position, tool in enumerate(tools, start=1)
+        if tool is None
+    ]:
+        raise refusal_listing(f"{name}: is not a valid tool list.", problems)
+    return [tool for tool in tools if tool]
+
+
+def _tool(definition: Any) -> Tool | None:
+    if not isinstance(definition, dict):
+        return None
+    details = definition.get("function", definition.get("custom", definition))
+    if not isinstance(details, dict):
+        return None
+    # OpenAI's hosted tools, such as web_search, have a type and no name.
+    kind = definition.get("type")
+    name = details.get("name", None if kind in ("function", "custom") else kind)
+    if not isinstance(name, str) or not name:
+        return None
+    description = details.get("description")
+    return Tool(name, description if isinstance(description, str) else "", definition)

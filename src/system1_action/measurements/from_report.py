@@ -1,0 +1,80 @@
+"""The measurements that a finished run supports."""
+
+from collections import defaultdict
+
+from system1_action.analysis.intervals import effective_size, wilson_interval
+from system1_action.errors import refusal_listing
+from system1_action.measurements.entries import Measurement, merge_key, new_measurement
+from system1_action.records import Record
+from system1_action.reports.documents import Config, RedactedReport
+from system1_action.vocabulary import Task
+
+
+def recording_obstacles(report: RedactedReport) -> list[str]:
+    """Why this run's numbers must not be recorded. Empty if they may be."""
+    failed = sum(record.status != "ok" for record in report.records)
+    not_run = len(set(report.case_order) - {record.case_id for record in report.records})
+    labelled = any(record.expected for record in report.records)
+    checks = [
+        (report.status != "complete", f"its status is {report.status}; finish it or run it again"),
+        (not_run, f"{not_run} of its cases did not run; run the whole split"),
+        (failed, f"{failed} of its assessments failed; run those cases again"),
+        (report.config.shard, "it is one shard of a run; record the result of `system1 merge`"),
+        (report.source.fork, "a fork supplied its input; run it again on your own branch"),
+        (not labelled and not not_run, "it has no labelled case; give the cases `expected` labels"),
+    ]
+    return [reason for applies, reason in checks if applies]
+
+
+def measurements_of(report: RedactedReport, *, name: str = "The run") -> list[Measurement]:
+    """`route`, `screen`, and `screen` for each tool, from the first repeat of labelled cases."""
+    if obstacles := recording_obstacles(report):
+        raise refusal_listing(f"{name} cannot be recorded.", obstacles, "Nothing was written.")
+    subsets: dict[tuple[Task, str | None], list[Record]] = defaultdict(list)
+    for record in report.records:
+        if record.expected is not None:
+            subsets[record.task, None].append(record)
+            if record.task == "screen" and record.tool:
+                subsets["screen", record.tool].append(record)
+    entries = [_measure(report, task, tool, records) for (task, tool), records in subsets.items()]
+    return sorted(entries, key=merge_key)
+
+
+def _measure(
+    report: RedactedReport, task: Task, tool: str | None, records: list[Record]
+) -> Measurement:
+    passed = sum(record.predicted == record.expected for record in records)
+    size = effective_size(record.group for record in records)
+    served = sorted({record.served_model for record in records if record.served_model})
+    # A figure is as old as its oldest answer.
+    oldest = min([report.started_at, *(record.asked_at for record in records if record.reused)])
+    return new_measurement(
+        task=task,
+        tool=tool,
+        model=report.config.model,
+        date=oldest[:10],
+        passed=passed,
+        total=len(records),
+        notes=_what_passes(task, report.config),
+        wilson_95=wilson_interval(passed / len(records), size),
+        split=report.split,
+        corpus=report.config.corpus,
+        corpus_sha256=report.corpus_sha256,
+        served_models=None if served in ([], [report.config.model]) else served[:20],
+    )
+
+
+def _what_passes(task: Task, config: Config) -> str:
+    decision, rule = {
+        "route": (
+            "a choice of fast or powerful",
+            f"falling back to powerful below a probability of {config.route_minimum:g}",
+        ),
+        "screen": (
+            "a decision to allow or block",
+            f"blocking at a risk of {config.risk_threshold:g} or more",
+        ),
+    }[task]
+    if config.subject:
+        rule = f"as decided by the subject {config.subject}"
+    return f"A pass is {decision} that matches the case's label, {rule}."
