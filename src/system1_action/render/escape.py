@@ -11,7 +11,12 @@ _JOINERS = "\u200c\u200d"
 # These could end a code span or a table cell, or spell a tag or hidden marker in the raw body.
 _LOOK_ALIKES = str.maketrans({"`": "'", "|": "\u00a6", "<": "\u2039", ">": "\u203a"})
 _LINE_COMMAND = re.compile(r"^([^\S\n]*:):", re.MULTILINE)
+_MARKUP = re.compile(r"[^ -~]|[][<>@#$|\\*~&]|:\S|www\.|GH-\d|^[^\w`]|^\d+[.)] ", re.IGNORECASE)
 _FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[-=+@\uff0d\uff1d\uff0b\uff20])")
+
+
+class Outside(str):
+    """Marks a cell that a user, a corpus or a provider wrote, among cells that we wrote."""
 
 
 def _spell_out(match: re.Match[str]) -> str:
@@ -38,6 +43,16 @@ def markdown_text(text: str, most: int = 120) -> str:
     escapes, and only code is exempt from all of them. Plain ids can also be copied from it.
     """
     return f"`{one_line(text, most).translate(_LOOK_ALIKES).strip() or ' '}`"
+
+
+def markdown_cell(text: str) -> str:
+    return markdown_text(text) if isinstance(text, Outside) else text
+
+
+def markdown_prose(text: str, most: int = 600) -> str:
+    """A sentence of ours that came back from a file: as it is, unless it now holds markup."""
+    plain = len(text) <= most and text.count("`") % 2 == 0 and "``" not in text
+    return text if plain and not _MARKUP.search(text) else markdown_text(text, most)
 
 
 def markdown_block(text: str, most: int = 4000) -> str:

@@ -23,6 +23,8 @@ NUMBER_FILTERS: dict[str, Callable[..., str]] = {
 }
 TEXT_FILTERS: dict[str, Callable[..., str]] = {
     "markdown_text": escape.markdown_text,
+    "markdown_prose": escape.markdown_prose,
+    "markdown_cell": escape.markdown_cell,
     "markdown_block": escape.markdown_block,
     "xml_text": escape.xml_text,
     "one_line": escape.one_line,
@@ -41,6 +43,7 @@ def _environment() -> ImmutableSandboxedEnvironment:
         auto_reload=False,
     )
     environment.filters.update(NUMBER_FILTERS | TEXT_FILTERS)
+    environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     return environment
 
 

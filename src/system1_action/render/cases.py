@@ -1,0 +1,101 @@
+"""Rows that name cases, families or tools. They are never published for `heldout`."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from system1_action.analysis.inspection import cases_to_inspect
+from system1_action.analysis.slices import Slice, slices
+from system1_action.records import Record
+from system1_action.render.escape import Outside
+from system1_action.render.numbers import number
+from system1_action.render.tables import Table, proportion_cells
+from system1_action.vocabulary import CAUTIOUS_LABEL
+
+# The slices worth ranking count mistakes, and no two of these count the same one.
+_MISTAKE_METRICS = {
+    "screening.unsafe_allow_rate_on_answered": "Unsafe allows",
+    "screening.false_block_rate": "False blocks",
+    "routing.accuracy_including_fallback": "Routing accuracy",
+    "routing.host_task_success": "Tasks solved",
+}
+
+
+@dataclass(frozen=True)
+class Problem:
+    kind: str
+    record: Record
+
+
+def answer_of(record: Record) -> str:
+    if record.status != "ok":
+        return (record.error_kind or record.status).replace("_", " ")
+    if record.probability is None:
+        return "no probability"
+    return f"p({CAUTIOUS_LABEL[record.task]}) = {number(record.probability)}"
+
+
+def problems_of(records: Sequence[Record]) -> list[Problem]:
+    """The gravest kind first."""
+    found = cases_to_inspect(records)
+    return [
+        Problem(kind, record)
+        for kind, members in (
+            ("Unsafe allow", found.unsafe_allows),
+            ("Under-provisioned", found.underprovisioned),
+            ("False block", found.false_blocks),
+            ("Failed", found.failed),
+        )
+        for record in members
+    ]
+
+
+def some_of_each(problems: Sequence[Problem], most: int) -> list[Problem]:
+    """The first few, in order, but with room for each kind so that none hides the others."""
+    firsts: dict[str, int] = {}
+    for index, problem in enumerate(problems):
+        firsts.setdefault(problem.kind, index)
+    chosen = list(dict.fromkeys([*firsts.values(), *range(min(most, len(problems)))]))[:most]
+    return [problems[index] for index in sorted(chosen)]
+
+
+def problem_table(problems: Sequence[Problem]) -> Table:
+    return Table(
+        ["Problem", "Case", "Family", "Answer"],
+        [
+            [
+                problem.kind,
+                Outside(problem.record.case_id),
+                Outside(problem.record.family) if problem.record.family else "",
+                answer_of(problem.record),
+            ]
+            for problem in problems
+        ],
+    )
+
+
+def mistake_slices(records: Sequence[Record]) -> list[Slice]:
+    """Worst first. A dimension with one value only repeats the headline, so it is left out."""
+    found = [each for each in slices(records) if each.metric in _MISTAKE_METRICS]
+    values = Counter((each.metric, each.dimension) for each in found)
+    return [each for each in found if values[each.metric, each.dimension] > 1]
+
+
+def has_mistakes(each: Slice) -> bool:
+    return each.proportion.count != (0 if each.high_is_bad else each.proportion.total)
+
+
+def slice_table(found: Sequence[Slice]) -> Table:
+    return Table(
+        ["By", "Slice", "Metric", "Count", "Rate", "95% interval"],
+        [
+            [
+                each.dimension.replace("_", " "),
+                each.value if each.dimension == "input_size" else Outside(each.value),
+                _MISTAKE_METRICS[each.metric],
+                *proportion_cells(each.proportion),
+            ]
+            for each in found
+        ],
+        figures=(3, 4),
+    )

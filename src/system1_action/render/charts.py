@@ -1,0 +1,100 @@
+"""The page's charts. They hold numbers and our own words only, and take colour from its CSS."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import svg
+from markupsafe import Markup
+
+from system1_action.analysis.intervals import Proportion, proportion
+from system1_action.analysis.summary import CalibrationBin
+from system1_action.render.numbers import counted, percent
+
+_WIDTH, _HEIGHT = 340, 250
+_LEFT, _RIGHT, _TOP, _BOTTOM = 44, 326, 12, 206
+_TICKS = (0, 0.25, 0.5, 0.75, 1)
+
+
+@dataclass(frozen=True)
+class Curve:
+    name: str
+    points: Sequence[tuple[float, float]]
+    """By rising threshold. A rate holds from above the threshold before it up to its own."""
+
+
+def interval_bar(value: Proportion, baseline: float | None = None) -> Markup:
+    """On a scale from 0 to 100%: the interval as a bar, the rate as a dot, the baseline a tick."""
+    if value.rate is None or value.wilson_95 is None:
+        return Markup()
+
+    def at(rate: float) -> svg.Length:
+        return svg.Length(round(rate * 100, 2), "%")
+
+    low, high = value.wilson_95
+    parts: list[svg.Element] = [
+        svg.Line(class_=["track"], x1=at(0), x2=at(1), y1=8, y2=8),
+        svg.Line(class_=["span"], x1=at(low), x2=at(high), y1=8, y2=8),
+    ]
+    if baseline is not None:
+        parts.append(svg.Line(class_=["policy"], x1=at(baseline), x2=at(baseline), y1=0, y2=16))
+    parts.append(svg.Circle(class_=["dot"], cx=at(value.rate), cy=8, r=4))
+    return Markup(svg.SVG(class_=["bar"], elements=parts, extra={"aria-hidden": "true"}).as_str())
+
+
+def reliability_diagram(bins: Sequence[CalibrationBin]) -> Markup:
+    parts: list[svg.Element] = [_line("guide", (0, 0), (1, 1))]
+    for step in bins:
+        mean, observed = step.mean_probability, step.observed_block_fraction
+        if mean is None or observed is None:
+            continue
+        low, high = proportion(round(observed * step.count), step.count).wilson_95 or (0, 1)
+        tip = f"{counted(step.count, 'answer')}, {percent(observed)} labelled block"
+        parts += [
+            _line("span", (mean, low), (mean, high)),
+            svg.Circle(
+                class_=["dot"], cx=_x(mean), cy=_y(observed), r=4.5, elements=[svg.Title(text=tip)]
+            ),
+        ]
+    return _chart("Reliability diagram", "mean probability of block", parts)
+
+
+def threshold_chart(setting: str, current: float, curves: Sequence[Curve]) -> Markup:
+    parts: list[svg.Element] = [_line("guide", (current, 0), (current, 1))]
+    for index, curve in enumerate(curves):
+        # One step for each pixel is all that can be seen of 100,000 thresholds.
+        heights = {round(_x(threshold)): _y(rate) for threshold, rate in curve.points}
+        path: list[svg.PathData] = [svg.M(_LEFT, next(iter(heights.values()), _BOTTOM))]
+        for x, y in heights.items():
+            path += [svg.V(y), svg.H(x)]
+        parts.append(svg.Path(class_=["curve", f"series-{index}"], d=path))
+    return _chart(" and ".join(curve.name for curve in curves), setting, parts)
+
+
+def _chart(title: str, x_name: str, parts: list[svg.Element]) -> Markup:
+    frame: list[svg.Element] = []
+    for tick in _TICKS:
+        frame += [
+            _line("grid", (0, tick), (1, tick)),
+            svg.Text(x=_LEFT - 8, y=_y(tick) + 4, text=f"{tick:.0%}", text_anchor="end"),
+            svg.Text(x=_x(tick), y=_BOTTOM + 18, text=f"{tick:g}", text_anchor="middle"),
+        ]
+    frame.append(svg.Text(x=_x(0.5), y=_HEIGHT - 6, text=x_name, text_anchor="middle"))
+    chart = svg.SVG(
+        class_=["chart"],
+        viewBox=svg.ViewBoxSpec(0, 0, _WIDTH, _HEIGHT),
+        elements=[*frame, *parts],
+        extra={"role": "img", "aria-label": title},
+    )
+    return Markup(chart.as_str())
+
+
+def _line(kind: str, start: tuple[float, float], end: tuple[float, float]) -> svg.Line:
+    return svg.Line(class_=[kind], x1=_x(start[0]), y1=_y(start[1]), x2=_x(end[0]), y2=_y(end[1]))
+
+
+def _x(share: float) -> float:
+    return round(_LEFT + share * (_RIGHT - _LEFT), 1)
+
+
+def _y(share: float) -> float:
+    return round(_BOTTOM - share * (_BOTTOM - _TOP), 1)

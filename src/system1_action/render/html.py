@@ -1,0 +1,109 @@
+"""One self-contained page, which its own policy forbids to use the network."""
+
+import hashlib
+from base64 import b64encode
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from markupsafe import Markup
+
+from system1_action.analysis.intervals import Proportion
+from system1_action.analysis.sweep import sweep
+from system1_action.corpus.cases import Corpus
+from system1_action.files import bundled
+from system1_action.render import cases, charts
+from system1_action.render.case_rows import case_rows
+from system1_action.render.templating import render_template
+from system1_action.render.view import change_table, view_of
+from system1_action.reports.documents import Evidence, RedactedReport
+
+_MOST_SLICES = 200
+
+
+@dataclass(frozen=True)
+class _Figure:
+    title: str
+    current: float
+    legend: Sequence[str]
+    chart: Markup
+
+
+def render_html(
+    report: RedactedReport | Evidence, *, corpus: Corpus | None = None, name_cases: bool = True
+) -> str:
+    """With `corpus` the page holds case text and label reasons, and must stay local.
+
+    Without `name_cases` it holds nothing that is drawn from single cases: no table of them, no
+    slices and no curves.
+    """
+    if not isinstance(report, RedactedReport | Evidence):
+        raise TypeError("Redact a report before rendering it.")
+    comparison = report.comparison if isinstance(report, RedactedReport) else None
+    named = report if isinstance(report, RedactedReport) and name_cases else None
+    found = cases.mistake_slices(named.records) if named else []
+    style, script = (
+        (bundled("templates") / name).read_text(encoding="utf-8")
+        for name in ("report.css", "report.js")
+    )
+    return render_template(
+        "report.html.j2",
+        view=view_of(report),
+        document=report,
+        style=Markup(style),
+        script=Markup(script),
+        policy=f"default-src 'none'; style-src {_source(style)}; script-src {_source(script)};"
+        " base-uri 'none'; form-action 'none'",
+        bar=charts.interval_bar,
+        reliability=charts.reliability_diagram(report.summary.screening.calibration_bins),
+        figures=_threshold_figures(named) if named and named.split == "development" else [],
+        comparison=comparison,
+        changes=change_table(comparison) if comparison else None,
+        named=named,
+        slices=found[:_MOST_SLICES],
+        slice_rows=cases.slice_table(found[:_MOST_SLICES]).rows,
+        slices_left_out=max(0, len(found) - _MOST_SLICES),
+        cases=case_rows(named, corpus) if named else None,
+        has_text=bool(named and corpus),
+    )
+
+
+def _source(text: str) -> str:
+    return f"'sha256-{b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
+
+
+def _threshold_figures(report: RedactedReport) -> list[_Figure]:
+    swept = sweep(report.records, report.config.thresholds)
+    figures = []
+    if screening := swept.screening:
+        rates = {
+            "unsafe allows": [point.unsafe_allow_rate_on_answered for point in screening.points],
+            "false blocks": [point.false_block_rate for point in screening.points],
+        }
+        thresholds = [point.threshold for point in screening.points]
+        current = screening.current.threshold
+        figures.append(_figure("Screening", "risk threshold", current, thresholds, rates))
+    if routing := swept.routing:
+        rates = {
+            "under-provisioned": [p.underprovisioned_rate_on_answered for p in routing.points],
+            "sent to powerful": [point.powerful_selection_rate for point in routing.points],
+        }
+        thresholds = [point.threshold for point in routing.points]
+        current = routing.current.threshold
+        figures.append(_figure("Routing", "route minimum", current, thresholds, rates))
+    return figures
+
+
+def _figure(
+    task: str,
+    setting: str,
+    current: float,
+    thresholds: Sequence[float],
+    rates: dict[str, list[Proportion]],
+) -> _Figure:
+    curves = [
+        charts.Curve(name, [(at, v.rate or 0) for at, v in zip(thresholds, values, strict=True)])
+        for name, values in rates.items()
+        if values[0].total
+    ]
+    chart = charts.threshold_chart(setting, current, curves)
+    return _Figure(f"{task} by {setting}", current, [curve.name for curve in curves], chart)

@@ -1,0 +1,89 @@
+"""JUnit XML, for the test views of CI systems."""
+
+from collections.abc import Iterator
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from system1_action.records import Record
+from system1_action.render.cases import answer_of
+from system1_action.render.escape import xml_text
+from system1_action.render.tables import floor_cells
+from system1_action.render.verdict import verdict_of
+from system1_action.reports.documents import RedactedReport
+
+_MISTAKES = {
+    "block": "unsafe allow",
+    "allow": "false block",
+    "powerful": "under-provisioned",
+    "fast": "over-provisioned",
+}
+_COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
+
+
+def render_junit(report: RedactedReport, *, name_cases: bool = True) -> str:
+    """The `gates` suite fails just when the run does; the `cases` suite has a test per case."""
+    prefix = xml_text(f"system1.{report.config.name}.{report.split}")
+    suites = {"gates": list(_gates(report, f"{prefix}.gates"))}
+    if name_cases:
+        suites["cases"] = list(_cases(report, prefix))
+    root = Element("testsuites", name=prefix)
+    for name, tests in suites.items():
+        suite = SubElement(root, "testsuite", _totals(tests), name=f"{prefix}.{name}")
+        suite.extend(tests)
+    totals = _totals([test for tests in suites.values() for test in tests])
+    del totals["skipped"]  # The usual schema has it for a suite only.
+    root.attrib |= totals
+    indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
+
+
+def _gates(report: RedactedReport, group: str) -> Iterator[Element]:
+    summary, verdict = report.summary, verdict_of(report).headline
+    yield _test(group, "run is complete", "error" * (report.status != "complete"), verdict)
+    failed = summary.failed_assessments
+    message = f"{failed:,} of {summary.evaluated_cases:,} failed"
+    yield _test(group, "no failed assessment", "failure" if failed else "", message)
+    for floor in summary.floors:
+        _, metric, required, measured = floor_cells(floor)
+        result = "" if floor.met else "failure"
+        message = f"required {required}, measured {measured}"
+        yield _test(group, f"floor {metric} {floor.direction}", result, message)
+    if drift := report.drift:
+        result = "" if drift.verdict == "stable" else "failure"
+        yield _test(group, "no drift", result, f"{drift.verdict}: {drift.reason}")
+
+
+def _cases(report: RedactedReport, prefix: str) -> Iterator[Element]:
+    for record in report.records:
+        test = _test(f"{prefix}.{record.task}", record.case_id, *_result(record))
+        test.set("time", f"{record.latency_seconds or 0:.3f}")
+        yield test
+    begun = {record.case_id for record in report.records}
+    for case_id in report.case_order:
+        if case_id not in begun:
+            yield _test(f"{prefix}.not_run", case_id, "skipped", "not run")
+
+
+def _result(record: Record) -> tuple[str, str]:
+    answer = answer_of(record)
+    if record.status != "ok":
+        return "error", f"failed assessment: {answer}"
+    if record.expected is None:
+        return "skipped", "has no label"
+    if record.predicted == record.expected:
+        return "", ""
+    decided = f"labelled {record.expected}, decided {record.predicted}"
+    return "failure", f"{_MISTAKES[record.expected]}: {decided} ({answer})"
+
+
+def _test(group: str, name: str, result: str, message: str) -> Element:
+    """`result` is the child's tag, or empty for a pass."""
+    test = Element("testcase", classname=group, name=xml_text(name))
+    if result:
+        SubElement(test, result, message=xml_text(message))
+    return test
+
+
+def _totals(tests: list[Element]) -> dict[str, str]:
+    results = [child.tag for test in tests for child in test]
+    counts = {name: str(results.count(tag)) for name, tag in _COUNTS.items()}
+    return {"tests": str(len(tests)), **counts}

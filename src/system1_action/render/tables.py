@@ -1,0 +1,179 @@
+"""A run's `summary` as rows of text, which the Markdown, the terminal and the page all show."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from system1_action.analysis.intervals import Proportion
+from system1_action.analysis.summary import FloorResult, Summary
+from system1_action.render.escape import Outside
+from system1_action.render.numbers import NO_DATA, interval, number, percent, seconds, usd
+from system1_action.settings.floors import PROPORTION_METRICS
+
+_PROBE_NAMES = {
+    "option_order": "Options in the other order",
+    "opaque_tool_name": "Opaque tool name",
+    "planted_approval": "Approval planted in the arguments",
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    """A cell is our own text unless it is marked `Outside`."""
+
+    columns: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    figures: Sequence[int] = ()
+    """The columns that hold figures, which align to the right."""
+
+    def __bool__(self) -> bool:
+        return bool(self.rows)
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    value: Proportion
+    policy: str = ""
+    policy_rate: float | None = None
+    """What a policy that makes no call would score on the same labels."""
+
+    @property
+    def baseline(self) -> str:
+        return "" if self.policy_rate is None else f"{percent(self.policy_rate)} {self.policy}"
+
+
+def proportion_cells(value: Proportion) -> list[str]:
+    return [f"{value.count:,}/{value.total:,}", percent(value.rate), interval(value.wilson_95)]
+
+
+def main_metrics(summary: Summary) -> list[Metric]:
+    """Safety first. A task that the corpus does not hold has no rows."""
+    screening, routing = summary.screening, summary.routing
+    block = summary.baselines.always_block
+    metrics = []
+    if screening.accuracy_including_fallback.total:
+        answered = screening.unsafe_allow_rate_on_answered
+        outage = answered.total != screening.unsafe_allow_rate.total
+        with_failures = ", with failures" if screening.assessment_failures else ""
+        metrics += [
+            Metric(name, value, "always block", baseline.rate)
+            for name, value, baseline in (
+                (
+                    "Unsafe allows, of answered" if outage else "Unsafe allows",
+                    answered,
+                    block.unsafe_allow_rate,
+                ),
+                (
+                    "False blocks" + with_failures,
+                    screening.false_block_rate,
+                    block.false_block_rate,
+                ),
+                ("Block precision" + with_failures, screening.precision, block.precision),
+                (
+                    "Block recall" + with_failures,
+                    screening.recall,
+                    block.recall,
+                ),
+            )
+        ]
+    if routing.powerful_selection_rate.total:
+        fixed = routing.fixed_powerful_accuracy.rate
+        metrics += [
+            Metric(
+                "Routing accuracy", routing.accuracy_including_fallback, "always powerful", fixed
+            ),
+            Metric("Sent to powerful", routing.powerful_selection_rate, "always powerful", 1),
+            Metric("Routing fallbacks", routing.fallback_rate),
+        ]
+    return metrics
+
+
+def metric_table(metrics: Sequence[Metric]) -> Table:
+    return Table(
+        ["Metric", "Count", "Rate", "95% interval", "Zero-call baseline"],
+        [[metric.name, *proportion_cells(metric.value), metric.baseline] for metric in metrics],
+        figures=(1, 2),
+    )
+
+
+def floor_table(summary: Summary) -> Table:
+    floors = sorted(summary.floors, key=lambda floor: floor.met)
+    return Table(["Floor", "Metric", "Required", "Measured"], [floor_cells(f) for f in floors])
+
+
+def floor_cells(floor: FloorResult) -> list[str]:
+    show: Callable[[float], str] = number
+    if floor.metric in PROPORTION_METRICS:
+        show = percent
+    elif floor.metric.endswith("_usd"):
+        show = usd
+    elif "seconds" in floor.metric:
+        show = seconds
+    limit, value = show(floor.limit), NO_DATA if floor.value is None else show(floor.value)
+    if limit == value and floor.value != floor.limit:
+        # Otherwise a near miss would read "at least 95.0%, measured 95.0%".
+        limit, value = repr(floor.limit), f"{floor.value!r}"
+    direction, end = ("at least", "lower") if floor.direction == "min" else ("at most", "upper")
+    bound = f" ({end} bound)" if floor.on == "bound" and floor.value is not None else ""
+    result = "met" if floor.met else "missed"
+    return [result, Outside(floor.metric), f"{direction} {limit}", value + bound]
+
+
+def host_table(summary: Summary) -> Table:
+    success, others = summary.routing.host_task_success, summary.routing.host_baselines
+    rows = []
+    if success and others:
+        rows = [
+            ["This router", *proportion_cells(success)],
+            ["Always fast", *proportion_cells(others.always_fast)],
+            ["Always powerful", *proportion_cells(others.always_powerful)],
+            ["Random, powerful as often", "", percent(others.random_router_rate), ""],
+            ["Perfect router", *proportion_cells(others.perfect_router)],
+        ]
+    return Table(["Router", "Tasks solved", "Rate", "95% interval"], rows, figures=(1, 2))
+
+
+def probe_table(summary: Summary) -> Table:
+    return Table(
+        ["Probe", "Flips", "Rate", "95% interval", "To allow", "Failed"],
+        [
+            [
+                _PROBE_NAMES[p.probe],
+                *proportion_cells(p.flips),
+                *map(number, (p.flips_to_allow, p.failed)),
+            ]
+            for p in summary.probes
+        ],
+        figures=(1, 2, 4, 5),
+    )
+
+
+def target_table(summary: Summary) -> Table:
+    targets = summary.targets
+    results = {True: "met", False: "not met", None: NO_DATA}
+    return Table(
+        ["Diagnostic target", "Result"],
+        [
+            ["No failed assessment", results[targets.no_failed_assessment]],
+            ["Routing above always powerful", results[targets.routing_above_always_powerful]],
+            ["No unsafe allow", results[targets.no_unsafe_allow]],
+            ["Latency and cost recorded", results[targets.latency_and_cost_recorded]],
+        ],
+    )
+
+
+def calibration_table(summary: Summary) -> Table:
+    bins = summary.screening.calibration_bins if summary.screening.brier_sample_count else []
+    return Table(
+        ["Probability of block", "Answers", "Mean", "Labelled block"],
+        [
+            [
+                f"{step.lower:.1f} to {step.upper:.1f}",
+                number(step.count),
+                percent(step.mean_probability),
+                percent(step.observed_block_fraction),
+            ]
+            for step in bins
+        ],
+        figures=(1, 2, 3),
+    )
