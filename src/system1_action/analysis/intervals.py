@@ -55,8 +55,3 @@ def grouped_proportion(cases: Iterable[tuple[bool, str | None]]) -> Proportion:
     listed = list(cases)
     size = effective_size(group for _, group in listed)
     return proportion(sum(hit for hit, _ in listed), len(listed), effective_total=size)
-
-
-def percent(rate: float) -> str:
-    """For a sentence. A small rate never reads as zero."""
-    return f"{rate:.1%}" if rate >= 0.001 or rate == 0 else f"{100 * rate:.2g}%"

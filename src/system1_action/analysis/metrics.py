@@ -13,7 +13,6 @@ from system1_action.analysis.rates import (
     Rate,
     Tally,
     chose,
-    decided,
     first_repeats,
     has_outcomes,
     labelled,
@@ -47,7 +46,7 @@ __all__ = ["RunFacts", "summarize"]
 def summarize(records: Sequence[Record], facts: RunFacts) -> Summary:
     """Quality comes from first repeats; tokens, cost and service latency from every attempt."""
     cases = first_repeats(records)
-    decisions = decided(cases)
+    decisions = [record for record in cases if record.status != "interrupted"]
     tally = tally_of(decisions)
     routing = _routing(tally, host_savings_usd(decisions, facts.input_usd_per_million))
     screening = _screening(tally, calibration.scores_of(decisions))

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import cache
 from itertools import chain
 from typing import NamedTuple
 
@@ -23,6 +24,7 @@ class Result(NamedTuple):
     powerful_succeeds: bool | None
 
 
+_shared_result = cache(Result)
 Question = Callable[[Result], bool | None]
 
 
@@ -45,7 +47,7 @@ def decided(records: Iterable[Record]) -> list[Record]:
 
 def result_of(record: Record) -> Result:
     outcomes = record.outcomes
-    return Result(
+    return _shared_result(
         record.task,
         record.expected,
         record.predicted,

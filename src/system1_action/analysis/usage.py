@@ -38,10 +38,11 @@ def latency_of(seconds: Iterable[float | None]) -> Latency:
 
 def host_savings_usd(decisions: Sequence[Record], usd_per_million: float | None) -> float | None:
     """Against always `powerful`, on the cases with outcomes, less what their decisions cost."""
-    measured = [record for record in decisions if record.outcomes]
-    saved = []
-    for record in measured:
-        assert record.outcomes is not None
+    measured, saved = [], []
+    for record in decisions:
+        if not record.outcomes:
+            continue
+        measured.append(record)
         fast = record.outcomes["fast"].get("cost_usd")
         powerful = record.outcomes["powerful"].get("cost_usd")
         if fast is None or powerful is None:

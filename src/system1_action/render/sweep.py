@@ -1,0 +1,62 @@
+"""A sweep as Markdown."""
+
+from bisect import bisect_left
+from collections.abc import Sequence
+from dataclasses import dataclass
+from decimal import ROUND_FLOOR, Decimal
+
+from system1_action.analysis.sweep import Point, RoutingSweep, ScreeningSweep, Sweep
+from system1_action.render.templating import render_template
+
+EVENLY_SPACED_ROWS = 21
+
+
+@dataclass(frozen=True)
+class Row:
+    threshold: str
+    marks: list[str]
+    point: Point
+
+
+def render_sweep(sweep: Sweep) -> str:
+    return render_template(
+        "sweep.md.j2",
+        sweep=sweep,
+        screening_rows=_rows(sweep.screening) if sweep.screening else [],
+        routing_rows=_rows(sweep.routing) if sweep.routing else [],
+    )
+
+
+def _rows(task: ScreeningSweep | RoutingSweep) -> list[Row]:
+    """A long table is thinned, but keeps its two ends, the current point and the best."""
+    points: Sequence[Point] = task.points
+    thresholds = [point.threshold for point in points]
+    marked = {
+        mark: bisect_left(thresholds, point.threshold)
+        for mark, point in (("current", task.current), ("best", task.best))
+        if point
+    }
+    steps = EVENLY_SPACED_ROWS - 1
+    spaced = {step * (len(points) - 1) // steps for step in range(steps + 1)}
+    return [
+        Row(
+            threshold=_shortest(
+                thresholds[place],
+                above=None if place in (0, marked["current"]) else thresholds[place - 1],
+            ),
+            marks=[mark for mark, marked_place in marked.items() if marked_place == place],
+            point=points[place],
+        )
+        for place in sorted({*spaced, *marked.values()})
+    ]
+
+
+def _shortest(threshold: float, *, above: float | None) -> str:
+    """Users paste this into a setting, so it is only cut as far as every decision stays."""
+    exact = Decimal(repr(threshold))
+    if above is not None:
+        for decimals in range(2, 18):
+            cut = exact.quantize(Decimal(10) ** -decimals, ROUND_FLOOR)
+            if float(cut) > above:
+                return f"{cut.normalize():f}"
+    return f"{exact.normalize():g}"
