@@ -30,6 +30,10 @@ def test_a_byte_order_mark_line_ends_and_key_order_change_nothing():
     assert encode(decode(saved, name="m.json")) == SAMPLE.read_bytes()
 
 
+def test_counts_may_be_written_as_text_or_with_a_point():
+    assert decode(file_of(entry_fields(passed="3", total=6.0)), name="m.json") == [make_entry()]
+
+
 def test_other_entries_are_left_alone_whatever_their_fields_are_called():
     foreign = entry_fields(
         task="translate", tool=None, date="2026-01-02T03:04:05Z", rate="high", copy=[1, None]

@@ -60,14 +60,14 @@ def test_the_examples_evaluation_reproduces_its_embedded_file(source):
 
 
 def test_the_examples_server_shows_measurements_on_its_tool(source):
-    from mcp import Client, StdioServerParameters
+    from mcp import Client, StdioServerParameters, stdio_client
 
     server = StdioServerParameters(
         command=sys.executable, args=["-m", "support_desk.server"], cwd=source / "src"
     )
 
     async def read():
-        async with Client(server, read_timeout_seconds=60) as client:
+        async with Client(stdio_client(server), read_timeout_seconds=60) as client:
             return json.loads((await client.read_resource("system1://tools")).contents[0].text)
 
     (tool,) = asyncio.run(read())["tools"]

@@ -3,7 +3,7 @@ import json
 import sys
 from pathlib import Path
 
-from mcp import Client, StdioServerParameters
+from mcp import Client, StdioServerParameters, stdio_client
 from mcp.server import MCPServer
 
 from support.measured import make_entry
@@ -29,7 +29,7 @@ def test_the_sdks_client_reads_both_resources_over_stdio(tmp_path):
     arguments = ["-m", "system1_action", "serve", "--measurements", str(SAMPLE)]
 
     documents = read_everything(
-        StdioServerParameters(command=sys.executable, args=arguments, cwd=tmp_path)
+        stdio_client(StdioServerParameters(command=sys.executable, args=arguments, cwd=tmp_path))
     )
 
     assert [entry["passed"] for entry in documents["system1://measurements"]] == [3, 17]

@@ -15,7 +15,7 @@ from system1_action.vocabulary import Model
 MAX_FILE_BYTES = 200 * MEGABYTE
 
 Text = Annotated[str, Field(min_length=1)]
-Count = Annotated[int, Field(strict=True, ge=0, le=10**12)]
+Count = Annotated[int, Field(ge=0, le=10**12)]
 Rate = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -41,6 +41,13 @@ class Measurement(Model):
     """Present when the provider answered under another name than `model`."""
     format: Literal["system1-measurement/1"] | None = None
     """On each entry, because the file is a bare array."""
+
+    @field_validator("passed", "total", mode="before")
+    @classmethod
+    def _is_a_count(cls, value: object) -> object:
+        if isinstance(value, bool):
+            raise ValueError("should be a number of cases, not true or false")
+        return value
 
     @field_validator("date")
     @classmethod
