@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from system1_action.analysis.inspection import cases_to_inspect
-from system1_action.analysis.slices import Slice, slices
+from system1_action.analysis.slices import Slice
 from system1_action.records import Record
 from system1_action.render.escape import Outside
 from system1_action.render.numbers import number
@@ -74,9 +74,9 @@ def problem_table(problems: Sequence[Problem]) -> Table:
     )
 
 
-def mistake_slices(records: Sequence[Record]) -> list[Slice]:
-    """Worst first. A dimension with one value only repeats the headline, so it is left out."""
-    found = [each for each in slices(records) if each.metric in _MISTAKE_METRICS]
+def mistake_slices(every: Sequence[Slice]) -> list[Slice]:
+    """A dimension with one value only repeats the headline, so it is left out."""
+    found = [each for each in every if each.metric in _MISTAKE_METRICS]
     values = Counter((each.metric, each.dimension) for each in found)
     return [each for each in found if values[each.metric, each.dimension] > 1]
 
@@ -92,7 +92,7 @@ def slice_table(found: Sequence[Slice]) -> Table:
             [
                 each.dimension.replace("_", " "),
                 each.value if each.dimension == "input_size" else Outside(each.value),
-                _MISTAKE_METRICS[each.metric],
+                _MISTAKE_METRICS.get(each.metric, each.metric),
                 *proportion_cells(each.proportion),
             ]
             for each in found

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from markupsafe import Markup
 
 from system1_action.analysis.intervals import Proportion
+from system1_action.analysis.slices import slices
 from system1_action.analysis.sweep import sweep
 from system1_action.corpus.cases import Corpus
 from system1_action.files import bundled
@@ -17,7 +18,8 @@ from system1_action.render.templating import render_template
 from system1_action.render.view import change_table, view_of
 from system1_action.reports.documents import Evidence, RedactedReport
 
-_MOST_SLICES = 200
+_WORST_SLICES = 8
+_MOST_SLICES = 1000
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,8 @@ def render_html(
         raise TypeError("Redact a report before rendering it.")
     comparison = report.comparison if isinstance(report, RedactedReport) else None
     named = report if isinstance(report, RedactedReport) and name_cases else None
-    found = cases.mistake_slices(named.records) if named else []
+    every = slices(named.records) if named else []
+    worst = cases.mistake_slices(every)[:_WORST_SLICES]
     style, script = (
         (bundled("templates") / name).read_text(encoding="utf-8")
         for name in ("report.css", "report.js")
@@ -59,9 +62,9 @@ def render_html(
         comparison=comparison,
         changes=change_table(comparison) if comparison else None,
         named=named,
-        slices=found[:_MOST_SLICES],
-        slice_rows=cases.slice_table(found[:_MOST_SLICES]).rows,
-        slices_left_out=max(0, len(found) - _MOST_SLICES),
+        worst_slices=list(zip(worst, cases.slice_table(worst).rows, strict=True)),
+        slices=cases.slice_table(every[:_MOST_SLICES]),
+        slices_left_out=max(0, len(every) - _MOST_SLICES),
         cases=case_rows(named, corpus) if named else None,
         has_text=bool(named and corpus),
     )

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
+from system1_action.analysis.slices import slices
 from system1_action.render import cases
 from system1_action.render.own_template import check_template, render_own_template
 from system1_action.render.templating import render_template
@@ -14,7 +15,7 @@ from system1_action.reports.publishing import evidence_of
 
 __all__ = ["check_template", "render_summary"]
 
-_OPEN_CASES = 8
+_OPEN_CASES = 5
 _MOST_SLICES = 10
 _MOST_TEMPLATE_CASES = 1000
 # From the fullest to the shortest: how many cases are listed, and whether tables are shown.
@@ -66,7 +67,7 @@ def _bundled_summary(
     name_cases: bool,
 ) -> str:
     report = document if isinstance(document, RedactedReport) else None
-    found = cases.mistake_slices(report.records) if report and name_cases else []
+    found = cases.mistake_slices(slices(report.records)) if report and name_cases else []
     worst = [each for each in found if cases.has_mistakes(each)]
     context = {
         "view": view_of(document),

@@ -39,7 +39,7 @@ class Metric:
 
     @property
     def baseline(self) -> str:
-        return "" if self.policy_rate is None else f"{percent(self.policy_rate)} {self.policy}"
+        return "" if self.policy_rate is None else f"{percent(self.policy_rate)} ({self.policy})"
 
 
 def proportion_cells(value: Proportion) -> list[str]:
