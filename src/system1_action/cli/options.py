@@ -41,7 +41,7 @@ def _option(name: str, *, required: bool) -> Callable[[Command], Command]:
     if get_origin(field.annotation) is Literal:
         choice = click.Choice(get_args(field.annotation), case_sensitive=False)
         return click.option(flag, type=choice, required=required, help=text)
-    kind = (get_args(field.annotation) or [field.annotation])[0]
+    kind: Any = (get_args(field.annotation) or [field.annotation])[0]
     return click.option(flag, metavar=_METAVARS.get(kind, "I/N"), required=required, help=text)
 
 

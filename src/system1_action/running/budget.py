@@ -46,6 +46,11 @@ class Budget:
     def spare_requests(self) -> int:
         return self._requests - self._promised
 
+    @property
+    def affordable_requests(self) -> int:
+        """How many more questions both caps have room for."""
+        return int(max(0, min(self.spare_requests, self._tokens / self._tokens_per_promise)))
+
     def promise(self, first_attempts: int) -> None:
         """Set requests aside, so that no retry can take a later case's first attempt."""
         with self._changed:

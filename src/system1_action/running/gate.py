@@ -68,7 +68,8 @@ class MeteredGate:
         self._limits = limits
         self._make_durable = make_durable
         self._earlier = earlier
-        self._fields = ask.record_fields() | {"asked_at": timestamp(), "resent": bool(earlier)}
+        self._fields = ask.record_fields()
+        self._fields.update(asked_at=timestamp(), resent=earlier is not None)
         self._started = time.monotonic()
         self._sent: list[Metered] = []
         self._holds_promise = True

@@ -130,7 +130,9 @@ class Meter:
             body = result.body.replace(self._key.encode(), b"") if self._key else result.body
             exchange = Exchange(answers=reply.answers or {}, http_status=result.status, body=body)
         header_id = result.headers.get(self.dialect.request_id_header)
-        ids = [known for known in (reply.request_id, header_id, reply.response_id) if known]
+        request_id = reply.request_id or header_id
+        # Publishing checks a model's name against the ids in the records, where this one is not.
+        unrecorded = [header_id] if header_id and header_id != request_id else []
         return Metered(
             exchange=exchange,
             attempt=Attempt(
@@ -140,9 +142,9 @@ class Meter:
                 error_kind=error_kind,
                 input_tokens=None if error_kind else reply.input_tokens,
             ),
-            request_id=self._kept(reply.request_id or header_id),
+            request_id=self._kept(request_id),
             response_id=self._kept(reply.response_id),
-            served_model=None if error_kind else self._kept(reply.model, must_not_hold=ids),
+            served_model=None if error_kind else self._kept(reply.model, unrecorded),
         )
 
     def _kept(self, text: str | None, must_not_hold: Sequence[str] = ()) -> str | None:

@@ -1,0 +1,49 @@
+"""What the commands take from the process: variables and signals."""
+
+import os
+import signal
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from system1_action.evaluation.context import Context
+from system1_action.ledger.book import Ledger
+from system1_action.ledger.stores import FolderStore
+from system1_action.providers.endpoint import DIALECTS
+from system1_action.reports.documents import Source
+from system1_action.running.stop import Stop
+from system1_action.settings.declared import Settings
+from system1_action.settings.loading import load_settings
+
+
+def settings_from(flags: Mapping[str, Any]) -> Settings:
+    opted_in = os.environ.get("FINIC_EVALUATION_TESTS") == "1"
+    return load_settings({**flags, "allow_paid": flags.get("allow_paid") or opted_in})
+
+
+def local_context(settings: Settings) -> Context:
+    variable = os.environ.get
+    return Context(
+        ledger=Ledger(FolderStore(settings.state)),
+        api_key=variable(DIALECTS[settings.provider].key_variable),
+        source=Source(
+            repository=variable("GITHUB_REPOSITORY"),
+            ref=variable("GITHUB_REF"),
+            commit=variable("GITHUB_SHA"),
+            event=variable("GITHUB_EVENT_NAME"),
+        ),
+    )
+
+
+@contextmanager
+def stop_on_signals() -> Iterator[Stop]:
+    stop = Stop()
+    earlier = {
+        number: signal.signal(number, lambda *_: stop.request("signal"))
+        for number in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        yield stop
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)

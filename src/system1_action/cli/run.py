@@ -1,0 +1,44 @@
+"""`system1 run`."""
+
+from contextlib import closing
+from typing import Any
+
+import click
+
+from system1_action.cli.environment import local_context, settings_from, stop_on_signals
+from system1_action.cli.options import setting_options
+from system1_action.cli.printing import print_summary
+from system1_action.cli.progress import ProgressDisplay, note, warn
+from system1_action.errors import Refusal
+from system1_action.evaluation.context import read_inputs
+from system1_action.evaluation.evaluate import evaluate
+from system1_action.evaluation.outcome import exit_status
+from system1_action.evaluation.setup import open_setup
+
+
+@click.command("run")
+@setting_options(required=("split", "output"))
+@click.pass_context
+def command(ctx: click.Context, /, **flags: Any) -> None:
+    """Evaluate one split of a corpus under a fixed request budget.
+
+    The key comes from FINIC_API_KEY or TYPESAFE_API_KEY. The exit status is 0 for a complete
+    run, 1 for a failed assessment, missed floor or drift, 2 if refused before any request,
+    3 if incomplete, and 4 if the result could not be stored.
+    """
+    settings = settings_from(flags)
+    if settings.retry_failed and not settings.resume:
+        raise Refusal("retry-failed: applies to a run that is resumed. Add --resume.")
+    inputs = read_inputs(settings)
+    with open_setup(settings) as setup, stop_on_signals() as stop:
+        with closing(ProgressDisplay()) as display:
+            evaluation = evaluate(
+                setup, inputs, local_context(settings), stop=stop, observer=display.observer
+            )
+        print_summary(evaluation.redacted)
+        for warning in evaluation.warnings:
+            warn(warning)
+        note(f"Report: {settings.output}")
+        if evaluation.report.status != "complete":
+            note("To finish it, run the same command with --resume.")
+    ctx.exit(exit_status(evaluation.report, is_published=evaluation.is_stored))

@@ -1,0 +1,43 @@
+"""`system1 schema`."""
+
+import json
+from typing import Any
+
+import click
+from pydantic import TypeAdapter
+
+from system1_action.analysis.comparison import Comparison
+from system1_action.analysis.sweep import Sweep
+from system1_action.corpus.cases import Corpus
+from system1_action.evaluation.estimate import Estimate
+from system1_action.ledger.index import Index
+from system1_action.ledger.overview import Overview
+from system1_action.measurements.entries import Measurement
+from system1_action.reports.documents import Evidence, RedactedReport, Report
+from system1_action.settings.declared import FileSettings
+
+SHAPES: dict[str, Any] = {
+    "report": Report,
+    "redacted": RedactedReport,
+    "evidence": Evidence,
+    "corpus": Corpus,
+    "settings": FileSettings,
+    "comparison": Comparison,
+    "sweep": Sweep,
+    "plan": Estimate,
+    "ledger": Index,
+    "ledger-overview": Overview,
+    "measurements": list[Measurement],
+}
+
+
+def schema_text(name: str) -> str:
+    dialect = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return json.dumps(dialect | TypeAdapter(SHAPES[name]).json_schema(), indent=1)
+
+
+@click.command("schema")
+@click.argument("name", type=click.Choice([*SHAPES], case_sensitive=False))
+def command(name: str) -> None:
+    """Print the JSON Schema of one of our formats."""
+    click.echo(schema_text(name))

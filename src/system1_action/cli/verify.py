@@ -1,0 +1,24 @@
+"""`system1 verify`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from system1_action.cli.environment import settings_from
+from system1_action.cli.options import FILE, setting_options
+from system1_action.evaluation.setup import open_setup
+from system1_action.render.escape import log_text
+from system1_action.reports.freeze import verify_freeze
+from system1_action.reports.storage import read_document
+
+
+@click.command("verify")
+@click.argument("file", type=FILE)
+@setting_options(without=("output", "freeze_from"))
+def command(file: Path, **flags: Any) -> None:
+    """Check, with no request, that a development run is a freeze for these settings."""
+    frozen = read_document(file)
+    with open_setup(settings_from(flags)) as setup:
+        verify_freeze(frozen, setup.header, name=str(file))
+    click.echo(log_text(f"The freeze in {file} holds."))

@@ -1,0 +1,99 @@
+"""What a run needs, and whether its budget covers that."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import inf
+
+from system1_action.errors import Refusal
+from system1_action.evaluation.setup import Setup
+from system1_action.records import Record
+from system1_action.render.numbers import counted, usd
+from system1_action.running.budget import (
+    TYPICAL_BYTES_PER_TOKEN,
+    Budget,
+    cautious_tokens,
+    chargeable_tokens,
+    usd_for,
+)
+from system1_action.running.gate import Ask
+
+
+@dataclass(frozen=True, kw_only=True)
+class Allowance:
+    """Of this process: one shard's share, less what earlier parts spent."""
+
+    needed_requests: int
+    requests: int
+    """The most that can be sent, retries included."""
+    typical_tokens: float
+    most_tokens: float
+    token_cap: float
+    request_bytes: Sequence[int]
+
+    def budget(self) -> Budget:
+        mean = sum(self.request_bytes) // max(1, len(self.request_bytes))
+        return Budget(requests=self.requests, tokens=self.token_cap, mean_request_bytes=mean)
+
+
+def allow(
+    setup: Setup,
+    asks: Sequence[Ask],
+    *,
+    requests: int,
+    max_usd: float | None,
+    spent: Sequence[Record],
+    optional_asks: int = 0,
+) -> Allowance:
+    """`requests` and `max_usd` are this shard's totals. `optional_asks` may follow from spare."""
+    price, limits = setup.endpoint.usd_per_million, setup.limits
+    known = [setup.subject.request_for(ask.case, ask.probe) for ask in asks] if price else []
+    sizes = [len(request) for request in known if request is not None]
+    largest = max(sizes, default=0) if len(sizes) == len(asks) > 0 else limits.request_bytes
+    left = requests - sum(record.http_attempts for record in spent)
+    most = max(0, min(left, (len(asks) + optional_asks) * limits.attempts))
+    token_cap = max_usd * 1e6 / price - chargeable_tokens(spent) if price and max_usd else inf
+    if price and max_usd == 0:
+        token_cap = 0
+    most_tokens = sum(map(cautious_tokens, sizes))
+    most_tokens += max(0, most - len(sizes)) * cautious_tokens(largest)
+    return Allowance(
+        needed_requests=len(asks),
+        requests=most,
+        typical_tokens=sum(sizes) / TYPICAL_BYTES_PER_TOKEN,
+        most_tokens=max(0, min(most_tokens, token_cap)),
+        token_cap=token_cap,
+        request_bytes=sizes,
+    )
+
+
+def require_enough(allowance: Allowance, setup: Setup) -> None:
+    settings, price = setup.settings, setup.endpoint.usd_per_million
+    if price is None and (settings.max_usd is not None or settings.monthly_max_usd is not None):
+        raise Refusal(
+            "A cap in dollars needs a price, and this provider's is unknown. No request was "
+            "sent. Give `input-usd-per-million`."
+        )
+    if (missing := allowance.needed_requests - allowance.requests) > 0:
+        raise Refusal(
+            f"max-requests: a budget of {settings.max_requests:,} leaves {allowance.requests:,} "
+            f"for the {counted(allowance.needed_requests, 'request')} that this run still needs. "
+            f"No request was sent. {_raise_by(missing, setup)}"
+        )
+    # The last request needs room for its cautious reservation on top of what the others cost.
+    needed = allowance.typical_tokens + cautious_tokens(max(allowance.request_bytes, default=0))
+    if allowance.needed_requests and min(needed, _cautious(allowance)) > allowance.token_cap:
+        raise Refusal(
+            f"max-usd: {usd(settings.max_usd)} does not cover this run, which needs about "
+            f"{usd(usd_for(needed, price))} more. No request was sent. Raise the cap; "
+            "`system1 plan` gives the estimate."
+        )
+
+
+def _cautious(allowance: Allowance) -> float:
+    return sum(map(cautious_tokens, allowance.request_bytes)) or inf
+
+
+def _raise_by(missing: int, setup: Setup) -> str:
+    if setup.settings.shard:
+        return "Raise it: the shards share one budget."
+    return f"Raise it to at least {setup.settings.max_requests + missing:,}."

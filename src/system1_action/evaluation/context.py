@@ -1,0 +1,43 @@
+"""What a run is given besides its settings."""
+
+from dataclasses import dataclass, field
+
+from system1_action.ledger.book import Ledger
+from system1_action.reports.documents import Evidence, RedactedReport, Report, Source
+from system1_action.reports.publishing import evidence_of, redact
+from system1_action.reports.storage import read_document, read_report
+from system1_action.settings.declared import Settings
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inputs:
+    """Earlier documents, from files or from stored artifacts."""
+
+    freeze: Evidence | None = None
+    freeze_name: str = "freeze-from"
+    baseline: RedactedReport | None = None
+    reuse: Report | RedactedReport | None = None
+    earlier_attempt: RedactedReport | None = None
+    """This workflow run's own records, for a re-run whose ledger has none."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Context:
+    ledger: Ledger
+    api_key: str | None = field(default=None, repr=False)
+    source: Source = field(default_factory=Source)
+    workflow_run: str | None = None
+    """Letters, digits and dashes that name this suite and split in one workflow run. They stay
+    the same in a re-run, and the run's records are then always kept in the ledger."""
+    is_rerun: bool = False
+    may_change_baseline: bool = True
+
+
+def read_inputs(settings: Settings) -> Inputs:
+    freeze, baseline, reuse = settings.freeze_from, settings.baseline, settings.reuse
+    return Inputs(
+        freeze=evidence_of(read_document(freeze)) if freeze else None,
+        freeze_name=str(freeze),
+        baseline=redact(read_report(baseline)) if baseline else None,
+        reuse=read_report(reuse) if reuse else None,
+    )

@@ -1,0 +1,56 @@
+"""What `system1 ledger` shows: spend, held-out use and drift history."""
+
+from collections.abc import Iterator
+from typing import Literal
+
+from system1_action.ledger.index import DriftSeries, Index, MonthlySpend, month_of
+from system1_action.vocabulary import Model, ProviderName, RunStatus
+
+
+class HeldoutUse(Model):
+    run_id: str
+    suite: str
+    at: str
+    status: RunStatus
+    cases: int
+
+
+class SuiteDrift(Model):
+    suite: str
+    provider: ProviderName
+    series: DriftSeries
+
+
+class Overview(Model):
+    format: Literal["system1-ledger-overview/1"] = "system1-ledger-overview/1"
+    spend: dict[str, MonthlySpend]
+    heldout: list[HeldoutUse]
+    freezes: dict[str, int]
+    drift: list[SuiteDrift]
+
+
+def overview_of(index: Index) -> Overview:
+    months = sorted({month_of(charge.at) for charge in index.charges()})
+    return Overview(
+        spend={month: index.spend(month) for month in months},
+        heldout=[*_heldout_uses(index)],
+        freezes={name: len(suite.freezes) for name, suite in index.suites.items() if suite.freezes},
+        drift=[
+            SuiteDrift(suite=name, provider=provider, series=series)
+            for name, suite in index.suites.items()
+            for provider, series in suite.drift.items()
+            if series.baselines or series.checks
+        ],
+    )
+
+
+def _heldout_uses(index: Index) -> Iterator[HeldoutUse]:
+    for run_id, run in index.runs.items():
+        if run.heldout_cases and run.charges:
+            yield HeldoutUse(
+                run_id=run_id,
+                suite=run.suite,
+                at=run.charges[0].at,
+                status=run.status,
+                cases=len(run.heldout_cases),
+            )
