@@ -1,0 +1,174 @@
+"""Stored artifacts, and the workflow runs that made them. All of it needs `actions: read`."""
+
+import hashlib
+import logging
+import time
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+
+import httpx
+from pydantic import AliasPath, AwareDatetime, Field
+
+from system1_action.github.archive import MAX_UNPACKED_BYTES, read_members
+from system1_action.github.client import TIMEOUT_SECONDS, Repository, Resource
+from system1_action.github.errors import BadArtifact, Unavailable
+
+MAX_ARCHIVE_BYTES = 100_000_000
+MAX_DOWNLOAD_SECONDS = 120
+
+_READ = "actions: read"
+
+
+class Artifact(Resource, frozen=True):
+    """An artifact. `run_id`, `branch` and `sha` describe its run, where GitHub still says."""
+
+    id: int
+    name: str
+    size_in_bytes: int
+    expired: bool
+    created_at: AwareDatetime | None = None
+    digest: str | None = None
+    run_id: int | None = Field(default=None, validation_alias=AliasPath("workflow_run", "id"))
+    branch: str | None = Field(
+        default=None, validation_alias=AliasPath("workflow_run", "head_branch")
+    )
+    sha: str | None = Field(default=None, validation_alias=AliasPath("workflow_run", "head_sha"))
+    repository_id: int | None = Field(
+        default=None, validation_alias=AliasPath("workflow_run", "repository_id")
+    )
+    head_repository_id: int | None = Field(
+        default=None, validation_alias=AliasPath("workflow_run", "head_repository_id")
+    )
+
+    @property
+    def from_fork(self) -> bool:
+        """True unless GitHub says that the run's head was in this repository.
+
+        False is not yet trust: a run started by a comment or by another run looks like the
+        default branch's, whatever it measured.
+        """
+        return self.repository_id is None or self.head_repository_id != self.repository_id
+
+
+class WorkflowRun(Resource, frozen=True):
+    """A run. `path` is its workflow file; `head_repo` is None once a fork has been deleted."""
+
+    id: int
+    event: str
+    path: str
+    url: str = Field(validation_alias="html_url")
+    head_sha: str
+    head_branch: str | None
+    repo: str = Field(validation_alias=AliasPath("repository", "full_name"))
+    head_repo: str | None = Field(
+        default=None, validation_alias=AliasPath("head_repository", "full_name")
+    )
+
+    @property
+    def from_fork(self) -> bool:
+        """As `Artifact.from_fork`."""
+        return self.head_repo != self.repo
+
+
+class _Page(Resource, frozen=True):
+    artifacts: list[Artifact]
+
+
+class _Interrupted(Unavailable):
+    """The storage host failed, or its short-lived address lapsed."""
+
+
+def get_run(repo: Repository, run_id: int) -> WorkflowRun:
+    """Workflow run `run_id`. Raises `NotFound` once it has been deleted."""
+    return repo.get(f"/actions/runs/{run_id}", needs=_READ).parse(WorkflowRun)
+
+
+def list_artifacts(
+    repo: Repository, *, name: str | None = None, run_id: int | None = None
+) -> list[Artifact]:
+    """The artifacts of this name, of this run, or both; newest first. One call for each 100.
+
+    Forks' artifacts and expired ones are included: check `from_fork` and `expired`.
+    """
+    path = "/actions/artifacts" if run_id is None else f"/actions/runs/{run_id}/artifacts"
+    # By id, because an upload between two pages shifts an entry onto both.
+    found = {
+        artifact.id: artifact
+        for page in repo.pages(path, needs=_READ, query=None if name is None else {"name": name})
+        for artifact in page.parse(_Page).artifacts
+    }
+    return sorted(found.values(), key=_recency, reverse=True)
+
+
+def download_members(
+    repo: Repository,
+    artifact: Artifact,
+    names: Collection[str],
+    *,
+    max_bytes: int = MAX_UNPACKED_BYTES,
+) -> dict[str, bytes]:
+    """Those of the files `names` that the artifact holds. Nothing touches the disk.
+
+    Raises `NotFound` if it has expired or been deleted, and `BadArtifact` if it is damaged,
+    fails its digest (old uploads have none) or is beyond the limits: after either, another
+    artifact may do. Takes one API call, and one to the storage host, which never sees the token.
+    """
+    if artifact.size_in_bytes > MAX_ARCHIVE_BYTES:
+        raise _too_large()
+
+    def fetch() -> bytes:
+        with _signed_address_unlogged():
+            redirect = repo.get(f"/actions/artifacts/{artifact.id}/zip", needs=_READ)
+            return _download(redirect.headers.get("location", ""))
+
+    archive = repo.retry(fetch, on=_Interrupted)
+    if artifact.digest not in (None, f"sha256:{hashlib.sha256(archive).hexdigest()}"):
+        raise BadArtifact(f"Artifact {artifact.id} does not match the digest that GitHub holds.")
+    return read_members(archive, names, max_bytes=max_bytes)
+
+
+def _recency(artifact: Artifact) -> tuple[float, int]:
+    return (artifact.created_at.timestamp() if artifact.created_at else 0, artifact.id)
+
+
+def _too_large() -> BadArtifact:
+    return BadArtifact(f"The artifact is larger than {MAX_ARCHIVE_BYTES:,} bytes.")
+
+
+def _download(signed_url: str) -> bytes:
+    deadline = time.monotonic() + MAX_DOWNLOAD_SECONDS
+    archive = bytearray()
+    try:
+        with httpx.stream(
+            "GET", signed_url, headers={"Accept-Encoding": "identity"}, timeout=TIMEOUT_SECONDS
+        ) as response:
+            if response.status_code in (404, 410):
+                raise BadArtifact("The artifact is listed, but its content is gone.")
+            if response.status_code != 200:
+                raise _Interrupted(f"GitHub's artifact storage answered {response.status_code}.")
+            for chunk in response.iter_raw():
+                archive += chunk
+                if len(archive) > MAX_ARCHIVE_BYTES:
+                    raise _too_large()
+                if time.monotonic() > deadline:
+                    raise Unavailable(f"An artifact took over {MAX_DOWNLOAD_SECONDS} s to arrive.")
+    except (httpx.HTTPError, httpx.InvalidURL):
+        raise _Interrupted("GitHub's artifact storage did not answer. Try again later.") from None
+    return bytes(archive)
+
+
+@contextmanager
+def _signed_address_unlogged() -> Iterator[None]:
+    """Both libraries log the address, with which anyone could download the artifact."""
+
+    def drop(record: logging.LogRecord) -> bool:
+        return False
+
+    loggers = [logging.getLogger(name) for name in ("httpx", "github.Requester")]
+    for logger in loggers:
+        logger.addFilter(drop)
+    try:
+        yield
+    finally:
+        for logger in loggers:
+            logger.removeFilter(drop)

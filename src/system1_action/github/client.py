@@ -1,0 +1,260 @@
+"""The one way to call GitHub: typed answers, paging, bounded retries and safe errors."""
+
+import re
+import time
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, TypeVar
+from urllib.parse import quote, urlsplit
+
+import requests
+import tenacity
+from github import Auth, Github
+from pydantic import AliasPath, BaseModel, Field, ValidationError
+
+from system1_action.errors import Refusal
+from system1_action.github.errors import (
+    Conflict,
+    Forbidden,
+    GitHubError,
+    NotFound,
+    RateLimited,
+    Unavailable,
+    Unconfirmed,
+)
+
+ATTEMPTS = 5
+MAX_PAGES = 100
+TIMEOUT_SECONDS = 30
+_PLAIN_WORDS = r"([A-Za-z]{1,20}[,.]? ){0,30}[A-Za-z]{1,20}\.?"
+
+T = TypeVar("T")
+Shape = TypeVar("Shape", bound=BaseModel)
+
+
+class Resource(BaseModel, frozen=True, populate_by_name=True):
+    """The fields that we use of something that GitHub describes."""
+
+
+class _Viewer(Resource, frozen=True):
+    login: str = Field(validation_alias=AliasPath("data", "viewer", "login"))
+
+
+class _Details(Resource, frozen=True):
+    default_branch: str
+
+
+class _Complaint(Resource, frozen=True):
+    message: str = ""
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A successful response. Header names are in lower case."""
+
+    call: str
+    headers: Mapping[str, str]
+    text: str
+
+    def parse(self, shape: type[Shape]) -> Shape:
+        try:
+            return shape.model_validate_json(self.text)
+        except ValidationError:
+            raise GitHubError(
+                f"The answer to {self.call} is not what GitHub's API sends. Check the API address."
+            ) from None
+
+
+class Repository:
+    """One repository as one token sees it. Making it calls nothing; use it from one thread.
+
+    `name` is `OWNER/NAME`, and `api_url` is what a runner has in `GITHUB_API_URL`. A call is
+    tried up to `ATTEMPTS` times. All pauses of this object together last at most
+    `max_wait_seconds`; a rate limit that asks for more fails at once.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        *,
+        token: str,
+        api_url: str,
+        max_wait_seconds: float = 180,
+        sleep: Callable[[float], None] = time.sleep,
+    ) -> None:
+        if not re.fullmatch(r"[\w-]+/(?!\.\.?$)[\w.-]+", name, re.ASCII):
+            raise Refusal(f"{name!r} is not a GitHub repository. Write it as OWNER/NAME.")
+        if not re.fullmatch(r"[!-~]+", token.strip()):
+            raise Refusal("The GitHub token is empty or malformed. Check `github-token`.")
+        if not re.fullmatch(r"https?://[\w.-]+(:\d{1,5})?(/[\w./-]*)?", api_url):
+            raise Refusal("GitHub's API address must be a plain URL, as in GITHUB_API_URL.")
+        self.name = name
+        self.owner = name.partition("/")[0]
+        self._sleep = sleep
+        self._wait_left = max_wait_seconds
+        # PyGithub's own retries repeat writes, and its objects fetch missing fields unasked.
+        self._requester = Github(
+            auth=Auth.Token(token.strip()),
+            base_url=api_url.rstrip("/"),
+            timeout=TIMEOUT_SECONDS,
+            retry=None,
+            lazy=True,
+            seconds_between_requests=None,
+            seconds_between_writes=None,
+            user_agent="system1-action",
+        ).requester
+
+    @cached_property
+    def login(self) -> str:
+        """Who the token writes as. Asked once, by GraphQL: `GET /user` refuses app tokens."""
+        query = {"query": "query { viewer { login } }"}
+        url = self._requester.graphql_url
+        answer = self._call("POST", url, "metadata: read", body=query, repeatable=True)
+        return answer.parse(_Viewer).login
+
+    @cached_property
+    def default_branch(self) -> str:
+        """The default branch's name. Asked once."""
+        return self.get("", needs="metadata: read").parse(_Details).default_branch
+
+    def get(
+        self,
+        path: str,
+        *,
+        needs: str,
+        query: Mapping[str, Any] | None = None,
+        accept: str = "application/vnd.github+json",
+    ) -> Answer:
+        """Read `path`, below the repository. `needs` is the permission to name on a 403."""
+        url = _url(self.name, path)
+        return self._call("GET", url, needs, query=query, accept=accept, repeatable=True)
+
+    def pages(
+        self,
+        path: str,
+        *,
+        needs: str,
+        query: Mapping[str, Any] | None = None,
+        repository: str | None = None,
+    ) -> Iterator[Answer]:
+        """Each page of a list, fetched when it is reached, here or in another `repository`."""
+        url = _url(repository or self.name, path)
+        query = {**(query or {}), "per_page": 100}
+        for _ in range(MAX_PAGES):
+            answer = self._call("GET", url, needs, query=query, repeatable=True)
+            yield answer
+            links = requests.utils.parse_header_links(answer.headers.get("link", ""))
+            following = [link["url"] for link in links if link.get("rel") == "next"]
+            if not following:
+                return
+            # Only the query is taken, so that a link cannot lead the token elsewhere.
+            url, query = f"{url.partition('?')[0]}?{urlsplit(following[0]).query}", None
+        raise GitHubError(f"{answer.call} lists more than {MAX_PAGES * 100:,} entries.")
+
+    def write(
+        self,
+        method: Literal["POST", "PATCH", "PUT", "DELETE"],
+        path: str,
+        body: Mapping[str, Any] | None = None,
+        *,
+        needs: str,
+        repeatable: bool = False,
+    ) -> Answer:
+        """Change something. Unless doing it twice is harmless, doubt raises `Unconfirmed`."""
+        return self._call(method, _url(self.name, path), needs, body=body, repeatable=repeatable)
+
+    def retry(
+        self, step: Callable[[], T], *, on: type[GitHubError] | tuple[type[GitHubError], ...]
+    ) -> T:
+        """Run `step` again after these errors, so a step that writes must look first."""
+        return tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(on),
+            wait=_pause_before_retry,
+            stop=lambda state: (
+                state.attempt_number >= ATTEMPTS or state.upcoming_sleep > self._wait_left
+            ),
+            sleep=self._pause,
+            reraise=True,
+        )(step)
+
+    def _pause(self, seconds: float) -> None:
+        self._wait_left -= seconds
+        self._sleep(seconds)
+
+    def _call(
+        self,
+        method: str,
+        url: str,
+        needs: str,
+        *,
+        repeatable: bool,
+        query: Mapping[str, Any] | None = None,
+        body: Mapping[str, Any] | None = None,
+        accept: str = "application/vnd.github+json",
+    ) -> Answer:
+        call = f"{method} {urlsplit(url).path}"
+        no_answer = Unavailable if repeatable else Unconfirmed
+
+        def attempt() -> Answer:
+            try:
+                status, headers, text = self._requester.requestJson(
+                    method, url, dict(query or {}), {"Accept": accept}, body
+                )
+            except requests.RequestException:
+                raise no_answer(f"GitHub did not answer {call}. Try again later.") from None
+            except (AssertionError, RuntimeError):  # how PyGithub declines a redirect
+                raise GitHubError(f"{call} was redirected. Check the API address.") from None
+            if status >= 500:
+                raise no_answer(f"GitHub answered {status} to {call}. Try again later.")
+            answer = Answer(call, headers, text)
+            if status >= 400:
+                raise _rejection(status, answer, needs)
+            return answer
+
+        return self.retry(attempt, on=Unavailable if repeatable else RateLimited)
+
+
+def _url(repository: str, path: str) -> str:
+    # HTTP libraries resolve these, which would turn a branch or file name into another call.
+    if {".", ".."} & set(path.split("/")):
+        raise Refusal(f"{path!r} has a '.' or '..' part, which no name at GitHub can have.")
+    return quote(f"/repos/{repository}{path}")
+
+
+def _pause_before_retry(state: tenacity.RetryCallState) -> float:
+    error = state.outcome.exception() if state.outcome else None
+    if isinstance(error, RateLimited):
+        return error.seconds
+    return tenacity.wait_exponential_jitter(jitter=0.5)(state)
+
+
+def _rejection(status: int, answer: Answer, needs: str) -> GitHubError:
+    try:
+        reason = answer.parse(_Complaint).message
+    except GitHubError:
+        reason = ""
+    # Only plain words are passed on: anything else might be a secret, markup or a log command.
+    shown = f" ({reason})" if re.fullmatch(_PLAIN_WORDS, reason) else ""
+    problem = f"GitHub answered {status} to {answer.call}{shown}."
+    if status in (403, 429) and (seconds := _rate_limit_wait(status, answer.headers, reason)):
+        return RateLimited(
+            f"{problem} Its rate limit lifts in about {seconds:.0f} s.", seconds=seconds
+        )
+    if status == 401:
+        return Forbidden(f"{problem} The token is wrong or has expired.", permission=needs)
+    if status == 403:
+        fix = "Unlock the conversation." if "locked" in reason else f"It needs `{needs}`."
+        return Forbidden(f"{problem} {fix}", permission=needs)
+    if status in (404, 410):
+        return NotFound(f"{problem} Check that it exists and that the token can see it.")
+    return Conflict(problem) if status in (409, 422) else GitHubError(problem)
+
+
+def _rate_limit_wait(status: int, headers: Mapping[str, str], reason: str) -> float | None:
+    retry_after, reset = headers.get("retry-after", ""), headers.get("x-ratelimit-reset", "")
+    if retry_after.isdecimal():
+        return max(float(retry_after), 1)
+    if headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
+        return max(float(reset) - time.time(), 0) + 1
+    return 60 if status == 429 or "rate limit" in reason.lower() else None

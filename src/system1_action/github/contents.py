@@ -1,0 +1,83 @@
+"""Files at a commit, read as data: nothing is checked out, followed or run."""
+
+import re
+from functools import lru_cache
+from pathlib import PurePosixPath
+
+from pydantic import Base64Bytes
+
+from system1_action.errors import Refusal
+from system1_action.github.client import Repository, Resource
+from system1_action.github.errors import GitHubError
+
+MAX_FILE_BYTES = 100_000_000
+"""The most that GitHub's API serves."""
+
+_MAX_DEPTH = 20
+_FOLDER, _FILES = "040000", ("100644", "100755")
+_KINDS = {_FOLDER: "a folder", "120000": "a symbolic link", "160000": "a submodule"}
+
+
+class _Entry(Resource, frozen=True):
+    path: str
+    mode: str
+    sha: str
+    size: int = 0
+
+
+class _Tree(Resource, frozen=True):
+    tree: list[_Entry]
+    truncated: bool
+
+
+class _Blob(Resource, frozen=True):
+    content: Base64Bytes
+
+
+def read_file(
+    repo: Repository, commit: str, path: str, *, max_bytes: int = MAX_FILE_BYTES
+) -> bytes | None:
+    """The bytes of `path` at `commit` (a full hash), or None if the commit has no such file.
+
+    A fork's commit can be read through the repository that its pull request targets. Raises
+    `Refusal` for a path that leaves the repository, a folder, a link anywhere on the way, or a
+    file above `max_bytes`, which is not downloaded; and `NotFound` for an unknown commit.
+    Takes one call for the file, and one for each folder not yet seen at this commit.
+    """
+    if not re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", commit):
+        raise Refusal(f"{commit!r} is not a full commit hash.")
+    parts = PurePosixPath(path).parts
+    if not 0 < len(parts) <= _MAX_DEPTH or path.startswith("/") or ".." in parts:
+        raise Refusal(
+            f"{path!r} must be a path inside the repository, relative to its root, "
+            f"without '..' and at most {_MAX_DEPTH} levels deep."
+        )
+    # The contents API silently follows links, so walk the trees, which show each entry's mode.
+    sha = commit
+    for depth, name in enumerate(parts, start=1):
+        entry = _folder(repo, sha).get(name)
+        is_last = depth == len(parts)
+        if entry is None or (entry.mode in _FILES and not is_last):
+            return None
+        if entry.mode not in (_FILES if is_last else (_FOLDER,)):
+            raise Refusal(
+                f"{'/'.join(parts[:depth])!r} is {_KINDS.get(entry.mode, 'not a plain file')} "
+                f"at {commit[:7]}. Name a plain file by its real path."
+            )
+        if entry.size > max_bytes:
+            raise Refusal(f"{path!r} has {entry.size:,} bytes; the limit is {max_bytes:,}.")
+        sha = entry.sha
+    return read_blob(repo, sha)
+
+
+def read_blob(repo: Repository, sha: str) -> bytes:
+    """The bytes of a git blob, also above the contents API's 1 MB."""
+    return repo.get(f"/git/blobs/{sha}", needs="contents: read").parse(_Blob).content
+
+
+@lru_cache(maxsize=32)
+def _folder(repo: Repository, sha: str) -> dict[str, _Entry]:
+    listing = repo.get(f"/git/trees/{sha}", needs="contents: read").parse(_Tree)
+    if listing.truncated:
+        raise GitHubError("A folder has more entries than GitHub lists. Move the file elsewhere.")
+    return {entry.path: entry for entry in listing.tree}

@@ -1,0 +1,41 @@
+"""Failures at GitHub. A message never holds a token, a signed address or a response body."""
+
+
+class GitHubError(Exception):
+    """A call did not succeed. The message is one line, safe to log and to publish."""
+
+
+class Forbidden(GitHubError):
+    """The token may not do this. `permission` is what the call needs, as workflows spell it."""
+
+    def __init__(self, message: str, *, permission: str) -> None:
+        super().__init__(message)
+        self.permission = permission
+
+
+class NotFound(GitHubError):
+    """It does not exist, has expired, is switched off, or is hidden from this token."""
+
+
+class Conflict(GitHubError):
+    """GitHub rejected a change: it exists already, someone was quicker, or it is not valid."""
+
+
+class Unavailable(GitHubError):
+    """A server error, a lost connection or a rate limit outlasted the retries."""
+
+
+class RateLimited(Unavailable):
+    """GitHub did nothing, and asks to be left alone for `seconds`."""
+
+    def __init__(self, message: str, *, seconds: float) -> None:
+        super().__init__(message)
+        self.seconds = seconds
+
+
+class Unconfirmed(Unavailable):
+    """A write got no clear answer, so it may or may not have happened."""
+
+
+class BadArtifact(GitHubError):
+    """One artifact is damaged or beyond the limits. Others may still be usable."""
