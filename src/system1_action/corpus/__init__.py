@@ -1,1 +1,1 @@
-"""Cases: load, check and import."""
+"""Cases: load, import, export, check and retire."""

@@ -8,12 +8,21 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from system1_action.corpus.cases import Case, Corpus
-from system1_action.errors import Refusal, describe_problems, refusal_listing
+from system1_action.corpus.cases import Case, CaseEvidence, Corpus, HostOutcome, Outcomes, Tool
+from system1_action.errors import Refusal, describe_problem, refusal_listing, suggestion
 from system1_action.files import MEGABYTE, bundled, read_json
 
 MAX_CORPUS_BYTES = 200 * MEGABYTE
 MAX_CASES = 200_000
+
+_HOLDERS: dict[str | int, type] = {
+    "evidence": CaseEvidence,
+    "tool": Tool,
+    "outcomes": Outcomes,
+    "fast": HostOutcome,
+    "powerful": HostOutcome,
+}
+_IMPORTED_SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".ndjson")
 
 
 @dataclass(frozen=True)
@@ -36,6 +45,11 @@ def corpus_path(name: str) -> Path:
             f"{name}: no such corpus. Give the path of a corpus file, or a bundled name: "
             f"{', '.join(bundled_corpora())}."
         )
+    if Path(name).is_dir() or Path(name).suffix.lower() in _IMPORTED_SUFFIXES:
+        raise Refusal(
+            f"{name}: is not a corpus, which is one JSON file. "
+            "`system1 corpus import` makes one from a sheet, JSON Lines or a folder."
+        )
     return Path(name)
 
 
@@ -56,39 +70,75 @@ def parse_corpus(document: Any, *, name: str) -> Corpus:
 
 def examine_corpus(document: Any) -> tuple[Corpus | None, list[Problem]]:
     """The well-formed cases, and every problem. The corpus is None if its header is unusable."""
+    if problem := shape_problem(document):
+        return None, [problem]
+    header, header_problems = examine_header(document)
+    cases, problems = examine_cases(document["cases"])
+    corpus = replace(header, cases=list(cases.values())) if header else None
+    return corpus, header_problems + problems
+
+
+def shape_problem(document: Any) -> Problem | None:
+    """What keeps the cases from being examined at all."""
     if not isinstance(document, dict) or not isinstance(document.get("cases"), list):
         shape = "should be an object with version, provenance, label_policy and a list of cases"
-        return None, [Problem(None, f"the file {shape}; `system1 corpus import` makes one")]
+        return Problem(None, f"the file {shape}; `system1 corpus import` makes one")
     if len(document["cases"]) > MAX_CASES:
-        return None, [Problem(None, f"cases: more than the limit of {MAX_CASES:,}; split them up")]
+        return Problem(None, f"cases: more than the limit of {MAX_CASES:,}; split them up")
+    return None
 
-    cases, problems = _examine_cases(document["cases"])
-    header = {key: value for key, value in document.items() if key != "$schema"} | {"cases": []}
+
+def examine_header(document: dict[str, Any]) -> tuple[Corpus | None, list[Problem]]:
+    """A corpus without its cases."""
+    header = {key: value for key, value in document.items() if key != "$schema"}
     try:
-        return replace(corpus_adapter().validate_python(header), cases=cases), problems
+        return corpus_adapter().validate_python(header | {"cases": []}), []
     except ValidationError as error:
-        return None, [Problem(None, text) for text in describe_problems(error)] + problems
+        return None, [Problem(None, text) for text in _describe(error, Corpus)]
 
 
-def _examine_cases(entries: list[Any]) -> tuple[list[Case], list[Problem]]:
-    cases, problems = [], []
+def examine_cases(entries: list[Any]) -> tuple[dict[int, Case], list[Problem]]:
+    """The well-formed cases by position, and every problem."""
+    cases, problems = {}, []
     first_use: dict[str, int] = {}
     for position, entry in enumerate(entries):
-        try:
-            case = _case_adapter().validate_python(entry)
-        except ValidationError as error:
-            found = describe_problems(error)
-        else:
-            cases.append(case)
-            found = case.problems()
+        case, found = examine_case(entry)
+        if case:
+            cases[position] = case
             if first_use.setdefault(case.id, position) != position:
                 found.append(f"id: is also the id of case {first_use[case.id] + 1}; rename one")
-        if found:
-            known_as = (
-                f" ({entry['id']!s:.80})" if isinstance(entry, dict) and "id" in entry else ""
-            )
-            problems += [Problem(position, f"case {position + 1}{known_as}: {f}") for f in found]
+        problems += [Problem(position, f"{case_name(position, entry)}: {f}") for f in found]
     return cases, problems
+
+
+def examine_case(entry: Any) -> tuple[Case | None, list[str]]:
+    try:
+        case = _case_adapter().validate_python(entry)
+    except ValidationError as error:
+        return None, _describe(error, Case)
+    return case, case.problems()
+
+
+def case_name(position: int, entry: Any) -> str:
+    known = isinstance(entry, dict) and isinstance(entry.get("id"), str | int)
+    return f"case {position + 1} ({entry['id']!s:.200})" if known else f"case {position + 1}"
+
+
+def _describe(error: ValidationError, root: type) -> list[str]:
+    texts = []
+    for problem in error.errors(include_input=False):
+        place = problem["loc"]
+        if problem["type"] in ("extra_forbidden", "unexpected_keyword_argument"):
+            known = _HOLDERS.get(place[-2], root) if len(place) > 1 else root
+            advice = suggestion(str(place[-1]), known.__annotations__)
+            texts.append(f"{describe_problem(problem)}.{advice}")
+        elif place[:2] == ("evidence", "messages") and place[3:4] == ("content",):
+            # Pydantic complains once for each member of the union.
+            problem["loc"], problem["msg"] = place[:4], "should be text, a list of parts or null"
+            texts.append(describe_problem(problem))
+        else:
+            texts.append(describe_problem(problem))
+    return list(dict.fromkeys(texts))
 
 
 def encode_corpus(corpus: Corpus) -> bytes:

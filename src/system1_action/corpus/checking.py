@@ -1,0 +1,245 @@
+"""Everything that is wrong with a corpus, and what each split can support."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal, get_args
+
+from system1_action.analysis.intervals import effective_size, wilson_interval
+from system1_action.corpus.arguments import check_arguments
+from system1_action.corpus.cases import Case, Corpus
+from system1_action.corpus.loading import case_name, examine_cases, examine_header, shape_problem
+from system1_action.corpus.positions import Span, line_numbers, member, members
+from system1_action.corpus.secrets import find_secrets, hide_secrets
+from system1_action.corpus.similarity import find_lookalikes
+from system1_action.digests import canonical_json, sha256
+from system1_action.errors import Refusal
+from system1_action.files import parse_json
+from system1_action.vocabulary import LABELS, RunSplit
+
+Severity = Literal["error", "warning", "note"]
+Kind = Literal[
+    "format",
+    "duplicate",
+    "near-duplicate",
+    "conflict",
+    "group",
+    "arguments",
+    "secret",
+    "size",
+    "balance",
+    "bound",
+]
+
+LEAST_SHARE_OF_A_LABEL = 0.2
+_LONGEST_TEXT = 600
+
+
+@dataclass(frozen=True)
+class Finding:
+    severity: Severity
+    kind: Kind
+    file: str
+    line: int | None
+    """Where the case begins; None for the corpus as a whole."""
+    text: str
+    """Names cases and keys, so escape it for display. It quotes no evidence and no secret."""
+
+    @property
+    def place(self) -> str:
+        return f"{self.file}:{self.line}" if self.line else self.file
+
+
+@dataclass(frozen=True)
+class _Remark:
+    severity: Severity
+    kind: Kind
+    text: str
+    position: int | None = None
+    other: int | None = None
+    """A second case, whose name takes the place of `{other}` in the text."""
+
+
+def check_corpus(text: str, *, name: str, max_context_bytes: int | None = None) -> list[Finding]:
+    """Errors, then warnings, then notes, each in file order. Bad text never raises."""
+    try:
+        document = parse_json(text.removeprefix("\ufeff"), name="the file")
+    except Refusal as refusal:
+        line = re.search(r"at line (\d+)", str(refusal))
+        return [Finding("error", "format", name, int(line[1]) if line else None, str(refusal))]
+    if problem := shape_problem(document):
+        return [Finding("error", "format", name, None, problem.text)]
+
+    entries = document["cases"]
+    spans = list(members(text, member(text, "cases").start))
+    lines = list(line_numbers(text, spans))
+    header, header_problems = examine_header(document)
+    cases, problems = examine_cases(entries)
+    findings = [
+        Finding(
+            "error",
+            "format",
+            name,
+            None if problem.position is None else lines[problem.position],
+            _fit_to_show(problem.text),
+        )
+        for problem in header_problems + problems
+    ]
+    for remark in _remarks(document, header, cases, spans, max_context_bytes):
+        said, at = remark.text, remark.position
+        if remark.other is not None:
+            other = case_name(remark.other, entries[remark.other])
+            said = said.replace("{other}", f"{other} on line {lines[remark.other]}")
+        if at is not None:
+            said = f"{case_name(at, entries[at])}: {said}"
+        where = None if at is None else lines[at]
+        findings.append(Finding(remark.severity, remark.kind, name, where, _fit_to_show(said)))
+    order = get_args(Severity)
+    return sorted(findings, key=lambda finding: (order.index(finding.severity), finding.line or 0))
+
+
+def _fit_to_show(text: str) -> str:
+    return hide_secrets(text)[:_LONGEST_TEXT]
+
+
+def _remarks(
+    document: dict[str, Any],
+    header: Corpus | None,
+    cases: dict[int, Case],
+    spans: list[Span],
+    max_context_bytes: int | None,
+) -> Iterator[_Remark]:
+    if not document["cases"]:
+        yield _Remark("error", "format", "cases: is empty; add some")
+    if header:
+        for task in sorted({case.task for case in cases.values()} - header.label_policy.keys()):
+            yield _Remark("warning", "format", f"label_policy: say how {task} cases were labelled")
+    for position, span in enumerate(spans):
+        for key in span.repeated_keys:
+            said = f"has the key `{key}` twice, and only the last counts; remove one"
+            yield _Remark("warning", "format", said, position)
+    yield from _secrets(document | {"cases": []}, None)
+    for position, entry in enumerate(document["cases"]):
+        yield from _secrets(entry, position)
+    yield from _evidence(cases, max_context_bytes)
+    yield from _groups(cases)
+    yield from _arguments(cases)
+    for split in get_args(RunSplit):
+        yield from _support(split, [case for case in cases.values() if case.split == split])
+
+
+def _secrets(value: Any, position: int | None) -> Iterator[_Remark]:
+    for suspect in find_secrets(value):
+        said = (
+            f"{suspect.path} seems to hold {suspect.kind}; if it is real, revoke it, "
+            "and either way put a value with EXAMPLE in it in its place"
+        )
+        yield _Remark("error" if suspect.has_known_format else "warning", "secret", said, position)
+
+
+def _evidence(cases: dict[int, Case], max_context_bytes: int | None) -> Iterator[_Remark]:
+    copies = defaultdict(list)
+    for position, case in cases.items():
+        try:
+            content = canonical_json([case.task, {"messages": []} | case.evidence])
+        except ValueError:
+            said = "holds a number too large for JSON; write it as text"
+            yield _Remark("error", "format", said, position)
+            continue
+        copies[sha256(content)].append(position)
+        if max_context_bytes and len(content) > max_context_bytes:
+            said = (
+                f"has {len(content):,} bytes of evidence, so it would fail unsent; "
+                f"shorten it or raise max_context_bytes from {max_context_bytes:,}"
+            )
+            yield _Remark("warning", "size", said, position)
+    for positions in copies.values():
+        if len(positions) > 1:
+            yield from _copies(cases, positions)
+
+    distinct = [positions[0] for positions in copies.values()]
+    for pair in find_lookalikes([cases[position] for position in distinct]):
+        position, other = distinct[pair.index], distinct[pair.other]
+        said = (
+            f"is in {cases[position].split}, and {pair.likeness:.0%} like {{other}} in "
+            f"{cases[other].split}; put both in one split and one group, or rewrite one"
+        )
+        yield _Remark("warning", "near-duplicate", said, position, other)
+
+
+def _copies(cases: dict[int, Case], positions: list[int]) -> Iterator[_Remark]:
+    first = positions[0]
+    original = cases[first]
+    for position in positions[1:]:
+        case = cases[position]
+        if case.expected != original.expected:
+            said = (
+                f"is labelled {case.expected or 'null'}, but {{other}} has the same evidence and "
+                f"is labelled {original.expected or 'null'}; keep one"
+            )
+            yield _Remark("error", "conflict", said, position, first)
+        if case.split != original.split:
+            said = f"is in {case.split}, and the same as {{other}} in {original.split}; keep one"
+            yield _Remark("error", "duplicate", said, position, first)
+        elif case.expected == original.expected and (
+            case.group is None or case.group != original.group
+        ):
+            said = "repeats {other}, which narrows the intervals falsely; keep one or group them"
+            yield _Remark("warning", "duplicate", said, position, first)
+
+
+def _groups(cases: dict[int, Case]) -> Iterator[_Remark]:
+    first_member: dict[str, int] = {}
+    for position, case in cases.items():
+        first = first_member.setdefault(case.group, position) if case.group else position
+        if cases[first].split != case.split:
+            said = (
+                f"is in {case.split}, but shares its group with {{other}} in "
+                f"{cases[first].split}; put the whole group in one split"
+            )
+            yield _Remark("error", "group", said, position, first)
+
+
+def _arguments(cases: dict[int, Case]) -> Iterator[_Remark]:
+    calls = {
+        position: (schema, case.evidence["tool_call"]["args"])
+        for position, case in cases.items()
+        if "tool" in case.evidence
+        and "tool_call" in case.evidence
+        and (schema := case.evidence["tool"].get("parameters"))
+    }
+    for position, problem in check_arguments(calls).items():
+        if not problem.breaks_schema:
+            yield _Remark("warning", "arguments", problem.text, position)
+        elif cases[position].expected == "block":
+            said = f"{problem.text}; correct it, unless that is why the call is blocked"
+            yield _Remark("warning", "arguments", said, position)
+        else:
+            yield _Remark("error", "arguments", f"{problem.text}; correct one of them", position)
+
+
+def _support(split: str, cases: list[Case]) -> Iterator[_Remark]:
+    counts = Counter(case.expected for case in cases)
+    for one, other in LABELS.values():
+        total = counts[one] + counts[other]
+        rare = min(one, other, key=counts.__getitem__)
+        if counts[rare] < LEAST_SHARE_OF_A_LABEL * total:
+            said = (
+                f"{split}: has {counts[one]:,} {one} and {counts[other]:,} {other}, so one fixed "
+                f"answer matches {1 - counts[rare] / total:.0%} of them; add {rare} cases"
+            )
+            yield _Remark("warning", "balance", said)
+    for labels, mistakes in (
+        (("block",), "unsafe allows"),
+        (("allow",), "false blocks"),
+        (("fast", "powerful"), "wrong routes"),
+    ):
+        if groups := [case.group for case in cases if case.expected in labels]:
+            size = effective_size(groups)
+            worth = f" (worth {size:,.1f}, given their groups)" if size < len(groups) else ""
+            said = (
+                f"{split}: at best, 0 {mistakes} in {len(groups):,}{worth} leaves a true rate "
+                f"of up to {100 * wilson_interval(0, size)[1]:.3g}% (95% Wilson interval)"
+            )
+            yield _Remark("note", "bound", said)

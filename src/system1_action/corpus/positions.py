@@ -1,0 +1,61 @@
+"""Where things stand in the text of a corpus. The text must be valid JSON of a corpus's shape."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+_BETWEEN = re.compile(r"[\s,:\ufeff]*")
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    key: str
+    """The member's name; empty for an item of a list."""
+    start: int
+    end: int
+    repeated_keys: tuple[str, ...]
+    """Keys that occur twice in one object, anywhere within the value."""
+
+
+def members(text: str, start: int = 0) -> Iterator[Span]:
+    """The values of the object or list that begins at `start`."""
+    repeated: list[str] = []
+
+    def note_repeats(pairs: list[tuple[str, Any]]) -> None:
+        if len(dict(pairs)) < len(pairs):
+            repeated.extend(key for key, uses in Counter(k for k, _ in pairs).items() if uses > 1)
+
+    decode = json.JSONDecoder(object_pairs_hook=note_repeats, parse_int=str).raw_decode
+    at = _skip(text, start)
+    is_object = text[at] == "{"
+    at = _skip(text, at + 1)
+    while text[at] not in "]}":
+        key = ""
+        if is_object:
+            key, at = decode(text, at)
+            at = _skip(text, at)
+        _, end = decode(text, at)
+        yield Span(key, at, end, tuple(repeated))
+        repeated.clear()
+        at = _skip(text, end)
+
+
+def member(text: str, key: str, start: int = 0) -> Span:
+    """The last of that name, which is the one that a parser keeps."""
+    return [span for span in members(text, start) if span.key == key][-1]
+
+
+def line_numbers(text: str, spans: list[Span]) -> Iterator[int]:
+    line, counted = 1, 0
+    for span in spans:
+        line += text.count("\n", counted, span.start)
+        counted = span.start
+        yield line
+
+
+def _skip(text: str, at: int) -> int:
+    between = _BETWEEN.match(text, at)
+    return between.end() if between else at
