@@ -40,9 +40,7 @@ def main() -> None:
     arguments = parser.parse_args()
     report = redact(read_report(arguments.report))
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=["--disable-lcd-text"]
-        )
+        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 840, "height": 600})
         page.set_content(comment_page(render_summary(report)))
         page.screenshot(path=arguments.folder / "comment.png", full_page=True)
