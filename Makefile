@@ -9,7 +9,7 @@ BIN := $(abspath $(VENV))/bin
 SYSTEM1 := $(abspath $(EVAL_VENV))/bin/system1
 PIP := -m pip --quiet --disable-pip-version-check install --no-deps
 
-.PHONY: help eval install test test-slow lint fuzz lock
+.PHONY: help eval preflight install test test-slow lint fuzz lock
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1	/p' Makefile | expand -t 12
@@ -21,6 +21,9 @@ eval: $(EVAL_VENV)/.installed ## Evaluate the local model: development, then fro
 	echo && \
 	"$(SYSTEM1)" run --split heldout --provider local --freeze-from "$$scratch/development.json" \
 		--output "$$scratch/heldout.json" --state "$$scratch/state"
+
+preflight: $(EVAL_VENV)/.installed ## Hold the local model to floors on each bundled corpus
+	@.ci/preflight "$(SYSTEM1)"
 
 install: $(VENV)/.installed ## Install the package, its extras and the development tools
 
@@ -48,6 +51,7 @@ SUBSET := $(COMPILE) --constraint requirements/dev.txt
 lock: $(LOCK_VENV)/.installed ## Rewrite requirements/; ARGS=--upgrade takes newer versions
 	$(COMPILE) $(ARGS) pyproject.toml --all-extras --group dev -o requirements/dev.txt
 	$(SUBSET) $(ARGS) --group build -o requirements/build.txt
+	$(SUBSET) $(ARGS) --group installer -o requirements/installer.txt
 	$(SUBSET) $(ARGS) --group fuzz -o requirements/fuzz.txt
 	$(SUBSET) pyproject.toml -o requirements/runtime.txt
 	$(SUBSET) pyproject.toml -o requirements/image.txt \
@@ -70,7 +74,7 @@ $(VENV)/.fuzzer: $(VENV)/.installed requirements/fuzz.txt
 	@$(@D)/bin/python $(PIP) --require-hashes -r requirements/fuzz.txt
 	@touch $@
 
-$(LOCK_VENV)/.installed:
+$(LOCK_VENV)/.installed: requirements/installer.txt
 	@$(PYTHON) -m venv $(@D)
-	@$(@D)/bin/python $(PIP) uv==0.13.15
+	@$(@D)/bin/python $(PIP) --require-hashes -r $<
 	@touch $@

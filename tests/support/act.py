@@ -37,7 +37,6 @@ import zipfile
 from contextlib import contextmanager
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, HTTPServer
-from pathlib import Path
 from types import SimpleNamespace
 
 from ruamel.yaml import YAML
