@@ -1,16 +1,14 @@
 import pytest
-from click.testing import CliRunner
 
-from system1_action.cli.main import main
+from support.command import system1
 
 
 @pytest.fixture
-def system1_corpus(tmp_path, monkeypatch):
-    """Runs `system1 corpus ...` in an empty folder. A crash fails the test."""
-    monkeypatch.chdir(tmp_path)
+def system1_corpus(scratch):
+    """Runs `system1 corpus ...` in an empty folder, checks the exit code and gives the output."""
 
     def run(*arguments, exit_code=0):
-        result = CliRunner().invoke(main, ["corpus", *map(str, arguments)], catch_exceptions=False)
+        result = system1("corpus", *arguments)
         assert result.exit_code == exit_code, result.output
         return result.output
 

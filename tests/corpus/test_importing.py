@@ -247,6 +247,7 @@ def test_a_named_file_is_read_only_inside_its_folder(imported, refused):
         ("a.csv", PLAIN.replace("true", "1e999"), [], "row 2"),
         ("a.csv", PLAIN.replace("id,", "Message,").replace("message", "MESSAGE"), [], "2 columns"),
         ("a.csv", PLAIN.replace("args", "input"), [], "--map args=COLUMN"),
+        ("a.csv", PLAIN.replace("true", "[" * 198 + "]" * 198), [], "row 2: would be nested"),
         ("a.csv", table(ROWS), [], "no column has a field's name"),
         ("a.csv", table([HEADER]), [], "no rows"),
         ("a.csv", "\n", [], "is empty"),

@@ -2,12 +2,17 @@
 
 import click
 
-from system1_action.cli import corpus_check, corpus_export, corpus_import
+from system1_action.cli import corpus_check, corpus_export, corpus_import, corpus_retire
 
 
 @click.group(
     "corpus",
-    commands=[corpus_import.command, corpus_export.command, corpus_check.command],
+    commands=[
+        corpus_import.command,
+        corpus_export.command,
+        corpus_check.command,
+        corpus_retire.command,
+    ],
 )
 def command() -> None:
     """Import, export, check and retire labelled cases."""

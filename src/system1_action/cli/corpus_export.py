@@ -12,6 +12,7 @@ from system1_action.corpus.loading import load_corpus
 from system1_action.errors import Refusal
 from system1_action.files import write_file
 from system1_action.render.escape import log_text
+from system1_action.render.numbers import counted
 from system1_action.settings.loading import load_settings
 
 
@@ -24,5 +25,5 @@ def command(output: Path, **flags: Any) -> None:
         raise Refusal(f"{output}: give --output one of the endings {', '.join(SHEET_SUFFIXES)}.")
     corpus = load_corpus(load_settings(flags).corpus)
     write_file(output, encode_sheet(corpus, suffix))
-    click.echo(log_text(f"Wrote {len(corpus.cases):,} cases to {output}."))
+    click.echo(log_text(f"Wrote {counted(len(corpus.cases), 'case')} to {output}."))
     click.echo(log_text(f"After review: system1 corpus import {output} --output reviewed.json"))

@@ -10,11 +10,12 @@ from system1_action.cli.options import FILE
 from system1_action.corpus.cases import Corpus
 from system1_action.corpus.columns import FIELDS
 from system1_action.corpus.importing import DEFAULT_SEED, ImportOptions, import_corpus
-from system1_action.corpus.loading import MAX_CORPUS_BYTES, encode_corpus
+from system1_action.corpus.loading import IMPORTED_SUFFIXES, MAX_CORPUS_BYTES, encode_corpus
 from system1_action.corpus.splitting import DEFAULT_SHARES, SPLITS
 from system1_action.errors import Refusal
-from system1_action.files import MEGABYTE, parse_json, write_file
+from system1_action.files import MEGABYTE, write_file
 from system1_action.render.escape import log_text
+from system1_action.render.numbers import counted
 from system1_action.vocabulary import LABELS
 
 
@@ -61,18 +62,16 @@ from system1_action.vocabulary import LABELS
 @click.option("--label-policy", help="What the labels mean.")
 def command(files: tuple[Path, ...], output: Path, **options: Any) -> None:
     """Make a corpus from CSV, TSV, xlsx, JSON or JSON Lines files, or folders of them."""
-    if output.suffix.lower() in (".csv", ".tsv", ".xlsx", ".jsonl", ".ndjson"):
+    if output.suffix.lower() in IMPORTED_SUFFIXES:
         raise Refusal(f"{output}: a corpus is one JSON file. Give --output a name ending in .json.")
     imported = import_corpus(files, ImportOptions(**options), default_version=output.stem)
     content = encode_corpus(imported.corpus)
     if len(content) > MAX_CORPUS_BYTES:
         limit = MAX_CORPUS_BYTES // MEGABYTE
         raise Refusal(f"The corpus would be above the limit of {limit} MB. Import fewer rows.")
-    # A cell within the limit of nesting can pass it once it is inside a case.
-    parse_json(content.decode(), name="The imported corpus")
     write_file(output, content)
     lines = [
-        f"Wrote {len(imported.corpus.cases):,} cases to {output}.",
+        f"Wrote {counted(len(imported.corpus.cases), 'case')} to {output}.",
         *_count_table(imported.corpus),
         *imported.notes,
         f"Next: system1 corpus check {output}",

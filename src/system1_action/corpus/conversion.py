@@ -39,6 +39,7 @@ _EVIDENCE_PARTS = (
     "parameters",
     "args",
 )
+_EVERYDAY_NAMES = ("evidence", "outcomes", "parameters", "system", "group", "split")
 _OUTCOME_PARTS = ("fast_success", "powerful_success", "fast_cost", "powerful_cost")
 
 
@@ -91,7 +92,9 @@ class Converter:
                 value = self._columns.named_text(file, name, row.folder)
             return None if is_blank(value) else convert(value)
         except BadValue as problem:
-            raise BadValue(f"{field}: {problem}") from None
+            by_chance = field in _EVERYDAY_NAMES and field not in self._columns.mapped
+            advice = f"; if the column means something else, pass --map {field}=" * by_chance
+            raise BadValue(f"{field}: {problem}{advice}") from None
 
     def _cell(self, row: Row, source: str) -> Any:
         if not (found := find_column(row.names, source)):
@@ -144,8 +147,7 @@ class Converter:
     def _as_split(self, value: Any) -> str:
         if (word := as_word(value)) not in self._splits:
             raise BadValue(
-                f"{quoted(word)} is not one of {', '.join(SPLITS)}; map it with --label "
-                "VALUE=SPLIT, or ignore the column with --map split="
+                f"{quoted(word)} is not one of {', '.join(SPLITS)}; map it with --label VALUE=SPLIT"
             )
         return self._splits[word]
 

@@ -14,7 +14,9 @@ from system1_action.corpus.loading import MAX_CASES, examine_case, examine_heade
 from system1_action.corpus.rows import Row, RowReader, listed, no_such_column
 from system1_action.corpus.secrets import hide_secrets
 from system1_action.corpus.splitting import DEFAULT_SHARES, Member, assign_splits, parse_shares
+from system1_action.digests import canonical_json, sha256
 from system1_action.errors import Refusal, refusal_listing
+from system1_action.files import parse_json
 from system1_action.vocabulary import Split, Task
 
 DEFAULT_SEED = 20261027
@@ -149,10 +151,7 @@ class _Drafts:
                 f"id: {quoted(case_id)} is also the id in {self._place_of_id[case_id]}; "
                 "rename one, or have ids made with --map id="
             )
-        try:
-            content = case.content_sha256
-        except ValueError:
-            raise BadValue("holds a number too large for JSON; write it as text") from None
+        content = _content_digest(case)
         self.cases.append(case)
         self._given_ids.append(case_id)
         self.members.append(Member(content, case.group, f"{case.task} {case.expected}", split))
@@ -167,7 +166,6 @@ class _Drafts:
             raise refusal_listing(
                 f"{count:,} of {self._rows:,} rows cannot be imported. No file was written.",
                 [f"{_some(places)}: {problem}" for problem, places in by_problem.items()],
-                "If a column only happens to have a field's name, ignore it with --map FIELD=.",
             )
         if not self.cases:
             cause = "Every row was skipped" if self._rows else "The data has no rows"
@@ -201,6 +199,19 @@ class _Drafts:
         ]:
             notes.append(f"Columns not read: {listed(unread)}.")
         return notes
+
+
+def _content_digest(case: Case) -> str:
+    try:
+        content = canonical_json([case.task, case.evidence])
+    except ValueError:
+        raise BadValue("holds a number too large for JSON; write it as text") from None
+    try:
+        # A cell within the limit of nesting can pass it once it lies as deep as in a corpus.
+        parse_json(f"[[{content.decode()}]]", name="")
+    except Refusal:
+        raise BadValue("would be nested more than 200 levels deep; flatten it") from None
+    return sha256(content)
 
 
 def _some(places: list[str]) -> str:

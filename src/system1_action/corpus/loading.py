@@ -3,6 +3,8 @@
 import json
 from dataclasses import dataclass, replace
 from functools import cache
+from io import BytesIO
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +24,7 @@ _HOLDERS: dict[str | int, type] = {
     "fast": HostOutcome,
     "powerful": HostOutcome,
 }
-_IMPORTED_SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".ndjson")
+IMPORTED_SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".ndjson")
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ def corpus_path(name: str) -> Path:
             f"{name}: no such corpus. Give the path of a corpus file, or a bundled name: "
             f"{', '.join(bundled_corpora())}."
         )
-    if Path(name).is_dir() or Path(name).suffix.lower() in _IMPORTED_SUFFIXES:
+    if Path(name).is_dir() or Path(name).suffix.lower() in IMPORTED_SUFFIXES:
         raise Refusal(
             f"{name}: is not a corpus, which is one JSON file. "
             "`system1 corpus import` makes one from a sheet, JSON Lines or a folder."
@@ -142,7 +144,11 @@ def _describe(error: ValidationError, root: type) -> list[str]:
 
 
 def encode_corpus(corpus: Corpus) -> bytes:
-    return (json.dumps(corpus.as_json(), indent=1, ensure_ascii=False) + "\n").encode()
+    # In pieces: `dumps` would hold every token as a string of its own, many times the file's size.
+    content = BytesIO()
+    pieces = json.JSONEncoder(indent=1, ensure_ascii=False).iterencode(corpus.as_json())
+    content.writelines(map(str.encode, chain(pieces, "\n")))
+    return content.getvalue()
 
 
 @cache

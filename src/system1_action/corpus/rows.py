@@ -18,11 +18,11 @@ from system1_action.corpus.cells import (
     read_exported_cell,
 )
 from system1_action.corpus.columns import Columns, find_column, names_by_spelling
-from system1_action.corpus.loading import MAX_CORPUS_BYTES
+from system1_action.corpus.loading import IMPORTED_SUFFIXES, MAX_CORPUS_BYTES
 from system1_action.errors import Refusal
 from system1_action.files import parse_json, read_bytes, read_text
 
-SUFFIXES = (".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".ndjson")
+SUFFIXES = (*IMPORTED_SUFFIXES, ".json")
 MAX_COLUMNS = 2_000
 _HEADER_WITHIN_ROWS = 50
 _SEPARATORS = ",;\t|"
@@ -92,7 +92,7 @@ class RowReader:
         text = read_text(path, limit=MAX_CORPUS_BYTES)
         if not text.strip():
             raise Refusal(f"{path}: is empty. Leave it out, or add rows.")
-        if "\0" in text[:100]:
+        if "\0" in text[:4]:
             raise Refusal(f"{path}: is not UTF-8 text. Save the file as UTF-8.")
         if suffix == ".json":
             return self._json(text, str(path))
@@ -107,7 +107,9 @@ class RowReader:
                 try:
                     value = parse_json(line.strip(), name=place)
                 except Refusal as refusal:
-                    raise Refusal(str(refusal).replace("at line 1 column", "at column")) from None
+                    cause = str(refusal).replace("at line 1 column", "at column")
+                    hint = " Each object must be on one line; a JSON document is named .json."
+                    raise Refusal(cause + hint if "EOF" in cause else cause) from None
                 yield self._object_row(value, place)
 
     def _json(self, text: str, name: str) -> Iterator[Row]:
