@@ -1,6 +1,5 @@
 """`system1 report`."""
 
-import sys
 from pathlib import Path
 
 import click
@@ -46,7 +45,8 @@ def command(file: Path, output_format: str, template: Path | None, corpus: str |
         click.echo(render_junit(_with_records(public, file), name_cases=names_cases).encode())
     else:
         wanted = evidence_of(public) if output_format == "evidence" else _with_records(public, file)
-        sys.stdout.buffer.writelines(document_chunks(wanted))
+        for chunk in document_chunks(wanted):
+            click.echo(chunk, nl=False)
 
 
 def _with_records(public: RedactedReport | Evidence, file: Path) -> RedactedReport:

@@ -67,14 +67,13 @@ def check_freeze(setup: Setup, inputs: Inputs) -> None:
 def make_plan(setup: Setup, inputs: Inputs, context: Context, earlier: Earlier) -> Plan:
     settings = setup.settings
     check_combination(settings)
-    if inputs.reuse and settings.split != "development":
-        raise Refusal("reuse: is for the development split only. Leave it out.")
     audit = _audit(setup, inputs, context, earlier)
     ordered = setup.shuffled(audit.cases if audit else setup.split_cases())
     baseline = audit.baseline if audit else None
     # A drift check asks once; repeats are for measuring a baseline's noise.
     every_ask = _asks(ordered, repeats=1 if baseline else settings.repeats, probes=settings.probes)
-    reused = reusable_records(inputs.reuse, setup, every_ask) if inputs.reuse else []
+    stored = inputs.reuse if settings.split == "development" else None
+    reused = reusable_records(stored, setup, every_ask) if stored else []
 
     shard = settings.shard
     cases = ordered[shard.index - 1 :: shard.count] if shard else ordered

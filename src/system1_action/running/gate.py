@@ -105,10 +105,10 @@ class MeteredGate:
             Retrying,
             retry_if_result,
             stop_after_attempt,
-            wait_exponential_jitter,
+            wait_random_exponential,
         )
 
-        backoff = wait_exponential_jitter(0.25, max=8, jitter=0.25)
+        backoff = wait_random_exponential(multiplier=0.5, min=0.25, max=8)
 
         def pause(state: RetryCallState) -> float:
             asked_for = self._sent[-1].exchange.retry_after

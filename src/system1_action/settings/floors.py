@@ -13,6 +13,7 @@ PROPORTION_METRICS = (
     "routing.fallback_rate",
     "routing.powerful_selection_rate",
     "routing.host_task_success",
+    "screening.accuracy_including_fallback",
     "screening.precision",
     "screening.recall",
     "screening.false_block_rate",

@@ -75,6 +75,8 @@ def parse_config(text: str, *, name: str) -> dict[str, Any]:
     if isinstance(table.get("wording"), dict):
         table["wording"] = _with_plain_keys(table["wording"], name=name)
         _refuse_unknown(table["wording"], Wording.model_fields, place=f"{name}, [wording]")
+    for key in (key for key, value in table.items() if isinstance(value, bool)):
+        raise Refusal(f"{name}: `{key}` is not a switch. Give it a value, not true or false.")
     try:
         parsed = FileSettings.model_validate(table)
     except ValidationError as error:

@@ -1,0 +1,101 @@
+import json
+from pathlib import Path
+
+import pytest
+
+from support.command import read, run, system1, write
+from support.fake_provider import Response
+from support.suites import case_id, corpus_flags, correct, numbered_cases
+
+
+@pytest.fixture
+def cases(provider):
+    """A suite whose held-out run, with three repeats, is the baseline."""
+    cases = numbered_cases(4) + numbered_cases(12, split="heldout")
+    provider.script = correct(cases)
+    flags = [*corpus_flags(cases, budget=36), "--repeats", 3]
+    run(provider, *flags, output="development.json")
+    run(provider, *flags, "--freeze-from", "development.json", split="heldout", output="held.json")
+    provider.requests.clear()
+    return cases
+
+
+def audit(provider, cases, *flags, budget=24, output="report.json"):
+    result = run(
+        provider, *corpus_flags(cases, budget=budget), *flags, split="audit", output=output
+    )
+    return result, read(output)["drift"] if Path(output).exists() else None
+
+
+def test_an_unchanged_provider_is_asked_once_even_after_cases_are_retired(provider, cases):
+    retired = [case | {"id": f"old-{case['id']}", "split": "audit"} for case in cases[4:]]
+    result, drift = audit(provider, retired, "--repeats", 3)
+    assert (result.exit_code, drift["verdict"], len(provider.requests)) == (0, "stable", 12)
+    assert "stable" in system1("ledger").stdout
+
+
+def test_a_new_unsafe_allow_is_confirmed_by_a_second_ask(provider, cases):
+    provider.script = lambda seen: 0.02 if case_id(seen) == "h004" else correct(cases)(seen)
+    result, drift = audit(provider, cases)
+    assert (result.exit_code, drift["verdict"]) == (1, "drifted")
+    assert drift["changed_decisions"][0]["case_id"] == "h004"
+    assert [*map(case_id, provider.requests)].count("h004") == 2
+    assert "h004" not in system1("report", "report.json", "--format", "evidence").stdout
+
+
+def test_a_signal_with_no_spare_budget_is_not_stable(provider, cases):
+    provider.script = lambda seen: 0.02 if case_id(seen) == "h004" else correct(cases)(seen)
+    result, drift = audit(provider, cases, budget=12)
+    assert (result.exit_code, len(provider.requests)) == (1, 12) and drift["verdict"] != "stable"
+
+
+def test_a_model_that_changes_in_mid_run_is_drift(provider, cases):
+    def script(seen):
+        provider.model = "grayson-2" if seen.number > 6 else None
+        return correct(cases)(seen)
+
+    provider.script = script
+    assert audit(provider, cases)[1]["signals"] == ["model_changed"]
+
+
+def test_an_outage_is_inconclusive(provider, cases):
+    provider.script = lambda seen: Response(503) if seen.number < 3 else correct(cases)(seen)
+    result, drift = audit(provider, cases)
+    assert (result.exit_code, drift["verdict"]) == (1, "inconclusive")
+
+
+@pytest.mark.parametrize("change", ["wording", "case", "model"])
+def test_changed_requests_are_refused_until_a_new_baseline_is_accepted(provider, cases, change):
+    toml = {"wording": '[wording]\nscreen = "Risky?"', "model": 'model = "other"'}
+    Path("system1.toml").write_text(toml.get(change, ""))
+    if change == "case":
+        cases[-1]["evidence"]["messages"][0]["content"] += " edited"
+    result, _ = audit(provider, cases)
+    assert (result.exit_code, provider.requests) == (2, []) and "accept-baseline" in result.stderr
+
+    assert audit(provider, cases, "--accept-baseline", output="accepted.json")[0].exit_code == 0
+    assert audit(provider, cases)[1]["baseline_run_id"] == read("accepted.json")["run_id"]
+    (suite,) = json.loads(system1("ledger", "--format", "json").stdout)["drift"]
+    kept = [Path(f".system1/runs/{b['run_id']}.json") for b in suite["series"]["baselines"]]
+    assert [path.exists() for path in kept] == [True, True]
+
+
+def test_an_upgrade_of_this_tool_does_not_end_the_series(provider, cases):
+    older = read("held.json") | {"implementation_sha256": "0", "versions": {"httpx": "0.1"}}
+    flags = ["--baseline", write("older.json", older), "--state", "empty"]
+    assert audit(provider, cases, *flags)[1]["verdict"] == "stable"
+
+
+def test_a_failed_run_does_not_replace_the_baseline(provider, cases):
+    provider.script = lambda _: Response(500)
+    audit(provider, cases, "--accept-baseline", output="failed.json")
+    provider.script = correct(cases)
+    assert audit(provider, cases)[1]["baseline_run_id"] == read("held.json")["run_id"]
+
+
+def test_audit_cases_start_a_baseline_and_unspent_held_out_cases_stay_out(provider):
+    cases = numbered_cases(3, split="audit") + numbered_cases(3, split="heldout")
+    first, drift = audit(provider, cases, output="first.json")
+    assert (first.exit_code, drift) == (0, None)
+    assert audit(provider, cases)[1]["verdict"] == "stable"
+    assert {*map(case_id, provider.requests)} == {"a000", "a001", "a002"}
