@@ -70,7 +70,7 @@ def test_a_wheel_is_small_and_its_run_is_a_freeze_for_the_checkout(clone, tmp_pa
 
 def test_it_installs_from_a_git_url(clone, tmp_path):
     environment = new_environment(tmp_path / "venv")
-    pip_install(environment, f"system1-action[local] @ git+{clone.as_uri()}")
+    pip_install(environment, f"system1-action[local] @ git+file://localhost{clone}")
     shutil.rmtree(clone)
 
     assert_runs_with_what_it_bundles(environment, tmp_path / "elsewhere")

@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from support.act import read_yaml
+from support.act_staging import read_yaml
 from support.tools import ROOT, lint_workflows, output_of, require
 
 WORKFLOWS = sorted((ROOT / ".github/workflows").glob("*.yml"))

@@ -22,6 +22,10 @@ import httpx
 from support.image import Step, step_command
 from support.tools import git
 
+# act has one `github.token` for a run. It is swapped for the job's own, which this variable holds.
+ANY_JOBS_TOKEN = "ghs_of_whichever_job_is_running"
+JOB_TOKEN = "ACT_JOB_TOKEN"
+
 INPUTS = {
     "checkout": {
         "repository": "${{ github.repository }}",
@@ -72,17 +76,21 @@ def checkout(run):
     repository = given("repository") or os.environ["GITHUB_REPOSITORY"]
     own = repository == os.environ["GITHUB_REPOSITORY"]
     ref = given("ref") or (os.environ["GITHUB_SHA"] if own else "HEAD")
-    if repository not in run["repositories"]:
+    if repository not in run["refs"]:
         sys.exit(f"::error::Repository {repository} was not found")
+    commit = run["refs"][repository].get(ref, ref)
+    source = Path(run["folder"], "commits", commit)
+    if not source.is_dir():
+        sys.exit(f"::error::{repository} has no ref {ref}")
     target = Path(given("path")).resolve()
     target.mkdir(parents=True, exist_ok=True)
     for entry in target.iterdir():  # So a checkout at the top removes an earlier one beneath it.
         shutil.rmtree(entry) if entry.is_dir() else entry.unlink()
+    shutil.copytree(source, target, symlinks=True, dirs_exist_ok=True)
+    # Enough for `git rev-parse HEAD`. The fake's commits are not git's, so there is no history.
     git(target, "init", "--quiet")
-    depth = [] if given("fetch-depth") == "0" else [f"--depth={given('fetch-depth')}"]
-    git(target, "fetch", "--quiet", *depth, f"file://{run['repositories'][repository]}", ref)
-    git(target, "checkout", "--quiet", "--detach", "FETCH_HEAD")
-    set_outputs({"commit": git(target, "rev-parse", "HEAD")})
+    (target / ".git/HEAD").write_text(f"{commit}\n")
+    set_outputs({"commit": commit})
 
 
 def upload_artifact(run):
@@ -114,11 +122,12 @@ def upload_artifact(run):
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
         for file in dict.fromkeys(files):
             archive.write(file, file.relative_to(root))
-    stored = Path(run["folder"], "artifacts", f"{name}.zip")
-    if stored.exists() and given("overwrite") != "true":
-        sys.exit(f"::error::An artifact named {name} already exists in this run")
-    stored.write_bytes(content.getvalue())
-    number = httpx.post(run["uploads"], content=name, timeout=60).raise_for_status().text
+    address = f"{run['uploads']}{name}?overwrite={given('overwrite')}"
+    answer = httpx.post(address, content=content.getvalue())
+    if answer.is_error:
+        sys.exit(f"::error::{answer.text}")
+    Path(run["folder"], "artifacts", f"{name}.zip").write_bytes(content.getvalue())
+    number = answer.json()["id"]
     page = "{GITHUB_SERVER_URL}/{GITHUB_REPOSITORY}/actions/runs/{GITHUB_RUN_ID}"
     set_outputs(
         {
@@ -174,6 +183,8 @@ def container(run):
 
 if __name__ == "__main__":
     _, action, folder = sys.argv
+    for variable in [name for name, value in os.environ.items() if value == ANY_JOBS_TOKEN]:
+        os.environ[variable] = os.environ[JOB_TOKEN]
     stand_in = {
         "checkout": checkout,
         "upload-artifact": upload_artifact,

@@ -48,6 +48,8 @@ jobs:
           path: ${{ steps.action.outputs.artifact-dir }}
   gather:
     needs: work
+    permissions:
+      actions: read
     runs-on: ubuntu-latest
     steps:
       - uses: actions/download-artifact@v8
@@ -55,4 +57,9 @@ jobs:
           pattern: part-*
           merge-multiple: true
           path: parts
-      - run: echo "gathered $(cat parts/1.txt) and $(cat parts/2.txt)"
+      - uses: actions/download-artifact@v8
+        with:
+          name: part-2
+          github-token: ${{ github.token }}
+          path: fetched
+      - run: echo "gathered $(cat parts/1.txt) and $(cat parts/2.txt), fetched $(cat fetched/2.txt)"
