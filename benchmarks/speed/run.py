@@ -1,0 +1,173 @@
+"""Time whole processes against one loopback provider. docs/performance.md has the results.
+
+It installs this checkout, and each peer, into an environment of its own under --tools.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from provider import Provider, provider
+from workload import QUESTION
+
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
+PEERS = {"jev-eval": "jev-eval==1.2.0", "jevassert": "jevassert==0.2.1"}
+Command = list[object]
+
+
+@dataclass(frozen=True)
+class Timing:
+    seconds: float
+    megabytes: float
+
+
+def install(tools: Path) -> None:
+    def pip(name: str, *arguments: object) -> None:
+        if not (tools / name).exists():
+            subprocess.run([sys.executable, "-m", "venv", tools / name], check=True)
+        command = [tools / name / "bin/pip", "install", "--quiet", *map(str, arguments)]
+        subprocess.run(command, check=True)
+
+    pip("system1", "--require-hashes", "-r", ROOT / "requirements/runtime.txt")
+    pip("system1", "--no-deps", "--force-reinstall", ROOT)
+    for name, requirement in PEERS.items():
+        pip(name, requirement)
+
+
+@contextmanager
+def workload(count: int) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        # In a process of its own: a child's peak memory starts from that of its parent.
+        code = "import sys, pathlib, workload as w; w.write_workload(pathlib.Path(sys.argv[1]), %d)"
+        subprocess.run([sys.executable, "-c", code % count, folder], cwd=HERE, check=True)
+        yield Path(folder)
+
+
+def timed(commands: list[Command], folder: Path, url: str = "") -> Timing:
+    """Every address that a tool could default to is pointed at the loopback provider."""
+    env = {"PATH": os.environ["PATH"], "JEV_API_KEY": "none", "TYPESAFE_API_KEY": "none"}
+    env |= {"TYPESAFE_AI_BASE_URL": url, "TYPESAFE_BASE_URL": url}
+    started, peak = time.perf_counter(), 0
+    for command in commands:
+        with tempfile.TemporaryFile() as log:
+            process = subprocess.Popen(
+                [*map(str, command)], cwd=folder, env=env, stdout=log, stderr=log
+            )
+            _, status, usage = os.wait4(process.pid, 0)
+            if status:
+                log.seek(0)
+                sys.exit(f"{command[:2]} failed:\n{log.read().decode()[-2000:]}")
+        peak = max(peak, usage.ru_maxrss)
+    return Timing(time.perf_counter() - started, peak * 1024 / 1e6)
+
+
+def our_run(tools: Path, url: str, count: int, output: str, *flags: object) -> Command:
+    return [
+        *(tools / "system1/bin/system1", "run", "--split", "development", "--allow-paid"),
+        *("--provider", "systemone", "--base-url", url, "--input-usd-per-million", 0.042),
+        *("--corpus", "corpus.json", "--max-requests", count, "--max-rate", 0),
+        *("--output", output, "--state", f"{output}.state", *flags),
+    ]
+
+
+def contenders(tools: Path, url: str, count: int, output: str) -> dict[str, list[Command]]:
+    jev_eval, jevassert = (tools / name / "bin" / name for name in PEERS)
+    python, question = tools / "system1/bin/python", json.dumps(QUESTION)
+    cache, recording = ["--cache", f"{output}.cache"], f"{output}.recording"
+    return {
+        "bare httpx loop": [[python, HERE / "bare_loop.py", url, "rows.jsonl", question]],
+        "system1": [our_run(tools, url, count, output)],
+        "jev-eval": [
+            [jev_eval, "run", "--data", "rows.jsonl", "--config", "questions.json", *cache],
+            [jev_eval, "report", *cache],
+        ],
+        "jevassert": [
+            [jevassert, "record", "pack", "-o", recording, "--base-url", url],
+            [jevassert, "check", "pack", "-p", recording],
+        ],
+    }
+
+
+def answered_all(server: Provider, count: int) -> float:
+    requests, seconds = server.take_counts()
+    if requests != count:
+        sys.exit(f"The provider saw {requests} requests for {count} cases.")
+    return seconds
+
+
+def peers(tools: Path, rounds: int) -> None:
+    for count in (12, 2000):
+        timings: dict[str, list[Timing]] = {}
+        with workload(count) as folder, provider() as server:
+            for round_ in range(rounds):  # Interleaved, so that a slow minute slows them all.
+                for name, commands in contenders(tools, server.url, count, f"r{round_}").items():
+                    timings.setdefault(name, []).append(timed(commands, folder, server.url))
+                    answered_all(server, count)
+        medians = {name: statistics.median(t.seconds for t in ts) for name, ts in timings.items()}
+        print(f"\n{count:,} cases, median of {rounds}")
+        for name, seconds in medians.items():
+            ratio = seconds / medians["bare httpx loop"]
+            peak = max(timing.megabytes for timing in timings[name])
+            print(f"  {name:16} {seconds:6.2f} s  {ratio:5.2f} x bare  {peak:4.0f} MB")
+
+
+def pacing(tools: Path, _: int) -> None:
+    """From the provider's first request to its last answer, which leaves start-up aside."""
+
+    def span(count: int, latency: float, *flags: object) -> float:
+        with workload(count) as folder, provider(latency) as server:
+            timed([our_run(tools, server.url, count, "r", *flags)], folder, server.url)
+            return answered_all(server, count)
+
+    seconds, dictated = span(60, 0.4, "--max-rate", 4, "--concurrency", 4), 59 / 4 + 0.4
+    print(f"\n60 cases paced at 4 a second, 400 ms answers: {seconds:.2f} s", end=", ")
+    print(f"{seconds / dictated - 1:+.2%} against {dictated:.2f} s")
+    rate = 3200 / span(3200, 0.1, "--concurrency", 32)
+    print(f"3,200 cases at concurrency 32, 100 ms answers: {rate:.0f} a second, {rate / 320:.1%}")
+
+
+def scale(tools: Path, _: int) -> None:
+    system1 = tools / "system1/bin/system1"
+    timings: dict[str, list[Timing]] = {}
+    for count in (10_000, 100_000):
+        with workload(count) as folder, provider() as server:
+            commands: dict[str, Command] = {
+                "run": our_run(tools, server.url, count, "r"),
+                "report": [system1, "report", "r"],
+                "compare": [system1, "compare", "r", "r"],
+                "sweep": [system1, "sweep", "r"],
+                "corpus check": [system1, "corpus", "check", "corpus.json"],
+            }
+            for name, command in commands.items():
+                timings.setdefault(name, []).append(timed([command], folder, server.url))
+            answered_all(server, count)
+    print("\n10,000 and 100,000 cases; n log n would be 12.5 x")
+    for name, (small, large) in timings.items():
+        print(f"  {name:13} {small.seconds:6.2f} s {large.seconds:7.2f} s", end="  ")
+        print(f"{large.seconds / small.seconds:5.1f} x  {large.megabytes:5.0f} MB")
+
+
+def main() -> None:
+    parts = {"peers": peers, "pacing": pacing, "scale": scale}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=parts)
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--tools", type=Path, default=ROOT / ".tools/speed")
+    arguments = parser.parse_args()
+    install(arguments.tools.resolve())
+    for name in [arguments.only] if arguments.only else parts:
+        parts[name](arguments.tools.resolve(), arguments.rounds)
+
+
+if __name__ == "__main__":
+    main()
