@@ -44,6 +44,7 @@ def encode_sheet(corpus: Corpus, suffix: str) -> bytes:
     rows = [_row(case) for case in corpus.cases]
     rows[0][HEADER_COLUMN] = json_cell(
         {
+            "format": corpus.format,
             "version": corpus.version,
             "provenance": corpus.provenance,
             "label_policy": corpus.label_policy,

@@ -10,6 +10,7 @@ from itertools import islice, zip_longest
 from pathlib import Path
 from typing import Any
 
+from system1_action.corpus.cases import Corpus
 from system1_action.corpus.cells import (
     HEADER_COLUMN,
     BadValue,
@@ -120,7 +121,8 @@ class RowReader:
             raise Refusal(f"{refusal}{hint if 'trailing char' in str(refusal) else ''}") from None
         if isinstance(document, dict):
             if all(key in document for key in (*_HEADER_KEYS, "cases")):
-                self.headers.append({key: document[key] for key in _HEADER_KEYS})
+                header = {key: document[key] for key in _HEADER_KEYS}
+                self.headers.append(header | {"format": document.get("format", Corpus.format)})
             document = self._list_within(document, name) or document
         if not isinstance(document, list):
             yield self._object_row(document, name)
