@@ -185,7 +185,7 @@ def put_content(request, repo, path):
 def compare(request, repo, base, head):
     def described(sha):
         commit = payloads.commit(repo, sha)
-        nobody = payloads.fields("author committer", None)
+        nobody = payloads.fields("author committer", {})
         details = {"commit": commit | {"comment_count": 0}, "comments_url": commit["url"]}
         return commit | nobody | details
 

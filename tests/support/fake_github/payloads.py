@@ -92,7 +92,7 @@ def issue(repo, thread):
     if isinstance(thread, Pull):
         url = api_url(repo, f"/pulls/{thread.number}")
         described["pull_request"] = fields("url html_url diff_url patch_url", url)
-    return described | {"state_reason": thread.state_reason}
+    return described | ({"state_reason": thread.state_reason} if thread.state_reason else {})
 
 
 def pull(repo, thread):
