@@ -52,8 +52,8 @@ def assert_runs_with_what_it_bundles(environment, folder):
 def test_a_wheel_is_small_and_its_run_is_a_freeze_for_the_checkout(clone, tmp_path):
     # By way of the source distribution, so that one is shown complete too.
     output_of(sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, clone)
-    locks = shutil.move(clone / "requirements", tmp_path)
-    shutil.rmtree(clone)
+    checkout = clone.rename(tmp_path / "moved")
+    locks = checkout / "requirements"
     environment = new_environment(tmp_path / "venv")
     pip_install(environment, "--no-deps", "-r", f"{locks}/runtime.txt")
     pip_install(environment, "--no-index", *tmp_path.glob("*.whl"))
@@ -65,7 +65,8 @@ def test_a_wheel_is_small_and_its_run_is_a_freeze_for_the_checkout(clone, tmp_pa
     pip_install(environment, "--no-deps", "-r", f"{locks}/local.txt")
     assert_runs_with_what_it_bundles(environment, tmp_path / "elsewhere")
     verify = [sys.executable, "-m", "system1_action", "verify", "--provider", "local"]
-    output_of(*verify, "report.json", cwd=tmp_path / "elsewhere")
+    from_source = {**os.environ, "PYTHONPATH": str(checkout / "src")}
+    output_of(*verify, "report.json", cwd=tmp_path / "elsewhere", env=from_source)
 
 
 def test_it_installs_from_a_git_url(clone, tmp_path):
