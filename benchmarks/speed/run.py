@@ -36,7 +36,9 @@ def install(tools: Path) -> None:
         if not (tools / name).exists():
             subprocess.run([sys.executable, "-m", "venv", tools / name], check=True)
         command = [tools / name / "bin/pip", "install", "--quiet", *map(str, arguments)]
-        subprocess.run(command, check=True)
+        result = subprocess.run(command, capture_output=True, text=True)
+        if result.returncode:
+            sys.exit(result.stderr)
 
     pip("system1", "--require-hashes", "-r", ROOT / "requirements/runtime.txt")
     pip("system1", "--no-deps", "--force-reinstall", ROOT)

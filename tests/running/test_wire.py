@@ -51,7 +51,7 @@ def reset(connection):
             Response(200, gzip.compress(b" " * 20_000_000), {"Content-Encoding": "gzip"}),
             "invalid_response",
         ),
-        (Response(302, headers={"Location": "http://[broken"}), None),
+        (Response(302, headers={"Location": "http://[broken"}), "redirect"),
         (Response(200, {"answers": {}}), "invalid_response"),
     ],
 )
@@ -62,7 +62,7 @@ def test_one_bad_exchange_fails_its_case_closed_and_spares_the_next(provider, re
 
     first, bad, last = read()["records"]
     assert (bad["status"], bad["predicted"], bad["probability"]) == ("failed", "block", None)
-    assert kind in (None, bad["error_kind"])
+    assert bad["error_kind"] == kind
     assert (first["status"], last["status"], result.exit_code) == ("ok", "ok", 1)
     assert len(provider.requests) == 3
 

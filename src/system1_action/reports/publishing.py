@@ -24,7 +24,8 @@ def redact(report: Report | RedactedReport) -> RedactedReport:
             for record in records
         ]
 
-    return RedactedReport(
+    # Every part is valid already, and most runs never need this model's schema.
+    return RedactedReport.model_construct(
         **_shared_fields(report),
         drift=report.drift,
         comparison=report.comparison,

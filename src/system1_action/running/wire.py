@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from queue import Empty, SimpleQueue
 from typing import Any
+from urllib.request import getproxies, proxy_bypass
 
 import httpx
 
@@ -31,8 +32,8 @@ class WireResult:
 class _Line:
     """One connection, whose socket is known so that a response that drips can be cut."""
 
-    def __init__(self, client: httpx.Client) -> None:
-        self.client = client
+    def __init__(self, transport: httpx.BaseTransport) -> None:
+        self.transport = transport
         self.deadline: float | None = None
         self._socket: socket.socket | None = None
 
@@ -55,8 +56,7 @@ class Wire:
         self._timeout = timeout
         self._phase_timeouts = httpx.Timeout(timeout).as_dict()
         self._transport = transport
-        # A proxy would see the key of a plain request to loopback.
-        self._use_proxies = not endpoint.is_loopback
+        self._proxy = _proxy_for(endpoint)
         self._lines: list[_Line] = []
         self._idle: SimpleQueue[_Line] = SimpleQueue()
         self._is_closed = False
@@ -78,7 +78,7 @@ class Wire:
         line.deadline = time.monotonic() + self._timeout
         try:
             return self._exchange(line, body, headers)
-        except (httpx.HTTPError, httpx.InvalidURL, OSError) as error:
+        except (httpx.HTTPError, OSError) as error:
             is_late = isinstance(error, httpx.TimeoutException) or time.monotonic() >= line.deadline
             return WireResult(error_kind="timeout" if is_late else "connection")
         finally:
@@ -90,14 +90,15 @@ class Wire:
         for line in self._lines:
             line.cut()
             if line.deadline is None:
-                line.client.close()
+                line.transport.close()
 
     def _exchange(self, line: _Line, body: bytes, headers: httpx.Headers) -> WireResult:
         extensions = {"timeout": self._phase_timeouts, "trace": line.trace}
         request = httpx.Request(
             "POST", self._url, headers=headers, content=body, extensions=extensions
         )
-        response = line.client.send(request, stream=True)
+        # No Client: it would keep cookies and read redirects, for a quarter more time.
+        response = line.transport.handle_request(request)
         content = bytearray()
         error_kind: ErrorKind | None = None
         try:
@@ -120,10 +121,8 @@ class Wire:
         )
 
     def _new_line(self) -> _Line:
-        client = httpx.Client(
-            verify=self._tls, trust_env=self._use_proxies, transport=self._transport
-        )
-        self._lines.append(line := _Line(client))
+        transport = self._transport or httpx.HTTPTransport(verify=self._tls, proxy=self._proxy)
+        self._lines.append(line := _Line(transport))
         return line
 
     def _cut_overdue_lines(self) -> None:
@@ -132,6 +131,15 @@ class Wire:
             for line in self._lines:
                 if (deadline := line.deadline) is not None and time.monotonic() >= deadline:
                     line.cut()
+
+
+def _proxy_for(endpoint: Endpoint) -> str | None:
+    # A proxy would see the key of a plain request to loopback.
+    if endpoint.is_loopback or proxy_bypass(endpoint.url.netloc.decode()):
+        return None
+    proxies = getproxies()
+    proxy = proxies.get(endpoint.url.scheme) or proxies.get("all")
+    return f"http://{proxy}" if proxy and "://" not in proxy else proxy
 
 
 def _tls_context(url: httpx.URL) -> ssl.SSLContext:
