@@ -7,7 +7,7 @@ WORKERS ?= auto
 
 BIN := $(abspath $(VENV))/bin
 SYSTEM1 := $(abspath $(EVAL_VENV))/bin/system1
-PIP := -m pip --quiet --disable-pip-version-check install --no-deps
+PIP := -m pip -qq --disable-pip-version-check install --no-deps
 
 .PHONY: help eval preflight install test test-slow lint fuzz lock
 
