@@ -56,6 +56,10 @@ class CaseChange(Model):
     confirmed: bool | None
     """Whether the second ask decided the same; None if there was none."""
 
+    @property
+    def same_decision(self) -> bool:
+        return self.before == self.after
+
 
 class Drift(DriftSummary):
     changed_decisions: list[CaseChange]

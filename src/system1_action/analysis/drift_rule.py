@@ -15,12 +15,12 @@ from system1_action.vocabulary import LABELS
 Signal = Literal["model_changed", "case_moved", "set_shifted", "set_scattered"]
 
 # Repeats cannot show noise that a whole run shares, so a shift this small is always tolerated.
-SHIFT_TOLERANCE = 0.47
-SHIFT_ERRORS = 4.5
+SHIFT_TOLERANCE = 0.46
+SHIFT_ERRORS = 3.2
 SCATTER_TOLERANCE = 0.33
 SCATTER_ERRORS = 8.0
 # The least move, and the least number of standard errors. Some cases are far noisier than most.
-CROSSING_LIMITS = (0.33, 7.0)
+CROSSING_LIMITS = (0.33, 6.0)
 SAME_SIDE_LIMITS = (1.0, 10.0)
 CONFIDENT = log(0.9 / 0.1)
 # A case that stays near the clip cannot show a move, and would dilute the others'.
@@ -100,8 +100,7 @@ def _own_noise(pair: CasePair) -> float:
 
 def _reversed_confidently(pair: CasePair) -> bool:
     """Never `stable`, however noisy the provider is."""
-    logits = pair.before.logits + pair.after.logits
-    return pair.crossed and all(abs(logit) >= CONFIDENT for logit in logits)
+    return pair.crossed and min(abs(pair.before.mean), abs(pair.after.mean)) >= CONFIDENT
 
 
 def _examine_set(free: Sequence[CasePair], findings: Findings) -> None:
