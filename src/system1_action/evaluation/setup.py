@@ -21,6 +21,7 @@ from system1_action.running.gate import Limits
 from system1_action.settings.declared import Settings
 from system1_action.subjects.builtin import BuiltInSubject
 from system1_action.subjects.contract import Subject
+from system1_action.subjects.hosting import SubjectHost
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,13 +88,18 @@ class Setup:
 
 
 @contextmanager
-def open_setup(settings: Settings, corpus: Corpus | None = None) -> Iterator[Setup]:
-    """`corpus` is for a caller that has it already, as from a pull request."""
+def open_setup(
+    settings: Settings, corpus: Corpus | None = None, *, subject_host: SubjectHost | None = None
+) -> Iterator[Setup]:
+    """`corpus` is for a caller that has it already, as from a pull request.
+
+    Without a `subject_host`, a user's subject runs in the working folder.
+    """
     corpus = corpus or load_corpus(settings.corpus)
     endpoint = resolve_endpoint(settings, corpus)
-    with closing(_open_subject(settings, endpoint)) as subject:
+    with closing(_open_subject(settings, endpoint, subject_host)) as subject:
         yield Setup(settings=settings, corpus=corpus, endpoint=endpoint, subject=subject)
 
 
-def _open_subject(settings: Settings, endpoint: Endpoint) -> Subject:
+def _open_subject(settings: Settings, endpoint: Endpoint, host: SubjectHost | None) -> Subject:
     return BuiltInSubject(settings, endpoint)
