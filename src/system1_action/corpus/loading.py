@@ -16,6 +16,8 @@ from system1_action.files import MEGABYTE, bundled, read_json
 
 MAX_CORPUS_BYTES = 200 * MEGABYTE
 MAX_CASES = 200_000
+# Describing a problem is slow, and a refusal lists only the first few.
+_PROBLEMS_BEFORE_GIVING_UP = 1_000
 
 _HOLDERS: dict[str | int, type] = {
     "evidence": CaseEvidence,
@@ -71,11 +73,11 @@ def parse_corpus(document: Any, *, name: str) -> Corpus:
 
 
 def examine_corpus(document: Any) -> tuple[Corpus | None, list[Problem]]:
-    """The well-formed cases, and every problem. The corpus is None if its header is unusable."""
+    """The well-formed cases, and the problems. The corpus is None if its header is unusable."""
     if problem := shape_problem(document):
         return None, [problem]
     header, header_problems = examine_header(document)
-    cases, problems = examine_cases(document["cases"])
+    cases, problems = examine_cases(document["cases"], most=_PROBLEMS_BEFORE_GIVING_UP)
     corpus = replace(header, cases=list(cases.values())) if header else None
     return corpus, header_problems + problems
 
@@ -99,11 +101,17 @@ def examine_header(document: dict[str, Any]) -> tuple[Corpus | None, list[Proble
         return None, [Problem(None, text) for text in _describe(error, Corpus)]
 
 
-def examine_cases(entries: list[Any]) -> tuple[dict[int, Case], list[Problem]]:
-    """The well-formed cases by position, and every problem."""
-    cases, problems = {}, []
+def examine_cases(
+    entries: list[Any], *, most: int | None = None
+) -> tuple[dict[int, Case], list[Problem]]:
+    """The well-formed cases by position, and every problem, or about the first `most`."""
+    cases: dict[int, Case] = {}
+    problems: list[Problem] = []
     first_use: dict[str, int] = {}
     for position, entry in enumerate(entries):
+        if most and len(problems) >= most:
+            cut = f"cases: only the first {position:,} were read; `system1 corpus check` reads all"
+            return cases, [Problem(None, cut), *problems]
         case, found = examine_case(entry)
         if case:
             cases[position] = case
