@@ -1,0 +1,54 @@
+"""Run the fault campaign and print its counts. Exits 1 if any that must be 0 is not."""
+
+import argparse
+import os
+import sys
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+
+from benchmarks.faults import inside
+from benchmarks.faults.judge import APART, VIOLATIONS, judge
+from benchmarks.faults.scenario import scenario_for
+from benchmarks.faults.trial import play
+
+from support.forked import Forker
+
+# A run mostly waits: for a timeout, a pause before a retry, or the disk.
+SIDE_BY_SIDE = 4
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=1000)
+    parser.add_argument("--seed", type=int, default=0, help="of the first run; the rest follow")
+    parser.add_argument("--explain", action="store_true", help="print the logs of a bad run")
+    options = parser.parse_args()
+    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
+
+    started, counts, happened, peak = time.monotonic(), Counter(), Counter(), 0
+    seeds = range(options.seed, options.seed + options.runs)
+    with Forker(inside.__name__) as forker, ThreadPoolExecutor(SIDE_BY_SIDE) as pool:
+        results = pool.map(lambda seed: play(scenario_for(seed), forker), seeds)
+        for seed, (outcome, events) in zip(seeds, results, strict=True):
+            found = judge(outcome)
+            if broken := {name: found[name] for name in VIOLATIONS if found[name]}:
+                print(f"seed {seed}: {broken} {outcome.wrong_endings}", flush=True)
+                if options.explain:
+                    print(scenario_for(seed), *outcome.requests, *outcome.parts, sep="\n")
+            peak = max(peak, events.pop("peak bytes", 0))
+            counts += found
+            happened += events + Counter(requests=len(outcome.requests))
+
+    print(f"{options.runs:,} runs in {time.monotonic() - started:.0f} s, peak {peak / 1e6:.0f} MB")
+    _table("Must be 0", {name: counts[name] for name in VIOLATIONS})
+    _table("Counted apart", {name: counts[name] for name in APART})
+    _table("What happened", dict(sorted(happened.items())))
+    return any(counts[name] for name in VIOLATIONS)
+
+
+def _table(title, counts):
+    print(f"\n{title}", *(f"{count:8,}  {name}" for name, count in counts.items()), sep="\n")
+
+
+sys.exit(main())

@@ -1,0 +1,250 @@
+"""Playing one scenario as a user would: run, meet a fault, resume, and publish."""
+
+import json
+import random
+import threading
+from collections import Counter
+from signal import SIGKILL, Signals
+
+from benchmarks.faults import disk, inside
+from benchmarks.faults.judge import Outcome, Part
+from benchmarks.faults.provider import TOKENS_PER_ANSWER, FaultyProvider, key_for
+
+from support.builders import make_case, make_corpus
+from support.command import run_arguments
+from support.suites import LABELS
+
+_OUTPUT = "report.json"
+_FILE_STEPS = {"start-up": 24, "the report": 14}
+_COLD_START_SECONDS = 1.0
+_USD_PER_MILLION = 1.0
+# Room for the reservations of most runs, and not for those of a run with many failures.
+_CAPPED_TOKENS_PER_CASE = 450
+
+
+def play(scenario, forker, *, may_mount=True):
+    """The outcome to judge, and a count of what really happened."""
+    small = may_mount and any(step.trouble == "full disk" for step in scenario.steps)
+    with disk.scratch(small=small) as folder, FaultyProvider(scenario.seed) as provider:
+        return _Trial(scenario, forker, folder, provider).play()
+
+
+class _Trial:
+    def __init__(self, scenario, forker, folder, provider):
+        self.scenario, self.forker, self.folder, self.provider = scenario, forker, folder, provider
+        self.rng = random.Random(scenario.seed)
+        self.outcome = Outcome(budget=scenario.budget, concurrency=scenario.concurrency)
+        self.happened = Counter([f"run: {scenario.kind}"])
+        self.output = _OUTPUT
+        self.split = "heldout" if scenario.kind == "held-out" else "development"
+        self.flags = [
+            *("--corpus", "corpus.json", "--input-usd-per-million", _USD_PER_MILLION),
+            *("--max-requests", scenario.budget, "--max-attempts", scenario.attempts),
+            *("--concurrency", scenario.concurrency, "--max-rate", scenario.rate),
+        ]
+
+    def play(self):
+        self._prepare()
+        for number, step in enumerate(self.scenario.steps):
+            self._suffer(step, number)
+            if self.rng.random() < 0.4:
+                self._publish(f"after step {number}")
+        self._finish()
+        self._publish("at the end")
+        self.outcome.requests = [*self.provider.log]
+        for path in self.folder.rglob("*"):
+            if path.is_file() and path.name != "corpus.json":
+                # A ledger can lie on a public branch.
+                is_public = ".system1" in path.parts
+                texts = self.outcome.published if is_public else self.outcome.private
+                texts[str(path)] = path.read_text()
+        self.happened.update(f"provider: {r.fault}" for r in self.provider.log if r.fault)
+        return self.outcome, self.happened
+
+    def _prepare(self):
+        scenario = self.scenario
+        counts = {"development": 2} | {self.split: scenario.cases}
+        cases = [
+            make_case(name, LABELS[number % 4], split=split, text=f"{name} CANARY case")
+            for split, count in counts.items()
+            for number in range(count)
+            if (name := f"{split[0]}{number:03}")
+        ]
+        (self.folder / "corpus.json").write_text(json.dumps(make_corpus(cases)))
+        if scenario.kind == "held-out":
+            freezing = run_arguments(self.provider, *self.flags, output="freeze.json")
+            env = {"FINIC_API_KEY": key_for(0)}
+            ended = self.forker.start(freezing, folder=self.folder, env=env).wait()
+            assert ended.status == 0, ended.log
+            self.provider.log.clear()
+            self.provider.requests.clear()
+            self.flags += ["--freeze-from", "freeze.json"]
+        elif scenario.kind == "monthly cap":
+            self.outcome.monthly_cap = scenario.budget + self.rng.choice([0, 5, scenario.budget])
+            self.flags += ["--monthly-max-requests", self.outcome.monthly_cap]
+        elif scenario.kind == "dollar cap":
+            tokens = scenario.cases * _CAPPED_TOKENS_PER_CASE
+            self.outcome.affordable_answers = tokens / TOKENS_PER_ANSWER
+            self.flags += ["--max-usd", tokens * _USD_PER_MILLION / 1e6]
+        self.flags += ["--timeout", scenario.timeout]
+        self.provider.faults = scenario.provider_faults
+
+    def _suffer(self, step, number):
+        flags = self._resuming(step.retries_failed)
+        if step.trouble == "signal":
+            self._signalled(step, number, flags)
+        elif step.trouble == "full disk":
+            self._on_a_full_disk(step, number, flags)
+        elif step.trouble == "rival":
+            self._with_a_rival(step, number, flags)
+        elif step.trouble == "jumping clock":
+            jump = (f"{inside.__name__}:jump_the_clock", {"seed": step.when})
+            self._await(self._start(number, flags, prepare=[jump]))
+            self.happened["jumping clock"] += 1
+        else:
+            self._await(self._start(number, flags))
+
+    def _signalled(self, step, number, flags):
+        struck = []
+        if step.moment in _FILE_STEPS:
+            keywords = {
+                "number": step.signal,
+                "step": int(step.when * _FILE_STEPS[step.moment]),
+                "while_reporting": step.moment == "the report",
+            }
+            hook = (f"{inside.__name__}:signal_at_file_step", keywords)
+            started = self._start(number, flags, prepare=[hook])
+        else:
+            is_cold, is_started = step.moment == "a cold start", threading.Event()
+            delay = step.when * _COLD_START_SECONDS if is_cold else self.rng.uniform(0, 0.006)
+            timer = threading.Timer(
+                delay, lambda: is_started.wait() and struck.append(started[1].signal(step.signal))
+            )
+            self._at_a_request(step, (lambda: None) if is_cold else timer.start)
+            started = self._start(number, flags, cold=is_cold)
+            is_started.set()
+            if is_cold:
+                timer.start()
+        started[0].signal = step.signal
+        (part,) = self._await(started)
+        if any(struck) or inside.STRUCK in part.log:
+            self.happened[f"{Signals(step.signal).name} during {step.moment}"] += 1
+
+    def _on_a_full_disk(self, step, number, flags):
+        if not self.folder.is_mount():
+            started = self._start(number, flags, limits={"FSIZE": int(step.when * 30_000)})
+            started[0].has_file_limit = True
+        elif step.moment == "mid-run":
+            self._at_a_request(step, lambda: disk.fill(self.folder))
+            started = self._start(number, flags)
+        else:
+            disk.fill(self.folder, leave=int(step.when * 250_000))
+            started = self._start(number, flags)
+        (part,) = self._await(started)
+        disk.make_room(self.folder)
+        if any(sign in part.log for sign in ("No space left", "File too large", "disk")):
+            self.happened[f"full disk: {'RLIMIT_FSIZE' if part.has_file_limit else 'ENOSPC'}"] += 1
+
+    def _with_a_rival(self, step, number, flags):
+        """Where the ledger binds two runs together, the rival may have an output of its own."""
+        is_apart = self.scenario.kind in ("held-out", "monthly cap") and step.when < 0.6
+        elsewhere = f"rival{number}/{_OUTPUT}"
+        theirs = {"flags": [], "output": elsewhere} if is_apart else {"flags": flags}
+        orders = self.rng.sample([{"flags": flags}, theirs], 2)
+        self._await(*(self._start(number, **order) for order in orders))
+        self.happened[f"two processes on one {'ledger' if is_apart else 'output'}"] += 1
+        if is_apart and self.split == "heldout" and not self._has_begun():
+            self.output = elsewhere  # The rival claimed the cases first, so its run is the run.
+
+    def _finish(self):
+        """With the faults gone, one resume must complete the run, unless a cap forbids it."""
+        self.provider.faults = {}
+        number = len(self.scenario.steps)
+        (last,) = self._await(self._start(number, self._resuming(False)))
+        if last.status == 2 and "`resume`" in last.log:
+            # Only the ledger knows of this run, and the refusal says how to go on.
+            (last,) = self._await(self._start(number + 1, ["--resume"]))
+        is_capped = self.scenario.kind.endswith("cap") and (
+            last.status == 3 or any(cap in last.log for cap in ("monthly-max", "max-usd"))
+        )
+        records = disk.records_at(self.folder / self.output)
+        is_clean = all(record["status"] == "ok" for record in records)
+        if is_capped:
+            self.happened["ended at its cap"] += 1
+        elif (len(records), last.status) != (self.scenario.cases, 0 if is_clean else 1):
+            self.outcome.wrong_endings.append(f"{len(records)} records, exit {last.status}")
+
+    def _publish(self, moment):
+        if not (self.folder / self.output).exists():
+            return
+        form = self.rng.choice(["redacted", "redacted", "evidence", "markdown", "junit"])
+        ended = self.forker.start(
+            ["report", self.output, "--format", form], folder=self.folder
+        ).wait()
+        self.outcome.published[f"{form} {moment}"] = ended.log
+        if ended.status != 0:
+            self.outcome.wrong_endings.append(f"`report` {moment}: {ended.log}")
+        elif form == "redacted":
+            on_disk = _answers(disk.records_at(self.folder / self.output))
+            if _answers(json.loads(ended.log)["records"]) != on_disk:
+                self.outcome.wrong_endings.append(f"`report` {moment} differs from the files")
+
+    def _has_begun(self):
+        return any(path.stat().st_size for path in self.folder.glob(f"{self.output}*"))
+
+    def _resuming(self, retries_failed):
+        return ["--resume", *["--retry-failed"] * retries_failed] if self._has_begun() else []
+
+    def _at_a_request(self, step, action):
+        """Call `action` once, when the next process is this far through what is left."""
+        left = max(1, self.scenario.cases - len({request.case for request in self.provider.log}))
+        actions = iter([*[None] * int(step.when * left), action])
+        own = len(self.outcome.parts)
+
+        def on_request(part):
+            if part == own and next(actions, None):
+                action()
+
+        self.provider.on_request = on_request
+
+    def _start(self, step, flags, output=None, **options):
+        output = output or self.output
+        # Held-out cases are one run, whatever the output.
+        run = _OUTPUT if self.split == "heldout" else output
+        part = Part(run=run, step=step, retries_failed="--retry-failed" in flags)
+        env = {"FINIC_API_KEY": key_for(len(self.outcome.parts))}
+        self.outcome.parts.append(part)
+        self.happened.update(["processes", *flags])
+        arguments = run_arguments(
+            self.provider, *self.flags, *flags, split=self.split, output=output
+        )
+        return part, self.forker.start(arguments, folder=self.folder, env=env, **options)
+
+    def _await(self, *started):
+        for part, child in started:
+            ended = child.wait()
+            part.status, part.log, part.hung = ended.status, ended.log, ended.hung
+            self.happened["peak bytes"] = max(self.happened["peak bytes"], ended.peak_bytes)
+            if part.status not in (0, 1, 2, 3, 4, -(part.signal or SIGKILL)):
+                self.outcome.wrong_endings.append(f"exit {part.status}")
+        for part, _ in started:
+            self._read_the_files(part)
+        return [part for part, _ in started]
+
+    def _read_the_files(self, part):
+        rivals = [*self.folder.glob("rival*")] if self.split == "heldout" else []
+        for records in map(
+            disk.records_at, [self.folder / part.run, *(r / _OUTPUT for r in rivals)]
+        ):
+            part.answers |= _answers(records)
+            part.attempts = max(part.attempts, sum(len(r.get("attempts", [])) for r in records))
+            part.timed_out |= {
+                record["case_id"]
+                for record in records
+                for attempt in record.get("attempts", [])
+                if (attempt.get("service_latency_seconds") or 0) >= self.scenario.timeout
+            }
+
+
+def _answers(records):
+    return {record["probability"] for record in records if record["status"] == "ok"}
