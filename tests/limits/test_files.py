@@ -152,6 +152,13 @@ def test_a_name_one_character_too_long(refusal, field):
     assert f"at most {most} characters" in refusal(READERS["corpus.json"][0])
 
 
+def test_a_host_s_cost_that_is_too_high(refusal):
+    outcome = {"success": True, "cost_usd": LIMITS["A host model's `cost_usd`"] + 1}
+    case = make_case("a", "fast", outcomes={"fast": outcome, "powerful": outcome})
+    write("corpus.json", make_corpus([case]))
+    assert "cost_usd" in refusal(READERS["corpus.json"][0])
+
+
 def test_one_column_too_many(refusal):
     most = LIMITS["Columns of a sheet"]
     Path("rows.csv").write_text(",".join(["message", *map(str, range(most))]) + "\nhello\n")

@@ -14,6 +14,8 @@ from system1_action.vocabulary import LABELS, Label, Split, Task
 _CLOSED = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 _ANY_CASE = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 Name = Annotated[str, Field(min_length=1, max_length=200)]
+# Costs are added up after the answers are paid for, where an overflow must not occur.
+MAX_HOST_COST_USD = 1_000_000
 
 
 # Evidence stays in plain dictionaries: it is sent as it stands, and 100,000 cases stay small.
@@ -47,7 +49,7 @@ class CaseEvidence(TypedDict, total=False):
 @with_config(_CLOSED)
 class HostOutcome(TypedDict):
     success: bool
-    cost_usd: NotRequired[Annotated[float, Field(ge=0)] | None]
+    cost_usd: NotRequired[Annotated[float, Field(ge=0, le=MAX_HOST_COST_USD)] | None]
 
 
 @with_config(_CLOSED)
