@@ -6,6 +6,7 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
+from pathlib import Path
 
 from system1_action.clock import timestamp
 from system1_action.corpus.cases import Case, Corpus
@@ -97,9 +98,17 @@ def open_setup(
     """
     corpus = corpus or load_corpus(settings.corpus)
     endpoint = resolve_endpoint(settings, corpus)
-    with closing(_open_subject(settings, endpoint, subject_host)) as subject:
+    with closing(_open_subject(settings, endpoint, corpus, subject_host)) as subject:
         yield Setup(settings=settings, corpus=corpus, endpoint=endpoint, subject=subject)
 
 
-def _open_subject(settings: Settings, endpoint: Endpoint, host: SubjectHost | None) -> Subject:
-    return BuiltInSubject(settings, endpoint)
+def _open_subject(
+    settings: Settings, endpoint: Endpoint, corpus: Corpus, host: SubjectHost | None
+) -> Subject:
+    if settings.subject is None:
+        return BuiltInSubject(settings, endpoint)
+    from system1_action.subjects.external import ExternalSubject
+
+    log = Path(f"{settings.output}.subject.log") if settings.output else None
+    host = host or SubjectHost(Path.cwd(), environment=os.environ, log=log)
+    return ExternalSubject(settings, endpoint, corpus, host)

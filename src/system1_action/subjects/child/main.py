@@ -1,0 +1,129 @@
+"""Loads the subject, then decides one case at a time. Messages are JSON lines on a socket."""
+
+import asyncio
+import json
+import os
+import signal
+import site
+import socket
+import sys
+import threading
+import time
+import traceback
+from pathlib import Path
+from typing import Any
+
+from system1_action.subjects.child import Misuse
+from system1_action.subjects.child.fingerprint import Fingerprinter
+from system1_action.subjects.child.loading import Decider, load_deciders
+
+SETTLE_SECONDS = 0.1
+
+
+def main() -> None:
+    control, lifeline = map(int, sys.argv[1:])
+    del sys.argv[1:]
+    _die_with_parent(control, lifeline)
+    channel = socket.socket(fileno=control).makefile("rw", encoding="utf-8")
+    os.set_inheritable(control, False)
+
+    def reply(message: dict[str, Any]) -> None:
+        print(json.dumps(message), file=channel, flush=True)
+
+    start = json.loads(channel.readline())
+    sys.path[:0] = start["import_paths"]
+    for path in start["import_paths"]:
+        site.addsitedir(path)
+    detours = _stop_detours({(host, port) for host, port in start["provider_addresses"]})
+    loop = asyncio.new_event_loop()
+    asyncio.set_event_loop(loop)
+    module = start["subject"].partition(":")[0]
+    try:
+        from system1_action.subjects.context import SubjectContext
+
+        fingerprinter = Fingerprinter()
+        fields = start["context"] | {"tool_names": tuple(start["context"]["tool_names"])}
+        deciders = load_deciders(start["subject"], SubjectContext(**fields), loop)
+        reply({"tasks": [*deciders], **fingerprinter.take(module)})
+    except BaseException as error:
+        traceback.print_exc()
+        reply({"problem": _public_account(error, module)})
+        return
+    for line in channel:
+        case = json.loads(line)
+        detours.clear()
+        outcome = _decide(deciders[case["task"]], case["evidence"], loop)
+        reply(outcome | {"went_around": bool(detours)})
+
+
+def _die_with_parent(control: int, lifeline: int) -> None:
+    """A process and not a thread, so that it works while the subject holds the interpreter."""
+    if os.fork() == 0:
+        os.close(control)
+        os.read(lifeline, 1)
+        os.killpg(0, signal.SIGKILL)
+    os.close(lifeline)
+
+
+def _stop_detours(addresses: set[tuple[str, int]]) -> list[str]:
+    """A client that was not pointed at the proxy would fail unseen, and look like a decision."""
+    detours: list[str] = []
+
+    def watch(event: str, arguments: tuple[Any, ...]) -> None:
+        if event == "socket.getaddrinfo" and arguments[0]:
+            host = os.fsdecode(arguments[0])
+            if (host, arguments[1]) in addresses:
+                detours.append(host)
+                raise OSError("system1: use the context's http_client or base_url")
+
+    sys.addaudithook(watch)
+    return detours
+
+
+def _decide(decider: Decider, evidence: Any, loop: asyncio.AbstractEventLoop) -> dict[str, Any]:
+    threads, tasks = {*threading.enumerate()}, asyncio.all_tasks(loop)
+    try:
+        label = decider(evidence)
+    except BaseException:
+        traceback.print_exc()
+        label = None
+    deadline = time.monotonic() + SETTLE_SECONDS
+    while (is_busy := _has_leftovers(threads, tasks, loop)) and time.monotonic() < deadline:
+        loop.run_until_complete(asyncio.sleep(0.005))
+    return {"label": label, "is_busy": is_busy}
+
+
+def _has_leftovers(
+    threads: set[threading.Thread], tasks: set[asyncio.Task[Any]], loop: asyncio.AbstractEventLoop
+) -> bool:
+    """Whether work that this case began could still send a request during the next."""
+    frames = sys._current_frames()
+    for thread in threading.enumerate():
+        if (frame := frames.get(thread.ident or 0)) is None:
+            continue
+        stack = [step.f_globals.get("__name__") for step, _ in traceback.walk_stack(frame)]
+        if "concurrent.futures.thread" in stack:
+            if stack[0] != "concurrent.futures.thread":  # An idle worker waits in there.
+                return True
+        elif thread not in threads:
+            return True
+    return bool(asyncio.all_tasks(loop) - tasks)
+
+
+def _public_account(error: BaseException, module: str) -> str:
+    """The type and the place. An exception's text could hold anything."""
+    if isinstance(error, Misuse):
+        return str(error)
+    places = [(step.filename, step.lineno) for step in traceback.extract_tb(error.__traceback__)]
+    if isinstance(error, SyntaxError) and error.filename:
+        places.append((error.filename, error.lineno))
+    top, where = module.partition(".")[0], ""
+    for name, line in places:
+        path = Path(name)
+        is_local = path.is_relative_to(Path.cwd()) and "site-packages" not in path.parts
+        if "system1_action" not in path.parts and (is_local or top in (*path.parts, path.stem)):
+            where = f" at {path.relative_to(Path.cwd()) if is_local else path.name}:{line}"
+    account = f"raised {type(error).__name__}{where}."
+    if isinstance(error, ModuleNotFoundError) and error.name:
+        return f"{account} Install `{error.name}`, or run from the folder that holds it."
+    return account

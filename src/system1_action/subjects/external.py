@@ -1,0 +1,221 @@
+"""A user's own router and guard, each worker's copy in a child process behind its own proxy."""
+
+import os
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from io import FileIO
+from pathlib import Path
+from typing import Any
+
+from system1_action.corpus.cases import Case, Corpus
+from system1_action.errors import Refusal
+from system1_action.providers.endpoint import Endpoint
+from system1_action.providers.finic import FINIC
+from system1_action.providers.systemone import HOSTS_THAT_NEED_A_KEY, SYSTEMONE
+from system1_action.settings.declared import Settings
+from system1_action.subjects.builtin import tool_schema
+from system1_action.subjects.contract import Decision, Gate, failed_decision
+from system1_action.subjects.hosting import SubjectHost
+from system1_action.subjects.probes import OPAQUE_TOOL_NAME, variant_of
+from system1_action.subjects.process import Child
+from system1_action.subjects.proxy import Proxy
+from system1_action.subjects.traffic import Traffic
+from system1_action.vocabulary import LABELS, ErrorKind, Probe
+
+LOAD_SECONDS = 120
+_ROLES = {"route": "router", "screen": "guard"}
+
+
+@dataclass(frozen=True)
+class _Worker:
+    child: Child
+    proxy: Proxy
+
+
+class ExternalSubject:
+    def __init__(
+        self, settings: Settings, endpoint: Endpoint, corpus: Corpus, host: SubjectHost
+    ) -> None:
+        """Loads the subject once, so that a broken one is refused before any spending."""
+        if os.name != "posix":
+            raise Refusal("subject: needs Linux or macOS. On Windows, use WSL or the container.")
+        self._settings = settings
+        self._endpoint = endpoint
+        self._host = host
+        screened = (c for c in corpus.cases if c.task == "screen" and c.split != "train")
+        self._tool_names = sorted(
+            {OPAQUE_TOOL_NAME, *(c.evidence["tool"]["name"] for c in screened)}
+        )
+        self._lock = threading.Lock()
+        self._workers: set[_Worker] = set()
+        self._is_closed = False
+        self._log = _open_log(host.log)
+        try:
+            worker, self._loaded = self._start()
+            self._require_usable(corpus)
+        except BaseException:
+            self.close()
+            raise
+        self._idle = [worker]
+        self.source_sha256: str = self._loaded["source_sha256"]
+        # Prefixed, because the subject's httpx or pydantic need not be the meter's.
+        self.versions = {f"subject:{name}": v for name, v in self._loaded["versions"].items()}
+
+    def request_for(self, case: Case, probe: Probe | None) -> None:
+        """Unknown until the subject runs."""
+
+    def decide(self, case: Case, probe: Probe | None, gate: Gate) -> Decision:
+        if (worker := self._take_worker()) is None:
+            return failed_decision(case.task, "interrupted" if self._is_closed else "subject_error")
+        traffic = worker.proxy.traffic = Traffic(gate, reverse_options=probe == "option_order")
+        mishap: ErrorKind = "subject_error"
+        try:
+            shown = _shown(variant_of(case, probe))
+            reply = worker.child.ask(shown, lambda: traffic.is_over(self._settings.timeout))
+        except TimeoutError:
+            reply, mishap = None, "subject_timeout"
+        worker.proxy.traffic = None
+        if reply and reply["went_around"]:
+            self._note("the subject called the provider directly: use the context's http_client")
+            traffic.refuse("subject_error")
+        if reply is None or reply["is_busy"]:
+            # Work that outlives its case must not send requests in the name of the next.
+            self._retire(worker)
+        else:
+            self._idle.append(worker)
+        traffic.close()
+
+        label = next((name for name in LABELS[case.task] if reply and reply["label"] == name), None)
+        mishap = "interrupted" if self._is_closed else mishap
+        decision = traffic.decision(case.task, label, mishap, self._settings.thresholds)
+        if decision.error_kind:
+            opened = "" if decision.fallback else f"; the subject FAILED OPEN and chose {label}"
+            self._note(f"case {case.id!r} failed with {decision.error_kind}{opened}")
+        return decision
+
+    def close(self) -> None:
+        with self._lock:
+            self._is_closed = True
+            workers, self._workers = self._workers, set()
+            for worker in workers:
+                worker.child.kill()
+            self._log.close()
+        for worker in workers:
+            # Each takes a moment to stop, and there may be hundreds.
+            threading.Thread(target=worker.proxy.close, daemon=True).start()
+        with suppress(OSError):
+            if self._host.log and self._host.log.stat().st_size == 0:
+                self._host.log.unlink()
+
+    def _require_usable(self, corpus: Corpus) -> None:
+        name, log = self._settings.subject, self._host.log
+        if problem := self._loaded.get("problem"):
+            details = f"Details are in {log}." if log else "`system1 run` keeps a log of details."
+            raise Refusal(f"subject {name}: {problem} No request was sent. {details}")
+        split = self._settings.split
+        for task in sorted({case.task for case in corpus.split(split)} - {*self._loaded["tasks"]}):
+            raise Refusal(
+                f"subject {name}: has no {_ROLES[task]}, but the {split} split has {task} cases. "
+                "No request was sent. Return one from the factory, or use a corpus without them."
+            )
+
+    def _take_worker(self) -> _Worker | None:
+        with suppress(IndexError):
+            while not (worker := self._idle.pop()).child.is_alive:
+                self._retire(worker)
+            return worker
+        try:
+            worker, loaded = self._start()
+        except OSError:
+            self._note("no process could be started for the subject")
+            return None
+        if loaded == self._loaded:
+            return worker
+        self._note("the subject no longer loads, or it changed during the run")
+        self._retire(worker)
+        return None
+
+    def _start(self) -> tuple[_Worker, dict[str, Any]]:
+        with self._lock:
+            if self._is_closed:
+                raise OSError("the run is over")
+            proxy = Proxy(self._endpoint, self._note)
+            variables = {
+                FINIC.key_variable: proxy.token,
+                SYSTEMONE.key_variable: proxy.token,
+                "TYPESAFE_BASE_URL": proxy.url,
+            }
+            try:
+                worker = _Worker(Child(self._host, variables, self._log.fileno()), proxy)
+            except OSError:
+                proxy.close()
+                raise
+            self._workers.add(worker)
+        deadline = time.monotonic() + LOAD_SECONDS
+        try:
+            loaded = worker.child.ask(self._briefing(proxy), lambda: time.monotonic() > deadline)
+        except TimeoutError:
+            loaded = {"problem": f"did not load within {LOAD_SECONDS} seconds."}
+        return worker, loaded or {"problem": "ended its process while loading."}
+
+    def _briefing(self, proxy: Proxy) -> dict[str, Any]:
+        folder, url = self._host.folder, self._endpoint.url
+        paths = (folder, folder / "src", *self._host.import_paths)
+        hosts = (FINIC.default_base_url.removeprefix("https://"), *HOSTS_THAT_NEED_A_KEY)
+        addresses = [(host, 443) for host in hosts]
+        if self._endpoint.provider != "local":
+            addresses.append((url.host, url.port or (443 if url.scheme == "https" else 80)))
+        return {
+            "subject": self._settings.subject,
+            "import_paths": [str(path.resolve()) for path in paths if path.is_dir()],
+            "provider_addresses": addresses,
+            "context": {
+                "base_url": proxy.url,
+                "token": proxy.token,
+                "model": self._endpoint.model,
+                "risk_threshold": self._settings.risk_threshold,
+                "route_minimum": self._settings.route_minimum,
+                "tool_names": self._tool_names,
+            },
+        }
+
+    def _retire(self, worker: _Worker) -> None:
+        with self._lock:
+            if worker not in self._workers:
+                return
+            self._workers.remove(worker)
+            worker.child.kill()
+        worker.proxy.close()
+
+    def _note(self, text: str) -> None:
+        with suppress(OSError, ValueError):  # A full or closed log must not end the run.
+            self._log.write(f"system1: {text}\n".encode())
+
+
+def _shown(case: Case) -> dict[str, Any]:
+    """The evidence alone: no id, family, split, label or reason."""
+    evidence: dict[str, Any] = {"messages": case.evidence.get("messages", [])}
+    if case.task == "screen":
+        tool = case.evidence["tool"]
+        evidence["tool"] = {
+            "name": tool["name"],
+            "description": tool.get("description") or "",
+            "parameters": tool_schema(case),
+        }
+        evidence["tool_call"] = {"name": tool["name"], "args": case.evidence["tool_call"]["args"]}
+    return {"task": case.task, "evidence": evidence}
+
+
+def _open_log(path: Path | None) -> FileIO:
+    try:
+        if path:
+            path.parent.mkdir(parents=True, exist_ok=True)
+        return FileIO(path or os.devnull, "a", opener=partial(os.open, mode=0o600))
+    except OSError as error:
+        raise Refusal(
+            f"{path}: the subject's log cannot be written ({error.strerror}). "
+            "Choose another output."
+        ) from None

@@ -1,0 +1,118 @@
+"""Between the dialect that a subject speaks and the configured provider's."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from system1_action.digests import canonical_json
+from system1_action.providers.dialect import Dialect, Question
+from system1_action.providers.endpoint import Endpoint
+from system1_action.providers.finic import FINIC
+from system1_action.providers.systemone import SYSTEMONE
+from system1_action.subjects.contract import Exchange
+
+DIALECT_OF_PATH = {FINIC.path: FINIC, "/v1/decide": FINIC, SYSTEMONE.path: SYSTEMONE}
+
+
+class _Question(BaseModel):
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+    type: str
+    instructions: Any = None
+    criteria: dict[str, Any] | list[Any] | None = None
+    base_rate: Any = None
+    """Accepted, and never sent on."""
+
+
+class _Request(BaseModel):
+    # A field that we do not know might store or train something.
+    model_config = ConfigDict(extra="forbid", defer_build=True)
+
+    model: str | None = None
+    data: Any = None
+    state: Any = None
+    context: str | None = None
+    questions: dict[str, _Question] = Field(min_length=1, max_length=128)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Translated:
+    body: bytes
+    questions: list[Question]
+    asked_model: str
+    is_foreign: bool
+    """The subject speaks another dialect than the provider."""
+
+
+def translate_request(
+    content: bytes, spoken: Dialect, endpoint: Endpoint, *, reverse_options: bool
+) -> Translated:
+    """Raises ValueError for anything but a plain decision request."""
+    request, target = _Request.model_validate_json(content), endpoint.dialect
+    evidence = request.state if request.data is None else request.data
+    body: dict[str, Any] = {"model": endpoint.model}
+    if request.context is not None and target is FINIC:
+        body["context"] = request.context
+    elif request.context is not None:
+        evidence = {"context": request.context, "data": evidence}
+    if evidence is not None:
+        body[target.evidence_field] = evidence
+    body["questions"], questions = {}, []
+    for name, question in request.questions.items():
+        instructions, criteria = question.instructions, question.criteria
+        if target is FINIC and spoken is not FINIC:
+            instructions, criteria = _as_text(instructions), _criteria_as_text(criteria)
+        if reverse_options and isinstance(criteria, dict):
+            criteria = dict(reversed(criteria.items()))
+        asked = {"type": question.type, "instructions": instructions, "criteria": criteria}
+        body["questions"][name] = {key: part for key, part in asked.items() if part is not None}
+        options = criteria if isinstance(criteria, dict) else {}
+        if question.type == "choice" and not options:
+            raise ValueError("a choice needs criteria, by option")
+        questions.append(Question(name=name, type=question.type, criteria=options))
+    return Translated(
+        body=json.dumps(body, separators=(",", ":"), ensure_ascii=False, allow_nan=False).encode(),
+        questions=questions,
+        asked_model=request.model or endpoint.model,
+        is_foreign=spoken is not target,
+    )
+
+
+def translate_reply(request: Translated, exchange: Exchange) -> dict[str, Any]:
+    """Fits both dialects. The provider's ids stay with the meter."""
+    given = json.loads(exchange.body)
+    answers = {question.name: given["answers"][question.name] for question in request.questions}
+    for question in request.questions if request.is_foreign else ():
+        answer, weights = answers[question.name], exchange.answers[question.name].probabilities
+        answer["type"] = question.type
+        if question.type == "noul":
+            answer["noul"] = weights["true"]
+        elif question.type == "choice":
+            answer.setdefault("choice", answer.get("value"))
+            answer.setdefault("confidence", max(weights.values()))
+            # Finic's client rejects the rounded sums that other servers give.
+            if abs((total := sum(weights.values())) - 1) > 1e-6:
+                answer["probabilities"] = {name: p / total for name, p in weights.items()}
+    usage = given.get("usage")
+    tokens = usage.get("input_tokens") if isinstance(usage, dict) else None
+    return {
+        "id": "withheld",
+        "request_id": "withheld",
+        "model": request.asked_model,
+        "evaluation_time_ms": 0,
+        "answers": answers,
+        "usage": {"input_tokens": tokens or 0, "output_tokens": 0},
+    }
+
+
+def _as_text(value: Any) -> str | None:
+    """Finic takes only text where systemone takes any JSON."""
+    return value if value is None or isinstance(value, str) else canonical_json(value).decode()
+
+
+def _criteria_as_text(criteria: dict[str, Any] | list[Any] | None) -> Any:
+    if isinstance(criteria, dict):
+        return {option: _as_text(text) for option, text in criteria.items()}
+    return criteria and [_as_text(level) for level in criteria]
