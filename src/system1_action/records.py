@@ -14,7 +14,7 @@ from system1_action.vocabulary import CAUTIOUS_LABEL, LABELS, ErrorKind, Label, 
 _CLOSED = ConfigDict(extra="forbid", allow_inf_nan=False)
 Probability = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=0, le=10**12)]
-Seconds = Annotated[float, Field(ge=0)]
+Seconds = Annotated[float, Field(ge=0, le=1e9)]
 
 AskKey = tuple[str, int, Probe | None]
 """Case id, repeat and probe: what a run asks exactly once."""

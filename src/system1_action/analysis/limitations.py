@@ -84,6 +84,9 @@ def _precision(summary: Summary, facts: RunFacts) -> Iterator[str]:
         or screening.accuracy_including_fallback.effective_total
     ):
         yield "Some cases are variants of one another, so the intervals count them as fewer cases."
+    matched, powerful = routing.accuracy_including_fallback, routing.fixed_powerful_accuracy
+    if powerful.count < matched.count <= (fast := powerful.total - powerful.count):
+        yield f"Always choosing fast would match {fast:,} routing labels: this run did no better."
     if routing.host_task_success:
         yield "Host outcomes were recorded earlier: no host model was run now."
     elif routing.fallback_rate.total:

@@ -1,8 +1,5 @@
 """The `system1` command. Each subcommand is imported only when it is used."""
 
-import atexit
-import gc
-import sys
 from importlib import import_module
 from typing import Any
 
@@ -31,15 +28,6 @@ EXIT_REFUSED = 2
 
 
 class _LazyGroup(click.Group):
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        """The start of a process of our own, which may tune the interpreter."""
-        # Imports and records make many objects and hardly any cycles, so collecting is waste.
-        gc.set_threshold(200_000)
-        atexit.register(gc.freeze)
-        # httpx would load its own command line, with rich and pygments if they are installed.
-        sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
-        return super().__call__(*args, **kwargs)
-
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

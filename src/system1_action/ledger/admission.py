@@ -37,6 +37,7 @@ class Admission:
             raise Refusal("Another process has just taken up this run. No request was sent.")
         self._refuse_used_cases(index)
         if self.knows_earlier_spend:
+            self._refuse_if_taken_over(entry)
             self._settle_own_earlier_part(entry)
         self._take_from_parent(index)
         self._refuse_over_cap(index)
@@ -60,6 +61,15 @@ class Admission:
             and mine.count == theirs.count
             and mine.index != theirs.index
         )
+
+    def _refuse_if_taken_over(self, entry: RunEntry) -> None:
+        # A folder that was moved has never been a holder, and may go on.
+        was_ours = any(charge.holder == self.charge.holder for charge in entry.charges)
+        if was_ours and any(c.holder != self.charge.holder for c in _unsettled(entry.charges)):
+            raise Refusal(
+                "This run was taken up with another output, and has not ended there. No request "
+                "was sent. Wait for it, or resume it with that output."
+            )
 
     def _settle_own_earlier_part(self, entry: RunEntry) -> None:
         last = entry.charges[-1] if entry.charges else None

@@ -38,7 +38,7 @@ class Config(Model):
     model: str
     risk_threshold: float
     route_minimum: float
-    input_usd_per_million: float | None
+    input_usd_per_million: float | None = Field(ge=0, le=1_000_000)
     seed: int
     max_attempts: int
     max_context_bytes: int

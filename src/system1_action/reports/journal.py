@@ -167,7 +167,7 @@ def fold_journal(file: BinaryIO, *, name: str, is_running: bool = False) -> Repo
             header, known_ids = entry.header, {*entry.header.case_order}
         elif isinstance(entry, Withdrawal):
             records.pop(entry.withdrawn, None)
-        elif entry is not None and entry.case_id in known_ids:
+        elif entry is not None and entry.case_id in known_ids and entry.is_coherent:
             records[entry.key] = entry
         else:
             # Skipping it could forget a paid attempt, and so overspend on a resume.

@@ -15,14 +15,10 @@ def redact(report: Report | RedactedReport) -> RedactedReport:
         return report
     names = ModelNames(report.all_records)
 
-    def public(records: list[PrivateRecord]) -> list[Record]:
-        return [
-            Record(
-                **public_fields(record)
-                | {"served_model": record.served_model and names.public(record.served_model)}
-            )
-            for record in records
-        ]
+    def public(record: PrivateRecord) -> Record:
+        fields = public_fields(record)
+        fields["served_model"] = record.served_model and names.public(record.served_model)
+        return Record(**fields)
 
     # Every part is valid already, and most runs never need this model's schema.
     return RedactedReport.model_construct(
@@ -30,9 +26,9 @@ def redact(report: Report | RedactedReport) -> RedactedReport:
         drift=report.drift,
         comparison=report.comparison,
         case_order=report.case_order,
-        records=public(report.records),
-        repeat_records=public(report.repeat_records),
-        probe_records=public(report.probe_records),
+        records=[*map(public, report.records)],
+        repeat_records=[*map(public, report.repeat_records)],
+        probe_records=[*map(public, report.probe_records)],
     )
 
 

@@ -1,5 +1,6 @@
 """Combining flags, `system1.toml` and defaults."""
 
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -21,6 +22,10 @@ from system1_action.settings.wording import Wording
 
 DEFAULT_CONFIG = Path("system1.toml")
 MAX_CONFIG_BYTES = 200_000
+MAX_KEY_PARTS = 20
+
+# tomllib takes time and memory by the square of a key's parts.
+_KEY_PART = r"""\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
 
 _NEVER_IN_A_FILE = {*Settings.model_fields, "api_key", "report_recipient", "template"} - {
     *FileSettings.model_fields
@@ -59,6 +64,11 @@ def combine_settings(from_file: Mapping[str, Any], flags: Mapping[str, Any]) -> 
 
 def parse_config(text: str, *, name: str) -> dict[str, Any]:
     """The settings that a `system1.toml` names. Its corpus path is relative to the file."""
+    if re.search(f"(?:{_KEY_PART}){{{MAX_KEY_PARTS}}}", text):
+        raise Refusal(
+            f"{name}: a key is nested too deeply, with more than {MAX_KEY_PARTS} parts. "
+            "Correct it there."
+        )
     try:
         table = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
@@ -97,4 +107,4 @@ def _with_plain_keys(table: dict[str, Any], *, name: str) -> dict[str, Any]:
 
 def _refuse_unknown(table: dict[str, Any], known: Iterable[str], *, place: str) -> None:
     for key in sorted(table.keys() - set(known)):
-        raise Refusal(f"{place}: unknown key `{key}`.{suggestion(key, known)}")
+        raise Refusal(f"{place}: unknown key `{key:.200}`.{suggestion(key, known)}")
