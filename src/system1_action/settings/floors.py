@@ -61,7 +61,7 @@ class Floor(Model):
 def _by_metric(table: Any) -> Any:
     if not isinstance(table, dict):
         return table
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, entry in table.items():
         # TOML reads an unquoted `routing.fallback_rate` as a table inside a table.
         if isinstance(entry, dict) and any(m.startswith(f"{name}.") for m in _METRICS):

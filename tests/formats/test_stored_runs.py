@@ -1,0 +1,57 @@
+"""What users stored with a release opens whole in every later one.
+
+Never rewrite a sample: add one for each new version. Their answers were scripted.
+"""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support.builders import make_case
+from support.command import system1
+from system1_action.corpus.cases import Case
+from system1_action.ledger.book import Ledger
+from system1_action.ledger.heldout import spent_case_ids
+from system1_action.ledger.stores import FolderStore
+from system1_action.reports.storage import encode_document, read_document
+
+SAMPLES = Path(__file__).parent
+
+
+def holds(whole, part):
+    if isinstance(part, dict):
+        return all(key in whole and holds(whole[key], value) for key, value in part.items())
+    if isinstance(part, list):
+        return len(whole) == len(part) and all(map(holds, whole, part))
+    return whole == part
+
+
+@pytest.mark.parametrize("name", ["report-1.json", "redacted-report-1.json", "evidence-1.json"])
+def test_a_document_loses_nothing_and_renders(name):
+    stored = json.loads((SAMPLES / name).read_text())
+    assert holds(json.loads(encode_document(read_document(SAMPLES / name))), stored)
+    assert "scripted-1" in system1("report", SAMPLES / name).stdout
+
+
+def test_a_journal_is_recovered(tmp_path):
+    shutil.copy(SAMPLES / "journal-1.jsonl", tmp_path / "report.json.journal")
+    report = read_document(tmp_path / "report.json")
+    assert [record.status for record in report.records] == ["ok", "failed", "ok", "interrupted"]
+    assert (report.status, report.http_attempts) == ("interrupted", 4)
+
+
+def test_a_ledger_still_knows_its_spend_cases_freeze_and_baseline():
+    ledger = Ledger(FolderStore(SAMPLES / "ledger-1"))
+    index = ledger.read()
+    stored = json.loads((SAMPLES / "ledger-1/ledger.json").read_text())
+    assert holds(index.model_dump(mode="json"), stored)
+    assert index.spend("2026-12").requests == 33
+
+    cases = [Case(**make_case(name, "block", text=f"{name} text")) for name in ("h000", "h999")]
+    assert spent_case_ids(ledger, cases) == {"h000"}
+    assert [freeze.can_serve_as_freeze for freeze in ledger.freezes("default")] == [True]
+    series = index.series("default", "finic")
+    assert len(ledger.kept(series.baselines[-1].run_id).records) == 4
+    assert [check.drift.verdict for check in series.checks] == ["stable"]
