@@ -101,13 +101,9 @@ def _places(top: str) -> list[Path]:
         return []
     if spec is None or spec.name != top:
         return []
-    names = spec.submodule_search_locations or ([spec.origin] if spec.has_location else [])
-    places = [Path(name) for name in names if name]
-    return [p for p in places if _STANDARD_LIBRARY not in (p.parent, _beside_extensions(p))]
-
-
-def _beside_extensions(place: Path) -> Path | None:
-    return place.parents[1] if place.parent.name == "lib-dynload" else None
+    file = [spec.origin] if spec.has_location and spec.origin else []
+    places = map(Path, spec.submodule_search_locations or file)
+    return [p for p in places if p.parent != _STANDARD_LIBRARY and p.parent.name != "lib-dynload"]
 
 
 def _files_of(name: str, place: Path) -> Iterator[Path]:
