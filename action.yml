@@ -1,0 +1,155 @@
+name: System One evaluation
+description: Evaluate a decision model's routing and tool-call screening under a fixed budget.
+branding:
+  icon: check-circle
+  color: blue
+
+# No input but the token has a default here, so that system1.toml can fill what is left empty.
+inputs:
+  mode:
+    description: run (the default), check, command, claim, merge or record.
+  api-key:
+    description: The provider's key. Pass a secret.
+  github-token:
+    description: Reads artifacts, and writes the comment and the ledger.
+    default: ${{ github.token }}
+  pr-number:
+    description: "The pull request to comment on. Default: the event's, or the branch's."
+  freeze-run-id:
+    description: Take the freeze only from this workflow run's artifact.
+  reuse-answers:
+    description: >-
+      On a pull request, reuse its earlier answers and the baseline's. Default: true.
+  artifact-detail:
+    description: cases (the default), or aggregate to publish nothing per case.
+  report-recipient:
+    description: An age public key. The full report joins the artifact, encrypted to it.
+  template:
+    description: Your own summary template. A pull request gets its base branch's.
+  commit-status:
+    description: "Set a commit status that carries the floors. Default: false."
+  ledger-repository:
+    description: "OWNER/NAME of the repository that holds the ledger. Default: this one."
+  ledger-branch:
+    description: "The ledger's branch. Default: system1-ledger."
+  ledger-token:
+    description: "Writes the ledger. Default: github-token."
+  allow-any-branch:
+    description: >-
+      Allow held-out runs and baseline changes off the default branch. Default: false.
+  subject-install:
+    description: >-
+      A project folder or requirements file to install for your subject, such as `.[agent]`.
+  drift-issue:
+    description: "After an audit, open, update or close the drift issue. Default: false."
+  drift-interval-days:
+    description: "Days between scheduled audits, to tell when one was missed. Default: 7."
+  shards:
+    description: "For claim and merge: how many shards the run has. Default: 1."
+  measurements:
+    description: "For record: the file to propose a change to. Default: measurements.json."
+  corpus:
+    description: "A corpus file, or a bundled name. Default: system1-v1."
+  model:
+    description: "The model to ask. Default: the provider's usual one."
+  risk-threshold:
+    description: "Block a call at or above this probability. Default: 0.5."
+  route-minimum:
+    description: "Below this probability, fall back to powerful. Default: 0.6."
+  seed:
+    description: "Shuffles the case order. Default: 20261027."
+  subject:
+    description: "module:factory of your own router and guard. Default: the built-in ones."
+  split:
+    description: development (the default), heldout or audit.
+  max-requests:
+    description: "The budget: HTTP attempts, failures and retries included. Default: 12."
+  provider:
+    description: finic (the default), systemone or local.
+  base-url:
+    description: "The provider's address. Default: its public one."
+  input-usd-per-million:
+    description: "Price of input tokens. Default: 0.035 for finic, 0 for local, else unknown."
+  allow-paid:
+    description: "Agree to send requests that carry a key. Default: false."
+  max-attempts:
+    description: "Attempts for each case. Retries use spare budget. Default: 1."
+  max-requests-per-case:
+    description: "The most that your own subject may send for a case. Default: 4."
+  max-rate:
+    description: "Request starts a second; 0 is unpaced. Default: 4, and unpaced for local."
+  concurrency:
+    description: "Requests in flight at once. Default: 1."
+  timeout:
+    description: "Seconds for a whole request. Default: 60."
+  config:
+    description: "The settings file. Default: system1.toml, if there is one."
+  freeze-from:
+    description: "A file to freeze from. Default: a stored artifact, then the ledger."
+  baseline:
+    description: >-
+      A report to compare with or audit against. Default: the base branch's, or the ledger's.
+  reuse:
+    description: An earlier report whose matching answers are taken for free.
+  repeats:
+    description: "Ask every case this often, to measure noise. Default: 1."
+  probes:
+    description: "Also ask variants that should not change the answer. Default: false."
+  accept-baseline:
+    description: "Make this audit run the new drift baseline. Default: false."
+  max-usd:
+    description: The most that this run may cost, in US dollars.
+  monthly-max-requests:
+    description: A cap on the requests of all runs in a month (UTC).
+  monthly-max-usd:
+    description: A cap on the cost of all runs in a month (UTC).
+  resume:
+    description: Finish a held-out run that died in another workflow run.
+  retry-failed:
+    description: In a re-run or a resumed run, send failed and in-flight cases again.
+  shard:
+    description: "I/N: run one of N parts of the cases, budget and rate."
+  state:
+    description: Keep the ledger in this folder of a self-hosted runner, and not on a branch.
+  name:
+    description: "Tells several suites in one repository apart. Default: default."
+
+outputs:
+  status:
+    description: >-
+      complete, interrupted, aborted, refused or skipped; or checked, authorised, claimed or
+      recorded.
+  http-attempts:
+    description: Requests sent, failures and retries included.
+  estimated-cost-usd:
+    description: An estimate, not a bill. Empty if the price is unknown.
+  comment-url:
+    description: The pull request comment, if one was posted.
+  artifact-name:
+    description: system1-NAME-SPLIT, and for a shard system1-NAME-SPLIT-shard-I-of-N.
+  artifact-dir:
+    description: The folder to upload under that name, relative to the workspace.
+  report-file:
+    description: >-
+      The full report, relative to RUNNER_TEMP. It holds request ids: do not upload it.
+  should-run:
+    description: "From command: true if the comment may start a run, else false."
+  split:
+    description: "From command: the split that was asked for."
+  pr-number:
+    description: The pull request, if there is one.
+  head-sha:
+    description: >-
+      The commit that is measured; from command, the head when the comment was written.
+  is-fork:
+    description: true if a fork supplies the input, else false.
+  shard-list:
+    description: "From claim: a JSON list for a matrix, such as [\"1/2\", \"2/2\"]."
+  issue-url:
+    description: The drift issue, if one was opened, updated or closed.
+  proposal-url:
+    description: "From record: the pull request that proposes the measurements."
+
+runs:
+  using: docker
+  image: Dockerfile
