@@ -1,7 +1,9 @@
 """What the campaign found, each at the exact moment that it needs."""
 
 import os
+import signal
 import threading
+from pathlib import Path
 
 from support.command import run, run_arguments, spawn
 from support.fake_provider import KEY, Response
@@ -23,3 +25,15 @@ def test_a_held_out_run_taken_up_elsewhere_cannot_be_resumed_beside_it(provider)
     second.communicate()
 
     assert (first.exit_code, len(provider.requests)) == (2, 12 + 12)
+
+
+def test_ctrl_c_before_the_run_begins_is_quiet_and_not_a_result(provider):
+    os.mkfifo("system1.toml")
+    # A test run in the background would hand down an ignored SIGINT.
+    process = spawn(
+        *run_arguments(provider), preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+    )
+    with Path("system1.toml").open("w"):  # Opens once the command is reading its settings.
+        process.send_signal(signal.SIGINT)
+        assert process.communicate() == ("", "")
+    assert process.returncode == -signal.SIGINT

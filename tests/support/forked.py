@@ -24,6 +24,8 @@ from pathlib import Path
 _TESTS = Path(__file__).parents[1]
 _MESSAGE_BYTES = 100_000
 _PRELOADED = (
+    "system1_action.__main__",
+    "system1_action.cli.main",
     "system1_action.cli.run",
     "system1_action.cli.report",
     "system1_action.render.summary",
@@ -133,7 +135,7 @@ def _warm_up(preload):
     from system1_action.corpus.loading import load_corpus
     from system1_action.reports.journal import record_adapter
 
-    for name in ("system1_action.cli.main", *preload):
+    for name in preload:
         pkgutil.resolve_name(name)
     models = [BaseModel]
     for model in models:
@@ -160,7 +162,8 @@ def _become_the_command(output, *, arguments, folder, env, limits, prepare, cold
             os.execv(sys.executable, [sys.executable, "-m", "system1_action", *arguments])
         for name, keywords in prepare:
             pkgutil.resolve_name(name)(**keywords)
-        sys.modules["system1_action.cli.main"].main(arguments, prog_name="system1")
+        sys.argv[1:] = arguments
+        sys.modules["system1_action.__main__"].start()
     except SystemExit as leaving:
         status = leaving.code or 0
     except BaseException:
