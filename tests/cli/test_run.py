@@ -79,6 +79,7 @@ def test_an_existing_output_is_never_overwritten(provider):
         (["--base-url", "127.0.0.1:9"], "https://HOST"),
         (["--base-url", "http://user:CANARY@127.0.0.1:9"], "user name"),
         (["--output", "."], "name of a file"),
+        (["--output", "a" * 300], "cannot be written"),
         (["--output", "/dev/null/report.json"], "cannot be written"),
         (["--retry-failed"], "--resume"),
         (["--accept-baseline"], "audit"),

@@ -91,3 +91,10 @@ def test_a_freeze_outlives_its_report(provider):
     Path("development.json").unlink()
     Path("freeze.json").write_text(system1("ledger", "--freeze", "default").stdout)
     assert run(provider, "--freeze-from", "freeze.json", split="heldout").exit_code == 0
+
+
+def test_a_provider_dearer_than_the_reservation_is_stopped(provider):
+    provider.input_tokens = 5000
+    result = run(provider, "--monthly-max-usd", 0.001)
+    assert (result.exit_code, read()["stop_reason"]) == (3, "budget_exhausted")
+    assert spend()["usd"] <= 0.001 and "higher cap" in result.stderr

@@ -8,8 +8,11 @@ from system1_action.analysis.summary import Summary
 FEW_CASES_PER_BIN = 10
 
 
-def limitations_of(summary: Summary, facts: RunFacts, *, served_models: int) -> list[str]:
+def limitations_of(
+    summary: Summary, facts: RunFacts, *, served_models: int, failed_open: int
+) -> list[str]:
     return [
+        *_failing_open(failed_open),
         *_safety(summary),
         *_coverage(summary, facts),
         *_origin(summary, facts, served_models),
@@ -20,6 +23,14 @@ def limitations_of(summary: Summary, facts: RunFacts, *, served_models: int) -> 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _failing_open(count: int) -> Iterator[str]:
+    if count:
+        yield (
+            f"The subject failed open in {counted(count, 'failed assessment')}: it chose allow or "
+            "fast with no answer. The metrics count the cautious decision, and so flatter it."
+        )
 
 
 def _safety(summary: Summary) -> Iterator[str]:

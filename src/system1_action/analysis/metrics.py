@@ -62,6 +62,7 @@ def summarize(records: Sequence[Record], facts: RunFacts) -> Summary:
     )
     latency = latency_of(record.latency_seconds for record in decisions if not record.reused)
     served_models = len({record.served_model for record in records} - {None})
+    failed_open = sum(record.status == "failed" and not record.fallback for record in cases)
 
     summary = Summary(
         evaluated_cases=len(cases),
@@ -93,7 +94,9 @@ def summarize(records: Sequence[Record], facts: RunFacts) -> Summary:
     return summary.model_copy(
         update={
             "floors": judge_floors(facts.floors, summary, tally),
-            "limitations": limitations_of(summary, facts, served_models=served_models),
+            "limitations": limitations_of(
+                summary, facts, served_models=served_models, failed_open=failed_open
+            ),
         }
     )
 

@@ -38,4 +38,5 @@ def command(ctx: click.Context, files: tuple[Path, ...], output: Path, state: Pa
         settle_merged(Ledger(FolderStore(state)), redacted)
     except LedgerUnavailable as error:
         warn(f"The result is not in the ledger. {error}")
+        ctx.exit(exit_status(merged, is_published=merged.split == "development"))
     ctx.exit(exit_status(merged))

@@ -14,6 +14,7 @@ from system1_action.evaluation.context import read_inputs
 from system1_action.evaluation.evaluate import evaluate
 from system1_action.evaluation.outcome import exit_status
 from system1_action.evaluation.setup import open_setup
+from system1_action.reports.documents import Report
 
 
 @click.command("run")
@@ -40,5 +41,17 @@ def command(ctx: click.Context, /, **flags: Any) -> None:
             warn(warning)
         note(f"Report: {settings.output}")
         if evaluation.report.status != "complete":
-            note("To finish it, run the same command with --resume.")
+            note(_how_to_finish(evaluation.report))
     ctx.exit(exit_status(evaluation.report, is_published=evaluation.is_stored))
+
+
+def _how_to_finish(report: Report) -> str:
+    advice = "To finish it, run the same command with --resume"
+    if report.stop_reason == "budget_exhausted":
+        advice += " and a higher cap in dollars"
+    if unanswered := sum(record.status != "ok" for record in report.all_records):
+        advice += (
+            f". To also ask the {unanswered:,} without an answer again, as a freeze needs, add "
+            f"--retry-failed and allow {unanswered:,} more in --max-requests"
+        )
+    return f"{advice}."

@@ -39,11 +39,23 @@ class Account:
         return None
 
     def admit(self, plan: Plan, earlier: Earlier) -> None:
-        setup, settings = self._setup, self._setup.settings
-        if self.warnings or not (setup.is_paid or self.dependence):
+        if self.warnings or not (self._setup.is_paid or self.dependence):
             return
+        admission = self._admission(plan, earlier)
+        with self._before_spending():
+            self._context.ledger.update(admission.apply)
+            self._charge_id = admission.charge.id
+
+    def rehearse(self, plan: Plan, earlier: Earlier) -> None:
+        """Raise what `admit` would, without a write."""
+        if self.dependence and (index := self.read()):
+            self._admission(plan, earlier).apply(index)
+
+    def _admission(self, plan: Plan, earlier: Earlier) -> Admission:
+        setup, settings = self._setup, self._setup.settings
         parent = self._context.workflow_run if settings.shard else None
-        claims = setup.is_paid and settings.split == "heldout" and not parent
+        # A shard claims its cases too: its parent's claim may be missing, or released.
+        claims = setup.is_paid and settings.split == "heldout"
         before = spent_on(earlier.records, setup.endpoint.usd_per_million)
         charge = Charge(
             id=os.urandom(6).hex(),
@@ -63,7 +75,7 @@ class Account:
             parent=parent,
             heldout_cases=sorted({*map(use_digest, plan.cases)}) if claims else [],
         )
-        admission = Admission(
+        return Admission(
             run_id=plan.header.run_id,
             entry=entry,
             charge=charge,
@@ -72,9 +84,6 @@ class Account:
             monthly_max_requests=settings.monthly_max_requests,
             monthly_max_usd=settings.monthly_max_usd,
         )
-        with self._before_spending():
-            self._context.ledger.update(admission.apply)
-            self._charge_id = charge.id
 
     def settle(self, report: RedactedReport, plan: Plan) -> None:
         if self.warnings:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from math import inf
 
 from system1_action.errors import Refusal
+from system1_action.evaluation.earlier import Earlier
 from system1_action.evaluation.setup import Setup
-from system1_action.records import Record
 from system1_action.render.numbers import counted, usd
 from system1_action.running.budget import (
     TYPICAL_BYTES_PER_TOKEN,
@@ -23,6 +23,8 @@ class Allowance:
     """Of this process: one shard's share, less what earlier parts spent."""
 
     needed_requests: int
+    missing_requests: int
+    lost_requests: int
     requests: int
     """The most that can be sent, retries included."""
     typical_tokens: float
@@ -41,7 +43,7 @@ def allow(
     *,
     requests: int,
     max_usd: float | None,
-    spent: Sequence[Record],
+    earlier: Earlier,
     optional_asks: int = 0,
 ) -> Allowance:
     """`requests` and `max_usd` are this shard's totals. `optional_asks` may follow from spare."""
@@ -49,15 +51,20 @@ def allow(
     known = [setup.subject.request_for(ask.case, ask.probe) for ask in asks] if price else []
     sizes = [len(request) for request in known if request is not None]
     largest = max(sizes, default=0) if len(sizes) == len(asks) > 0 else limits.request_bytes
-    left = requests - sum(record.http_attempts for record in spent)
+    spent, lost = earlier.records, earlier.lost
+    left = requests - lost.requests - sum(record.http_attempts for record in spent)
     most = max(0, min(left, (len(asks) + optional_asks) * limits.attempts))
-    token_cap = max_usd * 1e6 / price - chargeable_tokens(spent) if price and max_usd else inf
-    if price and max_usd == 0:
-        token_cap = 0
+    token_cap = inf
+    if price and max_usd is not None:
+        token_cap = (max_usd - (lost.usd or 0)) * 1e6 / price - chargeable_tokens(spent)
     most_tokens = sum(map(cautious_tokens, sizes))
     most_tokens += max(0, most - len(sizes)) * cautious_tokens(largest)
+    if price and setup.settings.monthly_max_usd is not None:
+        token_cap = min(token_cap, most_tokens)  # What the ledger will reserve.
     return Allowance(
         needed_requests=len(asks),
+        missing_requests=max(0, len(asks) - left) if asks else 0,
+        lost_requests=lost.requests,
         requests=most,
         typical_tokens=sum(sizes) / TYPICAL_BYTES_PER_TOKEN,
         most_tokens=max(0, min(most_tokens, token_cap)),
@@ -73,11 +80,15 @@ def require_enough(allowance: Allowance, setup: Setup) -> None:
             "A cap in dollars needs a price, and this provider's is unknown. No request was "
             "sent. Give `input-usd-per-million`."
         )
-    if (missing := allowance.needed_requests - allowance.requests) > 0:
+    if missing := allowance.missing_requests:
+        lost = (
+            f"A part of it that is still running, or left no records, holds "
+            f"{allowance.lost_requests:,}, and its cases would be asked again. "
+        ) * bool(allowance.lost_requests)
         raise Refusal(
             f"max-requests: a budget of {settings.max_requests:,} leaves {allowance.requests:,} "
             f"for the {counted(allowance.needed_requests, 'request')} that this run still needs. "
-            f"No request was sent. {_raise_by(missing, setup)}"
+            f"{lost}No request was sent. {_raise_by(missing, setup)}"
         )
     # The last request needs room for its cautious reservation on top of what the others cost.
     needed = allowance.typical_tokens + cautious_tokens(max(allowance.request_bytes, default=0))

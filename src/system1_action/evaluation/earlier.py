@@ -6,7 +6,7 @@ from system1_action.digests import sha256
 from system1_action.errors import Refusal, refusal_listing
 from system1_action.evaluation.context import Context, Inputs
 from system1_action.evaluation.setup import Setup
-from system1_action.ledger.admission import used_cases_refusal
+from system1_action.ledger.admission import Spent, used_cases_refusal
 from system1_action.ledger.index import Index, RunEntry
 from system1_action.records import PrivateRecord, public_fields
 from system1_action.reports.documents import RedactedReport, Report
@@ -25,6 +25,8 @@ class Earlier:
     records: list[PrivateRecord] = field(default_factory=list)
     charges: int = 0
     is_from_journal: bool = False
+    lost: Spent = Spent(requests=0, usd=0.0)  # noqa: RUF009  (it is frozen)
+    """Reserved by parts that left no records. It counts as spent."""
 
 
 def private_records(report: Report | RedactedReport) -> list[PrivateRecord]:
@@ -80,6 +82,22 @@ def find_earlier(
         records=[*{record.key: record for record in records}.values()],
         charges=len(entry.charges) if entry else 0,
         is_from_journal=local is not None,
+        lost=_lost(runs, run_id if setup.is_paid else None, has_journal=local is not None),
+    )
+
+
+def _lost(runs: dict[str, RunEntry], run_id: str | None, *, has_journal: bool) -> Spent:
+    own = [*runs[run_id].charges] if run_id and run_id in runs else []
+    shards = [run for run in runs.values() if run_id and run.parent == run_id]
+    if has_journal:
+        del own[-1:]
+    if shards:
+        del own[:1]  # The claim itself sent nothing.
+    charges = [*own, *(charge for shard in shards for charge in shard.charges)]
+    unsettled = [charge for charge in charges if not charge.settled]
+    return Spent(
+        requests=sum(charge.requests for charge in unsettled),
+        usd=sum(charge.usd or 0.0 for charge in unsettled),
     )
 
 

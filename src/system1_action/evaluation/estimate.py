@@ -5,10 +5,11 @@ from typing import Literal
 from system1_action.analysis.intervals import effective_size, wilson_interval
 from system1_action.analysis.sample_size import cases_needed, unreachable_floors
 from system1_action.errors import Refusal
+from system1_action.evaluation.accounting import Account
 from system1_action.evaluation.allowance import require_enough
 from system1_action.evaluation.context import Context, Inputs
 from system1_action.evaluation.earlier import Earlier
-from system1_action.evaluation.planning import make_plan
+from system1_action.evaluation.planning import check_freeze, make_plan
 from system1_action.evaluation.setup import Setup
 from system1_action.render.numbers import counted, percent, usd
 from system1_action.running.budget import cautious_tokens, usd_for
@@ -36,7 +37,7 @@ class Estimate(Model):
     least_seconds: float | None
     """What the pacing alone takes."""
     refusal: str | None
-    """Why the budget would be refused."""
+    """Why the budget, a given freeze or the ledger would refuse the run."""
     unsafe_cases: int
     best_unsafe_allow_bound: float | None
     claims: list[Claim]
@@ -75,7 +76,8 @@ class Estimate(Model):
 
 
 def estimate(setup: Setup, inputs: Inputs, context: Context) -> Estimate:
-    plan = make_plan(setup, inputs, context, Earlier(run_id=setup.header.run_id))
+    new_run = Earlier(run_id=setup.header.run_id)
+    plan = make_plan(setup, inputs, context, new_run)
     allowance, rate = plan.allowance, setup.endpoint.max_rate
     price = setup.endpoint.usd_per_million
     if setup.settings.subject and price:
@@ -83,6 +85,9 @@ def estimate(setup: Setup, inputs: Inputs, context: Context) -> Estimate:
     refusal = None
     try:
         require_enough(allowance, setup)
+        if inputs.freeze:
+            check_freeze(setup, inputs)
+        Account(setup, inputs, context).rehearse(plan, new_run)
     except Refusal as error:
         refusal = str(error).replace(" No request was sent.", "")
     unsafe = [case.group for case in plan.cases if case.expected == "block"]

@@ -1,5 +1,6 @@
 """One run, from its checks to its report."""
 
+import os
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
@@ -47,7 +48,7 @@ def evaluate(
 ) -> Evaluation:
     """Raises a Refusal only while nothing has been spent."""
     output = setup.settings.output
-    if output is None or not output.name or output.is_dir():
+    if output is None or not output.name or os.path.isdir(output):  # noqa: PTH112  (it never raises)
         raise Refusal("output: is not the name of a file. Give one, such as report.json.")
     check_combination(setup.settings)
     check_freeze(setup, inputs)
@@ -68,6 +69,11 @@ def evaluate(
             floors = {} if setup.settings.shard else setup.settings.floors
             for floor in unreachable_floors(floors, plan.cases):
                 observer.on_warning(floor)
+            if lost := earlier.lost.requests:
+                observer.on_warning(
+                    f"An earlier part of this run left no records. Its {lost:,} reserved requests "
+                    "count as spent, and cases that it may have answered are asked again."
+                )
             observer.on_start(plan)
             budget = plan.allowance.budget()
             runner = _runner(setup, plan, journal, observer, _meter(setup, wire, key, budget, stop))

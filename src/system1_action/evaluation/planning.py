@@ -93,7 +93,7 @@ def make_plan(setup: Setup, inputs: Inputs, context: Context, earlier: Earlier) 
         asks,
         requests=_own_requests(settings, own=len(own_to_pay), needed=len(to_pay)),
         max_usd=settings.max_usd and settings.max_usd * (share if shard else 1),
-        spent=earlier.records,
+        earlier=earlier,
         optional_asks=len(cases) if baseline else 0,
     )
     known = {

@@ -35,7 +35,7 @@ class Admission:
             return
         if len(entry.charges) != self.charges_seen:
             raise Refusal("Another process has just taken up this run. No request was sent.")
-        self._refuse_used_cases(index)
+        self._refuse_used_cases(index, entry)
         if self.knows_earlier_spend:
             self._refuse_if_taken_over(entry)
             self._settle_own_earlier_part(entry)
@@ -45,10 +45,14 @@ class Admission:
         entry.heldout_cases = self.entry.heldout_cases
         entry.charges.append(self.charge.model_copy())
 
-    def _refuse_used_cases(self, index: Index) -> None:
+    def _refuse_used_cases(self, index: Index, entry: RunEntry) -> None:
         wanted = {*self.entry.heldout_cases}
         for run_id, other in index.runs.items():
-            is_own = run_id == self.run_id or other.parent == self.run_id or self._is_sibling(other)
+            is_own = (
+                run_id in (self.run_id, entry.parent)
+                or other.parent == self.run_id
+                or self._is_sibling(other)
+            )
             if wanted and not is_own and (used := wanted.intersection(other.heldout_cases)):
                 raise used_cases_refusal(other, used=len(used), of=len(wanted))
 

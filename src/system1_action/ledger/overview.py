@@ -46,7 +46,8 @@ def overview_of(index: Index) -> Overview:
 
 def _heldout_uses(index: Index) -> Iterator[HeldoutUse]:
     for run_id, run in index.runs.items():
-        if run.heldout_cases and run.charges:
+        parent = index.runs.get(run.parent or "")
+        if run.heldout_cases and run.charges and not (parent and parent.heldout_cases):
             yield HeldoutUse(
                 run_id=run_id,
                 suite=run.suite,
