@@ -1,0 +1,64 @@
+"""`system1 init`"""
+
+import os
+from typing import get_args
+
+import click
+
+from system1_action.vocabulary import ProviderName
+
+PLACEHOLDER = "OWNER/system1-action"
+
+
+@click.command("init")
+@click.option(
+    "--uses",
+    metavar="OWNER/system1-action@REF",
+    default=f"{PLACEHOLDER}@v1",
+    help="Where the workflows find this action. A full commit pins it.",
+)
+@click.option(
+    "--provider",
+    type=click.Choice(get_args(ProviderName), case_sensitive=False),
+    default="finic",
+    show_default=True,
+    help="Who answers in the workflows. local is free.",
+)
+@click.option(
+    "--spend-on-push",
+    is_flag=True,
+    help="Let pull requests and pushes to the default branch start paid runs.",
+)
+def command(uses: str, provider: ProviderName, spend_on_push: bool) -> None:
+    """Write settings, a starter corpus and workflows.
+
+    Run it at the top of your repository. A file that exists is left as it is.
+    """
+    from system1_action.cli import scaffold
+    from system1_action.files import write_file
+
+    files = scaffold.starter_files(uses=uses, provider=provider, spend_on_push=spend_on_push)
+    for path, content in files.items():
+        if os.path.lexists(path):
+            click.echo(f"Skipped {path}: it exists already.")
+        else:
+            write_file(path, content)
+            click.echo(f"Wrote {path}")
+
+    steps = [
+        "Try it for free:\n"
+        "   system1 run --provider local --split development --output .system1/first.json",
+        "Add .system1/ to .gitignore: full reports hold request ids.",
+        f"Put your own cases in {scaffold.CORPUS}, and check them:\n"
+        f"   system1 corpus check {scaffold.CORPUS}",
+    ]
+    if uses.startswith(f"{PLACEHOLDER}@"):
+        steps.append(f"In the workflows, replace {uses} with this action's repository and commit.")
+    elif not scaffold.is_pinned(uses):
+        steps.append("In the workflows, pin this action by its commit: a tag or branch can move.")
+    if key := scaffold.key_variable(provider):
+        steps.append(f"Store the provider's key as the repository secret {key}.")
+    steps.append('Push to the default branch, and run "System One evaluation" in the Actions tab.')
+    click.echo("\nNext:")
+    for number, step in enumerate(steps, start=1):
+        click.echo(f"{number}. {step}")
