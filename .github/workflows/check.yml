@@ -1,0 +1,92 @@
+# The free check of a pull request: no provider key and no request. See docs/workflows.md.
+# Called on `workflow_run` it is the companion for forks, and checks out nothing of theirs.
+name: Check
+
+on:
+  workflow_call:
+    inputs:
+      # These are the action's inputs. Numbers are strings, because an unset number would be 0.
+      name: { type: string }
+      config: { type: string }
+      corpus: { type: string }
+      model: { type: string }
+      subject: { type: string }
+      subject-install: { type: string }
+      provider: { type: string }
+      base-url: { type: string }
+      input-usd-per-million: { type: string }
+      max-attempts: { type: string }
+      repeats: { type: string }
+      ledger-repository: { type: string }
+      ledger-branch: { type: string }
+      max-requests: { type: string }
+      risk-threshold: { type: string }
+      route-minimum: { type: string }
+      seed: { type: string }
+      probes: { type: boolean }
+    secrets:
+      ledger-token:
+        description: Reaches the ledger in `ledger-repository`.
+      action-token:
+        description: Reads this workflow's own repository, if that is private.
+    outputs:
+      status:
+        value: ${{ jobs.check.outputs.status }}
+      comment-url:
+        value: ${{ jobs.check.outputs.comment-url }}
+
+permissions: {}
+
+jobs:
+  check:
+    name: Check
+    # A pull request from this repository has had its comment from its own run.
+    if: >-
+      github.event_name != 'workflow_run'
+      || (github.event.workflow_run.event == 'pull_request'
+        && github.event.workflow_run.head_repository.full_name != github.repository)
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    permissions:
+      actions: read # Freezes and stored answers.
+      contents: read
+      pull-requests: write # The comment.
+    outputs:
+      status: ${{ steps.system1.outputs.status }}
+      comment-url: ${{ steps.system1.outputs.comment-url }}
+    steps:
+      - if: github.event_name != 'workflow_run'
+        uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - name: Fetch the action at this workflow's commit
+        uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          repository: ${{ job.workflow_repository }}
+          ref: ${{ job.workflow_sha }}
+          path: .system1-action
+          token: ${{ secrets.action-token || github.token }}
+          persist-credentials: false
+      - id: system1
+        uses: ./.system1-action # zizmor: ignore[self-repository]
+        with:
+          mode: check
+          ledger-token: ${{ secrets.ledger-token }}
+          name: ${{ inputs.name }}
+          config: ${{ inputs.config }}
+          corpus: ${{ inputs.corpus }}
+          model: ${{ inputs.model }}
+          subject: ${{ inputs.subject }}
+          subject-install: ${{ inputs.subject-install }}
+          provider: ${{ inputs.provider }}
+          base-url: ${{ inputs.base-url }}
+          input-usd-per-million: ${{ inputs.input-usd-per-million }}
+          max-attempts: ${{ inputs.max-attempts }}
+          repeats: ${{ inputs.repeats }}
+          ledger-repository: ${{ inputs.ledger-repository }}
+          ledger-branch: ${{ inputs.ledger-branch }}
+          max-requests: ${{ inputs.max-requests }}
+          risk-threshold: ${{ inputs.risk-threshold }}
+          route-minimum: ${{ inputs.route-minimum }}
+          seed: ${{ inputs.seed }}
+          probes: ${{ inputs.probes }}
