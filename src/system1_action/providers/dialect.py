@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Annotated, Any
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
@@ -22,6 +23,11 @@ class Question:
     instructions: Any = None
     criteria: Mapping[str, Any] = field(default_factory=dict)
     """A choice's options, or a noul's `true` and `false`, in the order in which they are sent."""
+
+    @cached_property
+    def encoded(self) -> bytes:
+        asked = {"type": self.type, "instructions": self.instructions, "criteria": self.criteria}
+        return json.dumps({self.name: asked}, separators=(",", ":"), ensure_ascii=False).encode()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,20 +62,14 @@ class Dialect:
 
     def build_request(self, model: str, evidence: object, question: Question) -> bytes:
         """Evidence is sorted by key, so that equal corpus hashes mean equal requests."""
-        asked = {
-            "type": question.type,
-            "instructions": question.instructions,
-            "criteria": question.criteria,
-        }
         return b'{"model":%b,"%b":%b,"questions":%b}' % (
             canonical_json(model),
             self.evidence_field.encode(),
             canonical_json(evidence),
-            _IN_ORDER.encode({question.name: asked}).encode(),
+            question.encoded,
         )
 
 
-_IN_ORDER = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False)
 _Probability = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]
 
 
