@@ -3,12 +3,13 @@
 import re
 from functools import lru_cache
 from pathlib import PurePosixPath
+from typing import Literal
 
 from pydantic import Base64Bytes
 
 from system1_action.errors import Refusal
 from system1_action.github.client import Repository, Resource
-from system1_action.github.errors import GitHubError
+from system1_action.github.errors import GitHubError, NotFound
 
 MAX_FILE_BYTES = 100_000_000
 """The most that GitHub's API serves."""
@@ -32,6 +33,14 @@ class _Tree(Resource, frozen=True):
 
 class _Blob(Resource, frozen=True):
     content: Base64Bytes
+
+
+class StoredFile(_Blob, frozen=True):
+    """As the contents API describes it. Above 1 MB, `content` is empty."""
+
+    type: Literal["file"]
+    sha: str
+    encoding: str
 
 
 def read_file(
@@ -81,3 +90,17 @@ def _folder(repo: Repository, sha: str) -> dict[str, _Entry]:
     if listing.truncated:
         raise GitHubError("A folder has more entries than GitHub lists. Move the file elsewhere.")
     return {entry.path: entry for entry in listing.tree}
+
+
+def read_trusted_file(repo: Repository, ref: str, path: str) -> bytes | None:
+    """In one call, which follows links: so not for a pull request's files. None if absent."""
+    try:
+        file = repo.get(
+            f"/contents/{path}",
+            needs="contents: read",
+            query={"ref": ref},
+            accept="application/vnd.github.object+json",
+        ).parse(StoredFile)
+    except NotFound:
+        return None
+    return file.content if file.encoding == "base64" else read_blob(repo, file.sha)

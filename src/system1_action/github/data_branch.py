@@ -2,14 +2,12 @@
 
 from base64 import b64encode
 from contextlib import suppress
-from typing import Any, Literal
-
-from pydantic import Base64Bytes
+from typing import Any
 
 from system1_action.errors import Refusal
 from system1_action.github.branches import create_branch
 from system1_action.github.client import Repository, Resource
-from system1_action.github.contents import read_blob
+from system1_action.github.contents import StoredFile, read_blob
 from system1_action.github.errors import Conflict, NotFound, Unconfirmed
 
 _WRITE = "contents: write"
@@ -17,12 +15,6 @@ _WRITE = "contents: write"
 
 class _Object(Resource, frozen=True):
     sha: str
-
-
-class _File(_Object, frozen=True):
-    type: Literal["file"]
-    encoding: str
-    content: Base64Bytes
 
 
 class DataBranch:
@@ -46,7 +38,7 @@ class DataBranch:
                 needs="contents: read",
                 query={"ref": f"refs/heads/{self._branch}"},  # a tag may have the same name
                 accept="application/vnd.github.object+json",
-            ).parse(_File)
+            ).parse(StoredFile)
         except NotFound:
             self._require_own_branch()
             return None

@@ -1,0 +1,90 @@
+"""One issue for each suite: opened by drift, kept up to date, and closed on recovery."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from itertools import pairwise
+
+from system1_action.action.job import Job
+from system1_action.action.results import public_form
+from system1_action.github.issues import close_issue, upsert_issue
+from system1_action.ledger.index import DriftCheck
+from system1_action.ledger.stores import LedgerUnavailable
+from system1_action.render.numbers import counted
+from system1_action.render.summary import render_summary
+from system1_action.render.templating import render_template
+from system1_action.reports.documents import RedactedReport
+
+_SHOWN_CHECKS = 20
+_BAR_WIDTH = 12
+_SECONDS_A_DAY = 86_400
+
+
+def note_missed_checks(job: Job, audit: RedactedReport) -> None:
+    """For the summary too, since a stable check opens no issue to say it in."""
+    if audit.drift:
+        times = [audit.drift.baseline_at, *(check.at for check in _checks(job, audit))]
+        if missed := missed_checks(sorted(times)[-2:], job.inputs.drift_interval_days):
+            job.notes.append(f"**{counted(missed, 'scheduled check')} missed** before this one.")
+
+
+def missed_checks(times: Sequence[str], interval_days: float) -> int:
+    """A check may be up to half an interval late."""
+    moments = map(datetime.fromisoformat, times)
+    gaps = ((later - earlier).total_seconds() for earlier, later in pairwise(moments))
+    return sum(max(0, round(gap / _SECONDS_A_DAY / interval_days) - 1) for gap in gaps)
+
+
+def update_drift_issue(job: Job, audit: RedactedReport) -> None:
+    drift, suite = audit.drift, audit.config.name
+    checks = _checks(job, audit)[-_SHOWN_CHECKS:]
+    is_latest = not checks or checks[-1].run_id == audit.run_id
+    is_ours_to_say = job.inputs.allow_any_branch or job.event.branch == job.default_branch
+    if job.cancellation.is_requested or not is_ours_to_say or (drift and not is_latest):
+        return
+    marker = f"<!-- system1 {suite} drift {audit.config.provider} -->"
+    text = render_template(
+        "drift_issue.md.j2",
+        summary=render_summary(public_form(job, audit), notes=job.notes, limit=50_000),
+        history=_history(checks, job.inputs.drift_interval_days),
+        run_url=job.event.run_url,
+    )
+    text = job.console.without_secrets(text)
+    url = None
+    if drift and drift.verdict != "stable":
+        finding = "Drift detected" if drift.verdict == "drifted" else "Drift check inconclusive"
+        title = f"{finding} in the System One suite {suite}"
+        url = upsert_issue(job.repo, marker=marker, title=title, text=text)
+    elif drift or _became_baseline(job, audit):
+        url = close_issue(job.repo, marker=marker, text=text)
+    job.console.set_outputs(issue_url=url)
+
+
+def _became_baseline(job: Job, audit: RedactedReport) -> bool:
+    series = job.ledger.read().series(audit.config.name, audit.config.provider)
+    return any(baseline.run_id == audit.run_id for baseline in series.baselines[-1:])
+
+
+def _checks(job: Job, audit: RedactedReport) -> list[DriftCheck]:
+    """Oldest first, and with this one even if the ledger could not take it."""
+    try:
+        stored = job.ledger.read().series(audit.config.name, audit.config.provider).checks
+    except LedgerUnavailable:
+        stored = []
+    checks = [check for check in stored if check.run_id != audit.run_id]
+    if audit.drift:
+        checks.append(DriftCheck(run_id=audit.run_id, at=audit.started_at, drift=audit.drift))
+    return sorted(checks, key=lambda check: check.at)
+
+
+def _history(checks: Sequence[DriftCheck], interval_days: float) -> list[dict[str, object]]:
+    # Scaled to at least one logit, so that noise alone draws short bars.
+    widest = max([1.0, *(abs(check.drift.shift or 0) for check in checks)])
+    return [
+        {
+            "day": check.at[:10],
+            "drift": check.drift,
+            "bar": "█" * round(_BAR_WIDTH * abs(check.drift.shift or 0) / widest) or "▏",
+            "missed": missed_checks([before.at, check.at], interval_days),
+        }
+        for before, check in pairwise([*checks[:1], *checks])
+    ][::-1]

@@ -1,0 +1,41 @@
+"""The mode `record`: propose this workflow run's measurements as a pull request."""
+
+from system1_action.action.folders import artifact_name
+from system1_action.action.job import Job
+from system1_action.action.stored import own_result
+from system1_action.errors import Refusal
+from system1_action.evaluation.outcome import Exit
+from system1_action.github.proposals import propose_file
+from system1_action.measurements.entries import merge_bytes
+from system1_action.measurements.from_report import measurements_of
+from system1_action.measurements.phrases import announcement
+from system1_action.render.escape import markdown_block
+
+
+def record(job: Job) -> Exit:
+    base, path = job.event.branch, job.inputs.measurements.removeprefix("./")
+    with job.cancellation.interruptible():
+        job.cancellation.raise_if_requested()
+        name = artifact_name(job.given.name, job.given.split)
+        result = own_result(job, name, ledger_id=job.workflow_run)
+        if base is None or result.source.ref != job.event.ref:
+            raise Refusal(
+                "Measurements are recorded from a run of a branch, not of a pull request or a "
+                "tag. Dispatch the workflow on the branch."
+            )
+        entries = measurements_of(result)
+        figures = markdown_block("\n".join(announcement(e) for e in entries if not e.tool))
+        pull = propose_file(
+            job.repo,
+            path,
+            lambda content: merge_bytes(content, entries, name=path),
+            branch=f"system1-measurements/{base}",
+            base=base,
+            title="Record System One measurements",
+            text=f"From [an evaluation run]({job.event.run_url}):\n\n{figures}",
+        )
+    job.console.set_outputs(status="recorded", proposal_url=pull.url if pull else None)
+    outcome = f"Proposed in {pull.url}" if pull else "The file has these measurements already."
+    job.console.say(outcome)
+    job.console.set_summary(f"{outcome}\n\n{figures}\n")
+    return Exit.OK

@@ -1,0 +1,104 @@
+"""Earlier results in this repository's artifacts."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import Literal
+
+from pydantic import ValidationError
+
+from system1_action.action.job import Job
+from system1_action.errors import Refusal
+from system1_action.github.artifacts import Artifact, download_members, list_artifacts
+from system1_action.github.errors import BadArtifact, NotFound
+from system1_action.reports.documents import Evidence, RedactedReport
+from system1_action.reports.storage import parse_document
+from system1_action.vocabulary import Model
+
+EVIDENCE, REDACTED, ATTEMPT = "evidence.json", "report.redacted.json", "attempt.json"
+MOST_DOWNLOADS = 30
+
+
+class Attempt(Model):
+    """Which attempt of a workflow run made an artifact. GitHub does not say."""
+
+    format: Literal["system1-attempt/1"] = "system1-attempt/1"
+    attempt: int
+
+
+@dataclass(frozen=True)
+class Stored:
+    artifact: Artifact
+    evidence: Evidence
+    members: dict[str, bytes]
+
+    @cached_property
+    def report(self) -> RedactedReport | None:
+        try:
+            document = parse_document(self.members.get(REDACTED, b""), name=REDACTED)
+        except Refusal:
+            return None
+        is_same_run = (document.run_id, document.source) == (
+            self.evidence.run_id,
+            self.evidence.source,
+        )
+        return document if is_same_run and isinstance(document, RedactedReport) else None
+
+    @property
+    def attempt(self) -> int | None:
+        try:
+            return Attempt.model_validate_json(self.members.get(ATTEMPT, b"")).attempt
+        except ValidationError:
+            return None
+
+
+class Shelf:
+    """The artifacts of one name, newest first. Each is listed and downloaded at most once."""
+
+    def __init__(self, job: Job, name: str, *, run_id: int | None = None) -> None:
+        self._job, self._name, self._run_id = job, name, run_id
+        self._opened: dict[int, Stored | None] = {}
+
+    @cached_property
+    def artifacts(self) -> list[Artifact]:
+        """A fork's are left out, unless they are this very workflow run's."""
+        job = self._job
+        if not job.has_github:
+            return []
+        listed = list_artifacts(job.repo, name=self._name, run_id=self._run_id)
+        is_own_run = self._run_id == job.event.run_id
+        return [a for a in listed if not a.expired and (is_own_run or not a.from_fork)]
+
+    def opened(self, artifacts: Iterable[Artifact] | None = None) -> Iterator[Stored]:
+        """Those that are intact and hold evidence. Its `source` is still to be checked."""
+        for artifact in islice(self.artifacts if artifacts is None else artifacts, MOST_DOWNLOADS):
+            if artifact.id not in self._opened:
+                self._opened[artifact.id] = self._open(artifact)
+            if stored := self._opened[artifact.id]:
+                yield stored
+
+    def _open(self, artifact: Artifact) -> Stored | None:
+        try:
+            members = download_members(self._job.repo, artifact, (EVIDENCE, REDACTED, ATTEMPT))
+            if EVIDENCE not in members:  # That run was refused.
+                return None
+            evidence = parse_document(members[EVIDENCE], name=EVIDENCE)
+        except (BadArtifact, NotFound, Refusal):
+            self._job.console.say(f"Artifact {artifact.id} is gone or damaged, and is passed over.")
+            return None
+        return Stored(artifact, evidence, members) if isinstance(evidence, Evidence) else None
+
+
+def own_result(job: Job, name: str, *, ledger_id: str | None) -> RedactedReport:
+    """What an earlier job of this workflow run measured: from its artifact, or the ledger."""
+    stored = next(Shelf(job, name, run_id=job.event.run_id).opened(), None)
+    if stored and stored.report:
+        return stored.report
+    try:
+        return job.ledger.kept(stored.evidence.run_id if stored else ledger_id or "")
+    except Refusal as error:
+        raise Refusal(
+            f"{name}: this workflow run has no records under that name, in an artifact or in the "
+            f"ledger. Run that job again, and upload its artifact. ({error})"
+        ) from None
