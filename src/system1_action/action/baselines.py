@@ -10,6 +10,7 @@ from system1_action.reports.documents import RedactedReport
 from system1_action.reports.freeze import fingerprints
 
 _WHO_ANSWERED = ("provider", "base_url_sha256", "model")
+_MOST_EARLIER_RUNS = 5
 
 
 def find_baseline(job: Job, shelf: Shelf, pull: PullRequest) -> RedactedReport | None:
@@ -64,7 +65,9 @@ def _last_run(job: Job, shelf: Shelf, pull: PullRequest) -> RedactedReport | Non
     try:
         branches = {pull.head_ref, job.default_branch if on_comment else pull.head_ref}
         earlier = (a for a in shelf.artifacts if a.branch in branches)
-        for stored in shelf.opened(a for a in earlier if a.run_id != job.event.run_id):
+        for stored in shelf.opened(
+            [a for a in earlier if a.run_id != job.event.run_id][:_MOST_EARLIER_RUNS]
+        ):
             source = stored.evidence.source
             is_its_branch = not pull.is_fork and source.ref == f"refs/heads/{pull.head_ref}"
             is_its_own = is_its_branch or source.ref == f"refs/pull/{pull.number}/head"

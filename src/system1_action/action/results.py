@@ -55,7 +55,8 @@ def save_result(job: Job, report: Report, redacted: RedactedReport, how: Present
         report_file=job.folders.report.relative_to(job.folders.temporary).as_posix(),
     )
     try:
-        job.folders.start_artifact()  # Again: a subject has run in the workspace since.
+        if report.config.subject:  # It has run in the workspace, and may have left files there.
+            job.folders.start_artifact()
     except Refusal as error:
         job.console.warn(str(error))
     written = [_write(job, EVIDENCE, encode_document(evidence_of(redacted)))]
