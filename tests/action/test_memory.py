@@ -39,7 +39,7 @@ def test_heldout_needs_the_default_branch_and_can_use_a_private_ledger(world):
 def test_a_rerun_finishes_and_then_republishes_under_one_budget(world):
     trigger = world.dispatch()
     step = world.step(trigger)
-    world.provider.script = lambda seen: seen.number == 5 and step.cancellation.request() or 0.1
+    world.provider.script = lambda seen: (seen.number == 5 and step.cancellation.request()) or 0.1
     assert step.run(upload=False).code == 3
     assert world.run(trigger, attempt=2, upload=False).evidence["status"] == "complete"
     assert world.run(trigger, attempt=3).evidence["http_attempts"] == 12
