@@ -74,6 +74,19 @@ def archives():
     return [archive(zipfile.ZIP_STORED, False), archive(zipfile.ZIP_DEFLATED, True)]
 
 
+def comments():
+    shapes = [
+        "{}",
+        "\r\n  {}  \r\nThanks!",
+        "> {}",
+        "    {}",
+        "`{}`",
+        "```\n{}\n```",
+        "<!-- {} -->",
+    ]
+    return [shape.format("/System1 run development").encode() for shape in shapes]
+
+
 def settings():
     return [
         b'corpus = "cases.json"\nmodel = "m"\nrisk-threshold = 0.4\nseed = 7\nsubject = "a:b"\n',

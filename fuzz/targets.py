@@ -14,6 +14,7 @@ from fuzz.mutations import change_json, change_json_lines, change_text
 
 from fuzz import seeds
 from support.rendered import Rendered
+from system1_action.action.command import COMMAND, parse_command
 from system1_action.errors import Refusal
 from system1_action.github.archive import read_members
 from system1_action.github.errors import BadArtifact
@@ -92,6 +93,17 @@ def archive(data):
     assert members == {name: zipfile.ZipFile(io.BytesIO(data)).read(name) for name in members}
 
 
+def command(data):
+    """The command counts only where GitHub shows it as the comment's own opening words."""
+    body = data.decode(errors="replace")
+    parsed = parse_command(body)
+    assert parsed is None or parsed.split()[0] == "/system1"
+    if parsed == COMMAND:
+        page = Rendered(body)
+        assert page.tags[0] in ("p", "h1", "h2", "table")
+        assert page.prose.lower().split()[:3] == COMMAND.split()
+
+
 def settings(data):
     """It is refused, or sets nothing that directs money or secrets."""
     with suppress(Refusal):
@@ -138,6 +150,7 @@ TARGETS = {
     "report": Target(report, seeds.reports, change_json),
     "reply": Target(reply, seeds.replies, change_json),
     "archive": Target(archive, seeds.archives),
+    "command": Target(command, seeds.comments, change_text),
     "settings": Target(settings, seeds.settings, change_text),
     "escaping": Target(escaping, seeds.texts, change_text),
 }

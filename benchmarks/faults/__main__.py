@@ -7,7 +7,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
-from benchmarks.faults import inside
+from benchmarks.faults import inside, outages
 from benchmarks.faults.judge import APART, VIOLATIONS, judge
 from benchmarks.faults.scenario import scenario_for
 from benchmarks.faults.trial import play
@@ -20,31 +20,47 @@ SIDE_BY_SIDE = 4
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=1000)
+    parser.add_argument("--runs", type=int, default=1000, help="of the command")
     parser.add_argument("--seed", type=int, default=0, help="of the first run; the rest follow")
+    parser.add_argument("--only", choices=["command", "action"])
     parser.add_argument("--explain", action="store_true", help="print the logs of a bad run")
     options = parser.parse_args()
     os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
 
+    broken = 0
+    if options.only != "action":
+        seeds = range(options.seed, options.seed + options.runs)
+        with Forker(inside.__name__) as forker:
+            broken += campaign("command", play, map(scenario_for, seeds), forker, options.explain)
+    if options.only != "command":
+        with Forker(inside.__name__, *outages.PRELOAD) as forker:
+            plans = outages.outages(forker)
+            broken += campaign("action", outages.suffer, plans, forker, options.explain)
+    return broken > 0
+
+
+def campaign(subject, carry_out, plans, forker, explain):
     started, counts, happened, peak = time.monotonic(), Counter(), Counter(), 0
-    seeds = range(options.seed, options.seed + options.runs)
-    with Forker(inside.__name__) as forker, ThreadPoolExecutor(SIDE_BY_SIDE) as pool:
-        results = pool.map(lambda seed: play(scenario_for(seed), forker), seeds)
-        for seed, (outcome, events) in zip(seeds, results, strict=True):
+    plans = [*plans]
+    with ThreadPoolExecutor(SIDE_BY_SIDE) as pool:
+        results = pool.map(lambda plan: carry_out(plan, forker), plans)
+        for plan, (outcome, events) in zip(plans, results, strict=True):
             found = judge(outcome)
             if broken := {name: found[name] for name in VIOLATIONS if found[name]}:
-                print(f"seed {seed}: {broken} {outcome.wrong_endings}", flush=True)
-                if options.explain:
-                    print(scenario_for(seed), *outcome.requests, *outcome.parts, sep="\n")
+                print(broken, *outcome.wrong_endings, plan, flush=True)
+                if explain:
+                    print(*outcome.requests, *outcome.parts, sep="\n")
             peak = max(peak, events.pop("peak bytes", 0))
             counts += found
             happened += events + Counter(requests=len(outcome.requests))
 
-    print(f"{options.runs:,} runs in {time.monotonic() - started:.0f} s, peak {peak / 1e6:.0f} MB")
+    print(f"\n{len(plans):,} runs of the {subject} in {time.monotonic() - started:.0f} s")
+    if peak:
+        print(f"The largest process took {peak / 1e6:.0f} MB")
     _table("Must be 0", {name: counts[name] for name in VIOLATIONS})
     _table("Counted apart", {name: counts[name] for name in APART})
     _table("What happened", dict(sorted(happened.items())))
-    return any(counts[name] for name in VIOLATIONS)
+    return sum(counts[name] for name in VIOLATIONS)
 
 
 def _table(title, counts):

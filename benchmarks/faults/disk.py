@@ -46,3 +46,11 @@ def records_at(output):
         elif "case_id" in entry:
             records[entry["case_id"]] = entry
     return [*records.values()]
+
+
+def answers_in(records):
+    return {record["probability"] for record in records if record["status"] == "ok"}
+
+
+def attempts_in(records):
+    return sum(len(record.get("attempts", [])) for record in records)

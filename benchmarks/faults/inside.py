@@ -48,6 +48,6 @@ def jump_the_clock(seed):
 
 
 def turn_off(method):
-    """Make `module:Class.method` return its argument, to see whether the campaign notices."""
+    """Make `module:Class.method` do nothing but return its first argument."""
     holder, _, name = f"system1_action.{method}".rpartition(".")
     setattr(pkgutil.resolve_name(holder), name, lambda _, first, *rest: first)

@@ -185,8 +185,8 @@ class _Trial:
         if ended.status != 0:
             self.outcome.wrong_endings.append(f"`report` {moment}: {ended.log}")
         elif form == "redacted":
-            on_disk = _answers(disk.records_at(self.folder / self.output))
-            if _answers(json.loads(ended.log)["records"]) != on_disk:
+            on_disk = disk.answers_in(disk.records_at(self.folder / self.output))
+            if disk.answers_in(json.loads(ended.log)["records"]) != on_disk:
                 self.outcome.wrong_endings.append(f"`report` {moment} differs from the files")
 
     def _has_begun(self):
@@ -238,15 +238,11 @@ class _Trial:
         for records in map(
             disk.records_at, [self.folder / part.run, *(r / _OUTPUT for r in rivals)]
         ):
-            part.answers |= _answers(records)
-            part.attempts = max(part.attempts, sum(len(r.get("attempts", [])) for r in records))
+            part.answers |= disk.answers_in(records)
+            part.attempts = max(part.attempts, disk.attempts_in(records))
             part.timed_out |= {
                 record["case_id"]
                 for record in records
                 for attempt in record.get("attempts", [])
                 if (attempt.get("service_latency_seconds") or 0) >= self.scenario.timeout
             }
-
-
-def _answers(records):
-    return {record["probability"] for record in records if record["status"] == "ok"}

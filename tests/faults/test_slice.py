@@ -6,7 +6,7 @@ from dataclasses import replace
 from signal import SIGKILL
 
 import pytest
-from benchmarks.faults import inside
+from benchmarks.faults import inside, outages
 from benchmarks.faults.judge import VIOLATIONS, judge
 from benchmarks.faults.scenario import Step, scenario_for
 from benchmarks.faults.trial import play
@@ -59,3 +59,16 @@ def test_the_harness_notices_a_broken_product(forker, method, broken):
     scenario = replace(scenario_for(0), **plain, concurrency=1, rate=0, steps=steps)
     outcome, _ = play(scenario, Sabotaged(forker, method), may_mount=False)
     assert broken <= judge(outcome).keys()
+
+
+@pytest.mark.parametrize(
+    "faults", [["502 after doing it"], pytest.param(["kill -9", "cancel"], marks=pytest.mark.slow)]
+)
+def test_no_promise_is_broken_when_a_call_to_github_fails(faults):
+    with Forker(inside.__name__, *outages.PRELOAD) as forker:
+        every = [*outages.outages(forker, ["pull request"], faults)]
+        # The last calls write the comment and the status.
+        for outage in every if len(faults) > 1 else every[-2:]:
+            outcome, happened = outages.suffer(outage, forker)
+            assert happened[f"fault: {outage.fault}"] and outcome.requests
+            assert not judge(outcome).keys() & {*VIOLATIONS}, outage

@@ -133,6 +133,7 @@ def _warm_up(preload):
     from pydantic import BaseModel
 
     from system1_action.corpus.loading import load_corpus
+    from system1_action.render.templating import _environment
     from system1_action.reports.journal import record_adapter
 
     for name in preload:
@@ -144,7 +145,14 @@ def _warm_up(preload):
             model.model_rebuild()
     load_corpus("system1-v1")
     record_adapter()
+    if "system1_action.render.html" in sys.modules:
+        for name in _environment().list_templates(filter_func=_is_rendered_by_us):
+            _environment().get_template(name)
     gc.freeze()
+
+
+def _is_rendered_by_us(name):
+    return name.endswith((".md.j2", ".html.j2")) and not name.startswith("init/")
 
 
 def _become_the_command(output, *, arguments, folder, env, limits, prepare, cold):
