@@ -24,6 +24,8 @@ on:
       route-minimum: { type: string }
       seed: { type: string }
       probes: { type: boolean }
+      reuse-answers: { type: boolean, default: true }
+      artifact-detail: { type: string }
     secrets:
       ledger-token:
         description: Reaches the ledger in `ledger-repository`.
@@ -90,3 +92,5 @@ jobs:
           route-minimum: ${{ inputs.route-minimum }}
           seed: ${{ inputs.seed }}
           probes: ${{ inputs.probes }}
+          reuse-answers: ${{ inputs.reuse-answers }}
+          artifact-detail: ${{ inputs.artifact-detail }}

@@ -222,7 +222,10 @@ jobs:
           drift-interval-days: ${{ inputs.drift-interval-days }}
           measurements: ${{ inputs.measurements }}
       - name: Store the result, also after a failure or a cancel
-        if: always() && steps.system1.outputs.artifact-dir != '' && env.SYSTEM1_MODE != 'record'
+        # A claim has no result, and a refused re-run must not replace the one that stands.
+        if: >-
+          always() && steps.system1.outputs.artifact-dir != '' && env.SYSTEM1_MODE != 'claim'
+          && (steps.system1.outputs.status != 'refused' || github.run_attempt == '1')
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
           name: ${{ steps.system1.outputs.artifact-name }}
@@ -248,7 +251,7 @@ jobs:
     strategy:
       fail-fast: false # Cancelling the others would waste what they have paid for.
       matrix:
-        shard: ${{ fromJSON(needs.claim.outputs.shard-list || '["none"]') }}
+        shard: ${{ fromJSON(needs.claim.result == 'success' && needs.claim.outputs.shard-list || '["none"]') }}
     runs-on: ubuntu-24.04
     timeout-minutes: ${{ inputs.timeout-minutes || 60 }}
     environment: ${{ inputs.environment }}
