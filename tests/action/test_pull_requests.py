@@ -24,7 +24,7 @@ def test_a_changed_case_pays_for_one_request_and_a_threshold_for_none(world):
     assert "stale" in comment.body and not world.leaks(second)
     dispatched = world.run(world.dispatch("topic"))
     assert dispatched.evidence["can_serve_as_freeze"]
-    assert [len(step.calls) for step in (first, second, dispatched)] == [9, 11, 11]
+    assert [len(step.calls) for step in (first, second, dispatched)] == [9, 10, 10]
 
 
 def test_the_base_branch_sets_the_floors_and_the_template(world):
@@ -68,6 +68,12 @@ def test_a_fork_without_a_key_is_not_evaluated_and_the_403_is_explained(world):
     assert (step.code, step.outputs["status"], step.requests) == (0, "skipped", [])
     assert "not evaluated" in step.summary and "403 is expected" in step.summary
     assert "passed" not in step.summary.lower()
+
+
+def test_a_forks_push_spends_nothing_even_where_it_is_given_the_key(world):
+    payload = world.pull_request(world.open_pull(fork=True)).payload
+    step = world.run(world.dispatch(event="pull_request_target", payload=payload))
+    assert (step.code, step.outputs["status"], step.requests) == (0, "skipped", [])
 
 
 def test_two_pull_requests_on_one_branch_need_a_number(world):

@@ -11,6 +11,7 @@ import pytest
 
 from support.builders import make_case
 from support.command import system1
+from system1_action.action.stored import Attempt
 from system1_action.corpus.cases import Case
 from system1_action.ledger.book import Ledger
 from system1_action.ledger.heldout import spent_case_ids
@@ -55,3 +56,7 @@ def test_a_ledger_still_knows_its_spend_cases_freeze_and_baseline():
     series = index.series("default", "finic")
     assert len(ledger.kept(series.baselines[-1].run_id).records) == 4
     assert [check.drift.verdict for check in series.checks] == ["stable"]
+
+
+def test_an_artifact_still_names_its_attempt():
+    assert Attempt.model_validate_json((SAMPLES / "attempt-1.json").read_bytes()).attempt == 2

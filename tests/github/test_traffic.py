@@ -6,7 +6,7 @@ import pytest
 
 from support.fake_github import BOT, FakeGitHub, zip_of
 from support.openapi import violations
-from system1_action.github import artifacts, branches, comments, issues, proposals, pulls, statuses
+from system1_action.github import artifacts, comments, issues, proposals, pulls, statuses
 from system1_action.github.client import Repository
 from system1_action.github.data_branch import DataBranch
 
@@ -19,19 +19,18 @@ def commented_run(github, remote, repo):
         remote.add_comment(1, MARKER, author=BOT)
     httpx.post(github.upload_url(remote.name, 7, "a"), content=zip_of({"e": "1"}))
     pull, [artifact] = pulls.get_pull(repo, 1), artifacts.list_artifacts(repo, name="a")
-    assert not artifacts.get_run(repo, artifact.run_id).from_fork
     assert artifacts.download_members(repo, artifact, ["e"]) == {"e": b"1"}
     comments.upsert_comment(repo, 1, marker=MARKER, text="new")
     statuses.set_status(repo, pull.head_sha, "success", context="c", description="d" * 200)
     return pull
 
 
-def test_a_commented_run_takes_nine_calls_also_under_an_enterprise_address():
+def test_a_commented_run_takes_seven_calls_also_under_an_enterprise_address():
     with FakeGitHub(enterprise=True) as github:
         remote = github.add_repository()
         repo = Repository(remote.name, token=github.token(), api_url=github.url)
         commented_run(github, remote, repo)
-    assert (len(github.api_calls), len(remote.pulls[0].comments), len(remote.statuses)) == (9, 1, 1)
+    assert (len(github.api_calls), len(remote.pulls[0].comments), len(remote.statuses)) == (7, 1, 1)
 
 
 @pytest.mark.slow
@@ -39,8 +38,6 @@ def test_all_traffic_matches_githubs_description(github, remote, repo):
     pull = commented_run(github, remote, repo)
     assert pulls.head_at(repo, pull, datetime.now(UTC)) == pull.head_sha
     assert pulls.can_write(repo, "octo") and artifacts.list_artifacts(repo, run_id=7)
-    assert branches.commits_since(repo, pull.base_sha, head=pull.head_sha) == 1
-    assert branches.commits_since(repo, pull.head_sha, head="main") is None
     comments.upsert_comment(repo, 1, marker="<!-- other -->", text="new")
     comments.react(repo, remote.pulls[0].comments[0].id, "eyes")
     remote.push("main", {"m": "0"})

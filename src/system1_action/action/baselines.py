@@ -7,9 +7,8 @@ from system1_action.github.pulls import PullRequest
 from system1_action.render.escape import markdown_text
 from system1_action.reports.assembly import RunHeader
 from system1_action.reports.documents import RedactedReport
-from system1_action.reports.freeze import fingerprints
+from system1_action.reports.freeze import has_same_answerer
 
-_WHO_ANSWERED = ("provider", "base_url_sha256", "model")
 _MOST_EARLIER_RUNS = 5
 
 
@@ -43,11 +42,10 @@ def stored_answers(
     job: Job, shelf: Shelf, pull: PullRequest, baseline: RedactedReport | None, now: RunHeader
 ) -> RedactedReport | None:
     """The answers of the baseline and of the pull request's last run, as one report."""
-    wanted = [fingerprints(now)[name] for name in _WHO_ANSWERED]
     usable = [
         report
         for report in (_last_run(job, shelf, pull), baseline)
-        if report and [fingerprints(report)[name] for name in _WHO_ANSWERED] == wanted
+        if report and has_same_answerer(report, now)
     ]
     if not usable:
         return None

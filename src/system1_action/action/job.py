@@ -116,7 +116,8 @@ class Job:
     def warn(self, text: str) -> None:
         """In the log, and in the summary."""
         self.console.warn(text)
-        self.notes.append(f"**Warning:** {markdown_text(text, 600)}")
+        if (note := f"**Warning:** {markdown_text(text, 600)}") not in self.notes:
+            self.notes.append(note)
 
     def _repository(self, name: str | None, token: str | None) -> Repository:
         if not name or not token:

@@ -64,7 +64,7 @@ def save_result(job: Job, report: Report, redacted: RedactedReport, how: Present
         written.append(_write(job, REDACTED, encode_document(shown)))
         attempt = Attempt(attempt=job.event.attempt)
         written.append(_write(job, ATTEMPT, attempt.model_dump_json().encode() + b"\n"))
-    summary = _summary(job, shown, None if job.cancellation.is_requested else how.template)
+    summary = _summary(job, shown, how.template)
     written.append(save_summary(job, summary))
     if how.encrypt:
         written.append(_write(job, "report.json.age", how.encrypt(encode_document(report))))
@@ -73,13 +73,19 @@ def save_result(job: Job, report: Report, redacted: RedactedReport, how: Present
     return Saved(summary=summary, is_complete=all(written))
 
 
+def amend_summary(job: Job, redacted: RedactedReport, how: Presentation, saved: Saved) -> Saved:
+    """For notes that came after the files."""
+    summary = _summary(job, public_form(job, redacted), how.template)
+    return Saved(summary=summary, is_complete=save_summary(job, summary) and saved.is_complete)
+
+
 def save_summary(job: Job, text: str) -> bool:
     job.console.set_summary(text)
     return _write(job, SUMMARY, job.console.without_secrets(text).encode())
 
 
 def _summary(job: Job, shown: RedactedReport | Evidence, template: str | None) -> str:
-    if template is not None:
+    if template is not None and not job.cancellation.is_requested:
         try:
             return render_summary(shown, notes=job.notes, template=template)
         except Refusal as error:

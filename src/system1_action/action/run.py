@@ -1,33 +1,35 @@
 """The modes `run` and `claim`, which make the same checks before anything is spent."""
 
 import json
-from collections.abc import Callable
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 
 from system1_action.action.drift_issue import note_missed_checks
 from system1_action.action.earlier import gather_inputs
 from system1_action.action.job import Job, Skipped, Target
 from system1_action.action.posting import publish_result
-from system1_action.action.results import Presentation, read_presentation, save_result
+from system1_action.action.results import (
+    Presentation,
+    Saved,
+    amend_summary,
+    read_presentation,
+    save_result,
+)
 from system1_action.action.sources import Files
 from system1_action.action.suite import corpus_of, corpus_text, open_suite, read_settings
 from system1_action.action.targets import find_target
-from system1_action.cli.progress import ProgressDisplay
 from system1_action.errors import Refusal
 from system1_action.evaluation.context import Context, Inputs
 from system1_action.evaluation.evaluate import evaluate
 from system1_action.evaluation.outcome import Evaluation, Exit
 from system1_action.evaluation.setup import Setup
 from system1_action.evaluation.sharding import claim_for_shards
-from system1_action.ledger.book import Ledger
 from system1_action.ledger.stores import LedgerUnavailable
+from system1_action.process.progress import ProgressDisplay
 from system1_action.render.escape import markdown_text
 from system1_action.render.numbers import counted
 from system1_action.reports.documents import RedactedReport, Report
 from system1_action.reports.freeze import fingerprint_sha256
-from system1_action.reports.publishing import redact
-from system1_action.reports.storage import read_document
 
 
 @dataclass(frozen=True)
@@ -41,13 +43,8 @@ class _Prepared:
 def run(job: Job) -> Exit:
     with ExitStack() as stack:
         prepared = _prepare(job, stack)
-        evaluation = _evaluate(job, prepared)
-        result = evaluation.redacted
-        for warning in evaluation.warnings:
-            job.warn(warning)
-        if job.inputs.drift_issue and not job.cancellation.is_requested:
-            note_missed_checks(job, result)
-        saved = save_result(job, evaluation.report, result, prepared.presentation)
+        evaluation, saved = _evaluate(job, prepared)
+    result = evaluation.redacted
     is_stored = evaluation.is_stored
     # Paid and held-out runs are in the ledger already.
     if result.config.shard and result.split != "heldout" and not prepared.setup.is_paid:
@@ -116,6 +113,13 @@ def _check_place(job: Job, target: Target, files: Files) -> bool:
             "GitHub gives no key to a pull request from a fork or from Dependabot. Someone with "
             "write permission can comment `/system1 run development` to evaluate it."
         )
+    if is_fork and not (
+        job.event.comment or target.is_checked_out or job.given.provider == "local"
+    ):
+        raise Skipped(
+            "A fork's push never starts a paid run. Someone with write permission can comment "
+            "`/system1 run development` to evaluate it."
+        )
     if split != "development" and (is_fork or job.event.comment):
         raise Refusal("split: a fork or a comment can run only development. Leave the input out.")
     if target.is_proposed and job.flags["state"] and files.inside(job.given.state) is not None:
@@ -144,7 +148,7 @@ def _note_merge_commit(job: Job, target: Target) -> None:
 
 
 def _require_claim(job: Job, setup: Setup) -> None:
-    """A shard claims no cases itself, so alone it would use held-out ones unrecorded."""
+    """Without a claim on all the cases, one shard could spend while another is refused."""
     if setup.is_paid and setup.settings.shard and setup.settings.split == "heldout":
         entry = job.ledger.read().runs.get(job.workflow_run or "")
         if not (
@@ -156,37 +160,22 @@ def _require_claim(job: Job, setup: Setup) -> None:
             )
 
 
-class _RescuingStore:
-    """After a cancel, the artifact is written before the ledger is, which may take too long."""
+def _evaluate(job: Job, prepared: _Prepared) -> tuple[Evaluation, Saved]:
+    saved: list[Saved] = []
 
-    def __init__(self, job: Job, rescue: Callable[[], None]) -> None:
-        self.name = job.store.name
-        self._job, self._rescue = job, rescue
+    def save(report: Report, redacted: RedactedReport) -> None:
+        saved.append(save_result(job, report, redacted, prepared.presentation))
 
-    def read(self, path: str) -> tuple[bytes, str] | None:
-        with self._job.cancellation.rescuing(self._rescue):
-            return self._job.store.read(path)
-
-    def write(self, path: str, content: bytes, *, replaces: str | None) -> bool:
-        with self._job.cancellation.rescuing(self._rescue):
-            return self._job.store.write(path, content, replaces=replaces)
-
-
-def _evaluate(job: Job, prepared: _Prepared) -> Evaluation:
-    is_rescued = False
-
-    def rescue() -> None:
-        nonlocal is_rescued
-        if not is_rescued and job.folders.report.exists():
-            is_rescued = True
-            with suppress(Refusal):
-                report = read_document(job.folders.report, locked_by_caller=True)
-                if isinstance(report, Report):
-                    save_result(job, report, redact(report), prepared.presentation)
-
-    context = replace(prepared.context, ledger=Ledger(_RescuingStore(job, rescue)))
+    setup, inputs, stop = prepared.setup, prepared.inputs, job.cancellation.stop
     with closing(ProgressDisplay()) as display:
-        observer = replace(display.observer, on_warning=job.warn)
-        return evaluate(
-            prepared.setup, prepared.inputs, context, stop=job.cancellation.stop, observer=observer
-        )
+        # The files come before the ledger, for which a cancel may leave no time.
+        observer = replace(display.observer, on_warning=job.warn, on_report=save)
+        evaluation = evaluate(setup, inputs, prepared.context, stop=stop, observer=observer)
+    notes_saved = len(job.notes)
+    for warning in evaluation.warnings:
+        job.warn(warning)
+    if job.inputs.drift_issue and not job.cancellation.is_requested:
+        note_missed_checks(job, evaluation.redacted)
+    if len(job.notes) > notes_saved:
+        return evaluation, amend_summary(job, evaluation.redacted, prepared.presentation, saved[0])
+    return evaluation, saved[0]

@@ -1,9 +1,7 @@
-"""What the commands take from the process: variables and signals."""
+"""What the commands take from environment variables."""
 
 import os
-import signal
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any
 
 from system1_action.evaluation.context import Context
@@ -11,7 +9,6 @@ from system1_action.ledger.book import Ledger
 from system1_action.ledger.stores import FolderStore
 from system1_action.providers.endpoint import DIALECTS
 from system1_action.reports.documents import Source
-from system1_action.running.stop import Stop
 from system1_action.settings.declared import Settings
 from system1_action.settings.loading import load_settings
 
@@ -33,17 +30,3 @@ def local_context(settings: Settings) -> Context:
             event=variable("GITHUB_EVENT_NAME"),
         ),
     )
-
-
-@contextmanager
-def stop_on_signals() -> Iterator[Stop]:
-    stop = Stop()
-    earlier = {
-        number: signal.signal(number, lambda *_: stop.request("signal"))
-        for number in (signal.SIGINT, signal.SIGTERM)
-    }
-    try:
-        yield stop
-    finally:
-        for number, handler in earlier.items():
-            signal.signal(number, handler)

@@ -5,16 +5,18 @@ from typing import Any
 
 import click
 
-from system1_action.cli.environment import local_context, settings_from, stop_on_signals
+from system1_action.cli.environment import local_context, settings_from
 from system1_action.cli.options import setting_options
 from system1_action.cli.printing import print_summary
-from system1_action.cli.progress import ProgressDisplay, note, warn
 from system1_action.errors import Refusal
 from system1_action.evaluation.context import read_inputs
 from system1_action.evaluation.evaluate import evaluate
 from system1_action.evaluation.outcome import exit_status
 from system1_action.evaluation.setup import open_setup
+from system1_action.process.progress import ProgressDisplay, note, warn
+from system1_action.process.signals import on_termination
 from system1_action.reports.documents import Report
+from system1_action.running.stop import Stop
 
 
 @click.command("run")
@@ -31,7 +33,8 @@ def command(ctx: click.Context, /, **flags: Any) -> None:
     if settings.retry_failed and not settings.resume:
         raise Refusal("retry-failed: applies to a run that is resumed. Add --resume.")
     inputs = read_inputs(settings)
-    with open_setup(settings) as setup, stop_on_signals() as stop:
+    stop = Stop()
+    with open_setup(settings) as setup, on_termination(lambda: stop.request("signal")):
         with closing(ProgressDisplay()) as display:
             evaluation = evaluate(
                 setup, inputs, local_context(settings), stop=stop, observer=display.observer

@@ -6,6 +6,7 @@ from typing import Any
 import click
 from pydantic import TypeAdapter
 
+from system1_action.action.stored import Attempt
 from system1_action.analysis.comparison import Comparison
 from system1_action.analysis.sweep import Sweep
 from system1_action.corpus.cases import Corpus
@@ -25,6 +26,7 @@ SHAPES: dict[str, Any] = {
     "comparison": Comparison,
     "sweep": Sweep,
     "plan": Estimate,
+    "attempt": Attempt,
     "ledger": Index,
     "ledger-overview": Overview,
     "measurements": list[Measurement],

@@ -41,6 +41,8 @@ class Observer:
     on_warning: Callable[[str], None] = lambda _: None
     """Before any request; later warnings are in the Evaluation."""
     on_progress: Callable[[Progress], None] = lambda _: None
+    on_report: Callable[[Report, RedactedReport], None] = lambda *_: None
+    """Before the ledger is settled, which may need the network."""
 
 
 def evaluate(
@@ -91,6 +93,7 @@ def evaluate(
                 f"{output}: cannot be written ({error.strerror}). The answers are in "
                 f"{journal.path}: free some space, and resume the run to get its report."
             )
+        observer.on_report(report, redacted)
         account.settle(redacted, plan)
         return Evaluation(
             report=report,

@@ -8,19 +8,16 @@ from system1_action.evaluation.earlier import private_records
 from system1_action.evaluation.setup import Setup
 from system1_action.records import PrivateRecord
 from system1_action.reports.documents import RedactedReport, Report
-from system1_action.reports.freeze import fingerprints
+from system1_action.reports.freeze import has_same_answerer
 from system1_action.reports.model_names import ModelNames
 from system1_action.running.gate import Ask
-
-_WHO_ANSWERED = ("provider", "base_url_sha256", "model")
 
 
 def reusable_records(
     stored: Report | RedactedReport, setup: Setup, asks: Iterable[Ask]
 ) -> list[PrivateRecord]:
     """Each answer to exactly the same request, decided again under today's thresholds."""
-    then, now = fingerprints(stored), fingerprints(setup.header)
-    if any(then[name] != now[name] for name in _WHO_ANSWERED):
+    if not has_same_answerer(stored, setup.header):
         return []
     records = private_records(stored)
     # Not all of the old run's ids come along, so its model names are checked against them now.

@@ -1,4 +1,4 @@
-"""Stored artifacts, and the workflow runs that made them. All of it needs `actions: read`."""
+"""Stored artifacts. All of it needs `actions: read`."""
 
 import hashlib
 import logging
@@ -50,37 +50,12 @@ class Artifact(Resource, frozen=True):
         return self.repository_id is None or self.head_repository_id != self.repository_id
 
 
-class WorkflowRun(Resource, frozen=True):
-    """A run. `path` is its workflow file; `head_repo` is None once a fork has been deleted."""
-
-    id: int
-    event: str
-    path: str
-    url: str = Field(validation_alias="html_url")
-    head_sha: str
-    head_branch: str | None
-    repo: str = Field(validation_alias=AliasPath("repository", "full_name"))
-    head_repo: str | None = Field(
-        default=None, validation_alias=AliasPath("head_repository", "full_name")
-    )
-
-    @property
-    def from_fork(self) -> bool:
-        """As `Artifact.from_fork`."""
-        return self.head_repo != self.repo
-
-
 class _Page(Resource, frozen=True):
     artifacts: list[Artifact]
 
 
 class _Interrupted(Unavailable):
     """The storage host failed, or its short-lived address lapsed."""
-
-
-def get_run(repo: Repository, run_id: int) -> WorkflowRun:
-    """Workflow run `run_id`. Raises `NotFound` once it has been deleted."""
-    return repo.get(f"/actions/runs/{run_id}", needs=_READ).parse(WorkflowRun)
 
 
 def list_artifacts(

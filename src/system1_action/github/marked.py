@@ -7,6 +7,7 @@ from pydantic import AliasPath, Field
 from system1_action.github.client import Repository, Resource
 from system1_action.github.errors import GitHubError
 
+WORKFLOW_BOT = "github-actions[bot]"
 MAX_BODY_CHARACTERS = 65_536
 MAX_TEXT_CHARACTERS = MAX_BODY_CHARACTERS - 300
 """Text of this length always fits, together with the hidden lines that open it."""
@@ -21,7 +22,9 @@ class Post(Resource, frozen=True):
 
     def is_ours(self, repo: Repository, marker: str) -> bool:
         # Anyone can paste a marker, and our other posts can quote one.
-        return (self.body or "").startswith(marker) and self.author == repo.login
+        is_marked = (self.body or "").startswith(marker)
+        # Only this repository's workflows post as its bot, which saves asking who we are.
+        return is_marked and (self.author == WORKFLOW_BOT or self.author == repo.login)
 
 
 def marked_body(marker: str, text: str, *, note: str = "") -> str:

@@ -45,6 +45,11 @@ def fingerprint_sha256(run: RunDocument | RunHeader) -> str:
     return digest(fingerprints(run))
 
 
+def has_same_answerer(one: RunDocument | RunHeader, other: RunDocument | RunHeader) -> bool:
+    ours, theirs = fingerprints(one), fingerprints(other)
+    return all(ours[name] == theirs[name] for name in ("provider", "base_url_sha256", "model"))
+
+
 def differences(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
     def shown(value: Any) -> str:
         return json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,1 @@
+"""What both front doors need of their process: a progress display, and signals."""
