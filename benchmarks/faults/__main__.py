@@ -48,6 +48,7 @@ def campaign(subject, carry_out, plans, forker, explain):
             found = judge(outcome)
             if broken := {name: found[name] for name in VIOLATIONS if found[name]}:
                 print(broken, *outcome.wrong_endings, plan, flush=True)
+                print(*(part.log for part in outcome.parts if "Traceback" in part.log), end="")
                 if explain:
                     print(*outcome.requests, *outcome.parts, sep="\n")
             peak = max(peak, events.pop("peak bytes", 0))

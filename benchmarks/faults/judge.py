@@ -3,6 +3,7 @@
 Nothing here imports the product.
 """
 
+import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
@@ -157,5 +158,7 @@ def _has_crash(text):
 
 
 def _crash_in(text):
-    is_too_early = "KeyboardInterrupt" in text and "system1_action/" not in text
+    # The entry point cannot take over Ctrl-C before it has imported `signal`.
+    ours = {*re.findall(r"system1_action/([\w/]+)\.py", text)}
+    is_too_early = "KeyboardInterrupt" in text and ours <= {"__main__"}
     return BEFORE_OUR_CODE if is_too_early else "tracebacks"
