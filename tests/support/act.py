@@ -17,6 +17,7 @@ our `using: docker` action, by a composite generated from `action.yml` that runs
 
 Rewritten in copies of the workflows, because act 0.2.87 differs from GitHub:
 - `job.workflow_repository` and `job.workflow_sha` are empty: they become literals.
+- A called workflow's own `uses: ./...` is looked for in the caller's files: it gets our address.
 - `concurrency.queue` is rejected: it is dropped.
 - An unset input is null: it gets GitHub's default of "", 0 or false.
 - `permissions` is ignored: each job gets a token of the fake's with what it declares, which the

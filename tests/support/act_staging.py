@@ -83,6 +83,9 @@ def load_workflows(source, repository, commit):
         text = text.replace("job.workflow_repository", f"'{repository}'")
         text = text.replace("job.workflow_sha", f"'{commit}'")
         workflow = YAML(typ="safe").load(text)
+        for job in workflow["jobs"].values():
+            if repository == ACTION_REPOSITORY and job.get("uses", "").startswith("./"):
+                job["uses"] = f"{repository}{job['uses'][1:]}@{commit}"
         for owner in (workflow, *workflow["jobs"].values()):
             if isinstance(owner.get("concurrency"), dict):
                 owner["concurrency"].pop("queue", None)
