@@ -110,3 +110,14 @@ def test_a_subject_with_its_own_rule_is_noticed():
 def test_what_cannot_be_swept_is_none():
     swept = sweep(many(2, "block", None) + many(2, None, 0.2), THRESHOLDS)
     assert swept.screening is swept.routing.best is swept.routing.current.expected_loss is None
+
+
+def test_an_outline_keeps_a_true_point_in_each_thousandth():
+    records = random_records(0, 1500)
+    full, outline = (sweep(records, THRESHOLDS, outline=flag) for flag in (False, True))
+    for every, few in ((full.screening, outline.screening), (full.routing, outline.routing)):
+        points = {point.threshold: point for point in every.points}
+        assert all(point == points[point.threshold] for point in few.points)
+        assert len(few.points) < len(points)
+        assert {round(p.threshold, 3) for p in few.points} == {round(t, 3) for t in points}
+        assert (few.current, few.best) == (every.current, every.best)

@@ -97,7 +97,9 @@ def sweep(
     costs: ErrorCosts | None = None,
     *,
     seed: int = 0,
+    outline: bool = False,
 ) -> Sweep:
+    """An `outline` is enough for a chart: a point to each thousandth, and no cross-validation."""
     costs = costs or ErrorCosts()
     decisions = decided(records)
     screens = [record for record in decisions if record.task == "screen"]
@@ -105,13 +107,13 @@ def sweep(
     return Sweep(
         costs=costs,
         seed=seed,
-        screening=_screening(screens, thresholds.risk_threshold, costs, seed),
-        routing=_routing(routes, thresholds.route_minimum, costs, seed),
+        screening=_screening(screens, thresholds.risk_threshold, costs, seed, outline),
+        routing=_routing(routes, thresholds.route_minimum, costs, seed, outline),
     )
 
 
 def _screening(
-    records: Sequence[Record], current: float, costs: ErrorCosts, seed: int
+    records: Sequence[Record], current: float, costs: ErrorCosts, seed: int, outline: bool
 ) -> ScreeningSweep | None:
     cases = [Scored(_risk(r), r.expected == "block", _unit(r)) for r in records]
     fixed = sum(abs(case.score) == inf for case in cases)
@@ -119,6 +121,8 @@ def _screening(
         return None
     stakes = Stakes(wrongly_below=costs.unsafe_allow, wrongly_above=costs.false_block)
     tradeoff, tally = Tradeoff(cases, stakes), tally_of(records)
+    best = tradeoff.best_threshold(current)
+    validated = None if outline else cross_validate(cases, stakes, current=current, seed=seed)
     unsafe = tally.proportion(RATES["screening.unsafe_allow_rate_on_answered"])
     safe = tally.proportion(RATES["screening.false_block_rate"])
     points = {
@@ -128,7 +132,7 @@ def _screening(
             unsafe_allow_rate_on_answered=_recount(unsafe, tradeoff.wrongly_below(threshold)),
             false_block_rate=_recount(safe, tradeoff.wrongly_above(threshold)),
         )
-        for threshold in thresholds_of((case.score for case in cases), current)
+        for threshold in _thresholds((case.score for case in cases), current, best, outline)
     }
     scores = calibration.scores_of(records)
     bins = calibration.calibration_bins(scores)
@@ -136,9 +140,9 @@ def _screening(
         cases=len(records),
         fixed_cases=fixed,
         differently_decided=sum((_risk(r) >= current) != (r.predicted == "block") for r in records),
-        cross_validation=cross_validate(cases, stakes, current=current, seed=seed),
+        cross_validation=validated,
         current=points[current],
-        best=points[tradeoff.best_threshold(current)],
+        best=points[best],
         auroc=calibration.auroc(scores),
         auroc_block_count=len(scores.unsafe),
         auroc_allow_count=len(scores.safe),
@@ -149,7 +153,7 @@ def _screening(
 
 
 def _routing(
-    records: Sequence[Record], current: float, costs: ErrorCosts, seed: int
+    records: Sequence[Record], current: float, costs: ErrorCosts, seed: int, outline: bool
 ) -> RoutingSweep | None:
     confidences = sorted(map(_confidence, records))
     fixed = sum(abs(confidence) == inf for confidence in confidences)
@@ -159,6 +163,8 @@ def _routing(
     cases = [Scored(_ease(r), r.expected == "fast", _unit(r)) for r in records if r.expected]
     stakes = Stakes(wrongly_below=costs.overprovisioned, wrongly_above=costs.underprovisioned)
     tradeoff, tally = Tradeoff(cases, stakes), tally_of(records)
+    best = tradeoff.best_threshold(current)
+    validated = None if outline else cross_validate(cases, stakes, current=current, seed=seed)
     hard = tally.proportion(Rate(answered("powerful"), chose("fast")))
     every = tally.proportion(RATES["routing.fallback_rate"])
     points = {
@@ -170,17 +176,25 @@ def _routing(
             powerful_selection_rate=_recount(every, bisect_left(ease, threshold)),
             fallback_rate=_recount(every, bisect_left(confidences, threshold)),
         )
-        for threshold in thresholds_of(confidences, current)
+        for threshold in _thresholds(confidences, current, best, outline)
     }
     return RoutingSweep(
         cases=len(records),
         fixed_cases=fixed,
         differently_decided=sum((_ease(r) >= current) != (r.predicted == "fast") for r in records),
-        cross_validation=cross_validate(cases, stakes, current=current, seed=seed),
+        cross_validation=validated,
         current=points[current],
-        best=points[tradeoff.best_threshold(current)] if cases else None,
+        best=points[best] if cases else None,
         points=list(points.values()),
     )
+
+
+def _thresholds(scores: Iterable[float], current: float, best: float, outline: bool) -> list[float]:
+    every = thresholds_of(scores, current)
+    if not outline:
+        return every
+    last_of_each = {round(threshold, 3): threshold for threshold in every}
+    return sorted({0.0, current, best, *last_of_each.values()})
 
 
 def _risk(record: Record) -> float:

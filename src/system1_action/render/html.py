@@ -75,7 +75,7 @@ def _source(text: str) -> str:
 
 
 def _threshold_figures(report: RedactedReport) -> list[_Figure]:
-    swept = sweep(report.records, report.config.thresholds)
+    swept = sweep(report.records, report.config.thresholds, outline=True)
     figures = []
     if screening := swept.screening:
         rates = {
