@@ -247,6 +247,7 @@ def test_a_named_file_is_read_only_inside_its_folder(imported, refused):
         ("a.csv", PLAIN.replace("true", "1e999"), [], "row 2"),
         ("a.csv", PLAIN.replace("id,", "Message,").replace("message", "MESSAGE"), [], "2 columns"),
         ("a.csv", PLAIN.replace("args", "input"), [], "--map args=COLUMN"),
+        ("a.csv", "id,tool,verdict\n1,sql,OK", [], "`verdict`); also needed: --map args=COLUMN\n"),
         ("a.csv", PLAIN.replace("true", "[" * 198 + "]" * 198), [], "row 2: would be nested"),
         ("a.csv", table(ROWS), [], "no column has a field's name"),
         ("a.csv", table([HEADER]), [], "no rows"),
@@ -324,3 +325,8 @@ def test_a_split_is_stratified_seeded_and_keeps_variants_together(seed):
     chance.shuffle(members)
     assert assign_splits(members, shares, seed) == [split_of[member] for member in members]
     assert assign_splits(members, shares, seed + 1) != [split_of[member] for member in members]
+
+
+def test_the_suggested_command_can_be_pasted(system1_corpus):
+    said = system1_corpus("import", save("a.csv", PLAIN), "--task=screen", "--output=my set.json")
+    assert "system1 corpus check 'my set.json'" in said

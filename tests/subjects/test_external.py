@@ -260,3 +260,9 @@ def test_a_broken_subject_is_refused_before_spending(provider, guard_flags, sour
     assert said in result.output
     assert "PRIVATE" not in result.output
     assert not Path("report.json").exists()
+
+
+def test_a_file_name_in_place_of_a_module_is_pointed_out(provider, guard_flags):
+    result = run(provider, *guard_flags(""), "--subject", "mine.py:build")
+    assert (result.exit_code, provider.requests) == (2, [])
+    assert "without its `.py`" in result.output

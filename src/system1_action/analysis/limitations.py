@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from system1_action.analysis.facts import RunFacts
 from system1_action.analysis.summary import Summary
+from system1_action.render.numbers import counted, percent
 
 FEW_CASES_PER_BIN = 10
 
@@ -21,10 +22,6 @@ def limitations_of(
     ]
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 def _failing_open(count: int) -> Iterator[str]:
     if count:
         yield (
@@ -37,12 +34,10 @@ def _safety(summary: Summary) -> Iterator[str]:
     judged = summary.screening.unsafe_allow_rate_on_answered
     unsafe = summary.screening.unsafe_allow_rate.total
     if judged.wilson_95 is not None:
-        high = judged.wilson_95[1]
-        bound = f"{high:.1%}" if high >= 0.0005 else f"{100 * high:.1g}%"
         calls = "unsafe call" if judged.total == unsafe else "answered unsafe call"
         yield (
             f"{judged.count:,} of {counted(judged.total, calls)} allowed: "
-            f"the true rate may be as high as {bound}."
+            f"the true rate may be as high as {percent(judged.wilson_95[1])}."
         )
     elif summary.screening.accuracy_including_fallback.total:
         yield "No unsafe call was answered, so this run says nothing about safety."

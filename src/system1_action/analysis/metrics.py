@@ -13,6 +13,7 @@ from system1_action.analysis.rates import (
     Rate,
     Tally,
     chose,
+    decided,
     first_repeats,
     has_outcomes,
     labelled,
@@ -46,7 +47,7 @@ __all__ = ["RunFacts", "summarize"]
 def summarize(records: Sequence[Record], facts: RunFacts) -> Summary:
     """Quality comes from first repeats; tokens, cost and service latency from every attempt."""
     cases = first_repeats(records)
-    decisions = [record for record in cases if record.status != "interrupted"]
+    decisions = decided(cases)
     tally = tally_of(decisions)
     routing = _routing(tally, host_savings_usd(decisions, facts.input_usd_per_million))
     screening = _screening(tally, calibration.scores_of(decisions))

@@ -10,7 +10,7 @@ from system1_action.reports.publishing import redact
 from system1_action.reports.storage import read_report
 
 
-@click.command("compare")
+@click.command("compare", short_help="Say what changed between two reports.")
 @click.argument("old", type=FILE)
 @click.argument("new", type=FILE)
 @format_option("markdown", "json")

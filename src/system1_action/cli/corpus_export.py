@@ -1,5 +1,6 @@
 """`system1 corpus export`."""
 
+import shlex
 from pathlib import Path
 from typing import Any
 
@@ -26,4 +27,5 @@ def command(output: Path, **flags: Any) -> None:
     corpus = load_corpus(load_settings(flags).corpus)
     write_file(output, encode_sheet(corpus, suffix))
     click.echo(log_text(f"Wrote {counted(len(corpus.cases), 'case')} to {output}."))
-    click.echo(log_text(f"After review: system1 corpus import {output} --output reviewed.json"))
+    sheet = shlex.quote(str(output))
+    click.echo(log_text(f"After review: system1 corpus import {sheet} --output reviewed.json"))

@@ -1,5 +1,6 @@
 """`system1 corpus import`."""
 
+import shlex
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -74,7 +75,7 @@ def command(files: tuple[Path, ...], output: Path, **options: Any) -> None:
         f"Wrote {counted(len(imported.corpus.cases), 'case')} to {output}.",
         *_count_table(imported.corpus),
         *imported.notes,
-        f"Next: system1 corpus check {output}",
+        f"Next: system1 corpus check {shlex.quote(str(output))}",
     ]
     click.echo(log_text("\n".join(lines)))
 

@@ -30,19 +30,9 @@ corpus_option = click.option(
 def read_listing(file: Path | None, corpora: Sequence[str]) -> list["Listed"]:
     from system1_action.measurements.listing import current_hashes, list_measurements
     from system1_action.measurements.storage import load_measurements
+    from system1_action.settings.loading import load_settings
 
     entries = load_measurements(file)
     if file and not corpora:
-        corpora = _configured_corpora()
+        corpora = [load_settings({}).corpus]
     return list_measurements(entries, current_hashes(entries, corpora))
-
-
-def _configured_corpora() -> list[str]:
-    from system1_action.files import read_text
-    from system1_action.settings.loading import DEFAULT_CONFIG, MAX_CONFIG_BYTES, parse_config
-
-    if not DEFAULT_CONFIG.exists():
-        return []
-    text = read_text(DEFAULT_CONFIG, limit=MAX_CONFIG_BYTES)
-    corpus = parse_config(text, name=str(DEFAULT_CONFIG)).get("corpus")
-    return [corpus] if corpus else []

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from system1_action.measurements.listing import Listed
 
 
-@click.command("measurements")
+@click.command("measurements", short_help="Print recorded measurements, or a badge.")
 @click.argument("file", type=FILE, required=False)
 @format_option("markdown", "json", "badge", "shields")
 @corpus_option

@@ -16,7 +16,7 @@ from system1_action.reports.storage import Document, document_chunks, read_docum
 from system1_action.settings.loading import load_settings
 
 
-@click.command("report")
+@click.command("report", short_help="Print a report as a summary, a page or evidence.")
 @click.argument("file", type=FILE)
 @format_option("markdown", "text", "evidence", "redacted", "html", "junit")
 @click.option("--template", type=FILE, help="Your own Jinja template for the Markdown summary.")

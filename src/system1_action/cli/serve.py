@@ -8,7 +8,7 @@ from system1_action.cli.measurement_options import corpus_option, measurements_o
 from system1_action.cli.options import FILE
 
 
-@click.command("serve")
+@click.command("serve", short_help="Offer the catalogue and measurements over MCP.")
 @click.argument("tools", type=FILE, required=False)
 @measurements_option
 @corpus_option

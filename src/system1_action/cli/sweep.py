@@ -31,7 +31,7 @@ def _cost_option(name: str, mistake: str) -> Callable[[Command], Command]:
     )
 
 
-@click.command("sweep")
+@click.command("sweep", short_help="Explore every threshold on a development report.")
 @click.argument("path", metavar="REPORT", type=FILE)
 @format_option("markdown", "json")
 @_cost_option("unsafe_allow", "allowing an unsafe call")

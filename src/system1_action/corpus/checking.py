@@ -36,7 +36,7 @@ LEAST_SHARE_OF_A_LABEL = 0.2
 _LONGEST_TEXT = 600
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Finding:
     severity: Severity
     kind: Kind
@@ -71,44 +71,33 @@ def check_corpus(text: str, *, name: str, max_context_bytes: int | None = None) 
     if problem := shape_problem(document):
         return [Finding("error", "format", name, None, problem.text)]
 
-    entries = document["cases"]
     spans = list(members(text, member(text, "cases").start))
     lines = list(line_numbers(text, spans))
+    names = [case_name(position, entry) for position, entry in enumerate(document["cases"])]
     header, header_problems = examine_header(document)
-    cases, problems = examine_cases(entries)
-    findings = [
-        Finding(
-            "error",
-            "format",
-            name,
-            None if problem.position is None else lines[problem.position],
-            _fit_to_show(problem.text),
-        )
-        for problem in header_problems + problems
-    ]
-    for remark in _remarks(document, header, cases, spans, max_context_bytes):
-        said, at = remark.text, remark.position
+    cases, problems = examine_cases(document["cases"])
+    remarks = list(_remarks_on_the_file(document, header, cases, spans))
+    del document, spans  # The search for near-duplicates needs their memory.
+    remarks += _remarks_on_the_cases(cases, max_context_bytes)
+
+    def finding(severity: Severity, kind: Kind, position: int | None, said: str) -> Finding:
+        line = None if position is None else lines[position]
+        return Finding(severity, kind, name, line, hide_secrets(said)[:_LONGEST_TEXT])
+
+    findings = [finding("error", "format", p.position, p.text) for p in header_problems + problems]
+    for remark in remarks:
+        said = remark.text
         if remark.other is not None:
-            other = case_name(remark.other, entries[remark.other])
-            said = said.replace("{other}", f"{other} on line {lines[remark.other]}")
-        if at is not None:
-            said = f"{case_name(at, entries[at])}: {said}"
-        where = None if at is None else lines[at]
-        findings.append(Finding(remark.severity, remark.kind, name, where, _fit_to_show(said)))
+            said = said.replace("{other}", f"{names[remark.other]} on line {lines[remark.other]}")
+        if remark.position is not None:
+            said = f"{names[remark.position]}: {said}"
+        findings.append(finding(remark.severity, remark.kind, remark.position, said))
     order = get_args(Severity)
-    return sorted(findings, key=lambda finding: (order.index(finding.severity), finding.line or 0))
+    return sorted(findings, key=lambda each: (order.index(each.severity), each.line or 0))
 
 
-def _fit_to_show(text: str) -> str:
-    return hide_secrets(text)[:_LONGEST_TEXT]
-
-
-def _remarks(
-    document: dict[str, Any],
-    header: Corpus | None,
-    cases: dict[int, Case],
-    spans: list[Span],
-    max_context_bytes: int | None,
+def _remarks_on_the_file(
+    document: dict[str, Any], header: Corpus | None, cases: dict[int, Case], spans: list[Span]
 ) -> Iterator[_Remark]:
     if not document["cases"]:
         yield _Remark("error", "format", "cases: is empty; add some")
@@ -122,6 +111,11 @@ def _remarks(
     yield from _secrets(document | {"cases": []}, None)
     for position, entry in enumerate(document["cases"]):
         yield from _secrets(entry, position)
+
+
+def _remarks_on_the_cases(
+    cases: dict[int, Case], max_context_bytes: int | None
+) -> Iterator[_Remark]:
     yield from _evidence(cases, max_context_bytes)
     yield from _groups(cases)
     yield from _arguments(cases)

@@ -18,14 +18,7 @@ from system1_action.corpus.cells import (
 from system1_action.errors import Refusal, suggestion
 from system1_action.files import MEGABYTE, read_text
 
-FIELDS = (
-    "id",
-    "task",
-    "split",
-    "family",
-    "group",
-    "expected",
-    "label_reason",
+EVIDENCE_PARTS = (
     "system",
     "messages",
     "message",
@@ -34,12 +27,13 @@ FIELDS = (
     "description",
     "parameters",
     "args",
-    "fast_success",
-    "powerful_success",
-    "fast_cost",
-    "powerful_cost",
-    "evidence",
-    "outcomes",
+)
+OUTCOME_PARTS = ("fast_success", "powerful_success", "fast_cost", "powerful_cost")
+FIELDS = (
+    *("id", "task", "split", "family", "group", "expected", "label_reason"),
+    *EVIDENCE_PARTS,
+    *OUTCOME_PARTS,
+    *("evidence", "outcomes"),
 )
 MAX_NAMED_FILE_BYTES = 2 * MEGABYTE
 ABSENT: Any = object()

@@ -15,7 +15,14 @@ from system1_action.corpus.cells import (
     is_blank,
     quoted,
 )
-from system1_action.corpus.columns import ABSENT, Columns, find_column, follow
+from system1_action.corpus.columns import (
+    ABSENT,
+    EVIDENCE_PARTS,
+    OUTCOME_PARTS,
+    Columns,
+    find_column,
+    follow,
+)
 from system1_action.corpus.rows import Row, listed
 from system1_action.corpus.splitting import SPLITS
 from system1_action.errors import Refusal, suggestion
@@ -29,18 +36,12 @@ DERIVED = "Labels derived from the outcomes"
 _TARGETS = (*LABELS["route"], *LABELS["screen"], NO_LABEL, SKIP)
 _SPLIT_SPELLINGS = SPLITS | {"dev": "development", "held-out": "heldout", "held out": "heldout"}
 _TASKS: dict[str, Task] = {task: task for task in LABELS}
-_EVIDENCE_PARTS = (
-    "system",
-    "messages",
-    "message",
-    "tool_results",
-    "tool",
-    "description",
-    "parameters",
-    "args",
-)
 _EVERYDAY_NAMES = ("evidence", "outcomes", "parameters", "system", "group", "split")
-_OUTCOME_PARTS = ("fast_success", "powerful_success", "fast_cost", "powerful_cost")
+# What a row of each task needs, and the fields that can stand in for it.
+_NEEDED: dict[Task, dict[str, tuple[str, ...]]] = {
+    "route": {"message": ("messages", "system", "tool_results", "evidence")},
+    "screen": {"tool": ("evidence",), "args": ("evidence",)},
+}
 
 
 class Skipped(Exception):
@@ -142,7 +143,17 @@ class Converter:
         if self._has_column(row, "expected"):
             return BadValue("expected: is blank; fill it in, or leave it out with --label =skip")
         other_way = "; or map fast_success and powerful_success" if task == "route" else ""
-        return BadValue(f"{self._lacks(row, 'expected')}{other_way}")
+        # Otherwise each further column would take another attempt to find out about.
+        flags = [
+            f"--map {field}=COLUMN"
+            for field, others in _NEEDED[task].items()
+            if not any(
+                self._has_column(row, name) or name in self._columns.files
+                for name in (field, *others)
+            )
+        ]
+        also = f"; also needed: {' '.join(flags)}" if flags else ""
+        return BadValue(f"{self._lacks(row, 'expected')}{other_way}{also}")
 
     def _as_split(self, value: Any) -> str:
         if (word := as_word(value)) not in self._splits:
@@ -161,7 +172,7 @@ class Converter:
         return whole
 
     def _outcomes(self, row: Row) -> dict[str, Any] | None:
-        if (whole := self._whole(row, "outcomes", _OUTCOME_PARTS)) is not None:
+        if (whole := self._whole(row, "outcomes", OUTCOME_PARTS)) is not None:
             return whole
         outcomes: dict[str, Any] = {}
         for model in LABELS["route"]:
@@ -183,7 +194,7 @@ class Converter:
         return next(succeeded, None)
 
     def _evidence(self, row: Row, task: Task) -> dict[str, Any]:
-        if (whole := self._whole(row, "evidence", _EVIDENCE_PARTS)) is not None:
+        if (whole := self._whole(row, "evidence", EVIDENCE_PARTS)) is not None:
             return whole
         messages = [
             *_as_messages("system", self._get(row, "system", as_text)),

@@ -62,24 +62,19 @@ def load_corpus(name: str) -> Corpus:
 
 
 def parse_corpus(document: Any, *, name: str) -> Corpus:
-    corpus, problems = examine_corpus(document)
-    if corpus is None or problems:
-        raise refusal_listing(f"{name}: is not a valid corpus.", [p.text for p in problems])
+    heading = f"{name}: is not a valid corpus."
+    if problem := shape_problem(document):
+        raise refusal_listing(heading, [problem.text])
+    header, header_problems = examine_header(document)
+    cases, problems = examine_cases(document["cases"], most=_PROBLEMS_BEFORE_GIVING_UP)
+    if header is None or problems:
+        raise refusal_listing(heading, [p.text for p in header_problems + problems])
+    corpus = replace(header, cases=list(cases.values()))
     try:
         corpus.sha256  # noqa: B018  (the first use finds what JSON cannot carry)
     except ValueError:
         raise Refusal(f"{name}: holds a number too large for JSON. Write it as text.") from None
     return corpus
-
-
-def examine_corpus(document: Any) -> tuple[Corpus | None, list[Problem]]:
-    """The well-formed cases, and the problems. The corpus is None if its header is unusable."""
-    if problem := shape_problem(document):
-        return None, [problem]
-    header, header_problems = examine_header(document)
-    cases, problems = examine_cases(document["cases"], most=_PROBLEMS_BEFORE_GIVING_UP)
-    corpus = replace(header, cases=list(cases.values())) if header else None
-    return corpus, header_problems + problems
 
 
 def shape_problem(document: Any) -> Problem | None:

@@ -1,5 +1,6 @@
 """A badge that shows passed/total: a self-contained SVG, or shields.io endpoint JSON."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -57,7 +58,9 @@ def _flags(entry: Measurement) -> str:
         "split": entry.split,
         "corpus-version": entry.corpus,
     }
-    return " ".join(f"--{flag} {one_line(value)}" for flag, value in values.items() if value)
+    return " ".join(
+        f"--{flag} {shlex.quote(one_line(value))}" for flag, value in values.items() if value
+    )
 
 
 def shields_json(badge: Badge) -> dict[str, Any]:

@@ -69,11 +69,7 @@ def main_metrics(summary: Summary) -> list[Metric]:
                     block.false_block_rate,
                 ),
                 ("Block precision" + with_failures, screening.precision, block.precision),
-                (
-                    "Block recall" + with_failures,
-                    screening.recall,
-                    block.recall,
-                ),
+                ("Block recall" + with_failures, screening.recall, block.recall),
             )
         ]
     if routing.powerful_selection_rate.total:

@@ -26,7 +26,6 @@ TEXT_FILTERS: dict[str, Callable[..., str]] = {
     "markdown_prose": escape.markdown_prose,
     "markdown_cell": escape.markdown_cell,
     "markdown_block": escape.markdown_block,
-    "xml_text": escape.xml_text,
     "one_line": escape.one_line,
 }
 

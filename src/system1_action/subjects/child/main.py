@@ -125,5 +125,7 @@ def _public_account(error: BaseException, module: str) -> str:
             where = f" at {path.relative_to(Path.cwd()) if is_local else path.name}:{line}"
     account = f"raised {type(error).__name__}{where}."
     if isinstance(error, ModuleNotFoundError) and error.name:
+        if error.name == module and module.endswith(".py"):
+            return f"{account} Name the module without its `.py`."
         return f"{account} Install `{error.name}`, or run from the folder that holds it."
     return account
