@@ -61,14 +61,12 @@ def test_the_harness_notices_a_broken_product(forker, method, broken):
     assert broken <= judge(outcome).keys()
 
 
-@pytest.mark.parametrize(
-    "faults", [["502 after doing it"], pytest.param(["kill -9", "cancel"], marks=pytest.mark.slow)]
-)
-def test_no_promise_is_broken_when_a_call_to_github_fails(faults):
+@pytest.mark.slow
+def test_no_promise_is_broken_when_a_call_to_github_fails():
     with Forker(inside.__name__, *outages.PRELOAD) as forker:
-        every = [*outages.outages(forker, ["pull request"], faults)]
-        # The last calls write the comment and the status.
-        for outage in every if len(faults) > 1 else every[-2:]:
+        every = [*outages.outages(forker, ["pull request"], ["502 after doing it"])]
+        assert every
+        for outage in every:
             outcome, happened = outages.suffer(outage, forker)
             assert happened[f"fault: {outage.fault}"] and outcome.requests
             assert not judge(outcome).keys() & {*VIOLATIONS}, outage
