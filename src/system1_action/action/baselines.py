@@ -1,7 +1,7 @@
 """For a pull request: what its base branch measured, and the answers that are paid for already."""
 
 from system1_action.action.job import Job
-from system1_action.action.stored import Shelf
+from system1_action.action.stored import MOST_DOWNLOADS, Shelf
 from system1_action.github.errors import GitHubError
 from system1_action.github.pulls import PullRequest
 from system1_action.render.escape import markdown_text
@@ -32,8 +32,9 @@ def find_baseline(job: Job, shelf: Shelf, pull: PullRequest) -> RedactedReport |
         job.warn(f"There is no comparison, since the baseline could not be read. {error}")
         return None
     job.notes.append(
-        f"There is no comparison: no stored development run of {markdown_text(pull.base_ref)} "
-        "has records. Run the development split there to make a baseline."
+        f"There is no comparison: none of the {MOST_DOWNLOADS} newest artifacts filed under "
+        f"{markdown_text(pull.base_ref)} is a development run of it with records. "
+        "Run the development split there to make a baseline."
     )
     return None
 
@@ -59,13 +60,14 @@ def stored_answers(
 
 def _last_run(job: Job, shelf: Shelf, pull: PullRequest) -> RedactedReport | None:
     # A run that a comment started is filed under the default branch.
-    on_comment = job.event.name == "issue_comment" or pull.is_fork
     try:
-        branches = {pull.head_ref, job.default_branch if on_comment else pull.head_ref}
-        earlier = (a for a in shelf.artifacts if a.branch in branches)
-        for stored in shelf.opened(
-            [a for a in earlier if a.run_id != job.event.run_id][:_MOST_EARLIER_RUNS]
-        ):
+        earlier = [a for a in shelf.artifacts if a.run_id != job.event.run_id]
+        recent = {
+            artifact.id
+            for branch in (pull.head_ref, job.default_branch)
+            for artifact in [a for a in earlier if a.branch == branch][:_MOST_EARLIER_RUNS]
+        }
+        for stored in shelf.opened(a for a in earlier if a.id in recent):
             source = stored.evidence.source
             is_its_branch = not pull.is_fork and source.ref == f"refs/heads/{pull.head_ref}"
             is_its_own = is_its_branch or source.ref == f"refs/pull/{pull.number}/head"

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 
 from system1_action.action.earlier import (
     choose_answers,
@@ -33,7 +34,7 @@ from system1_action.render.summary import render_summary
 from system1_action.render.templating import render_template
 from system1_action.reports.assembly import assemble_report
 from system1_action.reports.comparing import compare_reports
-from system1_action.reports.documents import RedactedReport
+from system1_action.reports.documents import Evidence, RedactedReport
 from system1_action.reports.freeze import freeze_problems
 from system1_action.reports.publishing import evidence_of, redact
 
@@ -55,6 +56,8 @@ def check(job: Job) -> Exit:
         findings = check_corpus(
             text, name=settings.corpus, max_context_bytes=settings.max_context_bytes
         )
+        if not job.publishes_cases:
+            findings = [replace(finding, text=finding.kind) for finding in findings]
         _annotate(job, findings)
         facts: dict[str, object] = {}
         if any(finding.severity == "error" for finding in findings):
@@ -73,6 +76,7 @@ def check(job: Job) -> Exit:
         findings=problems[:_MOST_FINDINGS],
         findings_left_out=max(0, len(problems) - _MOST_FINDINGS),
         notes=job.notes,
+        caveat=job.caveat,
         facts=facts,
         misses_a_floor=status == Exit.FAILED,
     )
@@ -90,15 +94,22 @@ def _examine(job: Job, files: Files, setup: Setup) -> tuple[dict[str, object], E
     context = Context(ledger=job.ledger, source=files.target.source)
     rescored, is_whole = _rescore(setup, Inputs(reuse=answers), context, baseline)
     plan = estimate(setup, Inputs(reuse=answers if job.inputs.reuse_answers else None), context)
+    comparison = rescored.comparison if rescored else None
     facts: dict[str, object] = {
         "freeze": None if job.omits_subject else _freeze(job, files, shelf, setup),
         "plan": plan,
         "rescored_cases": len(rescored.records) if rescored else 0,
-        "rescored": rescored and render_summary(public_form(job, rescored), limit=30_000),
+        "rescored": rescored and _without_heading(public_form(job, rescored)),
+        "new_unsafe_allows": len(comparison.new_unsafe_allows) if comparison else 0,
         "is_whole": is_whole,
     }
     is_judged = rescored and is_whole and not job.omits_subject
     return facts, exit_status(rescored) if rescored and is_judged else Exit.OK
+
+
+def _without_heading(document: RedactedReport | Evidence) -> str:
+    """The check has its own, and a verdict on a part of the cases would mislead."""
+    return render_summary(document, limit=30_000).partition("\n")[2].lstrip("\n")
 
 
 def _rescore(
@@ -106,14 +117,13 @@ def _rescore(
 ) -> tuple[RedactedReport | None, bool]:
     """The stored answers under today's thresholds, and whether they cover the whole split."""
     plan = make_plan(setup, inputs, context, Earlier(run_id=setup.header.run_id))
-    answered = {record.case_id for record in plan.carried}
-    if not answered:
+    if not plan.carried:
         return None, False
     header = plan.header
     if plan.asks:  # Floors say nothing about a part of the cases.
-        config = header.config.model_copy(update={"floors": {}})
-        order = [case_id for case_id in header.case_order if case_id in answered]
-        header = header.model_copy(update={"config": config, "case_order": order})
+        header = header.model_copy(
+            update={"config": header.config.model_copy(update={"floors": {}})}
+        )
     report = redact(
         assemble_report(header, plan.carried, status="complete", finished_at=timestamp())
     )

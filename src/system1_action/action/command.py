@@ -37,23 +37,23 @@ def authorise(job: Job) -> tuple[PullRequest, str]:
     if command != COMMAND:
         raise _declined(job, comment, f"The only command is `{COMMAND}`.")
     pull = get_pull(job.repo, thread.number)
-    if pull.state != "open":
+    if pull.state != "open" and job.inputs.mode != "merge":  # A merge keeps what was paid for.
         raise _declined(job, comment, "The pull request is closed.")
     commit = head_at(job.repo, pull, comment.created_at)
     if commit is None:
         reason = "It cannot be told which commit the comment meant. Write the command again."
         raise _declined(job, comment, reason)
     if not job.given.shard:
-        _react(job, comment, "eyes")
+        react_to(job, comment, "eyes")
     return pull, commit
 
 
 def _declined(job: Job, comment: Comment, reason: str) -> Skipped:
-    _react(job, comment, "confused")
+    react_to(job, comment, "confused")
     return Skipped(reason)
 
 
-def _react(job: Job, comment: Comment, reaction: Reaction) -> None:
+def react_to(job: Job, comment: Comment, reaction: Reaction) -> None:
     try:
         react(job.repo, comment.id, reaction)
     except GitHubError as error:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Literal, TextIO
 
 from system1_action.action.inputs import SECRET_INPUTS, given
+from system1_action.errors import Refusal
 from system1_action.providers.endpoint import DIALECTS
 from system1_action.render.escape import command_data, command_property, log_text, one_line
 
@@ -25,6 +26,14 @@ class Console:
     def mask_secrets(self) -> None:
         for secret in self._secrets:
             self._print(f"::add-mask::{command_data(secret)}")
+
+    def refuse_misplaced_secrets(self, prefix: str = "INPUT_") -> None:
+        """Other inputs reach the artifact and the ledger, where nothing is masked."""
+        for variable, value in self._environment.items():
+            name = variable.removeprefix("INPUT_").lower().replace("-", "_")
+            is_public = variable.startswith(prefix) and name not in SECRET_INPUTS
+            if is_public and self.without_secrets(value) != value:
+                raise Refusal(f"{name.replace('_', '-')}: holds a key or token. Correct the input.")
 
     def without_secrets(self, text: str) -> str:
         """For a secret pasted into the wrong input. The runner masks no comment or artifact."""

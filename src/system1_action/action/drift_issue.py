@@ -6,6 +6,7 @@ from itertools import pairwise
 
 from system1_action.action.job import Job
 from system1_action.action.results import public_form
+from system1_action.analysis.drift import DriftSummary
 from system1_action.github.issues import close_issue, upsert_issue
 from system1_action.ledger.index import DriftCheck
 from system1_action.ledger.stores import LedgerUnavailable
@@ -21,7 +22,7 @@ _SECONDS_A_DAY = 86_400
 
 def note_missed_checks(job: Job, audit: RedactedReport) -> None:
     """For the summary too, since a stable check opens no issue to say it in."""
-    if audit.drift:
+    if audit.drift and job.event.name == "schedule":
         times = [audit.drift.baseline_at, *(check.at for check in _checks(job, audit))]
         if missed := missed_checks(sorted(times)[-2:], job.inputs.drift_interval_days):
             job.notes.append(f"**{counted(missed, 'scheduled check')} missed** before this one.")
@@ -42,8 +43,16 @@ def update_drift_issue(job: Job, audit: RedactedReport) -> None:
     if job.cancellation.is_requested or not is_ours_to_say or (drift and not is_latest):
         return
     marker = f"<!-- system1 {suite} drift {audit.config.provider} -->"
+    conclusive = [check for check in checks if check.drift.verdict != "inconclusive"]
+    standing = [
+        check
+        for check in conclusive[-1:]
+        if drift
+        and (check.drift.verdict, check.drift.baseline_run_id) == ("drifted", drift.baseline_run_id)
+    ]
     text = render_template(
         "drift_issue.md.j2",
+        earlier_drift=next((check for check in standing if check.run_id != audit.run_id), None),
         summary=render_summary(public_form(job, audit), notes=job.notes, limit=50_000),
         history=_history(checks, job.inputs.drift_interval_days),
         run_url=job.event.run_url,
@@ -51,7 +60,7 @@ def update_drift_issue(job: Job, audit: RedactedReport) -> None:
     text = job.console.without_secrets(text)
     url = None
     if drift and drift.verdict != "stable":
-        finding = "Drift detected" if drift.verdict == "drifted" else "Drift check inconclusive"
+        finding = "Drift detected" if standing else "Drift check inconclusive"
         title = f"{finding} in the System One suite {suite}"
         url = upsert_issue(job.repo, marker=marker, title=title, text=text)
     elif drift or _became_baseline(job, audit):
@@ -76,14 +85,18 @@ def _checks(job: Job, audit: RedactedReport) -> list[DriftCheck]:
     return sorted(checks, key=lambda check: check.at)
 
 
+def _size_of_change(drift: DriftSummary) -> float:
+    """The share of changed decisions or the shift, whichever is larger. A logit is a full bar."""
+    changed = drift.changed_decision_count / max(1, drift.compared_cases)
+    return min(1.0, max(changed, abs(drift.shift or 0)))
+
+
 def _history(checks: Sequence[DriftCheck], interval_days: float) -> list[dict[str, object]]:
-    # Scaled to at least one logit, so that noise alone draws short bars.
-    widest = max([1.0, *(abs(check.drift.shift or 0) for check in checks)])
     return [
         {
             "day": check.at[:10],
             "drift": check.drift,
-            "bar": "█" * round(_BAR_WIDTH * abs(check.drift.shift or 0) / widest) or "▏",
+            "bar": "█" * round(_BAR_WIDTH * _size_of_change(check.drift)) or "▏",
             "missed": missed_checks([before.at, check.at], interval_days),
         }
         for before, check in pairwise([*checks[:1], *checks])

@@ -67,6 +67,10 @@ class Job:
     notes: list[str] = field(default_factory=list)
     """Markdown, for the summary."""
     omits_subject: bool = False
+    result_stands: bool = False
+    """The comment shows a result that this step must not replace."""
+    caveat: str | None = None
+    """Markdown that heads the summary, when its verdict is not about what readers would think."""
 
     @property
     def has_github(self) -> bool:

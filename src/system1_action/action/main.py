@@ -7,13 +7,14 @@ from typing import TextIO
 
 from system1_action.action.cancellation import Cancellation, Cancelled
 from system1_action.action.check import check
+from system1_action.action.command import react_to
 from system1_action.action.console import Console
 from system1_action.action.event import read_event
 from system1_action.action.folders import Folders, artifact_name
 from system1_action.action.inputs import given, read_flags, read_own_inputs
 from system1_action.action.job import Job, Skipped
 from system1_action.action.merge import merge
-from system1_action.action.posting import comment, post, status
+from system1_action.action.posting import post_absence
 from system1_action.action.record import record
 from system1_action.action.results import SUMMARY
 from system1_action.action.run import claim, run
@@ -95,6 +96,7 @@ class _Step:
         self.console.mask_secrets()
         if mode == "command":
             self.console.set_outputs(should_run=False)
+        self.console.refuse_misplaced_secrets("INPUT_NAME")
         flags = read_flags(environment)
         # These come first, so that any other bad input still leaves a folder to upload.
         names = combine_settings({}, {name: flags[name] for name in ("name", "split", "shard")})
@@ -109,6 +111,7 @@ class _Step:
             )
         if mode not in (None, "run", "merge"):
             self.console.set_outputs(http_attempts=0, estimated_cost_usd=0)
+        self.console.refuse_misplaced_secrets()
         self._job = Job(
             environment=environment,
             inputs=read_own_inputs(environment),
@@ -129,7 +132,10 @@ class _Step:
         commit = target and target.source.commit
         subject = f"Commit {markdown_text(commit[:7])}" if commit else "This"
         text = f"### Not evaluated\n\n{subject} was not evaluated. {explanation}\n"
-        self.console.set_outputs(status=outcome, http_attempts=0, estimated_cost_usd=0)
+        self.console.set_outputs(status=outcome)
+        if given(self._environment, "mode") != "merge":  # Its shards may have spent.
+            self.console.set_outputs(http_attempts=0, estimated_cost_usd=0)
+        self._spare_earlier_artifact()
         self.console.set_summary(text)
         try:
             if self._folders:
@@ -140,15 +146,21 @@ class _Step:
         if not (job and target) or job.event.attempt > 1 or job.given.shard:
             return
         if target.is_pull_event and outcome != "interrupted":
-            state = status(job, "pending" if outcome == "skipped" else "error", "Not evaluated")
-            is_development = job.given.split == "development"
-            post(job, text, [comment(job, text), state] if is_development else [state])
+            post_absence(job, text, "pending" if outcome == "skipped" else "error")
+            if job.result_stands and job.event.comment:
+                react_to(job, job.event.comment, "confused")
 
     def abandon(self) -> None:
         folders = self._folders
         if not (folders and (folders.workspace / folders.artifact / EVIDENCE).exists()):
             self.console.set_outputs(status="aborted")
             self.console.set_summary("### No result\n\nA defect stopped the action; see the log.\n")
+            self._spare_earlier_artifact()
+
+    def _spare_earlier_artifact(self) -> None:
+        """A re-run's upload replaces the earlier attempt's, so one with no result offers none."""
+        if self._environment.get("GITHUB_RUN_ATTEMPT", "1") != "1":
+            self.console.set_outputs(artifact_dir=None)
 
     def hand_over(self) -> None:
         job = self._job

@@ -1,5 +1,6 @@
 """The mode `merge`: one result from the shards of this workflow run."""
 
+from contextlib import suppress
 from dataclasses import replace
 
 from system1_action.action.earlier import choose_baseline, development_shelf
@@ -32,7 +33,8 @@ def merge(job: Job) -> Exit:
         files = Files(job, replace(find_target(job), is_checked_out=False))
         presentation = read_presentation(job, files)
         if files.target.is_proposed:
-            read_settings(job, files)  # For its notes on floors and on a fork's subject.
+            with suppress(Refusal):  # The shards have paid, so nothing here may lose them.
+                read_settings(job, files)  # For its notes on floors and on a fork's subject.
         count, parts = max(1, job.inputs.shards), {}
         for shard in (Shard(index=index, count=count) for index in range(1, count + 1)):
             name = artifact_name(job.given.name, job.given.split, shard)

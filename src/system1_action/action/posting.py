@@ -39,7 +39,8 @@ def publish_result(job: Job, result: RedactedReport, saved: Saved, *, is_stored:
 def post(job: Job, summary: str, posts: Posts) -> bool:
     """Try each. What fails is explained below the job summary."""
     target, is_posted = job.target, True
-    is_read_only = job.event.name == "pull_request" and bool(target and target.source.fork)
+    is_outsider = bool(target and target.source.fork) or job.event.actor == "dependabot[bot]"
+    is_read_only = job.event.name == "pull_request" and is_outsider
     try:
         with job.cancellation.interruptible():
             for what, send in posts:
@@ -60,22 +61,33 @@ def post(job: Job, summary: str, posts: Posts) -> bool:
     return is_posted
 
 
-def comment(job: Job, text: str) -> tuple[str, Callable[[], None]]:
+def post_absence(job: Job, text: str, state: State) -> None:
+    """Say that a commit was not evaluated, unless the comment shows that it once was."""
+    if job.given.split == "development":
+        post(job, text, [comment(job, text, is_result=False)])
+    if not job.result_stands:
+        post(job, text, [status(job, state, "Not evaluated")])
+
+
+def comment(job: Job, text: str, *, is_result: bool = True) -> tuple[str, Callable[[], None]]:
     def send() -> None:
         if not (job.target and job.target.pull):
             return
         kind = "check" if job.inputs.mode == "check" else job.given.split
         link = f"\n\n<sub>[Workflow run]({job.event.run_url})</sub>" if job.event.run_url else ""
+        stamp = f"\n\n<!-- measured {job.target.source.commit} -->"
         posted = upsert_comment(
             job.repo,
             job.target.pull.number,
             marker=f"<!-- system1 {job.given.name} {kind} -->",
-            text=job.console.without_secrets(text.rstrip() + link),
+            text=job.console.without_secrets(text.rstrip() + link + stamp * is_result),
             order=job.event.run_id,
+            unless_it_ends_with=None if is_result else stamp,
         )
         job.console.set_outputs(comment_url=posted.url)
         if posted.superseded:
-            job.console.say("The comment shows a later run, and was left as it is.")
+            job.result_stands = True
+            job.console.say("The comment shows another run's result, and was left as it is.")
 
     return "The comment", send
 
@@ -84,11 +96,14 @@ def status(job: Job, state: State, description: str) -> tuple[str, Callable[[], 
     def send() -> None:
         commit = job.target and job.target.source.commit
         if commit and job.inputs.commit_status and job.inputs.mode != "check":
+            # An author picks the base, so a pass on its floors must not stand for the default's.
+            pull = job.target and job.target.proposal
+            base = f"/{pull.base_ref}" if pull and pull.base_ref != job.default_branch else ""
             set_status(
                 job.repo,
                 commit,
                 state,
-                context=f"system1/{job.given.name}/{job.given.split}",
+                context=f"system1/{job.given.name}/{job.given.split}{base}",
                 description=description,
                 target_url=job.event.run_url,
             )

@@ -85,6 +85,11 @@ def save_summary(job: Job, text: str) -> bool:
 
 
 def _summary(job: Job, shown: RedactedReport | Evidence, template: str | None) -> str:
+    caveat = f"### {job.caveat}\n\n" if job.caveat else ""
+    return caveat + _rendered(job, shown, template)
+
+
+def _rendered(job: Job, shown: RedactedReport | Evidence, template: str | None) -> str:
     if template is not None and not job.cancellation.is_requested:
         try:
             return render_summary(shown, notes=job.notes, template=template)

@@ -56,10 +56,11 @@ def claim(job: Job) -> Exit:
     count = max(1, job.inputs.shards)
     with ExitStack() as stack:
         prepared = _prepare(job, stack)
-        cases = len(prepared.setup.split_cases())
+        setup, inputs, context = prepared.setup, prepared.inputs, prepared.context
+        cases = len(setup.split_cases())
         if count > cases:
             raise Refusal(f"shards: {count} is more than the {cases} cases. Use fewer.")
-        for warning in claim_for_shards(prepared.setup, prepared.inputs, prepared.context):
+        for warning in claim_for_shards(setup, inputs, context, count=count):
             job.console.warn(warning)
     shards = [f"{index}/{count}" for index in range(1, count + 1)]
     job.console.set_outputs(status="claimed", shard_list=json.dumps(shards))

@@ -7,6 +7,7 @@ from pathlib import Path
 from system1_action.action.job import Job, Target
 from system1_action.errors import Refusal
 from system1_action.files import read_bytes
+from system1_action.github.branches import branch_head
 from system1_action.github.contents import MAX_FILE_BYTES, read_file, read_trusted_file
 
 
@@ -33,14 +34,19 @@ class Files:
         # A checkout can keep its token in .git.
         if not real.is_relative_to(root) or ".git" in real.relative_to(root).parts:
             raise Refusal(f"{relative}: leads out of the checkout. Name a file inside it.")
-        return read_bytes(real, limit=limit) if os.path.exists(real) else None  # noqa: PTH110
+        return read_bytes(real, limit=limit) if os.path.isfile(real) else None  # noqa: PTH113
 
     def trusted(self, path: str | Path, *, limit: int) -> bytes | None:
         """As `measured`, but a pull request gets its base branch's file."""
         relative, pull = self.inside(path), self.target.proposal
         if pull is None or relative is None:
             return self.measured(path, limit=limit)
-        return read_trusted_file(self.job.repo, f"refs/heads/{pull.base_ref}", relative)
+        repo = self.job.repo
+        content = read_trusted_file(repo, f"refs/heads/{pull.base_ref}", relative)
+        may_be_gone = content is None and pull.base_ref != repo.default_branch
+        if may_be_gone and branch_head(repo, pull.base_ref) is None:
+            raise Refusal("The base branch is gone, so its floors are unknown. Push again.")
+        return content
 
     def required(self, input_name: str, path: str | Path, *, limit: int) -> bytes:
         """The `trusted` file that an input names."""

@@ -12,6 +12,7 @@ from system1_action.action.job import Job
 from system1_action.errors import Refusal
 from system1_action.github.artifacts import Artifact, download_members, list_artifacts
 from system1_action.github.errors import BadArtifact, NotFound
+from system1_action.ledger.stores import LedgerUnavailable
 from system1_action.reports.documents import Evidence, RedactedReport
 from system1_action.reports.storage import parse_document
 from system1_action.vocabulary import Model
@@ -98,7 +99,8 @@ def own_result(job: Job, name: str, *, ledger_id: str | None) -> RedactedReport:
     try:
         return job.ledger.kept(stored.evidence.run_id if stored else ledger_id or "")
     except Refusal as error:
+        cause = f" {error}" if isinstance(error, LedgerUnavailable) else ""
         raise Refusal(
             f"{name}: this workflow run has no records under that name, in an artifact or in the "
-            f"ledger. Run that job again, and upload its artifact. ({error})"
+            f"ledger. Run that job again, and upload its artifact.{cause}"
         ) from None

@@ -43,19 +43,22 @@ def read_settings(job: Job, files: Files) -> Settings:
         if inside is None and (files.target.is_proposed or "\0" in corpus):
             raise Refusal(f"{path}: `corpus` leads out of the checkout. Name a file inside it.")
         from_file["corpus"] = inside or str(path.parent / corpus)
-    if files.target.is_proposed:
-        from_file["floors"] = _base_floors(job, files, path, from_file.get("floors", {}))
+    base = _base_settings(job, files, path) if files.target.is_proposed else None
+    if base and content is None and not files.target.is_checked_out:
+        raise Refusal(f"{path}: is on the base branch, but not in this commit. Update the branch.")
+    if base is not None:
+        from_file |= _terms_of_base(job, files, base, from_file)
     settings = combine_settings(from_file, job.flags)
 
     may_be_privileged = job.inputs.mode == "check" and not files.target.is_checked_out
-    if settings.subject and (files.target.source.fork or may_be_privileged):
-        job.omits_subject = True
+    drops_subject = bool(base and base.get("subject")) and not settings.subject
+    if (settings.subject or drops_subject) and (files.target.source.fork or may_be_privileged):
+        job.omits_subject, job.caveat = True, "The subject was not evaluated"
         why = "Code from a fork is never run" if files.target.source.fork else "No code runs here"
-        job.notes.append(
-            f"**The subject was not evaluated.** {why}, so any figures are those of the "
-            "built-in router and guard."
-        )
+        job.notes.append(f"{why}, so any figures are those of the built-in router and guard.")
         return settings.model_copy(update={"subject": None})
+    if drops_subject:
+        job.notes.append("**This commit names no subject,** though its base branch does.")
     return settings
 
 
@@ -104,22 +107,32 @@ def _parse(content: bytes | None, *, name: str) -> dict[str, Any]:
     return parse_config(decode_text(content or b"", name=name), name=name)
 
 
-def _base_floors(job: Job, files: Files, path: Path, own: dict[str, Floor]) -> dict[str, Floor]:
+def _base_settings(job: Job, files: Files, path: Path) -> dict[str, Any] | None:
     content = files.trusted(path, limit=MAX_CONFIG_BYTES)
     try:
-        base: dict[str, Floor] = _parse(content, name=str(path)).get("floors", {})
+        return _parse(content, name=str(path))
     except Refusal:
         # Refusing would also block the pull request that mends the file.
         job.warn("The base branch's settings are not valid, so this commit's own floors apply.")
-        return own
-    if weakened := [metric for metric in base if _is_weaker(own.get(metric), base[metric])]:
+        return None
+
+
+def _terms_of_base(
+    job: Job, files: Files, base: dict[str, Any], own: dict[str, Any]
+) -> dict[str, Any]:
+    floors, own_floors = base.get("floors", {}), own.get("floors", {})
+    if weakened := [m for m in floors if _is_weaker(own_floors.get(m), floors[m])]:
         job.notes.append(
-            f"**This pull request weakens floors:** {', '.join(f'`{m}`' for m in weakened)}. "
-            "It is held to the base branch's."
+            f"**This pull request weakens floors,** or is behind its base: "
+            f"{', '.join(f'`{m}`' for m in weakened)}. It is held to the base branch's."
         )
-    elif own != base:
+    elif own_floors != floors:
         job.notes.append("This pull request's new floors apply once it is merged.")
-    return base
+    terms = {"floors": floors}
+    if files.target.source.fork and "max_context_bytes" in own:  # It bounds what a request costs.
+        limit = base.get("max_context_bytes", job.given.max_context_bytes)
+        terms["max_context_bytes"] = min(own["max_context_bytes"], limit)
+    return terms
 
 
 def _is_weaker(new: Floor | None, old: Floor) -> bool:

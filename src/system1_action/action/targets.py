@@ -8,6 +8,7 @@ from system1_action.action.job import Job, Skipped, Target
 from system1_action.errors import Refusal
 from system1_action.github.errors import Forbidden, NotFound
 from system1_action.github.pulls import PullRequest, get_pull, pulls_for_branch
+from system1_action.render.escape import markdown_text
 from system1_action.reports.documents import Source
 
 
@@ -51,7 +52,15 @@ def _target_of_branch(job: Job) -> Target:
     if pull and checked_out == pull.head_sha != event.sha:  # The workflow checked it out itself.
         source = _source(job, f"refs/pull/{pull.number}/head", pull.head_sha, fork=pull.is_fork)
         return Target(source=source, pull=pull, is_proposed=True)
+    if checked_out and event.sha and checked_out != event.sha:
+        raise Refusal(
+            f"The workspace is at {checked_out:.12}, which is neither this run's commit nor the "
+            "pull request's head. No request was sent. Check one of them out, or run again."
+        )
     is_its_branch = pull is not None and not pull.is_fork and pull.head_ref == event.branch
+    if pull and not is_its_branch:
+        measured = markdown_text(event.branch or event.ref or "another commit")
+        job.caveat = f"This measured {measured}, not this pull request"
     return Target(source=_source(job, event.ref, event.sha), pull=pull, is_proposed=is_its_branch)
 
 

@@ -99,7 +99,7 @@ def assess_drift(
     elif any(map(_lacks_repeats, changed)):
         reason = (
             "Decisions changed, and the baseline has no repeats to tell that from noise. "
-            "Take a baseline of three repeats."
+            "Take a new baseline: audit with `--repeats 3 --accept-baseline`."
         )
     elif doubts:
         reason = f"Since the baseline, {_in_words(doubts)}, but that cannot be told from noise."

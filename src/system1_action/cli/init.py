@@ -1,6 +1,7 @@
 """`system1 init`"""
 
 import os
+from pathlib import Path
 from typing import get_args
 
 import click
@@ -38,6 +39,7 @@ def command(uses: str, provider: ProviderName, spend_on_push: bool) -> None:
     from system1_action.files import write_file
 
     files = scaffold.starter_files(uses=uses, provider=provider, spend_on_push=spend_on_push)
+    files[Path(".system1/.gitignore")] = b"# Full reports hold request ids.\n*\n"
     for path, content in files.items():
         if os.path.lexists(path):
             click.echo(f"Skipped {path}: it exists already.")
@@ -48,9 +50,8 @@ def command(uses: str, provider: ProviderName, spend_on_push: bool) -> None:
     steps = [
         "Try it for free:\n"
         "   system1 run --provider local --split development --output .system1/first.json",
-        "Add .system1/ to .gitignore: full reports hold request ids.",
-        f"Put your own cases in {scaffold.CORPUS}, and check them:\n"
-        f"   system1 corpus check {scaffold.CORPUS}",
+        f"Edit {scaffold.CORPUS}, or import your own cases and name them in system1.toml:\n"
+        "   system1 corpus import --help",
     ]
     if uses.startswith(f"{PLACEHOLDER}@"):
         steps.append(f"In the workflows, replace {uses} with this action's repository and commit.")

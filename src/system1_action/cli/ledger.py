@@ -42,7 +42,7 @@ def _lines(overview: Overview) -> Iterator[str]:
             + ("running, or it died" if use.status == "running" else use.status)
             for use in overview.heldout
         ),
-        "Freezes": (f"{suite}: {count}" for suite, count in overview.freezes.items()),
+        "Freezes": (f"{suite}: {count} stored" for suite, count in overview.freezes.items()),
         "Drift": _drift(overview),
     }
     for title, lines in sections.items():

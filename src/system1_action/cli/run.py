@@ -25,6 +25,8 @@ from system1_action.running.stop import Stop
 def command(ctx: click.Context, /, **flags: Any) -> None:
     """Evaluate one split of a corpus under a fixed request budget.
 
+    system1.toml replaces the defaults, and flags replace both.
+
     The key comes from FINIC_API_KEY or TYPESAFE_API_KEY. The exit status is 0 for a complete
     run, 1 for a failed assessment, missed floor or drift, 2 if refused before any request,
     3 if incomplete, and 4 if the result could not be stored.

@@ -13,7 +13,7 @@ from system1_action.reports.freeze import verify_freeze
 from system1_action.reports.storage import read_document
 
 
-@click.command("verify")
+@click.command("verify", short_help="Check that a development run is a valid freeze.")
 @click.argument("file", type=FILE)
 @setting_options(without=("output", "freeze_from"))
 def command(file: Path, **flags: Any) -> None:

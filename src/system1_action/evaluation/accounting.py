@@ -38,10 +38,10 @@ class Account:
             return self._context.ledger.read()
         return None
 
-    def admit(self, plan: Plan, earlier: Earlier) -> None:
+    def admit(self, plan: Plan, earlier: Earlier, *, shards: int | None = None) -> None:
         if self.warnings or not (self._setup.is_paid or self.dependence):
             return
-        admission = self._admission(plan, earlier)
+        admission = self._admission(plan, earlier, shards)
         with self._before_spending():
             self._context.ledger.update(admission.apply)
             self._charge_id = admission.charge.id
@@ -51,7 +51,7 @@ class Account:
         if self.dependence and (index := self.read()):
             self._admission(plan, earlier).apply(index)
 
-    def _admission(self, plan: Plan, earlier: Earlier) -> Admission:
+    def _admission(self, plan: Plan, earlier: Earlier, shards: int | None = None) -> Admission:
         setup, settings = self._setup, self._setup.settings
         parent = self._context.workflow_run if settings.shard else None
         # A shard claims its cases too: its parent's claim may be missing, or released.
@@ -73,6 +73,7 @@ class Account:
             fingerprint=fingerprint_sha256(plan.header),
             shard=settings.shard,
             parent=parent,
+            shards=shards,
             heldout_cases=sorted({*map(use_digest, plan.cases)}) if claims else [],
         )
         return Admission(

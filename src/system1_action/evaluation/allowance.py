@@ -81,13 +81,15 @@ def require_enough(allowance: Allowance, setup: Setup) -> None:
             "sent. Give `input-usd-per-million`."
         )
     if missing := allowance.missing_requests:
+        is_untouched = allowance.requests == settings.max_requests
+        left = "the budget is" if is_untouched else f"has {allowance.requests:,} left of"
         lost = (
             f"A part of it that is still running, or left no records, holds "
             f"{allowance.lost_requests:,}, and its cases would be asked again. "
         ) * bool(allowance.lost_requests)
         raise Refusal(
-            f"max-requests: a budget of {settings.max_requests:,} leaves {allowance.requests:,} "
-            f"for the {counted(allowance.needed_requests, 'request')} that this run still needs. "
+            f"max-requests: this run needs {counted(allowance.needed_requests, 'request')}, and "
+            f"{left} {settings.max_requests:,}. "
             f"{lost}No request was sent. {_raise_by(missing, setup)}"
         )
     # The last request needs room for its cautious reservation on top of what the others cost.

@@ -49,7 +49,9 @@ class Estimate(Model):
             self.reused_answers
         )
         cost = (
-            "The cost is unknown: there is no price, or a subject builds the requests."
+            "It would cost nothing."
+            if not self.requests or self.cautious_usd == 0
+            else "The cost is unknown: there is no price, or a subject builds the requests."
             if self.typical_usd is None
             else f"It would cost about {usd(self.typical_usd)}, and {usd(self.cautious_usd)} by "
             "a cautious estimate. That is not a bill."

@@ -13,15 +13,16 @@ from system1_action.evaluation.credentials import usable_key
 from system1_action.evaluation.earlier import Earlier, private_records
 from system1_action.evaluation.planning import check_combination, check_freeze, make_plan
 from system1_action.evaluation.setup import Setup
+from system1_action.ledger.admission import other_division_refusal
 from system1_action.ledger.book import Ledger
 from system1_action.reports.assembly import RunHeader, assemble_report
 from system1_action.reports.documents import PrivateConfig, RedactedReport, Report
-from system1_action.reports.freeze import differences, fingerprints
+from system1_action.reports.freeze import differences, fingerprint_sha256, fingerprints
 
 Part = Report | RedactedReport
 
 
-def claim_for_shards(setup: Setup, inputs: Inputs, context: Context) -> list[str]:
+def claim_for_shards(setup: Setup, inputs: Inputs, context: Context, *, count: int) -> list[str]:
     """Make every check of a whole run, and reserve its cases and budget. Returns warnings.
 
     Each shard of the same `workflow_run` then takes its part of the reservation.
@@ -37,8 +38,11 @@ def claim_for_shards(setup: Setup, inputs: Inputs, context: Context) -> list[str
     require_enough(plan.allowance, setup)
     if plan.allowance.requests:
         usable_key(setup, context.api_key)
-    if index is None or context.workflow_run not in index.runs:
-        account.admit(plan, earlier)
+    claim = index.runs.get(context.workflow_run) if index else None
+    if claim is None:
+        account.admit(plan, earlier, shards=count)
+    elif (claim.shards, claim.fingerprint) != (count, fingerprint_sha256(plan.header)):
+        raise other_division_refusal()
     return account.warnings
 
 

@@ -18,7 +18,7 @@ _WRITE = "pull-requests: write"
 
 @dataclass(frozen=True)
 class PostedComment:
-    """Where the comment is. If `superseded`, it shows a later run's text and was left alone."""
+    """Where the comment is. If `superseded`, it was left alone."""
 
     url: str
     superseded: bool = False
@@ -34,7 +34,13 @@ class _Comment(Post, frozen=True):
 
 
 def upsert_comment(
-    repo: Repository, number: int, *, marker: str, text: str, order: int = 0
+    repo: Repository,
+    number: int,
+    *,
+    marker: str,
+    text: str,
+    order: int = 0,
+    unless_it_ends_with: str | None = None,
 ) -> PostedComment:
     """Make our comment that opens with `marker` on pull request `number` say `text`.
 
@@ -43,7 +49,7 @@ def upsert_comment(
     workflow run's id, and a slow old run cannot replace a newer one's result. GitHub has no
     conditional edit, so two runs that post in the same instant can still cross.
 
-    Takes two calls to create and three to edit, and one more for each further 100 comments.
+    Takes two calls, and one more for each further 100 comments or for a token of another app.
     """
     body = marked_body(marker, text, note=f"<!-- order {order} -->")
     thread = f"/issues/{number}/comments"
@@ -59,12 +65,14 @@ def upsert_comment(
             created = repo.write("POST", thread, {"body": body}, needs=_WRITE)
             return PostedComment(created.parse(_Comment).url)
         kept, *duplicates = sorted(ours, key=lambda comment: (-comment.order, comment.id))
-        if kept.order <= order and kept.body != body:
+        is_protected = bool(unless_it_ends_with and (kept.body or "").endswith(unless_it_ends_with))
+        stands = kept.order > order or is_protected
+        if not stands and kept.body != body:
             repo.write("PATCH", f"/issues/comments/{kept.id}", {"body": body}, needs=_WRITE)
         for duplicate in duplicates:  # left by two runs that both found none
             with suppress(GitHubError):
                 repo.write("DELETE", f"/issues/comments/{duplicate.id}", needs=_WRITE)
-        return PostedComment(kept.url, superseded=kept.order > order)
+        return PostedComment(kept.url, superseded=stands)
 
     return repo.retry(look_then_write, on=Unconfirmed)
 

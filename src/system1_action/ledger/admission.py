@@ -35,6 +35,7 @@ class Admission:
             return
         if len(entry.charges) != self.charges_seen:
             raise Refusal("Another process has just taken up this run. No request was sent.")
+        self._refuse_another_division(index, entry)
         self._refuse_used_cases(index, entry)
         if self.knows_earlier_spend:
             self._refuse_if_taken_over(entry)
@@ -42,8 +43,21 @@ class Admission:
         self._take_from_parent(index)
         self._refuse_over_cap(index)
         entry.status = "running"
-        entry.heldout_cases = self.entry.heldout_cases
+        entry.heldout_cases, entry.shards = self.entry.heldout_cases, self.entry.shards
         entry.charges.append(self.charge.model_copy())
+
+    def _refuse_another_division(self, index: Index, entry: RunEntry) -> None:
+        """Each shard has its own part of the budget, so other shards would spend it again."""
+        family = entry.parent or self.run_id
+        counts = {
+            run.shard and run.shard.count for run in index.runs.values() if run.parent == family
+        }
+        if entry.shard and entry.parent in index.runs:
+            counts.add(index.runs[family].shards)
+        wanted = entry.shard.count if entry.shard else self.entry.shards
+        # A claimed run can be finished whole, because its shards' records are then carried over.
+        if counts - {wanted} and (entry.shard or not entry.charges):
+            raise other_division_refusal()
 
     def _refuse_used_cases(self, index: Index, entry: RunEntry) -> None:
         wanted = {*self.entry.heldout_cases}
@@ -105,6 +119,13 @@ class Admission:
                     f"in {month}, and this run may need {_amount(wanted)}. No request was sent. "
                     "Raise the cap or wait for next month; `system1 ledger` shows the spend."
                 )
+
+
+def other_division_refusal() -> Refusal:
+    return Refusal(
+        "shards: an earlier attempt of this workflow run had other shards or settings, and the "
+        "budget belongs to the run. No request was sent. Restore them, or start a new run."
+    )
 
 
 def used_cases_refusal(run: RunEntry, *, used: int, of: int) -> Refusal:

@@ -38,6 +38,8 @@ class RunEntry(_Entry):
     shard: Shard | None = None
     parent: str | None = None
     """For a shard of a workflow: the entry that claimed the cases and the budget."""
+    shards: int | None = None
+    """For that entry: among how many shards."""
     status: RunStatus = "running"
     heldout_cases: list[str] = Field(default_factory=list)
     charges: list[Charge] = Field(default_factory=list)

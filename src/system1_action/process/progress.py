@@ -32,6 +32,7 @@ class ProgressDisplay:
     def __init__(self) -> None:
         self._bar: tqdm[Never] | None = None
         self._price: float | None = None
+        self._unit = "cases"
         self._latest: Progress | None = None
         self._next_line_at = time.monotonic() + SECONDS_BETWEEN_LINES
         self.observer = Observer(on_start=self._start, on_warning=warn, on_progress=self._show)
@@ -45,15 +46,20 @@ class ProgressDisplay:
     def _start(self, plan: Plan) -> None:
         config = plan.header.config
         self._price = config.input_usd_per_million
+        if not plan.asks:
+            note("Every case has a stored answer or result, so no request is needed.")
+            return
+        if len(plan.asks) > len(plan.cases) or plan.drift_baseline:
+            self._unit = "decisions"
         note(
             f"Asking {config.provider} about {counted(len(plan.cases), 'case')} of the "
             f"{plan.header.split} split, in at most {counted(plan.allowance.requests, 'request')}."
         )
-        if sys.stderr.isatty() and plan.asks:
+        if sys.stderr.isatty():
             from tqdm import tqdm
 
-            layout = "{bar:24} {n_fmt}/{total_fmt} cases{postfix} [{elapsed}<{remaining}]"
-            self._bar = tqdm(total=len(plan.asks), bar_format=layout, miniters=0)
+            layout = "{bar:24} {n_fmt}/{total_fmt} {unit}{postfix} [{elapsed}<{remaining}]"
+            self._bar = tqdm(total=len(plan.asks), bar_format=layout, unit=self._unit, miniters=0)
 
     def _show(self, progress: Progress) -> None:
         self._latest = progress
@@ -66,7 +72,7 @@ class ProgressDisplay:
             self._line(progress)
 
     def _line(self, progress: Progress) -> None:
-        note(f"{progress.done:,}/{progress.planned:,} cases, {self._counts(progress)}")
+        note(f"{progress.done:,}/{progress.planned:,} {self._unit}, {self._counts(progress)}")
 
     def _counts(self, progress: Progress) -> str:
         failed = f"{progress.failed:,} failed, " if progress.failed else ""

@@ -70,7 +70,7 @@ def freeze_obstacles(run: RunDocument) -> list[str]:
         (summary.failed_assessments, f"{summary.failed_assessments} of its assessments failed"),
         (summary.not_run_cases, f"{summary.not_run_cases} of its cases did not run"),
         (not summary.successful_assessments, "it has no successful assessment"),
-        (summary.reuse, "it reused stored answers"),
+        (summary.reuse, "it reused stored answers, and a freeze needs a run without `reuse`"),
         (run.config.shard, "it is one shard of a run; merge the shards first"),
         (run.source.fork, "a fork supplied its input"),
     ]
