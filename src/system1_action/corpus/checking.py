@@ -1,7 +1,7 @@
 """Everything that is wrong with a corpus, and what each split can support."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
@@ -75,10 +75,11 @@ def check_corpus(text: str, *, name: str, max_context_bytes: int | None = None) 
     lines = list(line_numbers(text, spans))
     names = [case_name(position, entry) for position, entry in enumerate(document["cases"])]
     header, header_problems = examine_header(document)
-    cases, problems = examine_cases(document["cases"])
-    remarks = list(_remarks_on_the_file(document, header, cases, spans))
-    del document, spans  # The search for near-duplicates needs their memory.
-    remarks += _remarks_on_the_cases(cases, max_context_bytes)
+    remarks = list(_remarks_on_the_file(document, spans))
+    # Each entry is let go as its case is made, so that the corpus is never in memory twice.
+    entries = deque(document.pop("cases"))
+    cases, problems = examine_cases(entries.popleft() for _ in range(len(entries)))
+    remarks += _remarks_on_the_cases(header, cases, max_context_bytes)
 
     def finding(severity: Severity, kind: Kind, position: int | None, said: str) -> Finding:
         line = None if position is None else lines[position]
@@ -96,14 +97,9 @@ def check_corpus(text: str, *, name: str, max_context_bytes: int | None = None) 
     return sorted(findings, key=lambda each: (order.index(each.severity), each.line or 0))
 
 
-def _remarks_on_the_file(
-    document: dict[str, Any], header: Corpus | None, cases: dict[int, Case], spans: list[Span]
-) -> Iterator[_Remark]:
+def _remarks_on_the_file(document: dict[str, Any], spans: list[Span]) -> Iterator[_Remark]:
     if not document["cases"]:
         yield _Remark("error", "format", "cases: is empty; add some")
-    if header:
-        for task in sorted({case.task for case in cases.values()} - header.label_policy.keys()):
-            yield _Remark("warning", "format", f"label_policy: say how {task} cases were labelled")
     for position, span in enumerate(spans):
         for key in span.repeated_keys:
             said = f"has the key `{key}` twice, and only the last counts; remove one"
@@ -114,8 +110,11 @@ def _remarks_on_the_file(
 
 
 def _remarks_on_the_cases(
-    cases: dict[int, Case], max_context_bytes: int | None
+    header: Corpus | None, cases: dict[int, Case], max_context_bytes: int | None
 ) -> Iterator[_Remark]:
+    if header:
+        for task in sorted({case.task for case in cases.values()} - header.label_policy.keys()):
+            yield _Remark("warning", "format", f"label_policy: say how {task} cases were labelled")
     yield from _evidence(cases, max_context_bytes)
     yield from _groups(cases)
     yield from _arguments(cases)

@@ -1,6 +1,7 @@
 """Finding, reading and writing corpus files."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 from io import BytesIO
@@ -97,7 +98,7 @@ def examine_header(document: dict[str, Any]) -> tuple[Corpus | None, list[Proble
 
 
 def examine_cases(
-    entries: list[Any], *, most: int | None = None
+    entries: Iterable[Any], *, most: int | None = None
 ) -> tuple[dict[int, Case], list[Problem]]:
     """The well-formed cases by position, and every problem, or about the first `most`."""
     cases: dict[int, Case] = {}
