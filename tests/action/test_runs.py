@@ -76,11 +76,12 @@ def test_only_a_live_intact_matching_artifact_of_our_own_is_a_freeze(world):
     [
         ({"pr_number": 99}, "no pull request 99"),
         ({"max_requests": 11}, "max-requests"),
-        ({"report_recipient": KEY}, "age public key"),
+        ({"report_recipient": "AGE-SECRET-KEY-CANARY"}, "age public key"),
         ({"template": "missing.j2"}, "template"),
         ({"mode": "rum"}, "mode"),
         ({"allow_paid": "false"}, "allow-paid"),
-        ({"corpus": KEY}, "no such corpus"),
+        ({"corpus": "missing.json"}, "no such corpus"),
+        ({"corpus": KEY}, "corpus: holds a key"),
     ],
 )
 def test_bad_input_is_refused_before_spending_and_leaves_no_stale_file(world, inputs, cause):

@@ -61,7 +61,7 @@ def test_it_overwrites_nothing_and_says_so():
     second = system1("init", "--provider", "local")
 
     assert (first.stdout.count("Skipped"), first.stdout.count("Wrote")) == (2, 7)
-    assert (second.exit_code, second.stdout.count("Skipped")) == (0, 8)
+    assert (second.exit_code, second.stdout.count("Skipped")) == (0, 9)
     assert written() == before
     assert Path("system1.toml").read_text() == "seed = 1"
     assert Path("system1-corpus.json").is_symlink()

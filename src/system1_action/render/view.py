@@ -140,7 +140,8 @@ def _remarks(document: RedactedReport | Evidence) -> Iterator[str]:
         )
         failures = counted(repeats.failed_repeats, "repeat")
         failed = f" {failures} failed." if repeats.failed_repeats else ""
-        yield f"With {repeats.per_case} repeats, {found}. The first answer is the decision.{failed}"
+        asked = f"With {repeats.per_case} repeats" if repeats.per_case > 1 else "Asked again"
+        yield f"{asked}, {found}. The first answer is the decision.{failed}"
 
 
 def _age(given_at: str, now: str) -> str:
