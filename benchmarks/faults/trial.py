@@ -228,7 +228,8 @@ class _Trial:
             if part.status not in (0, 1, 2, 3, 4, -(part.signal or SIGKILL)):
                 self.outcome.wrong_endings.append(f"exit {part.status}")
         for part, _ in started:
-            if part.status in (0, 1) and "Report: " not in part.log:
+            never_started = "init_import_site" in part.log  # Python's own exit 1 on Ctrl-C.
+            if part.status in (0, 1) and "Report: " not in part.log and not never_started:
                 self.outcome.wrong_endings.append(f"exit {part.status} without a report")
             self._read_the_files(part)
         return [part for part, _ in started]

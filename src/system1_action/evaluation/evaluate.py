@@ -2,8 +2,9 @@
 
 import os
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from system1_action.analysis.drift import Drift, assess_drift, cases_to_confirm
@@ -66,8 +67,7 @@ def evaluate(
         transport = None if setup.is_paid or not plan.asks else local.open_transport(setup.corpus)
         wire = Wire(setup.endpoint, timeout=setup.settings.timeout, transport=transport)
         with closing(wire):
-            account.admit(plan, earlier)
-            _begin(plan, output, journal, account)
+            _begin(plan, output, journal, partial(account.admit, plan, earlier))
             floors = {} if setup.settings.shard else setup.settings.floors
             for floor in unreachable_floors(floors, plan.cases):
                 observer.on_warning(floor)
@@ -119,19 +119,18 @@ def _report_to_resume(output: Path, journal: Journal, *, resume: bool) -> Report
     return report
 
 
-def _begin(plan: Plan, output: Path, journal: Journal, account: Account) -> None:
-    """The journal comes first: a report that says `running` always has one to recover from."""
+def _begin(plan: Plan, output: Path, journal: Journal, admit: Callable[[], None]) -> None:
+    """The journal comes first, so that a reservation or a report always has one behind it."""
     try:
         journal.begin(plan.header, plan.carried)
-        if not output.exists():
-            running = assemble_report(plan.header, [], status="running", finished_at=None)
+        admit()
+    except (OSError, Refusal) as error:
+        journal.undo_beginning()
+        raise unwritable(output, error) if isinstance(error, OSError) else error from None
+    if not output.exists():
+        running = assemble_report(plan.header, [], status="running", finished_at=None)
+        with suppress(OSError):  # Readers find the journal without it.
             write_atomically(output, document_chunks(running))
-    except OSError as error:
-        unspent = assemble_report(
-            plan.header, plan.carried, status="aborted", finished_at=timestamp()
-        )
-        account.settle(redact(unspent), plan)
-        raise unwritable(output, error) from None
 
 
 def _meter(setup: Setup, wire: Wire, key: str | None, budget: Budget, stop: Stop) -> Meter:

@@ -60,7 +60,7 @@ class Journal:
             ) from None
         except OSError as error:
             raise unwritable(output, error) from None
-        self._size = os.fstat(self._descriptor).st_size
+        self._size = self._size_before = os.fstat(self._descriptor).st_size
         self._spare_bytes = SPARE_BYTES_PER_ANSWER * (concurrency + 3)
         self._spare: BinaryIO | None = None
 
@@ -77,6 +77,11 @@ class Journal:
         self._write(opening + b"".join(map(_line, carried)))
         os.fsync(self._descriptor)
         sync_folder(self.path.parent)
+
+    def undo_beginning(self) -> None:
+        """For a run that is refused after all."""
+        self._size = self._size_before
+        os.ftruncate(self._descriptor, self._size)
 
     def add_attempt(self, record: PrivateRecord) -> None:
         """On disk when this returns, and with it every answer before it. Raises OSError."""
@@ -129,7 +134,7 @@ class Journal:
 
     def _drop_torn_line(self) -> None:
         with self.path.open("rb") as file:
-            self._size = sum(len(line) for line in _whole_lines(file))
+            self._size = self._size_before = sum(len(line) for line in _whole_lines(file))
         os.ftruncate(self._descriptor, self._size)
 
     def _free_spare_room(self) -> None:
