@@ -21,6 +21,7 @@ from system1_action.evaluation.planning import Plan, check_combination, check_fr
 from system1_action.evaluation.setup import Setup
 from system1_action.files import write_atomically
 from system1_action.providers import local
+from system1_action.records import PrivateRecord
 from system1_action.reports.assembly import assemble_report
 from system1_action.reports.comparing import compare_reports
 from system1_action.reports.documents import RedactedReport, Report
@@ -33,7 +34,7 @@ from system1_action.running.meter import Meter
 from system1_action.running.runner import Progress, Runner
 from system1_action.running.stop import Stop
 from system1_action.running.wire import Wire
-from system1_action.vocabulary import RunStatus
+from system1_action.vocabulary import RunStatus, StopReason
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -82,8 +83,9 @@ def evaluate(
             runner.ask(plan.asks)
             _confirm_drift(setup, plan, runner, budget, stop)
             journal.seal()
+            records = runner.records  # Closing the wire would fail those still in flight.
 
-        report, redacted = _conclude(setup, inputs, plan, runner, stop)
+        report, redacted = _conclude(setup, inputs, plan, records, stop.reason)
         warnings = [f"A defect stopped the run: {runner.defect}."] if runner.defect else []
         try:
             write_atomically(output, document_chunks(report))
@@ -173,9 +175,12 @@ def _confirm_drift(setup: Setup, plan: Plan, runner: Runner, budget: Budget, sto
 
 
 def _conclude(
-    setup: Setup, inputs: Inputs, plan: Plan, runner: Runner, stop: Stop
+    setup: Setup,
+    inputs: Inputs,
+    plan: Plan,
+    records: list[PrivateRecord],
+    reason: StopReason | None,
 ) -> tuple[Report, RedactedReport]:
-    records, reason = runner.records, stop.reason
     settled = {record.key for record in records if record.status != "interrupted"}
     if reason in ("signal", "disk_error") and all(ask.key in settled for ask in plan.asks):
         reason = None  # It came too late to cut anything short.
