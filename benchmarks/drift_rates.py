@@ -27,6 +27,8 @@ class Scenario:
     case_sigma: float = 0.0
     run_noise: float = 0.0
     """One draw for a whole run: its repeats and its second ask cannot average it out."""
+    redrawn: bool = False
+    """That draw is made anew for each pass over the cases."""
 
 
 SCENARIOS = {
@@ -35,6 +37,7 @@ SCENARIOS = {
     "0.3, rounded": Scenario(0.3, rounded=True),
     "0.3, by case": Scenario(0.3, case_sigma=0.5),
     "0.3, shared": Scenario(0.3, run_noise=0.1),
+    "0.3, shared by a pass": Scenario(0.3, run_noise=0.1, redrawn=True),
     "0.3, all three": Scenario(0.3, rounded=True, case_sigma=0.5, run_noise=0.1),
 }
 
@@ -49,10 +52,12 @@ class Provider:
             scenario.noise * random.lognormvariate(0, scenario.case_sigma) for _ in range(cases)
         ]
 
-    def start_run(self):
-        self.offset = self.random.gauss(0, self.scenario.run_noise)
+    def start_run(self, repeat=1):
+        self.offset, self.repeat = self.random.gauss(0, self.scenario.run_noise), repeat
 
     def ask(self, case, repeat):
+        if self.scenario.redrawn and repeat != self.repeat:
+            self.start_run(repeat)
         logit = self.random.gauss(self.logits[case] + self.offset, self.noises[case])
         probability = 1 / (1 + exp(-logit))
         if self.scenario.rounded:

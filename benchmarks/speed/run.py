@@ -123,6 +123,27 @@ def peers(tools: Path, rounds: int) -> None:
             print(f"  {name:16} {seconds:6.2f} s  {ratio:5.2f} x bare  {peak:4.0f} MB")
 
 
+def profile(tools: Path, rounds: int) -> None:
+    parts: dict[str, list[float]] = {}
+    with workload(2000) as folder, provider() as server:
+        for round_ in range(rounds):
+            _, *arguments = our_run(tools, server.url, 2000, f"r{round_}")
+            command = [tools / "system1/bin/python", HERE / "stopwatch.py", *arguments]
+            total = timed([command], folder, server.url).seconds
+            watch = json.loads((folder / "stopwatch.json").read_text())
+            shares = {
+                "HTTP exchanges": watch["post"],
+                "fsync": watch["fsync"],
+                "building, checking and recording": watch["ask"] - watch["post"] - watch["fsync"],
+                "start-up, corpus and report": total - watch["ask"],
+            }
+            for name, seconds in shares.items():
+                parts.setdefault(name, []).append(seconds)
+    print(f"\nWhere 2,000 cases take their time, median of {rounds}")
+    for name, times in parts.items():
+        print(f"  {name:33} {statistics.median(times):5.2f} s")
+
+
 def pacing(tools: Path, _: int) -> None:
     """From the provider's first request to its last answer, which leaves start-up aside."""
 
@@ -160,7 +181,7 @@ def scale(tools: Path, _: int) -> None:
 
 
 def main() -> None:
-    parts = {"peers": peers, "pacing": pacing, "scale": scale}
+    parts = {"peers": peers, "profile": profile, "pacing": pacing, "scale": scale}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts)
     parser.add_argument("--rounds", type=int, default=7)

@@ -10,7 +10,7 @@ from system1_action.analysis.drift import DriftSummary
 from system1_action.github.issues import close_issue, upsert_issue
 from system1_action.ledger.index import DriftCheck
 from system1_action.ledger.stores import LedgerUnavailable
-from system1_action.render.numbers import counted
+from system1_action.numbers import counted
 from system1_action.render.summary import render_summary
 from system1_action.render.templating import render_template
 from system1_action.reports.documents import RedactedReport

@@ -25,9 +25,9 @@ from system1_action.evaluation.outcome import Evaluation, Exit
 from system1_action.evaluation.setup import Setup
 from system1_action.evaluation.sharding import claim_for_shards
 from system1_action.ledger.stores import LedgerUnavailable
+from system1_action.numbers import counted
 from system1_action.process.progress import ProgressDisplay
 from system1_action.render.escape import markdown_text
-from system1_action.render.numbers import counted
 from system1_action.reports.documents import RedactedReport, Report
 from system1_action.reports.freeze import fingerprint_sha256
 

@@ -15,13 +15,15 @@ from system1_action.vocabulary import LABELS
 Signal = Literal["model_changed", "case_moved", "set_shifted", "set_scattered"]
 
 # Repeats cannot show noise that a whole run shares, so a shift this small is always tolerated.
-SHIFT_TOLERANCE = 0.46
+SHIFT_TOLERANCE = 0.47
+# Wider, or each task would give that noise one more chance to raise an alarm.
+TASK_SHIFT_TOLERANCE = 0.6
 SHIFT_ERRORS = 3.2
 SCATTER_TOLERANCE = 0.33
 SCATTER_ERRORS = 8.0
 # The least move, and the least number of standard errors. Some cases are far noisier than most.
-CROSSING_LIMITS = (0.33, 6.0)
-SAME_SIDE_LIMITS = (1.0, 10.0)
+CROSSING_LIMITS = (0.33, 7.5)
+SAME_SIDE_LIMITS = (1.0, 13.0)
 CONFIDENT = log(0.9 / 0.1)
 # A case that stays near the clip cannot show a move, and would dilute the others'.
 FREE_RANGE = LOGIT_LIMIT - 0.4
@@ -105,11 +107,12 @@ def _reversed_confidently(pair: CasePair) -> bool:
 
 def _examine_set(free: Sequence[CasePair], findings: Findings) -> None:
     by_task = [[pair for pair in free if pair.after.first.task == task] for task in LABELS]
-    sets = [pairs for pairs in (free, *by_task) if len(pairs) >= LEAST_SET]
+    candidates = [(free, SHIFT_TOLERANCE), *((pairs, TASK_SHIFT_TOLERANCE) for pairs in by_task)]
+    sets = [(pairs, tolerance) for pairs, tolerance in candidates if len(pairs) >= LEAST_SET]
     noise = ASSUMED_NOISE if findings.noise is None else findings.noise
-    if any(_shifted(pairs, noise, 1) for pairs in sets):
+    if any(_shifted(*each, noise, 1) for each in sets):
         findings.set_signals.append("set_shifted")
-    elif any(_shifted(pairs, noise, 2) for pairs in sets if not _all_asked_twice(pairs)):
+    elif any(_shifted(*each, noise, 2) for each in sets if not _all_asked_twice(each[0])):
         findings.set_doubts.append("set_shifted")
     if not sets:
         return
@@ -123,16 +126,16 @@ def _all_asked_twice(pairs: Sequence[CasePair]) -> bool:
     return all(pair.asked_twice for pair in pairs)
 
 
-def _shifted(pairs: Sequence[CasePair], noise: float, least_asks: int) -> bool:
+def _shifted(pairs: Sequence[CasePair], tolerance: float, noise: float, least_asks: int) -> bool:
     moves = [pair.move for pair in pairs]
     count, mean = len(moves), sum(moves) / len(moves)
-    if abs(mean) <= SHIFT_TOLERANCE:
+    if abs(mean) <= tolerance:
         return False
     # Where the moves vary more than noise explains, a few large ones must not carry the mean.
     observed = sum((move - mean) ** 2 for move in moves) / (count - 1)
     now, then = (sum(_error(p, asks) ** 2 for p in pairs) / count for asks in (1, least_asks))
     variance = max(noise**2 * now, observed) * then / now
-    return abs(mean) > hypot(SHIFT_TOLERANCE, SHIFT_ERRORS * sqrt(variance / count))
+    return abs(mean) > hypot(tolerance, SHIFT_ERRORS * sqrt(variance / count))
 
 
 def _scattered(pairs: Sequence[CasePair], noise: float, least_asks: int) -> bool:

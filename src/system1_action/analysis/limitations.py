@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from system1_action.analysis.facts import RunFacts
 from system1_action.analysis.summary import Summary
-from system1_action.render.numbers import counted, percent
+from system1_action.numbers import counted, percent
 
 FEW_CASES_PER_BIN = 10
 

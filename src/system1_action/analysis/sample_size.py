@@ -8,7 +8,7 @@ from system1_action.analysis.floors import COUNTED_AMONG, GATED_RATES, Direction
 from system1_action.analysis.intervals import Z_95, wilson_interval
 from system1_action.analysis.rates import Question, Rate, Result, Tally, labelled, screened
 from system1_action.corpus.cases import Case
-from system1_action.render.numbers import counted
+from system1_action.numbers import counted
 from system1_action.settings.floors import Floor
 
 _CASES_OF_RATE = {

@@ -15,8 +15,8 @@ from system1_action.corpus.loading import IMPORTED_SUFFIXES, MAX_CORPUS_BYTES, e
 from system1_action.corpus.splitting import DEFAULT_SHARES, SPLITS
 from system1_action.errors import Refusal
 from system1_action.files import MEGABYTE, write_file
+from system1_action.numbers import counted
 from system1_action.render.escape import log_text
-from system1_action.render.numbers import counted
 from system1_action.vocabulary import LABELS
 
 

@@ -19,8 +19,8 @@ from system1_action.corpus.retiring import move_to_audit, with_their_groups
 from system1_action.errors import Refusal
 from system1_action.files import decode_text, parse_json, read_bytes, write_file
 from system1_action.ledger.heldout import spent_case_ids
+from system1_action.numbers import counted
 from system1_action.render.escape import log_text
-from system1_action.render.numbers import counted
 from system1_action.settings.loading import load_settings
 
 

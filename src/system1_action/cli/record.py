@@ -20,8 +20,8 @@ def command(reports: tuple[Path, ...], into: Path) -> None:
     from system1_action.measurements.from_report import measurements_of
     from system1_action.measurements.phrases import announcement
     from system1_action.measurements.storage import record_into
+    from system1_action.numbers import counted
     from system1_action.render.escape import log_text
-    from system1_action.render.numbers import counted
     from system1_action.reports.publishing import redact
     from system1_action.reports.storage import read_report
 

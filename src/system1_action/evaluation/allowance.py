@@ -7,7 +7,7 @@ from math import inf
 from system1_action.errors import Refusal
 from system1_action.evaluation.earlier import Earlier
 from system1_action.evaluation.setup import Setup
-from system1_action.render.numbers import counted, usd
+from system1_action.numbers import counted, usd
 from system1_action.running.budget import (
     TYPICAL_BYTES_PER_TOKEN,
     Budget,

@@ -11,7 +11,7 @@ from system1_action.evaluation.context import Context, Inputs
 from system1_action.evaluation.earlier import Earlier
 from system1_action.evaluation.planning import check_freeze, make_plan
 from system1_action.evaluation.setup import Setup
-from system1_action.render.numbers import counted, percent, usd
+from system1_action.numbers import counted, percent, usd
 from system1_action.running.budget import cautious_tokens, usd_for
 from system1_action.vocabulary import Model, RunSplit
 

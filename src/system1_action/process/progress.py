@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Never
 
 from system1_action.evaluation.evaluate import Observer
 from system1_action.evaluation.planning import Plan
+from system1_action.numbers import counted, usd
 from system1_action.render.escape import log_text
-from system1_action.render.numbers import counted, usd
 from system1_action.running.budget import usd_for
 from system1_action.running.runner import Progress
 

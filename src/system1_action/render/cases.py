@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from system1_action.analysis.inspection import cases_to_inspect
 from system1_action.analysis.slices import Slice
+from system1_action.numbers import number
 from system1_action.records import Record
 from system1_action.render.escape import Outside
-from system1_action.render.numbers import number
 from system1_action.render.tables import Table, proportion_cells
 from system1_action.vocabulary import CAUTIOUS_LABEL
 

@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from system1_action.analysis.intervals import Proportion, proportion
 from system1_action.analysis.summary import CalibrationBin
-from system1_action.render.numbers import counted, percent
+from system1_action.numbers import counted, percent
 
 _WIDTH, _HEIGHT = 340, 250
 _LEFT, _RIGHT, _TOP, _BOTTOM = 44, 326, 12, 206

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from system1_action.analysis.intervals import Proportion
 from system1_action.analysis.summary import FloorResult, Summary
+from system1_action.numbers import NO_DATA, interval, number, percent, seconds, usd
 from system1_action.render.escape import Outside
-from system1_action.render.numbers import NO_DATA, interval, number, percent, seconds, usd
 from system1_action.settings.floors import PROPORTION_METRICS
 
 _PROBE_NAMES = {

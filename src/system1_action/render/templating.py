@@ -7,8 +7,9 @@ from typing import Any
 from jinja2 import FileSystemLoader, StrictUndefined, select_autoescape
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
+from system1_action import numbers
 from system1_action.files import bundled
-from system1_action.render import escape, numbers
+from system1_action.render import escape
 
 NUMBER_FILTERS: dict[str, Callable[..., str]] = {
     "percent": numbers.percent,

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from system1_action.render.numbers import counted, percent
+from system1_action.numbers import counted, percent
 from system1_action.reports.documents import Evidence, RedactedReport
 from system1_action.vocabulary import StopReason
 

@@ -6,9 +6,7 @@ from datetime import datetime
 
 from system1_action.analysis.comparison import Comparison
 from system1_action.analysis.summary import Latency, Summary
-from system1_action.render import tables
-from system1_action.render.escape import Outside
-from system1_action.render.numbers import (
+from system1_action.numbers import (
     counted,
     interval,
     number,
@@ -18,6 +16,8 @@ from system1_action.render.numbers import (
     seconds,
     usd,
 )
+from system1_action.render import tables
+from system1_action.render.escape import Outside
 from system1_action.render.tables import Metric, Table
 from system1_action.render.verdict import Verdict, verdict_of
 from system1_action.reports.documents import Evidence, RedactedReport

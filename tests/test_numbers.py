@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from system1_action.render import numbers
+from system1_action import numbers
 
 
 @pytest.mark.parametrize(
