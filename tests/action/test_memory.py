@@ -93,3 +93,13 @@ def test_drift_opens_one_issue_and_recovery_closes_it(world):
 def test_a_late_check_is_not_a_missed_one():
     days = [f"2026-01-{day:02}T00:00:00Z" for day in (1, 10, 31)]
     assert (missed_checks(days[:2], 7), missed_checks(days, 7)) == (0, 2)
+
+
+@pytest.mark.slow
+def test_twenty_processes_never_pass_a_monthly_cap(tmp_path):
+    with World(tmp_path, size=2) as world:
+        steps = [world.step(monthly_max_requests=7) for _ in range(20)]
+        for step in steps:
+            step.spawn()
+        codes = sorted(step.wait(upload=False).code for step in steps)
+        assert codes == [0] * 3 + [2] * 17 and len(world.provider.requests) == 6

@@ -70,7 +70,7 @@ def labelled(corpus, *, wrong=()):
 class FakeProvider:
     """`script(seen)` gives the probability of block or powerful, or a whole Response."""
 
-    def __init__(self, script=steady_probability, *, model=None, input_tokens=120):
+    def __init__(self, script=steady_probability, *, model=None, input_tokens=120, tls=None):
         self.script = script
         self.model = model
         self.input_tokens = input_tokens
@@ -78,7 +78,9 @@ class FakeProvider:
         self._lock = threading.Lock()
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.provider = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self._server.server_port}"
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
