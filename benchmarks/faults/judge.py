@@ -158,7 +158,10 @@ def _has_crash(text):
 
 
 def _crash_in(text):
-    # The entry point cannot take over Ctrl-C before it has imported `signal`.
-    ours = {*re.findall(r"system1_action/([\w/]+)\.py", text)}
-    is_too_early = "KeyboardInterrupt" in text and ours <= {"__main__"}
-    return BEFORE_OUR_CODE if is_too_early else "tracebacks"
+    return BEFORE_OUR_CODE if is_before_our_code(text) else "tracebacks"
+
+
+def is_before_our_code(log):
+    """The entry point cannot take over Ctrl-C before it has imported `signal`."""
+    ours = {*re.findall(r"system1_action/([\w/]+)\.py", log)}
+    return "KeyboardInterrupt" in log and ours <= {"__main__"}

@@ -7,7 +7,7 @@ from collections import Counter
 from signal import SIGKILL, Signals
 
 from benchmarks.faults import disk, inside
-from benchmarks.faults.judge import Outcome, Part
+from benchmarks.faults.judge import Outcome, Part, is_before_our_code
 from benchmarks.faults.provider import TOKENS_PER_ANSWER, FaultyProvider, key_for
 
 from support.builders import make_case, make_corpus
@@ -228,7 +228,7 @@ class _Trial:
             if part.status not in (0, 1, 2, 3, 4, -(part.signal or SIGKILL)):
                 self.outcome.wrong_endings.append(f"exit {part.status}")
         for part, _ in started:
-            never_started = "init_import_site" in part.log  # Python's own exit 1 on Ctrl-C.
+            never_started = is_before_our_code(part.log)  # Python's own exit 1 on Ctrl-C.
             if part.status in (0, 1) and "Report: " not in part.log and not never_started:
                 self.outcome.wrong_endings.append(f"exit {part.status} without a report")
             self._read_the_files(part)
