@@ -28,6 +28,8 @@ class Allowance:
     requests: int
     """The most that can be sent, retries included."""
     typical_tokens: float
+    cautious_tokens: int
+    """For one attempt each, like `typical_tokens`."""
     most_tokens: float
     token_cap: float
     request_bytes: Sequence[int]
@@ -57,8 +59,8 @@ def allow(
     token_cap = inf
     if price and max_usd is not None:
         token_cap = (max_usd - (lost.usd or 0)) * 1e6 / price - chargeable_tokens(spent)
-    most_tokens = sum(map(cautious_tokens, sizes))
-    most_tokens += max(0, most - len(sizes)) * cautious_tokens(largest)
+    cautious = sum(map(cautious_tokens, sizes))
+    most_tokens = cautious + max(0, most - len(sizes)) * cautious_tokens(largest)
     if price and setup.settings.monthly_max_usd is not None:
         token_cap = min(token_cap, most_tokens)  # What the ledger will reserve.
     return Allowance(
@@ -67,6 +69,7 @@ def allow(
         lost_requests=lost.requests,
         requests=most,
         typical_tokens=sum(sizes) / TYPICAL_BYTES_PER_TOKEN,
+        cautious_tokens=cautious,
         most_tokens=max(0, min(most_tokens, token_cap)),
         token_cap=token_cap,
         request_bytes=sizes,
@@ -94,16 +97,13 @@ def require_enough(allowance: Allowance, setup: Setup) -> None:
         )
     # The last request needs room for its cautious reservation on top of what the others cost.
     needed = allowance.typical_tokens + cautious_tokens(max(allowance.request_bytes, default=0))
-    if allowance.needed_requests and min(needed, _cautious(allowance)) > allowance.token_cap:
+    least = min(needed, allowance.cautious_tokens or inf)
+    if allowance.needed_requests and least > allowance.token_cap:
         raise Refusal(
             f"max-usd: {usd(settings.max_usd)} does not cover this run, which needs about "
             f"{usd(usd_for(needed, price))} more. No request was sent. Raise the cap; "
             "`system1 plan` gives the estimate."
         )
-
-
-def _cautious(allowance: Allowance) -> float:
-    return sum(map(cautious_tokens, allowance.request_bytes)) or inf
 
 
 def _raise_by(missing: int, setup: Setup) -> str:

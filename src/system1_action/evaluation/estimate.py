@@ -12,7 +12,7 @@ from system1_action.evaluation.earlier import Earlier
 from system1_action.evaluation.planning import check_freeze, make_plan
 from system1_action.evaluation.setup import Setup
 from system1_action.numbers import counted, percent, usd
-from system1_action.running.budget import cautious_tokens, usd_for
+from system1_action.running.budget import usd_for
 from system1_action.vocabulary import Model, RunSplit
 
 CLAIMED_BOUNDS = (0.05, 0.01)
@@ -100,7 +100,7 @@ def estimate(setup: Setup, inputs: Inputs, context: Context) -> Estimate:
         reused_answers=len(plan.carried),
         max_requests=setup.settings.max_requests,
         typical_usd=usd_for(allowance.typical_tokens, price),
-        cautious_usd=usd_for(sum(map(cautious_tokens, allowance.request_bytes)), price),
+        cautious_usd=usd_for(allowance.cautious_tokens, price),
         least_seconds=max(0, len(plan.asks) - 1) / rate if rate else None,
         refusal=refusal,
         unsafe_cases=len(unsafe),

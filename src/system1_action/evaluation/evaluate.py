@@ -165,9 +165,8 @@ def _confirm_drift(setup: Setup, plan: Plan, runner: Runner, budget: Budget, sto
         return
     records = runner.records
     so_far = redact(assemble_report(plan.header, records, status="running", finished_at=None))
-    thresholds = None if setup.settings.subject else setup.settings.thresholds
     doubtful = cases_to_confirm(
-        plan.drift_baseline.all_records, so_far.records, thresholds=thresholds
+        plan.drift_baseline.all_records, so_far.records, thresholds=setup.thresholds
     )
     cases, asked = {case.id: case for case in plan.cases}, {record.key for record in records}
     asks = [ask for ask in (Ask(cases[name], 2) for name in doubtful) if ask.key not in asked]
@@ -208,5 +207,5 @@ def _drift(setup: Setup, plan: Plan, audit: RedactedReport) -> Drift | None:
         audit.all_records,
         baseline_run_id=baseline.run_id,
         baseline_at=baseline.started_at,
-        thresholds=None if setup.settings.subject else setup.settings.thresholds,
+        thresholds=setup.thresholds,
     )

@@ -11,6 +11,7 @@ from pathlib import Path
 from system1_action.clock import timestamp
 from system1_action.corpus.cases import Case, Corpus
 from system1_action.corpus.loading import load_corpus
+from system1_action.decisions import Thresholds
 from system1_action.digests import sha256
 from system1_action.errors import Refusal
 from system1_action.providers import local
@@ -35,6 +36,11 @@ class Setup:
     @property
     def is_paid(self) -> bool:
         return self.endpoint.provider != "local"
+
+    @property
+    def thresholds(self) -> Thresholds | None:
+        """None for a user's subject, which has its own rule."""
+        return None if self.settings.subject else self.settings.thresholds
 
     @property
     def limits(self) -> Limits:

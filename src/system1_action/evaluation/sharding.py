@@ -15,7 +15,7 @@ from system1_action.evaluation.planning import check_combination, check_freeze, 
 from system1_action.evaluation.setup import Setup
 from system1_action.ledger.admission import other_division_refusal
 from system1_action.ledger.book import Ledger
-from system1_action.reports.assembly import RunHeader, assemble_report
+from system1_action.reports.assembly import assemble_report, header_of
 from system1_action.reports.documents import PrivateConfig, RedactedReport, Report
 from system1_action.reports.freeze import differences, fingerprint_sha256, fingerprints
 
@@ -64,7 +64,7 @@ def merge_shards(parts: Mapping[str, Part]) -> Report:
         "source": first.source.model_copy(update={"fork": any(p.source.fork for p in ordered)}),
         "case_order": case_order,
     }
-    header = RunHeader(**{name: getattr(first, name) for name in RunHeader.model_fields} | own)
+    header = header_of(first, **own)
     worst = next((part for part in ordered if part.status != "complete"), first)
     return assemble_report(
         header,

@@ -1,6 +1,5 @@
 """Before the first request: claim the held-out cases and reserve the spend, in one write."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from system1_action.errors import Refusal
@@ -83,21 +82,20 @@ class Admission:
     def _refuse_if_taken_over(self, entry: RunEntry) -> None:
         # A folder that was moved has never been a holder, and may go on.
         was_ours = any(charge.holder == self.charge.holder for charge in entry.charges)
-        if was_ours and any(c.holder != self.charge.holder for c in _unsettled(entry.charges)):
+        if was_ours and (last := entry.open_charge) and last.holder != self.charge.holder:
             raise Refusal(
                 "This run was taken up with another output, and has not ended there. No request "
                 "was sent. Wait for it, or resume it with that output."
             )
 
     def _settle_own_earlier_part(self, entry: RunEntry) -> None:
-        last = entry.charges[-1] if entry.charges else None
-        if last and not last.settled and last.holder == self.charge.holder:
+        if (last := entry.open_charge) and last.holder == self.charge.holder:
             usd = None if last.usd is None else self.charge.usd_before
             settle_charge(last, Spent(requests=self.charge.requests_before, usd=usd))
 
     def _take_from_parent(self, index: Index) -> None:
         parent = index.runs.get(self.entry.parent or "")
-        for reserved in _unsettled(parent.charges if parent else []):
+        if parent and (reserved := parent.open_charge):
             reserved.requests = max(0, reserved.requests - self.charge.requests)
             if reserved.usd is not None:
                 reserved.usd = max(0.0, reserved.usd - (self.charge.usd or 0))
@@ -147,10 +145,6 @@ def settle_charge(charge: Charge, spent: Spent) -> None:
     charge.requests = max(0, spent.requests - charge.requests_before)
     charge.usd = None if spent.usd is None else max(0.0, spent.usd - charge.usd_before)
     charge.settled = True
-
-
-def _unsettled(charges: Sequence[Charge]) -> list[Charge]:
-    return [charge for charge in charges[-1:] if not charge.settled]
 
 
 def _amount(value: float) -> str:

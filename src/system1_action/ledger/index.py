@@ -50,6 +50,11 @@ class RunEntry(_Entry):
         """It is running, or it died: the ledger cannot tell which."""
         return self.status == "running"
 
+    @property
+    def open_charge(self) -> Charge | None:
+        """The latest part's reservation, unless it is settled."""
+        return next((charge for charge in self.charges[-1:] if not charge.settled), None)
+
 
 class DriftCheck(_Entry):
     run_id: str

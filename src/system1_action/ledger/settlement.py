@@ -56,9 +56,9 @@ class Settlement:
         for charge in entry.charges:
             if charge.id == self.charge_id:
                 settle_charge(charge, self.spent)
-        if self.charge_id is None and entry.charges and not entry.charges[-1].settled:
+        if self.charge_id is None and (claim := entry.open_charge):
             unused = Spent(requests=0, usd=None if self.spent.usd is None else 0.0)
-            settle_charge(entry.charges[-1], unused)
+            settle_charge(claim, unused)
         entry.status = self.evidence.status
         entry.has_records |= self.has_records
         shards = [run for run in index.runs.values() if run.parent == self.evidence.run_id]

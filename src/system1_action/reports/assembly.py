@@ -30,8 +30,9 @@ class RunHeader(Model):
     case_order: list[str]
 
 
-def header_of(report: Report) -> RunHeader:
-    return RunHeader(**{name: getattr(report, name) for name in RunHeader.model_fields})
+def header_of(report: Report | RedactedReport, **changes: object) -> RunHeader:
+    fields = {name: getattr(report, name) for name in RunHeader.model_fields}
+    return RunHeader.model_validate(fields | changes)
 
 
 def assemble_report(
