@@ -75,10 +75,10 @@ class Step:
         )
         return self._finish(code, log.getvalue(), upload)
 
-    def spawn(self):
+    def spawn(self, env=None):
         self._mark()
         self.process = command.spawn(
-            "action", env=os.environ | self.environment, cwd=self.workspace
+            "action", env=os.environ | self.environment | (env or {}), cwd=self.workspace
         )
         return self.process
 
