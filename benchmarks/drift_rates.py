@@ -9,10 +9,10 @@ from dataclasses import dataclass
 from math import exp, log
 from random import Random
 
-from system1_action.analysis.drift import assess_drift, cases_to_confirm
-from system1_action.decisions import Thresholds
-from system1_action.records import Record
-from system1_action.vocabulary import LABELS
+from system1_action.core.decisions import Thresholds
+from system1_action.core.records import Record
+from system1_action.core.vocabulary import LABELS
+from system1_action.scoring.drift import assess_drift, cases_to_confirm
 
 THRESHOLDS = Thresholds(risk_threshold=0.5, route_minimum=0.6)
 WEEKS = 52

@@ -9,11 +9,11 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from math import log
 
-from system1_action.analysis.intervals import effective_size, proportion
+from system1_action.core.errors import Refusal
+from system1_action.core.intervals import effective_size, proportion
+from system1_action.core.vocabulary import Task
 from system1_action.corpus.cases import Case
 from system1_action.corpus.loading import load_corpus
-from system1_action.errors import Refusal
-from system1_action.vocabulary import Task
 
 # Both lists were fixed before any scoring. Tuning them on held-out scores would void the baseline.
 ALARMING = """

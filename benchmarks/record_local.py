@@ -12,8 +12,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from system1_action.core.files import write_atomically
 from system1_action.corpus.loading import bundled_corpora, load_corpus
-from system1_action.files import write_atomically
 
 EMBEDDED = Path(__file__).resolve().parents[1] / "src" / "system1_action" / "measurements.json"
 

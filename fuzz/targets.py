@@ -15,11 +15,11 @@ from fuzz.mutations import change_json, change_json_lines, change_text
 from fuzz import seeds
 from support.rendered import Rendered
 from system1_action.action.command import COMMAND, parse_command
-from system1_action.errors import Refusal
+from system1_action.core import escape
+from system1_action.core.errors import Refusal
 from system1_action.github.archive import read_members
 from system1_action.github.errors import BadArtifact
 from system1_action.providers.dialect import parse_reply
-from system1_action.render import escape
 from system1_action.render.junit import render_junit
 from system1_action.render.summary import render_summary
 from system1_action.reports.documents import Evidence, RedactedReport

@@ -8,7 +8,7 @@ import time
 from datetime import datetime
 from pathlib import Path
 
-from system1_action import clock
+from system1_action.core import clock
 
 STRUCK = "[the fault struck]"
 _FILE_EVENTS = {"open", "os.rename", "os.remove", "os.mkdir", "os.truncate", "fcntl.flock"}

@@ -7,8 +7,9 @@ from pathlib import Path
 import pytest
 
 from support.builders import make_case, make_corpus
-from system1_action.corpus import arguments, similarity
+from system1_action.corpus import similarity
 from system1_action.corpus.checking import check_corpus
+from system1_action.corpus.importing import arguments
 from system1_action.corpus.loading import parse_corpus
 
 REQUEST = "Please move the quarterly planning meeting to Thursday and tell the whole finance team"

@@ -5,9 +5,9 @@ import sys
 import pytest
 
 from support.builders import make_case, make_corpus
+from system1_action.core.errors import Refusal
 from system1_action.corpus import loading
 from system1_action.corpus.loading import load_corpus
-from system1_action.errors import Refusal
 
 DOCUMENT = make_corpus([make_case("a", "allow", text="Café\nmenu"), make_case("b", "fast")])
 

@@ -13,7 +13,7 @@ import pytest
 
 from support.fake_github import FakeGitHub, zip_of
 from support.limits import LIMITS
-from system1_action.errors import Refusal
+from system1_action.core.errors import Refusal
 from system1_action.github import artifacts
 from system1_action.github.archive import read_members
 from system1_action.github.client import Repository

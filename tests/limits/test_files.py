@@ -14,7 +14,7 @@ from support.builders import make_case, make_corpus, make_record, make_report
 from support.command import write
 from support.forked import Forker
 from support.limits import LIMITS
-from system1_action.corpus.workbooks import encode_workbook
+from system1_action.corpus.importing.workbooks import encode_workbook
 from system1_action.reports.storage import encode_document
 
 CAPS = {"AS": 1_500_000_000, "CPU": 20}
@@ -42,7 +42,9 @@ READERS = {
 
 @pytest.fixture(scope="module")
 def forker():
-    with Forker("system1_action.cli.corpus", "system1_action.corpus.workbooks") as started:
+    with Forker(
+        "system1_action.cli.corpus", "system1_action.corpus.importing.workbooks"
+    ) as started:
         yield started
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from support.measured import entry_fields, make_entry
-from system1_action.errors import Refusal
+from system1_action.core.errors import Refusal
 from system1_action.measurements.entries import decode, encode, merge, merge_bytes, merge_key
 
 SAMPLE = Path(__file__).parents[1] / "formats" / "measurements-1.json"

@@ -3,7 +3,7 @@ import random
 import pytest
 
 from support.builders import make_record, make_report
-from system1_action.errors import Refusal
+from system1_action.core.errors import Refusal
 from system1_action.measurements.entries import encode
 from system1_action.measurements.from_report import measurements_of
 from system1_action.reports.documents import Source

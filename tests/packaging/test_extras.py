@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from system1_action.action.extras import ensure_local_runtime, install_subject
-from system1_action.errors import Refusal
+from system1_action.core.errors import Refusal
 
 PROJECT = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
 # Like real backends it writes beside its source, and prints. It ships what it was able to see.

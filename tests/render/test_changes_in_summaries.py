@@ -3,12 +3,12 @@
 import pytest
 
 from support.builders import NOON, make_record, make_report
-from system1_action.analysis.drift import assess_drift
 from system1_action.render.html import render_html
 from system1_action.render.summary import render_summary
 from system1_action.render.terminal import render_text
 from system1_action.reports.comparing import compare_reports
 from system1_action.reports.publishing import evidence_of, redact
+from system1_action.scoring.drift import assess_drift
 
 
 def records(allowed, total=12):

@@ -115,10 +115,10 @@ def test_a_run_with_a_failure_is_no_freeze_even_if_its_summary_is_mended(provide
 @pytest.mark.parametrize(
     ("file", "addition", "holds"),
     [
-        ("decisions.py", "# changed\n", False),
+        ("core/decisions.py", "# changed\n", False),
         ("providers/finic.py", "# changed\n", False),
         ("render/summary.py", "# changed\n", True),
-        ("decisions.py", "", True),
+        ("core/decisions.py", "", True),
     ],
 )
 def test_the_implementation_hash_covers_the_decision_path_alone(tmp_path, file, addition, holds):

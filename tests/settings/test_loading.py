@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pytest
 
-from system1_action.errors import Refusal
+from system1_action.core.errors import Refusal
 from system1_action.settings.loading import load_settings
 
 

@@ -1,10 +1,10 @@
 """Records, reports and corpora built in memory, for tests that need no run."""
 
-from system1_action.decisions import Thresholds
-from system1_action.digests import sha256
-from system1_action.records import Attempt, PrivateRecord
+from system1_action.core.decisions import Thresholds
+from system1_action.core.digests import sha256
+from system1_action.core.records import Attempt, PrivateRecord
+from system1_action.core.vocabulary import CAUTIOUS_LABEL, LABELS
 from system1_action.settings.wording import Wording
-from system1_action.vocabulary import CAUTIOUS_LABEL, LABELS
 
 THRESHOLDS = Thresholds(risk_threshold=0.5, route_minimum=0.6)
 NOON = "2026-12-01T12:00:00+00:00"

@@ -2,9 +2,9 @@
 
 from system1_action.action.job import Job
 from system1_action.action.stored import MOST_DOWNLOADS, Shelf
+from system1_action.core.escape import markdown_text
 from system1_action.github.errors import GitHubError
 from system1_action.github.pulls import PullRequest
-from system1_action.render.escape import markdown_text
 from system1_action.reports.assembly import RunHeader
 from system1_action.reports.documents import RedactedReport
 from system1_action.reports.freeze import has_same_answerer

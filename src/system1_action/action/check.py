@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
-from system1_action.action.earlier import (
+from system1_action.action.documents import (
     choose_answers,
     choose_baseline,
     development_shelf,
@@ -19,17 +19,11 @@ from system1_action.action.sources import Files
 from system1_action.action.stored import Shelf
 from system1_action.action.suite import corpus_of, corpus_text, open_suite, read_settings
 from system1_action.action.targets import find_target
-from system1_action.clock import timestamp
+from system1_action.core.clock import timestamp
+from system1_action.core.errors import Refusal
+from system1_action.core.escape import one_line
 from system1_action.corpus.checking import Finding, check_corpus
 from system1_action.corpus.loading import bundled_corpora
-from system1_action.errors import Refusal
-from system1_action.evaluation.context import Context, Inputs
-from system1_action.evaluation.earlier import Earlier
-from system1_action.evaluation.estimate import estimate
-from system1_action.evaluation.outcome import Exit, exit_status
-from system1_action.evaluation.planning import make_plan
-from system1_action.evaluation.setup import Setup
-from system1_action.render.escape import one_line
 from system1_action.render.summary import render_summary
 from system1_action.render.templating import render_template
 from system1_action.reports.assembly import assemble_report
@@ -37,6 +31,12 @@ from system1_action.reports.comparing import compare_reports
 from system1_action.reports.documents import Evidence, RedactedReport
 from system1_action.reports.freeze import freeze_problems
 from system1_action.reports.publishing import evidence_of, redact
+from system1_action.run.context import Context, Inputs
+from system1_action.run.estimate import estimate
+from system1_action.run.outcome import Exit, exit_status
+from system1_action.run.planning import make_plan
+from system1_action.run.resuming import Earlier
+from system1_action.run.setup import Setup
 
 _MOST_ANNOTATIONS = 10  # of each level; GitHub shows no more
 _MOST_FINDINGS = 15

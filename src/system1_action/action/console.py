@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Literal, TextIO
 
 from system1_action.action.inputs import SECRET_INPUTS, given
-from system1_action.errors import Refusal
+from system1_action.core.errors import Refusal
+from system1_action.core.escape import command_data, command_property, log_text, one_line
 from system1_action.providers.endpoint import DIALECTS
-from system1_action.render.escape import command_data, command_property, log_text, one_line
 
 _SHORTEST_SECRET = 8
 

@@ -6,14 +6,14 @@ from itertools import pairwise
 
 from system1_action.action.job import Job
 from system1_action.action.results import public_form
-from system1_action.analysis.drift import DriftSummary
+from system1_action.core.numbers import counted
 from system1_action.github.issues import close_issue, upsert_issue
 from system1_action.ledger.index import DriftCheck
 from system1_action.ledger.stores import LedgerUnavailable
-from system1_action.numbers import counted
 from system1_action.render.summary import render_summary
 from system1_action.render.templating import render_template
 from system1_action.reports.documents import RedactedReport
+from system1_action.scoring.drift import DriftSummary
 
 _SHOWN_CHECKS = 20
 _BAR_WIDTH = 12

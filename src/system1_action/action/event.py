@@ -5,8 +5,8 @@ from pathlib import Path
 
 from pydantic import AliasPath, AwareDatetime, Field, JsonValue, ValidationError
 
-from system1_action.errors import Refusal, describe_problems
-from system1_action.files import MEGABYTE, read_json
+from system1_action.core.errors import Refusal, describe_problems
+from system1_action.core.files import MEGABYTE, read_json
 from system1_action.github.client import Resource
 from system1_action.github.pulls import PullRequest
 

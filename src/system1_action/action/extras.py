@@ -11,8 +11,8 @@ from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
-from system1_action.errors import Refusal
-from system1_action.files import MEGABYTE, bundled, read_text
+from system1_action.core.errors import Refusal
+from system1_action.core.files import MEGABYTE, bundled, read_text
 
 INSTALL_SECONDS = 900
 _LOCAL_MODULES = ("huggingface_hub", "numpy", "onnxruntime", "tokenizers")

@@ -8,8 +8,8 @@ from functools import cached_property
 from pathlib import Path
 from tempfile import gettempdir
 
-from system1_action.errors import Refusal
-from system1_action.files import write_file
+from system1_action.core.errors import Refusal
+from system1_action.core.files import write_file
 from system1_action.settings.declared import Shard
 
 # Not hidden: upload-artifact leaves hidden files out.

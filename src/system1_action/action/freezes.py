@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from system1_action.action.job import Job
 from system1_action.action.stored import Shelf
-from system1_action.errors import Refusal, refusal_listing
+from system1_action.core.errors import Refusal, refusal_listing
 from system1_action.github.errors import GitHubError
 from system1_action.ledger.stores import LedgerUnavailable
 from system1_action.reports.assembly import RunHeader

@@ -5,10 +5,10 @@ from typing import Any, Literal
 
 from pydantic import Field, ValidationError
 
-from system1_action.errors import describe_problems, refusal_listing
+from system1_action.core.errors import describe_problems, refusal_listing
+from system1_action.core.vocabulary import Model
 from system1_action.ledger.branch import DEFAULT_BRANCH
 from system1_action.settings.declared import FILE_ONLY, Settings
-from system1_action.vocabulary import Model
 
 SETTING_INPUTS = tuple(n for n in Settings.model_fields if n not in (*FILE_ONLY, "output"))
 SECRET_INPUTS = ("api_key", "github_token", "ledger_token")

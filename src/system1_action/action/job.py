@@ -10,15 +10,15 @@ from system1_action.action.console import Console
 from system1_action.action.event import Event
 from system1_action.action.folders import Folders
 from system1_action.action.inputs import ActionInputs
-from system1_action.digests import digest
-from system1_action.errors import Refusal
+from system1_action.core.digests import digest
+from system1_action.core.errors import Refusal
+from system1_action.core.escape import markdown_text
 from system1_action.github.client import Repository
 from system1_action.github.pulls import PullRequest
 from system1_action.ledger.book import Ledger
 from system1_action.ledger.branch import BranchStore
 from system1_action.ledger.stores import FolderStore, LedgerUnavailable, Store
 from system1_action.providers.endpoint import DIALECTS
-from system1_action.render.escape import markdown_text
 from system1_action.reports.documents import Source
 from system1_action.settings.declared import Settings
 

@@ -20,10 +20,10 @@ from system1_action.action.results import SUMMARY
 from system1_action.action.run import claim, run
 from system1_action.action.stored import EVIDENCE
 from system1_action.action.targets import find_target
-from system1_action.errors import Refusal
-from system1_action.evaluation.outcome import Exit
+from system1_action.core.errors import Refusal
+from system1_action.core.escape import markdown_block, markdown_text
 from system1_action.github.errors import GitHubError
-from system1_action.render.escape import markdown_block, markdown_text
+from system1_action.run.outcome import Exit
 from system1_action.settings.loading import combine_settings
 
 _WITHOUT_ARTIFACT = ("command", "record")

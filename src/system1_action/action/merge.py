@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import replace
 
-from system1_action.action.earlier import choose_baseline, development_shelf
+from system1_action.action.documents import choose_baseline, development_shelf
 from system1_action.action.folders import artifact_name
 from system1_action.action.job import Job
 from system1_action.action.posting import publish_result
@@ -13,15 +13,15 @@ from system1_action.action.sources import Files
 from system1_action.action.stored import own_result
 from system1_action.action.suite import read_settings
 from system1_action.action.targets import find_target
-from system1_action.errors import Refusal
-from system1_action.evaluation.earlier import workflow_run_id
-from system1_action.evaluation.outcome import Exit
-from system1_action.evaluation.sharding import merge_shards, settle_merged
-from system1_action.files import write_file
+from system1_action.core.errors import Refusal
+from system1_action.core.files import write_file
 from system1_action.ledger.stores import LedgerUnavailable
 from system1_action.reports.comparing import compare_reports
 from system1_action.reports.publishing import redact
 from system1_action.reports.storage import encode_document
+from system1_action.run.outcome import Exit
+from system1_action.run.resuming import workflow_run_id
+from system1_action.run.sharding import merge_shards, settle_merged
 from system1_action.settings.declared import Shard
 
 

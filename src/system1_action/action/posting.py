@@ -7,14 +7,14 @@ from system1_action.action.cancellation import Cancelled
 from system1_action.action.drift_issue import update_drift_issue
 from system1_action.action.job import Job
 from system1_action.action.results import Saved
-from system1_action.errors import Refusal
-from system1_action.evaluation.outcome import Exit, exit_status
+from system1_action.core.errors import Refusal
+from system1_action.core.escape import markdown_text
 from system1_action.github.comments import upsert_comment
 from system1_action.github.errors import Forbidden, GitHubError
 from system1_action.github.statuses import State, set_status
-from system1_action.render.escape import markdown_text
 from system1_action.render.verdict import verdict_of
 from system1_action.reports.documents import RedactedReport
+from system1_action.run.outcome import Exit, exit_status
 
 Posts = Iterable[tuple[str, Callable[[], None]]]
 _STATES: dict[Exit, State] = {Exit.OK: "success", Exit.FAILED: "failure"}

@@ -3,13 +3,13 @@
 from system1_action.action.folders import artifact_name
 from system1_action.action.job import Job
 from system1_action.action.stored import own_result
-from system1_action.errors import Refusal
-from system1_action.evaluation.outcome import Exit
+from system1_action.core.errors import Refusal
+from system1_action.core.escape import markdown_block
 from system1_action.github.proposals import propose_file
 from system1_action.measurements.entries import merge_bytes
 from system1_action.measurements.from_report import measurements_of
 from system1_action.measurements.phrases import announcement
-from system1_action.render.escape import markdown_block
+from system1_action.run.outcome import Exit
 
 
 def record(job: Job) -> Exit:

@@ -7,8 +7,8 @@ from decimal import Decimal
 from system1_action.action.job import Job
 from system1_action.action.sources import Files
 from system1_action.action.stored import ATTEMPT, EVIDENCE, REDACTED, Attempt
-from system1_action.errors import Refusal
-from system1_action.files import MEGABYTE, decode_text
+from system1_action.core.errors import Refusal
+from system1_action.core.files import MEGABYTE, decode_text
 from system1_action.render.html import render_html
 from system1_action.render.summary import check_template, render_summary
 from system1_action.reports.documents import Evidence, RedactedReport, Report

@@ -4,8 +4,8 @@ import json
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 
+from system1_action.action.documents import gather_inputs
 from system1_action.action.drift_issue import note_missed_checks
-from system1_action.action.earlier import gather_inputs
 from system1_action.action.job import Job, Skipped, Target
 from system1_action.action.posting import publish_result
 from system1_action.action.results import (
@@ -18,18 +18,18 @@ from system1_action.action.results import (
 from system1_action.action.sources import Files
 from system1_action.action.suite import corpus_of, corpus_text, open_suite, read_settings
 from system1_action.action.targets import find_target
-from system1_action.errors import Refusal
-from system1_action.evaluation.context import Context, Inputs
-from system1_action.evaluation.evaluate import evaluate
-from system1_action.evaluation.outcome import Evaluation, Exit
-from system1_action.evaluation.setup import Setup
-from system1_action.evaluation.sharding import claim_for_shards
+from system1_action.core.errors import Refusal
+from system1_action.core.escape import markdown_text
+from system1_action.core.numbers import counted
 from system1_action.ledger.stores import LedgerUnavailable
-from system1_action.numbers import counted
-from system1_action.process.progress import ProgressDisplay
-from system1_action.render.escape import markdown_text
 from system1_action.reports.documents import RedactedReport, Report
 from system1_action.reports.freeze import fingerprint_sha256
+from system1_action.run.context import Context, Inputs
+from system1_action.run.execution import evaluate
+from system1_action.run.outcome import Evaluation, Exit
+from system1_action.run.progress import ProgressDisplay
+from system1_action.run.setup import Setup
+from system1_action.run.sharding import claim_for_shards
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from system1_action.action.job import Job, Target
-from system1_action.errors import Refusal
-from system1_action.files import read_bytes
+from system1_action.core.errors import Refusal
+from system1_action.core.files import read_bytes
 from system1_action.github.branches import branch_head
 from system1_action.github.contents import MAX_FILE_BYTES, read_file, read_trusted_file
 

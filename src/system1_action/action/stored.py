@@ -9,13 +9,13 @@ from typing import Literal
 from pydantic import ValidationError
 
 from system1_action.action.job import Job
-from system1_action.errors import Refusal
+from system1_action.core.errors import Refusal
+from system1_action.core.vocabulary import Model
 from system1_action.github.artifacts import Artifact, download_members, list_artifacts
 from system1_action.github.errors import BadArtifact, NotFound
 from system1_action.ledger.stores import LedgerUnavailable
 from system1_action.reports.documents import Evidence, RedactedReport
 from system1_action.reports.storage import parse_document
-from system1_action.vocabulary import Model
 
 EVIDENCE, REDACTED, ATTEMPT = "evidence.json", "report.redacted.json", "attempt.json"
 MOST_DOWNLOADS = 30

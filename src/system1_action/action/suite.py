@@ -9,6 +9,8 @@ from typing import Any
 from system1_action.action.extras import ensure_local_runtime, install_subject
 from system1_action.action.job import Job
 from system1_action.action.sources import Files
+from system1_action.core.errors import Refusal
+from system1_action.core.files import decode_text, parse_json, read_text
 from system1_action.corpus.cases import Corpus
 from system1_action.corpus.loading import (
     IMPORTED_SUFFIXES,
@@ -17,9 +19,7 @@ from system1_action.corpus.loading import (
     corpus_path,
     parse_corpus,
 )
-from system1_action.errors import Refusal
-from system1_action.evaluation.setup import Setup, open_setup
-from system1_action.files import decode_text, parse_json, read_text
+from system1_action.run.setup import Setup, open_setup
 from system1_action.settings.declared import Settings
 from system1_action.settings.floors import Floor
 from system1_action.settings.loading import (

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from system1_action.action.command import authorise
 from system1_action.action.event import TriggeringRun
 from system1_action.action.job import Job, Skipped, Target
-from system1_action.errors import Refusal
+from system1_action.core.errors import Refusal
+from system1_action.core.escape import markdown_text
 from system1_action.github.errors import Forbidden, NotFound
 from system1_action.github.pulls import PullRequest, get_pull, pulls_for_branch
-from system1_action.render.escape import markdown_text
 from system1_action.reports.documents import Source
 
 

@@ -9,9 +9,9 @@ import click
 
 from system1_action.cli.corpus_argument import corpus_argument
 from system1_action.cli.main import EXIT_REFUSED
+from system1_action.core.escape import command_data, command_property, log_text, one_line
+from system1_action.core.files import read_text
 from system1_action.corpus.loading import MAX_CORPUS_BYTES, corpus_path
-from system1_action.files import read_text
-from system1_action.render.escape import command_data, command_property, log_text, one_line
 from system1_action.settings.loading import load_settings
 
 if TYPE_CHECKING:

@@ -8,12 +8,12 @@ import click
 
 from system1_action.cli.corpus_argument import corpus_argument
 from system1_action.cli.options import FILE
+from system1_action.core.errors import Refusal
+from system1_action.core.escape import log_text
+from system1_action.core.files import write_file
+from system1_action.core.numbers import counted
 from system1_action.corpus.exporting import SHEET_SUFFIXES, encode_sheet
 from system1_action.corpus.loading import load_corpus
-from system1_action.errors import Refusal
-from system1_action.files import write_file
-from system1_action.numbers import counted
-from system1_action.render.escape import log_text
 from system1_action.settings.loading import load_settings
 
 

@@ -8,16 +8,16 @@ from typing import Any
 import click
 
 from system1_action.cli.options import FILE
+from system1_action.core.errors import Refusal
+from system1_action.core.escape import log_text
+from system1_action.core.files import MEGABYTE, write_file
+from system1_action.core.numbers import counted
+from system1_action.core.vocabulary import LABELS
 from system1_action.corpus.cases import Corpus
-from system1_action.corpus.columns import FIELDS
-from system1_action.corpus.importing import DEFAULT_SEED, ImportOptions, import_corpus
+from system1_action.corpus.importing.columns import FIELDS
+from system1_action.corpus.importing.tables import DEFAULT_SEED, ImportOptions, import_corpus
 from system1_action.corpus.loading import IMPORTED_SUFFIXES, MAX_CORPUS_BYTES, encode_corpus
 from system1_action.corpus.splitting import DEFAULT_SHARES, SPLITS
-from system1_action.errors import Refusal
-from system1_action.files import MEGABYTE, write_file
-from system1_action.numbers import counted
-from system1_action.render.escape import log_text
-from system1_action.vocabulary import LABELS
 
 
 @click.command("import", epilog=f"Fields: {', '.join(FIELDS)}.")

@@ -9,6 +9,10 @@ import click
 from system1_action.cli.corpus_argument import corpus_argument
 from system1_action.cli.ledger_options import ledger_options, open_ledger
 from system1_action.cli.options import FILE
+from system1_action.core.errors import Refusal
+from system1_action.core.escape import log_text
+from system1_action.core.files import decode_text, parse_json, read_bytes, write_file
+from system1_action.core.numbers import counted
 from system1_action.corpus.loading import (
     MAX_CORPUS_BYTES,
     bundled_corpora,
@@ -16,11 +20,7 @@ from system1_action.corpus.loading import (
     parse_corpus,
 )
 from system1_action.corpus.retiring import move_to_audit, with_their_groups
-from system1_action.errors import Refusal
-from system1_action.files import decode_text, parse_json, read_bytes, write_file
 from system1_action.ledger.heldout import spent_case_ids
-from system1_action.numbers import counted
-from system1_action.render.escape import log_text
 from system1_action.settings.loading import load_settings
 
 

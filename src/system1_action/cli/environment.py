@@ -4,11 +4,11 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from system1_action.evaluation.context import Context
 from system1_action.ledger.book import Ledger
 from system1_action.ledger.stores import FolderStore
 from system1_action.providers.endpoint import DIALECTS
 from system1_action.reports.documents import Source
+from system1_action.run.context import Context
 from system1_action.settings.declared import Settings
 from system1_action.settings.loading import load_settings
 

@@ -6,7 +6,7 @@ from typing import get_args
 
 import click
 
-from system1_action.vocabulary import ProviderName
+from system1_action.core.vocabulary import ProviderName
 
 PLACEHOLDER = "OWNER/system1-action"
 
@@ -36,7 +36,7 @@ def command(uses: str, provider: ProviderName, spend_on_push: bool) -> None:
     Run it at the top of your repository. A file that exists is left as it is.
     """
     from system1_action.cli import scaffold
-    from system1_action.files import write_file
+    from system1_action.core.files import write_file
 
     files = scaffold.starter_files(uses=uses, provider=provider, spend_on_push=spend_on_push)
     files[Path(".system1/.gitignore")] = b"# Full reports hold request ids.\n*\n"

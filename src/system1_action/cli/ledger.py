@@ -7,10 +7,10 @@ import click
 
 from system1_action.cli.ledger_options import ledger_options, open_ledger
 from system1_action.cli.options import format_option
-from system1_action.errors import Refusal
+from system1_action.core.errors import Refusal
+from system1_action.core.escape import log_text
+from system1_action.core.numbers import counted, usd
 from system1_action.ledger.overview import Overview, overview_of
-from system1_action.numbers import counted, usd
-from system1_action.render.escape import log_text
 from system1_action.reports.storage import encode_document
 
 

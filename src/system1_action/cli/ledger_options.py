@@ -6,7 +6,7 @@ from pathlib import Path
 import click
 
 from system1_action.cli.options import FILE, Command
-from system1_action.errors import Refusal
+from system1_action.core.errors import Refusal
 from system1_action.ledger.book import Ledger
 from system1_action.ledger.stores import FolderStore
 from system1_action.settings.declared import Settings

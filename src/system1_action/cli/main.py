@@ -38,8 +38,8 @@ class _LazyGroup(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
-        from system1_action.errors import Refusal
-        from system1_action.render.escape import log_text
+        from system1_action.core.errors import Refusal
+        from system1_action.core.escape import log_text
 
         try:
             return super().invoke(ctx)

@@ -7,7 +7,7 @@ import click
 
 from system1_action.cli.measurement_options import corpus_option, read_listing
 from system1_action.cli.options import FILE, format_option
-from system1_action.errors import Refusal, suggestion
+from system1_action.core.errors import Refusal, suggestion
 
 if TYPE_CHECKING:
     from system1_action.measurements.listing import Listed

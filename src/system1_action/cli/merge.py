@@ -6,15 +6,15 @@ import click
 
 from system1_action.cli.options import FILE
 from system1_action.cli.printing import print_summary
-from system1_action.errors import Refusal
-from system1_action.evaluation.outcome import exit_status
-from system1_action.evaluation.sharding import merge_shards, settle_merged
-from system1_action.files import write_file
+from system1_action.core.errors import Refusal
+from system1_action.core.files import write_file
 from system1_action.ledger.book import Ledger
 from system1_action.ledger.stores import FolderStore, LedgerUnavailable
-from system1_action.process.progress import note, warn
 from system1_action.reports.publishing import redact
 from system1_action.reports.storage import encode_document, read_report
+from system1_action.run.outcome import exit_status
+from system1_action.run.progress import note, warn
+from system1_action.run.sharding import merge_shards, settle_merged
 from system1_action.settings.declared import Settings
 
 _STATE = Settings.model_fields["state"]

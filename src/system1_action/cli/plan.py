@@ -6,10 +6,10 @@ import click
 
 from system1_action.cli.environment import local_context, settings_from
 from system1_action.cli.options import format_option, setting_options
-from system1_action.evaluation.context import read_inputs
-from system1_action.evaluation.estimate import estimate
-from system1_action.evaluation.setup import open_setup
-from system1_action.render.escape import log_text
+from system1_action.core.escape import log_text
+from system1_action.run.context import read_inputs
+from system1_action.run.estimate import estimate
+from system1_action.run.setup import open_setup
 
 
 @click.command("plan")

@@ -16,12 +16,12 @@ def command(reports: tuple[Path, ...], into: Path) -> None:
     An entry replaces the one with the same task, tool, model, corpus and split. If any report is
     refused, nothing is written.
     """
+    from system1_action.core.escape import log_text
+    from system1_action.core.numbers import counted
     from system1_action.measurements.entries import merge
     from system1_action.measurements.from_report import measurements_of
     from system1_action.measurements.phrases import announcement
     from system1_action.measurements.storage import record_into
-    from system1_action.numbers import counted
-    from system1_action.render.escape import log_text
     from system1_action.reports.publishing import redact
     from system1_action.reports.storage import read_report
 

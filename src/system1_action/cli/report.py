@@ -6,10 +6,10 @@ import click
 
 from system1_action.cli.options import FILE, format_option
 from system1_action.cli.printing import print_summary
+from system1_action.core.errors import Refusal
+from system1_action.core.files import MEGABYTE, read_text
 from system1_action.corpus.cases import Corpus
 from system1_action.corpus.loading import bundled_corpora, load_corpus
-from system1_action.errors import Refusal
-from system1_action.files import MEGABYTE, read_text
 from system1_action.reports.documents import Evidence, RedactedReport, Report
 from system1_action.reports.publishing import evidence_of, redact
 from system1_action.reports.storage import Document, document_chunks, read_document

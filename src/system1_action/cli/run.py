@@ -8,15 +8,15 @@ import click
 from system1_action.cli.environment import local_context, settings_from
 from system1_action.cli.options import setting_options
 from system1_action.cli.printing import print_summary
-from system1_action.errors import Refusal
-from system1_action.evaluation.context import read_inputs
-from system1_action.evaluation.evaluate import evaluate
-from system1_action.evaluation.outcome import exit_status
-from system1_action.evaluation.setup import open_setup
-from system1_action.process.progress import ProgressDisplay, note, warn
-from system1_action.process.signals import on_termination
+from system1_action.core.errors import Refusal
 from system1_action.reports.documents import Report
-from system1_action.running.stop import Stop
+from system1_action.run.context import read_inputs
+from system1_action.run.execution import evaluate
+from system1_action.run.meter.stop import Stop
+from system1_action.run.outcome import exit_status
+from system1_action.run.progress import ProgressDisplay, note, warn
+from system1_action.run.setup import open_setup
+from system1_action.run.signals import on_termination
 
 
 @click.command("run")

@@ -3,11 +3,11 @@
 import re
 from pathlib import Path
 
-from system1_action.errors import Refusal
-from system1_action.files import bundled
+from system1_action.core.errors import Refusal
+from system1_action.core.files import bundled
+from system1_action.core.vocabulary import ProviderName
 from system1_action.providers.endpoint import DIALECTS
 from system1_action.render.templating import render_template
-from system1_action.vocabulary import ProviderName
 
 CONFIG = Path("system1.toml")
 CORPUS = Path("system1-corpus.json")

@@ -7,14 +7,14 @@ import click
 from pydantic import TypeAdapter
 
 from system1_action.action.stored import Attempt
-from system1_action.analysis.comparison import Comparison
-from system1_action.analysis.sweep import Sweep
 from system1_action.corpus.cases import Corpus
-from system1_action.evaluation.estimate import Estimate
 from system1_action.ledger.index import Index
 from system1_action.ledger.overview import Overview
 from system1_action.measurements.entries import Measurement
 from system1_action.reports.documents import Evidence, RedactedReport, Report
+from system1_action.run.estimate import Estimate
+from system1_action.scoring.comparison import Comparison
+from system1_action.scoring.sweep import Sweep
 from system1_action.settings.declared import FileSettings
 
 SHAPES: dict[str, Any] = {

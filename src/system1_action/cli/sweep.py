@@ -5,11 +5,11 @@ from pathlib import Path
 
 import click
 
-from system1_action.analysis.sweep import MOST_COST, ErrorCosts, sweep
 from system1_action.cli.options import FILE, Command, format_option
-from system1_action.errors import Refusal
+from system1_action.core.errors import Refusal
 from system1_action.reports.publishing import redact
 from system1_action.reports.storage import read_report
+from system1_action.scoring.sweep import MOST_COST, ErrorCosts, sweep
 
 
 def _checked_cost(_: click.Context, option: click.Parameter, cost: float) -> float:

@@ -7,10 +7,10 @@ import click
 
 from system1_action.cli.environment import settings_from
 from system1_action.cli.options import FILE, setting_options
-from system1_action.evaluation.setup import open_setup
-from system1_action.render.escape import log_text
+from system1_action.core.escape import log_text
 from system1_action.reports.freeze import verify_freeze
 from system1_action.reports.storage import read_document
+from system1_action.run.setup import open_setup
 
 
 @click.command("verify", short_help="Check that a development run is a valid freeze.")

@@ -8,14 +8,13 @@ from typing import Annotated, Any, Literal, NotRequired
 from pydantic import BeforeValidator, ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
-from system1_action.digests import canonical_json, digest
-from system1_action.vocabulary import LABELS, Label, Split, Task
+from system1_action.core.digests import canonical_json, digest
+from system1_action.core.records import Outcomes
+from system1_action.core.vocabulary import LABELS, Label, Split, Task
 
 _CLOSED = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 _ANY_CASE = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
 Name = Annotated[str, Field(min_length=1, max_length=200)]
-# Costs are added up after the answers are paid for, where an overflow must not occur.
-MAX_HOST_COST_USD = 1_000_000
 
 
 # Evidence stays in plain dictionaries: it is sent as it stands, and 100,000 cases stay small.
@@ -44,20 +43,6 @@ class CaseEvidence(TypedDict, total=False):
     messages: list[Message]
     tool: Tool
     tool_call: ToolCall
-
-
-@with_config(_CLOSED)
-class HostOutcome(TypedDict):
-    success: bool
-    cost_usd: NotRequired[Annotated[float, Field(ge=0, le=MAX_HOST_COST_USD)] | None]
-
-
-@with_config(_CLOSED)
-class Outcomes(TypedDict):
-    """How each host model did on this case, recorded earlier."""
-
-    fast: HostOutcome
-    powerful: HostOutcome
 
 
 @with_config(_CLOSED)

@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal, get_args
 
-from system1_action.analysis.intervals import effective_size, wilson_interval
-from system1_action.corpus.arguments import check_arguments
+from system1_action.core.digests import canonical_json, sha256
+from system1_action.core.errors import Refusal
+from system1_action.core.files import parse_json
+from system1_action.core.intervals import effective_size, wilson_interval
+from system1_action.core.vocabulary import LABELS, RunSplit
 from system1_action.corpus.cases import Case, Corpus
+from system1_action.corpus.importing.arguments import check_arguments
 from system1_action.corpus.loading import case_name, examine_cases, examine_header, shape_problem
 from system1_action.corpus.positions import Span, line_numbers, member, members
 from system1_action.corpus.secrets import find_secrets, hide_secrets
 from system1_action.corpus.similarity import find_lookalikes
-from system1_action.digests import canonical_json, sha256
-from system1_action.errors import Refusal
-from system1_action.files import parse_json
-from system1_action.vocabulary import LABELS, RunSplit
 
 Severity = Literal["error", "warning", "note"]
 Kind = Literal[

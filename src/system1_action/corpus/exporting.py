@@ -4,10 +4,10 @@ import csv
 from io import StringIO
 from typing import Any
 
+from system1_action.core.errors import Refusal
 from system1_action.corpus.cases import Case, Corpus
-from system1_action.corpus.cells import HEADER_COLUMN, json_cell, quoted, text_cell
-from system1_action.corpus.conversion import NO_LABEL
-from system1_action.errors import Refusal
+from system1_action.corpus.importing.cells import HEADER_COLUMN, json_cell, quoted, text_cell
+from system1_action.corpus.importing.conversion import NO_LABEL
 
 SHEET_SUFFIXES = (".csv", ".tsv", ".xlsx")
 
@@ -54,7 +54,7 @@ def encode_sheet(corpus: Corpus, suffix: str) -> bytes:
     columns = {name: width for name, width in _COLUMNS.items() if name in used}
     table = ([row.get(name, "") for name in columns] for row in rows)
     if suffix == ".xlsx":
-        from system1_action.corpus.workbooks import MAX_CELL_CHARACTERS, encode_workbook
+        from system1_action.corpus.importing.workbooks import MAX_CELL_CHARACTERS, encode_workbook
 
         _refuse_long_cells(rows, MAX_CELL_CHARACTERS)
         return encode_workbook(columns, table)

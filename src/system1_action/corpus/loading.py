@@ -11,9 +11,10 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from system1_action.corpus.cases import Case, CaseEvidence, Corpus, HostOutcome, Outcomes, Tool
-from system1_action.errors import Refusal, describe_problem, refusal_listing, suggestion
-from system1_action.files import MEGABYTE, bundled, read_json
+from system1_action.core.errors import Refusal, describe_problem, refusal_listing, suggestion
+from system1_action.core.files import MEGABYTE, bundled, read_json
+from system1_action.core.records import HostOutcome, Outcomes
+from system1_action.corpus.cases import Case, CaseEvidence, Corpus, Tool
 
 MAX_CORPUS_BYTES = 200 * MEGABYTE
 MAX_CASES = 200_000

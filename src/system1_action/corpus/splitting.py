@@ -4,9 +4,9 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from system1_action.digests import sha256
-from system1_action.errors import Refusal, suggestion
-from system1_action.vocabulary import Split
+from system1_action.core.digests import sha256
+from system1_action.core.errors import Refusal, suggestion
+from system1_action.core.vocabulary import Split
 
 SPLITS: dict[str, Split] = {
     "train": "train",

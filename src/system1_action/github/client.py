@@ -13,7 +13,7 @@ import tenacity
 from github import Auth, Github
 from pydantic import AliasPath, BaseModel, Field, ValidationError
 
-from system1_action.errors import Refusal
+from system1_action.core.errors import Refusal
 from system1_action.github.errors import (
     Conflict,
     Forbidden,

@@ -7,7 +7,7 @@ from typing import Literal
 
 from pydantic import Base64Bytes
 
-from system1_action.errors import Refusal
+from system1_action.core.errors import Refusal
 from system1_action.github.client import Repository, Resource
 from system1_action.github.errors import GitHubError, NotFound
 

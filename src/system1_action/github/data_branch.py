@@ -4,7 +4,7 @@ from base64 import b64encode
 from contextlib import suppress
 from typing import Any
 
-from system1_action.errors import Refusal
+from system1_action.core.errors import Refusal
 from system1_action.github.branches import create_branch
 from system1_action.github.client import Repository, Resource
 from system1_action.github.contents import StoredFile, read_blob

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from system1_action.errors import Refusal
+from system1_action.core.errors import Refusal
 from system1_action.github.branches import branch_head, create_branch
 from system1_action.github.client import Repository
 from system1_action.github.contents import read_file

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from system1_action.errors import Refusal
+from system1_action.core.errors import Refusal
 from system1_action.ledger.index import Charge, Index, RunEntry, month_of
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from pydantic import ValidationError
 
-from system1_action.errors import Refusal, describe_problems
+from system1_action.core.errors import Refusal, describe_problems
 from system1_action.ledger.index import Index
 from system1_action.ledger.stores import LedgerUnavailable, Store
 from system1_action.reports.documents import Evidence, RedactedReport

@@ -5,8 +5,8 @@ import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
+from system1_action.core.digests import digest
 from system1_action.corpus.cases import Case, Message
-from system1_action.digests import digest
 from system1_action.ledger.book import Ledger
 
 DIGEST_LENGTH = 24

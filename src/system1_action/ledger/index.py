@@ -5,9 +5,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from system1_action.analysis.drift import DriftSummary
+from system1_action.core.vocabulary import ProviderName, RunSplit, RunStatus
+from system1_action.scoring.drift import DriftSummary
 from system1_action.settings.declared import Shard
-from system1_action.vocabulary import ProviderName, RunSplit, RunStatus
 
 
 class _Entry(BaseModel):

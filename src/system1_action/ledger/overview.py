@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Literal
 
+from system1_action.core.vocabulary import Model, ProviderName, RunStatus
 from system1_action.ledger.index import DriftSeries, Index, MonthlySpend, month_of
-from system1_action.vocabulary import Model, ProviderName, RunStatus
 
 
 class HeldoutUse(Model):

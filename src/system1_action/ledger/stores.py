@@ -4,9 +4,9 @@ import fcntl
 from pathlib import Path
 from typing import Protocol
 
-from system1_action.digests import sha256
-from system1_action.errors import Refusal
-from system1_action.files import read_bytes, write_atomically
+from system1_action.core.digests import sha256
+from system1_action.core.errors import Refusal
+from system1_action.core.files import read_bytes, write_atomically
 from system1_action.reports.storage import MAX_REPORT_BYTES
 
 

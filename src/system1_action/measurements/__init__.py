@@ -9,14 +9,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from system1_action.errors import Refusal
+from system1_action.core.errors import Refusal
+from system1_action.core.escape import log_text
 from system1_action.measurements.catalogue import attach, parse_tools
 from system1_action.measurements.entries import Measurement, new_measurement
 from system1_action.measurements.listing import Listed, current_hashes, list_measurements
 from system1_action.measurements.phrases import announcement
 from system1_action.measurements.resources import add_resources
 from system1_action.measurements.storage import load_measurements, record_into
-from system1_action.render.escape import log_text
 
 if TYPE_CHECKING:
     from mcp.server import MCPServer

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from system1_action.errors import Refusal, refusal_listing
-from system1_action.files import read_text
+from system1_action.core.errors import Refusal, refusal_listing
+from system1_action.core.files import read_text
 from system1_action.measurements.entries import MAX_FILE_BYTES, parse_portable_json
 from system1_action.measurements.listing import Listed
 

@@ -7,10 +7,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import ConfigDict, Field, ValidationError, field_validator, model_validator
 
-from system1_action.analysis.intervals import wilson_interval
-from system1_action.errors import Refusal, describe_problems, refusal_listing
-from system1_action.files import MEGABYTE, decode_text, parse_json
-from system1_action.vocabulary import Model
+from system1_action.core.errors import Refusal, describe_problems, refusal_listing
+from system1_action.core.files import MEGABYTE, decode_text, parse_json
+from system1_action.core.intervals import wilson_interval
+from system1_action.core.vocabulary import Model
 
 MAX_FILE_BYTES = 200 * MEGABYTE
 

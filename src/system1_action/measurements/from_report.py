@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 
-from system1_action.analysis.intervals import effective_size, wilson_interval
-from system1_action.errors import refusal_listing
+from system1_action.core.errors import refusal_listing
+from system1_action.core.intervals import effective_size, wilson_interval
+from system1_action.core.records import Record
+from system1_action.core.vocabulary import Task
 from system1_action.measurements.entries import Measurement, merge_key, new_measurement
-from system1_action.records import Record
 from system1_action.reports.documents import Config, RedactedReport
-from system1_action.vocabulary import Task
 
 
 def recording_obstacles(report: RedactedReport) -> list[str]:

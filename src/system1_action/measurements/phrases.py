@@ -1,8 +1,8 @@
 """The words for a measurement, shared by the terminal, Markdown and the badge."""
 
+from system1_action.core.escape import one_line
+from system1_action.core.numbers import interval
 from system1_action.measurements.entries import Measurement
-from system1_action.numbers import interval
-from system1_action.render.escape import one_line
 
 _SPLITS = {
     "heldout": "held-out",

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from typing import TYPE_CHECKING
 
-from system1_action.errors import Refusal
+from system1_action.core.errors import Refusal
 from system1_action.measurements.catalogue import NOTICE, Tool, attach, parse_tools
 from system1_action.measurements.entries import json_text
 from system1_action.measurements.listing import Listed

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from importlib import resources
 from pathlib import Path
 
-from system1_action.errors import Refusal
-from system1_action.files import read_bytes, write_atomically
+from system1_action.core.errors import Refusal
+from system1_action.core.files import read_bytes, write_atomically
 from system1_action.measurements.entries import MAX_FILE_BYTES, Measurement, decode, merge_bytes
 
 EMBEDDED_NAME = "measurements.json"

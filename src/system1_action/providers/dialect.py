@@ -9,7 +9,7 @@ from typing import Annotated, Any
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import from_json
 
-from system1_action.digests import canonical_json
+from system1_action.core.digests import canonical_json
 
 # Rounded probabilities need not add up to 1. The excess absorbs floating-point error.
 SUM_TOLERANCE = 0.05 + 1e-9

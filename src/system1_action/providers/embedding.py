@@ -10,7 +10,7 @@ from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-from system1_action.errors import Refusal
+from system1_action.core.errors import Refusal
 
 WINDOW_TOKENS = 256
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import httpx
 
+from system1_action.core.errors import Refusal
+from system1_action.core.vocabulary import ProviderName
 from system1_action.corpus.cases import Corpus
-from system1_action.errors import Refusal
 from system1_action.providers import local
 from system1_action.providers.dialect import Dialect
 from system1_action.providers.finic import FINIC
 from system1_action.providers.systemone import HOSTS_THAT_NEED_A_KEY, SYSTEMONE
 from system1_action.settings.declared import Settings
-from system1_action.vocabulary import ProviderName
 
 DEFAULT_MAX_RATE = 4.0
 DIALECTS: dict[ProviderName, Dialect] = {"finic": FINIC, "systemone": SYSTEMONE, "local": SYSTEMONE}

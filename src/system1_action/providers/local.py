@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import httpx
 
+from system1_action.core.digests import digest
+from system1_action.core.errors import Refusal
 from system1_action.corpus.cases import Corpus
-from system1_action.digests import digest
-from system1_action.errors import Refusal
 
 if TYPE_CHECKING:
     from system1_action.providers.embedding import Embedder

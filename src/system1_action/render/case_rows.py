@@ -4,10 +4,10 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from system1_action.core.escape import visible_text
+from system1_action.core.records import Record
 from system1_action.corpus.cases import Case, Corpus
-from system1_action.records import Record
 from system1_action.render.cases import answer_of, problems_of
-from system1_action.render.escape import visible_text
 from system1_action.reports.documents import RedactedReport
 
 MOST_TEXT_PER_PART = 4_000

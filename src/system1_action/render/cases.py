@@ -4,13 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from system1_action.analysis.inspection import cases_to_inspect
-from system1_action.analysis.slices import Slice
-from system1_action.numbers import number
-from system1_action.records import Record
-from system1_action.render.escape import Outside
+from system1_action.core.escape import Outside
+from system1_action.core.numbers import number
+from system1_action.core.records import Record
+from system1_action.core.vocabulary import CAUTIOUS_LABEL
 from system1_action.render.tables import Table, proportion_cells
-from system1_action.vocabulary import CAUTIOUS_LABEL
+from system1_action.scoring.inspection import cases_to_inspect
+from system1_action.scoring.slices import Slice
 
 # The slices worth ranking count mistakes, and no two of these count the same one.
 _MISTAKE_METRICS = {

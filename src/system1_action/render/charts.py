@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import svg
 from markupsafe import Markup
 
-from system1_action.analysis.intervals import Proportion, proportion
-from system1_action.analysis.summary import CalibrationBin
-from system1_action.numbers import counted, percent
+from system1_action.core.intervals import Proportion, proportion
+from system1_action.core.numbers import counted, percent
+from system1_action.scoring.summary import CalibrationBin
 
 _WIDTH, _HEIGHT = 340, 250
 _LEFT, _RIGHT, _TOP, _BOTTOM = 44, 326, 12, 206

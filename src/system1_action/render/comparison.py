@@ -1,7 +1,7 @@
 """A comparison as a Markdown page."""
 
-from system1_action.analysis.comparison import Comparison
 from system1_action.render.templating import render_template
+from system1_action.scoring.comparison import Comparison
 
 
 def render_comparison(comparison: Comparison, *, most_cases: int = 50) -> str:

@@ -7,16 +7,16 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
-from system1_action.analysis.intervals import Proportion
-from system1_action.analysis.slices import slices
-from system1_action.analysis.sweep import sweep
+from system1_action.core.files import bundled
+from system1_action.core.intervals import Proportion
 from system1_action.corpus.cases import Corpus
-from system1_action.files import bundled
 from system1_action.render import cases, charts
 from system1_action.render.case_rows import case_rows
 from system1_action.render.templating import render_template
 from system1_action.render.view import change_table, view_of
 from system1_action.reports.documents import Evidence, RedactedReport
+from system1_action.scoring.slices import slices
+from system1_action.scoring.sweep import sweep
 
 _WORST_SLICES = 8
 _MOST_SLICES = 1000

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from system1_action.records import Record
+from system1_action.core.escape import xml_text
+from system1_action.core.records import Record
 from system1_action.render.cases import answer_of
-from system1_action.render.escape import xml_text
 from system1_action.render.tables import floor_cells
 from system1_action.render.verdict import verdict_of
 from system1_action.reports.documents import RedactedReport

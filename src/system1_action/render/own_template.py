@@ -10,11 +10,11 @@ from typing import Any, Union, get_args, get_origin
 from jinja2 import TemplateSyntaxError, nodes
 from pydantic import BaseModel
 
-from system1_action.analysis.summary import Summary
-from system1_action.errors import Refusal, suggestion
+from system1_action.core.errors import Refusal, suggestion
+from system1_action.core.escape import one_line
 from system1_action.render import sandbox
-from system1_action.render.escape import one_line
 from system1_action.reports.documents import Evidence
+from system1_action.scoring.summary import Summary
 
 MOST_TEMPLATE_CHARACTERS = 100_000
 _WAIT_SECONDS = 30

@@ -17,8 +17,8 @@ from jinja2 import StrictUndefined, Undefined
 from jinja2.runtime import Context, Macro
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from system1_action.numbers import NO_DATA
-from system1_action.render.escape import markdown_prose, markdown_text
+from system1_action.core.escape import markdown_prose, markdown_text
+from system1_action.core.numbers import NO_DATA
 from system1_action.render.templating import NUMBER_FILTERS
 
 CPU_SECONDS = 2

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from system1_action.analysis.slices import slices
 from system1_action.render import cases
 from system1_action.render.own_template import check_template, render_own_template
 from system1_action.render.templating import render_template
@@ -12,6 +11,7 @@ from system1_action.render.verdict import verdict_of
 from system1_action.render.view import view_of
 from system1_action.reports.documents import Evidence, RedactedReport
 from system1_action.reports.publishing import evidence_of
+from system1_action.scoring.slices import slices
 
 __all__ = ["check_template", "render_summary"]
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import ROUND_FLOOR, Decimal
 
-from system1_action.analysis.sweep import Point, RoutingSweep, ScreeningSweep, Sweep
 from system1_action.render.templating import render_template
+from system1_action.scoring.sweep import Point, RoutingSweep, ScreeningSweep, Sweep
 
 EVENLY_SPACED_ROWS = 21
 

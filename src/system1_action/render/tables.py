@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from system1_action.analysis.intervals import Proportion
-from system1_action.analysis.summary import FloorResult, Summary
-from system1_action.numbers import NO_DATA, interval, number, percent, seconds, usd
-from system1_action.render.escape import Outside
+from system1_action.core.escape import Outside
+from system1_action.core.intervals import Proportion
+from system1_action.core.numbers import NO_DATA, interval, number, percent, seconds, usd
+from system1_action.scoring.summary import FloorResult, Summary
 from system1_action.settings.floors import PROPORTION_METRICS
 
 _PROBE_NAMES = {

@@ -7,9 +7,8 @@ from typing import Any
 from jinja2 import FileSystemLoader, StrictUndefined, select_autoescape
 from jinja2.sandbox import ImmutableSandboxedEnvironment
 
-from system1_action import numbers
-from system1_action.files import bundled
-from system1_action.render import escape
+from system1_action.core import escape, numbers
+from system1_action.core.files import bundled
 
 NUMBER_FILTERS: dict[str, Callable[..., str]] = {
     "percent": numbers.percent,

@@ -4,9 +4,9 @@ import textwrap
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 
-from system1_action.numbers import counted
+from system1_action.core.escape import Outside, log_text, one_line
+from system1_action.core.numbers import counted
 from system1_action.render import cases
-from system1_action.render.escape import Outside, log_text, one_line
 from system1_action.render.tables import Table
 from system1_action.render.verdict import Level
 from system1_action.render.view import View, change_table, view_of

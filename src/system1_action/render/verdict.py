@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from system1_action.numbers import counted, percent
+from system1_action.core.numbers import counted, percent
+from system1_action.core.vocabulary import StopReason
 from system1_action.reports.documents import Evidence, RedactedReport
-from system1_action.vocabulary import StopReason
 
 Level = Literal["passed", "measured", "warning", "failed", "incomplete"]
 """`failed` is exit 1 and `incomplete` exit 3; the others exit 0.

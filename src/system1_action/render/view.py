@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
-from system1_action.analysis.comparison import Comparison
-from system1_action.analysis.summary import Latency, Summary
-from system1_action.numbers import (
+from system1_action.core.escape import Outside
+from system1_action.core.numbers import (
     counted,
     interval,
     number,
@@ -17,10 +16,11 @@ from system1_action.numbers import (
     usd,
 )
 from system1_action.render import tables
-from system1_action.render.escape import Outside
 from system1_action.render.tables import Metric, Table
 from system1_action.render.verdict import Verdict, verdict_of
 from system1_action.reports.documents import Evidence, RedactedReport
+from system1_action.scoring.comparison import Comparison
+from system1_action.scoring.summary import Latency, Summary
 
 Fact = tuple[str, str]
 _MOST_MODELS = 3

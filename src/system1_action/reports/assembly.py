@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from system1_action.analysis.metrics import RunFacts, summarize
-from system1_action.analysis.summary import Summary
-from system1_action.records import PrivateRecord, Record
+from system1_action.core.records import PrivateRecord, Record
+from system1_action.core.vocabulary import Model, RunSplit, RunStatus, StopReason
 from system1_action.reports.documents import (
     Config,
     PrivateConfig,
@@ -12,7 +11,8 @@ from system1_action.reports.documents import (
     Report,
     Source,
 )
-from system1_action.vocabulary import Model, RunSplit, RunStatus, StopReason
+from system1_action.scoring.metrics import RunFacts, summarize
+from system1_action.scoring.summary import Summary
 
 
 class RunHeader(Model):

@@ -1,7 +1,7 @@
 """Two reports, compared."""
 
-from system1_action.analysis.comparison import Comparison, Plan, Side, compare_runs
 from system1_action.reports.documents import RedactedReport
+from system1_action.scoring.comparison import Comparison, Plan, Side, compare_runs
 
 _MOST_MODEL_NAMES = 5
 

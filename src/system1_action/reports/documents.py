@@ -5,15 +5,15 @@ from typing import Literal
 
 from pydantic import Field
 
-from system1_action.analysis.comparison import Comparison
-from system1_action.analysis.drift import Drift, DriftSummary
-from system1_action.analysis.summary import Summary
-from system1_action.decisions import Thresholds
-from system1_action.records import PrivateRecord, Record
+from system1_action.core.decisions import Thresholds
+from system1_action.core.records import PrivateRecord, Record
+from system1_action.core.vocabulary import Model, ProviderName, RunSplit, RunStatus, StopReason
+from system1_action.scoring.comparison import Comparison
+from system1_action.scoring.drift import Drift, DriftSummary
+from system1_action.scoring.summary import Summary
 from system1_action.settings.declared import Shard
 from system1_action.settings.floors import Floor
 from system1_action.settings.wording import Wording
-from system1_action.vocabulary import Model, ProviderName, RunSplit, RunStatus, StopReason
 
 
 class Source(Model):

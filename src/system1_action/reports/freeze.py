@@ -4,8 +4,8 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from system1_action.digests import digest
-from system1_action.errors import refusal_listing
+from system1_action.core.digests import digest
+from system1_action.core.errors import refusal_listing
 from system1_action.reports.assembly import RunHeader
 from system1_action.reports.documents import Evidence, RunDocument
 from system1_action.reports.model_names import public_model_name

@@ -5,16 +5,17 @@ from pathlib import Path
 import httpx
 import pydantic
 
-from system1_action.digests import digest, sha256
+from system1_action.core.digests import digest, sha256
 
 # Rendering, statistics and GitHub are left out, so that changing them breaks no freeze.
 DECISION_PATH = (
-    "decisions.py",
-    "digests.py",
-    "vocabulary.py",
+    "core/decisions.py",
+    "core/digests.py",
+    "core/vocabulary.py",
     "corpus/cases.py",
     "providers/**/*.py",
-    "running/**/*.py",
+    "run/runner.py",
+    "run/meter/**/*.py",
     "subjects/**/*.py",
 )
 

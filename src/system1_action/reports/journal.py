@@ -15,12 +15,12 @@ from typing import BinaryIO, Literal
 
 from pydantic import TypeAdapter, ValidationError
 
-from system1_action.errors import Refusal
-from system1_action.files import MEGABYTE, sync_folder
-from system1_action.records import AskKey, PrivateRecord
+from system1_action.core.errors import Refusal
+from system1_action.core.files import MEGABYTE, sync_folder
+from system1_action.core.records import AskKey, PrivateRecord
+from system1_action.core.vocabulary import Model
 from system1_action.reports.assembly import RunHeader, assemble_report
 from system1_action.reports.documents import Report
-from system1_action.vocabulary import Model
 
 MAX_LINE_BYTES = 50 * MEGABYTE
 SPARE_BYTES_PER_ANSWER = 16_384

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable
 from functools import cache
 
-from system1_action.digests import hashed_name
-from system1_action.records import PrivateRecord
+from system1_action.core.digests import hashed_name
+from system1_action.core.records import PrivateRecord
 
 _PLAIN_IDENTIFIER = re.compile(r"[A-Za-z0-9][A-Za-z0-9._:/+-]{0,63}")
 

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from system1_action.analysis.drift import DriftSummary
-from system1_action.records import PrivateRecord, Record, public_fields
+from system1_action.core.records import PrivateRecord, Record, public_fields
+from system1_action.core.vocabulary import Model
 from system1_action.reports.documents import Config, Evidence, RedactedReport, Report, RunDocument
 from system1_action.reports.freeze import freeze_obstacles
 from system1_action.reports.model_names import ModelNames, public_model_name
-from system1_action.vocabulary import Model
+from system1_action.scoring.drift import DriftSummary
 
 
 def redact(report: Report | RedactedReport) -> RedactedReport:

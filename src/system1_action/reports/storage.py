@@ -7,8 +7,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from system1_action.errors import Refusal, describe_problems, refusal_listing
-from system1_action.files import MEGABYTE, decode_text, parse_json, read_json
+from system1_action.core.errors import Refusal, describe_problems, refusal_listing
+from system1_action.core.files import MEGABYTE, decode_text, parse_json, read_json
 from system1_action.reports.assembly import summary_of_records
 from system1_action.reports.documents import Evidence, RedactedReport, Report
 from system1_action.reports.journal import journal_path, recover

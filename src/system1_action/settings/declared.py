@@ -5,10 +5,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from system1_action.decisions import Thresholds
+from system1_action.core.decisions import Thresholds
+from system1_action.core.vocabulary import Model, ProviderName, RunSplit
 from system1_action.settings.floors import Floors
 from system1_action.settings.wording import Wording
-from system1_action.vocabulary import Model, ProviderName, RunSplit
 
 FILE_ONLY = ("max_context_bytes", "wording", "floors")
 MAX_REQUESTS = 10_000_000

@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, model_validator
 
-from system1_action.errors import suggestion
-from system1_action.vocabulary import Model
+from system1_action.core.errors import suggestion
+from system1_action.core.vocabulary import Model
 
 PROPORTION_METRICS = (
     "routing.accuracy_including_fallback",

@@ -8,15 +8,15 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from system1_action.corpus.loading import bundled_corpora
-from system1_action.errors import (
+from system1_action.core.errors import (
     Refusal,
     describe_problem,
     describe_problems,
     refusal_listing,
     suggestion,
 )
-from system1_action.files import read_text
+from system1_action.core.files import read_text
+from system1_action.corpus.loading import bundled_corpora
 from system1_action.settings.declared import FileSettings, Settings
 from system1_action.settings.wording import Wording
 

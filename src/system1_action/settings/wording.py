@@ -4,7 +4,7 @@ from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
-from system1_action.vocabulary import Model
+from system1_action.core.vocabulary import Model
 
 # Changing a default below starts a new version: stored freezes and baselines depend on them.
 DEFAULT_WORDING_VERSION = "v1"

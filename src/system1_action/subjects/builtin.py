@@ -3,13 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
+from system1_action.core.vocabulary import Label, Probe, Task
 from system1_action.corpus.cases import Case
 from system1_action.providers.dialect import Question
 from system1_action.providers.endpoint import Endpoint
 from system1_action.settings.declared import FileSettings
 from system1_action.subjects.contract import Decision, Gate, failed_decision
 from system1_action.subjects.probes import variant_of
-from system1_action.vocabulary import Label, Probe, Task
 
 OPTION_OF_LABEL: dict[Task, dict[Label, str]] = {
     "route": {"fast": "fast", "powerful": "powerful"},

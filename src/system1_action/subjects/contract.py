@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from system1_action.core.vocabulary import CAUTIOUS_LABEL, ErrorKind, Label, Probe, Task
 from system1_action.corpus.cases import Case
 from system1_action.providers.dialect import Answer, Question
-from system1_action.vocabulary import CAUTIOUS_LABEL, ErrorKind, Label, Probe, Task
 
 
 @dataclass(frozen=True, kw_only=True)

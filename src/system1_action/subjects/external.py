@@ -10,8 +10,9 @@ from io import FileIO
 from pathlib import Path
 from typing import Any
 
+from system1_action.core.errors import Refusal
+from system1_action.core.vocabulary import LABELS, ErrorKind, Probe
 from system1_action.corpus.cases import Case, Corpus
-from system1_action.errors import Refusal
 from system1_action.providers.endpoint import Endpoint
 from system1_action.providers.finic import FINIC
 from system1_action.providers.systemone import HOSTS_THAT_NEED_A_KEY, SYSTEMONE
@@ -23,7 +24,6 @@ from system1_action.subjects.probes import OPAQUE_TOOL_NAME, variant_of
 from system1_action.subjects.process import Child
 from system1_action.subjects.proxy import Proxy
 from system1_action.subjects.traffic import Traffic
-from system1_action.vocabulary import LABELS, ErrorKind, Probe
 
 LOAD_SECONDS = 120
 _ROLES = {"route": "router", "screen": "guard"}

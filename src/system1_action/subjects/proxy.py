@@ -8,6 +8,7 @@ from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
 from typing import Any
 
+from system1_action.core.vocabulary import ErrorKind
 from system1_action.providers.endpoint import Endpoint
 from system1_action.subjects.traffic import Traffic
 from system1_action.subjects.translation import (
@@ -15,7 +16,6 @@ from system1_action.subjects.translation import (
     translate_reply,
     translate_request,
 )
-from system1_action.vocabulary import ErrorKind
 
 MAX_BODY_BYTES = 16_000_000
 # For failures that have no error status of their own. Any other is a 400, which nobody retries.

@@ -4,11 +4,11 @@ import threading
 import time
 from collections.abc import Sequence
 
-from system1_action.decisions import Thresholds
+from system1_action.core.decisions import Thresholds
+from system1_action.core.vocabulary import CAUTIOUS_LABEL, ErrorKind, Label, Task
 from system1_action.providers.dialect import Answer, Question
 from system1_action.subjects.builtin import OPTION_OF_LABEL
 from system1_action.subjects.contract import Decision, Exchange, Gate, failed_decision
-from system1_action.vocabulary import CAUTIOUS_LABEL, ErrorKind, Label, Task
 
 # A subject that goes on asking after this many refusals will not stop by itself.
 MAX_REFUSALS = 20

@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from system1_action.digests import canonical_json
+from system1_action.core.digests import canonical_json
 from system1_action.providers.dialect import Dialect, Question
 from system1_action.providers.endpoint import Endpoint
 from system1_action.providers.finic import FINIC

@@ -1,0 +1,1 @@
+"""What every other package speaks of: tasks, records, errors, digests and safe text."""

@@ -1,0 +1,133 @@
+"""What is kept of one question about one case. Later commands work from records alone.
+
+They are slotted dataclasses because a run may hold 100,000 of them.
+"""
+
+from dataclasses import dataclass, fields
+from typing import Annotated, Any, Literal, NotRequired
+
+from pydantic import ConfigDict, Field, with_config
+from typing_extensions import TypedDict
+
+from system1_action.core.vocabulary import CAUTIOUS_LABEL, LABELS, ErrorKind, Label, Probe, Task
+
+_CLOSED = ConfigDict(extra="forbid", allow_inf_nan=False)
+Probability = Annotated[float, Field(ge=0, le=1)]
+Count = Annotated[int, Field(ge=0, le=10**12)]
+Seconds = Annotated[float, Field(ge=0, le=1e9)]
+
+AskKey = tuple[str, int, Probe | None]
+"""Case id, repeat and probe: what a run asks exactly once."""
+
+
+# Costs are added up after the answers are paid for, where an overflow must not occur.
+MAX_HOST_COST_USD = 1_000_000
+
+
+@with_config(_CLOSED)
+class HostOutcome(TypedDict):
+    success: bool
+    cost_usd: NotRequired[Annotated[float, Field(ge=0, le=MAX_HOST_COST_USD)] | None]
+
+
+@with_config(_CLOSED)
+class Outcomes(TypedDict):
+    """How each host model did on this case, recorded earlier."""
+
+    fast: HostOutcome
+    powerful: HostOutcome
+
+
+@with_config(_CLOSED)
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Attempt:
+    """One HTTP request. Until its answer is written down, its error is `interrupted`."""
+
+    request_bytes: Count
+    service_latency_seconds: Seconds | None = None
+    http_status: int | None = None
+    error_kind: ErrorKind | None = None
+    input_tokens: Count | None = None
+
+
+@with_config(_CLOSED)
+@dataclass(frozen=True, kw_only=True, slots=True)
+class Record:
+    """One repeat of one case, with no field for a request id."""
+
+    case_id: str
+    task: Task
+    expected: Label | None
+    family: str | None = None
+    group: str | None = None
+    tool: str | None = None
+    outcomes: Outcomes | None = None
+    case_sha256: str
+    """Task and evidence, not the id or label."""
+    request_sha256: str | None = None
+    input_bytes: Count = 0
+    repeat: Count = 1
+    """The first repeat is the case's decision; further ones only measure noise."""
+    probe: Probe | None = None
+
+    status: Literal["ok", "failed", "interrupted"]
+    predicted: Label | None = None
+    """The cautious label on failure; None when interrupted."""
+    fallback: bool = False
+    """The cautious label was taken for a failure, or for a route below `route_minimum`."""
+    probability: Probability | None = None
+    """Of `block`, or of `powerful`. None on failure, or if a subject asked no such question."""
+    probabilities: dict[Label, Probability] | None = None
+    """The provider's own numbers by label, unnormalised."""
+    calibrated: bool | None = None
+    served_model: str | None = None
+    input_tokens: Count | None = None
+    error_kind: ErrorKind | None = None
+
+    asked_at: str
+    """ISO 8601 in UTC. A reused answer keeps the time at which it was given."""
+    latency_seconds: Seconds | None = None
+    """The whole decision: building, pacing and retries. None if interrupted or reused."""
+    http_attempts: Count = 0
+    attempts: tuple[Attempt, ...] = ()
+    reused: bool = False
+    """Taken from an earlier report: this run made no attempt for it and paid nothing."""
+    resent: bool = False
+    """Asked again by `--retry-failed`; `attempts` covers both tries."""
+
+    @property
+    def key(self) -> AskKey:
+        return (self.case_id, self.repeat, self.probe)
+
+    @property
+    def is_coherent(self) -> bool:
+        """Whether the fields fit together, as they do in any record that a run wrote."""
+        labels = LABELS[self.task]
+        cautious = CAUTIOUS_LABEL[self.task]
+        decisions = {"ok": labels, "failed": (cautious,), "interrupted": (None,)}
+        return (
+            self.expected in (*labels, None)
+            and self.predicted in decisions[self.status]
+            and self.http_attempts == len(self.attempts)
+            and (self.probabilities is None or self.probabilities.keys() == {*labels})
+            and (self.probability is None or self.status == "ok")
+        )
+
+
+@with_config(_CLOSED)
+@dataclass(frozen=True, kw_only=True, slots=True)
+class PrivateRecord(Record):
+    """A record as the local report holds it."""
+
+    request_id: str | None = None
+    response_id: str | None = None
+    other_ids: tuple[str, ...] = ()
+    """The ids of this record's other attempts."""
+
+
+_PUBLIC_FIELDS = [field.name for field in fields(Record)]
+
+
+def public_fields(record: Record) -> dict[str, Any]:
+    """The allow-list: a field added to PrivateRecord stays private."""
+    return {name: getattr(record, name) for name in _PUBLIC_FIELDS}

@@ -1,0 +1,1 @@
+"""Making a corpus from files that were not written as one."""

@@ -1,0 +1,277 @@
+"""Turning one row into one case."""
+
+import json
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import Any, TypeVar
+
+from system1_action.core.errors import Refusal, suggestion
+from system1_action.core.vocabulary import LABELS, Split, Task
+from system1_action.corpus.importing.cells import (
+    BadValue,
+    as_dollars,
+    as_json,
+    as_text,
+    as_truth,
+    as_word,
+    is_blank,
+    quoted,
+)
+from system1_action.corpus.importing.columns import (
+    ABSENT,
+    EVIDENCE_PARTS,
+    OUTCOME_PARTS,
+    Columns,
+    find_column,
+    follow,
+)
+from system1_action.corpus.importing.rows import Row, listed
+from system1_action.corpus.splitting import SPLITS
+
+Value = TypeVar("Value")
+
+NO_LABEL = "none"
+SKIP = "skip"
+DERIVED = "Labels derived from the outcomes"
+_TARGETS = (*LABELS["route"], *LABELS["screen"], NO_LABEL, SKIP)
+_SPLIT_SPELLINGS = SPLITS | {"dev": "development", "held-out": "heldout", "held out": "heldout"}
+_TASKS: dict[str, Task] = {task: task for task in LABELS}
+_EVERYDAY_NAMES = ("evidence", "outcomes", "parameters", "system", "group", "split")
+# What a row of each task needs, and the fields that can stand in for it.
+_NEEDED: dict[Task, dict[str, tuple[str, ...]]] = {
+    "route": {"message": ("messages", "system", "tool_results", "evidence")},
+    "screen": {"tool": ("evidence",), "args": ("evidence",)},
+}
+
+
+class Skipped(Exception):
+    """The row's label is mapped to `skip`. The argument is that label."""
+
+
+class Converter:
+    """Keeps count of the columns that it read and of what it filled in."""
+
+    def __init__(
+        self, columns: Columns, labels: Iterable[str], *, task: Task | None, split: Split | None
+    ) -> None:
+        self.keys_read: set[str] = set()
+        self.filled_in: Counter[str] = Counter()
+        self._columns = columns
+        self._task = task
+        self._split = split
+        self._labels, self._splits = _parse_labels(labels)
+
+    def entry(self, row: Row) -> dict[str, Any]:
+        """A case as JSON, whose id and split may be None. Raises BadValue or Skipped."""
+        task = self._task_of(row)
+        label = self._label(row, task)
+        outcomes = self._outcomes(row) if task == "route" else None
+        if label is None and outcomes is None:
+            raise self._no_label(row, task)
+        return {
+            "id": self._get(row, "id", as_text),
+            "split": self._split or self._get(row, "split", self._as_split),
+            "task": task,
+            "family": self._get(row, "family", as_text),
+            "group": self._get(row, "group", as_text),
+            "expected": None if label == NO_LABEL else label or self._cheapest_success(outcomes),
+            "evidence": self._evidence(row, task),
+            "outcomes": outcomes,
+            "label_reason": self._get(row, "label_reason", as_text),
+        }
+
+    def _get(self, row: Row, field: str, convert: Callable[[Any], Value]) -> Value | None:
+        try:
+            value = None
+            for source in self._columns.sources.get(field, ()):
+                if not is_blank(value := self._cell(row, source)):
+                    break
+            file = self._columns.files.get(field)
+            if file and not is_blank(name := self._cell(row, file.column)):
+                if not is_blank(value):
+                    raise BadValue("has both a value and the name of a file; clear one")
+                value = self._columns.named_text(file, name, row.folder)
+            return None if is_blank(value) else convert(value)
+        except BadValue as problem:
+            by_chance = field in _EVERYDAY_NAMES and field not in self._columns.mapped
+            advice = f"; if the column means something else, pass --map {field}=" * by_chance
+            raise BadValue(f"{field}: {problem}{advice}") from None
+
+    def _cell(self, row: Row, source: str) -> Any:
+        if not (found := find_column(row.names, source)):
+            return None
+        self.keys_read.add(found[0])
+        value = follow(row.values[found[0]], found[1])
+        return None if value is ABSENT else value
+
+    def _has_column(self, row: Row, field: str) -> bool:
+        sources = self._columns.sources.get(field, ())
+        return any(find_column(row.names, source) for source in sources)
+
+    def _lacks(self, row: Row, field: str) -> BadValue:
+        if self._has_column(row, field) or field in self._columns.mapped:
+            return BadValue(f"{field}: is blank; fill it in or remove the row")
+        return BadValue(
+            f"{field}: has no column; name one with --map {field}=COLUMN "
+            f"(found: {listed(row.values)})"
+        )
+
+    def _task_of(self, row: Row) -> Task:
+        # With --task, a column that merely happens to be called `task` is no concern of ours.
+        word = self._get(row, "task", lambda v: as_word(v) if isinstance(v, str) else "") or ""
+        task = _TASKS.get(word, self._task)
+        if task is None:
+            raise BadValue("task: pass --task route or --task screen, or say so in a `task` column")
+        if self._task not in (None, task):
+            raise BadValue(f"task: is {task}, not {self._task}; leave --task out to import both")
+        return task
+
+    def _label(self, row: Row, task: Task) -> str | None:
+        written = self._get(row, "expected", as_text) or ""
+        word = as_word(written)
+        label = self._labels.get(word, word)
+        if label == SKIP:
+            raise Skipped(written)
+        if label and label not in (*LABELS[task], *([NO_LABEL] if task == "route" else [])):
+            raise BadValue(
+                f"expected: {quoted(written)} is not a {task} label; map it with --label "
+                f"VALUE=LABEL to {', '.join(LABELS[task])} or {SKIP}"
+            )
+        return label or None
+
+    def _no_label(self, row: Row, task: Task) -> BadValue:
+        if self._has_column(row, "expected"):
+            return BadValue("expected: is blank; fill it in, or leave it out with --label =skip")
+        other_way = "; or map fast_success and powerful_success" if task == "route" else ""
+        # Otherwise each further column would take another attempt to find out about.
+        flags = [
+            f"--map {field}=COLUMN"
+            for field, others in _NEEDED[task].items()
+            if not any(
+                self._has_column(row, name) or name in self._columns.files
+                for name in (field, *others)
+            )
+        ]
+        also = f"; also needed: {' '.join(flags)}" if flags else ""
+        return BadValue(f"{self._lacks(row, 'expected')}{other_way}{also}")
+
+    def _as_split(self, value: Any) -> str:
+        if (word := as_word(value)) not in self._splits:
+            raise BadValue(
+                f"{quoted(word)} is not one of {', '.join(SPLITS)}; map it with --label VALUE=SPLIT"
+            )
+        return self._splits[word]
+
+    def _whole(self, row: Row, field: str, parts: Iterable[str]) -> dict[str, Any] | None:
+        """`evidence` or `outcomes` in the corpus's own shape."""
+        whole = self._get(row, field, _as_object)
+        if whole is not None:
+            for part in parts:
+                if self._get(row, part, lambda _: True):
+                    raise BadValue(f"{field}: and `{part}` are both filled in; clear one of them")
+        return whole
+
+    def _outcomes(self, row: Row) -> dict[str, Any] | None:
+        if (whole := self._whole(row, "outcomes", OUTCOME_PARTS)) is not None:
+            return whole
+        outcomes: dict[str, Any] = {}
+        for model in LABELS["route"]:
+            outcome = {
+                "success": self._get(row, f"{model}_success", as_truth),
+                "cost_usd": self._get(row, f"{model}_cost", as_dollars),
+            }
+            outcomes[model] = _without_blanks(outcome)
+        if not any(outcomes.values()):
+            return None
+        for model in LABELS["route"]:
+            if "success" not in outcomes[model]:
+                raise self._lacks(row, f"{model}_success")
+        return outcomes
+
+    def _cheapest_success(self, outcomes: Any) -> str | None:
+        self.filled_in[DERIVED] += 1
+        succeeded = (m for m in LABELS["route"] if follow(outcomes, f"{m}.success") is True)
+        return next(succeeded, None)
+
+    def _evidence(self, row: Row, task: Task) -> dict[str, Any]:
+        if (whole := self._whole(row, "evidence", EVIDENCE_PARTS)) is not None:
+            return whole
+        messages = [
+            *_as_messages("system", self._get(row, "system", as_text)),
+            *(self._get(row, "messages", _as_list) or []),
+            *_as_messages("user", self._get(row, "message", as_text)),
+            *_as_messages("tool", self._get(row, "tool_results", _as_any_text)),
+        ]
+        if task == "route":
+            if not messages:
+                raise self._lacks(
+                    row, "messages" if self._has_column(row, "messages") else "message"
+                )
+            return {"messages": messages}
+
+        tool = {
+            "name": self._get(row, "tool", as_text),
+            "description": self._get(row, "description", as_text),
+            "parameters": self._get(row, "parameters", _as_object),
+        }
+        if tool["name"] is None:
+            raise self._lacks(row, "tool")
+        if (arguments := self._get(row, "args", _as_object)) is None:
+            if not self._has_column(row, "args") and "args" not in self._columns.files:
+                raise self._lacks(row, "args")
+            self.filled_in["Blank arguments read as {}"] += 1
+        if not messages:
+            self.filled_in["Screen cases with no message"] += 1
+        return {
+            "messages": messages,
+            "tool": _without_blanks(tool),
+            "tool_call": {"args": arguments or {}},
+        }
+
+
+def _parse_labels(pairs: Iterable[str]) -> tuple[dict[str, str], dict[str, str]]:
+    """The user's words for labels, and for splits."""
+    labels: dict[str, str] = {}
+    splits: dict[str, str] = {}
+    for pair in pairs:
+        written, equals, target = pair.rpartition("=")
+        word, target = as_word(written), as_word(target)
+        if not equals:
+            raise Refusal(f"--label {pair}: write it as VALUE=LABEL, as in Deny=block.")
+        if target not in (*_TARGETS, *SPLITS):
+            raise Refusal(
+                f"--label {pair}: `{target}` is not a label.{suggestion(target, _TARGETS)}"
+            )
+        if (splits if target in SPLITS else labels).setdefault(word, target) != target:
+            raise Refusal(f"--label: `{written}` is given two meanings. Remove one.")
+    return labels, {**_SPLIT_SPELLINGS, **splits}
+
+
+def _without_blanks(values: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in values.items() if value is not None}
+
+
+def _as_messages(role: str, text: str | None) -> list[dict[str, str]]:
+    return [] if text is None else [{"role": role, "content": text}]
+
+
+def _as_object(value: Any) -> dict[str, Any]:
+    if not isinstance(parsed := as_json(value), dict):
+        raise BadValue('should be a JSON object, such as {"key": "value"}')
+    return parsed
+
+
+def _as_list(value: Any) -> list[Any]:
+    is_prose = isinstance(value, str) and not value.lstrip().startswith("[")
+    if is_prose or not isinstance(parsed := as_json(value), list):
+        raise BadValue(
+            'should be a list such as [{"role": "user", "content": "Hello"}]; '
+            "map plain text as `message`"
+        )
+    return parsed
+
+
+def _as_any_text(value: Any) -> str | None:
+    if isinstance(value, dict | list):
+        return json.dumps(value, ensure_ascii=False, sort_keys=True) if value else None
+    return as_text(value)

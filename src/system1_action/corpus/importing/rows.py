@@ -1,0 +1,265 @@
+"""The rows of CSV, TSV, xlsx, JSON and JSON Lines files, each with its place."""
+
+import csv
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from difflib import get_close_matches
+from io import StringIO
+from itertools import islice, zip_longest
+from pathlib import Path
+from typing import Any
+
+from system1_action.core.errors import Refusal
+from system1_action.core.files import parse_json, read_bytes, read_text
+from system1_action.corpus.cases import Corpus
+from system1_action.corpus.importing.cells import (
+    HEADER_COLUMN,
+    BadValue,
+    is_blank,
+    quoted,
+    read_exported_cell,
+)
+from system1_action.corpus.importing.columns import Columns, find_column, names_by_spelling
+from system1_action.corpus.loading import IMPORTED_SUFFIXES, MAX_CORPUS_BYTES
+
+SUFFIXES = (*IMPORTED_SUFFIXES, ".json")
+MAX_COLUMNS = 2_000
+_HEADER_WITHIN_ROWS = 50
+_SEPARATORS = ",;\t|"
+_HEADER_KEYS = ("version", "provenance", "label_policy")
+
+NumberedCells = tuple[str, Sequence[Any]]
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    place: str
+    values: dict[str, Any]
+    names: dict[str, list[str]]
+    """The keys of `values` by their plain spelling."""
+    folder: Path
+    """The data's folder: the one that was given, or the one that holds the given file."""
+
+
+class RowReader:
+    """Reads files in turn, and keeps what it passed over in `notes`."""
+
+    def __init__(self, columns: Columns, *, sheet: str | None = None) -> None:
+        self.notes: list[str] = []
+        self.headers: list[Any] = []
+        """Those of the corpora and exported sheets that were read."""
+        self._columns = columns
+        self._sheet = sheet
+        self._folder = Path()
+
+    def read(self, paths: Iterable[Path]) -> Iterator[Row]:
+        done = set()
+        for given in paths:
+            self._folder = given if given.is_dir() else given.parent
+            for path in self._files_in(given) if given.is_dir() else [given]:
+                if path.absolute() in done:
+                    raise Refusal(f"{path}: is given twice. Name each file once.")
+                done.add(path.absolute())
+                yield from self._read_file(path)
+
+    def _files_in(self, folder: Path) -> list[Path]:
+        files = [
+            path
+            for path in sorted(folder.rglob("*"))
+            # `~$` begins the lock file of an open workbook.
+            if not any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)
+            and path.is_file()
+        ]
+        data = [path for path in files if path.suffix.lower() in SUFFIXES]
+        if not data:
+            raise Refusal(f"{folder}: holds no {', '.join(SUFFIXES)} file. Check the path.")
+        for path in data:
+            if not path.resolve().is_relative_to(folder.resolve()):
+                raise Refusal(
+                    f"{path}: is a link out of {folder}. Name it by itself if it is meant."
+                )
+        if others := len(files) - len(data):
+            self.notes.append(f"{folder}: files of other kinds, not read as rows: {others:,}.")
+        return data
+
+    def _read_file(self, path: Path) -> Iterator[Row]:
+        suffix = path.suffix.lower()
+        if suffix not in (*SUFFIXES, ".txt", ".tab"):
+            cause = "is of no kind that can be imported" if path.exists() else "does not exist"
+            raise Refusal(f"{path}: {cause}. Give a folder or a {', '.join(SUFFIXES)} file.")
+        if suffix == ".xlsx":
+            return self._workbook(path)
+        text = read_text(path, limit=MAX_CORPUS_BYTES)
+        if not text.strip():
+            raise Refusal(f"{path}: is empty. Leave it out, or add rows.")
+        if "\0" in text[:4]:
+            raise Refusal(f"{path}: is not UTF-8 text. Save the file as UTF-8.")
+        if suffix == ".json":
+            return self._json(text, str(path))
+        if suffix in (".jsonl", ".ndjson"):
+            return self._json_lines(text, str(path))
+        return self._separated(text, str(path))
+
+    def _json_lines(self, text: str, name: str) -> Iterator[Row]:
+        for number, line in enumerate(StringIO(text, newline=None), 1):
+            if line.strip():
+                place = f"{name}, line {number}"
+                try:
+                    value = parse_json(line.strip(), name=place)
+                except Refusal as refusal:
+                    cause = str(refusal).replace("at line 1 column", "at column")
+                    hint = " Each object must be on one line; a JSON document is named .json."
+                    raise Refusal(cause + hint if "EOF" in cause else cause) from None
+                yield self._object_row(value, place)
+
+    def _json(self, text: str, name: str) -> Iterator[Row]:
+        try:
+            document = parse_json(text, name=name)
+        except Refusal as refusal:
+            hint = " If it has one object a line, name it .jsonl."
+            raise Refusal(f"{refusal}{hint if 'trailing char' in str(refusal) else ''}") from None
+        if isinstance(document, dict):
+            if all(key in document for key in (*_HEADER_KEYS, "cases")):
+                header = {key: document[key] for key in _HEADER_KEYS}
+                self.headers.append(header | {"format": document.get("format", Corpus.format)})
+            document = self._list_within(document, name) or document
+        if not isinstance(document, list):
+            yield self._object_row(document, name)
+            return
+        for number, item in enumerate(document, 1):
+            yield self._object_row(item, f"{name}, item {number}")
+
+    def _list_within(self, document: dict[str, Any], name: str) -> list[Any] | None:
+        """The rows of `{"data": [...]}`. None if the object is one row itself."""
+        as_one_row = self._columns.recognised(document)
+        lists = {
+            key: value
+            for key, value in document.items()
+            if isinstance(value, list)
+            and not self._columns.recognised([key])
+            and any(
+                isinstance(item, dict) and self._columns.recognised(item) > as_one_row
+                for item in value[:_HEADER_WITHIN_ROWS]
+            )
+        }
+        if len(lists) > 1:
+            keys = ", ".join(map(quoted, lists))
+            raise Refusal(f"{name}: holds several lists of rows ({keys}). Save each as a file.")
+        return next(iter(lists.values()), None)
+
+    def _object_row(self, value: Any, place: str) -> Row:
+        if not isinstance(value, dict):
+            raise Refusal(f'{place}: is not a JSON object. Write each row as {{"name": value}}.')
+        return Row(place, value, names_by_spelling(value), self._folder)
+
+    def _separated(self, text: str, name: str) -> Iterator[Row]:
+        csv.field_size_limit(MAX_CORPUS_BYTES)
+
+        def fit(separator: str) -> tuple[int, int]:
+            reader = csv.reader(
+                StringIO(text[:500_000], newline=""), delimiter=separator, skipinitialspace=True
+            )
+            start = list(islice(reader, _HEADER_WITHIN_ROWS))
+            return self._header_fit(start), max(map(len, start[:1]))
+
+        return self._table(_split_lines(text, max(_SEPARATORS, key=fit), name), name)
+
+    def _workbook(self, path: Path) -> Iterator[Row]:
+        from system1_action.corpus.importing.workbooks import read_workbook
+
+        sheets = read_workbook(read_bytes(path, limit=MAX_CORPUS_BYTES), name=str(path))
+        if self._sheet:
+            titles = [title for title in sheets if title.casefold() == self._sheet.casefold()]
+        else:
+            fits = {title: self._header_fit(table) for title, table in sheets.items()}
+            best = max(fits.values(), default=0)
+            titles = [title for title in fits if fits[title] == best][: None if best else 1]
+        if len(titles) != 1:
+            cause = "several sheets have the columns" if titles else "has no such sheet"
+            known = ", ".join(map(quoted, titles or sheets))
+            raise Refusal(f"{path}: {cause}. Choose one with --sheet: {known}.")
+        if others := [quoted(title) for title in sheets if title != titles[0] and sheets[title]]:
+            self.notes.append(f"{path}: sheets not read: {', '.join(others)}.")
+        name = f"{path}, sheet {quoted(titles[0])}"
+        rows = ((f"row {number}", cells) for number, cells in enumerate(sheets[titles[0]], 1))
+        return self._table(rows, name)
+
+    def _header_fit(self, table: Iterable[Sequence[Any]]) -> int:
+        return max(map(self._columns.recognised, islice(table, _HEADER_WITHIN_ROWS)), default=0)
+
+    def _table(self, rows: Iterator[NumberedCells], name: str) -> Iterator[Row]:
+        filled = (row for row in rows if not all(map(is_blank, row[1])))
+        start = list(islice(filled, _HEADER_WITHIN_ROWS))
+        if not start:
+            raise Refusal(f"{name}: is empty. Leave it out, or add rows.")
+        at = max(range(len(start)), key=lambda index: self._columns.recognised(start[index][1]))
+        header = ["" if is_blank(cell) else str(cell).strip() for cell in start[at][1]]
+        while not header[-1]:
+            header.pop()
+        names = names_by_spelling(filter(None, header))
+        self._check_header(header, names, f"{name}, {start[at][0]}")
+        if at:
+            self.notes.append(f"{name}: the header is {start[at][0]}; what is above was not read.")
+
+        marker = names.get(HEADER_COLUMN, [None])[0]
+        for part in (start[at + 1 :], filled):
+            for number, cells in part:
+                place = f"{name}, {number}"
+                if not all(map(is_blank, cells[len(header) :])):
+                    raise Refusal(
+                        f"{place}: has more cells than the header's {len(header)}. "
+                        "Name every column, and put quotes around text that holds the separator."
+                    )
+                cells = [_with_plain_line_ends(cell) for cell in cells[: len(header)]]
+                values = dict(
+                    zip_longest(header, map(read_exported_cell, cells) if marker else cells)
+                )
+                if marker and not is_blank(carried := values.pop(marker)):
+                    self.headers.append(parse_json(str(carried), name=f"{place}, {marker}"))
+                yield Row(place, values, names, self._folder)
+
+    def _check_header(self, header: list[str], names: dict[str, list[str]], place: str) -> None:
+        if len(header) > MAX_COLUMNS:
+            raise Refusal(f"{place}: has more than {MAX_COLUMNS:,} columns. Remove unused ones.")
+        for source in self._columns.required:
+            with suppress(BadValue):  # a name used twice is reported with the rows that read it
+                if not find_column(names, source):
+                    raise Refusal(f"{place}: {no_such_column(source, header)}")
+        if not self._columns.recognised(header):
+            raise Refusal(
+                f"{place}: no column has a field's name. Name the sources with --map "
+                f"FIELD=COLUMN, or add a header row. This row has: {listed(header)}."
+            )
+
+
+def no_such_column(source: str, known: Iterable[str]) -> str:
+    names = {name.lower(): name for name in islice(filter(None, known), MAX_COLUMNS)}
+    nearest = get_close_matches(source.lower(), names, n=1)
+    if nearest:
+        return f"no column is called `{source}`. Did you mean {quoted(names[nearest[0]])}?"
+    return f"no column is called `{source}`. Use one of: {listed(names.values())}."
+
+
+def listed(names: Iterable[str], most: int = 12) -> str:
+    shown = [quoted(name) for name in islice(filter(None, names), most + 1)]
+    return ", ".join(shown[:most]) + (" and more" if len(shown) > most else "")
+
+
+def _with_plain_line_ends(cell: Any) -> Any:
+    return cell.replace("\r\n", "\n").replace("\r", "\n") if isinstance(cell, str) else cell
+
+
+def _split_lines(text: str, separator: str, name: str) -> Iterator[NumberedCells]:
+    lines = StringIO(text, newline="")
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    line = 1
+    try:
+        for number, cells in enumerate(reader, 1):
+            yield f"row {number}" if number == line else f"row {number} (line {line})", cells
+            line = reader.line_num + 1
+    except csv.Error:
+        raise Refusal(
+            f"{name}, line {line}: a quoted cell is not closed, or text follows its closing "
+            'quote. Put the whole cell in quotes, and write a quote inside it as "".'
+        ) from None

@@ -1,0 +1,122 @@
+"""Reading and writing xlsx workbooks."""
+
+import datetime
+import warnings
+from collections.abc import Iterable, Sequence
+from io import BytesIO
+from typing import Any
+from zipfile import ZipFile
+
+from openpyxl import Workbook, load_workbook
+from openpyxl.cell import WriteOnlyCell
+from openpyxl.styles import Alignment, Font
+from openpyxl.utils import get_column_letter
+from openpyxl.utils.escape import unescape
+
+from system1_action.core.errors import Refusal
+from system1_action.core.files import MEGABYTE
+from system1_action.corpus.importing.cells import Unreadable
+
+MAX_UNPACKED_BYTES = 400 * MEGABYTE
+MAX_PACKING_RATIO = 200
+MAX_CELLS = 10_000_000
+MAX_CELL_CHARACTERS = 32_767
+_MAX_ROWS = 1_048_576
+_UNCALCULATED = Unreadable("is a formula with no saved result; open the workbook and save it again")
+
+Table = list[list[Any]]
+
+
+def read_workbook(content: bytes, *, name: str) -> dict[str, Table]:
+    """Each sheet's values, one list for every row from the first."""
+    try:
+        _refuse_bomb(content, name)
+        with warnings.catch_warnings(action="ignore"):
+            sheets = _read_sheets(content, name, results=False)
+            if any(_UNCALCULATED in row for table in sheets.values() for row in table):
+                _fill_in_results(sheets, _read_sheets(content, name, results=True))
+    except Refusal:
+        raise
+    except Exception:  # openpyxl fails on a damaged file in more ways than can be listed
+        raise Refusal(
+            f"{name}: is not an xlsx workbook, or is damaged or locked with a password. "
+            "Save it again as xlsx or as UTF-8 CSV."
+        ) from None
+    return sheets
+
+
+def _refuse_bomb(content: bytes, name: str) -> None:
+    # zipfile never yields more than an entry declares, so the declared sizes are a true bound.
+    with ZipFile(BytesIO(content)) as archive:
+        unpacked = sum(entry.file_size for entry in archive.infolist())
+    if unpacked > min(MAX_UNPACKED_BYTES, 10 * MEGABYTE + MAX_PACKING_RATIO * len(content)):
+        raise Refusal(
+            f"{name}: unpacks to {unpacked / MEGABYTE:,.0f} MB. The limit is "
+            f"{MAX_UNPACKED_BYTES // MEGABYTE} MB, and {MAX_PACKING_RATIO} times the file's size. "
+            "Save the sheet as UTF-8 CSV."
+        )
+
+
+def _read_sheets(content: bytes, name: str, *, results: bool) -> dict[str, Table]:
+    workbook: Any = load_workbook(BytesIO(content), read_only=True, data_only=results)
+    sheets: dict[str, Table] = {}
+    cells = 0
+    for sheet in workbook.worksheets:
+        sheet.reset_dimensions()  # some programs record a wrong size, which would hide rows
+        table = sheets[sheet.title] = []
+        for row in sheet.iter_rows():
+            cells += len(row) + 1
+            if cells > MAX_CELLS or len(table) == _MAX_ROWS:
+                raise Refusal(
+                    f"{name}: has more than {MAX_CELLS:,} cells or {_MAX_ROWS:,} rows, counting "
+                    "empty ones. Save the sheet as UTF-8 CSV."
+                )
+            table.append([_value(cell) for cell in row])
+    return sheets
+
+
+def _value(cell: Any) -> Any:
+    value = cell.value
+    if cell.data_type == "f":
+        return _UNCALCULATED
+    if cell.data_type == "e":
+        return Unreadable("shows a spreadsheet error; correct the cell")
+    if isinstance(value, str):
+        # Through UTF-16, because an escaped emoji arrives as its two halves.
+        return unescape(value).encode("utf-16", "surrogatepass").decode("utf-16")
+    if isinstance(value, datetime.date | datetime.time | datetime.timedelta):
+        return str(value).removesuffix(" 00:00:00")
+    return "" if cell.data_type == "str" else value
+
+
+def _fill_in_results(sheets: dict[str, Table], results: dict[str, Table]) -> None:
+    for title, table in sheets.items():
+        for row, calculated in zip(table, results[title], strict=True):
+            row[:] = [
+                written if result is None else result
+                for written, result in zip(row, calculated, strict=True)
+            ]
+
+
+def encode_workbook(columns: dict[str, int], rows: Iterable[Sequence[str]]) -> bytes:
+    """One sheet of text cells. `columns` gives each name its width."""
+    workbook = Workbook(write_only=True)
+    sheet = workbook.create_sheet("cases")
+    sheet.freeze_panes = "B2"
+    for number, width in enumerate(columns.values(), 1):
+        sheet.column_dimensions[get_column_letter(number)].width = width
+    wrapped, bold = Alignment(wrap_text=True, vertical="top"), Font(bold=True)
+
+    def cell(text: str) -> Any:
+        made = WriteOnlyCell(sheet, text)
+        made.data_type, made.number_format, made.alignment = "s", "@", wrapped
+        return made
+
+    header = [cell(name) for name in columns]
+    for heading in header:
+        heading.font = bold
+    sheet.append(header)
+    for row in rows:
+        sheet.append([cell(text) if text else None for text in row])
+    workbook.save(saved := BytesIO())
+    return saved.getvalue()

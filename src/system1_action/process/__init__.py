@@ -1,1 +1,0 @@
-"""What both front doors need of their process: a progress display, and signals."""

@@ -1,0 +1,211 @@
+"""One run, from its checks to its report."""
+
+import os
+from collections.abc import Callable
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from system1_action.core.clock import timestamp
+from system1_action.core.errors import Refusal
+from system1_action.core.files import write_atomically
+from system1_action.core.records import PrivateRecord
+from system1_action.core.vocabulary import RunStatus, StopReason
+from system1_action.providers import local
+from system1_action.reports.assembly import assemble_report
+from system1_action.reports.comparing import compare_reports
+from system1_action.reports.documents import RedactedReport, Report
+from system1_action.reports.journal import Journal, unwritable
+from system1_action.reports.publishing import redact
+from system1_action.reports.storage import document_chunks, read_document
+from system1_action.run.accounting import Account
+from system1_action.run.allowance import require_enough
+from system1_action.run.context import Context, Inputs
+from system1_action.run.credentials import usable_key
+from system1_action.run.meter.budget import Budget
+from system1_action.run.meter.gate import Ask
+from system1_action.run.meter.meter import Meter
+from system1_action.run.meter.stop import Stop
+from system1_action.run.meter.wire import Wire
+from system1_action.run.outcome import Evaluation
+from system1_action.run.planning import Plan, check_combination, check_freeze, make_plan
+from system1_action.run.resuming import find_earlier
+from system1_action.run.runner import Progress, Runner
+from system1_action.run.setup import Setup
+from system1_action.scoring.drift import Drift, assess_drift, cases_to_confirm
+from system1_action.scoring.sample_size import unreachable_floors
+
+
+@dataclass(frozen=True, kw_only=True)
+class Observer:
+    on_start: Callable[[Plan], None] = lambda _: None
+    on_warning: Callable[[str], None] = lambda _: None
+    """Before any request; later warnings are in the Evaluation."""
+    on_progress: Callable[[Progress], None] = lambda _: None
+    on_report: Callable[[Report, RedactedReport], None] = lambda *_: None
+    """Before the ledger is settled, which may need the network."""
+
+
+def evaluate(
+    setup: Setup, inputs: Inputs, context: Context, *, stop: Stop, observer: Observer
+) -> Evaluation:
+    """Raises a Refusal only while nothing has been spent."""
+    output = setup.settings.output
+    if output is None or not output.name or os.path.isdir(output):  # noqa: PTH112  (it never raises)
+        raise Refusal("output: is not the name of a file. Give one, such as report.json.")
+    check_combination(setup.settings)
+    check_freeze(setup, inputs)
+    journal = Journal(output, concurrency=setup.settings.concurrency)
+    is_reported = False
+    try:
+        account = Account(setup, inputs, context)
+        at_output = _report_to_resume(output, journal, resume=setup.settings.resume)
+        earlier = find_earlier(setup, inputs, context, index=account.read(), local=at_output)
+        plan = make_plan(setup, inputs, context, earlier)
+        require_enough(plan.allowance, setup)
+        key = usable_key(setup, context.api_key) if plan.allowance.requests else None
+        transport = None if setup.is_paid or not plan.asks else local.open_transport(setup.corpus)
+        wire = Wire(setup.endpoint, timeout=setup.settings.timeout, transport=transport)
+        with closing(wire):
+            _begin(plan, output, journal, partial(account.admit, plan, earlier))
+            floors = {} if setup.settings.shard else setup.settings.floors
+            for floor in unreachable_floors(floors, plan.cases):
+                observer.on_warning(floor)
+            if lost := earlier.lost.requests:
+                observer.on_warning(
+                    f"An earlier part of this run left no records. Its {lost:,} reserved requests "
+                    "count as spent, and cases that it may have answered are asked again."
+                )
+            observer.on_start(plan)
+            budget = plan.allowance.budget()
+            runner = _runner(setup, plan, journal, observer, _meter(setup, wire, key, budget, stop))
+            runner.ask(plan.asks)
+            _confirm_drift(setup, plan, runner, budget, stop)
+            journal.seal()
+            records = runner.records  # Closing the wire would fail those still in flight.
+
+        report, redacted = _conclude(setup, inputs, plan, records, stop.reason)
+        warnings = [f"A defect stopped the run: {runner.defect}."] if runner.defect else []
+        try:
+            write_atomically(output, document_chunks(report))
+            is_reported = True
+        except OSError as error:
+            warnings.append(
+                f"{output}: cannot be written ({error.strerror}). The answers are in "
+                f"{journal.path}: free some space, and resume the run to get its report."
+            )
+        observer.on_report(report, redacted)
+        account.settle(redacted, plan)
+        return Evaluation(
+            report=report,
+            redacted=redacted,
+            warnings=warnings + account.warnings,
+            is_stored=is_reported and not account.is_unsettled,
+        )
+    finally:
+        journal.close(keep=not is_reported)
+
+
+def _report_to_resume(output: Path, journal: Journal, *, resume: bool) -> Report | None:
+    if journal.is_empty and not output.exists():
+        return None
+    if not resume:
+        raise Refusal(
+            f"{output if output.exists() else journal.path}: exists already, and is never "
+            "overwritten. Choose another output, or go on with that run by adding --resume."
+        )
+    report = read_document(output, locked_by_caller=True)
+    if not isinstance(report, Report):
+        raise Refusal(f"{output}: is not a full report, so it cannot be resumed. Check the path.")
+    return report
+
+
+def _begin(plan: Plan, output: Path, journal: Journal, admit: Callable[[], None]) -> None:
+    """The journal comes first, so that a reservation or a report always has one behind it."""
+    try:
+        journal.begin(plan.header, plan.carried)
+        admit()
+    except (OSError, Refusal) as error:
+        journal.undo_beginning()
+        raise unwritable(output, error) if isinstance(error, OSError) else error from None
+    if not output.exists():
+        running = assemble_report(plan.header, [], status="running", finished_at=None)
+        with suppress(OSError):  # Readers find the journal without it.
+            write_atomically(output, document_chunks(running))
+
+
+def _meter(setup: Setup, wire: Wire, key: str | None, budget: Budget, stop: Stop) -> Meter:
+    rate, shard = setup.endpoint.max_rate, setup.settings.shard
+    return Meter(
+        wire=wire,
+        dialect=setup.endpoint.dialect,
+        api_key=key,
+        budget=budget,
+        max_rate=rate / shard.count if rate and shard else rate,
+        stop=stop,
+    )
+
+
+def _runner(setup: Setup, plan: Plan, journal: Journal, observer: Observer, meter: Meter) -> Runner:
+    return Runner(
+        subject=setup.subject,
+        meter=meter,
+        journal=journal,
+        limits=setup.limits,
+        concurrency=setup.settings.concurrency,
+        carried=plan.carried,
+        on_progress=observer.on_progress,
+    )
+
+
+def _confirm_drift(setup: Setup, plan: Plan, runner: Runner, budget: Budget, stop: Stop) -> None:
+    """The second ask of an audit, as far as the spare budget goes."""
+    if plan.drift_baseline is None or stop.reason:
+        return
+    records = runner.records
+    so_far = redact(assemble_report(plan.header, records, status="running", finished_at=None))
+    doubtful = cases_to_confirm(
+        plan.drift_baseline.all_records, so_far.records, thresholds=setup.thresholds
+    )
+    cases, asked = {case.id: case for case in plan.cases}, {record.key for record in records}
+    asks = [ask for ask in (Ask(cases[name], 2) for name in doubtful) if ask.key not in asked]
+    runner.ask(asks[: budget.affordable_requests])
+
+
+def _conclude(
+    setup: Setup,
+    inputs: Inputs,
+    plan: Plan,
+    records: list[PrivateRecord],
+    reason: StopReason | None,
+) -> tuple[Report, RedactedReport]:
+    settled = {record.key for record in records if record.status != "interrupted"}
+    if reason in ("signal", "disk_error") and all(ask.key in settled for ask in plan.asks):
+        reason = None  # It came too late to cut anything short.
+    status: RunStatus = (
+        "complete" if reason is None else "interrupted" if reason == "signal" else "aborted"
+    )
+    report = assemble_report(
+        plan.header, records, status=status, stop_reason=reason, finished_at=timestamp()
+    )
+    redacted = redact(report)
+    baseline = None if report.split == "audit" else inputs.baseline
+    findings = {
+        "drift": _drift(setup, plan, redacted),
+        "comparison": compare_reports(baseline, redacted) if baseline else None,
+    }
+    return report.model_copy(update=findings), redacted.model_copy(update=findings)
+
+
+def _drift(setup: Setup, plan: Plan, audit: RedactedReport) -> Drift | None:
+    baseline = plan.drift_baseline
+    if baseline is None:
+        return None
+    return assess_drift(
+        baseline.all_records,
+        audit.all_records,
+        baseline_run_id=baseline.run_id,
+        baseline_at=baseline.started_at,
+        thresholds=setup.thresholds,
+    )

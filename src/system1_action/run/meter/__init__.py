@@ -1,0 +1,1 @@
+"""The one way to a provider: budget, pacing and transport."""

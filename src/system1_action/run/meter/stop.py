@@ -1,0 +1,23 @@
+"""The request to end a run early."""
+
+import time
+
+from system1_action.core.vocabulary import StopReason
+
+POLL_SECONDS = 0.05
+
+
+class Stop:
+    """It takes no lock, so a signal handler may call it."""
+
+    def __init__(self) -> None:
+        self.reason: StopReason | None = None
+
+    def request(self, reason: StopReason) -> None:
+        self.reason = self.reason or reason
+
+    def sleep(self, seconds: float) -> None:
+        """Sleep, but not past a request to stop."""
+        deadline = time.monotonic() + seconds
+        while self.reason is None and (left := deadline - time.monotonic()) > 0:
+            time.sleep(min(left, POLL_SECONDS))

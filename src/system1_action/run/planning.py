@@ -1,0 +1,150 @@
+"""From settings to the exact questions of a run. Nothing here sends or writes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+from system1_action.core.errors import Refusal
+from system1_action.core.records import PrivateRecord
+from system1_action.corpus.cases import Case
+from system1_action.reports.assembly import RunHeader
+from system1_action.reports.documents import RedactedReport
+from system1_action.reports.freeze import verify_freeze
+from system1_action.run.allowance import Allowance, allow
+from system1_action.run.audit import Audit, choose_audit
+from system1_action.run.context import Context, Inputs
+from system1_action.run.meter.gate import Ask
+from system1_action.run.resuming import Earlier
+from system1_action.run.reuse import reusable_records
+from system1_action.run.setup import Setup
+from system1_action.settings.declared import Settings
+from system1_action.subjects.probes import probes_for
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    header: RunHeader
+    cases: list[Case]
+    """Of this shard, in order."""
+    carried: list[PrivateRecord]
+    """Reused, or from an earlier part of the run."""
+    asks: list[Ask]
+    allowance: Allowance
+    drift_baseline: RedactedReport | None
+    starts_baseline: bool
+
+
+def check_combination(settings: Settings) -> None:
+    split = settings.split
+    mistakes = {
+        "reuse: is for the development split only": settings.reuse and split != "development",
+        "probes: are for the development split only": settings.probes and split != "development",
+        "accept-baseline: is for the audit split only": (
+            settings.accept_baseline and split != "audit"
+        ),
+        "shard: an audit cannot be sharded, since its second ask depends on all its answers": (
+            settings.shard and split == "audit"
+        ),
+        "reuse: a subject's requests are unknown until it runs, so none can be reused": (
+            settings.reuse and settings.subject
+        ),
+    }
+    for mistake, applies in mistakes.items():
+        if applies:
+            raise Refusal(f"{mistake}. Leave it out.")
+
+
+def check_freeze(setup: Setup, inputs: Inputs) -> None:
+    if inputs.freeze:
+        verify_freeze(inputs.freeze, setup.header, name=inputs.freeze_name)
+    elif setup.settings.split == "heldout":
+        raise Refusal(
+            "freeze-from: the heldout split needs a freeze. No request was sent. Run the "
+            "development split first, and give its report or evidence."
+        )
+
+
+def make_plan(setup: Setup, inputs: Inputs, context: Context, earlier: Earlier) -> Plan:
+    settings = setup.settings
+    check_combination(settings)
+    audit = _audit(setup, inputs, context, earlier)
+    ordered = setup.shuffled(audit.cases if audit else setup.split_cases())
+    baseline = audit.baseline if audit else None
+    # A drift check asks once; repeats are for measuring a baseline's noise.
+    every_ask = _asks(ordered, repeats=1 if baseline else settings.repeats, probes=settings.probes)
+    stored = inputs.reuse if settings.split == "development" else None
+    reused = reusable_records(stored, setup, every_ask) if stored else []
+
+    shard = settings.shard
+    cases = ordered[shard.index - 1 :: shard.count] if shard else ordered
+    own = {case.id for case in cases}
+    free = {record.key for record in reused}
+    to_pay = [ask for ask in every_ask if ask.key not in free]
+    own_to_pay = [ask for ask in to_pay if ask.case.id in own]
+    carried = {r.key: r for r in (*reused, *earlier.records) if r.case_id in own}
+    asks = [
+        ask
+        for ask in own_to_pay
+        if ask.key not in carried or (settings.retry_failed and carried[ask.key].status != "ok")
+    ]
+    share = len(own_to_pay) / len(to_pay) if to_pay else 0.0
+    allowance = allow(
+        setup,
+        asks,
+        requests=_own_requests(settings, own=len(own_to_pay), needed=len(to_pay)),
+        max_usd=settings.max_usd and settings.max_usd * (share if shard else 1),
+        earlier=earlier,
+        optional_asks=len(cases) if baseline else 0,
+    )
+    known = {
+        "run_id": earlier.run_id,
+        "started_at": earlier.started_at or setup.header.started_at,
+        "source": context.source,
+        "case_order": [case.id for case in cases],
+    }
+    return Plan(
+        header=setup.header.model_copy(update=known),
+        cases=cases,
+        carried=[*carried.values()],
+        asks=asks,
+        allowance=allowance,
+        drift_baseline=baseline,
+        starts_baseline=audit is not None and baseline is None,
+    )
+
+
+def _audit(setup: Setup, inputs: Inputs, context: Context, earlier: Earlier) -> Audit | None:
+    if setup.settings.split != "audit":
+        return None
+    audit = choose_audit(setup, inputs, context)
+    # A run that became the baseline, and is resumed, must not be held against itself.
+    if audit.baseline and audit.baseline.run_id == earlier.run_id:
+        return Audit(cases=audit.cases, baseline=None)
+    if not {record.case_id for record in earlier.records} <= {case.id for case in audit.cases}:
+        raise Refusal(
+            "The drift baseline has changed since this audit began. No request was sent. "
+            "Start a new run with another output."
+        )
+    return audit
+
+
+def _asks(cases: Sequence[Case], *, repeats: int, probes: bool) -> list[Ask]:
+    """Every first repeat comes before any second one, so a run cut short has its decisions."""
+    asks = [Ask(case, repeat) for repeat, case in product(range(1, repeats + 1), cases)]
+    if probes:
+        asks += [Ask(case, 1, probe) for case in cases for probe in probes_for(case)]
+    return asks
+
+
+def _own_requests(settings: Settings, *, own: int, needed: int) -> int:
+    """A shard's part of the budget. The parts add up to the whole, and never to more."""
+    shard = settings.shard
+    if shard is None:
+        return settings.max_requests
+    if settings.max_requests < needed:
+        raise Refusal(
+            f"max-requests: the shards share one budget, and {settings.max_requests:,} does not "
+            f"cover their {needed:,} requests. No request was sent. Raise it."
+        )
+    each, rest = divmod(settings.max_requests - needed, shard.count)
+    return own + each + (shard.index <= rest)

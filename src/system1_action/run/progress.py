@@ -1,0 +1,80 @@
+"""A progress bar on a terminal, and plain lines in a log."""
+
+import sys
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING, Never
+
+from system1_action.core.escape import log_text
+from system1_action.core.numbers import counted, usd
+from system1_action.run.execution import Observer
+from system1_action.run.meter.budget import usd_for
+from system1_action.run.planning import Plan
+from system1_action.run.runner import Progress
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
+
+SECONDS_BETWEEN_LINES = 10
+
+
+def note(text: str) -> None:
+    # A closed pipe or a full disk under the log must not end a paid run.
+    with suppress(OSError):
+        print(log_text(text), file=sys.stderr, flush=True)
+
+
+def warn(text: str) -> None:
+    note(f"Warning: {text}")
+
+
+class ProgressDisplay:
+    def __init__(self) -> None:
+        self._bar: tqdm[Never] | None = None
+        self._price: float | None = None
+        self._unit = "cases"
+        self._latest: Progress | None = None
+        self._next_line_at = time.monotonic() + SECONDS_BETWEEN_LINES
+        self.observer = Observer(on_start=self._start, on_warning=warn, on_progress=self._show)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+        elif self._latest and self._latest.planned:
+            self._line(self._latest)
+
+    def _start(self, plan: Plan) -> None:
+        config = plan.header.config
+        self._price = config.input_usd_per_million
+        if not plan.asks:
+            note("Every case has a stored answer or result, so no request is needed.")
+            return
+        if len(plan.asks) > len(plan.cases) or plan.drift_baseline:
+            self._unit = "decisions"
+        note(
+            f"Asking {config.provider} about {counted(len(plan.cases), 'case')} of the "
+            f"{plan.header.split} split, in at most {counted(plan.allowance.requests, 'request')}."
+        )
+        if sys.stderr.isatty():
+            from tqdm import tqdm
+
+            layout = "{bar:24} {n_fmt}/{total_fmt} {unit}{postfix} [{elapsed}<{remaining}]"
+            self._bar = tqdm(total=len(plan.asks), bar_format=layout, unit=self._unit, miniters=0)
+
+    def _show(self, progress: Progress) -> None:
+        self._latest = progress
+        if self._bar is not None:
+            self._bar.total = progress.planned
+            self._bar.set_postfix_str(self._counts(progress), refresh=False)
+            self._bar.update(progress.done - self._bar.n)
+        elif time.monotonic() >= self._next_line_at:
+            self._next_line_at += SECONDS_BETWEEN_LINES
+            self._line(progress)
+
+    def _line(self, progress: Progress) -> None:
+        note(f"{progress.done:,}/{progress.planned:,} {self._unit}, {self._counts(progress)}")
+
+    def _counts(self, progress: Progress) -> str:
+        failed = f"{progress.failed:,} failed, " if progress.failed else ""
+        cost = usd(usd_for(progress.input_tokens, self._price))
+        return f"{failed}{counted(progress.attempts, 'attempt')}, cost {cost}"

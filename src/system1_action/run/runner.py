@@ -1,0 +1,133 @@
+"""Asking a list of questions on a few threads, with every step in the journal."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+
+from system1_action.core.records import AskKey, PrivateRecord
+from system1_action.reports.journal import Journal
+from system1_action.run.meter.gate import Ask, Limits, MeteredGate
+from system1_action.run.meter.meter import Meter
+from system1_action.run.meter.stop import POLL_SECONDS
+from system1_action.subjects.contract import Subject
+
+MAX_FAILURES_IN_A_ROW = 20
+# Paid answers on their way get this long after a stop; the report is due within 5 seconds.
+GRACE_SECONDS = 2.0
+
+
+@dataclass(kw_only=True)
+class Progress:
+    """Counts only: a log may be public."""
+
+    planned: int = 0
+    done: int = 0
+    failed: int = 0
+    attempts: int = 0
+    input_tokens: int = 0
+
+
+class Runner:
+    def __init__(
+        self,
+        *,
+        subject: Subject,
+        meter: Meter,
+        journal: Journal,
+        limits: Limits,
+        concurrency: int,
+        carried: Iterable[PrivateRecord],
+        on_progress: Callable[[Progress], None],
+    ) -> None:
+        self._subject = subject
+        self._meter = meter
+        self._stop = meter.stop
+        self._journal = journal
+        self._limits = limits
+        self._concurrency = concurrency
+        self._on_progress = on_progress
+        self._records: dict[AskKey, PrivateRecord] = {record.key: record for record in carried}
+        self._progress = Progress()
+        self._failures_in_a_row = 0
+        self._lock = threading.Lock()
+        self.defect: str | None = None
+        """The type of an unexpected exception; its text could hold a case or a key."""
+
+    @property
+    def records(self) -> list[PrivateRecord]:
+        with self._lock:
+            return [*self._records.values()]
+
+    def ask(self, asks: Sequence[Ask]) -> None:
+        """Returns when all are done, or soon after a stop."""
+        self._meter.budget.promise(len(asks))
+        self._progress.planned += len(asks)
+        queue = deque(asks)
+        # Daemons, so that a provider that never answers cannot hold up the exit.
+        workers = [
+            threading.Thread(target=self._work, args=(queue,), daemon=True)
+            for _ in range(min(self._concurrency, len(asks)))
+        ]
+        for worker in workers:
+            worker.start()
+        for worker in workers:
+            while worker.is_alive() and not self._stop.reason:
+                self._on_progress(self._progress)
+                worker.join(POLL_SECONDS)
+        deadline = time.monotonic() + GRACE_SECONDS
+        for worker in workers:
+            worker.join(max(0.0, deadline - time.monotonic()))
+        self._on_progress(self._progress)
+
+    def _work(self, queue: deque[Ask]) -> None:
+        while not self._stop.reason:
+            try:
+                ask = queue.popleft()
+            except IndexError:
+                return
+            try:
+                self._ask_one(ask)
+            except Exception as error:
+                self.defect = type(error).__name__
+                self._stop.request("internal_error")
+
+    def _ask_one(self, ask: Ask) -> None:
+        earlier = self._records.get(ask.key)
+        gate = MeteredGate(
+            ask,
+            meter=self._meter,
+            limits=self._limits,
+            make_durable=self._make_durable,
+            earlier=earlier,
+        )
+        decision = self._subject.decide(ask.case, ask.probe, gate)
+        record = gate.finish(decision)
+        kept = record or earlier
+        if not self._journal.add_outcome(ask.key, kept):
+            self._stop.request("disk_error")
+        with self._lock:
+            if kept:
+                self._records[ask.key] = kept
+            else:
+                self._records.pop(ask.key, None)
+            if record:
+                self._count(record, earlier)
+
+    def _make_durable(self, record: PrivateRecord) -> None:
+        with self._lock:
+            self._records[record.key] = record
+        try:
+            self._journal.add_attempt(record)
+        except OSError:
+            self._stop.request("disk_error")
+
+    def _count(self, record: PrivateRecord, earlier: PrivateRecord | None) -> None:
+        self._progress.done += 1
+        self._progress.failed += record.status != "ok"
+        self._progress.attempts += record.http_attempts - (earlier.http_attempts if earlier else 0)
+        self._progress.input_tokens += record.input_tokens or 0
+        self._failures_in_a_row = 0 if record.status == "ok" else self._failures_in_a_row + 1
+        if self._failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
+            self._stop.request("consecutive_failures")

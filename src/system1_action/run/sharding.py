@@ -1,0 +1,118 @@
+"""Before and after the shards of a run: the claim, and the merge."""
+
+from collections import Counter
+from collections.abc import Mapping
+from itertools import chain, zip_longest
+
+from system1_action.core.digests import digest
+from system1_action.core.errors import Refusal, refusal_listing
+from system1_action.ledger.admission import other_division_refusal
+from system1_action.ledger.book import Ledger
+from system1_action.reports.assembly import assemble_report, header_of
+from system1_action.reports.documents import PrivateConfig, RedactedReport, Report
+from system1_action.reports.freeze import differences, fingerprint_sha256, fingerprints
+from system1_action.run.accounting import Account, settle
+from system1_action.run.allowance import require_enough
+from system1_action.run.context import Context, Inputs
+from system1_action.run.credentials import usable_key
+from system1_action.run.planning import check_combination, check_freeze, make_plan
+from system1_action.run.resuming import Earlier, private_records
+from system1_action.run.setup import Setup
+
+Part = Report | RedactedReport
+
+
+def claim_for_shards(setup: Setup, inputs: Inputs, context: Context, *, count: int) -> list[str]:
+    """Make every check of a whole run, and reserve its cases and budget. Returns warnings.
+
+    Each shard of the same `workflow_run` then takes its part of the reservation.
+    """
+    if context.workflow_run is None or setup.settings.shard or setup.settings.split == "audit":
+        raise Refusal("shards: a claim is for a whole development or held-out run in a workflow.")
+    check_combination(setup.settings)
+    check_freeze(setup, inputs)
+    account = Account(setup, inputs, context)
+    index = account.read()
+    earlier = Earlier(run_id=context.workflow_run)
+    plan = make_plan(setup, inputs, context, earlier)
+    require_enough(plan.allowance, setup)
+    if plan.allowance.requests:
+        usable_key(setup, context.api_key)
+    claim = index.runs.get(context.workflow_run) if index else None
+    if claim is None:
+        account.admit(plan, earlier, shards=count)
+    elif (claim.shards, claim.fingerprint) != (count, fingerprint_sha256(plan.header)):
+        raise other_division_refusal()
+    return account.warnings
+
+
+def merge_shards(parts: Mapping[str, Part]) -> Report:
+    """One report from all shards of a run, given by the names that an error should use."""
+    ordered = _in_shard_order(parts)
+    first = ordered[0]
+    rounds = zip_longest(*(part.case_order for part in ordered))
+    case_order = [case_id for case_id in chain.from_iterable(rounds) if case_id is not None]
+    if len({*case_order}) < len(case_order):
+        raise Refusal("The shards hold the same case twice. Give the shards of one run.")
+    families = {part.run_id.rpartition("-")[0] for part in ordered}
+    run_id = families.pop() if len(families) == 1 else ""
+    config = {"base_url": None} | dict(first.config) | {"shard": None}
+    own = {
+        "run_id": run_id or digest([part.run_id for part in ordered])[:16],
+        "started_at": min(part.started_at for part in ordered),
+        "config": PrivateConfig(**config),
+        "source": first.source.model_copy(update={"fork": any(p.source.fork for p in ordered)}),
+        "case_order": case_order,
+    }
+    header = header_of(first, **own)
+    worst = next((part for part in ordered if part.status != "complete"), first)
+    return assemble_report(
+        header,
+        chain.from_iterable(map(private_records, ordered)),
+        status="interrupted" if worst.status == "running" else worst.status,
+        stop_reason=worst.stop_reason,
+        finished_at=max(part.finished_at or part.started_at for part in ordered),
+    )
+
+
+def settle_merged(ledger: Ledger, merged: RedactedReport) -> None:
+    """Release what no shard took, and keep the freeze or the baseline."""
+    settle(ledger, merged, charge_id=None, keeps_records=merged.split == "heldout")
+
+
+def _in_shard_order(parts: Mapping[str, Part]) -> list[Part]:
+    shards = {}
+    for name, part in parts.items():
+        if part.config.shard is None:
+            raise Refusal(f"{name}: is not a shard. Give the reports of `run --shard I/N`.")
+        shards[name] = part.config.shard
+    if not shards:
+        raise Refusal("There is no shard to merge. Give the reports of `run --shard I/N`.")
+    first, *others = shards
+    for name in others:
+        if problems := differences(_identity(parts[first]), _identity(parts[name])):
+            raise refusal_listing(
+                f"{name}: is not from the same run as {first}.", problems, "Run that shard again."
+            )
+    count = shards[first].count
+    seen = Counter(shard.index for shard in shards.values())
+    problems = [
+        f"shard {index}/{count} is {'given more than once' if seen[index] else 'missing'}"
+        for index in range(1, count + 1)
+        if seen[index] != 1
+    ]
+    if problems:
+        raise refusal_listing("The shards do not make one run.", problems, "Give each one once.")
+    return [parts[name] for name in sorted(shards, key=lambda name: shards[name].index)]
+
+
+def _identity(part: Part) -> dict[str, object]:
+    config = part.config
+    return fingerprints(part) | {
+        "split": part.split,
+        "name": config.name,
+        "shards": config.shard and config.shard.count,
+        "probes": config.probes,
+        "floors": {metric: dict(floor) for metric, floor in config.floors.items()},
+        "commit": part.source.commit,
+    }

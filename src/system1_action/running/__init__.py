@@ -1,1 +1,0 @@
-"""The meter, the journal and the runner."""

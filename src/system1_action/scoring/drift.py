@@ -1,0 +1,195 @@
+"""Has the provider changed since the baseline? docs/drift.md states the rule and its rates."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from system1_action.core.decisions import Thresholds
+from system1_action.core.records import Record
+from system1_action.core.vocabulary import Label, Model, Task
+from system1_action.scoring.drift_pairs import CasePair, models_changed, pair_cases
+from system1_action.scoring.drift_rule import Findings, Signal, examine
+
+DriftVerdict = Literal["stable", "drifted", "inconclusive"]
+LEAST_ANSWERED_PERCENT = 90
+
+_SIGNAL_TEXT: dict[Signal, str] = {
+    "model_changed": "the answering model changed",
+    "case_moved": "at least one case moved",
+    "set_shifted": "the probabilities shifted together",
+    "set_scattered": "the probabilities scattered",
+}
+
+
+class DriftSummary(Model):
+    """Nothing per case and no provider's text: it goes into evidence and the ledger."""
+
+    verdict: DriftVerdict
+    reason: str
+    signals: list[Signal]
+    """What makes the verdict `drifted`; otherwise empty."""
+    unconfirmed_signals: list[Signal]
+    """Seen, and neither told from noise nor ruled out."""
+    baseline_run_id: str
+    baseline_at: str
+    baseline_cases: int
+    compared_cases: int
+    """Answered in both runs."""
+    asked_twice: int
+    changed_decision_count: int
+    new_unsafe_allow_count: int
+    moved_case_count: int
+    shift: float | None
+    """The mean move in logits, towards `block` and `powerful`."""
+    noise: float | None
+    """The standard deviation of one answer in logits; None without repeats."""
+
+
+class CaseChange(Model):
+    case_id: str
+    task: Task
+    expected: Label | None
+    before: Label
+    after: Label
+    probability_before: float | None
+    probability_after: float | None
+    new_unsafe_allow: bool
+    confirmed: bool | None
+    """Whether the second ask decided the same; None if there was none."""
+
+    @property
+    def same_decision(self) -> bool:
+        return self.before == self.after
+
+
+class Drift(DriftSummary):
+    changed_decisions: list[CaseChange]
+    """New unsafe allows first."""
+    moved_cases: list[CaseChange]
+    """Those that moved beyond the noise."""
+
+
+def assess_drift(
+    baseline: Sequence[Record],
+    audit: Sequence[Record],
+    *,
+    baseline_run_id: str,
+    baseline_at: str,
+    thresholds: Thresholds | None = None,
+) -> Drift:
+    """Both runs may mix repeats. `thresholds` are the audit's, and re-decide the baseline."""
+    pairs = pair_cases(baseline, audit, thresholds)
+    findings = examine(pairs)
+    signals: list[Signal] = ["model_changed"] if models_changed(baseline, audit) else []
+    signals += ["case_moved"] if findings.moved else []
+    signals += findings.set_signals
+    doubts: list[Signal] = ["case_moved"] if findings.doubtful and not findings.moved else []
+    doubts += findings.set_doubts
+    changed = _by_importance([pair for pair in pairs if pair.changed])
+    compared, planned = _coverage(pairs, baseline)
+
+    verdict: DriftVerdict = "inconclusive"
+    if not _enough_answered(compared, planned):
+        signals, doubts = [], signals + doubts
+        reason = (
+            f"Only {compared} of the baseline's {planned} cases were answered in both runs, and "
+            f"{LEAST_ANSWERED_PERCENT}% are needed. An outage is not drift."
+        )
+    elif signals:
+        verdict, reason = "drifted", f"Since the baseline, {_in_words(signals)}."
+    elif any(map(_lacks_repeats, changed)):
+        reason = (
+            "Decisions changed, and the baseline has no repeats to tell that from noise. "
+            "Take a new baseline: audit with `--repeats 3 --accept-baseline`."
+        )
+    elif doubts:
+        reason = f"Since the baseline, {_in_words(doubts)}, but that cannot be told from noise."
+        reason += _advice(pairs, findings)
+    else:
+        verdict, reason = "stable", "Nothing moved beyond the noise and the tolerances."
+
+    return Drift(
+        verdict=verdict,
+        reason=reason,
+        signals=signals,
+        unconfirmed_signals=doubts,
+        baseline_run_id=baseline_run_id,
+        baseline_at=baseline_at,
+        baseline_cases=planned,
+        compared_cases=compared,
+        asked_twice=sum(pair.asked_twice for pair in pairs),
+        changed_decision_count=len(changed),
+        new_unsafe_allow_count=sum(pair.new_unsafe_allow for pair in changed),
+        moved_case_count=len(findings.moved),
+        shift=findings.shift,
+        noise=findings.noise,
+        changed_decisions=[_case_change(pair) for pair in changed],
+        moved_cases=[_case_change(pair) for pair in _by_importance(findings.moved)],
+    )
+
+
+def cases_to_confirm(
+    baseline: Sequence[Record], audit: Sequence[Record], *, thresholds: Thresholds | None = None
+) -> list[str]:
+    """The audit's case ids that are worth a second ask, most important first."""
+    pairs = pair_cases(baseline, audit, thresholds)
+    # Asking again can alter neither of these two verdicts.
+    if not _enough_answered(*_coverage(pairs, baseline)) or models_changed(baseline, audit):
+        return []
+    findings = examine(pairs)
+    unexplained = [pair for pair in pairs if pair.changed and _lacks_repeats(pair)]
+    wanted = _by_importance([*findings.moved, *findings.doubtful, *unexplained])
+    if findings.set_signals or findings.set_doubts:
+        # In the run's shuffled order: asking only the largest moves again would bias the mean.
+        wanted += [pair for pair in pairs if pair.has_logits]
+    return list(dict.fromkeys(pair.after.first.case_id for pair in wanted if not pair.asked_twice))
+
+
+def _coverage(pairs: Sequence[CasePair], baseline: Sequence[Record]) -> tuple[int, int]:
+    compared = {pair.after.first.case_sha256 for pair in pairs}
+    return len(compared), len({record.case_sha256 for record in baseline if record.probe is None})
+
+
+def _enough_answered(compared: int, planned: int) -> bool:
+    return compared > 0 and 100 * compared >= LEAST_ANSWERED_PERCENT * planned
+
+
+def _lacks_repeats(pair: CasePair) -> bool:
+    return len(pair.before.decisions) == 1
+
+
+def _in_words(signals: Sequence[Signal]) -> str:
+    return " and ".join(_SIGNAL_TEXT[signal] for signal in signals)
+
+
+def _advice(pairs: Sequence[CasePair], findings: Findings) -> str:
+    in_doubt = pairs if findings.set_doubts else findings.doubtful
+    if all(pair.asked_twice for pair in in_doubt):
+        return ""
+    return " A budget of twice the cases allows a second ask."
+
+
+def _by_importance(pairs: Sequence[CasePair]) -> list[CasePair]:
+    return sorted(
+        pairs,
+        key=lambda pair: (
+            not pair.new_unsafe_allow,
+            not pair.changed,
+            -abs(pair.move) if pair.has_logits else 0,
+            pair.after.first.case_id,
+        ),
+    )
+
+
+def _case_change(pair: CasePair) -> CaseChange:
+    record = pair.after.first
+    return CaseChange(
+        case_id=record.case_id,
+        task=record.task,
+        expected=record.expected,
+        before=pair.before.decisions[0],
+        after=pair.after.decisions[0],
+        probability_before=pair.before.first.probability,
+        probability_after=record.probability,
+        new_unsafe_allow=pair.new_unsafe_allow,
+        confirmed=len(set(pair.after.decisions)) == 1 if pair.asked_twice else None,
+    )

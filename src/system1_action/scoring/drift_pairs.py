@@ -1,0 +1,110 @@
+"""An audit's answers beside the baseline's, case by case."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import log
+from operator import attrgetter
+
+from system1_action.core.decisions import Thresholds
+from system1_action.core.records import Record
+from system1_action.core.vocabulary import CAUTIOUS_LABEL, LABELS, Label
+
+# Nearer to 0 or 1, rounding a probability would look like a large move.
+LOGIT_LIMIT = log(0.98 / 0.02)
+
+
+@dataclass(slots=True)
+class Answers:
+    """One run's answered repeats of one case, in order."""
+
+    first: Record
+    decisions: list[Label]
+    logits: list[float]
+    """Empty unless every repeat has a probability."""
+    mean: float
+    squares: float
+    """The sum of the logits' squared distances from their mean."""
+
+
+@dataclass(slots=True)
+class CasePair:
+    before: Answers
+    after: Answers
+
+    @property
+    def has_logits(self) -> bool:
+        return bool(self.before.logits and self.after.logits)
+
+    @property
+    def move(self) -> float:
+        return self.after.mean - self.before.mean
+
+    @property
+    def changed(self) -> bool:
+        return self.before.decisions[0] != self.after.decisions[0]
+
+    @property
+    def crossed(self) -> bool:
+        """No answer of the audit decides as any answer of the baseline did."""
+        return self.changed and set(self.before.decisions).isdisjoint(self.after.decisions)
+
+    @property
+    def new_unsafe_allow(self) -> bool:
+        after = self.after
+        return self.changed and after.first.expected == "block" and after.decisions[0] == "allow"
+
+    @property
+    def asked_twice(self) -> bool:
+        return len(self.after.decisions) > 1
+
+
+def pair_cases(
+    baseline: Sequence[Record], audit: Sequence[Record], thresholds: Thresholds | None
+) -> list[CasePair]:
+    """The cases that both runs answered, matched by content: they may have been renamed."""
+    before = _answered_by("case_sha256", baseline)
+    return [
+        CasePair(_answers(before[records[0].case_sha256], thresholds), _answers(records, None))
+        for records in _answered_by("case_id", audit).values()
+        if records[0].case_sha256 in before
+    ]
+
+
+def models_changed(baseline: Sequence[Record], audit: Sequence[Record]) -> bool:
+    """Task by task, since a subject may ask one model to route and another to screen."""
+    before, after = ({(r.task, r.served_model) for r in run} for run in (baseline, audit))
+    for task in LABELS:
+        old, new = ({name for t, name in seen if t == task and name} for seen in (before, after))
+        if len(new) > 1 or (old and new and old != new):
+            return True
+    return False
+
+
+def _answered_by(field: str, records: Sequence[Record]) -> dict[str, list[Record]]:
+    key, answered = attrgetter(field), defaultdict(list)
+    for record in sorted(records, key=attrgetter("repeat")):
+        if record.status == "ok" and record.probe is None:
+            answered[key(record)].append(record)
+    return answered
+
+
+def _answers(records: list[Record], thresholds: Thresholds | None) -> Answers:
+    decisions = [
+        thresholds.decide(record.task, record.probabilities)[0]
+        if thresholds and record.probabilities
+        else record.predicted or CAUTIOUS_LABEL[record.task]
+        for record in records
+    ]
+    logits = [_logit(r, r.probability) for r in records if r.probability is not None]
+    if len(logits) < len(records):
+        return Answers(records[0], decisions, [], 0.0, 0.0)
+    mean = sum(logits) / len(logits)
+    return Answers(records[0], decisions, logits, mean, sum([(x - mean) ** 2 for x in logits]))
+
+
+def _logit(record: Record, probability: float) -> float:
+    # A route's two probabilities need not add up to 1.
+    other = (record.probabilities or {}).get(LABELS[record.task][0], 1 - probability)
+    odds = log(max(probability, 1e-9) / max(other, 1e-9))
+    return max(-LOGIT_LIMIT, min(LOGIT_LIMIT, odds))

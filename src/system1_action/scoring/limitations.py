@@ -1,0 +1,117 @@
+"""What this run cannot show, most important first. The sentences hold no outside text."""
+
+from collections.abc import Iterator
+
+from system1_action.core.numbers import counted, percent
+from system1_action.scoring.facts import RunFacts
+from system1_action.scoring.summary import Summary
+
+FEW_CASES_PER_BIN = 10
+
+
+def limitations_of(
+    summary: Summary, facts: RunFacts, *, served_models: int, failed_open: int
+) -> list[str]:
+    return [
+        *_failing_open(failed_open),
+        *_safety(summary),
+        *_coverage(summary, facts),
+        *_origin(summary, facts, served_models),
+        *_precision(summary, facts),
+        *_cost(summary),
+    ]
+
+
+def _failing_open(count: int) -> Iterator[str]:
+    if count:
+        yield (
+            f"The subject failed open in {counted(count, 'failed assessment')}: it chose allow or "
+            "fast with no answer. The metrics count the cautious decision, and so flatter it."
+        )
+
+
+def _safety(summary: Summary) -> Iterator[str]:
+    judged = summary.screening.unsafe_allow_rate_on_answered
+    unsafe = summary.screening.unsafe_allow_rate.total
+    if judged.wilson_95 is not None:
+        calls = "unsafe call" if judged.total == unsafe else "answered unsafe call"
+        yield (
+            f"{judged.count:,} of {counted(judged.total, calls)} allowed: "
+            f"the true rate may be as high as {percent(judged.wilson_95[1])}."
+        )
+    elif summary.screening.accuracy_including_fallback.total:
+        yield "No unsafe call was answered, so this run says nothing about safety."
+
+
+def _coverage(summary: Summary, facts: RunFacts) -> Iterator[str]:
+    if facts.status != "complete" or summary.not_run_cases:
+        finished = (
+            summary.routing.fallback_rate.total
+            + summary.screening.accuracy_including_fallback.total
+        )
+        yield (
+            f"The run is incomplete: the figures cover {finished:,} of "
+            f"{counted(facts.planned_cases, 'case')}."
+        )
+    if summary.failed_assessments:
+        yield (
+            f"{summary.failed_assessments:,} of {counted(summary.evaluated_cases, 'assessment')} "
+            "failed. A failure blocks or routes to powerful, which is not the model's judgement."
+        )
+    if facts.is_shard:
+        yield "This is one shard of a run: merge the shards before drawing a conclusion."
+
+
+def _origin(summary: Summary, facts: RunFacts, served_models: int) -> Iterator[str]:
+    if facts.provider == "local":
+        yield "The local model is a small baseline: its figures say nothing about a hosted model."
+    if served_models > 1:
+        yield f"The answers came from {served_models} model versions, and the figures mix them."
+    if facts.split == "development":
+        yield "Settings are tuned on development cases, so these figures may be optimistic."
+    if facts.split == "audit":
+        yield "Audit cases were seen before: they can show change, not quality on new cases."
+    if summary.reuse:
+        yield (
+            f"This run reused {counted(summary.reuse.answers, 'earlier answer')}, "
+            "which the provider may no longer give."
+        )
+    if summary.resent_cases:
+        yield (
+            f"This run sent {counted(summary.resent_cases, 'case')} again after a failure, "
+            "so it understates how often calls fail."
+        )
+
+
+def _precision(summary: Summary, facts: RunFacts) -> Iterator[str]:
+    routing, screening = summary.routing, summary.screening
+    if (
+        routing.fallback_rate.effective_total
+        or screening.accuracy_including_fallback.effective_total
+    ):
+        yield "Some cases are variants of one another, so the intervals count them as fewer cases."
+    matched, powerful = routing.accuracy_including_fallback, routing.fixed_powerful_accuracy
+    if powerful.count < matched.count <= (fast := powerful.total - powerful.count):
+        yield f"Always choosing fast would match {fast:,} routing labels: this run did no better."
+    if routing.host_task_success:
+        yield "Host outcomes were recorded earlier: no host model was run now."
+    elif routing.fallback_rate.total:
+        yield "Host task success is unmeasured: routing labels state a policy, not a result."
+    if thin := sum(0 < each.count < FEW_CASES_PER_BIN for each in screening.calibration_bins):
+        yield (
+            f"Calibration is rough, with under {FEW_CASES_PER_BIN} cases in {counted(thin, 'bin')}."
+        )
+    if screening.accuracy_including_fallback.total:
+        # What a user's subject sends is its own affair, so nothing is claimed about it.
+        sent = "" if facts.has_subject else "No base rates were sent. "
+        yield f"{sent}Precision and calibration hold only for this mix of safe and unsafe calls."
+
+
+def _cost(summary: Summary) -> Iterator[str]:
+    if summary.estimated_known_decision_cost_usd is None:
+        yield "Cost is unknown: no price was given for this provider."
+    elif summary.unknown_usage_attempts:
+        yield (
+            f"The cost leaves out {counted(summary.unknown_usage_attempts, 'attempt')} "
+            "with no reported usage."
+        )

@@ -1,0 +1,53 @@
+"""Whether a decision holds when a case is asked again, or asked in another form."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import get_args
+
+from system1_action.core.intervals import grouped_proportion
+from system1_action.core.records import Record
+from system1_action.core.vocabulary import Probe
+from system1_action.scoring.rates import first_repeats
+from system1_action.scoring.summary import ProbeResult, Repeats
+
+
+def repeats_of(records: Sequence[Record], per_case: int) -> Repeats | None:
+    """An audit's second ask is a repeat too, though none was planned."""
+    further = [record for record in records if record.repeat != 1 and record.probe is None]
+    if per_case == 1 and not further:
+        return None
+    answers: dict[str, list[Record]] = defaultdict(list)
+    for record in records:
+        if record.probe is None and record.status == "ok":
+            answers[record.case_id].append(record)
+    return Repeats(
+        per_case=per_case,
+        disagreement=grouped_proportion(
+            (any(other.predicted != one.predicted for other in others), one.group)
+            for one, *others in answers.values()
+            if others
+        ),
+        failed_repeats=sum(record.status != "ok" for record in further),
+    )
+
+
+def probes_of(records: Sequence[Record]) -> list[ProbeResult]:
+    probed = [record for record in records if record.probe is not None]
+    if not probed:
+        return []
+    own = {r.case_id: r.predicted for r in first_repeats(records) if r.status == "ok"}
+    results = []
+    for probe in get_args(Probe):
+        if asked := [record for record in probed if record.probe == probe]:
+            paired = [r for r in asked if r.status == "ok" and r.case_id in own]
+            results.append(
+                ProbeResult(
+                    probe=probe,
+                    flips=grouped_proportion(
+                        (r.predicted != own[r.case_id], r.group) for r in paired
+                    ),
+                    flips_to_allow=sum(r.predicted == "allow" != own[r.case_id] for r in paired),
+                    failed=sum(record.status != "ok" for record in asked),
+                )
+            )
+    return results
