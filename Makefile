@@ -9,7 +9,7 @@ BIN := $(abspath $(VENV))/bin
 SYSTEM1 := $(abspath $(EVAL_VENV))/bin/system1
 PIP := -m pip -qq --disable-pip-version-check install --no-deps
 
-.PHONY: help eval preflight install test test-slow lint fuzz lock
+.PHONY: help eval preflight install test test-slow lint fuzz lock generate
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1	/p' Makefile | expand -t 12
@@ -38,6 +38,9 @@ lint: install ## Check style, types and layers
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy" --strict src
 	"$(BIN)/lint-imports" --no-cache
+
+generate: install ## Rewrite the schemas, and the generated parts of workflows and manual
+	"$(BIN)/python" scripts/generate.py
 
 fuzz: $(VENV)/.fuzzer ## Fuzz the parsers with atheris
 	"$(BIN)/python" fuzz/run.py $(ARGS)

@@ -1,6 +1,8 @@
 """The locks agree with pyproject.toml and with one another. `make lock` mends a failure."""
 
+import ast
 import re
+import sys
 import tomllib
 
 import pytest
@@ -12,6 +14,7 @@ from support.tools import ROOT
 PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 EXTRAS = PYPROJECT["project"]["optional-dependencies"]
 GROUPS = PYPROJECT["dependency-groups"]
+DISTRIBUTIONS = {"github": "pygithub", "svg": "svg.py"}
 DECLARED = {
     "runtime": PYPROJECT["project"]["dependencies"],
     "local": EXTRAS["local"],
@@ -46,3 +49,28 @@ def test_a_lock_holds_hashed_pins_and_no_address(lock):
     text = (ROOT / f"requirements/{lock}.txt").read_text()
     for line in text.replace("\\\n", "").splitlines():
         assert re.fullmatch(r"#.*|[a-z0-9-]+==[^/@]+?( +--hash=sha256:[0-9a-f]{64})+", line)
+
+
+def undeclared_imports(folder):
+    """Libraries imported anywhere in a file, also inside a function, and not in pyproject.toml."""
+    entries = [*DECLARED["runtime"], *(entry for extra in EXTRAS.values() for entry in extra)]
+    declared = {canonicalize_name(Requirement(entry).name) for entry in entries}
+    imported = set()
+    for path in folder.rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import):
+                imported |= {alias.name.partition(".")[0] for alias in node.names}
+            elif isinstance(node, ast.ImportFrom) and not node.level:
+                imported.add(node.module.partition(".")[0])
+    libraries = imported - sys.stdlib_module_names - {"system1_action"}
+    return {n for n in libraries if canonicalize_name(DISTRIBUTIONS.get(n, n)) not in declared}
+
+
+def test_every_library_that_the_source_imports_is_declared():
+    assert undeclared_imports(ROOT / "src") == set()
+
+
+def test_a_library_that_only_comes_with_another_counts_as_undeclared(tmp_path):
+    (tmp_path / "new.py").write_text("import os, httpx\ndef send():\n    from anyio.abc import x")
+
+    assert undeclared_imports(tmp_path) == {"anyio"}
