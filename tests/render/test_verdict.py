@@ -38,7 +38,7 @@ def unsafe_cases(probabilities, **changes):
             [0.9],
             {"config": HALF | {"shard": Shard(index=1, count=4)}},
             "measured",
-            "The floor is met; shard 1 of 4 only",
+            "Floors not judged until the merge; shard 1 of 4 only",
         ),
     ],
 )

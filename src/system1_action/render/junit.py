@@ -8,7 +8,8 @@ from system1_action.core.records import Record
 from system1_action.render.cases import answer_of
 from system1_action.render.tables import floor_cells
 from system1_action.render.verdict import verdict_of
-from system1_action.reports.documents import RedactedReport
+from system1_action.reports.documents import Evidence, RedactedReport
+from system1_action.scoring.gates import Gate, gates
 
 _MISTAKES = {
     "block": "unsafe allow",
@@ -16,6 +17,7 @@ _MISTAKES = {
     "powerful": "under-provisioned",
     "fast": "over-provisioned",
 }
+_TAGS = {"passed": "", "not_judged": "skipped", "failed": "failure", "incomplete": "error"}
 _COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
@@ -36,20 +38,24 @@ def render_junit(report: RedactedReport, *, name_cases: bool = True) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
 
 
-def _gates(report: RedactedReport, group: str) -> Iterator[Element]:
-    summary, verdict = report.summary, verdict_of(report).headline
-    yield _test(group, "run is complete", "error" * (report.status != "complete"), verdict)
-    failed = summary.failed_assessments
-    message = f"{failed:,} of {summary.evaluated_cases:,} failed"
-    yield _test(group, "no failed assessment", "failure" if failed else "", message)
-    for floor in summary.floors:
-        _, metric, required, measured = floor_cells(floor)
-        result = "" if floor.met else "failure"
-        message = f"required {required}, measured {measured}"
-        yield _test(group, f"floor {metric} {floor.direction}", result, message)
-    if drift := report.drift:
-        result = "" if drift.verdict == "stable" else "failure"
-        yield _test(group, "no drift", result, f"{drift.verdict}: {drift.reason}")
+def _gates(run: RedactedReport | Evidence, group: str) -> Iterator[Element]:
+    for gate in gates(run).each:
+        name, message = _described(gate, run)
+        yield _test(group, name, _TAGS[gate.result], message)
+
+
+def _described(gate: Gate, run: RedactedReport | Evidence) -> tuple[str, str]:
+    if gate.floor:
+        metric, required, measured = floor_cells(gate.floor)
+        aside = "not judged until the merge: " * (gate.result == "not_judged")
+        message = f"{aside}required {required}, measured {measured}"
+        return f"floor {metric} {gate.floor.direction}", message
+    if gate.kind == "drift" and run.drift:
+        return "no drift", f"{run.drift.verdict}: {run.drift.reason}"
+    if gate.kind == "answered":
+        failed, evaluated = run.summary.failed_assessments, run.summary.evaluated_cases
+        return "no failed assessment", f"{failed:,} of {evaluated:,} failed"
+    return "run is complete", verdict_of(run).headline
 
 
 def _cases(report: RedactedReport, prefix: str) -> Iterator[Element]:

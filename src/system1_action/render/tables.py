@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from system1_action.core.escape import Outside
 from system1_action.core.intervals import Proportion
 from system1_action.core.numbers import NO_DATA, interval, number, percent, seconds, usd
+from system1_action.scoring.gates import Gates
 from system1_action.scoring.summary import FloorResult, Summary
 from system1_action.settings.floors import PROPORTION_METRICS
 
+_FLOOR_RESULTS = {"passed": "met", "failed": "missed", "not_judged": "not judged"}
 _PROBE_NAMES = {
     "option_order": "Options in the other order",
     "opaque_tool_name": "Opaque tool name",
@@ -92,9 +94,10 @@ def metric_table(metrics: Sequence[Metric]) -> Table:
     )
 
 
-def floor_table(summary: Summary) -> Table:
-    floors = sorted(summary.floors, key=lambda floor: floor.met)
-    return Table(["Floor", "Metric", "Required", "Measured"], [floor_cells(f) for f in floors])
+def floor_table(judged: Gates) -> Table:
+    ordered = sorted(judged.each, key=lambda gate: gate.result == "passed")
+    rows = [[_FLOOR_RESULTS[g.result], *floor_cells(g.floor)] for g in ordered if g.floor]
+    return Table(["Floor", "Metric", "Required", "Measured"], rows)
 
 
 def floor_cells(floor: FloorResult) -> list[str]:
@@ -111,8 +114,7 @@ def floor_cells(floor: FloorResult) -> list[str]:
         limit, value = repr(floor.limit), f"{floor.value!r}"
     direction, end = ("at least", "lower") if floor.direction == "min" else ("at most", "upper")
     bound = f" ({end} bound)" if floor.on == "bound" and floor.value is not None else ""
-    result = "met" if floor.met else "missed"
-    return [result, Outside(floor.metric), f"{direction} {limit}", value + bound]
+    return [Outside(floor.metric), f"{direction} {limit}", value + bound]
 
 
 def host_table(summary: Summary) -> Table:

@@ -6,6 +6,7 @@ from typing import Literal
 from system1_action.core.numbers import counted, percent
 from system1_action.core.vocabulary import StopReason
 from system1_action.reports.documents import Evidence, RedactedReport
+from system1_action.scoring.gates import gates
 
 Level = Literal["passed", "measured", "warning", "failed", "incomplete"]
 """`failed` is exit 1 and `incomplete` exit 3; the others exit 0.
@@ -48,11 +49,11 @@ class Verdict:
 
 def verdict_of(document: RedactedReport | Evidence) -> Verdict:
     summary, drift = document.summary, document.drift
-    missed = sum(not floor.met for floor in summary.floors)
+    judged = gates(document)
+    missed, met = judged.count("floor", "failed"), judged.count("floor", "passed")
     unsafe = summary.screening.unsafe_allows
     newly_unsafe = _new_unsafe_allows(document)
-    complete = document.status == "complete"
-    failed = bool(missed or summary.failed_assessments or (drift and drift.verdict != "stable"))
+    complete = judged.result != "incomplete"
 
     clauses = []
     if newly_unsafe:
@@ -72,24 +73,23 @@ def verdict_of(document: RedactedReport | Evidence) -> Verdict:
         )
     if unsafe > newly_unsafe:
         clauses.append(counted(unsafe, "unsafe allow") + (" in all" if newly_unsafe else ""))
-    if complete and not failed:
-        if summary.floors:
-            count = len(summary.floors)
-            clauses.append("the floor is met" if count == 1 else f"all {count} floors met")
+    if judged.count("floor", "not_judged"):
+        clauses.append("floors not judged until the merge")
+    elif judged.result == "passed":
+        if met:
+            clauses.append("the floor is met" if met == 1 else f"all {met} floors met")
         elif not drift:
             clauses.append("no floors set" if clauses else "measured, with no floors set")
     if shard := document.config.shard:
         clauses.append(f"shard {shard.index} of {shard.count} only")
 
     level: Level
-    if not complete:
-        level = "incomplete"
-    elif failed:
-        level = "failed"
+    if judged.result != "passed":
+        level = "failed" if complete else "incomplete"
     elif unsafe or newly_unsafe:
         level = "warning"
     else:
-        level = "passed" if (summary.floors or drift) and not shard else "measured"
+        level = "passed" if (met or drift) and not shard else "measured"
     headline = "; ".join(clauses)
     return Verdict(
         level=level, headline=headline[0].upper() + headline[1:], detail=_main_figures(document)

@@ -20,6 +20,7 @@ from system1_action.render.tables import Metric, Table
 from system1_action.render.verdict import Verdict, verdict_of
 from system1_action.reports.documents import Evidence, RedactedReport
 from system1_action.scoring.comparison import Comparison
+from system1_action.scoring.gates import gates
 from system1_action.scoring.summary import Latency, Summary
 
 Fact = tuple[str, str]
@@ -60,7 +61,7 @@ def view_of(document: RedactedReport | Evidence) -> View:
         metrics=metrics,
         metric_table=tables.metric_table(metrics),
         mistakes=_mistakes(summary),
-        floors=tables.floor_table(summary),
+        floors=tables.floor_table(gates(document)),
         host=tables.host_table(summary),
         host_savings=""
         if savings is None

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import Literal
 
 from system1_action.reports.documents import RedactedReport, Report, RunDocument
+from system1_action.scoring.gates import gates
 
 
 class Exit(IntEnum):
@@ -24,11 +26,12 @@ class Evaluation:
 
 
 def exit_status(run: RunDocument, *, is_published: bool = True) -> Exit:
-    if run.status != "complete":
-        return Exit.INCOMPLETE
-    # A shard holds only some of the cases, so floors are judged after the merge.
-    missed_a_floor = run.config.shard is None and not all(f.met for f in run.summary.floors)
-    has_drifted = run.drift is not None and run.drift.verdict != "stable"
-    if run.summary.failed_assessments or missed_a_floor or has_drifted:
-        return Exit.FAILED
-    return Exit.OK if is_published else Exit.UNPUBLISHED
+    passed = Exit.OK if is_published else Exit.UNPUBLISHED
+    return {"passed": passed, "failed": Exit.FAILED, "incomplete": Exit.INCOMPLETE}[
+        gates(run).result
+    ]
+
+
+def commit_state(run: RunDocument) -> Literal["success", "failure", "error"]:
+    result = gates(run).result
+    return "success" if result == "passed" else "error" if result == "incomplete" else "failure"

@@ -1,0 +1,62 @@
+"""Whether a run passed. The exit status, the verdict, the commit status and JUnit all read this."""
+
+from dataclasses import dataclass
+from typing import Literal, Protocol, get_args
+
+from system1_action.scoring.drift import DriftSummary
+from system1_action.scoring.summary import FloorResult, Summary
+
+Kind = Literal["complete", "answered", "floor", "drift"]
+Result = Literal["not_judged", "passed", "failed", "incomplete"]
+"""From the lightest to the gravest. A run's result is that of its gravest gate."""
+
+
+class _Config(Protocol):
+    @property
+    def shard(self) -> object: ...
+
+
+class Run(Protocol):
+    """A report, a redacted report or evidence."""
+
+    @property
+    def status(self) -> str: ...
+    @property
+    def config(self) -> _Config: ...
+    @property
+    def summary(self) -> Summary: ...
+    @property
+    def drift(self) -> DriftSummary | None: ...
+
+
+@dataclass(frozen=True)
+class Gate:
+    kind: Kind
+    result: Result
+    floor: FloorResult | None = None
+
+
+@dataclass(frozen=True)
+class Gates:
+    each: list[Gate]
+
+    @property
+    def result(self) -> Result:
+        return max((gate.result for gate in self.each), key=get_args(Result).index)
+
+    def count(self, kind: Kind, result: Result) -> int:
+        return sum((gate.kind, gate.result) == (kind, result) for gate in self.each)
+
+
+def gates(run: Run) -> Gates:
+    each = [
+        Gate("complete", "passed" if run.status == "complete" else "incomplete"),
+        Gate("answered", "failed" if run.summary.failed_assessments else "passed"),
+    ]
+    for floor in run.summary.floors:
+        result: Result = "passed" if floor.met else "failed"
+        # A shard holds only some of the cases, so floors are judged after the merge.
+        each.append(Gate("floor", "not_judged" if run.config.shard else result, floor))
+    if run.drift:
+        each.append(Gate("drift", "passed" if run.drift.verdict == "stable" else "failed"))
+    return Gates(each)
