@@ -10,7 +10,7 @@ import pytest
 
 from system1_action.cli.options import FLAG_NAMES
 from system1_action.cli.schema import SHAPES, schema_text
-from system1_action.reports.freeze import FROZEN_SETTINGS
+from system1_action.reports.identity import FROZEN_SETTINGS
 from system1_action.settings.declared import Settings
 from system1_action.settings.loading import parse_config
 

@@ -115,10 +115,11 @@ def test_a_run_with_a_failure_is_no_freeze_even_if_its_summary_is_mended(provide
 @pytest.mark.parametrize(
     ("file", "addition", "holds"),
     [
-        ("core/decisions.py", "# changed\n", False),
-        ("providers/finic.py", "# changed\n", False),
-        ("render/summary.py", "# changed\n", True),
-        ("core/decisions.py", "", True),
+        ("corpus/cases.py", "CHANGED = 1\n", False),
+        ("providers/finic.py", "CHANGED = 1\n", False),
+        ("providers/finic.py", '# A comment.\n\n"""A docstring."""\n', True),
+        ("render/summary.py", "CHANGED = 1\n", True),
+        ("corpus/cases.py", "", True),
     ],
 )
 def test_the_implementation_hash_covers_the_decision_path_alone(tmp_path, file, addition, holds):

@@ -7,7 +7,7 @@ from system1_action.github.errors import GitHubError
 from system1_action.github.pulls import PullRequest
 from system1_action.reports.assembly import RunHeader
 from system1_action.reports.documents import RedactedReport
-from system1_action.reports.freeze import has_same_answerer
+from system1_action.reports.identity import has_same_answerer
 
 _MOST_EARLIER_RUNS = 5
 

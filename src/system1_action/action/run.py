@@ -23,7 +23,7 @@ from system1_action.core.escape import markdown_text
 from system1_action.core.numbers import counted
 from system1_action.ledger.stores import LedgerUnavailable
 from system1_action.reports.documents import RedactedReport, Report
-from system1_action.reports.freeze import fingerprint_sha256
+from system1_action.reports.identity import fingerprint_sha256
 from system1_action.run.context import Context, Inputs
 from system1_action.run.execution import evaluate
 from system1_action.run.outcome import Evaluation, Exit

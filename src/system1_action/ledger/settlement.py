@@ -12,7 +12,7 @@ from system1_action.ledger.index import (
     Suite,
 )
 from system1_action.reports.documents import Evidence
-from system1_action.reports.freeze import fingerprint_sha256
+from system1_action.reports.identity import fingerprint_sha256
 
 MAX_FREEZES_PER_SUITE = 20
 LEAST_ANSWERED_FOR_A_BASELINE = 0.9

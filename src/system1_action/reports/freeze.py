@@ -1,64 +1,9 @@
 """Does a development run vouch for exactly what is about to be measured?"""
 
-import json
-from collections.abc import Mapping
-from typing import Any
-
-from system1_action.core.digests import digest
 from system1_action.core.errors import refusal_listing
 from system1_action.reports.assembly import RunHeader
 from system1_action.reports.documents import Evidence, RunDocument
-from system1_action.reports.model_names import public_model_name
-
-FROZEN_SETTINGS = (
-    "provider",
-    "base_url_sha256",
-    "model",
-    "risk_threshold",
-    "route_minimum",
-    "input_usd_per_million",
-    "seed",
-    "max_attempts",
-    "max_context_bytes",
-    "repeats",
-    "subject",
-    "subject_sha256",
-    "max_requests_per_case",
-)
-
-
-def fingerprints(run: RunDocument | RunHeader) -> dict[str, Any]:
-    """Everything that the freeze covers, by the name that a refusal shows."""
-    frozen = {name: getattr(run.config, name) for name in FROZEN_SETTINGS}
-    return {
-        "implementation_sha256": run.implementation_sha256,
-        "corpus_sha256": run.corpus_sha256,
-        **frozen,
-        # Evidence may hold the name only as a hash, so both sides take the published form.
-        "model": public_model_name(run.config.model),
-        **{f"wording.{name}": text for name, text in run.config.wording},
-        **{f"versions.{name}": version for name, version in run.versions.items()},
-    }
-
-
-def fingerprint_sha256(run: RunDocument | RunHeader) -> str:
-    return digest(fingerprints(run))
-
-
-def has_same_answerer(one: RunDocument | RunHeader, other: RunDocument | RunHeader) -> bool:
-    ours, theirs = fingerprints(one), fingerprints(other)
-    return all(ours[name] == theirs[name] for name in ("provider", "base_url_sha256", "model"))
-
-
-def differences(before: Mapping[str, Any], now: Mapping[str, Any]) -> list[str]:
-    def shown(value: Any) -> str:
-        return json.dumps(value, ensure_ascii=False)
-
-    return [
-        f"{name}: was {shown(before.get(name))}, is now {shown(now.get(name))}"
-        for name in {**before, **now}
-        if before.get(name) != now.get(name)
-    ]
+from system1_action.reports.identity import Aspect, differences
 
 
 def freeze_obstacles(run: RunDocument) -> list[str]:
@@ -81,7 +26,7 @@ def freeze_obstacles(run: RunDocument) -> list[str]:
 
 
 def freeze_problems(frozen: RunDocument, now: RunDocument | RunHeader) -> list[str]:
-    return freeze_obstacles(frozen) + differences(fingerprints(frozen), fingerprints(now))
+    return freeze_obstacles(frozen) + differences(frozen, now, Aspect.FREEZE)
 
 
 def verify_freeze(frozen: RunDocument, now: RunHeader, *, name: str) -> None:

@@ -13,7 +13,7 @@ from system1_action.ledger.index import Charge, Index, RunEntry
 from system1_action.ledger.settlement import Settlement
 from system1_action.ledger.stores import LedgerUnavailable
 from system1_action.reports.documents import RedactedReport
-from system1_action.reports.freeze import fingerprint_sha256
+from system1_action.reports.identity import fingerprint_sha256
 from system1_action.reports.publishing import evidence_of
 from system1_action.run.context import Context, Inputs
 from system1_action.run.meter.budget import chargeable_tokens, usd_for

@@ -7,13 +7,11 @@ from system1_action.core.errors import Refusal, refusal_listing
 from system1_action.corpus.cases import Case
 from system1_action.ledger.heldout import spent_case_ids
 from system1_action.reports.documents import RedactedReport
-from system1_action.reports.freeze import differences, fingerprints
+from system1_action.reports.identity import Aspect, differences
 from system1_action.run.context import Context, Inputs
 from system1_action.run.setup import Setup
 
 _NEW_BASELINE = "To start a new series, run the audit split with `accept-baseline`."
-# What shapes a request or picks who answers. This tool's own version does neither.
-_SERIES_SETTINGS = ("provider", "base_url_sha256", "model", "subject", "subject_sha256")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,9 +61,7 @@ def _cases_of(baseline: RedactedReport, setup: Setup) -> list[Case]:
     """The baseline's cases, found by content: they may have been renamed or retired."""
     if not baseline.summary.successful_assessments:
         raise Refusal(f"The baseline has no answer to compare with. {_NEW_BASELINE}")
-    then, now = fingerprints(baseline), fingerprints(setup.header)
-    problems = differences(*({name: run[name] for name in _SERIES_SETTINGS} for run in (then, now)))
-
+    problems = differences(baseline, setup.header, Aspect.DRIFT_SERIES)
     candidates: dict[str, list[Case]] = {}
     for case in setup.corpus.cases:
         if case.split != "train":

@@ -8,7 +8,7 @@ from system1_action.core.records import PrivateRecord, public_fields
 from system1_action.ledger.admission import Spent, used_cases_refusal
 from system1_action.ledger.index import Index, RunEntry
 from system1_action.reports.documents import RedactedReport, Report
-from system1_action.reports.freeze import differences, fingerprint_sha256, fingerprints
+from system1_action.reports.identity import Aspect, differences, fingerprint_sha256
 from system1_action.run.context import Context, Inputs
 from system1_action.run.setup import Setup
 from system1_action.settings.declared import Shard
@@ -134,20 +134,13 @@ def _refuse_unless_resumable(
 
 
 def _require_same_run(part: Report | RedactedReport, setup: Setup) -> None:
-    def identity(run: Report | RedactedReport | None) -> dict[str, object]:
-        header = run or setup.header
-        config = header.config
-        own_shard = setup.settings.shard
-        # A run without shards may finish what the shards of a workflow began.
-        shard = config.shard if own_shard or isinstance(run, Report) else None
-        return fingerprints(header) | {
-            "split": header.split,
-            "name": config.name,
-            "probes": config.probes,
-            "shard": shard and f"{shard.index}/{shard.count}",
-        }
-
-    if problems := differences(identity(part), identity(None)):
+    problems = differences(part, setup.header, Aspect.RESUME | Aspect.RELEASE)
+    # A run without shards may finish what the shards of a workflow began.
+    own, theirs = setup.settings.shard, part.config.shard
+    if own != theirs and (own or isinstance(part, Report)):
+        then, now = (f"{each.index}/{each.count}" if each else "none" for each in (theirs, own))
+        problems.append(f"shard: was {then}, is now {now}")
+    if problems:
         raise refusal_listing(
             "This run cannot go on under other settings. No request was sent.",
             problems,

@@ -6,7 +6,7 @@ from dataclasses import replace
 from system1_action.core.digests import sha256
 from system1_action.core.records import PrivateRecord
 from system1_action.reports.documents import RedactedReport, Report
-from system1_action.reports.freeze import has_same_answerer
+from system1_action.reports.identity import has_same_answerer
 from system1_action.reports.model_names import ModelNames
 from system1_action.run.meter.gate import Ask
 from system1_action.run.resuming import private_records

@@ -10,7 +10,7 @@ from system1_action.ledger.admission import other_division_refusal
 from system1_action.ledger.book import Ledger
 from system1_action.reports.assembly import assemble_report, header_of
 from system1_action.reports.documents import PrivateConfig, RedactedReport, Report
-from system1_action.reports.freeze import differences, fingerprint_sha256, fingerprints
+from system1_action.reports.identity import Aspect, differences, fingerprint_sha256
 from system1_action.run.accounting import Account, settle
 from system1_action.run.allowance import require_enough
 from system1_action.run.context import Context, Inputs
@@ -90,7 +90,7 @@ def _in_shard_order(parts: Mapping[str, Part]) -> list[Part]:
         raise Refusal("There is no shard to merge. Give the reports of `run --shard I/N`.")
     first, *others = shards
     for name in others:
-        if problems := differences(_identity(parts[first]), _identity(parts[name])):
+        if problems := differences(parts[first], parts[name], Aspect.MERGE):
             raise refusal_listing(
                 f"{name}: is not from the same run as {first}.", problems, "Run that shard again."
             )
@@ -104,15 +104,3 @@ def _in_shard_order(parts: Mapping[str, Part]) -> list[Part]:
     if problems:
         raise refusal_listing("The shards do not make one run.", problems, "Give each one once.")
     return [parts[name] for name in sorted(shards, key=lambda name: shards[name].index)]
-
-
-def _identity(part: Part) -> dict[str, object]:
-    config = part.config
-    return fingerprints(part) | {
-        "split": part.split,
-        "name": config.name,
-        "shards": config.shard and config.shard.count,
-        "probes": config.probes,
-        "floors": {metric: dict(floor) for metric, floor in config.floors.items()},
-        "commit": part.source.commit,
-    }
