@@ -32,6 +32,8 @@ def holds(whole, part):
 @pytest.mark.parametrize("name", ["report-1.json", "redacted-report-1.json", "evidence-1.json"])
 def test_a_document_loses_nothing_and_renders(name):
     stored = json.loads((SAMPLES / name).read_text())
+    if "records" in stored:
+        del stored["summary"]  # It is computed from the records, so a correction may change it.
     assert holds(json.loads(encode_document(read_document(SAMPLES / name))), stored)
     assert "scripted-1" in system1("report", SAMPLES / name).stdout
 

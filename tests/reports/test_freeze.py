@@ -87,10 +87,9 @@ def test_the_corpus_is_frozen_by_content_not_by_layout(frozen):
         (lambda report: report.update(implementation_sha256="0"), "implementation_sha256"),
         (lambda report: report["source"].update(fork=True), "fork"),
         (lambda report: report.update(format="system1-report/99"), "upgrade"),
-        (lambda report: report["records"].pop(), "disagrees"),
+        (lambda report: report["records"].pop(), "1 of its cases did not run"),
         (lambda report: report["records"].append(report["records"][0]), "two records"),
         (lambda report: report["records"][0].update(predicted=None), "do not fit"),
-        (lambda report: report["summary"]["routing"].update(overprovisioned=99), "says 99"),
     ],
 )
 def test_a_foreign_or_edited_report_is_refused(frozen, edit, named):
@@ -109,7 +108,8 @@ def test_a_run_with_a_failure_is_no_freeze_even_if_its_summary_is_mended(provide
 
     report = read("development.json")
     report["summary"].update(failed_assessments=0, successful_assessments=12)
-    assert_refused(provider, heldout(provider, freeze=write("mended.json", report)), "disagrees")
+    mended = heldout(provider, freeze=write("mended.json", report))
+    assert_refused(provider, mended, "1 of its assessments failed")
 
 
 @pytest.mark.parametrize(

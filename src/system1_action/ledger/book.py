@@ -6,6 +6,8 @@ from collections.abc import Callable
 from pydantic import ValidationError
 
 from system1_action.core.errors import Refusal, describe_problems
+from system1_action.core.files import decode_text, parse_json
+from system1_action.core.migrations import migrate
 from system1_action.ledger.index import Index
 from system1_action.ledger.stores import LedgerUnavailable, Store
 from system1_action.reports.documents import Evidence, RedactedReport
@@ -56,12 +58,18 @@ class Ledger:
         return [document for document in documents if isinstance(document, Evidence)]
 
     def _parse(self, content: bytes | None) -> Index:
+        if content is None:
+            return Index()
+        name = f"{INDEX_PATH} in {self.name}"
         try:
-            return Index() if content is None else Index.model_validate_json(content)
+            stored = parse_json(decode_text(content, name=name), name=name)
+            return Index.model_validate(migrate(stored, Index().format, name=name))
+        except Refusal as refusal:
+            raise LedgerUnavailable(f"{refusal} The ledger was left as it is.") from None
         except ValidationError as error:
             raise LedgerUnavailable(
-                f"{INDEX_PATH} in {self.name} is damaged, or from a newer version "
-                f"({describe_problems(error)[0]}). It was left as it is. Restore it, or upgrade."
+                f"{name} is damaged, or from a newer version ({describe_problems(error)[0]}). "
+                "It was left as it is. Restore it, or upgrade."
             ) from None
 
     def _swap(self, path: str, changed: Callable[[bytes | None], bytes]) -> None:

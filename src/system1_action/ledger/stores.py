@@ -1,6 +1,5 @@
 """Where a ledger lives. All that it needs from a place is compare-and-swap."""
 
-import fcntl
 from pathlib import Path
 from typing import Protocol
 
@@ -39,10 +38,11 @@ class FolderStore:
         return content, sha256(content)
 
     def write(self, path: str, content: bytes, *, replaces: str | None) -> bool:
+        from filelock import FileLock
+
         try:
             (self._folder / path).parent.mkdir(parents=True, exist_ok=True)
-            with (self._folder / ".lock").open("a") as lock:
-                fcntl.flock(lock, fcntl.LOCK_EX)
+            with FileLock(self._folder / ".lock"):
                 _, version = self.read(path) or (None, None)
                 if version == replaces:
                     write_atomically(self._folder / path, content)

@@ -63,7 +63,6 @@ def assemble_report(
 
 
 def summary_of_records(report: Report | RedactedReport) -> Summary:
-    """What the report's summary should be."""
     planned = len(report.case_order)
     return _summary(report.config, report.split, report.status, planned, report.all_records)
 

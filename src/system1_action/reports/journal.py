@@ -1,6 +1,8 @@
 """The append-only file beside the output, from which a killed run's report is rebuilt.
 
 It is JSON Lines: a header, then snapshots of records. The last snapshot of a question counts.
+It is locked with `fcntl`, because filelock has no shared lock: two readers that asked at once
+whether a killed run is still going would take each other for that run.
 """
 
 import fcntl
@@ -11,12 +13,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
-from typing import BinaryIO, Literal
+from typing import Any, BinaryIO, Literal
 
-from pydantic import TypeAdapter, ValidationError
+from pydantic import TypeAdapter
+from pydantic_core import from_json
 
 from system1_action.core.errors import Refusal
 from system1_action.core.files import MEGABYTE, sync_folder
+from system1_action.core.migrations import migrate
 from system1_action.core.records import AskKey, PrivateRecord
 from system1_action.core.vocabulary import Model
 from system1_action.reports.assembly import RunHeader, assemble_report
@@ -166,8 +170,7 @@ def fold_journal(file: BinaryIO, *, name: str, is_running: bool = False) -> Repo
     header: RunHeader | None = None
     known_ids: set[str] = set()
     records: dict[AskKey, PrivateRecord] = {}
-    for number, line in enumerate(_whole_lines(file), start=1):
-        entry = _parse_line(line)
+    for number, entry in enumerate(_entries(file, name=name), start=1):
         if isinstance(entry, Opening):
             header, known_ids = entry.header, {*entry.header.case_order}
         elif isinstance(entry, Withdrawal):
@@ -191,15 +194,23 @@ def fold_journal(file: BinaryIO, *, name: str, is_running: bool = False) -> Repo
     )
 
 
-def _parse_line(line: bytes) -> Opening | Withdrawal | PrivateRecord | None:
-    try:
-        if line.startswith(b'{"format"'):
-            return Opening.model_validate_json(line)
-        if line.startswith(b'{"withdrawn"'):
-            return Withdrawal.model_validate_json(line)
-        return record_adapter().validate_json(line)
-    except ValidationError:
-        return None
+def _entries(file: BinaryIO, *, name: str) -> Iterator[Opening | Withdrawal | PrivateRecord | None]:
+    """None for a damaged line. Each part is in the version that its opening states."""
+    today = stated = Opening.model_fields["format"].default
+    for line in _whole_lines(file):
+        try:
+            entry: dict[str, Any] = {**from_json(line)}
+            stated = entry.get("format", stated)
+            if stated != today:
+                entry = migrate(entry | {"format": stated}, today, name=name)
+            if "header" in entry:
+                yield Opening.model_validate(entry)
+                continue
+            entry.pop("format", None)
+            is_record = "withdrawn" not in entry
+            yield record_adapter().validate_python(entry) if is_record else Withdrawal(**entry)
+        except (TypeError, ValueError):
+            yield None
 
 
 def _whole_lines(file: BinaryIO) -> Iterator[bytes]:

@@ -1,23 +1,27 @@
 """Reading and writing the three documents."""
 
 from collections.abc import Iterator
-from math import isclose
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError, create_model
+from pydantic_core import to_json
 
 from system1_action.core.errors import Refusal, describe_problems, refusal_listing
 from system1_action.core.files import MEGABYTE, decode_text, parse_json, read_json
+from system1_action.core.migrations import format_of, migrate
+from system1_action.core.records import Record
 from system1_action.reports.assembly import summary_of_records
 from system1_action.reports.documents import Evidence, RedactedReport, Report
-from system1_action.reports.journal import journal_path, recover
+from system1_action.reports.journal import journal_path, record_adapter, recover
 
 MAX_REPORT_BYTES = 400 * MEGABYTE
 
 Document = Report | RedactedReport | Evidence
-_KINDS: tuple[type[Document], ...] = (Report, RedactedReport, Evidence)
-_KIND_OF_FORMAT = {kind.model_fields["format"].default: kind for kind in _KINDS}
+_KINDS: dict[str, type[Document]] = {
+    kind.model_fields["format"].default: kind for kind in (Report, RedactedReport, Evidence)
+}
 _RECORD_LISTS = ("records", "repeat_records", "probe_records")
 _RECORDS_PER_CHUNK = 1000
 
@@ -48,25 +52,30 @@ def parse_document(content: bytes, *, name: str) -> Document:
 
 
 def validate_document(value: Any, *, name: str) -> Document:
-    stated = value.get("format") if isinstance(value, dict) else None
-    if not isinstance(stated, str) or stated not in _KIND_OF_FORMAT:
+    """Records are the truth: a report's figures are computed anew. Evidence keeps its own."""
+    stated, _ = format_of(value)
+    today = next((known for known in _KINDS if known.startswith(f"{stated}/")), None)
+    if today is None:
         raise Refusal(
-            f"{name}: its `format` is not one of {', '.join(_KIND_OF_FORMAT)}. Give a file that "
+            f"{name}: its `format` is not one of {', '.join(_KINDS)}. Give a file that "
             "`system1 run` or `system1 report` wrote, or upgrade if a newer version wrote it."
         )
+    kind, value = _KINDS[today], migrate(value, today, name=name)
     try:
-        document = _KIND_OF_FORMAT[stated].model_validate(value)
+        if issubclass(kind, Evidence):
+            return kind.model_validate(value)
+        stored = _with_any_figures(kind).model_validate(value)
     except ValidationError as error:
         raise refusal_listing(
-            f"{name}: is not a valid {stated}.", describe_problems(error), "Restore the original."
+            f"{name}: is not a valid {today}.", describe_problems(error), "Restore the original."
         ) from None
-    if not isinstance(document, Evidence) and (problems := _contradictions(document)):
-        raise refusal_listing(
-            f"{name}: its summary disagrees with its own records.",
-            problems,
-            "Restore the original, or run again.",
-        )
-    return document
+    if problem := _incoherence(stored):
+        raise Refusal(f"{name}: {problem}. Restore the original, or run again.")
+    figures = {
+        "summary": summary_of_records(stored),
+        "http_attempts": sum(record.http_attempts for record in stored.all_records),
+    }
+    return kind.model_construct(**dict(stored) | figures)
 
 
 def encode_document(document: Document) -> bytes:
@@ -74,22 +83,23 @@ def encode_document(document: Document) -> bytes:
 
 
 def document_chunks(document: Document) -> Iterator[bytes]:
-    """The JSON in pieces, so that a large report is never held twice."""
+    """The JSON in pieces, a record to a line, so that a large report is never held twice."""
     if isinstance(document, Evidence):
         yield document.model_dump_json(indent=1).encode() + b"\n"
         return
-    head = document.model_dump_json(indent=1, exclude={*_RECORD_LISTS})
-    yield head.removesuffix("\n}").encode()
+    head = document.model_dump(mode="json", exclude={*_RECORD_LISTS}).items()
+    yield b"{\n" + b",\n".join(b"%b: %b" % (to_json(k), to_json(v, indent=1)) for k, v in head)
+    # The document's type decides what is written, even if it was handed private records.
+    adapter: TypeAdapter[Any] = (
+        record_adapter() if isinstance(document, Report) else TypeAdapter(Record)
+    )
     for field in _RECORD_LISTS:
         records = getattr(document, field)
-        yield f',\n "{field}": ['.encode()
+        yield b",\n%b: [" % to_json(field)
         for start in range(0, len(records), _RECORDS_PER_CHUNK):
-            # Through the document's own field, whose type decides what is written.
-            part = document.model_copy(update={field: records[start : start + _RECORDS_PER_CHUNK]})
-            text = part.model_dump_json(include={field})
-            items = text.removeprefix(f'{{"{field}":[').removesuffix("]}")
-            yield ("," * bool(start) + items).replace('{"case_id":', '\n  {"case_id":').encode()
-        yield b"\n ]" if records else b"]"
+            lines = map(adapter.dump_json, records[start : start + _RECORDS_PER_CHUNK])
+            yield (b",\n " if start else b"\n ") + b",\n ".join(lines)
+        yield b"\n]" if records else b"]"
     yield b"\n}\n"
 
 
@@ -104,34 +114,18 @@ def _is_behind(stored: Document, recovered: Report) -> bool:
     )
 
 
-def _contradictions(report: Report | RedactedReport) -> list[str]:
+@cache
+def _with_any_figures(kind: type[Report | RedactedReport]) -> type[Report | RedactedReport]:
+    """The stored figures are not used, so whatever shape an earlier version gave them will do."""
+    return create_model("Stored", __base__=kind, summary=(Any, None), http_attempts=(Any, None))
+
+
+def _incoherence(report: Report | RedactedReport) -> str | None:
     records = report.all_records
     if len({record.key for record in records}) < len(records):
-        return ["records: one question has two records"]
+        return "one question has two records"
     if not {record.case_id for record in records} <= {*report.case_order}:
-        return ["records: a case is not in case_order"]
+        return "a record's case is not in case_order"
     if not all(record.is_coherent for record in records):
-        return [
-            "records: a record's status, labels, probabilities and attempts do not fit together"
-        ]
-    # The limitations are prose, which a later version may word differently.
-    stated = report.summary.model_dump(exclude={"limitations"}, exclude_unset=True)
-    actual = summary_of_records(report).model_dump()
-    return [
-        *_mismatches("http_attempts", report.http_attempts, sum(r.http_attempts for r in records)),
-        *_mismatches("summary", stated, actual),
-    ]
-
-
-def _mismatches(place: str, stated: Any, actual: Any) -> Iterator[str]:
-    if isinstance(stated, dict) and isinstance(actual, dict):
-        for key, value in stated.items():
-            yield from _mismatches(f"{place}.{key}", value, actual.get(key))
-    elif isinstance(stated, list | tuple) and len(stated) == len(actual or ()):
-        for index, value in enumerate(stated):
-            yield from _mismatches(f"{place}[{index}]", value, actual[index])
-    elif isinstance(stated, float) and isinstance(actual, float):
-        if not isclose(stated, actual, rel_tol=1e-9, abs_tol=1e-15):
-            yield f"{place}: says {stated}, the records give {actual}"
-    elif stated != actual:
-        yield f"{place}: says {stated}, the records give {actual}"
+        return "a record's status, labels, probabilities and attempts do not fit together"
+    return None
