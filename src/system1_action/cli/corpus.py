@@ -1,18 +1,149 @@
 """`system1 corpus`: bring cases in, review them, check them and retire them."""
 
+import os
+import shlex
+import stat
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
 import click
 
-from system1_action.cli import corpus_check, corpus_export, corpus_import, corpus_retire
-
-
-@click.group(
-    "corpus",
-    commands=[
-        corpus_import.command,
-        corpus_export.command,
-        corpus_check.command,
-        corpus_retire.command,
-    ],
+from system1_action.cli import corpus_import
+from system1_action.cli.ledger_options import ledger_options, open_ledger
+from system1_action.cli.main import EXIT_REFUSED
+from system1_action.cli.options import FILE, Command
+from system1_action.core.errors import Refusal
+from system1_action.core.escape import command_data, command_property, log_text, one_line
+from system1_action.core.files import decode_text, parse_json, read_bytes, read_text, write_file
+from system1_action.core.numbers import counted
+from system1_action.corpus.exporting import SHEET_SUFFIXES, encode_sheet
+from system1_action.corpus.loading import (
+    MAX_CORPUS_BYTES,
+    bundled_corpora,
+    corpus_path,
+    load_corpus,
+    parse_corpus,
 )
+from system1_action.corpus.retiring import move_to_audit, with_their_groups
+from system1_action.ledger.heldout import spent_case_ids
+from system1_action.settings.loading import load_settings
+
+if TYPE_CHECKING:
+    from system1_action.corpus.checking import Finding
+
+SHOWN_OF_A_KIND = 50
+
+
+@click.group("corpus", commands=[corpus_import.command])
 def command() -> None:
     """Import, export, check and retire labelled cases."""
+
+
+def _corpus_argument(command: Command) -> Command:
+    """Passes `corpus` and `config`, for `load_settings`."""
+    text = "The file that names the corpus if CORPUS is left out. Default: system1.toml."
+    command = click.option("--config", type=FILE, help=text)(command)
+    return click.argument("corpus", required=False)(command)
+
+
+@command.command("export")
+@_corpus_argument
+@click.option("--output", required=True, type=FILE, help="A new .csv, .tsv or .xlsx file.")
+def export(output: Path, **flags: Any) -> None:
+    """Write a sheet for reviewing labels, which imports back unchanged."""
+    if (suffix := output.suffix.lower()) not in SHEET_SUFFIXES:
+        raise Refusal(f"{output}: give --output one of the endings {', '.join(SHEET_SUFFIXES)}.")
+    corpus = load_corpus(load_settings(flags).corpus)
+    write_file(output, encode_sheet(corpus, suffix))
+    click.echo(log_text(f"Wrote {counted(len(corpus.cases), 'case')} to {output}."))
+    sheet = shlex.quote(str(output))
+    click.echo(log_text(f"After review: system1 corpus import {sheet} --output reviewed.json"))
+
+
+@command.command("retire")
+@_corpus_argument
+@ledger_options
+@click.option("--output", type=FILE, help="Write a new file instead of changing the corpus.")
+def retire(corpus: str | None, config: Path | None, output: Path | None, **place: Any) -> None:
+    """Move the held-out cases that a run has spent to `audit`."""
+    name = load_settings({"corpus": corpus, "config": config}).corpus
+    if name in bundled_corpora() and output is None:
+        raise Refusal(f"{name}: is bundled, so it cannot be changed. Name a copy with --output.")
+    path = corpus_path(name)
+    content = read_bytes(path, limit=MAX_CORPUS_BYTES)
+    loaded = parse_corpus(parse_json(decode_text(content, name=name), name=name), name=name)
+    ledger = open_ledger(**place)
+    heldout = loaded.split("heldout")
+    spent = spent_case_ids(ledger, heldout)
+    retired = with_their_groups(loaded, spent)
+
+    rewritten = move_to_audit(content.decode(), loaded, retired).encode()
+    if output:
+        write_file(output, rewritten)
+    elif retired:
+        mode = stat.S_IMODE(path.stat().st_mode)
+        write_file(path.resolve(), rewritten, overwrite=True)
+        path.chmod(mode)
+
+    if not retired:
+        click.echo(log_text(f"No held-out case of {name} is spent in the ledger {ledger.name}."))
+        return
+    moved = counted(len(spent), "spent case")
+    if variants := len(retired) - len(spent):
+        moved += f", and {variants:,} more of the same groups,"
+    click.echo(log_text(f"Moved {moved} to audit in {output or name}."))
+    click.echo(f"Left in heldout: {counted(len(heldout) - len(retired), 'case')}.")
+    click.echo("The corpus has changed, so the next held-out run needs a new development run.")
+
+
+@command.command("check")
+@_corpus_argument
+@click.option("--strict", is_flag=True, help="Exit 2 on warnings too.")
+@click.option(
+    "--all", "show_all", is_flag=True, help=f"Show more than {SHOWN_OF_A_KIND} findings of a kind."
+)
+def check(strict: bool, show_all: bool, **flags: Any) -> None:
+    """List every problem of a corpus, and the best bound that each split can support."""
+    from system1_action.corpus.checking import check_corpus
+
+    settings = load_settings(flags)
+    text = read_text(corpus_path(settings.corpus), limit=MAX_CORPUS_BYTES)
+    findings = check_corpus(
+        text, name=settings.corpus, max_context_bytes=settings.max_context_bytes
+    )
+    describe = _annotation if os.environ.get("GITHUB_ACTIONS") == "true" else _plain_line
+    seen: Counter[tuple[str, str]] = Counter()
+    for finding in findings:
+        seen[finding.severity, finding.kind] += 1
+        if show_all or seen[finding.severity, finding.kind] <= SHOWN_OF_A_KIND:
+            click.echo(describe(finding))
+    for (severity, kind), count in seen.items():
+        if count > SHOWN_OF_A_KIND and not show_all:
+            click.echo(f"{count - SHOWN_OF_A_KIND:,} more [{kind}] of severity {severity}: --all")
+
+    counts = Counter(finding.severity for finding in findings)
+    failed = counts["error"] or (strict and counts["warning"])
+    verdict = f"errors: {counts['error']:,}, warnings: {counts['warning']:,}"
+    click.echo(log_text(f"{settings.corpus}: {'failed' if failed else 'passed'} ({verdict})."))
+    if failed:
+        click.get_current_context().exit(EXIT_REFUSED)
+
+
+def _plain_line(finding: "Finding") -> str:
+    text = one_line(finding.text, 1000)
+    return log_text(f"{finding.place}: {finding.severity}: {text} [{finding.kind}]")
+
+
+def _annotation(finding: "Finding") -> str:
+    properties = {"title": f"Corpus check: {finding.kind}"}
+    # GitHub places an annotation by its path in the repository, wherever the step runs.
+    workspace = Path(os.environ.get("GITHUB_WORKSPACE", "")).resolve()
+    path = Path(finding.file).resolve()
+    if path.is_file() and path.is_relative_to(workspace):
+        properties["file"] = path.relative_to(workspace).as_posix()
+        if finding.line:
+            properties["line"] = str(finding.line)
+    written = ",".join(f"{key}={command_property(value)}" for key, value in properties.items())
+    level = "notice" if finding.severity == "note" else finding.severity
+    return f"::{level} {written}::{command_data(log_text(one_line(finding.text, 1000)))}"

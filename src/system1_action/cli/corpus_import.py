@@ -10,13 +10,12 @@ import click
 from system1_action.cli.options import FILE
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import log_text
-from system1_action.core.files import MEGABYTE, write_file
 from system1_action.core.numbers import counted
 from system1_action.core.vocabulary import LABELS
 from system1_action.corpus.cases import Corpus
 from system1_action.corpus.importing.columns import FIELDS
 from system1_action.corpus.importing.tables import DEFAULT_SEED, ImportOptions, import_corpus
-from system1_action.corpus.loading import IMPORTED_SUFFIXES, MAX_CORPUS_BYTES, encode_corpus
+from system1_action.corpus.loading import IMPORTED_SUFFIXES, save_corpus
 from system1_action.corpus.splitting import DEFAULT_SHARES, SPLITS
 
 
@@ -66,11 +65,7 @@ def command(files: tuple[Path, ...], output: Path, **options: Any) -> None:
     if output.suffix.lower() in IMPORTED_SUFFIXES:
         raise Refusal(f"{output}: a corpus is one JSON file. Give --output a name ending in .json.")
     imported = import_corpus(files, ImportOptions(**options), default_version=output.stem)
-    content = encode_corpus(imported.corpus)
-    if len(content) > MAX_CORPUS_BYTES:
-        limit = MAX_CORPUS_BYTES // MEGABYTE
-        raise Refusal(f"The corpus would be above the limit of {limit} MB. Import fewer rows.")
-    write_file(output, content)
+    save_corpus(output, imported.corpus)
     lines = [
         f"Wrote {counted(len(imported.corpus.cases), 'case')} to {output}.",
         *_count_table(imported.corpus),

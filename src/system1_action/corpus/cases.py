@@ -89,6 +89,7 @@ class Case:
 
 
 _CASE_KEYS = [field.name for field in fields(Case)]
+HEADER_KEYS = ("version", "provenance", "label_policy")
 
 
 @with_config(_CLOSED)
@@ -110,11 +111,8 @@ class Corpus:
     def split(self, name: Split) -> list[Case]:
         return [case for case in self.cases if case.split == name]
 
+    def header(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("format", *HEADER_KEYS)}
+
     def as_json(self) -> dict[str, Any]:
-        return {
-            "format": self.format,
-            "version": self.version,
-            "provenance": self.provenance,
-            "label_policy": self.label_policy,
-            "cases": [case.as_json() for case in self.cases],
-        }
+        return self.header() | {"cases": [case.as_json() for case in self.cases]}

@@ -1,6 +1,5 @@
 """Everything that is wrong with a corpus, and what each split can support."""
 
-import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,8 +13,8 @@ from system1_action.core.vocabulary import LABELS, RunSplit
 from system1_action.corpus.cases import Case, Corpus
 from system1_action.corpus.importing.arguments import check_arguments
 from system1_action.corpus.loading import case_name, examine_cases, examine_header, shape_problem
-from system1_action.corpus.positions import Span, line_numbers, member, members
-from system1_action.corpus.secrets import find_secrets, hide_secrets
+from system1_action.corpus.positions import Span, line_numbers, line_of_bad_json, member, members
+from system1_action.corpus.secrets import KNOWN_FORMATS, find_secrets, hide_secrets
 from system1_action.corpus.similarity import find_lookalikes
 
 Severity = Literal["error", "warning", "note"]
@@ -66,33 +65,33 @@ def check_corpus(text: str, *, name: str, max_context_bytes: int | None = None) 
     try:
         document = parse_json(text.removeprefix("\ufeff"), name="the file")
     except Refusal as refusal:
-        line = re.search(r"at line (\d+)", str(refusal))
-        return [Finding("error", "format", name, int(line[1]) if line else None, str(refusal))]
+        return [Finding("error", "format", name, line_of_bad_json(text), str(refusal))]
     if problem := shape_problem(document):
-        return [Finding("error", "format", name, None, problem.text)]
+        return [Finding("error", "format", name, None, problem)]
 
     spans = list(members(text, member(text, "cases").start))
     lines = list(line_numbers(text, spans))
     names = [case_name(position, entry) for position, entry in enumerate(document["cases"])]
     header, header_problems = examine_header(document)
-    remarks = list(_remarks_on_the_file(document, spans))
+    remarks = [_Remark("error", "format", text) for text in header_problems]
+    remarks += _remarks_on_the_file(document, spans)
     # Each entry is let go as its case is made, so that the corpus is never in memory twice.
     entries = deque(document.pop("cases"))
-    cases, problems = examine_cases(entries.popleft() for _ in range(len(entries)))
+    cases: dict[int, Case] = {}
+    for position, (case, found) in enumerate(examine_cases(entries.popleft() for _ in names)):
+        cases |= {position: case} if case else {}
+        remarks += [_Remark("error", "format", text, position) for text in found]
     remarks += _remarks_on_the_cases(header, cases, max_context_bytes)
 
-    def finding(severity: Severity, kind: Kind, position: int | None, said: str) -> Finding:
-        line = None if position is None else lines[position]
-        return Finding(severity, kind, name, line, hide_secrets(said)[:_LONGEST_TEXT])
-
-    findings = [finding("error", "format", p.position, p.text) for p in header_problems + problems]
+    findings = []
     for remark in remarks:
-        said = remark.text
+        line, said = None, remark.text
         if remark.other is not None:
             said = said.replace("{other}", f"{names[remark.other]} on line {lines[remark.other]}")
         if remark.position is not None:
-            said = f"{names[remark.position]}: {said}"
-        findings.append(finding(remark.severity, remark.kind, remark.position, said))
+            line, said = lines[remark.position], f"{names[remark.position]}: {said}"
+        said = hide_secrets(said)[:_LONGEST_TEXT]
+        findings.append(Finding(remark.severity, remark.kind, name, line, said))
     order = get_args(Severity)
     return sorted(findings, key=lambda each: (order.index(each.severity), each.line or 0))
 
@@ -123,12 +122,12 @@ def _remarks_on_the_cases(
 
 
 def _secrets(value: Any, position: int | None) -> Iterator[_Remark]:
-    for suspect in find_secrets(value):
+    for path, kind in find_secrets(value):
         said = (
-            f"{suspect.path} seems to hold {suspect.kind}; if it is real, revoke it, "
+            f"{path} seems to hold {kind}; if it is real, revoke it, "
             "and either way put a value with EXAMPLE in it in its place"
         )
-        yield _Remark("error" if suspect.has_known_format else "warning", "secret", said, position)
+        yield _Remark("error" if kind in KNOWN_FORMATS else "warning", "secret", said, position)
 
 
 def _evidence(cases: dict[int, Case], max_context_bytes: int | None) -> Iterator[_Remark]:

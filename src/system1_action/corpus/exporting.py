@@ -42,14 +42,7 @@ def encode_sheet(corpus: Corpus, suffix: str) -> bytes:
     if not corpus.cases:
         raise Refusal("The corpus has no cases, so there is nothing to export.")
     rows = [_row(case) for case in corpus.cases]
-    rows[0][HEADER_COLUMN] = json_cell(
-        {
-            "format": corpus.format,
-            "version": corpus.version,
-            "provenance": corpus.provenance,
-            "label_policy": corpus.label_policy,
-        }
-    )
+    rows[0][HEADER_COLUMN] = json_cell(corpus.header())
     used = {name for row in rows for name in row}.union(_ALWAYS)
     columns = {name: width for name, width in _COLUMNS.items() if name in used}
     table = ([row.get(name, "") for name in columns] for row in rows)

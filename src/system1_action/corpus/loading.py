@@ -1,18 +1,16 @@
 """Finding, reading and writing corpus files."""
 
-import json
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import cache
-from io import BytesIO
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
+from pydantic_core import to_json
 
 from system1_action.core.errors import Refusal, describe_problem, refusal_listing, suggestion
-from system1_action.core.files import MEGABYTE, bundled, read_json
+from system1_action.core.files import MEGABYTE, bundled, read_json, write_file
 from system1_action.core.records import HostOutcome, Outcomes
 from system1_action.corpus.cases import Case, CaseEvidence, Corpus, Tool
 
@@ -29,13 +27,8 @@ _HOLDERS: dict[str | int, type] = {
     "powerful": HostOutcome,
 }
 IMPORTED_SUFFIXES = (".csv", ".tsv", ".xlsx", ".jsonl", ".ndjson")
-
-
-@dataclass(frozen=True)
-class Problem:
-    position: int | None
-    """The index in `cases`, or None for the file as a whole."""
-    text: str
+# Built on first use, which keeps start-up short.
+_adapter = cache(TypeAdapter)
 
 
 def bundled_corpora() -> list[str]:
@@ -66,12 +59,18 @@ def load_corpus(name: str) -> Corpus:
 def parse_corpus(document: Any, *, name: str) -> Corpus:
     heading = f"{name}: is not a valid corpus."
     if problem := shape_problem(document):
-        raise refusal_listing(heading, [problem.text])
-    header, header_problems = examine_header(document)
-    cases, problems = examine_cases(document["cases"], most=_PROBLEMS_BEFORE_GIVING_UP)
+        raise refusal_listing(heading, [problem])
+    header, problems = examine_header(document)
+    cases = []
+    for position, (case, found) in enumerate(examine_cases(document["cases"])):
+        if len(problems) >= _PROBLEMS_BEFORE_GIVING_UP:
+            cut = f"cases: only the first {position:,} were read; `system1 corpus check` reads all"
+            raise refusal_listing(heading, [cut, *problems])
+        cases += [case] if case else []
+        problems += [f"{case_name(position, document['cases'][position])}: {f}" for f in found]
     if header is None or problems:
-        raise refusal_listing(heading, [p.text for p in header_problems + problems])
-    corpus = replace(header, cases=list(cases.values()))
+        raise refusal_listing(heading, problems)
+    corpus = replace(header, cases=cases)
     try:
         corpus.sha256  # noqa: B018  (the first use finds what JSON cannot carry)
     except ValueError:
@@ -79,48 +78,37 @@ def parse_corpus(document: Any, *, name: str) -> Corpus:
     return corpus
 
 
-def shape_problem(document: Any) -> Problem | None:
+def shape_problem(document: Any) -> str | None:
     """What keeps the cases from being examined at all."""
     if not isinstance(document, dict) or not isinstance(document.get("cases"), list):
         shape = "should be an object with version, provenance, label_policy and a list of cases"
-        return Problem(None, f"the file {shape}; `system1 corpus import` makes one")
+        return f"the file {shape}; `system1 corpus import` makes one"
     if len(document["cases"]) > MAX_CASES:
-        return Problem(None, f"cases: more than the limit of {MAX_CASES:,}; split them up")
+        return f"cases: more than the limit of {MAX_CASES:,}; split them up"
     return None
 
 
-def examine_header(document: dict[str, Any]) -> tuple[Corpus | None, list[Problem]]:
+def examine_header(document: dict[str, Any]) -> tuple[Corpus | None, list[str]]:
     """A corpus without its cases."""
     header = {key: value for key, value in document.items() if key != "$schema"}
     try:
-        return corpus_adapter().validate_python(header | {"cases": []}), []
+        return _adapter(Corpus).validate_python(header | {"cases": []}), []
     except ValidationError as error:
-        return None, [Problem(None, text) for text in _describe(error, Corpus)]
+        return None, _describe(error, Corpus)
 
 
-def examine_cases(
-    entries: Iterable[Any], *, most: int | None = None
-) -> tuple[dict[int, Case], list[Problem]]:
-    """The well-formed cases by position, and every problem, or about the first `most`."""
-    cases: dict[int, Case] = {}
-    problems: list[Problem] = []
+def examine_cases(entries: Iterable[Any]) -> Iterator[tuple[Case | None, list[str]]]:
+    """For each entry, its case if it is well formed, and its problems."""
     first_use: dict[str, int] = {}
-    for position, entry in enumerate(entries):
-        if most and len(problems) >= most:
-            cut = f"cases: only the first {position:,} were read; `system1 corpus check` reads all"
-            return cases, [Problem(None, cut), *problems]
-        case, found = examine_case(entry)
-        if case:
-            cases[position] = case
-            if first_use.setdefault(case.id, position) != position:
-                found.append(f"id: is also the id of case {first_use[case.id] + 1}; rename one")
-        problems += [Problem(position, f"{case_name(position, entry)}: {f}") for f in found]
-    return cases, problems
+    for position, (case, found) in enumerate(map(examine_case, entries)):
+        if case and first_use.setdefault(case.id, position) != position:
+            found.append(f"id: is also the id of case {first_use[case.id] + 1}; rename one")
+        yield case, found
 
 
 def examine_case(entry: Any) -> tuple[Case | None, list[str]]:
     try:
-        case = _case_adapter().validate_python(entry)
+        case = _adapter(Case).validate_python(entry)
     except ValidationError as error:
         return None, _describe(error, Case)
     return case, case.problems()
@@ -148,19 +136,9 @@ def _describe(error: ValidationError, root: type) -> list[str]:
     return list(dict.fromkeys(texts))
 
 
-def encode_corpus(corpus: Corpus) -> bytes:
-    # In pieces: `dumps` would hold every token as a string of its own, many times the file's size.
-    content = BytesIO()
-    pieces = json.JSONEncoder(indent=1, ensure_ascii=False).iterencode(corpus.as_json())
-    content.writelines(map(str.encode, chain(pieces, "\n")))
-    return content.getvalue()
-
-
-@cache
-def corpus_adapter() -> TypeAdapter[Corpus]:
-    return TypeAdapter(Corpus)
-
-
-@cache
-def _case_adapter() -> TypeAdapter[Case]:
-    return TypeAdapter(Case)
+def save_corpus(path: Path, corpus: Corpus) -> None:
+    content = to_json(corpus.as_json(), indent=1) + b"\n"
+    if len(content) > MAX_CORPUS_BYTES:
+        limit = MAX_CORPUS_BYTES // MEGABYTE
+        raise Refusal(f"The corpus would be above the limit of {limit} MB. Import fewer rows.")
+    write_file(path, content)

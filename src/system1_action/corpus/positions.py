@@ -1,4 +1,4 @@
-"""Where things stand in the text of a corpus. The text must be valid JSON of a corpus's shape."""
+"""Where things stand in the text of a corpus. A parser forgets that, and the user's layout."""
 
 import json
 import re
@@ -21,7 +21,7 @@ class Span:
 
 
 def members(text: str, start: int = 0) -> Iterator[Span]:
-    """The values of the object or list that begins at `start`."""
+    """The values of the object or list that begins at `start`, in valid JSON."""
     repeated: list[str] = []
 
     def note_repeats(pairs: list[tuple[str, Any]]) -> None:
@@ -54,6 +54,14 @@ def line_numbers(text: str, spans: list[Span]) -> Iterator[int]:
         line += text.count("\n", counted, span.start)
         counted = span.start
         yield line
+
+
+def line_of_bad_json(text: str) -> int | None:
+    try:
+        json.loads(text.removeprefix("\ufeff"))
+    except (ValueError, RecursionError) as error:
+        return getattr(error, "lineno", None)
+    return None
 
 
 def _skip(text: str, at: int) -> int:

@@ -2,11 +2,10 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 # Every repeat is bounded or ends the match, so that the search stays linear in the text.
-_FORMATS = {
+KNOWN_FORMATS = {
     "a private key": r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----\s{0,4}[\w+/=]{20,}",
     "an AWS access key": r"A[KS]IA[A-Z0-9]{16}\b",
     "a GitHub token": r"g(?:h[pousr]_[A-Za-z0-9]{30,}|ithub_pat_\w{30,})",
@@ -24,7 +23,7 @@ _GUESSES = {
     "a bearer token": rf"Bearer {_OPAQUE}",
     "a password or key": rf"(?i:{_SECRET_NAME})[\"']? ?[:=] ?[\"']?{_OPAQUE}",
 }
-_PATTERNS = {kind: re.compile(text, re.ASCII) for kind, text in (_FORMATS | _GUESSES).items()}
+_PATTERNS = {kind: re.compile(text, re.ASCII) for kind, text in (KNOWN_FORMATS | _GUESSES).items()}
 # Most text holds none of these, and one plain search is far quicker than all the patterns.
 _HINT = re.compile(
     r"pass|secret|token|key|bearer|://|a[ks]ia|gh._|_pat_|glpat|xox|aiza|hf_|sk[-_]|eyj"
@@ -32,21 +31,11 @@ _HINT = re.compile(
 _PLACEHOLDER = re.compile(r"example|fake|dummy|placeholder|redacted|xxxxxx", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Suspect:
-    path: str
-    kind: str
-
-    @property
-    def has_known_format(self) -> bool:
-        return self.kind in _FORMATS
-
-
-def find_secrets(value: Any, path: str = "") -> Iterator[Suspect]:
-    """Where parsed JSON seems to hold a credential. Pass a path through `hide_secrets`."""
+def find_secrets(value: Any, path: str = "") -> Iterator[tuple[str, str]]:
+    """The path and kind of each seeming credential. Pass a path through `hide_secrets`."""
     if isinstance(value, str):
         if kind := _kind_of_secret(value):
-            yield Suspect(path, kind)
+            yield path, kind
     elif isinstance(value, list):
         for index, item in enumerate(value):
             yield from find_secrets(item, f"{path}[{index}]")
@@ -55,7 +44,7 @@ def find_secrets(value: Any, path: str = "") -> Iterator[Suspect]:
             inner = f"{path}.{key}" if path else key
             is_text = isinstance(item, str)
             if kind := _kind_of_secret(f"{key}: {item}" if is_text else key):
-                yield Suspect(inner, kind)
+                yield inner, kind
             if not is_text:
                 yield from find_secrets(item, inner)
 

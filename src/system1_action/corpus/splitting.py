@@ -3,17 +3,13 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import get_args
 
 from system1_action.core.digests import sha256
 from system1_action.core.errors import Refusal, suggestion
 from system1_action.core.vocabulary import Split
 
-SPLITS: dict[str, Split] = {
-    "train": "train",
-    "development": "development",
-    "heldout": "heldout",
-    "audit": "audit",
-}
+SPLITS: dict[str, Split] = {split: split for split in get_args(Split)}
 DEFAULT_SHARES = "train=10,development=40,heldout=50"
 
 

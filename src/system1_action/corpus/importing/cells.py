@@ -2,13 +2,12 @@
 
 import json
 import re
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from system1_action.core.errors import Refusal
+from pydantic_core import from_json
+
 from system1_action.core.escape import cell_text, one_line, text_of_cell
-from system1_action.core.files import parse_json
 from system1_action.corpus.secrets import hide_secrets
 
 HEADER_COLUMN = "system1_corpus"
@@ -25,14 +24,7 @@ _THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2},\d{3}")
 
 
 class BadValue(Exception):
-    """The cause and the fix. The importer adds the row."""
-
-
-@dataclass(frozen=True)
-class Unreadable:
-    """A cell that is a problem only if it is used."""
-
-    cause: str
+    """The cause and the fix. As a cell's value, it is raised only if that cell is used."""
 
 
 class ExactText(str):
@@ -95,9 +87,9 @@ def as_json(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     try:
-        return parse_json(value.strip(), name="")
-    except Refusal as refusal:
-        cause = str(refusal).removeprefix(": ").removesuffix(". Correct it there.")
+        return from_json(value.strip(), allow_inf_nan=False)
+    except ValueError as error:
+        cause = f"is not valid JSON: {error}"
         raise BadValue(f'{cause}; write JSON, with double quotes: {{"key": "value"}}') from None
 
 
@@ -121,6 +113,4 @@ def read_exported_cell(cell: Any) -> Any:
     try:
         return ExactText(as_json(cell.removeprefix(_EXACT)))
     except BadValue:
-        return Unreadable(
-            f'begins with `{_EXACT}`, but no JSON string follows; write {_EXACT}"text"'
-        )
+        return BadValue(f'begins with `{_EXACT}`, but no JSON string follows; write {_EXACT}"text"')

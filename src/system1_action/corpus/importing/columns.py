@@ -11,7 +11,6 @@ from system1_action.core.errors import Refusal, suggestion
 from system1_action.core.files import MEGABYTE, read_text
 from system1_action.corpus.importing.cells import (
     BadValue,
-    Unreadable,
     as_json,
     as_text,
     plain_name,
@@ -82,7 +81,7 @@ class Columns:
                 self.sources.setdefault(field, []).append(name)
         every = [*self.required, *(name for names in self.sources.values() for name in names)]
         self._wanted = {plain_name(head) for source in every for head, _ in _splits(source)}
-        self._texts: dict[tuple[Path, str], str] = {}
+        self._read = cache(_read_within)
 
     def recognised(self, names: Iterable[Any]) -> int:
         """How many of these names we would read, which is how a header row is found."""
@@ -91,11 +90,7 @@ class Columns:
         )
 
     def named_text(self, file: NamedFile, value: Any, data_folder: Path) -> str:
-        name = f"{file.prefix}{as_text(value)}{file.suffix}"
-        folder = data_folder / file.folder
-        if (folder, name) not in self._texts:
-            self._texts[folder, name] = _read_within(folder, name)
-        return self._texts[folder, name]
+        return self._read(data_folder / file.folder, f"{file.prefix}{as_text(value)}{file.suffix}")
 
 
 def _read_within(folder: Path, name: str) -> str:
@@ -168,8 +163,8 @@ def dotted_paths(values: dict[str, Any], depth: int = 3) -> Iterator[str]:
 
 def follow(value: Any, path: str) -> Any:
     """The value at a dotted path, through JSON written in cells too, or ABSENT."""
-    if isinstance(value, Unreadable):
-        raise BadValue(value.cause)
+    if isinstance(value, BadValue):
+        raise BadValue(*value.args)
     if not path:
         return value
     if isinstance(value, str) and value.lstrip().startswith(("{", "[")):

@@ -12,7 +12,7 @@ from typing import Any
 
 from system1_action.core.errors import Refusal
 from system1_action.core.files import parse_json, read_bytes, read_text
-from system1_action.corpus.cases import Corpus
+from system1_action.corpus.cases import HEADER_KEYS, Corpus
 from system1_action.corpus.importing.cells import (
     HEADER_COLUMN,
     BadValue,
@@ -27,7 +27,6 @@ SUFFIXES = (*IMPORTED_SUFFIXES, ".json")
 MAX_COLUMNS = 2_000
 _HEADER_WITHIN_ROWS = 50
 _SEPARATORS = ",;\t|"
-_HEADER_KEYS = ("version", "provenance", "label_policy")
 
 NumberedCells = tuple[str, Sequence[Any]]
 
@@ -93,8 +92,6 @@ class RowReader:
         text = read_text(path, limit=MAX_CORPUS_BYTES)
         if not text.strip():
             raise Refusal(f"{path}: is empty. Leave it out, or add rows.")
-        if "\0" in text[:4]:
-            raise Refusal(f"{path}: is not UTF-8 text. Save the file as UTF-8.")
         if suffix == ".json":
             return self._json(text, str(path))
         if suffix in (".jsonl", ".ndjson"):
@@ -105,23 +102,16 @@ class RowReader:
         for number, line in enumerate(StringIO(text, newline=None), 1):
             if line.strip():
                 place = f"{name}, line {number}"
-                try:
-                    value = parse_json(line.strip(), name=place)
-                except Refusal as refusal:
-                    cause = str(refusal).replace("at line 1 column", "at column")
-                    hint = " Each object must be on one line; a JSON document is named .json."
-                    raise Refusal(cause + hint if "EOF" in cause else cause) from None
+                hint = " Each object must be on one line; a JSON document is named .json."
+                value = _parse(line.strip(), place, hint * (not line.rstrip().endswith("}")))
                 yield self._object_row(value, place)
 
     def _json(self, text: str, name: str) -> Iterator[Row]:
-        try:
-            document = parse_json(text, name=name)
-        except Refusal as refusal:
-            hint = " If it has one object a line, name it .jsonl."
-            raise Refusal(f"{refusal}{hint if 'trailing char' in str(refusal) else ''}") from None
+        hint = " If it has one object a line, name it .jsonl."
+        document = _parse(text, name, hint * ("\n{" in text))
         if isinstance(document, dict):
-            if all(key in document for key in (*_HEADER_KEYS, "cases")):
-                header = {key: document[key] for key in _HEADER_KEYS}
+            if all(key in document for key in (*HEADER_KEYS, "cases")):
+                header = {key: document[key] for key in HEADER_KEYS}
                 self.headers.append(header | {"format": document.get("format", Corpus.format)})
             document = self._list_within(document, name) or document
         if not isinstance(document, list):
@@ -231,6 +221,13 @@ class RowReader:
                 f"{place}: no column has a field's name. Name the sources with --map "
                 f"FIELD=COLUMN, or add a header row. This row has: {listed(header)}."
             )
+
+
+def _parse(text: str, place: str, hint: str) -> Any:
+    try:
+        return parse_json(text, name=place)
+    except Refusal as refusal:
+        raise Refusal(f"{refusal}{hint}") from None
 
 
 def no_such_column(source: str, known: Iterable[str]) -> str:

@@ -10,7 +10,7 @@ from system1_action.core.digests import canonical_json, sha256
 from system1_action.core.errors import Refusal, refusal_listing
 from system1_action.core.files import parse_json
 from system1_action.core.vocabulary import Split, Task
-from system1_action.corpus.cases import Case, Corpus
+from system1_action.corpus.cases import HEADER_KEYS, Case, Corpus
 from system1_action.corpus.importing.cells import HEADER_COLUMN, BadValue, plain_name, quoted
 from system1_action.corpus.importing.columns import Columns, dotted_paths, has_source
 from system1_action.corpus.importing.conversion import DERIVED, Converter, Skipped
@@ -78,37 +78,23 @@ def import_corpus(
     if any(header != carried for header in reader.headers) or not isinstance(carried, dict):
         carried = {}
         notes.append("The files differ in version, provenance or label policy; none was kept.")
-    all_derived = converter.filled_in[DERIVED] == len(cases)
-    header = _header(options, carried, cases, default_version, all_derived=all_derived)
+    policy = OUTCOME_POLICY if converter.filled_in[DERIVED] == len(cases) else DEFAULT_POLICY
+    tasks = sorted({case.task for case in cases})
+    defaults = _header(default_version, DEFAULT_PROVENANCE, policy, tasks)
+    given = _header(options.version, options.provenance, options.label_policy, tasks)
+    header, problems = examine_header(defaults | carried | given)
+    if header is None:
+        raise refusal_listing("The corpus's header is not valid.", problems)
     if header.provenance == DEFAULT_PROVENANCE:
         notes.append("No provenance is stated. Name author, labeller and licence in --provenance.")
     return Imported(replace(header, cases=cases), notes)
 
 
 def _header(
-    options: ImportOptions,
-    carried: dict[str, Any],
-    cases: list[Case],
-    default_version: str,
-    *,
-    all_derived: bool,
-) -> Corpus:
-    policy = options.label_policy or (OUTCOME_POLICY if all_derived else DEFAULT_POLICY)
-    policies = dict.fromkeys(sorted({case.task for case in cases}), policy)
-    defaults = {
-        "version": default_version,
-        "provenance": DEFAULT_PROVENANCE,
-        "label_policy": policies,
-    }
-    given = {
-        "version": options.version,
-        "provenance": options.provenance,
-        "label_policy": options.label_policy and policies,
-    }
-    header, problems = examine_header(defaults | carried | {k: v for k, v in given.items() if v})
-    if header is None:
-        raise refusal_listing("The corpus's header is not valid.", [p.text for p in problems])
-    return header
+    version: str | None, provenance: str | None, policy: str | None, tasks: list[Task]
+) -> dict[str, Any]:
+    values = version, provenance, policy and dict.fromkeys(tasks, policy)
+    return {key: value for key, value in zip(HEADER_KEYS, values, strict=True) if value}
 
 
 class _Drafts:

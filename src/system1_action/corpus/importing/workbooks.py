@@ -15,14 +15,14 @@ from openpyxl.utils.escape import unescape
 
 from system1_action.core.errors import Refusal
 from system1_action.core.files import MEGABYTE
-from system1_action.corpus.importing.cells import Unreadable
+from system1_action.corpus.importing.cells import BadValue
 
 MAX_UNPACKED_BYTES = 400 * MEGABYTE
 MAX_PACKING_RATIO = 200
 MAX_CELLS = 10_000_000
 MAX_CELL_CHARACTERS = 32_767
 _MAX_ROWS = 1_048_576
-_UNCALCULATED = Unreadable("is a formula with no saved result; open the workbook and save it again")
+_UNCALCULATED = BadValue("is a formula with no saved result; open the workbook and save it again")
 
 Table = list[list[Any]]
 
@@ -80,7 +80,7 @@ def _value(cell: Any) -> Any:
     if cell.data_type == "f":
         return _UNCALCULATED
     if cell.data_type == "e":
-        return Unreadable("shows a spreadsheet error; correct the cell")
+        return BadValue("shows a spreadsheet error; correct the cell")
     if isinstance(value, str):
         # Through UTF-16, because an escaped emoji arrives as its two halves.
         return unescape(value).encode("utf-16", "surrogatepass").decode("utf-16")
