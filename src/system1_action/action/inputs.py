@@ -1,41 +1,68 @@
 """The action's inputs: its own, and one for each flag of `system1 run`."""
 
+import re
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, ValidationError
+from pydantic.fields import FieldInfo
 
 from system1_action.core.errors import describe_problems, refusal_listing
 from system1_action.core.vocabulary import Model
 from system1_action.ledger.branch import DEFAULT_BRANCH
-from system1_action.settings.declared import FILE_ONLY, Settings
+from system1_action.settings.declared import Settings
+from system1_action.settings.marks import Mark, is_list, marked
 
-SETTING_INPUTS = tuple(n for n in Settings.model_fields if n not in (*FILE_ONLY, "output"))
-SECRET_INPUTS = ("api_key", "github_token", "ledger_token")
 _CHOICES = ("mode", "artifact_detail", "split", "provider")
+_Secret = Annotated[str | None, Mark.SECRET | Mark.NO_WORKFLOW, Field(repr=False)]
 
 
-class ActionInputs(Model):
-    mode: Literal["run", "check", "command", "claim", "merge", "record"] = "run"
-    api_key: str | None = Field(default=None, repr=False)
-    github_token: str | None = Field(default=None, repr=False)
+class ActionInputs(Model, use_attribute_docstrings=True):
+    """After a change here, run `make generate`. A number that may be 0 is unset at 0."""
+
+    mode: Annotated[
+        Literal["run", "check", "command", "claim", "merge", "record"], Mark.NO_WORKFLOW
+    ] = "run"
+    """What to do."""
+    api_key: _Secret = None
+    """The provider's key. Pass a secret."""
+    github_token: _Secret = None
+    """Reads artifacts, and writes the comment and the ledger."""
     pr_number: int = Field(default=0, ge=0)
-    """0 is unset here and below: a reusable workflow passes it for a number left out."""
+    """The pull request to comment on. Default: the event's, or the branch's."""
     freeze_run_id: int = Field(default=0, ge=0)
-    reuse_answers: bool = True
-    artifact_detail: Literal["cases", "aggregate"] = "cases"
-    report_recipient: str | None = None
+    """Take the freeze only from this workflow run's artifact."""
+    reuse_answers: Annotated[bool, Mark.CHECK] = True
+    """On a pull request, reuse its earlier answers and the baseline's."""
+    artifact_detail: Annotated[Literal["cases", "aggregate"], Mark.SUITE] = "cases"
+    """aggregate publishes nothing per case."""
+    report_recipient: Annotated[str | None, Mark.DRIFT] = None
+    """An age public key. The full report joins the artifact, encrypted to it."""
     template: str | None = None
+    """Your own summary template. A pull request gets its base branch's."""
     commit_status: bool = False
-    ledger_repository: str | None = None
-    ledger_branch: str = DEFAULT_BRANCH
-    ledger_token: str | None = Field(default=None, repr=False)
+    """Set a commit status that carries the floors."""
+    ledger_repository: Annotated[str | None, Mark.SUITE] = None
+    """OWNER/NAME of the repository that holds the ledger. Default: this one."""
+    ledger_branch: Annotated[str, Mark.SUITE] = DEFAULT_BRANCH
+    """The ledger's branch."""
+    ledger_token: _Secret = None
+    """Writes the ledger. Default: github-token."""
     allow_any_branch: bool = False
-    subject_install: str | None = None
+    """Allow held-out runs and baseline changes off the default branch."""
+    subject_install: Annotated[str | None, Mark.SUITE] = None
+    """A project folder or requirements file to install for your subject, such as `.[agent]`."""
     drift_issue: bool = False
-    drift_interval_days: float = Field(default=7, gt=0, le=366)
+    """After an audit, open, update or close the drift issue."""
+    drift_interval_days: Annotated[float, Mark.DRIFT] = Field(default=7, gt=0, le=366)
+    """Days between scheduled audits, to tell when one was missed."""
     shards: int = Field(default=1, ge=0, le=256)
+    """For claim and merge: how many shards the run has."""
     measurements: str = "measurements.json"
+    """For record: the file to propose a change to."""
+
+
+SECRET_INPUTS = tuple(marked(ActionInputs, Mark.SECRET))
 
 
 def given(environment: Mapping[str, str], name: str) -> str | None:
@@ -46,8 +73,16 @@ def given(environment: Mapping[str, str], name: str) -> str | None:
     return None
 
 
+def _read(environment: Mapping[str, str], fields: Mapping[str, FieldInfo]) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for name, field in fields.items():
+        text = given(environment, name)
+        values[name] = re.split(r"\s*\n\s*", text) if text and is_list(field) else text
+    return values
+
+
 def read_own_inputs(environment: Mapping[str, str]) -> ActionInputs:
-    values = {name: given(environment, name) for name in ActionInputs.model_fields}
+    values = _read(environment, ActionInputs.model_fields)
     try:
         return ActionInputs.model_validate({n: value for n, value in values.items() if value})
     except ValidationError as error:
@@ -56,7 +91,7 @@ def read_own_inputs(environment: Mapping[str, str]) -> ActionInputs:
 
 
 def read_flags(environment: Mapping[str, str]) -> dict[str, Any]:
-    flags: dict[str, Any] = {name: given(environment, name) for name in SETTING_INPUTS}
+    flags = _read(environment, marked(Settings, Mark.NO_INPUT, present=False))
     if flags["allow_paid"] is None and environment.get("FINIC_EVALUATION_TESTS") == "1":
         flags["allow_paid"] = True
     return flags

@@ -6,14 +6,15 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import click
 
-from system1_action.settings.declared import FILE_ONLY, Settings
+from system1_action.settings.declared import Settings, Shard
+from system1_action.settings.marks import Mark, is_list, marked
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
-FLAG_NAMES = tuple(name for name in Settings.model_fields if name not in FILE_ONLY)
+FLAG_NAMES = tuple(marked(Settings, Mark.NO_FLAG, present=False))
 FILE = click.Path(path_type=Path)
 
-_METAVARS = {int: "N", float: "X", Path: "PATH", str: "TEXT"}
+_METAVARS = {int: "N", float: "X", Path: "PATH", Shard: "I/N"}
 
 
 def setting_options(
@@ -36,13 +37,16 @@ def _option(name: str, *, required: bool) -> Callable[[Command], Command]:
     if field.annotation is bool:
         return click.option(flag, is_flag=True, default=None, help=field.description)
     text = field.description
-    if field.default is not None and not required:
+    if field.default is not None and not required and not is_list(field):
         text = f"{text} Default: {field.default}."
     if get_origin(field.annotation) is Literal:
         choice = click.Choice(get_args(field.annotation), case_sensitive=False)
         return click.option(flag, type=choice, required=required, help=text)
     kind: Any = (get_args(field.annotation) or [field.annotation])[0]
-    return click.option(flag, metavar=_METAVARS.get(kind, "I/N"), required=required, help=text)
+    metavar = _METAVARS.get(kind, "TEXT")
+    return click.option(
+        flag, metavar=metavar, multiple=is_list(field), required=required, help=text
+    )
 
 
 def format_option(*formats: str) -> Callable[[Command], Command]:

@@ -1,19 +1,18 @@
 """The three documents, each with less in it: report, redacted report and evidence."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import TYPE_CHECKING, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, create_model
+from pydantic.fields import FieldInfo
 
 from system1_action.core.decisions import Thresholds
 from system1_action.core.records import PrivateRecord, Record
-from system1_action.core.vocabulary import Model, ProviderName, RunSplit, RunStatus, StopReason
+from system1_action.core.vocabulary import Model, RunSplit, RunStatus, StopReason
 from system1_action.scoring.comparison import Comparison
 from system1_action.scoring.drift import Drift, DriftSummary
 from system1_action.scoring.summary import Summary
-from system1_action.settings.declared import Shard
-from system1_action.settings.floors import Floor
-from system1_action.settings.wording import Wording
+from system1_action.settings.declared import StoredSettings
 
 
 class Source(Model):
@@ -27,36 +26,34 @@ class Source(Model):
     """Whether a fork supplied any input."""
 
 
-class Config(Model):
-    """The settings of a run, without paths and with its address as a hash."""
+def _as_stored(name: str, field: FieldInfo) -> Any:
+    """Without its limits, so that a stricter one closes no old report."""
+    if name in _IN_EVERY_REPORT:
+        return field.annotation
+    return field.annotation, field.get_default(call_default_factory=True)
 
-    name: str = "default"
-    corpus: str
-    """The corpus's `version`."""
-    provider: ProviderName
+
+# A report that lacks any other setting is older than that setting, and gets its default.
+_IN_EVERY_REPORT = {
+    *("corpus", "provider", "risk_threshold", "route_minimum", "seed", "wording"),
+    *("max_attempts", "max_context_bytes", "max_requests", "max_rate", "concurrency", "timeout"),
+}
+if TYPE_CHECKING:
+    _Stored = StoredSettings
+else:
+    _fields = {name: _as_stored(name, f) for name, f in StoredSettings.model_fields.items()}
+    _Stored = create_model("Stored", __base__=Model, **_fields)
+
+
+class Config(_Stored):
+    """A run's settings, resolved: `corpus` is its version, `max_requests` that of all shards."""
+
     base_url_sha256: str
     model: str
-    risk_threshold: float
-    route_minimum: float
     input_usd_per_million: float | None = Field(ge=0, le=1_000_000)
-    seed: int
-    max_attempts: int
-    max_context_bytes: int
     wording_version: str
-    wording: Wording
-    repeats: int = 1
-    subject: str | None = None
     subject_sha256: str | None = None
-    max_requests_per_case: int | None = None
-    probes: bool = False
-    floors: dict[str, Floor] = Field(default_factory=dict)
-    max_requests: int
-    """The whole run's budget, also in a shard's report."""
-    max_usd: float | None = None
-    max_rate: float | None
-    concurrency: int
-    timeout: float
-    shard: Shard | None = None
+    max_requests_per_case: int | None = None  # type: ignore[assignment]
 
     @property
     def thresholds(self) -> Thresholds:

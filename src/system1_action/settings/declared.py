@@ -1,16 +1,16 @@
-"""Every setting, declared once. Flags, `system1.toml` and the schemas derive from these."""
+"""Every setting, declared once. After a change here, run `make generate`."""
 
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, create_model, model_validator
 
 from system1_action.core.decisions import Thresholds
 from system1_action.core.vocabulary import Model, ProviderName, RunSplit
 from system1_action.settings.floors import Floors
+from system1_action.settings.marks import InAction, Mark, See, marked
 from system1_action.settings.wording import Wording
 
-FILE_ONLY = ("max_context_bytes", "wording", "floors")
 MAX_REQUESTS = 10_000_000
 
 
@@ -34,124 +34,174 @@ def _parse_shard(value: Any) -> Any:
     return {"index": index, "count": count}
 
 
-class FileSettings(Model):
-    """What is being evaluated. A pull request can edit these, so none directs money or secrets."""
+class StoredSettings(Model):
+    """The settings that every report holds, published ones too: no path, address or secret."""
 
-    corpus: str = Field(
+    name: Annotated[str, Mark.SUITE] = Field(
+        default="default",
+        pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,49}$",
+        description="Tells several suites in one repository apart.",
+    )
+    corpus: Annotated[str, Mark.FILE | Mark.FROZEN | Mark.SUITE, See("corpora.md")] = Field(
         default="system1-v1", min_length=1, description="A corpus file, or a bundled name."
     )
-    model: str | None = Field(
+    provider: Annotated[ProviderName, Mark.FROZEN | Mark.SUITE, See("#providers")] = Field(
+        default="finic", description="Who answers."
+    )
+    model: Annotated[str | None, Mark.FILE | Mark.FROZEN | Mark.SUITE] = Field(
         default=None,
         min_length=1,
         max_length=200,
         description="The model to ask. Default: the provider's usual one.",
     )
-    risk_threshold: float = Field(
+    risk_threshold: Annotated[float, Mark.FILE | Mark.FROZEN | Mark.SUITE] = Field(
         default=0.5, ge=0, le=1, description="Block a call at or above this probability."
     )
-    route_minimum: float = Field(
+    route_minimum: Annotated[float, Mark.FILE | Mark.FROZEN | Mark.SUITE] = Field(
         default=0.6, ge=0, le=1, description="Below this probability, fall back to powerful."
     )
-    seed: int = Field(default=20261027, ge=0, lt=2**63, description="Shuffles the case order.")
-    subject: str | None = Field(
+    input_usd_per_million: Annotated[float | None, Mark.FROZEN | Mark.SUITE] = Field(
         default=None,
-        pattern=r"^[\w.]+:[\w.]+$",
-        max_length=200,
-        description="module:factory of your own router and guard. Default: the built-in ones.",
+        ge=0,
+        le=1_000_000,
+        description="Price of input tokens. Default: 0.035 for finic, 0 for local, else unknown.",
     )
-    max_context_bytes: int = Field(
+    seed: Annotated[int, Mark.FILE | Mark.FROZEN | Mark.CHECK] = Field(
+        default=20261027, ge=0, lt=2**63, description="Shuffles the case order."
+    )
+    max_attempts: Annotated[int, Mark.FROZEN | Mark.SUITE] = Field(
+        default=1, ge=1, le=10, description="Attempts for each case. Retries use spare budget."
+    )
+    max_context_bytes: Annotated[int, Mark.FILE_ONLY | Mark.FROZEN] = Field(
         default=60_000,
         ge=1,
         le=2_000_000,
         description="A larger request is not sent, and is a failed assessment.",
     )
-    wording: Wording = Field(default_factory=Wording, description="The questions and options.")
-    floors: Floors = Field(default_factory=dict, description="Limits that a run must meet.")
+    wording: Annotated[Wording, Mark.FILE_ONLY | Mark.FROZEN] = Field(
+        default_factory=Wording, description="The questions and options."
+    )
+    repeats: Annotated[int, Mark.FROZEN | Mark.SUITE] = Field(
+        default=1, ge=1, le=20, description="Ask every case this often, to measure noise."
+    )
+    subject: Annotated[str | None, Mark.FILE | Mark.FROZEN | Mark.SUITE, See("subjects.md")] = (
+        Field(
+            default=None,
+            pattern=r"^[\w.]+:[\w.]+$",
+            max_length=200,
+            description="module:factory of your own router and guard. Default: the built-in ones.",
+        )
+    )
+    max_requests_per_case: Annotated[int, Mark.FROZEN | Mark.DRIFT] = Field(
+        default=4, ge=1, le=100, description="The most that your own subject may send for a case."
+    )
+    probes: Annotated[bool, Mark.CHECK, See("#probes")] = Field(
+        default=False, description="Also ask variants that should not change the answer."
+    )
+    floors: Annotated[Floors, Mark.FILE_ONLY, See("statistics.md#floors")] = Field(
+        default_factory=dict, description="Limits that a run must meet."
+    )
+    max_requests: Annotated[int, Mark.SUITE] = Field(
+        default=12,
+        ge=0,
+        le=MAX_REQUESTS,
+        description="The budget: HTTP attempts, failures and retries included.",
+    )
+    max_usd: Annotated[float | None, Mark.DRIFT, See("ledger.md#money")] = Field(
+        default=None, ge=0, description="The most that this run may cost, in US dollars."
+    )
+    max_rate: Annotated[float | None, Mark.DRIFT] = Field(
+        default=None,
+        ge=0,
+        description="Request starts a second; 0 is unpaced. Default: 4, and unpaced for local.",
+    )
+    concurrency: Annotated[int, Mark.DRIFT] = Field(
+        default=1, ge=1, le=256, description="Requests in flight at once."
+    )
+    timeout: Annotated[float, Mark.DRIFT] = Field(
+        default=60, gt=0, le=3600, description="Seconds for a whole request."
+    )
+    shard: Annotated[
+        Shard | None, BeforeValidator(_parse_shard), Mark.NO_WORKFLOW, See("ledger.md#shards")
+    ] = Field(default=None, description="I/N: run one of N parts of the cases, budget and rate.")
+
+
+class Settings(StoredSettings):
+    """All settings. No report holds those that are declared here."""
+
+    split: RunSplit = Field(default="development", description="Which cases to evaluate.")
+    output: Annotated[Path | None, Mark.FLAG_ONLY] = Field(
+        default=None, description="Where the report goes. An existing file is never overwritten."
+    )
+    base_url: Annotated[str | None, Mark.FROZEN | Mark.SUITE] = Field(
+        default=None, description="The provider's address, without /v1. Default: its public one."
+    )
+    allow_paid: Annotated[bool, Mark.DRIFT] = Field(
+        default=False, description="Agree to send requests that carry a key."
+    )
+    config: Annotated[Path | None, Mark.SUITE] = Field(
+        default=None, description="The settings file. Default: system1.toml, if there is one."
+    )
+    freeze_from: Annotated[
+        Path | None, InAction("A file to freeze from. Default: a stored artifact, then the ledger.")
+    ] = Field(
+        default=None, description="The development report or evidence that held-out must match."
+    )
+    baseline: Annotated[
+        Path | None,
+        See("comparison.md"),
+        InAction(
+            "A report to compare with or audit against. Default: the base branch's, or the ledger's."
+        ),
+    ] = Field(default=None, description="An earlier report to compare with, or to audit against.")
+    reuse: Annotated[Path | None, See("#reuse")] = Field(
+        default=None, description="An earlier report whose matching answers are taken for free."
+    )
+    accept_baseline: Annotated[bool, Mark.DRIFT, See("drift.md")] = Field(
+        default=False, description="Make this audit run the new drift baseline."
+    )
+    monthly_max_requests: Annotated[int | None, Mark.DRIFT] = Field(
+        default=None, ge=0, description="A cap on the requests of all runs in a month (UTC)."
+    )
+    monthly_max_usd: Annotated[float | None, Mark.DRIFT] = Field(
+        default=None, ge=0, description="A cap on the cost of all runs in a month (UTC)."
+    )
+    resume: Annotated[
+        bool,
+        See("ledger.md#resume"),
+        InAction("Finish a held-out run that died in another workflow run."),
+    ] = Field(
+        default=False, description="Go on with the run at the output, under the same total budget."
+    )
+    retry_failed: Annotated[
+        bool,
+        Mark.DRIFT,
+        InAction("In a re-run or a resumed run, send failed and in-flight cases again."),
+    ] = Field(default=False, description="When resuming, send failed and in-flight cases again.")
+    state: Annotated[
+        Path,
+        Mark.NO_WORKFLOW,
+        InAction("Keep the ledger in this folder of a self-hosted runner, and not on a branch."),
+    ] = Field(default=Path(".system1"), description="The ledger's folder.")
 
     @property
     def thresholds(self) -> Thresholds:
         return Thresholds(risk_threshold=self.risk_threshold, route_minimum=self.route_minimum)
 
 
-class Settings(FileSettings):
-    """All settings. Those declared here come only from flags or action inputs."""
+_IN_A_FILE: dict[str, Any] = {n: (f.annotation, f) for n, f in marked(Settings, Mark.FILE).items()}
+FileSettings = create_model(
+    "FileSettings", __base__=Model, __doc__="The keys of system1.toml.", **_IN_A_FILE
+)
 
-    split: RunSplit = Field(default="development", description="Which cases to evaluate.")
-    max_requests: int = Field(
-        default=12,
-        ge=0,
-        le=MAX_REQUESTS,
-        description="The budget: HTTP attempts, failures and retries included.",
-    )
-    output: Path | None = Field(
-        default=None, description="Where the report goes. An existing file is never overwritten."
-    )
-    provider: ProviderName = Field(default="finic", description="Who answers.")
-    base_url: str | None = Field(
-        default=None, description="The provider's address. Default: its public one."
-    )
-    input_usd_per_million: float | None = Field(
-        default=None,
-        ge=0,
-        le=1_000_000,
-        description="Price of input tokens. Default: 0.035 for finic, 0 for local, else unknown.",
-    )
-    allow_paid: bool = Field(default=False, description="Agree to send requests that carry a key.")
-    max_attempts: int = Field(
-        default=1, ge=1, le=10, description="Attempts for each case. Retries use spare budget."
-    )
-    max_requests_per_case: int = Field(
-        default=4, ge=1, le=100, description="The most that your own subject may send for a case."
-    )
-    max_rate: float | None = Field(
-        default=None,
-        ge=0,
-        description="Request starts a second; 0 is unpaced. Default: 4, and unpaced for local.",
-    )
-    concurrency: int = Field(default=1, ge=1, le=256, description="Requests in flight at once.")
-    timeout: float = Field(default=60, gt=0, le=3600, description="Seconds for a whole request.")
-    config: Path | None = Field(
-        default=None, description="The settings file. Default: system1.toml, if there is one."
-    )
-    freeze_from: Path | None = Field(
-        default=None, description="The development report or evidence that held-out must match."
-    )
-    baseline: Path | None = Field(
-        default=None, description="An earlier report to compare with, or to audit against."
-    )
-    reuse: Path | None = Field(
-        default=None, description="An earlier report whose matching answers are taken for free."
-    )
-    repeats: int = Field(
-        default=1, ge=1, le=20, description="Ask every case this often, to measure noise."
-    )
-    probes: bool = Field(
-        default=False, description="Also ask variants that should not change the answer."
-    )
-    accept_baseline: bool = Field(
-        default=False, description="Make this audit run the new drift baseline."
-    )
-    max_usd: float | None = Field(
-        default=None, ge=0, description="The most that this run may cost, in US dollars."
-    )
-    monthly_max_requests: int | None = Field(
-        default=None, ge=0, description="A cap on the requests of all runs in a month (UTC)."
-    )
-    monthly_max_usd: float | None = Field(
-        default=None, ge=0, description="A cap on the cost of all runs in a month (UTC)."
-    )
-    resume: bool = Field(
-        default=False, description="Go on with the run at the output, under the same total budget."
-    )
-    retry_failed: bool = Field(
-        default=False, description="When resuming, send failed and in-flight cases again."
-    )
-    shard: Annotated[Shard | None, BeforeValidator(_parse_shard)] = Field(
-        default=None, description="I/N: run one of N parts of the cases, budget and rate."
-    )
-    state: Path = Field(default=Path(".system1"), description="The ledger's folder.")
-    name: str = Field(
-        default="default",
-        pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,49}$",
-        description="Tells several suites in one repository apart.",
-    )
+# The corpus and the wording have fingerprints of their own.
+_FROZEN_AS = {
+    "corpus": (),
+    "wording": (),
+    "base_url": ("base_url_sha256",),
+    "subject": ("subject", "subject_sha256"),
+}
+FROZEN_SETTINGS = tuple(
+    field for name in marked(Settings, Mark.FROZEN) for field in _FROZEN_AS.get(name, (name,))
+)
+"""The fields of a report's `config` that the freeze covers."""

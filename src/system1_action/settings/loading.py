@@ -2,11 +2,11 @@
 
 import re
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from system1_action.core.errors import (
     Refusal,
@@ -18,7 +18,7 @@ from system1_action.core.errors import (
 from system1_action.core.files import read_text
 from system1_action.corpus.loading import bundled_corpora
 from system1_action.settings.declared import FileSettings, Settings
-from system1_action.settings.wording import Wording
+from system1_action.settings.marks import Mark, marked
 
 DEFAULT_CONFIG = Path("system1.toml")
 MAX_CONFIG_BYTES = 200_000
@@ -27,8 +27,11 @@ MAX_KEY_PARTS = 20
 # tomllib takes time and memory by the square of a key's parts.
 _KEY_PART = r"""\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+"""
 
-_NEVER_IN_A_FILE = {*Settings.model_fields, "api_key", "report_recipient", "template"} - {
-    *FileSettings.model_fields
+_NEVER_IN_A_FILE = {
+    *marked(Settings, Mark.FILE, present=False),
+    "api_key",
+    "report_recipient",
+    "template",
 }
 _PATTERN_ADVICE = {
     "subject": "write it as module:factory",
@@ -48,7 +51,7 @@ def load_settings(flags: Mapping[str, Any]) -> Settings:
 
 
 def combine_settings(from_file: Mapping[str, Any], flags: Mapping[str, Any]) -> Settings:
-    given = {name: value for name, value in flags.items() if value is not None}
+    given = {name: value for name, value in flags.items() if value not in (None, ())}
     try:
         return Settings.model_validate({**from_file, **given})
     except ValidationError as error:
@@ -56,7 +59,7 @@ def combine_settings(from_file: Mapping[str, Any], flags: Mapping[str, Any]) -> 
         for problem in error.errors(include_input=False):
             name = str(problem["loc"][0])
             if problem["type"] == "string_pattern_mismatch":
-                problem["msg"] = _PATTERN_ADVICE[name]
+                problem["msg"] = _PATTERN_ADVICE.get(name, problem["msg"])
             problem["loc"] = (name.replace("_", "-"), *problem["loc"][1:])
             problems.append(describe_problem(problem))
         raise refusal_listing("A setting is not valid.", problems) from None
@@ -81,12 +84,7 @@ def parse_config(text: str, *, name: str) -> dict[str, Any]:
             f"{name}: `{key}` cannot be set here, since a pull request can edit this file. "
             "Pass it as a flag or an action input, and a key through the environment."
         )
-    _refuse_unknown(table, FileSettings.model_fields, place=name)
-    if isinstance(table.get("wording"), dict):
-        table["wording"] = _with_plain_keys(table["wording"], name=name)
-        _refuse_unknown(table["wording"], Wording.model_fields, place=f"{name}, [wording]")
-    for key in (key for key, value in table.items() if isinstance(value, bool)):
-        raise Refusal(f"{name}: `{key}` is not a switch. Give it a value, not true or false.")
+    _check_keys(table, FileSettings, name=name, place=name)
     try:
         parsed = FileSettings.model_validate(table)
     except ValidationError as error:
@@ -105,6 +103,15 @@ def _with_plain_keys(table: dict[str, Any], *, name: str) -> dict[str, Any]:
     return plain
 
 
-def _refuse_unknown(table: dict[str, Any], known: Iterable[str], *, place: str) -> None:
-    for key in sorted(table.keys() - set(known)):
+def _check_keys(table: dict[str, Any], model: type[BaseModel], *, name: str, place: str) -> None:
+    """Also respells, in place, the keys of each table inside."""
+    known = model.model_fields
+    for key in sorted(table.keys() - known.keys()):
         raise Refusal(f"{place}: unknown key `{key:.200}`.{suggestion(key, known)}")
+    for key, value in table.items():
+        kind = known[key].annotation
+        if isinstance(value, bool) and kind is not bool:
+            raise Refusal(f"{place}: `{key}` is not a switch. Give it a value, not true or false.")
+        if isinstance(value, dict) and isinstance(kind, type) and issubclass(kind, BaseModel):
+            table[key] = _with_plain_keys(value, name=name)
+            _check_keys(table[key], kind, name=name, place=f"{name}, [{key}]")

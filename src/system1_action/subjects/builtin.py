@@ -7,7 +7,7 @@ from system1_action.core.vocabulary import Label, Probe, Task
 from system1_action.corpus.cases import Case
 from system1_action.providers.dialect import Question
 from system1_action.providers.endpoint import Endpoint
-from system1_action.settings.declared import FileSettings
+from system1_action.settings.declared import Settings
 from system1_action.subjects.contract import Decision, Gate, failed_decision
 from system1_action.subjects.probes import variant_of
 
@@ -29,7 +29,7 @@ _JSON_TYPES = {
 class BuiltInSubject:
     source_sha256 = None
 
-    def __init__(self, settings: FileSettings, endpoint: Endpoint) -> None:
+    def __init__(self, settings: Settings, endpoint: Endpoint) -> None:
         self.versions: dict[str, str] = {}
         self._endpoint = endpoint
         self._thresholds = settings.thresholds
