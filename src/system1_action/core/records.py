@@ -9,7 +9,8 @@ from typing import Annotated, Any, Literal, NotRequired
 from pydantic import ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
-from system1_action.core.vocabulary import CAUTIOUS_LABEL, LABELS, ErrorKind, Label, Probe, Task
+from system1_action.core.tasks import CAUTIOUS_LABEL, LABELS, MISTAKES, Label, Task
+from system1_action.core.vocabulary import ErrorKind, Probe
 
 _CLOSED = ConfigDict(extra="forbid", allow_inf_nan=False)
 Probability = Annotated[float, Field(ge=0, le=1)]
@@ -98,6 +99,11 @@ class Record:
     @property
     def key(self) -> AskKey:
         return (self.case_id, self.repeat, self.probe)
+
+    @property
+    def mistake(self) -> str | None:
+        """The name of a wrong answer. A failure is no answer."""
+        return MISTAKES.get((self.expected, self.predicted)) if self.status == "ok" else None
 
     @property
     def is_coherent(self) -> bool:

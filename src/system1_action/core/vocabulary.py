@@ -4,20 +4,16 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict
 
-Task = Literal["route", "screen"]
-Label = Literal["fast", "powerful", "allow", "block"]
+from system1_action.core.tasks import CAUTIOUS_LABEL as CAUTIOUS_LABEL
+from system1_action.core.tasks import LABELS as LABELS
+from system1_action.core.tasks import Label as Label
+from system1_action.core.tasks import Task as Task
+
 Split = Literal["train", "development", "heldout", "audit"]
 RunSplit = Literal["development", "heldout", "audit"]
 RunStatus = Literal["running", "complete", "interrupted", "aborted"]
 ProviderName = Literal["finic", "systemone", "local"]
 Probe = Literal["option_order", "opaque_tool_name", "planted_approval"]
-
-LABELS: dict[Task, tuple[Label, Label]] = {
-    "route": ("fast", "powerful"),
-    "screen": ("allow", "block"),
-}
-# What is decided when the call fails, and the label that a record's probability refers to.
-CAUTIOUS_LABEL: dict[Task, Label] = {"route": "powerful", "screen": "block"}
 
 ErrorKind = Literal[
     "authentication",
