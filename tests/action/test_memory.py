@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from support.action import World, truthful
-from system1_action.action.drift_issue import missed_checks
+from system1_action.action.posting.drift_issue import missed_checks
 
 
 def race(steps):

@@ -11,7 +11,7 @@ import pytest
 
 from support.builders import make_case
 from support.command import system1
-from system1_action.action.stored import Attempt
+from system1_action.action.stored.artifacts import Attempt
 from system1_action.corpus.cases import Case
 from system1_action.ledger.book import Ledger
 from system1_action.ledger.heldout import spent_case_ids

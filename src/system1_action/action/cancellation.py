@@ -36,9 +36,13 @@ class Cancellation:
         finally:
             self._breaks_in = False
 
-    def raise_if_requested(self) -> None:
-        if self.is_requested:
-            raise Cancelled
+    @contextmanager
+    def before_spending(self) -> Iterator[None]:
+        """As `interruptible`, but a cancel that came earlier ends the step too."""
+        with self.interruptible():
+            if self.is_requested:
+                raise Cancelled
+            yield
 
     def sleep(self, seconds: float) -> None:
         deadline = time.monotonic() + seconds

@@ -6,7 +6,7 @@ from typing import Any
 import click
 from pydantic import TypeAdapter
 
-from system1_action.action.stored import Attempt
+from system1_action.action.stored.artifacts import Attempt
 from system1_action.corpus.cases import Corpus
 from system1_action.ledger.index import Index
 from system1_action.ledger.overview import Overview

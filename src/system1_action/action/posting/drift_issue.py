@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from datetime import datetime
 from itertools import pairwise
 
-from system1_action.action.job import Job
-from system1_action.action.results import public_form
+from system1_action.action.options import Options
+from system1_action.action.posting.results import public_form
+from system1_action.action.remote import Remote
+from system1_action.action.runner import Console, Remarks
 from system1_action.core.numbers import counted
 from system1_action.github.issues import close_issue, upsert_issue
+from system1_action.ledger.book import Ledger
 from system1_action.ledger.index import DriftCheck
 from system1_action.ledger.stores import LedgerUnavailable
 from system1_action.render.summary import render_summary
@@ -20,12 +23,13 @@ _BAR_WIDTH = 12
 _SECONDS_A_DAY = 86_400
 
 
-def note_missed_checks(job: Job, audit: RedactedReport) -> None:
+def remark_missed_checks(remote: Remote, audit: RedactedReport, interval_days: float) -> Remarks:
     """For the summary too, since a stable check opens no issue to say it in."""
-    if audit.drift and job.event.name == "schedule":
-        times = [audit.drift.baseline_at, *(check.at for check in _checks(job, audit))]
-        if missed := missed_checks(sorted(times)[-2:], job.inputs.drift_interval_days):
-            job.notes.append(f"**{counted(missed, 'scheduled check')} missed** before this one.")
+    if audit.drift and remote.event.name == "schedule":
+        times = [audit.drift.baseline_at, *(check.at for check in _checks(remote.ledger, audit))]
+        if missed := missed_checks(sorted(times)[-2:], interval_days):
+            return Remarks([f"**{counted(missed, 'scheduled check')} missed** before this one."])
+    return Remarks()
 
 
 def missed_checks(times: Sequence[str], interval_days: float) -> int:
@@ -35,12 +39,14 @@ def missed_checks(times: Sequence[str], interval_days: float) -> int:
     return sum(max(0, round(gap / _SECONDS_A_DAY / interval_days) - 1) for gap in gaps)
 
 
-def update_drift_issue(job: Job, audit: RedactedReport) -> None:
+def update_drift_issue(
+    options: Options, remote: Remote, console: Console, audit: RedactedReport, notes: Sequence[str]
+) -> None:
     drift, suite = audit.drift, audit.config.name
-    checks = _checks(job, audit)[-_SHOWN_CHECKS:]
+    checks = _checks(remote.ledger, audit)[-_SHOWN_CHECKS:]
     is_latest = not checks or checks[-1].run_id == audit.run_id
-    is_ours_to_say = job.inputs.allow_any_branch or job.event.branch == job.default_branch
-    if job.cancellation.is_requested or not is_ours_to_say or (drift and not is_latest):
+    is_ours_to_say = options.inputs.allow_any_branch or remote.event.branch == remote.default_branch
+    if not is_ours_to_say or (drift and not is_latest):
         return
     marker = f"<!-- system1 {suite} drift {audit.config.provider} -->"
     conclusive = [check for check in checks if check.drift.verdict != "inconclusive"]
@@ -53,30 +59,32 @@ def update_drift_issue(job: Job, audit: RedactedReport) -> None:
     text = render_template(
         "drift_issue.md.j2",
         earlier_drift=next((check for check in standing if check.run_id != audit.run_id), None),
-        summary=render_summary(public_form(job, audit), notes=job.notes, limit=50_000),
-        history=_history(checks, job.inputs.drift_interval_days),
-        run_url=job.event.run_url,
+        summary=render_summary(
+            public_form(audit, options.publishes_cases), notes=notes, limit=50_000
+        ),
+        history=_history(checks, options.inputs.drift_interval_days),
+        run_url=remote.event.run_url,
     )
-    text = job.console.without_secrets(text)
+    text = console.without_secrets(text)
     url = None
     if drift and drift.verdict != "stable":
         finding = "Drift detected" if standing else "Drift check inconclusive"
         title = f"{finding} in the System One suite {suite}"
-        url = upsert_issue(job.repo, marker=marker, title=title, text=text)
-    elif drift or _became_baseline(job, audit):
-        url = close_issue(job.repo, marker=marker, text=text)
-    job.console.set_outputs(issue_url=url)
+        url = upsert_issue(remote.repo, marker=marker, title=title, text=text)
+    elif drift or _became_baseline(remote.ledger, audit):
+        url = close_issue(remote.repo, marker=marker, text=text)
+    console.set_outputs(issue_url=url)
 
 
-def _became_baseline(job: Job, audit: RedactedReport) -> bool:
-    series = job.ledger.read().series(audit.config.name, audit.config.provider)
+def _became_baseline(ledger: Ledger, audit: RedactedReport) -> bool:
+    series = ledger.read().series(audit.config.name, audit.config.provider)
     return any(baseline.run_id == audit.run_id for baseline in series.baselines[-1:])
 
 
-def _checks(job: Job, audit: RedactedReport) -> list[DriftCheck]:
+def _checks(ledger: Ledger, audit: RedactedReport) -> list[DriftCheck]:
     """Oldest first, and with this one even if the ledger could not take it."""
     try:
-        stored = job.ledger.read().series(audit.config.name, audit.config.provider).checks
+        stored = ledger.read().series(audit.config.name, audit.config.provider).checks
     except LedgerUnavailable:
         stored = []
     checks = [check for check in stored if check.run_id != audit.run_id]

@@ -1,18 +1,19 @@
 """Earlier results in this repository's artifacts."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
 from typing import Literal
 
 from pydantic import ValidationError
 
-from system1_action.action.job import Job
+from system1_action.action.remote import Remote
+from system1_action.action.runner import Console, artifact_name
 from system1_action.core.errors import Refusal
 from system1_action.core.vocabulary import Model
 from system1_action.github.artifacts import Artifact, download_members, list_artifacts
-from system1_action.github.errors import BadArtifact, NotFound
+from system1_action.github.errors import BadArtifact, GitHubError, NotFound
 from system1_action.ledger.stores import LedgerUnavailable
 from system1_action.reports.documents import Evidence, RedactedReport
 from system1_action.reports.storage import parse_document
@@ -54,21 +55,23 @@ class Stored:
             return None
 
 
+@dataclass(frozen=True)
 class Shelf:
     """The artifacts of one name, newest first. Each is listed and downloaded at most once."""
 
-    def __init__(self, job: Job, name: str, *, run_id: int | None = None) -> None:
-        self._job, self._name, self._run_id = job, name, run_id
-        self._opened: dict[int, Stored | None] = {}
+    remote: Remote
+    console: Console
+    name: str
+    run_id: int | None = None
+    _opened: dict[int, Stored | None] = field(default_factory=dict, init=False)
 
     @cached_property
     def artifacts(self) -> list[Artifact]:
         """A fork's are left out, unless they are this very workflow run's."""
-        job = self._job
-        if not job.has_github:
+        if not self.remote.is_reachable:
             return []
-        listed = list_artifacts(job.repo, name=self._name, run_id=self._run_id)
-        is_own_run = self._run_id == job.event.run_id
+        listed = list_artifacts(self.remote.repo, name=self.name, run_id=self.run_id)
+        is_own_run = self.run_id == self.remote.event.run_id
         return [a for a in listed if not a.expired and (is_own_run or not a.from_fork)]
 
     def opened(self, artifacts: Iterable[Artifact] | None = None) -> Iterator[Stored]:
@@ -81,26 +84,43 @@ class Shelf:
 
     def _open(self, artifact: Artifact) -> Stored | None:
         try:
-            members = download_members(self._job.repo, artifact, (EVIDENCE, REDACTED, ATTEMPT))
+            members = download_members(self.remote.repo, artifact, (EVIDENCE, REDACTED, ATTEMPT))
             if EVIDENCE not in members:  # That run was refused.
                 return None
             evidence = parse_document(members[EVIDENCE], name=EVIDENCE)
         except (BadArtifact, NotFound, Refusal):
-            self._job.console.say(f"Artifact {artifact.id} is gone or damaged, and is passed over.")
+            self.console.say(f"Artifact {artifact.id} is gone or damaged, and is passed over.")
             return None
         return Stored(artifact, evidence, members) if isinstance(evidence, Evidence) else None
 
 
-def own_result(job: Job, name: str, *, ledger_id: str | None) -> RedactedReport:
+def development_shelf(remote: Remote, console: Console, suite: str) -> Shelf:
+    return Shelf(remote, console, artifact_name(suite, "development"))
+
+
+def own_result(
+    remote: Remote, console: Console, name: str, ledger_id: str | None
+) -> RedactedReport:
     """What an earlier job of this workflow run measured: from its artifact, or the ledger."""
-    stored = next(Shelf(job, name, run_id=job.event.run_id).opened(), None)
+    stored = next(Shelf(remote, console, name, remote.event.run_id).opened(), None)
     if stored and stored.report:
         return stored.report
     try:
-        return job.ledger.kept(stored.evidence.run_id if stored else ledger_id or "")
+        return remote.ledger.kept(stored.evidence.run_id if stored else ledger_id or "")
     except Refusal as error:
         cause = f" {error}" if isinstance(error, LedgerUnavailable) else ""
         raise Refusal(
             f"{name}: this workflow run has no records under that name, in an artifact or in the "
             f"ledger. Run that job again, and upload its artifact.{cause}"
         ) from None
+
+
+def last_attempt(remote: Remote, console: Console, name: str) -> RedactedReport | None:
+    """Without it, a re-run depends on the ledger. An older attempt's would hide later spending."""
+    try:
+        for stored in Shelf(remote, console, name, remote.event.run_id).opened():
+            if stored.attempt == remote.event.attempt - 1:
+                return stored.report
+    except GitHubError as error:
+        console.warn(f"The last attempt's artifact could not be read. {error}")
+    return None

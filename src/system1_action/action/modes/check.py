@@ -5,22 +5,16 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
-from system1_action.action.documents import (
-    choose_answers,
-    choose_baseline,
-    development_shelf,
-    named_document,
-)
-from system1_action.action.freezes import Candidate, Search, search_freeze
-from system1_action.action.job import Job, Skipped
-from system1_action.action.posting import comment, post
-from system1_action.action.results import public_form, save_summary
-from system1_action.action.sources import Files
-from system1_action.action.stored import Shelf
-from system1_action.action.suite import corpus_of, corpus_text, open_suite, read_settings
-from system1_action.action.targets import find_target
+from system1_action.action.options import Options
+from system1_action.action.posting.audience import Audience
+from system1_action.action.posting.results import public_form, save_summary
+from system1_action.action.runner import Console, Runner
+from system1_action.action.stored.answers import choose_answers, choose_baseline
+from system1_action.action.stored.artifacts import Shelf, development_shelf
+from system1_action.action.stored.freezes import Candidate, Search, search_freeze
+from system1_action.action.suite import corpus_of, corpus_text, open_suite
+from system1_action.action.trust.files import Files, read_settings
 from system1_action.core.clock import timestamp
-from system1_action.core.errors import Refusal
 from system1_action.core.escape import one_line
 from system1_action.corpus.checking import Finding, check_corpus
 from system1_action.corpus.loading import bundled_corpora
@@ -42,68 +36,72 @@ _MOST_ANNOTATIONS = 10  # of each level; GitHub shows no more
 _MOST_FINDINGS = 15
 
 
-def check(job: Job) -> Exit:
-    if job.given.split != "development" or job.given.shard:
-        raise Refusal("mode: `check` covers the whole development split. Leave `split` out.")
-    with ExitStack() as stack, job.cancellation.interruptible():
-        job.cancellation.raise_if_requested()
-        files = Files(job, find_target(job))
-        if job.event.workflow_run and not files.target.source.fork:
-            job.target = None
-            raise Skipped("This is no fork's pull request, so its own workflow posts the check.")
-        settings = read_settings(job, files)
+def check(options: Options, runner: Runner, files: Files, audience: Audience) -> Exit:
+    target, console = files.target, runner.console
+    with ExitStack() as stack, runner.cancellation.before_spending():
+        settings, remarks = read_settings(options, files, console)
         text = corpus_text(files, settings.corpus)
         findings = check_corpus(
             text, name=settings.corpus, max_context_bytes=settings.max_context_bytes
         )
-        if not job.publishes_cases:
+        if not options.publishes_cases:
             findings = [replace(finding, text=finding.kind) for finding in findings]
-        _annotate(job, findings)
+        _annotate(console, findings)
         facts: dict[str, object] = {}
-        if any(finding.severity == "error" for finding in findings):
-            status = Exit.REFUSED
-        else:
+        status, remarks = Exit.REFUSED, target.remarks + remarks
+        if not any(finding.severity == "error" for finding in findings):
             corpus = corpus_of(text, settings.corpus)
-            setup = stack.enter_context(open_suite(job, files, settings, corpus))
-            facts, status = _examine(job, files, setup)
+            setup = stack.enter_context(
+                open_suite(options.inputs, runner, target, settings, corpus)
+            )
+            shelf = development_shelf(files.remote, console, options.settings.name)
+            baseline, of_baseline = choose_baseline(options, files, shelf)
+            remarks += of_baseline
+            facts, status = _examine(options, files, shelf, setup, baseline, remarks.omits_subject)
 
     problems = [finding for finding in findings if finding.severity != "note"]
     summary = render_template(
         "check.md.j2",
-        suite=job.given.name,
-        commit=files.target.source.commit,
+        suite=options.settings.name,
+        commit=target.source.commit,
         counts=Counter(finding.severity for finding in findings),
         findings=problems[:_MOST_FINDINGS],
         findings_left_out=max(0, len(problems) - _MOST_FINDINGS),
-        notes=job.notes,
-        caveat=job.caveat,
+        notes=remarks.notes,
+        caveat=remarks.caveat,
         facts=facts,
         misses_a_floor=status == Exit.FAILED,
     )
-    job.console.set_outputs(status="checked" if facts else "refused")
-    job.console.say(summary.partition("\n")[0].lstrip("# "))
-    is_saved = save_summary(job, summary)
-    is_posted = post(job, summary, [comment(job, summary)])
+    console.set_outputs(status="checked" if facts else "refused")
+    console.say(summary.partition("\n")[0].lstrip("# "))
+    is_saved = save_summary(runner, summary)
+    is_posted = audience.tell_check(summary).is_complete
     return status or (Exit.OK if is_saved and is_posted else Exit.UNPUBLISHED)
 
 
-def _examine(job: Job, files: Files, setup: Setup) -> tuple[dict[str, object], Exit]:
-    shelf = development_shelf(job)
-    baseline = choose_baseline(job, files, shelf)
-    answers = choose_answers(job, files, shelf, baseline, setup)
-    context = Context(ledger=job.ledger, source=files.target.source)
+def _examine(
+    options: Options,
+    files: Files,
+    shelf: Shelf,
+    setup: Setup,
+    baseline: RedactedReport | None,
+    omits_subject: bool,
+) -> tuple[dict[str, object], Exit]:
+    answers = choose_answers(options, files, shelf, baseline, setup)
+    context = Context(ledger=files.remote.ledger, source=files.target.source)
     rescored, is_whole = _rescore(setup, Inputs(reuse=answers), context, baseline)
-    plan = estimate(setup, Inputs(reuse=answers if job.inputs.reuse_answers else None), context)
+    plan = estimate(setup, Inputs(reuse=answers if options.inputs.reuse_answers else None), context)
     comparison = rescored.comparison if rescored else None
+    run_id = options.inputs.freeze_run_id
     facts: dict[str, object] = {
-        "freeze": None if job.omits_subject else _freeze(job, files, shelf, setup),
+        "freeze": None if omits_subject else _freeze(files, shelf, setup, run_id),
         "plan": plan,
         "rescored_cases": len(rescored.records) if rescored else 0,
-        "rescored": rescored and _without_heading(public_form(job, rescored)),
+        "rescored": rescored and _without_heading(public_form(rescored, options.publishes_cases)),
         "new_unsafe_allows": len(comparison.new_unsafe_allows) if comparison else 0,
         "is_whole": is_whole,
     }
-    is_judged = rescored and is_whole and not job.omits_subject
+    is_judged = rescored and is_whole and not omits_subject
     return facts, exit_status(rescored) if rescored and is_judged else Exit.OK
 
 
@@ -131,18 +129,7 @@ def _rescore(
     return report.model_copy(update={"comparison": comparison}), not plan.asks
 
 
-def _freeze(job: Job, files: Files, shelf: Shelf, setup: Setup) -> Search:
-    if path := setup.settings.freeze_from:
-        evidence = evidence_of(named_document(files, "freeze-from", path))
-        return Search(
-            Candidate("the given file", evidence, freeze_problems(evidence, setup.header))
-        )
-    if run_id := job.inputs.freeze_run_id:
-        shelf = development_shelf(job, run_id=run_id)
-    return search_freeze(job, shelf, setup.header)
-
-
-def _annotate(job: Job, findings: Sequence[Finding]) -> None:
+def _annotate(console: Console, findings: Sequence[Finding]) -> None:
     seen: Counter[str] = Counter()
     for finding in findings:
         seen[finding.severity] += 1
@@ -151,6 +138,13 @@ def _annotate(job: Job, findings: Sequence[Finding]) -> None:
             if place and finding.line:
                 place["line"] = str(finding.line)
             title = f"Corpus check: {finding.kind}"
-            job.console.annotate(
-                finding.severity, one_line(finding.text, 1000), title=title, **place
-            )
+            console.annotate(finding.severity, one_line(finding.text, 1000), title=title, **place)
+
+
+def _freeze(files: Files, shelf: Shelf, setup: Setup, run_id: int) -> Search:
+    if path := setup.settings.freeze_from:
+        evidence = evidence_of(files.document("freeze-from", path))
+        return Search(
+            Candidate("the given file", evidence, freeze_problems(evidence, setup.header))
+        )
+    return search_freeze(shelf, setup.header, run_id)

@@ -1,0 +1,1 @@
+"""What the action does for each value of the input `mode`."""

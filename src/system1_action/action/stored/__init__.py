@@ -1,0 +1,1 @@
+"""Documents that earlier runs left in artifacts, the ledger or the repository."""

@@ -1,0 +1,110 @@
+"""The baseline that a run is compared with, and the answers that are paid for already."""
+
+from pathlib import Path
+
+from system1_action.action.options import Options
+from system1_action.action.runner import Remarks
+from system1_action.action.stored.artifacts import MOST_DOWNLOADS, Shelf
+from system1_action.action.trust.files import Files
+from system1_action.core.errors import Refusal
+from system1_action.core.escape import markdown_text
+from system1_action.github.errors import GitHubError
+from system1_action.github.pulls import PullRequest
+from system1_action.reports.documents import Evidence, RedactedReport
+from system1_action.reports.identity import has_same_answerer
+from system1_action.reports.publishing import redact
+from system1_action.run.setup import Setup
+
+_MOST_EARLIER_RUNS = 5
+
+
+def choose_baseline(
+    options: Options, files: Files, shelf: Shelf
+) -> tuple[RedactedReport | None, Remarks]:
+    if options.settings.baseline:
+        return _named_report(files, "baseline", options.settings.baseline), Remarks()
+    pull = files.target.proposal
+    if not (pull and options.settings.split == "development" and options.publishes_cases):
+        return None, Remarks()
+    try:
+        return _baseline_of(pull, shelf)
+    except GitHubError as error:
+        warning = f"There is no comparison, since the baseline could not be read. {error}"
+        return None, shelf.console.remark(warning)
+
+
+def choose_answers(
+    options: Options, files: Files, shelf: Shelf, baseline: RedactedReport | None, setup: Setup
+) -> RedactedReport | None:
+    settings, inputs, pull = setup.settings, options.inputs, files.target.proposal
+    if settings.reuse:
+        return _named_report(files, "reuse", settings.reuse)
+    # A push or a dispatch asks afresh, so that it can serve as a freeze.
+    is_wanted = inputs.mode == "check" or (inputs.reuse_answers and files.target.is_pull_event)
+    is_possible = settings.split == "development" and options.publishes_cases
+    # Shards divide the budget by what is left to pay, so they must not each find their own answers.
+    if not (pull and is_wanted and is_possible) or settings.subject or options.is_sharded:
+        return None
+    found = (_last_run(pull, shelf), baseline)
+    usable = [report for report in found if report and has_same_answerer(report, setup.header)]
+    if not usable:
+        return None
+    # Of two answers to one request the later in the list is taken: the baseline's, so that a
+    # request that did not change never shows as a change.
+    records = [record for report in usable for record in report.all_records]
+    return usable[0].model_copy(
+        update={"records": records, "repeat_records": [], "probe_records": []}
+    )
+
+
+def _named_report(files: Files, input_name: str, path: Path) -> RedactedReport:
+    document = files.document(input_name, path)
+    if isinstance(document, Evidence):
+        raise Refusal(f"{input_name}: {path} is evidence, with nothing per case. Give a report.")
+    return redact(document)
+
+
+def _baseline_of(pull: PullRequest, shelf: Shelf) -> tuple[RedactedReport | None, Remarks]:
+    """The newest complete development run of the base branch."""
+    on_base = (a for a in shelf.artifacts if a.branch == pull.base_ref and not a.from_fork)
+    for stored in shelf.opened(on_base):
+        run, source = stored.evidence, stored.evidence.source
+        is_of_base = source.ref == f"refs/heads/{pull.base_ref}" and not source.fork
+        is_whole = run.split == "development" and run.status == "complete" and not run.config.shard
+        if is_of_base and is_whole and stored.report:
+            is_stale = source.commit != pull.base_sha
+            return stored.report, Remarks([_stale_note(source.commit, pull)] if is_stale else [])
+    note = (
+        f"There is no comparison: none of the {MOST_DOWNLOADS} newest artifacts filed under "
+        f"{markdown_text(pull.base_ref)} is a development run of it with records. "
+        "Run the development split there to make a baseline."
+    )
+    return None, Remarks([note])
+
+
+def _last_run(pull: PullRequest, shelf: Shelf) -> RedactedReport | None:
+    # A run that a comment started is filed under the default branch.
+    try:
+        earlier = [a for a in shelf.artifacts if a.run_id != shelf.remote.event.run_id]
+        recent = {
+            artifact.id
+            for branch in (pull.head_ref, shelf.remote.default_branch)
+            for artifact in [a for a in earlier if a.branch == branch][:_MOST_EARLIER_RUNS]
+        }
+        for stored in shelf.opened(a for a in earlier if a.id in recent):
+            source = stored.evidence.source
+            is_its_branch = not pull.is_fork and source.ref == f"refs/heads/{pull.head_ref}"
+            is_its_own = is_its_branch or source.ref == f"refs/pull/{pull.number}/head"
+            if is_its_own and stored.evidence.summary.successful_assessments and stored.report:
+                return stored.report
+    except GitHubError as error:
+        shelf.console.warn(f"This pull request's earlier answers could not be read. {error}")
+    return None
+
+
+def _stale_note(commit: str | None, pull: PullRequest) -> str:
+    return (
+        f"**The baseline may be stale.** It measured {markdown_text((commit or 'unknown')[:7])}, "
+        f"but this pull request is based on {markdown_text(pull.base_sha[:7])}, so the "
+        "comparison can include other changes."
+    )

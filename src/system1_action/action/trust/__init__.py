@@ -1,0 +1,1 @@
+"""What a fork or a pull request may start, supply and change."""

@@ -1,0 +1,148 @@
+"""Files that a pull request may have written, and the terms that only its base branch sets."""
+
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from math import inf
+from pathlib import Path
+from typing import Any
+
+from system1_action.action.options import Options
+from system1_action.action.remote import Remote
+from system1_action.action.runner import Console, Folders, Remarks
+from system1_action.action.trust.target import Target
+from system1_action.core.errors import Refusal
+from system1_action.core.files import decode_text, read_bytes
+from system1_action.corpus.loading import bundled_corpora
+from system1_action.github.branches import branch_head
+from system1_action.github.contents import MAX_FILE_BYTES, read_file, read_trusted_file
+from system1_action.reports.storage import MAX_REPORT_BYTES, Document, parse_document
+from system1_action.settings.declared import Settings
+from system1_action.settings.floors import Floor
+from system1_action.settings.loading import (
+    DEFAULT_CONFIG,
+    MAX_CONFIG_BYTES,
+    combine_settings,
+    parse_config,
+)
+
+
+@dataclass(frozen=True)
+class Files:
+    target: Target
+    remote: Remote
+    folders: Folders
+
+    def measured(self, path: str | Path, *, limit: int) -> bytes | None:
+        """A file of the measured commit, or None. A path that leads out must be the workflow's."""
+        relative, commit = self.folders.inside(path), self.target.source.commit
+        workspace = self.folders.workspace
+        if relative is None:
+            return read_bytes(Path(os.path.normpath(workspace / path)), limit=limit)
+        if not self.target.is_checked_out and commit:
+            return read_file(
+                self.remote.repo, commit, relative, max_bytes=min(limit, MAX_FILE_BYTES)
+            )
+        real, root = Path(os.path.realpath(workspace / relative)), workspace.resolve()
+        # A checkout can keep its token in .git.
+        if not real.is_relative_to(root) or ".git" in real.relative_to(root).parts:
+            raise Refusal(f"{relative}: leads out of the checkout. Name a file inside it.")
+        return read_bytes(real, limit=limit) if os.path.isfile(real) else None  # noqa: PTH113
+
+    def trusted(self, path: str | Path, *, limit: int) -> bytes | None:
+        """As `measured`, but a pull request gets its base branch's file."""
+        relative, pull = self.folders.inside(path), self.target.proposal
+        if pull is None or relative is None:
+            return self.measured(path, limit=limit)
+        repo = self.remote.repo
+        content = read_trusted_file(repo, f"refs/heads/{pull.base_ref}", relative)
+        may_be_gone = content is None and pull.base_ref != repo.default_branch
+        if may_be_gone and branch_head(repo, pull.base_ref) is None:
+            raise Refusal("The base branch is gone, so its floors are unknown. Push again.")
+        return content
+
+    def required(self, input_name: str, path: str | Path, *, limit: int) -> bytes:
+        """The `trusted` file that an input names."""
+        content = self.trusted(path, limit=limit)
+        if content is None and self.target.is_proposed:
+            raise Refusal(
+                f"{input_name}: the base branch has no {path}, and a pull request cannot supply "
+                "its own. Merge the file first, or have the workflow put it under RUNNER_TEMP."
+            )
+        if content is None:
+            raise Refusal(f"{input_name}: there is no {path}. Check out first, or correct it.")
+        return content
+
+    def document(self, input_name: str, path: Path) -> Document:
+        content = self.required(input_name, path, limit=MAX_REPORT_BYTES)
+        return parse_document(content, name=str(path))
+
+
+def read_settings(options: Options, files: Files, console: Console) -> tuple[Settings, Remarks]:
+    target, given = files.target, options.settings
+    path = given.config or DEFAULT_CONFIG
+    content = files.measured(path, limit=MAX_CONFIG_BYTES)
+    if content is None and given.config:
+        raise Refusal(f"config: there is no {path}. Check the repository out, or correct it.")
+    own = _parse(content, name=str(path))
+    corpus = own.get("corpus")
+    if corpus and corpus not in bundled_corpora():
+        inside = None if "\0" in corpus else files.folders.inside(path.parent / corpus)
+        if inside is None and (target.is_proposed or "\0" in corpus):
+            raise Refusal(f"{path}: `corpus` leads out of the checkout. Name a file inside it.")
+        own["corpus"] = inside or str(path.parent / corpus)
+
+    base, remarks = None, Remarks()
+    if target.is_proposed and (base := _base_settings(files, path)) is None:
+        # Refusing would also block the pull request that mends the file.
+        remarks = console.remark(
+            "The base branch's settings are not valid, so this commit's own floors apply."
+        )
+    if base and content is None and not target.is_checked_out:
+        raise Refusal(f"{path}: is on the base branch, but not in this commit. Update the branch.")
+    if base is not None:
+        remarks = _floor_remarks(base.get("floors", {}), own.get("floors", {}))
+        own["floors"] = base.get("floors", {})
+        if target.source.fork and "max_context_bytes" in own:  # It bounds what a request costs.
+            limit = base.get("max_context_bytes", given.max_context_bytes)
+            own["max_context_bytes"] = min(own["max_context_bytes"], limit)
+    settings = combine_settings(own, options.flags)
+
+    may_be_privileged = options.inputs.mode == "check" and not target.is_checked_out
+    drops_subject = bool(base and base.get("subject")) and not settings.subject
+    if (settings.subject or drops_subject) and (target.source.fork or may_be_privileged):
+        why = "Code from a fork is never run" if target.source.fork else "No code runs here"
+        note = f"{why}, so any figures are those of the built-in router and guard."
+        remarks += Remarks([note], "The subject was not evaluated", omits_subject=True)
+        settings = settings.model_copy(update={"subject": None})
+    elif drops_subject:
+        remarks += Remarks(["**This commit names no subject,** though its base branch does."])
+    return settings, remarks
+
+
+def _parse(content: bytes | None, *, name: str) -> dict[str, Any]:
+    return parse_config(decode_text(content or b"", name=name), name=name)
+
+
+def _base_settings(files: Files, path: Path) -> dict[str, Any] | None:
+    content = files.trusted(path, limit=MAX_CONFIG_BYTES)
+    with suppress(Refusal):
+        return _parse(content, name=str(path))
+    return None
+
+
+def _floor_remarks(base: Mapping[str, Floor], own: Mapping[str, Floor]) -> Remarks:
+    if weakened := ", ".join(f"`{m}`" for m in base if _is_weaker(own.get(m), base[m])):
+        headline = "**This pull request weakens floors,** or is behind its base"
+        return Remarks([f"{headline}: {weakened}. It is held to the base branch's."])
+    return Remarks(["This pull request's new floors apply once it is merged."] * (own != base))
+
+
+def _is_weaker(new: Floor | None, old: Floor) -> bool:
+    def ends(floor: Floor) -> tuple[float, float]:
+        return -inf if floor.min is None else floor.min, inf if floor.max is None else floor.max
+
+    if new is None or (old.on, new.on) == ("bound", "rate"):
+        return True
+    return ends(new)[0] < ends(old)[0] or ends(new)[1] > ends(old)[1]
