@@ -3,7 +3,8 @@ import random
 
 import pytest
 
-from system1_action.providers.dialect import Question, parse_reply
+from system1_action.providers.contract import Question
+from system1_action.providers.dialect import parse_reply
 from system1_action.providers.finic import FINIC
 
 ROUTE = Question(name="route", type="choice", criteria={"fast": "a", "powerful": "b"})

@@ -1,73 +1,45 @@
 """What the decision APIs share: typed questions in, probabilities out."""
 
 import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Container, Sequence
 from typing import Annotated, Any
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
 from pydantic_core import from_json
 
 from system1_action.core.digests import canonical_json
+from system1_action.providers.contract import Answer, Provider, Question, Reply, kind_of_status
 
 # Rounded probabilities need not add up to 1. The excess absorbs floating-point error.
 SUM_TOLERANCE = 0.05 + 1e-9
 MAX_REPORTED_TOKENS = 10**9
 
 
-@dataclass(frozen=True, kw_only=True)
-class Question:
-    name: str
-    type: str
-    instructions: Any = None
-    criteria: Mapping[str, Any] = field(default_factory=dict)
-    """A choice's options, or a noul's `true` and `false`, in the order in which they are sent."""
+class Dialect(Provider):
+    """The `systemone` protocol, and the points in which its relatives differ."""
 
-    @cached_property
-    def encoded(self) -> bytes:
-        asked = {"type": self.type, "instructions": self.instructions, "criteria": self.criteria}
-        return json.dumps({self.name: asked}, separators=(",", ":"), ensure_ascii=False).encode()
-
-
-@dataclass(frozen=True, kw_only=True)
-class Answer:
-    probabilities: dict[str, float]
-    """By option; a noul has `true` and `false`. Empty for other types of question."""
-    calibrated: bool | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Reply:
-    """What can be read from a successful status's body."""
-
-    answers: dict[str, Answer] | None = None
-    """None unless every question has a valid answer."""
-    request_id: str | None = None
-    response_id: str | None = None
-    model: str | None = None
-    input_tokens: int | None = None
-
-
-@dataclass(frozen=True, kw_only=True)
-class Dialect:
-    path: str
-    evidence_field: str
-    request_id_header: str
-    key_variable: str
-    default_base_url: str
-    default_model: str
-    default_usd_per_million: float | None
-    retried_statuses: frozenset[int]
+    name = default_base_url = default_model = ""
+    path = "/v1/systemone"
+    evidence_field = "state"
+    takes_context = False
+    takes_only_text = False
+    """For instructions and criteria, which may otherwise be any JSON."""
+    retried_statuses: Container[int] = (408, 429, *range(500, 600))
 
     def build_request(self, model: str, evidence: object, question: Question) -> bytes:
         """Evidence is sorted by key, so that equal corpus hashes mean equal requests."""
+        asked = {name: getattr(question, name) for name in ("type", "instructions", "criteria")}
         return b'{"model":%b,"%b":%b,"questions":%b}' % (
             canonical_json(model),
             self.evidence_field.encode(),
             canonical_json(evidence),
-            question.encoded,
+            json.dumps({question.name: asked}, separators=(",", ":"), ensure_ascii=False).encode(),
         )
+
+    def read_reply(self, status: int, body: bytes, questions: Sequence[Question]) -> Reply:
+        if kind := kind_of_status(status):
+            return Reply(error_kind=kind, is_passing=status in self.retried_statuses)
+        return parse_reply(body, questions)
 
 
 _Probability = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]

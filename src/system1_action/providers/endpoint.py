@@ -1,4 +1,4 @@
-"""Where a run's requests go, with each provider's defaults filled in."""
+"""Where a run's requests go."""
 
 import ipaddress
 from dataclasses import dataclass
@@ -6,33 +6,24 @@ from dataclasses import dataclass
 import httpx
 
 from system1_action.core.errors import Refusal
-from system1_action.core.vocabulary import ProviderName
-from system1_action.corpus.cases import Corpus
-from system1_action.providers import local
-from system1_action.providers.dialect import Dialect
+from system1_action.providers.contract import Provider
 from system1_action.providers.finic import FINIC
-from system1_action.providers.systemone import HOSTS_THAT_NEED_A_KEY, SYSTEMONE
-from system1_action.settings.declared import Settings
+from system1_action.providers.systemone import SYSTEMONE
 
-DEFAULT_MAX_RATE = 4.0
-DIALECTS: dict[ProviderName, Dialect] = {"finic": FINIC, "systemone": SYSTEMONE, "local": SYSTEMONE}
+DIALECTS = {"finic": FINIC, "systemone": SYSTEMONE, "local": SYSTEMONE}
 
 
 @dataclass(frozen=True, kw_only=True)
 class Endpoint:
-    provider: ProviderName
+    provider: Provider
     base_url: str
     model: str
     usd_per_million: float | None
     max_rate: float | None
 
     @property
-    def dialect(self) -> Dialect:
-        return DIALECTS[self.provider]
-
-    @property
     def url(self) -> httpx.URL:
-        return httpx.URL(self.base_url + self.dialect.path)
+        return httpx.URL(self.base_url + self.provider.path)
 
     @property
     def is_loopback(self) -> bool:
@@ -41,38 +32,15 @@ class Endpoint:
         except ValueError:
             return self.url.host == "localhost"
 
-    @property
-    def needs_key(self) -> bool:
-        return self.provider == "finic" or self.url.host in HOSTS_THAT_NEED_A_KEY
 
-
-def resolve_endpoint(settings: Settings, corpus: Corpus) -> Endpoint:
-    price, rate = settings.input_usd_per_million, settings.max_rate
-    if settings.provider == "local":
-        if settings.base_url:
-            raise Refusal(
-                "base-url: the local provider has no address. Remove it, or reach a server "
-                "of your own with the systemone provider."
-            )
-        # `model` is ignored, so that a suite for a hosted model can be tried for free.
-        return Endpoint(
-            provider="local",
-            base_url=local.BASE_URL,
-            model=local.model_identity(corpus),
-            usd_per_million=price or 0.0,
-            max_rate=rate or None,
+def checked_base_url(provider: Provider, text: str | None) -> str:
+    if not text:
+        return provider.default_base_url
+    if not provider.has_address:
+        raise Refusal(
+            f"base-url: the {provider.name} provider has no address. Remove it, or reach a server "
+            "of your own with the systemone provider."
         )
-    dialect = DIALECTS[settings.provider]
-    return Endpoint(
-        provider=settings.provider,
-        base_url=_checked_base_url(settings.base_url or dialect.default_base_url),
-        model=settings.model or dialect.default_model,
-        usd_per_million=dialect.default_usd_per_million if price is None else price,
-        max_rate=DEFAULT_MAX_RATE if rate is None else rate or None,
-    )
-
-
-def _checked_base_url(text: str) -> str:
     # The address is never repeated in a message: it may hold a password.
     try:
         url = httpx.URL(text.strip())

@@ -2,13 +2,23 @@
 
 from system1_action.providers.dialect import Dialect
 
-FINIC = Dialect(
-    path="/v1/ask",
-    evidence_field="data",
-    request_id_header="x-request-id",
-    key_variable="FINIC_API_KEY",
-    default_base_url="https://api.finic.ai",
-    default_model="grayson-1",
-    default_usd_per_million=0.035,
-    retried_statuses=frozenset({429, 500, 502, 503, 504}),
-)
+
+class Finic(Dialect):
+    name = "finic"
+    path = "/v1/ask"
+    default_base_url = "https://api.finic.ai"
+    default_model = "grayson-1"
+    default_usd_per_million = 0.035
+    key_variable = "FINIC_API_KEY"
+    hosts = ("api.finic.ai",)
+    evidence_field = "data"
+    takes_context = True
+    takes_only_text = True
+    retried_statuses = (429, 500, 502, 503, 504)
+
+    def needs_key(self, host: str) -> bool:
+        """Nobody hosts it themselves."""
+        return True
+
+
+FINIC = Finic()

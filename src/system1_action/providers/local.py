@@ -2,20 +2,19 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from importlib.metadata import PackageNotFoundError, version
 from math import exp
 from typing import TYPE_CHECKING, Any
 
-import httpx
-
 from system1_action.core.digests import digest
 from system1_action.core.errors import Refusal
-from system1_action.corpus.cases import Corpus
+from system1_action.providers.dialect import Dialect
 
 if TYPE_CHECKING:
+    import httpx
+
+    from system1_action.corpus.cases import Corpus
     from system1_action.providers.embedding import Embedder
 
-BASE_URL = "http://localhost/in-process"
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
 RUNTIME = ("numpy", "onnxruntime", "tokenizers")
@@ -28,47 +27,71 @@ _LABEL_OF_OPTION = {"fast": "fast", "powerful": "powerful", "true": "block", "fa
 _STRUCTURAL_KEYS = {"role", "parameters", "id", "tool_call_id", "type"}
 
 
-def model_identity(corpus: Corpus) -> str:
-    """The training examples are part of the model, so they are part of its name."""
-    examples = sorted(f"{case.expected} {case.content_sha256}" for case in corpus.split("train"))
-    return f"all-MiniLM-L6-v2-{REVISION[:7]}-{digest(examples)[:12]}"
+class Local(Dialect):
+    name = "local"
+    default_base_url = "http://localhost/in-process"
+    default_usd_per_million = 0.0
+    default_max_rate = None
+    has_address = False
+    is_free = True
+    uses_up_heldout = False
+    limitation = (
+        "The local model is a small baseline: its figures say nothing about a hosted model."
+    )
+    extra = "local"
+
+    def model_for(self, asked: str | None, corpus: "Corpus") -> str:
+        """`asked` is ignored, so that a suite for a hosted model can be tried for free."""
+        # The training examples are part of the model, so they are part of its name.
+        examples = sorted(f"{c.expected} {c.content_sha256}" for c in corpus.split("train"))
+        return f"all-MiniLM-L6-v2-{REVISION[:7]}-{digest(examples)[:12]}"
+
+    def runtime_versions(self) -> dict[str, str]:
+        from importlib.metadata import PackageNotFoundError, version
+
+        try:
+            version("huggingface_hub")
+            return {name: version(name) for name in RUNTIME}
+        except PackageNotFoundError as missing:
+            raise Refusal(
+                f"provider: local needs {missing.name}, which is not installed. Install this "
+                'package with its extra: pip install ".[local]" in a clone.'
+            ) from None
+
+    def open_transport(self, corpus: "Corpus") -> "httpx.BaseTransport":
+        import httpx
+
+        from system1_action.providers.embedding import Embedder
+
+        server = _Server(Embedder(REPOSITORY, REVISION), self.model_for(None, corpus), corpus)
+
+        def handle(request: httpx.Request) -> httpx.Response:
+            status, body = server.respond(request.content)
+            return httpx.Response(status, stream=httpx.ByteStream(json.dumps(body).encode()))
+
+        return httpx.MockTransport(handle)  # httpx's transport that calls a function.
 
 
-def runtime_versions() -> dict[str, str]:
-    try:
-        version("huggingface_hub")
-        return {name: version(name) for name in RUNTIME}
-    except PackageNotFoundError as missing:
-        raise Refusal(
-            f"provider: local needs {missing.name}, which is not installed. Install this "
-            'package with its extra: pip install ".[local]" in a clone.'
-        ) from None
+LOCAL = Local()
 
 
-def open_transport(corpus: Corpus) -> httpx.BaseTransport:
-    from system1_action.providers.embedding import Embedder
-
-    return _LocalTransport(Embedder(REPOSITORY, REVISION), corpus)
-
-
-class _LocalTransport(httpx.BaseTransport):
-    def __init__(self, embedder: "Embedder", corpus: Corpus) -> None:
+class _Server:
+    def __init__(self, embedder: "Embedder", model: str, corpus: "Corpus") -> None:
         self._embedder = embedder
-        self._model = model_identity(corpus)
+        self._model = model
         self._examples: dict[str | None, list[str]] = {}
         for case in corpus.split("train"):
             self._examples.setdefault(case.expected, []).append(_as_text(case.evidence))
 
-    def handle_request(self, request: httpx.Request) -> httpx.Response:
+    def respond(self, request: bytes) -> tuple[int, dict[str, Any]]:
         try:
-            asked = json.loads(request.read())
+            asked = json.loads(request)
             text = _as_text(asked["state"])
             answers = {name: self._answer(text, q) for name, q in asked["questions"].items()}
         except (KeyError, TypeError, ValueError, AttributeError):
-            return httpx.Response(422, stream=httpx.ByteStream(b"{}"))
+            return 422, {}
         usage = {"input_tokens": self._embedder.count_tokens(text), "output_tokens": 0}
-        body = json.dumps({"model": self._model, "answers": answers, "usage": usage})
-        return httpx.Response(200, stream=httpx.ByteStream(body.encode()))
+        return 200, {"model": self._model, "answers": answers, "usage": usage}
 
     def _answer(self, text: str, question: Mapping[str, Any]) -> dict[str, Any]:
         criteria = question.get("criteria") or {}

@@ -47,7 +47,7 @@ def choose_audit(setup: Setup, inputs: Inputs, context: Context) -> Audit:
 
 
 def _stored_baseline(setup: Setup, context: Context) -> RedactedReport | None:
-    series = context.ledger.read().series(setup.settings.name, setup.endpoint.provider)
+    series = context.ledger.read().series(setup.settings.name, setup.provider.name)
     return context.ledger.kept(series.baselines[-1].run_id) if series.baselines else None
 
 

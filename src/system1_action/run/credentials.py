@@ -9,14 +9,14 @@ from system1_action.run.setup import Setup
 def usable_key(setup: Setup, api_key: str | None) -> str | None:
     """For a run that has something to send. No message repeats the key."""
     endpoint = setup.endpoint
-    variable = endpoint.dialect.key_variable
+    variable = setup.provider.key_variable
     key = (api_key or "").strip()
-    if not setup.is_paid:
+    if variable is None:
         return None
     if not key:
-        if endpoint.needs_key:
+        if setup.provider.needs_key(endpoint.url.host):
             raise Refusal(
-                f"The {endpoint.provider} provider needs a key. Set {variable} (in a workflow: "
+                f"The {setup.provider.name} provider needs a key. Set {variable} (in a workflow: "
                 "`api-key`), or try the provider `local`, which needs none."
             )
         return None

@@ -12,7 +12,6 @@ from system1_action.core.errors import Refusal
 from system1_action.core.files import write_atomically
 from system1_action.core.records import PrivateRecord
 from system1_action.core.vocabulary import RunStatus, StopReason
-from system1_action.providers import local
 from system1_action.reports.assembly import assemble_report
 from system1_action.reports.comparing import compare_reports
 from system1_action.reports.documents import RedactedReport, Report
@@ -65,7 +64,7 @@ def evaluate(
         plan = make_plan(setup, inputs, context, earlier)
         require_enough(plan.allowance, setup)
         key = usable_key(setup, context.api_key) if plan.allowance.requests else None
-        transport = None if setup.is_paid or not plan.asks else local.open_transport(setup.corpus)
+        transport = setup.provider.open_transport(setup.corpus) if plan.asks else None
         wire = Wire(setup.endpoint, timeout=setup.settings.timeout, transport=transport)
         with closing(wire):
             _begin(plan, output, journal, partial(account.admit, plan, earlier))
@@ -139,7 +138,7 @@ def _meter(setup: Setup, wire: Wire, key: str | None, budget: Budget, stop: Stop
     rate, shard = setup.endpoint.max_rate, setup.settings.shard
     return Meter(
         wire=wire,
-        dialect=setup.endpoint.dialect,
+        provider=setup.provider,
         api_key=key,
         budget=budget,
         max_rate=rate / shard.count if rate and shard else rate,

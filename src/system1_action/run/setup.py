@@ -14,16 +14,17 @@ from system1_action.core.digests import sha256
 from system1_action.core.errors import Refusal
 from system1_action.corpus.cases import Case, Corpus
 from system1_action.corpus.loading import load_corpus
-from system1_action.providers import local
-from system1_action.providers.endpoint import Endpoint, resolve_endpoint
+from system1_action.providers.contract import Provider
+from system1_action.providers.endpoint import Endpoint, checked_base_url
+from system1_action.providers.registry import PROVIDERS
 from system1_action.reports.assembly import RunHeader
 from system1_action.reports.documents import PrivateConfig, Source
 from system1_action.reports.implementation import implementation_sha256, library_versions
 from system1_action.run.meter.gate import Limits
 from system1_action.settings.declared import Settings
-from system1_action.subjects.builtin import BuiltInSubject
 from system1_action.subjects.contract import Subject
 from system1_action.subjects.hosting import SubjectHost
+from system1_action.subjects.registry import open_subject
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,31 +35,36 @@ class Setup:
     subject: Subject
 
     @property
+    def provider(self) -> Provider:
+        return self.endpoint.provider
+
+    @property
     def is_paid(self) -> bool:
-        return self.endpoint.provider != "local"
+        return not self.provider.is_free
 
     @property
     def thresholds(self) -> Thresholds | None:
-        """None for a user's subject, which has its own rule."""
-        return None if self.settings.subject else self.settings.thresholds
+        return self.subject.thresholds
 
     @property
     def limits(self) -> Limits:
-        settings = self.settings
-        attempts = settings.max_requests_per_case if settings.subject else settings.max_attempts
-        return Limits(attempts=attempts, request_bytes=settings.max_context_bytes)
+        attempts = self.subject.attempts_per_case
+        return Limits(attempts=attempts, request_bytes=self.settings.max_context_bytes)
 
     @cached_property
     def header(self) -> RunHeader:
         """A new run's header, still without its cases. It is enough to check a freeze."""
-        runtime = {} if self.is_paid else local.runtime_versions()
         return RunHeader(
             tool_version=version("system1-action"),
             run_id=os.urandom(8).hex(),
             split=self.settings.split,
             started_at=timestamp(),
             config=self._config(),
-            versions=library_versions() | runtime | self.subject.versions,
+            versions={
+                **library_versions(),
+                **self.provider.runtime_versions(),
+                **self.subject.versions,
+            },
             implementation_sha256=implementation_sha256(),
             corpus_sha256=self.corpus.sha256,
             source=Source(),
@@ -78,7 +84,7 @@ class Setup:
         return sorted(cases, key=lambda case: sha256(f"{self.settings.seed}:{case.id}"))
 
     def _config(self) -> PrivateConfig:
-        settings, endpoint = self.settings, self.endpoint
+        settings, endpoint, subject = self.settings, self.endpoint, self.subject
         resolved = {
             "corpus": self.corpus.version,
             "base_url": endpoint.base_url,
@@ -87,8 +93,8 @@ class Setup:
             "input_usd_per_million": endpoint.usd_per_million,
             "max_rate": endpoint.max_rate,
             "wording_version": settings.wording.version,
-            "subject_sha256": self.subject.source_sha256,
-            "max_requests_per_case": settings.max_requests_per_case if settings.subject else None,
+            "subject_sha256": subject.source_sha256,
+            "max_requests_per_case": None if subject.knows_requests else subject.attempts_per_case,
         }
         as_given = PrivateConfig.model_fields.keys() - resolved.keys()
         return PrivateConfig(**{name: getattr(settings, name) for name in as_given} | resolved)
@@ -103,18 +109,20 @@ def open_setup(
     Without a `subject_host`, a user's subject runs in the working folder.
     """
     corpus = corpus or load_corpus(settings.corpus)
-    endpoint = resolve_endpoint(settings, corpus)
-    with closing(_open_subject(settings, endpoint, corpus, subject_host)) as subject:
+    endpoint = _endpoint(settings, corpus)
+    log = Path(f"{settings.output}.subject.log") if settings.output else None
+    host = subject_host or SubjectHost(Path(), environment=os.environ, log=log)
+    with closing(open_subject(settings, endpoint, corpus, host)) as subject:
         yield Setup(settings=settings, corpus=corpus, endpoint=endpoint, subject=subject)
 
 
-def _open_subject(
-    settings: Settings, endpoint: Endpoint, corpus: Corpus, host: SubjectHost | None
-) -> Subject:
-    if settings.subject is None:
-        return BuiltInSubject(settings, endpoint)
-    from system1_action.subjects.external import ExternalSubject
-
-    log = Path(f"{settings.output}.subject.log") if settings.output else None
-    host = host or SubjectHost(Path.cwd(), environment=os.environ, log=log)
-    return ExternalSubject(settings, endpoint, corpus, host)
+def _endpoint(settings: Settings, corpus: Corpus) -> Endpoint:
+    provider = PROVIDERS[settings.provider]
+    price, rate = settings.input_usd_per_million, settings.max_rate
+    return Endpoint(
+        provider=provider,
+        base_url=checked_base_url(provider, settings.base_url),
+        model=provider.model_for(settings.model, corpus),
+        usd_per_million=provider.default_usd_per_million if price is None else price,
+        max_rate=provider.default_max_rate if rate is None else rate or None,
+    )

@@ -3,12 +3,13 @@
 from dataclasses import replace
 from typing import Any
 
+from system1_action.core.decisions import Thresholds
 from system1_action.core.vocabulary import Label, Probe, Task
 from system1_action.corpus.cases import Case
-from system1_action.providers.dialect import Question
+from system1_action.providers.contract import Question
 from system1_action.providers.endpoint import Endpoint
 from system1_action.settings.declared import Settings
-from system1_action.subjects.contract import Decision, Gate, failed_decision
+from system1_action.subjects.contract import Decision, Gate, Subject, failed_decision
 from system1_action.subjects.probes import variant_of
 
 OPTION_OF_LABEL: dict[Task, dict[Label, str]] = {
@@ -26,13 +27,14 @@ _JSON_TYPES = {
 }
 
 
-class BuiltInSubject:
-    source_sha256 = None
+class BuiltInSubject(Subject):
+    knows_requests = True
+    thresholds: Thresholds
 
     def __init__(self, settings: Settings, endpoint: Endpoint) -> None:
-        self.versions: dict[str, str] = {}
+        self.attempts_per_case = settings.max_attempts
+        self.thresholds = settings.thresholds
         self._endpoint = endpoint
-        self._thresholds = settings.thresholds
         wording = settings.wording
         self._questions: dict[Task, Question] = {
             "route": Question(
@@ -54,7 +56,7 @@ class BuiltInSubject:
         if probe == "option_order":
             question = replace(question, criteria=dict(reversed([*question.criteria.items()])))
         evidence = _evidence(variant_of(case, probe))
-        return self._endpoint.dialect.build_request(self._endpoint.model, evidence, question)
+        return self._endpoint.provider.build_request(self._endpoint.model, evidence, question)
 
     def decide(self, case: Case, probe: Probe | None, gate: Gate) -> Decision:
         question = self._questions[case.task]
@@ -66,16 +68,13 @@ class BuiltInSubject:
             label: answer.probabilities[option]
             for label, option in OPTION_OF_LABEL[case.task].items()
         }
-        predicted, fallback = self._thresholds.decide(case.task, probabilities)
+        predicted, fallback = self.thresholds.decide(case.task, probabilities)
         return Decision(
             predicted=predicted,
             fallback=fallback,
             probabilities=probabilities,
             calibrated=answer.calibrated,
         )
-
-    def close(self) -> None:
-        """It holds nothing open."""
 
 
 def tool_schema(case: Case) -> dict[str, Any]:

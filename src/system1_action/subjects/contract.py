@@ -1,12 +1,13 @@
 """What a subject is given, and what it gives back."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from system1_action.core.decisions import Thresholds
 from system1_action.core.vocabulary import CAUTIOUS_LABEL, ErrorKind, Label, Probe, Task
 from system1_action.corpus.cases import Case
-from system1_action.providers.dialect import Answer, Question
+from system1_action.providers.contract import Answer, Question
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -19,6 +20,8 @@ class Exchange:
     """None if no response came, or if the meter did not let the request through."""
     body: bytes = b""
     """Only of a valid answer, and without the key: an error's body can echo it."""
+    input_tokens: int | None = None
+    is_passing: bool = False
     retry_after: float | None = None
 
 
@@ -47,18 +50,27 @@ def failed_decision(task: Task, error_kind: ErrorKind) -> Decision:
 
 
 class Subject(Protocol):
-    @property
-    def source_sha256(self) -> str | None:
-        """Joins the freeze. None for the built-in subject, which the implementation hash covers."""
+    """A kind of subject inherits from this. The defaults are those of a user's own code."""
 
-    @property
-    def versions(self) -> dict[str, str]:
-        """Its own dependencies, which join the freeze."""
-
-    def request_for(self, case: Case, probe: Probe | None) -> bytes | None:
-        """The request that it would send, if that is known without running it."""
+    attempts_per_case: int
+    """The most requests that one case may send, retries included. 0 if it asks no provider."""
+    thresholds: Thresholds | None = None
+    """None if it decides by a rule of its own."""
+    knows_requests: bool = False
+    """Whether `request_for` tells, so that a run can be priced and its answers reused."""
+    source_sha256: str | None = None
+    """Joins the freeze. None for the built-in subject, which the implementation hash covers."""
+    source_files: Mapping[str, str] = {}
+    """The digest of each file behind `source_sha256`, by its path from the import root."""
+    versions: Mapping[str, str] = {}
+    """Its own dependencies, which join the freeze."""
 
     def decide(self, case: Case, probe: Probe | None, gate: Gate) -> Decision:
         """Called from several threads at once. The case is the original, not yet the variant."""
 
-    def close(self) -> None: ...
+    def request_for(self, case: Case, probe: Probe | None) -> bytes | None:
+        """The request that it would send, if that is known without running it."""
+        return None
+
+    def close(self) -> None:
+        return None

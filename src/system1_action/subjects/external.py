@@ -14,16 +14,16 @@ from system1_action.core.errors import Refusal
 from system1_action.core.vocabulary import LABELS, ErrorKind, Probe
 from system1_action.corpus.cases import Case, Corpus
 from system1_action.providers.endpoint import Endpoint
-from system1_action.providers.finic import FINIC
-from system1_action.providers.systemone import HOSTS_THAT_NEED_A_KEY, SYSTEMONE
+from system1_action.providers.registry import PROVIDERS
 from system1_action.settings.declared import Settings
 from system1_action.subjects.builtin import tool_schema
-from system1_action.subjects.contract import Decision, Gate, failed_decision
+from system1_action.subjects.contract import Decision, Gate, Subject, failed_decision
 from system1_action.subjects.hosting import SubjectHost
 from system1_action.subjects.probes import OPAQUE_TOOL_NAME, variant_of
 from system1_action.subjects.process import Child
 from system1_action.subjects.proxy import Proxy
 from system1_action.subjects.traffic import Traffic
+from system1_action.subjects.translation import DIALECT_OF_PATH
 
 LOAD_SECONDS = 120
 _ROLES = {"route": "router", "screen": "guard"}
@@ -35,7 +35,7 @@ class _Worker:
     proxy: Proxy
 
 
-class ExternalSubject:
+class ExternalSubject(Subject):
     def __init__(
         self, settings: Settings, endpoint: Endpoint, corpus: Corpus, host: SubjectHost
     ) -> None:
@@ -60,12 +60,11 @@ class ExternalSubject:
             self.close()
             raise
         self._idle = [worker]
-        self.source_sha256: str = self._loaded["source_sha256"]
+        self.attempts_per_case = settings.max_requests_per_case
+        self.source_sha256 = self._loaded["source_sha256"]
+        self.source_files = self._loaded["source_files"]
         # Prefixed, because the subject's httpx or pydantic need not be the meter's.
         self.versions = {f"subject:{name}": v for name, v in self._loaded["versions"].items()}
-
-    def request_for(self, case: Case, probe: Probe | None) -> None:
-        """Unknown until the subject runs."""
 
     def decide(self, case: Case, probe: Probe | None, gate: Gate) -> Decision:
         if (worker := self._take_worker()) is None:
@@ -143,11 +142,8 @@ class ExternalSubject:
             if self._is_closed:
                 raise OSError("the run is over")
             proxy = Proxy(self._endpoint, self._note)
-            variables = {
-                FINIC.key_variable: proxy.token,
-                SYSTEMONE.key_variable: proxy.token,
-                "TYPESAFE_BASE_URL": proxy.url,
-            }
+            keys = (spoken.key_variable for spoken in DIALECT_OF_PATH.values())
+            variables = {key: proxy.token for key in keys if key} | {"TYPESAFE_BASE_URL": proxy.url}
             try:
                 worker = _Worker(Child(self._host, variables, self._log.fileno()), proxy)
             except OSError:
@@ -164,9 +160,8 @@ class ExternalSubject:
     def _briefing(self, proxy: Proxy) -> dict[str, Any]:
         folder, url = self._host.folder, self._endpoint.url
         paths = (folder, folder / "src", *self._host.import_paths)
-        hosts = (FINIC.default_base_url.removeprefix("https://"), *HOSTS_THAT_NEED_A_KEY)
-        addresses = [(host, 443) for host in hosts]
-        if self._endpoint.provider != "local":
+        addresses = [(host, 443) for provider in PROVIDERS.values() for host in provider.hosts]
+        if self._endpoint.provider.has_address:
             addresses.append((url.host, url.port or (443 if url.scheme == "https" else 80)))
         return {
             "subject": self._settings.subject,

@@ -6,13 +6,12 @@ from collections.abc import Sequence
 
 from system1_action.core.decisions import Thresholds
 from system1_action.core.vocabulary import CAUTIOUS_LABEL, ErrorKind, Label, Task
-from system1_action.providers.dialect import Answer, Question
+from system1_action.providers.contract import ENDS_THE_RUN, Answer, Question
 from system1_action.subjects.builtin import OPTION_OF_LABEL
 from system1_action.subjects.contract import Decision, Exchange, Gate, failed_decision
 
 # A subject that goes on asking after this many refusals will not stop by itself.
 MAX_REFUSALS = 20
-_ENDS_THE_RUN = ("authentication", "payment_required", "permission_denied")
 
 
 class Traffic:
@@ -72,7 +71,7 @@ class Traffic:
     ) -> Decision:
         """`mishap` is why there is no label."""
         failure = next(iter(self._unanswered.values()), None)
-        if (self._is_interrupted or mishap == "interrupted") and failure not in _ENDS_THE_RUN:
+        if (self._is_interrupted or mishap == "interrupted") and failure not in ENDS_THE_RUN:
             return failed_decision(task, "interrupted")
         cautious = CAUTIOUS_LABEL[task]
         if label is None:

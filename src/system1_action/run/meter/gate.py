@@ -11,7 +11,7 @@ from system1_action.core.digests import sha256
 from system1_action.core.records import AskKey, Attempt, PrivateRecord
 from system1_action.core.vocabulary import CAUTIOUS_LABEL, Probe
 from system1_action.corpus.cases import Case
-from system1_action.providers.dialect import Question
+from system1_action.providers.contract import Question
 from system1_action.run.meter.meter import Meter, Metered
 from system1_action.subjects.contract import Decision, Exchange
 
@@ -135,13 +135,8 @@ class MeteredGate:
             return self._record(None) if self._sent else None
 
     def _is_worth_a_retry(self, exchange: Exchange) -> bool:
-        is_passing = (
-            exchange.error_kind in ("timeout", "connection")
-            if exchange.http_status is None
-            else exchange.http_status in self._meter.dialect.retried_statuses
-        )
         return (
-            is_passing
+            exchange.is_passing
             and (exchange.retry_after or 0) <= MAX_RETRY_WAIT_SECONDS
             and self._meter.budget.spare_requests > 0
         )

@@ -11,28 +11,14 @@ import httpx
 
 from system1_action.core.digests import hashed_name
 from system1_action.core.records import Attempt
-from system1_action.core.vocabulary import ErrorKind, StopReason
-from system1_action.providers.dialect import Dialect, Question, Reply, parse_reply
+from system1_action.core.vocabulary import ErrorKind
+from system1_action.providers.contract import ENDS_THE_RUN, Provider, Question, Reply
 from system1_action.run.meter.budget import Budget
 from system1_action.run.meter.stop import Stop
 from system1_action.run.meter.wire import Wire, WireResult
 from system1_action.subjects.contract import Exchange
 
 MAX_PROVIDER_TEXT = 200
-
-_ENDS_THE_RUN: dict[int, StopReason] = {
-    401: "authentication",
-    402: "payment_required",
-    403: "permission_denied",
-}
-_KIND_OF_STATUS: dict[int, ErrorKind] = {
-    401: "authentication",
-    402: "payment_required",
-    403: "permission_denied",
-    408: "timeout",
-    413: "request_too_large",
-    429: "rate_limited",
-}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,14 +38,14 @@ class Meter:
         self,
         *,
         wire: Wire,
-        dialect: Dialect,
+        provider: Provider,
         api_key: str | None,
         budget: Budget,
         max_rate: float | None,
         stop: Stop,
     ) -> None:
         self.budget = budget
-        self.dialect = dialect
+        self._provider = provider
         self.stop = stop
         self._wire = wire
         self._key = api_key
@@ -115,21 +101,31 @@ class Meter:
     def _read(
         self, result: WireResult, questions: Sequence[Question], request_bytes: int, seconds: float
     ) -> Metered:
-        if result.status in _ENDS_THE_RUN:
-            self.stop.request(_ENDS_THE_RUN[result.status])
-        error_kind = _kind_of_status(result.status) or result.error_kind
-        reply = Reply() if error_kind else parse_reply(result.body, questions)
-        error_kind = error_kind or (None if reply.answers else "invalid_response")
+        if result.status is None:
+            reply = Reply(is_passing=True)
+        else:
+            reply = self._provider.read_reply(result.status, result.body, questions)
+        error_kind = None if reply.answers else reply.error_kind
+        if error_kind == "invalid_response" and result.error_kind:
+            error_kind = result.error_kind
+        if error_kind in ENDS_THE_RUN:
+            self.stop.request(error_kind)
         if error_kind:
             exchange = Exchange(
                 error_kind=error_kind,
                 http_status=result.status,
+                is_passing=reply.is_passing,
                 retry_after=_retry_after(result.headers),
             )
         else:
             body = result.body.replace(self._key.encode(), b"") if self._key else result.body
-            exchange = Exchange(answers=reply.answers or {}, http_status=result.status, body=body)
-        header_id = result.headers.get(self.dialect.request_id_header)
+            exchange = Exchange(
+                answers=reply.answers or {},
+                http_status=result.status,
+                body=body,
+                input_tokens=reply.input_tokens,
+            )
+        header_id = result.headers.get(self._provider.request_id_header)
         request_id = reply.request_id or header_id
         # Publishing checks a model's name against the ids in the records, where this one is not.
         unrecorded = [header_id] if header_id and header_id != request_id else []
@@ -160,14 +156,6 @@ class Meter:
 
 def _not_sent(error_kind: ErrorKind) -> Metered:
     return Metered(exchange=Exchange(error_kind=error_kind))
-
-
-def _kind_of_status(status: int | None) -> ErrorKind | None:
-    if status is None or 200 <= status < 300:
-        return None
-    if status in _KIND_OF_STATUS:
-        return _KIND_OF_STATUS[status]
-    return "server_error" if status >= 500 else "bad_request" if status >= 400 else "redirect"
 
 
 def _retry_after(headers: httpx.Headers) -> float | None:

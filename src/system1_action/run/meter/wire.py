@@ -106,7 +106,7 @@ class Wire:
             for chunk in response.iter_raw():
                 content += chunk
                 if len(content) > MAX_RESPONSE_BYTES:
-                    error_kind = "response_too_large"
+                    error_kind, content = "response_too_large", bytearray()
                     break
         except httpx.TransportError:
             if response.is_success:

@@ -57,6 +57,7 @@ class Fingerprinter:
         versions = {re.sub(r"[-_.]+", "-", d.name).lower(): d.version for d in used}
         return {
             "source_sha256": _sha256(json.dumps(digests, sort_keys=True).encode()),
+            "source_files": dict(sorted(digests.items())),
             "versions": dict(sorted(versions.items())),
         }
 

@@ -1,0 +1,22 @@
+"""Every provider, by name."""
+
+from typing import TYPE_CHECKING, Literal
+
+from system1_action.providers import finic, local, systemone
+from system1_action.providers.contract import Provider
+from system1_action.providers.dialect import Dialect
+
+PROVIDERS: dict[str, Provider] = {
+    provider.name: provider for provider in (finic.FINIC, systemone.SYSTEMONE, local.LOCAL)
+}
+KEY_VARIABLES = [provider.key_variable for provider in PROVIDERS.values() if provider.key_variable]
+
+if TYPE_CHECKING:
+    KnownProvider = str
+else:
+    KnownProvider = Literal[*PROVIDERS]
+
+
+def provider_named(name: str) -> Provider:
+    """A stored document may name one that this version lacks. It counts as a paid service."""
+    return PROVIDERS.get(name) or Dialect()

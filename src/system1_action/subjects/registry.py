@@ -1,0 +1,25 @@
+"""Every kind of subject, by the setting that chooses it."""
+
+from pkgutil import resolve_name
+
+from system1_action.corpus.cases import Corpus
+from system1_action.providers.endpoint import Endpoint
+from system1_action.settings.declared import Settings
+from system1_action.subjects.builtin import BuiltInSubject
+from system1_action.subjects.contract import Subject
+from system1_action.subjects.hosting import SubjectHost
+
+# Each runs a user's code, and is imported only by a run that chooses it.
+KINDS = {"subject": "external:ExternalSubject"}
+
+
+def open_subject(
+    settings: Settings, endpoint: Endpoint, corpus: Corpus, host: SubjectHost
+) -> Subject:
+    for setting, kind in KINDS.items():
+        if getattr(settings, setting):
+            subject: Subject = resolve_name(f"{__package__}.{kind}")(
+                settings, endpoint, corpus, host
+            )
+            return subject
+    return BuiltInSubject(settings, endpoint)
