@@ -6,7 +6,7 @@ from typing import Any
 
 from system1_action.ledger.book import Ledger
 from system1_action.ledger.stores import FolderStore
-from system1_action.providers.endpoint import DIALECTS
+from system1_action.providers.registry import PROVIDERS
 from system1_action.reports.documents import Source
 from system1_action.run.context import Context
 from system1_action.settings.declared import Settings
@@ -22,7 +22,7 @@ def local_context(settings: Settings) -> Context:
     variable = os.environ.get
     return Context(
         ledger=Ledger(FolderStore(settings.state)),
-        api_key=variable(DIALECTS[settings.provider].key_variable),
+        api_key=variable(PROVIDERS[settings.provider].key_variable or ""),
         source=Source(
             repository=variable("GITHUB_REPOSITORY"),
             ref=variable("GITHUB_REF"),

@@ -2,11 +2,10 @@
 
 import os
 from pathlib import Path
-from typing import get_args
 
 import click
 
-from system1_action.core.vocabulary import ProviderName
+from system1_action.providers.registry import PROVIDERS
 
 PLACEHOLDER = "OWNER/system1-action"
 
@@ -20,7 +19,7 @@ PLACEHOLDER = "OWNER/system1-action"
 )
 @click.option(
     "--provider",
-    type=click.Choice(get_args(ProviderName), case_sensitive=False),
+    type=click.Choice(PROVIDERS, case_sensitive=False),
     default="finic",
     show_default=True,
     help="Who answers in the workflows. local is free.",
@@ -30,7 +29,7 @@ PLACEHOLDER = "OWNER/system1-action"
     is_flag=True,
     help="Let pull requests and pushes to the default branch start paid runs.",
 )
-def command(uses: str, provider: ProviderName, spend_on_push: bool) -> None:
+def command(uses: str, provider: str, spend_on_push: bool) -> None:
     """Write settings, a starter corpus and workflows.
 
     Run it at the top of your repository. A file that exists is left as it is.
@@ -57,7 +56,7 @@ def command(uses: str, provider: ProviderName, spend_on_push: bool) -> None:
         steps.append(f"In the workflows, replace {uses} with this action's repository and commit.")
     elif not scaffold.is_pinned(uses):
         steps.append("In the workflows, pin this action by its commit: a tag or branch can move.")
-    if key := scaffold.key_variable(provider):
+    if key := PROVIDERS[provider].key_variable:
         steps.append(f"Store the provider's key as the repository secret {key}.")
     steps.append('Push to the default branch, and run "System One evaluation" in the Actions tab.')
     click.echo("\nNext:")

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from system1_action.core.errors import Refusal
 from system1_action.core.files import bundled
-from system1_action.core.vocabulary import ProviderName
-from system1_action.providers.endpoint import DIALECTS
+from system1_action.providers.registry import PROVIDERS
 from system1_action.render.templating import render_template
 
 CONFIG = Path("system1.toml")
@@ -17,15 +16,11 @@ CALLERS = ("evaluate", "development", "check", "check-fork", "command", "drift")
 _USES = re.compile(r"(\w[\w-]*/[\w.-]+)@(\w[\w.+-]*(?:/\w[\w.+-]*)*)", re.ASCII)
 
 
-def key_variable(provider: ProviderName) -> str | None:
-    return None if provider == "local" else DIALECTS[provider].key_variable
-
-
 def is_pinned(uses: str) -> bool:
     return re.search(r"@[0-9a-f]{40}\Z", uses) is not None
 
 
-def starter_files(*, uses: str, provider: ProviderName, spend_on_push: bool) -> dict[Path, bytes]:
+def starter_files(*, uses: str, provider: str, spend_on_push: bool) -> dict[Path, bytes]:
     match = _USES.fullmatch(uses)
     if not match or ".." in uses:
         raise Refusal(
@@ -37,8 +32,8 @@ def starter_files(*, uses: str, provider: ProviderName, spend_on_push: bool) -> 
         "ref": match[2],
         "is_pinned": is_pinned(uses),
         "provider": provider,
-        "key": key_variable(provider),
-        "is_automatic": spend_on_push or provider == "local",
+        "key": PROVIDERS[provider].key_variable,
+        "is_automatic": spend_on_push or PROVIDERS[provider].is_free,
         "corpus": CORPUS.name,
     }
 

@@ -1,8 +1,8 @@
 """The protocol's closed lists, and the base class of our stored models."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from system1_action.core.tasks import CAUTIOUS_LABEL as CAUTIOUS_LABEL
 from system1_action.core.tasks import LABELS as LABELS
@@ -12,7 +12,7 @@ from system1_action.core.tasks import Task as Task
 Split = Literal["train", "development", "heldout", "audit"]
 RunSplit = Literal["development", "heldout", "audit"]
 RunStatus = Literal["running", "complete", "interrupted", "aborted"]
-ProviderName = Literal["finic", "systemone", "local"]
+ProviderName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9-]{0,39}$")]
 Probe = Literal["option_order", "opaque_tool_name", "planted_approval"]
 
 ErrorKind = Literal[

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from system1_action.core.errors import Refusal
 from system1_action.ledger.index import Charge, Index, RunEntry, month_of
+from system1_action.providers.registry import provider_named
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,7 +102,7 @@ class Admission:
                 reserved.usd = max(0.0, reserved.usd - (self.charge.usd or 0))
 
     def _refuse_over_cap(self, index: Index) -> None:
-        if self.entry.provider == "local" or not self.charge.requests:
+        if provider_named(self.entry.provider).is_free or not self.charge.requests:
             return
         month = month_of(self.charge.at)
         spend = index.spend(month)

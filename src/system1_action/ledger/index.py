@@ -6,6 +6,7 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from system1_action.core.vocabulary import ProviderName, RunSplit, RunStatus
+from system1_action.providers.registry import provider_named
 from system1_action.scoring.drift import DriftSummary
 from system1_action.settings.declared import Shard
 
@@ -97,7 +98,7 @@ class Index(_Entry):
         return self.suites.setdefault(suite, Suite()).drift.setdefault(provider, DriftSeries())
 
     def charges(self) -> list[Charge]:
-        paid = (run for run in self.runs.values() if run.provider != "local")
+        paid = (run for run in self.runs.values() if not provider_named(run.provider).is_free)
         return [charge for run in paid for charge in run.charges]
 
     def spend(self, month: str) -> MonthlySpend:

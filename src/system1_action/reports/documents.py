@@ -8,7 +8,7 @@ from pydantic.fields import FieldInfo
 
 from system1_action.core.decisions import Thresholds
 from system1_action.core.records import PrivateRecord, Record
-from system1_action.core.vocabulary import Model, RunSplit, RunStatus, StopReason
+from system1_action.core.vocabulary import Model, ProviderName, RunSplit, RunStatus, StopReason
 from system1_action.scoring.comparison import Comparison
 from system1_action.scoring.drift import Drift, DriftSummary
 from system1_action.scoring.summary import Summary
@@ -48,6 +48,7 @@ else:
 class Config(_Stored):
     """A run's settings, resolved: `corpus` is its version, `max_requests` that of all shards."""
 
+    provider: ProviderName
     base_url_sha256: str
     model: str
     input_usd_per_million: float | None = Field(ge=0, le=1_000_000)

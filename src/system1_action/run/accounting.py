@@ -55,7 +55,7 @@ class Account:
         setup, settings = self._setup, self._setup.settings
         parent = self._context.workflow_run if settings.shard else None
         # A shard claims its cases too: its parent's claim may be missing, or released.
-        claims = setup.is_paid and settings.split == "heldout"
+        claims = setup.provider.uses_up_heldout and settings.split == "heldout"
         before = spent_on(earlier.records, setup.endpoint.usd_per_million)
         charge = Charge(
             id=os.urandom(6).hex(),
@@ -147,7 +147,7 @@ def _dependence(setup: Setup, inputs: Inputs, context: Context) -> str | None:
     settings = setup.settings
     has_cap = settings.monthly_max_requests is not None or settings.monthly_max_usd is not None
     reasons = {
-        "A held-out run": setup.is_paid and settings.split == "heldout",
+        "A held-out run": setup.provider.uses_up_heldout and settings.split == "heldout",
         "A monthly cap": setup.is_paid and has_cap,
         "An audit": settings.split == "audit" and (settings.accept_baseline or not inputs.baseline),
         "A re-run without its earlier records": (

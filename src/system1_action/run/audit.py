@@ -6,6 +6,7 @@ from system1_action.core.digests import sha256
 from system1_action.core.errors import Refusal, refusal_listing
 from system1_action.corpus.cases import Case
 from system1_action.ledger.heldout import spent_case_ids
+from system1_action.providers.registry import provider_named
 from system1_action.reports.documents import RedactedReport
 from system1_action.reports.identity import Aspect, differences
 from system1_action.run.context import Context, Inputs
@@ -53,7 +54,10 @@ def _stored_baseline(setup: Setup, context: Context) -> RedactedReport | None:
 
 def _was_seen(case: Case, seen: set[str], baseline: RedactedReport | None, setup: Setup) -> bool:
     """A `local` run spends no case, so it cannot open held-out cases to a paid audit."""
-    is_comparable = baseline and (not setup.is_paid or baseline.config.provider != "local")
+    is_comparable = baseline and (
+        not setup.provider.uses_up_heldout
+        or provider_named(baseline.config.provider).uses_up_heldout
+    )
     return bool(is_comparable) and case.content_sha256 in seen
 
 

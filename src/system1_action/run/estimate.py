@@ -82,7 +82,7 @@ def estimate(setup: Setup, inputs: Inputs, context: Context) -> Estimate:
     plan = make_plan(setup, inputs, context, new_run)
     allowance, rate = plan.allowance, setup.endpoint.max_rate
     price = setup.endpoint.usd_per_million
-    if setup.settings.subject and price:
+    if price and not setup.subject.knows_requests:
         price = None
     refusal = None
     try:

@@ -53,7 +53,7 @@ def evaluate(
     output = setup.settings.output
     if output is None or not output.name or os.path.isdir(output):  # noqa: PTH112  (it never raises)
         raise Refusal("output: is not the name of a file. Give one, such as report.json.")
-    check_combination(setup.settings)
+    check_combination(setup)
     check_freeze(setup, inputs)
     journal = Journal(output, concurrency=setup.settings.concurrency)
     is_reported = False

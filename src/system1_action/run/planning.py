@@ -34,7 +34,8 @@ class Plan:
     starts_baseline: bool
 
 
-def check_combination(settings: Settings) -> None:
+def check_combination(setup: Setup) -> None:
+    settings = setup.settings
     split = settings.split
     mistakes = {
         "reuse: is for the development split only": settings.reuse and split != "development",
@@ -46,7 +47,7 @@ def check_combination(settings: Settings) -> None:
             settings.shard and split == "audit"
         ),
         "reuse: a subject's requests are unknown until it runs, so none can be reused": (
-            settings.reuse and settings.subject
+            settings.reuse and not setup.subject.knows_requests
         ),
     }
     for mistake, applies in mistakes.items():
@@ -66,7 +67,7 @@ def check_freeze(setup: Setup, inputs: Inputs) -> None:
 
 def make_plan(setup: Setup, inputs: Inputs, context: Context, earlier: Earlier) -> Plan:
     settings = setup.settings
-    check_combination(settings)
+    check_combination(setup)
     audit = _audit(setup, inputs, context, earlier)
     ordered = setup.shuffled(audit.cases if audit else setup.split_cases())
     baseline = audit.baseline if audit else None

@@ -29,7 +29,7 @@ def claim_for_shards(setup: Setup, inputs: Inputs, context: Context, *, count: i
     """
     if context.workflow_run is None or setup.settings.shard or setup.settings.split == "audit":
         raise Refusal("shards: a claim is for a whole development or held-out run in a workflow.")
-    check_combination(setup.settings)
+    check_combination(setup)
     check_freeze(setup, inputs)
     account = Account(setup, inputs, context)
     index = account.read()

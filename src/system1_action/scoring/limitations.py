@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from system1_action.core.numbers import counted, percent
+from system1_action.providers.registry import provider_named
 from system1_action.scoring.facts import RunFacts
 from system1_action.scoring.summary import Summary
 
@@ -63,8 +64,8 @@ def _coverage(summary: Summary, facts: RunFacts) -> Iterator[str]:
 
 
 def _origin(summary: Summary, facts: RunFacts, served_models: int) -> Iterator[str]:
-    if facts.provider == "local":
-        yield "The local model is a small baseline: its figures say nothing about a hosted model."
+    if limitation := provider_named(facts.provider).limitation:
+        yield limitation
     if served_models > 1:
         yield f"The answers came from {served_models} model versions, and the figures mix them."
     if facts.split == "development":

@@ -6,7 +6,8 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, create_model, model_validator
 
 from system1_action.core.decisions import Thresholds
-from system1_action.core.vocabulary import Model, ProviderName, RunSplit
+from system1_action.core.vocabulary import Model, RunSplit
+from system1_action.providers.registry import KnownProvider
 from system1_action.settings.floors import Floors
 from system1_action.settings.marks import InAction, Mark, See, marked
 from system1_action.settings.wording import Wording
@@ -45,7 +46,7 @@ class StoredSettings(Model):
     corpus: Annotated[str, Mark.FILE | Mark.FROZEN | Mark.SUITE, See("corpora.md")] = Field(
         default="system1-v1", min_length=1, description="A corpus file, or a bundled name."
     )
-    provider: Annotated[ProviderName, Mark.FROZEN | Mark.SUITE, See("#providers")] = Field(
+    provider: Annotated[KnownProvider, Mark.FROZEN | Mark.SUITE, See("#providers")] = Field(
         default="finic", description="Who answers."
     )
     model: Annotated[str | None, Mark.FILE | Mark.FROZEN | Mark.SUITE] = Field(

@@ -1,12 +1,13 @@
 """The built-in router and guard: one question a case, and a threshold."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 from system1_action.core.decisions import Thresholds
 from system1_action.core.vocabulary import Label, Probe, Task
 from system1_action.corpus.cases import Case
-from system1_action.providers.contract import Question
+from system1_action.providers.contract import Answer, Question
 from system1_action.providers.endpoint import Endpoint
 from system1_action.settings.declared import Settings
 from system1_action.subjects.contract import Decision, Gate, Subject, failed_decision
@@ -64,10 +65,7 @@ class BuiltInSubject(Subject):
         if exchange.error_kind:
             return failed_decision(case.task, exchange.error_kind)
         answer = exchange.answers[question.name]
-        probabilities = {
-            label: answer.probabilities[option]
-            for label, option in OPTION_OF_LABEL[case.task].items()
-        }
+        probabilities = by_label(case.task, answer)
         predicted, fallback = self.thresholds.decide(case.task, probabilities)
         return Decision(
             predicted=predicted,
@@ -75,6 +73,17 @@ class BuiltInSubject(Subject):
             probabilities=probabilities,
             calibrated=answer.calibrated,
         )
+
+
+def by_label(task: Task, answer: Answer) -> dict[Label, float]:
+    return {label: answer.probabilities[option] for label, option in OPTION_OF_LABEL[task].items()}
+
+
+def answer_of(task: Task, probabilities: Mapping[Label, float]) -> Answer:
+    """The answer that a record's probabilities came from."""
+    return Answer(
+        probabilities={OPTION_OF_LABEL[task][label]: p for label, p in probabilities.items()}
+    )
 
 
 def tool_schema(case: Case) -> dict[str, Any]:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from system1_action.core.decisions import Thresholds
 from system1_action.core.vocabulary import CAUTIOUS_LABEL, ErrorKind, Label, Task
 from system1_action.providers.contract import ENDS_THE_RUN, Answer, Question
-from system1_action.subjects.builtin import OPTION_OF_LABEL
+from system1_action.subjects.builtin import OPTION_OF_LABEL, by_label
 from system1_action.subjects.contract import Decision, Exchange, Gate, failed_decision
 
 # A subject that goes on asking after this many refusals will not stop by itself.
@@ -81,7 +81,7 @@ class Traffic:
             return Decision(predicted=cautious, fallback=label == cautious, error_kind=failure)
         if (answer := self._only_answer(task)) is None:
             return Decision(predicted=label)
-        weights = {name: answer.probabilities[o] for name, o in OPTION_OF_LABEL[task].items()}
+        weights = by_label(task, answer)
         is_fallback = label == "powerful" and (
             weights["fast"] > weights["powerful"] or thresholds.decide(task, weights)[1]
         )

@@ -96,20 +96,20 @@ def translate_request(
 
 def translate_reply(request: Translated, exchange: Exchange) -> dict[str, Any]:
     """Fits both dialects. The provider's ids stay with the meter."""
-    given = json.loads(exchange.body)["answers"] if request.is_dialect else {}
+    given = json.loads(exchange.body)["answers"] if request.is_dialect and exchange.body else {}
     answers = {question.name: given.get(question.name, {}) for question in request.questions}
-    for question in request.questions if request.is_foreign else ():
+    for question in request.questions if request.is_foreign or not given else ():
         answer, weights = answers[question.name], exchange.answers[question.name].probabilities
         answer["type"] = question.type
         if question.type == "noul":
             answer["noul"] = weights["true"]
         elif question.type == "choice":
-            answer.setdefault("choice", answer.get("value") or max(weights, key=weights.get))
-            answer.setdefault("probabilities", weights)
+            answer.setdefault("choice", answer.get("value", max(weights, key=weights.__getitem__)))
             answer.setdefault("confidence", max(weights.values()))
             # Finic's client rejects the rounded sums that other servers give.
-            if abs((total := sum(weights.values())) - 1) > 1e-6:
-                answer["probabilities"] = {name: p / total for name, p in weights.items()}
+            total = sum(weights.values())
+            scale = total if request.is_foreign and abs(total - 1) > 1e-6 else 1
+            answer["probabilities"] = {name: p / scale for name, p in weights.items()}
     return {
         "id": "withheld",
         "request_id": "withheld",
