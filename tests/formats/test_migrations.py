@@ -11,6 +11,7 @@ from system1_action.core.errors import Refusal
 from system1_action.core.migrations import STEPS, migrate
 from system1_action.ledger.book import Ledger
 from system1_action.ledger.stores import FolderStore, LedgerUnavailable
+from system1_action.measurements import load_measurements
 from system1_action.reports import storage
 from system1_action.reports.storage import encode_document, read_document, validate_document
 
@@ -77,6 +78,17 @@ def test_a_ledger_is_stepped_up_and_a_newer_one_left_alone(monkeypatch, tmp_path
     with pytest.raises(LedgerUnavailable, match="a newer version wrote"):
         ledger.update(lambda index: index.runs.clear())
     assert path.read_text() == newer
+
+
+def test_a_measurement_is_stepped_up_and_a_newer_one_refused(monkeypatch, tmp_path):
+    path, entry = tmp_path / "m.json", sample("measurements")[0]
+    older = renamed(entry, "total", "cases") | {"format": "system1-measurement/0"}
+    path.write_text(json.dumps([older]))
+    monkeypatch.setitem(STEPS, older["format"], lambda value: renamed(value, "cases", "total"))
+    assert load_measurements(path)[0].total == entry["total"]
+    path.write_text(json.dumps([entry, entry | {"format": "system1-measurement/2"}]))
+    with pytest.raises(Refusal, match=r"entry 2: .* a newer version wrote"):
+        load_measurements(path)
 
 
 @pytest.mark.parametrize("kind", REPORTS)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from system1_action.core.errors import Refusal
 from system1_action.ledger.index import Charge, Index, RunEntry, month_of
+from system1_action.ledger.shards import are_one_run, draw_on_claim, refuse_another_division
 from system1_action.providers.registry import provider_named
 
 
@@ -35,50 +36,23 @@ class Admission:
             return
         if len(entry.charges) != self.charges_seen:
             raise Refusal("Another process has just taken up this run. No request was sent.")
-        self._refuse_another_division(index, entry)
+        refuse_another_division(index, self.run_id, entry, self.entry.shards)
         self._refuse_used_cases(index, entry)
         if self.knows_earlier_spend:
             self._refuse_if_taken_over(entry)
             self._settle_own_earlier_part(entry)
-        self._take_from_parent(index)
+        draw_on_claim(index, self.entry, self.charge)
         self._refuse_over_cap(index)
         entry.status = "running"
         entry.heldout_cases, entry.shards = self.entry.heldout_cases, self.entry.shards
         entry.charges.append(self.charge.model_copy())
 
-    def _refuse_another_division(self, index: Index, entry: RunEntry) -> None:
-        """Each shard has its own part of the budget, so other shards would spend it again."""
-        family = entry.parent or self.run_id
-        counts = {
-            run.shard and run.shard.count for run in index.runs.values() if run.parent == family
-        }
-        if entry.shard and entry.parent in index.runs:
-            counts.add(index.runs[family].shards)
-        wanted = entry.shard.count if entry.shard else self.entry.shards
-        # A claimed run can be finished whole, because its shards' records are then carried over.
-        if counts - {wanted} and (entry.shard or not entry.charges):
-            raise other_division_refusal()
-
     def _refuse_used_cases(self, index: Index, entry: RunEntry) -> None:
         wanted = {*self.entry.heldout_cases}
         for run_id, other in index.runs.items():
-            is_own = (
-                run_id in (self.run_id, entry.parent)
-                or other.parent == self.run_id
-                or self._is_sibling(other)
-            )
+            is_own = are_one_run(self.run_id, entry, run_id, other)
             if wanted and not is_own and (used := wanted.intersection(other.heldout_cases)):
                 raise used_cases_refusal(other, used=len(used), of=len(wanted))
-
-    def _is_sibling(self, other: RunEntry) -> bool:
-        mine, theirs = self.entry.shard, other.shard
-        return (
-            other.fingerprint == self.entry.fingerprint
-            and mine is not None
-            and theirs is not None
-            and mine.count == theirs.count
-            and mine.index != theirs.index
-        )
 
     def _refuse_if_taken_over(self, entry: RunEntry) -> None:
         # A folder that was moved has never been a holder, and may go on.
@@ -93,13 +67,6 @@ class Admission:
         if (last := entry.open_charge) and last.holder == self.charge.holder:
             usd = None if last.usd is None else self.charge.usd_before
             settle_charge(last, Spent(requests=self.charge.requests_before, usd=usd))
-
-    def _take_from_parent(self, index: Index) -> None:
-        parent = index.runs.get(self.entry.parent or "")
-        if parent and (reserved := parent.open_charge):
-            reserved.requests = max(0, reserved.requests - self.charge.requests)
-            if reserved.usd is not None:
-                reserved.usd = max(0.0, reserved.usd - (self.charge.usd or 0))
 
     def _refuse_over_cap(self, index: Index) -> None:
         if provider_named(self.entry.provider).is_free or not self.charge.requests:
@@ -118,13 +85,6 @@ class Admission:
                     f"in {month}, and this run may need {_amount(wanted)}. No request was sent. "
                     "Raise the cap or wait for next month; `system1 ledger` shows the spend."
                 )
-
-
-def other_division_refusal() -> Refusal:
-    return Refusal(
-        "shards: an earlier attempt of this workflow run had other shards or settings, and the "
-        "budget belongs to the run. No request was sent. Restore them, or start a new run."
-    )
 
 
 def used_cases_refusal(run: RunEntry, *, used: int, of: int) -> Refusal:

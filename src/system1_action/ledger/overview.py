@@ -5,6 +5,7 @@ from typing import Literal
 
 from system1_action.core.vocabulary import Model, ProviderName, RunStatus
 from system1_action.ledger.index import DriftSeries, Index, MonthlySpend, month_of
+from system1_action.ledger.shards import claim_of
 
 
 class HeldoutUse(Model):
@@ -46,8 +47,8 @@ def overview_of(index: Index) -> Overview:
 
 def _heldout_uses(index: Index) -> Iterator[HeldoutUse]:
     for run_id, run in index.runs.items():
-        parent = index.runs.get(run.parent or "")
-        if run.heldout_cases and run.charges and not (parent and parent.heldout_cases):
+        claim = claim_of(index, run)
+        if run.heldout_cases and run.charges and not (claim and claim.heldout_cases):
             yield HeldoutUse(
                 run_id=run_id,
                 suite=run.suite,

@@ -11,6 +11,7 @@ from system1_action.ledger.index import (
     RunEntry,
     Suite,
 )
+from system1_action.ledger.shards import family
 from system1_action.reports.documents import Evidence
 from system1_action.reports.identity import fingerprint_sha256
 
@@ -61,9 +62,9 @@ class Settlement:
             settle_charge(claim, unused)
         entry.status = self.evidence.status
         entry.has_records |= self.has_records
-        shards = [run for run in index.runs.values() if run.parent == self.evidence.run_id]
+        parts = family(index, self.evidence.run_id).values()
         # A part that died may have had answers that nobody can show any more.
-        is_all_known = all(charge.settled for run in (entry, *shards) for charge in run.charges)
+        is_all_known = all(charge.settled for run in parts for charge in run.charges)
         if is_all_known and not self.received_an_answer:
             entry.heldout_cases = []
 

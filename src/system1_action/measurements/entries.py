@@ -10,8 +10,10 @@ from pydantic import ConfigDict, Field, ValidationError, field_validator, model_
 from system1_action.core.errors import Refusal, describe_problems, refusal_listing
 from system1_action.core.files import MEGABYTE, decode_text, parse_json
 from system1_action.core.intervals import wilson_interval
+from system1_action.core.migrations import migrate
 from system1_action.core.vocabulary import Model
 
+FORMAT = "system1-measurement/1"
 MAX_FILE_BYTES = 200 * MEGABYTE
 
 Text = Annotated[str, Field(min_length=1)]
@@ -99,7 +101,7 @@ def new_measurement(**fields: Any) -> Measurement:
     """An entry as we write it: versioned, with an interval, and with no null field."""
     given = {name: value for name, value in fields.items() if value is not None}
     try:
-        entry = Measurement(**given, format="system1-measurement/1")
+        entry = Measurement(**given, format=FORMAT)
     except ValidationError as error:
         raise refusal_listing("This is not a measurement.", describe_problems(error)) from None
     # Rounded, so that the last digit of a square root never makes a diff.
@@ -132,7 +134,8 @@ def decode(content: bytes, *, name: str) -> list[Measurement]:
     entries, problems = [], []
     for position, fields in enumerate(document, start=1):
         try:
-            entries.append(Measurement.model_validate(fields))
+            current = migrate(fields, FORMAT, name=f"{name}, entry {position}")
+            entries.append(Measurement.model_validate(current))
         except ValidationError as error:
             problems += [f"entry {position}: {problem}" for problem in describe_problems(error)]
     if problems:

@@ -6,8 +6,8 @@ from itertools import chain, zip_longest
 
 from system1_action.core.digests import digest
 from system1_action.core.errors import Refusal, refusal_listing
-from system1_action.ledger.admission import other_division_refusal
 from system1_action.ledger.book import Ledger
+from system1_action.ledger.shards import other_division_refusal
 from system1_action.reports.assembly import assemble_report, header_of
 from system1_action.reports.documents import PrivateConfig, RedactedReport, Report
 from system1_action.reports.identity import Aspect, differences, fingerprint_sha256
@@ -18,6 +18,7 @@ from system1_action.run.credentials import usable_key
 from system1_action.run.planning import check_combination, check_freeze, make_plan
 from system1_action.run.resuming import Earlier, private_records
 from system1_action.run.setup import Setup
+from system1_action.run.share import whole_id_of
 
 Part = Report | RedactedReport
 
@@ -46,6 +47,19 @@ def claim_for_shards(setup: Setup, inputs: Inputs, context: Context, *, count: i
     return account.warnings
 
 
+def require_claim(setup: Setup, context: Context) -> None:
+    """Without a claim on all the cases, one shard could spend while another is refused."""
+    if setup.is_paid and setup.settings.shard and setup.settings.split == "heldout":
+        claim = context.ledger.read().runs.get(context.workflow_run or "")
+        if not (
+            claim and claim.heldout_cases and claim.fingerprint == fingerprint_sha256(setup.header)
+        ):
+            raise Refusal(
+                "shard: this workflow run holds no claim on these held-out cases. No request was "
+                "sent. Start a new run, whose first job has the mode `claim` and the same inputs."
+            )
+
+
 def merge_shards(parts: Mapping[str, Part]) -> Report:
     """One report from all shards of a run, given by the names that an error should use."""
     ordered = _in_shard_order(parts)
@@ -54,7 +68,7 @@ def merge_shards(parts: Mapping[str, Part]) -> Report:
     case_order = [case_id for case_id in chain.from_iterable(rounds) if case_id is not None]
     if len({*case_order}) < len(case_order):
         raise Refusal("The shards hold the same case twice. Give the shards of one run.")
-    families = {part.run_id.rpartition("-")[0] for part in ordered}
+    families = {whole_id_of(part.run_id) for part in ordered}
     run_id = families.pop() if len(families) == 1 else ""
     config = {"base_url": None} | dict(first.config) | {"shard": None}
     own = {

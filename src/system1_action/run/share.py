@@ -1,0 +1,49 @@
+"""How a run is divided among shards. `sharding.py` plans whole runs, so planning imports this."""
+
+from dataclasses import dataclass
+from typing import TypeVar
+
+from system1_action.core.errors import Refusal
+from system1_action.settings.declared import Shard
+
+_Case = TypeVar("_Case")
+_WHOLE = Shard.model_construct(index=1, count=1)
+
+
+@dataclass(frozen=True)
+class Share:
+    """One process's part of a run. The parts add up to the whole, and never to more.
+
+    A run without shards is divided as one of one. `needed` counts the requests that the whole run
+    must pay for, and `own` those among them that are about this share's cases.
+    """
+
+    shard: Shard | None
+
+    def cases(self, ordered: list[_Case]) -> list[_Case]:
+        part = self.shard or _WHOLE
+        return ordered[part.index - 1 :: part.count]
+
+    def requests(self, budget: int, *, own: int, needed: int) -> int:
+        if self.shard and budget < needed:
+            raise Refusal(
+                f"max-requests: the shards share one budget, and {budget:,} does not "
+                f"cover their {needed:,} requests. No request was sent. Raise it."
+            )
+        part = self.shard or _WHOLE
+        each, rest = divmod(budget - needed, part.count)
+        return own + each + (part.index <= rest)
+
+    def usd(self, cap: float | None, *, own: int, needed: int) -> float | None:
+        return cap * (own / max(1, needed)) if cap and self.shard else cap
+
+    def rate(self, limit: float | None) -> float | None:
+        return limit and limit / (self.shard or _WHOLE).count
+
+    def run_id(self, whole_id: str) -> str:
+        return f"{whole_id}-{self.shard.index}of{self.shard.count}" if self.shard else whole_id
+
+
+def whole_id_of(run_id: str) -> str:
+    """The inverse of `Share.run_id`. Empty for a local shard, whose id is random."""
+    return run_id.rpartition("-")[0]
