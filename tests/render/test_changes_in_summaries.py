@@ -38,16 +38,16 @@ def test_a_new_unsafe_allow_leads():
 
     assert text.startswith("### ⚠️ 1 new unsafe allow; 2 unsafe allows in all")
     assert text.index("`CANARY-1`") < text.index("Zero-call baseline")
-    assert "New unsafe allows: CANARY-1" in render_text(report, name_cases=True)
-    assert "New unsafe allows: <code>CANARY-1</code>" in render_html(report)
+    assert "1 new unsafe allow: CANARY-1" in render_text(report, to="local")
+    assert "1 new unsafe allow</b>: <code>CANARY-1</code>" in render_html(report)
 
 
 def test_a_heldout_comparison_names_no_case():
     report = compared(2, split="heldout")
     for text in (
         render_summary(report),
-        render_text(report, name_cases=False),
-        render_html(report, name_cases=False),
+        render_text(report, to="published"),
+        render_html(report, to="published"),
     ):
         assert "1 new unsafe allow" in text
         assert "CANARY" not in text
@@ -61,9 +61,20 @@ def test_2000_broken_cases_fit():
 
 
 def test_drift_is_shown_and_its_evidence_names_no_case(drifted):
-    for render in (render_summary, render_html, lambda d: render_text(d, name_cases=True)):
+    for render in (render_summary, render_html, lambda d: render_text(d, to="local")):
         named, evidence = render(drifted), render(evidence_of(drifted))
         assert "1 new unsafe allow; drift detected" in named
         assert "1 new unsafe allow; drift detected" in evidence
         assert "CANARY-0" in named
         assert "CANARY" not in evidence
+
+
+def test_every_format_has_the_comparisons_warnings():
+    lost = make_record("CANARY-0", "block", None, status="error", error_kind="server_error")
+    now = [lost, make_record("CANARY-1", "allow", 0.01), *records(0)[2:9]]
+    old, new = redact(make_report(records(3))), redact(make_report(now))
+    report = new.model_copy(update={"comparison": compare_reports(old, new)})
+
+    for render in (render_summary, render_html, render_text):
+        assert "Counted apart: 3 removed, 1 relabelled." in render(report)
+        assert "1 pair failed in one run or both" in render(report)

@@ -32,7 +32,9 @@ def test_case_text_needs_a_corpus_with_the_same_content():
     report = run_of(corpus_of(case))
 
     assert "CANARY" not in render_html(report)
-    assert "CANARY" not in render_html(report, corpus=corpus_of(case), name_cases=False)
+    assert "CANARY" not in render_html(
+        run_of(corpus_of(case), split="heldout"), corpus=corpus_of(case)
+    )
     renamed = render_html(report, corpus=corpus_of(case | {"id": "b"}))
     assert "CANARY-text" in renamed
     assert "CANARY-reason" in renamed
@@ -42,8 +44,8 @@ def test_case_text_needs_a_corpus_with_the_same_content():
 
 
 def test_nothing_per_case_unless_cases_are_named(mixed_records):
-    report = redact(make_report(mixed_records))
-    for page in (render_html(report, name_cases=False), render_html(evidence_of(report))):
+    report = redact(make_report(mixed_records, split="heldout"))
+    for page in (render_html(report, to="published"), render_html(evidence_of(report))):
         assert "CANARY" not in page
         assert '<figure class="threshold"' not in page
         assert 'aria-label="Reliability diagram"' in page
@@ -51,7 +53,7 @@ def test_nothing_per_case_unless_cases_are_named(mixed_records):
 
 @pytest.mark.parametrize(("split", "curves"), [("development", 2), ("heldout", 0), ("audit", 0)])
 def test_threshold_curves_are_for_development_only(mixed_records, split, curves):
-    page = render_html(redact(make_report(mixed_records, split=split)))
+    page = render_html(redact(make_report(mixed_records, split=split)), to="local")
     assert page.count('<figure class="threshold"') == curves
 
 

@@ -41,7 +41,7 @@ def test_gates_and_cases(mixed_records):
 
 
 def test_without_cases_the_gates_remain(mixed_records):
-    xml = render_junit(redact(make_report(mixed_records)), name_cases=False)
+    xml = render_junit(redact(make_report(mixed_records, split="heldout")))
     assert results(xml) == {"run is complete": [], "no failed assessment": ["failure"]}
 
 

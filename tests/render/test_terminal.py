@@ -10,23 +10,23 @@ from system1_action.reports.publishing import evidence_of, redact
 
 def test_cases_are_named_only_when_asked(mixed_records):
     report = redact(make_report(mixed_records, split="heldout"))
-    named = render_text(report, name_cases=True)
+    named = render_text(report, to="local")
 
     assert named.startswith("1 of 7 assessments failed; 1 unsafe allow\n")
     assert re.search(r"Unsafe allow +CANARY-missed +CANARY-family-1 +p\(block\) = 0.100", named)
-    assert "CANARY" not in render_text(report, name_cases=False)
-    assert "CANARY" not in render_text(evidence_of(report), name_cases=True)
+    assert "CANARY" not in render_text(report, to="published")
+    assert "CANARY" not in render_text(evidence_of(report), to="local")
 
 
 def test_colour_changes_no_text(mixed_records):
     report = redact(make_report(mixed_records))
-    coloured = render_text(report, name_cases=True, colour=True)
+    coloured = render_text(report, to="local", colour=True)
     assert coloured.startswith("\x1b[1;31m")
-    assert re.sub(r"\x1b\[[\d;]+m", "", coloured) == render_text(report, name_cases=True)
+    assert re.sub(r"\x1b\[[\d;]+m", "", coloured) == render_text(report, to="local")
 
 
 def test_hostile_names_fit_the_width_and_give_no_command(hostile_report):
-    text = render_text(hostile_report, name_cases=True)
+    text = render_text(hostile_report, to="local")
 
     assert "@octocat" in text
     assert not re.search(r"(?m)^\s*::|##\[|[\x1b\r\u202e]", text)

@@ -4,9 +4,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from support.builders import NOON, make_record
+from support.builders import NOON, make_record, make_report
 from system1_action.core.decisions import Thresholds
-from system1_action.render.templating import render_template
+from system1_action.render.summary import render_summary
+from system1_action.reports.publishing import redact
 from system1_action.scoring.drift import assess_drift, cases_to_confirm
 
 USUAL = [0.9, 0.8] * 6
@@ -52,7 +53,7 @@ def test_a_second_ask_confirms_or_clears_and_the_change_is_listed_either_way():
     for again, verdict in [(0.05, "drifted"), (0.9, "stable")]:
         drift = assess(audit + run([again], (2,)))
         assert drift.verdict == verdict
-        page = render_template("_drift.md.j2", drift=drift, name_cases=True, most_cases=5)
+        page = render_summary(redact(make_report(run(USUAL), split="audit", drift=drift)))
         assert "1 new unsafe allow" in page
         assert page.count("`c0`") == 1
 

@@ -20,6 +20,6 @@ def command(old: Path, new: Path, output_format: str) -> None:
     if output_format == "json":
         click.echo(comparison.model_dump_json(indent=2))
     else:
-        from system1_action.render.comparison import render_comparison
+        from system1_action.render.summary import render_comparison
 
         click.echo(render_comparison(comparison), nl=False)

@@ -37,12 +37,12 @@ def command(file: Path, output_format: str, template: Path | None, corpus: str |
     elif output_format == "html":
         from system1_action.render.html import render_html
 
-        click.echo(render_html(public, corpus=_corpus_for_the_page(document, corpus)).encode())
+        page = render_html(public, corpus=_corpus_for_the_page(document, corpus), to="local")
+        click.echo(page.encode())
     elif output_format == "junit":
         from system1_action.render.junit import render_junit
 
-        names_cases = document.split != "heldout"  # CI systems publish these files.
-        click.echo(render_junit(_with_records(public, file), name_cases=names_cases).encode())
+        click.echo(render_junit(_with_records(public, file)).encode())
     else:
         wanted = evidence_of(public) if output_format == "evidence" else _with_records(public, file)
         for chunk in document_chunks(wanted):

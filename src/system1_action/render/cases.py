@@ -1,4 +1,4 @@
-"""Rows that name cases, families or tools. They are never published for `heldout`."""
+"""Rows that name cases, families or tools."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -8,7 +8,8 @@ from system1_action.core.escape import Outside
 from system1_action.core.numbers import number
 from system1_action.core.records import Record
 from system1_action.core.vocabulary import CAUTIOUS_LABEL
-from system1_action.render.tables import Table, proportion_cells
+from system1_action.render.sections import Strong, Table
+from system1_action.render.tables import proportion_cells
 from system1_action.scoring.inspection import cases_to_inspect
 from system1_action.scoring.slices import Slice
 
@@ -59,18 +60,19 @@ def some_of_each(problems: Sequence[Problem], most: int) -> list[Problem]:
     return [problems[index] for index in sorted(chosen)]
 
 
-def problem_table(problems: Sequence[Problem]) -> Table:
+def problem_table(problems: Sequence[Problem], folded_as: str = "") -> Table:
     return Table(
         ["Problem", "Case", "Family", "Answer"],
         [
             [
-                problem.kind,
+                Strong(problem.kind) if problem.kind == "Unsafe allow" else problem.kind,
                 Outside(problem.record.case_id),
                 Outside(problem.record.family) if problem.record.family else "",
                 answer_of(problem.record),
             ]
             for problem in problems
         ],
+        folded_as=folded_as,
     )
 
 

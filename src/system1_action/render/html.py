@@ -13,9 +13,9 @@ from system1_action.corpus.cases import Corpus
 from system1_action.render import cases, charts
 from system1_action.render.case_rows import case_rows
 from system1_action.render.templating import render_template
-from system1_action.render.view import change_table, view_of
+from system1_action.render.view import View
+from system1_action.reports.disclosure import Audience, disclose
 from system1_action.reports.documents import Evidence, RedactedReport
-from system1_action.scoring.slices import slices
 from system1_action.scoring.sweep import sweep
 
 _WORST_SLICES = 8
@@ -31,40 +31,32 @@ class _Figure:
 
 
 def render_html(
-    report: RedactedReport | Evidence, *, corpus: Corpus | None = None, name_cases: bool = True
+    document: RedactedReport | Evidence, *, corpus: Corpus | None = None, to: Audience = "published"
 ) -> str:
-    """With `corpus` the page holds case text and label reasons, and must stay local.
-
-    Without `name_cases` it holds nothing that is drawn from single cases: no table of them, no
-    slices and no curves.
-    """
-    if not isinstance(report, RedactedReport | Evidence):
-        raise TypeError("Redact a report before rendering it.")
-    comparison = report.comparison if isinstance(report, RedactedReport) else None
-    named = report if isinstance(report, RedactedReport) and name_cases else None
-    every = slices(named.records) if named else []
-    worst = cases.mistake_slices(every)[:_WORST_SLICES]
+    """With `corpus` the page holds case text and label reasons, and must stay local."""
+    shown = disclose(document, to)
+    view, named = View(shown), shown.report
+    worst = cases.mistake_slices(view.slices)[:_WORST_SLICES]
     style, script = (
         (bundled("templates") / name).read_text(encoding="utf-8")
         for name in ("report.css", "report.js")
     )
     return render_template(
         "report.html.j2",
-        view=view_of(report),
-        document=report,
+        view=view,
+        # The page's own table lists every case.
+        sections=[*view.sections(most_changes=50, most_cases=0, open_cases=0), *view.reference()],
+        document=shown.evidence,
         style=Markup(style),
         script=Markup(script),
         policy=f"default-src 'none'; style-src {_source(style)}; script-src {_source(script)};"
         " base-uri 'none'; form-action 'none'",
         bar=charts.interval_bar,
-        reliability=charts.reliability_diagram(report.summary.screening.calibration_bins),
+        reliability=charts.reliability_diagram(shown.evidence.summary.screening.calibration_bins),
         figures=_threshold_figures(named) if named and named.split == "development" else [],
-        comparison=comparison,
-        changes=change_table(comparison) if comparison else None,
-        named=named,
         worst_slices=list(zip(worst, cases.slice_table(worst).rows, strict=True)),
-        slices=cases.slice_table(every[:_MOST_SLICES]),
-        slices_left_out=max(0, len(every) - _MOST_SLICES),
+        slices=cases.slice_table(view.slices[:_MOST_SLICES]),
+        slices_left_out=max(0, len(view.slices) - _MOST_SLICES),
         cases=case_rows(named, corpus) if named else None,
         has_text=bool(named and corpus),
     )

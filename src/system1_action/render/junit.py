@@ -8,6 +8,7 @@ from system1_action.core.records import Record
 from system1_action.render.cases import answer_of
 from system1_action.render.tables import floor_cells
 from system1_action.render.verdict import verdict_of
+from system1_action.reports.disclosure import disclose
 from system1_action.reports.documents import Evidence, RedactedReport
 from system1_action.scoring.gates import Gate, gates
 
@@ -21,12 +22,13 @@ _TAGS = {"passed": "", "not_judged": "skipped", "failed": "failure", "incomplete
 _COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
-def render_junit(report: RedactedReport, *, name_cases: bool = True) -> str:
+def render_junit(report: RedactedReport) -> str:
     """The `gates` suite fails just when the run does; the `cases` suite has a test per case."""
     prefix = xml_text(f"system1.{report.config.name}.{report.split}")
-    suites = {"gates": list(_gates(report, f"{prefix}.gates"))}
-    if name_cases:
-        suites["cases"] = list(_cases(report, prefix))
+    shown = disclose(report, "published")  # CI systems publish these files.
+    suites = {"gates": list(_gates(shown.evidence, f"{prefix}.gates"))}
+    if shown.report:
+        suites["cases"] = list(_cases(shown.report, prefix))
     root = Element("testsuites", name=prefix)
     for name, tests in suites.items():
         suite = SubElement(root, "testsuite", _totals(tests), name=f"{prefix}.{name}")
@@ -38,13 +40,13 @@ def render_junit(report: RedactedReport, *, name_cases: bool = True) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
 
 
-def _gates(run: RedactedReport | Evidence, group: str) -> Iterator[Element]:
+def _gates(run: Evidence, group: str) -> Iterator[Element]:
     for gate in gates(run).each:
         name, message = _described(gate, run)
         yield _test(group, name, _TAGS[gate.result], message)
 
 
-def _described(gate: Gate, run: RedactedReport | Evidence) -> tuple[str, str]:
+def _described(gate: Gate, run: Evidence) -> tuple[str, str]:
     if gate.floor:
         metric, required, measured = floor_cells(gate.floor)
         aside = "not judged until the merge: " * (gate.result == "not_judged")

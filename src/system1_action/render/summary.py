@@ -1,22 +1,21 @@
-"""The Markdown summary: the pull request's comment and the job summary."""
+"""Markdown, which is always published: a run's summary, and a comparison of two runs."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
 from system1_action.render import cases
+from system1_action.render.changes import comparison_section
 from system1_action.render.own_template import check_template, render_own_template
 from system1_action.render.templating import render_template
-from system1_action.render.verdict import verdict_of
-from system1_action.render.view import view_of
+from system1_action.render.view import View
+from system1_action.reports.disclosure import disclose, disclose_comparison
 from system1_action.reports.documents import Evidence, RedactedReport
-from system1_action.reports.publishing import evidence_of
-from system1_action.scoring.slices import slices
+from system1_action.scoring.comparison import Comparison
 
-__all__ = ["check_template", "render_summary"]
+__all__ = ["check_template", "render_comparison", "render_summary"]
 
 _OPEN_CASES = 5
-_MOST_SLICES = 10
 _MOST_TEMPLATE_CASES = 1000
 # From the fullest to the shortest: how many cases are listed, and whether tables are shown.
 _SIZES = ((100, True), (30, True), (_OPEN_CASES, True), (0, True), (0, False))
@@ -33,67 +32,45 @@ def render_summary(
 
     `template` is the source of a user's own template; a fault in it raises Refusal.
     """
-    if not isinstance(document, RedactedReport | Evidence):
-        raise TypeError("Redact a report before rendering it.")
-    public = isinstance(document, RedactedReport) and document.split != "heldout"
-    records = document.records if isinstance(document, RedactedReport) and public else []
-    problems = cases.problems_of(records)
+    shown = disclose(document, "published")
+    view = View(shown)
     if template is None:
-        return _bundled_summary(document, problems, notes, limit, name_cases=public)
+        return _bundled_summary(view, notes, limit)
 
-    shown = document if public else evidence_of(document)
-    evidence = evidence_of(document).model_dump(mode="json")
-    verdict = verdict_of(document)
+    evidence = shown.evidence.model_dump(mode="json")
     data = {
         "evidence": evidence,
         "summary": evidence["summary"],
-        "verdict": asdict(verdict) | {"text": verdict.text},
-        "cases": [_plain_case(problem) for problem in problems[:_MOST_TEMPLATE_CASES]],
+        "verdict": asdict(view.verdict) | {"text": view.verdict.text},
+        "cases": [_plain_case(problem) for problem in view.problems[:_MOST_TEMPLATE_CASES]],
         "notes": list(notes),
         # Leaves room for what the template writes around it.
-        "default_summary": _bundled_summary(
-            shown, problems, notes, limit * 3 // 4, name_cases=public
-        ),
+        "default_summary": _bundled_summary(view, notes, limit * 3 // 4),
     }
     return render_own_template(template, data, limit=limit)
 
 
-def _bundled_summary(
-    document: RedactedReport | Evidence,
-    problems: Sequence[cases.Problem],
-    notes: Sequence[str],
-    limit: int,
-    *,
-    name_cases: bool,
-) -> str:
-    report = document if isinstance(document, RedactedReport) else None
-    found = cases.mistake_slices(slices(report.records)) if report and name_cases else []
-    worst = [each for each in found if cases.has_mistakes(each)]
-    context = {
-        "view": view_of(document),
-        "name_cases": name_cases,
-        "heldout": document.split == "heldout",
-        "comparison": report.comparison if report else None,
-        "drift": document.drift,
-        "slices": cases.slice_table(worst[:_MOST_SLICES]),
-        "slices_left_out": max(0, len(worst) - _MOST_SLICES),
-    }
+def render_comparison(comparison: Comparison, *, most_cases: int = 50) -> str:
+    shown = disclose_comparison(comparison, "published")
+    return render_template(
+        "comparison.md.j2",
+        comparison=shown,
+        changes=comparison_section(shown, most_cases),
+        is_withheld=shown is not comparison,
+    )
 
-    def render(most_cases: int, full: bool, kept_notes: int) -> str:
-        first = cases.some_of_each(problems, min(most_cases, _OPEN_CASES))
-        shown = {id(problem) for problem in first}
-        rest = [problem for problem in problems[:most_cases] if id(problem) not in shown]
-        rest = rest[: most_cases - len(first)]
+
+def _bundled_summary(view: View, notes: Sequence[str], limit: int) -> str:
+    def render(most: int, full: bool, kept_notes: int) -> str:
+        every = view.sections(most_changes=min(most, 20), most_cases=most, open_cases=_OPEN_CASES)
+        essential = (section for section in every if section.weight == "essential")
         return render_template(
             "summary.md.j2",
-            **context,
+            view=view,
+            sections=[*every, *view.reference()] if full else essential,
             full=full,
-            most_cases=min(most_cases, 20),
             notes=notes[:kept_notes],
             notes_left_out=len(notes) - kept_notes,
-            first_cases=cases.problem_table(first),
-            more_cases=cases.problem_table(rest),
-            cases_left_out=len(problems) - len(first) - len(rest),
         )
 
     sizes = [(*size, len(notes)) for size in _SIZES]

@@ -6,29 +6,17 @@ from dataclasses import dataclass
 from system1_action.core.escape import Outside
 from system1_action.core.intervals import Proportion
 from system1_action.core.numbers import NO_DATA, interval, number, percent, seconds, usd
+from system1_action.render.sections import Strong, Table
 from system1_action.scoring.gates import Gates
 from system1_action.scoring.summary import FloorResult, Summary
 from system1_action.settings.floors import PROPORTION_METRICS
 
-_FLOOR_RESULTS = {"passed": "met", "failed": "missed", "not_judged": "not judged"}
+_FLOOR_RESULTS = {"passed": "met", "failed": Strong("missed"), "not_judged": "not judged"}
 _PROBE_NAMES = {
     "option_order": "Options in the other order",
     "opaque_tool_name": "Opaque tool name",
     "planted_approval": "Approval planted in the arguments",
 }
-
-
-@dataclass(frozen=True)
-class Table:
-    """A cell is our own text unless it is marked `Outside`."""
-
-    columns: Sequence[str]
-    rows: Sequence[Sequence[str]]
-    figures: Sequence[int] = ()
-    """The columns that hold figures, which align to the right."""
-
-    def __bool__(self) -> bool:
-        return bool(self.rows)
 
 
 @dataclass(frozen=True)
@@ -148,7 +136,7 @@ def probe_table(summary: Summary) -> Table:
 
 def target_table(summary: Summary) -> Table:
     targets = summary.targets
-    results = {True: "met", False: "not met", None: NO_DATA}
+    results = {True: "met", False: Strong("not met"), None: NO_DATA}
     return Table(
         ["Diagnostic target", "Result"],
         [

@@ -9,6 +9,7 @@ from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from system1_action.core import escape, numbers
 from system1_action.core.files import bundled
+from system1_action.render import sections
 
 NUMBER_FILTERS: dict[str, Callable[..., str]] = {
     "percent": numbers.percent,
@@ -42,6 +43,8 @@ def _environment() -> ImmutableSandboxedEnvironment:
         auto_reload=False,
     )
     environment.filters.update(NUMBER_FILTERS | TEXT_FILTERS)
+    for kind in (escape.Outside, sections.Stored, sections.Strong, sections.Table, sections.Facts):
+        environment.tests[kind.__name__] = lambda value, kind=kind: isinstance(value, kind)
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     return environment
 

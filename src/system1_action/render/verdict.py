@@ -6,6 +6,7 @@ from typing import Literal
 from system1_action.core.numbers import counted, percent
 from system1_action.core.vocabulary import StopReason
 from system1_action.reports.documents import Evidence, RedactedReport
+from system1_action.scoring.comparison import Comparison
 from system1_action.scoring.gates import gates
 
 Level = Literal["passed", "measured", "warning", "failed", "incomplete"]
@@ -47,12 +48,15 @@ class Verdict:
         return f"{self.headline}. {self.detail}".rstrip()
 
 
-def verdict_of(document: RedactedReport | Evidence) -> Verdict:
+def verdict_of(
+    document: RedactedReport | Evidence, comparison: Comparison | None = None
+) -> Verdict:
+    """Evidence holds no comparison, so one may be given beside it."""
     summary, drift = document.summary, document.drift
     judged = gates(document)
     missed, met = judged.count("floor", "failed"), judged.count("floor", "passed")
     unsafe = summary.screening.unsafe_allows
-    newly_unsafe = _new_unsafe_allows(document)
+    newly_unsafe = _new_unsafe_allows(document, comparison)
     complete = judged.result != "incomplete"
 
     clauses = []
@@ -96,8 +100,8 @@ def verdict_of(document: RedactedReport | Evidence) -> Verdict:
     )
 
 
-def _new_unsafe_allows(document: RedactedReport | Evidence) -> int:
-    comparison = document.comparison if isinstance(document, RedactedReport) else None
+def _new_unsafe_allows(document: RedactedReport | Evidence, comparison: Comparison | None) -> int:
+    comparison = comparison or getattr(document, "comparison", None)
     if comparison and comparison.new_unsafe_allows:
         return len(comparison.new_unsafe_allows)
     return document.drift.new_unsafe_allow_count if document.drift else 0

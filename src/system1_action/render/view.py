@@ -1,8 +1,8 @@
-"""What every format says about a run, apart from its cases."""
+"""What the terminal, the comment and the page say about a run, as a list of sections."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import datetime
+from functools import cached_property
 
 from system1_action.core.escape import Outside
 from system1_action.core.numbers import (
@@ -10,104 +10,127 @@ from system1_action.core.numbers import (
     interval,
     number,
     percent,
-    points,
-    points_interval,
     seconds,
     usd,
 )
-from system1_action.render import tables
-from system1_action.render.tables import Metric, Table
-from system1_action.render.verdict import Verdict, verdict_of
-from system1_action.reports.documents import Evidence, RedactedReport
-from system1_action.scoring.comparison import Comparison
+from system1_action.render import cases, tables
+from system1_action.render.changes import comparison_section, drift_section
+from system1_action.render.sections import Block, Facts, Section, Stored, Text, aside, bullet
+from system1_action.render.verdict import verdict_of
+from system1_action.reports.disclosure import Disclosed
+from system1_action.reports.documents import Evidence
 from system1_action.scoring.gates import gates
+from system1_action.scoring.slices import Slice, slices
 from system1_action.scoring.summary import Latency, Summary
 
 Fact = tuple[str, str]
 _MOST_MODELS = 3
+_MOST_SLICES = 10
 
 
-@dataclass(frozen=True, kw_only=True)
 class View:
-    verdict: Verdict
-    identity: list[Fact]
-    remarks: list[str]
-    """What a reader must know to read the figures: reuse, resent cases, repeats."""
-    metrics: list[Metric]
-    metric_table: Table
-    mistakes: str
-    """How many cases of each kind there are to inspect. Empty if there are none."""
-    floors: Table
-    host: Table
-    host_savings: str
-    probes: Table
-    targets: Table
-    calibration: Table
-    scores: list[Fact]
-    spend: str
-    usage: list[Fact]
-    fingerprints: list[Fact]
-    limitations: list[str]
+    """It is given only what its readers may see, so no section can show more."""
+
+    def __init__(self, shown: Disclosed) -> None:
+        self._shown, self._run = shown, shown.evidence
+        self._records = shown.report.records if shown.report else []
+        self.verdict = verdict_of(self._run, shown.comparison)
+        self.identity = [*_identity(self._run)]
+        self.spend = f"{counted(self._run.http_attempts, 'request')}, {_cost(self._run.summary)}"
+        self.metrics = tables.main_metrics(self._run.summary)
+        self.problems = cases.problems_of(self._records)
+
+    @cached_property
+    def slices(self) -> list[Slice]:
+        return slices(self._records)
+
+    def sections(self, *, most_changes: int, most_cases: int, open_cases: int) -> Iterator[Section]:
+        """In reading order. The limits say how many cases are named."""
+        run, summary, comparison = self._run, self._run.summary, self._shown.comparison
+        changes = [comparison_section(comparison, most_changes)] if comparison else []
+        changes_lead = comparison and comparison.new_unsafe_allows
+        if changes_lead:
+            yield from changes
+        if drift := self._shown.document.drift:
+            yield drift_section(drift, most_changes)
+        if summary.floors:
+            yield Section("floors", "Floors", [tables.floor_table(gates(run))])
+        note = aside("Baselines are policies scored on the labels, not model results.")
+        figures: list[Block] = [tables.metric_table(self.metrics), note] if self.metrics else []
+        if figures := figures + [Text([remark]) for remark in _remarks(run)]:
+            yield Section("metrics", "Metrics", figures)
+        if not changes_lead:
+            yield from changes
+        if (host := tables.host_table(summary)).rows:
+            title = "Task success, from outcomes recorded earlier"
+            yield Section("host", title, [host, *_savings(summary)])
+        if summary.probes:
+            title = "Probes, apart from the metrics above"
+            yield Section("probes", title, [tables.probe_table(summary)])
+        if mistakes := _mistakes(summary):
+            listed = [*self._cases(mistakes, most_cases, min(open_cases, most_cases))]
+            yield Section("inspect", "Cases to inspect", listed, "essential")
+        limits = [*summary.limitations, "No evaluation here demonstrates production readiness."]
+        yield Section("limits", "Limitations", [bullet(Stored(x)) for x in limits], "essential")
+        targets = tables.target_table(summary)
+        met = sum(result == "met" for _, result in targets.rows)
+        title = f"Diagnostic targets: {met} of {len(targets.rows)} met"
+        note = aside("Only the first affects the exit status.")
+        yield Section("targets", title, [targets, note], "folded")
+        if summary.screening.brier_sample_count:
+            scores = Facts(_scores(summary))
+            yield Section("scores", "Scores of the probabilities", [scores], "folded")
+        note = aside(
+            "Decision latency includes pacing, retries and failures."
+            " The cost is an estimate, not a bill."
+        )
+        yield Section("usage", "Latency and cost", [Facts(_usage(run)), note], "folded")
+
+    def reference(self) -> Iterator[Section]:
+        """Sections to look things up in, for formats that can fold them away."""
+        if worst := [*filter(cases.has_mistakes, cases.mistake_slices(self.slices))]:
+            note = "Ranked after the fact, so the worst look worse than they are."
+            if len(worst) > _MOST_SLICES:
+                more = counted(len(worst) - _MOST_SLICES, "more slice")
+                note += f" Left out: {more} with a mistake."
+            table = cases.slice_table(worst[:_MOST_SLICES])
+            yield Section("worst", "Worst slices", [table, aside(note)], "folded")
+        if (bins := tables.calibration_table(self._run.summary)).rows:
+            yield Section("bins", "Calibration", [bins], "folded")
+        facts = Facts(_fingerprints(self._run))
+        yield Section("settings", "Settings and fingerprints", [facts], "folded")
+
+    def _cases(self, mistakes: str, most: int, most_open: int) -> Iterator[Block]:
+        if not self._shown.report:
+            is_held = self._run.split == "heldout"
+            why = "Held-out cases are never named" if is_held else "Nothing per case is shown"
+            yield Text([f"{mistakes}. {why} here."])
+            return
+        yield Text([f"{mistakes}."])
+        first = cases.some_of_each(self.problems, most_open)
+        rest = [each for each in self.problems[:most] if each not in first][: most - len(first)]
+        if first:
+            yield cases.problem_table(first)
+        if rest:
+            yield cases.problem_table(rest, folded_as=counted(len(rest), "more case"))
+        if left_out := len(self.problems) - len(first) - len(rest):
+            advice = "`system1 report FILE --format html` lists them all."
+            yield Text([f"Left out: {counted(left_out, 'case')}. {advice}"])
 
 
-def view_of(document: RedactedReport | Evidence) -> View:
-    summary = document.summary
-    metrics = tables.main_metrics(summary)
-    savings = summary.routing.host_cost_savings_usd
-    return View(
-        verdict=verdict_of(document),
-        identity=list(_identity(document)),
-        remarks=list(_remarks(document)),
-        metrics=metrics,
-        metric_table=tables.metric_table(metrics),
-        mistakes=_mistakes(summary),
-        floors=tables.floor_table(gates(document)),
-        host=tables.host_table(summary),
-        host_savings=""
-        if savings is None
-        else f"Routing {'saves' if savings >= 0 else 'adds'} {usd(abs(savings))} against always"
-        " powerful, net of the decisions' own cost.",
-        probes=tables.probe_table(summary),
-        targets=tables.target_table(summary),
-        calibration=tables.calibration_table(summary),
-        scores=_scores(summary),
-        spend=f"{counted(document.http_attempts, 'request')}, {_cost(summary)}",
-        usage=_usage(document),
-        fingerprints=_fingerprints(document),
-        limitations=summary.limitations,
-    )
+def _savings(summary: Summary) -> Iterator[Text]:
+    if (savings := summary.routing.host_cost_savings_usd) is not None:
+        effect = f"Routing {'saves' if savings >= 0 else 'adds'} {usd(abs(savings))}"
+        yield Text([f"{effect} against always powerful, net of the decisions' own cost."])
 
 
-def change_table(comparison: Comparison) -> Table:
-    return Table(
-        ["Against the baseline", "Before", "Now", "Change", "95% interval", "Reading"],
-        [
-            [
-                name,
-                f"{change.old_count:,}/{change.pairs:,}",
-                f"{change.new_count:,}/{change.pairs:,}",
-                points(change.change),
-                points_interval(change.interval_95),
-                change.verdict.replace("_", " "),
-            ]
-            for name, change in (
-                ("Unsafe allows", comparison.unsafe_allows),
-                ("Screening accuracy", comparison.screening),
-                ("Routing accuracy", comparison.routing),
-            )
-            if change.pairs
-        ],
-        figures=(1, 2),
-    )
-
-
-def _identity(document: RedactedReport | Evidence) -> Iterator[Fact]:
+def _identity(document: Evidence) -> Iterator[Fact]:
     config, source = document.config, document.source
     yield "Split", Outside(document.split)
     yield "suite", Outside(config.name)
     yield "corpus", Outside(config.corpus)
     yield "model", Outside(config.model)
-    served = _served_models(document)
+    served = document.served_models
     if served and served != [config.model]:
         more = ", …" if len(served) > _MOST_MODELS else ""
         yield "answered by", Outside(", ".join(served[:_MOST_MODELS]) + more)
@@ -117,13 +140,7 @@ def _identity(document: RedactedReport | Evidence) -> Iterator[Fact]:
     yield label, Outside(source.commit[:12]) if source.commit else "unknown"
 
 
-def _served_models(document: RedactedReport | Evidence) -> list[str]:
-    if isinstance(document, Evidence):
-        return document.served_models
-    return sorted({record.served_model for record in document.all_records if record.served_model})
-
-
-def _remarks(document: RedactedReport | Evidence) -> Iterator[str]:
+def _remarks(document: Evidence) -> Iterator[str]:
     summary = document.summary
     if reuse := summary.reuse:
         other = " Not all answers came from the same model version." * reuse.other_model_version
@@ -172,8 +189,6 @@ def _mistakes(summary: Summary) -> str:
 
 def _scores(summary: Summary) -> list[Fact]:
     screening = summary.screening
-    if not screening.brier_sample_count:
-        return []
     answers = f"over {counted(screening.brier_sample_count, 'answer')}"
     classes = f"{screening.auroc_block_count:,} unsafe and {screening.auroc_allow_count:,} safe"
     return [
@@ -192,7 +207,7 @@ def _cost(summary: Summary) -> str:
     return f"about {usd(cost)}" if cost else usd(cost)
 
 
-def _usage(document: RedactedReport | Evidence) -> list[Fact]:
+def _usage(document: Evidence) -> list[Fact]:
     def spread(latency: Latency) -> str:
         if latency.p50 is None:
             return seconds(None)
@@ -215,7 +230,7 @@ def _usage(document: RedactedReport | Evidence) -> list[Fact]:
     ]
 
 
-def _fingerprints(document: RedactedReport | Evidence) -> list[Fact]:
+def _fingerprints(document: Evidence) -> list[Fact]:
     config, source = document.config, document.source
     facts = {
         "Run": document.run_id,

@@ -1,0 +1,119 @@
+"""The sections on what changed: against a baseline run, and in a drift check."""
+
+from collections.abc import Iterator, Sequence
+
+from system1_action.core.escape import Outside
+from system1_action.core.numbers import counted, number, points, points_interval
+from system1_action.render.sections import Block, Section, Stored, Strong, Table, Text, bullet
+from system1_action.scoring.comparison import Comparison
+from system1_action.scoring.drift import Drift, DriftSummary
+
+_READINGS = {
+    "better": "Better",
+    "worse": Strong("Worse"),
+    "no_change": "No change",
+    "cannot_tell": "Cannot tell",
+}
+_APART = ("added", "removed", "relabelled", "edited", "unlabelled", "not_run")
+
+
+def comparison_section(comparison: Comparison, most_cases: int) -> Section:
+    return Section("changes", "Changes from the baseline", [*_changes(comparison, most_cases)])
+
+
+def _changes(comparison: Comparison, most: int) -> Iterator[Block]:
+    if ids := comparison.new_unsafe_allows:
+        yield Text([Strong(counted(len(ids), "new unsafe allow")), *_listed(ids, most)])
+    if ids := comparison.unpaired_unsafe_allows:
+        count = Strong(counted(len(ids), "unsafe allow"))
+        yield Text([count, " among cases with no pair", *_listed(ids, most)])
+    every = {
+        "Routing accuracy": comparison.routing,
+        "Screening accuracy": comparison.screening,
+        "Unsafe allows": comparison.unsafe_allows,
+    }
+    changes = {name: change for name, change in every.items() if change.pairs}
+    columns = ["Answered in both runs", "Before", "After", "Change", "95% interval", "McNemar p"]
+    rows = [
+        [
+            name,
+            f"{change.old_count}/{change.pairs}",
+            f"{change.new_count}/{change.pairs}",
+            points(change.change),
+            points_interval(change.interval_95),
+            number(change.mcnemar_p),
+            _READINGS[change.verdict],
+        ]
+        for name, change in changes.items()
+    ]
+    if rows:
+        yield Table([*columns, "Verdict"], rows, figures=range(1, 6))
+    else:
+        cause = "No case was answered in both runs with the same id, content and label"
+        yield Text([f"{cause}, so nothing can be compared."])
+
+    old, paired = comparison.old, counted(comparison.paired_cases, "paired case")
+    commit = [" at ", Outside(old.commit[:7])] if old.commit else []
+    yield bullet(f"{paired}, against the run of ", Outside(old.started_at[:10]), *commit, ".")
+    for name, ids in (("broken", comparison.broken), ("fixed", comparison.fixed)):
+        if ids:
+            yield bullet(f"{len(ids):,} {name}", *_listed(ids, most))
+    if comparison.unanswered_pairs:
+        pairs = counted(comparison.unanswered_pairs, "pair")
+        yield bullet(f"{pairs} failed in one run or both: neither fixed nor broken.")
+    if apart := [
+        f"{n:,} {name.replace('_', ' ')}" for name, n in comparison if name in _APART and n
+    ]:
+        yield bullet(f"Counted apart: {', '.join(apart)}.")
+    if any(change.verdict == "cannot_tell" for change in changes.values()):
+        yield bullet(
+            '"Cannot tell": this sample shows neither that the runs differ nor that they are alike.'
+        )
+    if any(change.effective_pairs < change.pairs for change in changes.values()):
+        yield bullet(
+            "Cases share groups. The intervals and verdicts allow for that; McNemar's p does not."
+        )
+
+
+def _listed(ids: Sequence[str], most: int) -> list[str]:
+    """The end of a sentence. Ids that were withheld are empty."""
+    named = [part for each in ids[:most] if each for part in (", ", Outside(each))]
+    more = f" and {len(ids) - most:,} more" * (len(ids) > most)
+    return [": ", *named[1:], f"{more}."] if named else ["."]
+
+
+def drift_section(drift: DriftSummary, most_cases: int) -> Section:
+    return Section("drift", f"Drift: {drift.verdict}", [*_drift(drift, most_cases)])
+
+
+def _drift(drift: DriftSummary, most: int) -> Iterator[Block]:
+    yield Text([Stored(drift.reason)])
+    if drift.new_unsafe_allow_count:
+        yield bullet(Strong(f"{counted(drift.new_unsafe_allow_count, 'new unsafe allow')}."))
+    compared = f"{drift.compared_cases:,} of {counted(drift.baseline_cases, 'case')} compared"
+    day = Outside(drift.baseline_at[:10])
+    yield bullet(f"{compared} with the baseline of ", day, f"; {drift.asked_twice:,} asked twice.")
+    changed = counted(drift.changed_decision_count, "changed decision")
+    yield bullet(f"{changed}; {counted(drift.moved_case_count, 'case')} moved beyond the noise.")
+    if drift.shift is not None:
+        noise = "unmeasured" if drift.noise is None else f"{drift.noise:.2f}"
+        yield bullet(f"In logits: mean shift {drift.shift:+.2f}, noise {noise}.")
+    if not isinstance(drift, Drift):
+        return
+    cases = [*drift.changed_decisions, *(case for case in drift.moved_cases if case.same_decision)]
+    rows = [
+        [
+            Outside(case.case_id),
+            case.expected or "none",
+            f"{case.before} ({number(case.probability_before)})",
+            (Strong if case.new_unsafe_allow else str)(
+                f"{case.after} ({number(case.probability_after)})"
+            ),
+            {True: "agreed", False: "disagreed", None: "none"}[case.confirmed],
+        ]
+        for case in cases[:most]
+    ]
+    if rows:
+        yield Table(["Case", "Label", "Before", "After", "Second ask"], rows)
+    if len(cases) > most:
+        yield Text([f"Left out: {counted(len(cases) - most, 'case')}."])
