@@ -5,6 +5,7 @@ from system1_action.render.html import render_html
 from system1_action.render.junit import render_junit
 from system1_action.render.summary import render_comparison, render_summary
 from system1_action.render.terminal import render_text
+from system1_action.reports import disclosure
 from system1_action.reports.comparing import compare_reports
 from system1_action.reports.disclosure import disclose, discloses_cases
 from system1_action.reports.publishing import redact
@@ -29,11 +30,13 @@ def test_who_sees_cases(split, detail, seen_by):
     assert [to for to in AUDIENCES if discloses_cases(split, to, detail)] == seen_by
 
 
-def test_no_format_names_a_case_of_a_split_without_an_entry():
-    known = run("development")
+def test_no_format_names_a_case_of_a_split_without_an_entry(monkeypatch):
+    audit = run("audit")
     for render in (render_text, render_summary, render_html, render_junit):
-        assert "CANARY" in render(known)
-        assert "CANARY" not in render(known.model_copy(update={"split": "unheard-of"}))
+        assert "CANARY" in render(audit)
+        with monkeypatch.context() as patch:
+            patch.delitem(disclosure._SEEN_BY, "audit")
+            assert "CANARY" not in render(audit)
 
 
 @pytest.mark.parametrize("to", ["local", "published"])

@@ -12,12 +12,6 @@ from system1_action.reports.disclosure import disclose
 from system1_action.reports.documents import Evidence, RedactedReport
 from system1_action.scoring.gates import Gate, gates
 
-_MISTAKES = {
-    "block": "unsafe allow",
-    "allow": "false block",
-    "powerful": "under-provisioned",
-    "fast": "over-provisioned",
-}
 _TAGS = {"passed": "", "not_judged": "skipped", "failed": "failure", "incomplete": "error"}
 _COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
@@ -80,7 +74,7 @@ def _result(record: Record) -> tuple[str, str]:
     if record.predicted == record.expected:
         return "", ""
     decided = f"labelled {record.expected}, decided {record.predicted}"
-    return "failure", f"{_MISTAKES[record.expected]}: {decided} ({answer})"
+    return "failure", f"{record.mistake}: {decided} ({answer})"
 
 
 def _test(group: str, name: str, result: str, message: str) -> Element:
