@@ -6,113 +6,111 @@ branding:
 
 # No input but the token has a default here, so that system1.toml can fill what is left empty.
 inputs:
+  # generated: inputs (make generate)
   mode:
-    description: run (the default), check, command, claim, merge or record.
+    description: "What to do. One of run, check, command, claim, merge, record. Default: `run`."
   api-key:
-    description: The provider's key. Pass a secret.
+    description: "The provider's key. Pass a secret."
   github-token:
-    description: Reads artifacts, and writes the comment and the ledger.
+    description: "Reads artifacts, and writes the comment and the ledger."
     default: ${{ github.token }}
   pr-number:
     description: "The pull request to comment on. Default: the event's, or the branch's."
   freeze-run-id:
-    description: Take the freeze only from this workflow run's artifact.
+    description: "Take the freeze only from this workflow run's artifact."
   reuse-answers:
-    description: >-
-      On a pull request, reuse its earlier answers and the baseline's. Default: true.
+    description: "On a pull request, reuse its earlier answers and the baseline's. Default: `true`."
   artifact-detail:
-    description: cases (the default), or aggregate to publish nothing per case.
+    description: "aggregate publishes nothing per case. One of cases, aggregate. Default: `cases`."
   report-recipient:
-    description: An age public key. The full report joins the artifact, encrypted to it.
+    description: "An age public key. The full report joins the artifact, encrypted to it."
   template:
-    description: Your own summary template. A pull request gets its base branch's.
+    description: "Your own summary template. A pull request gets its base branch's."
   commit-status:
-    description: "Set a commit status that carries the floors. Default: false."
+    description: "Set a commit status that carries the floors."
   ledger-repository:
     description: "OWNER/NAME of the repository that holds the ledger. Default: this one."
   ledger-branch:
-    description: "The ledger's branch. Default: system1-ledger."
+    description: "The ledger's branch. Default: `system1-ledger`."
   ledger-token:
     description: "Writes the ledger. Default: github-token."
   allow-any-branch:
-    description: >-
-      Allow held-out runs and baseline changes off the default branch. Default: false.
+    description: "Allow held-out runs and baseline changes off the default branch."
   subject-install:
-    description: >-
-      A project folder or requirements file to install for your subject, such as `.[agent]`.
+    description: "A project folder or requirements file to install for your subject, such as `.[agent]`."
   drift-issue:
-    description: "After an audit, open, update or close the drift issue. Default: false."
+    description: "After an audit, open, update or close the drift issue."
   drift-interval-days:
-    description: "Days between scheduled audits, to tell when one was missed. Default: 7."
+    description: "Days between scheduled audits, to tell when one was missed. Default: `7`."
   shards:
-    description: "For claim and merge: how many shards the run has. Default: 1."
+    description: "For claim and merge: how many shards the run has. Default: `1`."
   measurements:
-    description: "For record: the file to propose a change to. Default: measurements.json."
+    description: "For record: the file to propose a change to. Default: `measurements.json`."
+  name:
+    description: "Tells several suites in one repository apart. Default: `default`."
   corpus:
-    description: "A corpus file, or a bundled name. Default: system1-v1."
+    description: "A corpus file, or a bundled name. Default: `system1-v1`."
+  provider:
+    description: "Who answers. One of finic, systemone, local. Default: `finic`."
   model:
     description: "The model to ask. Default: the provider's usual one."
   risk-threshold:
-    description: "Block a call at or above this probability. Default: 0.5."
+    description: "Block a call at or above this probability. Default: `0.5`."
   route-minimum:
-    description: "Below this probability, fall back to powerful. Default: 0.6."
-  seed:
-    description: "Shuffles the case order. Default: 20261027."
-  subject:
-    description: "module:factory of your own router and guard. Default: the built-in ones."
-  split:
-    description: development (the default), heldout or audit.
-  max-requests:
-    description: "The budget: HTTP attempts, failures and retries included. Default: 12."
-  provider:
-    description: finic (the default), systemone or local.
-  base-url:
-    description: "The provider's address. Default: its public one."
+    description: "Below this probability, fall back to powerful. Default: `0.6`."
   input-usd-per-million:
     description: "Price of input tokens. Default: 0.035 for finic, 0 for local, else unknown."
-  allow-paid:
-    description: "Agree to send requests that carry a key. Default: false."
+  seed:
+    description: "Shuffles the case order. Default: `20261027`."
   max-attempts:
-    description: "Attempts for each case. Retries use spare budget. Default: 1."
+    description: "Attempts for each case. Retries use spare budget. Default: `1`."
+  repeats:
+    description: "Ask every case this often, to measure noise. Default: `1`."
+  subject:
+    description: "module:factory of your own router and guard. Default: the built-in ones."
   max-requests-per-case:
-    description: "The most that your own subject may send for a case. Default: 4."
+    description: "The most that your own subject may send for a case. Default: `4`."
+  probes:
+    description: "Also ask variants that should not change the answer."
+  max-requests:
+    description: "The budget: HTTP attempts, failures and retries included. Default: `12`."
+  max-usd:
+    description: "The most that this run may cost, in US dollars."
   max-rate:
     description: "Request starts a second; 0 is unpaced. Default: 4, and unpaced for local."
   concurrency:
-    description: "Requests in flight at once. Default: 1."
+    description: "Requests in flight at once. Default: `1`."
   timeout:
-    description: "Seconds for a whole request. Default: 60."
+    description: "Seconds for a whole request. Default: `60`."
+  shard:
+    description: "I/N: run one of N parts of the cases, budget and rate."
+  split:
+    description: "Which cases to evaluate. One of development, heldout, audit. Default: `development`."
+  base-url:
+    description: "The provider's address, without /v1. Default: its public one."
+  allow-paid:
+    description: "Agree to send requests that carry a key."
   config:
     description: "The settings file. Default: system1.toml, if there is one."
   freeze-from:
     description: "A file to freeze from. Default: a stored artifact, then the ledger."
   baseline:
-    description: >-
-      A report to compare with or audit against. Default: the base branch's, or the ledger's.
+    description: "The report to compare with. Default: the base branch's or the ledger's."
   reuse:
-    description: An earlier report whose matching answers are taken for free.
-  repeats:
-    description: "Ask every case this often, to measure noise. Default: 1."
-  probes:
-    description: "Also ask variants that should not change the answer. Default: false."
+    description: "An earlier report whose matching answers are taken for free."
   accept-baseline:
-    description: "Make this audit run the new drift baseline. Default: false."
-  max-usd:
-    description: The most that this run may cost, in US dollars.
+    description: "Make this audit run the new drift baseline."
   monthly-max-requests:
-    description: A cap on the requests of all runs in a month (UTC).
+    description: "A cap on the requests of all runs in a month (UTC)."
   monthly-max-usd:
-    description: A cap on the cost of all runs in a month (UTC).
+    description: "A cap on the cost of all runs in a month (UTC)."
   resume:
-    description: Finish a held-out run that died in another workflow run.
+    description: "Finish a held-out run that died in another workflow run."
   retry-failed:
-    description: In a re-run or a resumed run, send failed and in-flight cases again.
-  shard:
-    description: "I/N: run one of N parts of the cases, budget and rate."
+    description: "In a re-run or a resumed run, send failed and in-flight cases again."
   state:
-    description: Keep the ledger in this folder of a self-hosted runner, and not on a branch.
-  name:
-    description: "Tells several suites in one repository apart. Default: default."
+    description: "Keep the ledger in this folder of a self-hosted runner, and not on a branch."
+  # end generated
 
 outputs:
   status:

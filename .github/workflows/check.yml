@@ -6,26 +6,28 @@ on:
   workflow_call:
     inputs:
       # These are the action's inputs. Numbers are strings, because an unset number would be 0.
-      name: { type: string }
-      config: { type: string }
-      corpus: { type: string }
-      model: { type: string }
-      subject: { type: string }
-      subject-install: { type: string }
-      provider: { type: string }
-      base-url: { type: string }
-      input-usd-per-million: { type: string }
-      max-attempts: { type: string }
-      repeats: { type: string }
-      ledger-repository: { type: string }
-      ledger-branch: { type: string }
-      max-requests: { type: string }
-      risk-threshold: { type: string }
-      route-minimum: { type: string }
-      seed: { type: string }
-      probes: { type: boolean }
+      # generated: inputs (make generate)
       reuse-answers: { type: boolean, default: true }
       artifact-detail: { type: string }
+      ledger-repository: { type: string }
+      ledger-branch: { type: string }
+      subject-install: { type: string }
+      name: { type: string }
+      corpus: { type: string }
+      provider: { type: string }
+      model: { type: string }
+      risk-threshold: { type: string }
+      route-minimum: { type: string }
+      input-usd-per-million: { type: string }
+      seed: { type: string }
+      max-attempts: { type: string }
+      repeats: { type: string }
+      subject: { type: string }
+      probes: { type: boolean }
+      max-requests: { type: string }
+      base-url: { type: string }
+      config: { type: string }
+      # end generated
     secrets:
       ledger-token:
         description: Reaches the ledger in `ledger-repository`.
@@ -74,23 +76,25 @@ jobs:
         with:
           mode: check
           ledger-token: ${{ secrets.ledger-token }}
-          name: ${{ inputs.name }}
-          config: ${{ inputs.config }}
-          corpus: ${{ inputs.corpus }}
-          model: ${{ inputs.model }}
-          subject: ${{ inputs.subject }}
-          subject-install: ${{ inputs.subject-install }}
-          provider: ${{ inputs.provider }}
-          base-url: ${{ inputs.base-url }}
-          input-usd-per-million: ${{ inputs.input-usd-per-million }}
-          max-attempts: ${{ inputs.max-attempts }}
-          repeats: ${{ inputs.repeats }}
-          ledger-repository: ${{ inputs.ledger-repository }}
-          ledger-branch: ${{ inputs.ledger-branch }}
-          max-requests: ${{ inputs.max-requests }}
-          risk-threshold: ${{ inputs.risk-threshold }}
-          route-minimum: ${{ inputs.route-minimum }}
-          seed: ${{ inputs.seed }}
-          probes: ${{ inputs.probes }}
+          # generated: with (make generate)
           reuse-answers: ${{ inputs.reuse-answers }}
           artifact-detail: ${{ inputs.artifact-detail }}
+          ledger-repository: ${{ inputs.ledger-repository }}
+          ledger-branch: ${{ inputs.ledger-branch }}
+          subject-install: ${{ inputs.subject-install }}
+          name: ${{ inputs.name }}
+          corpus: ${{ inputs.corpus }}
+          provider: ${{ inputs.provider }}
+          model: ${{ inputs.model }}
+          risk-threshold: ${{ inputs.risk-threshold }}
+          route-minimum: ${{ inputs.route-minimum }}
+          input-usd-per-million: ${{ inputs.input-usd-per-million }}
+          seed: ${{ inputs.seed }}
+          max-attempts: ${{ inputs.max-attempts }}
+          repeats: ${{ inputs.repeats }}
+          subject: ${{ inputs.subject }}
+          probes: ${{ inputs.probes }}
+          max-requests: ${{ inputs.max-requests }}
+          base-url: ${{ inputs.base-url }}
+          config: ${{ inputs.config }}
+          # end generated

@@ -4,6 +4,8 @@ name: Command
 
 on:
   workflow_call:
+    # generated: inputs (make generate)
+    # end generated
     secrets:
       action-token:
         description: Reads this workflow's own repository, if that is private.
@@ -49,3 +51,5 @@ jobs:
         uses: ./.system1-action # zizmor: ignore[self-repository]
         with:
           mode: command
+          # generated: with (make generate)
+          # end generated

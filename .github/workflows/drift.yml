@@ -17,40 +17,44 @@ on:
       # These are the action's inputs. Numbers are strings, because an unset number would be 0.
       provider: { type: string, default: finic }
       max-requests: { type: string, default: "24" }
+      # generated: inputs (make generate)
+      artifact-detail: { type: string }
+      report-recipient: { type: string }
+      ledger-repository: { type: string }
+      ledger-branch: { type: string }
+      subject-install: { type: string }
+      drift-interval-days: { type: string }
       name: { type: string }
-      config: { type: string }
       corpus: { type: string }
       model: { type: string }
-      subject: { type: string }
-      subject-install: { type: string }
-      base-url: { type: string }
+      risk-threshold: { type: string }
+      route-minimum: { type: string }
       input-usd-per-million: { type: string }
       max-attempts: { type: string }
       repeats: { type: string }
-      ledger-repository: { type: string }
-      ledger-branch: { type: string }
-      allow-paid: { type: boolean }
-      max-usd: { type: string }
-      monthly-max-requests: { type: string }
-      monthly-max-usd: { type: string }
+      subject: { type: string }
       max-requests-per-case: { type: string }
+      max-usd: { type: string }
       max-rate: { type: string }
       concurrency: { type: string }
       timeout: { type: string }
-      risk-threshold: { type: string }
-      route-minimum: { type: string }
+      base-url: { type: string }
+      allow-paid: { type: boolean }
+      config: { type: string }
       accept-baseline: { type: boolean }
+      monthly-max-requests: { type: string }
+      monthly-max-usd: { type: string }
       retry-failed: { type: boolean }
-      artifact-detail: { type: string }
-      report-recipient: { type: string }
-      drift-interval-days: { type: string }
+      # end generated
     secrets:
       api-key:
         description: The provider's key.
+      # generated: keys (make generate)
       FINIC_API_KEY:
         description: The key for finic, if there is no api-key.
       TYPESAFE_API_KEY:
         description: The key for systemone, if there is no api-key.
+      # end generated
       ledger-token:
         description: Reaches the ledger in `ledger-repository`.
       action-token:
@@ -84,36 +88,40 @@ jobs:
       provider: ${{ inputs.provider || 'local' }}
       max-requests: ${{ inputs.max-requests || '24' }}
       environment: ${{ inputs.environment }}
+      # generated: with (make generate)
+      artifact-detail: ${{ inputs.artifact-detail }}
+      report-recipient: ${{ inputs.report-recipient }}
+      ledger-repository: ${{ inputs.ledger-repository }}
+      ledger-branch: ${{ inputs.ledger-branch }}
+      subject-install: ${{ inputs.subject-install }}
+      drift-interval-days: ${{ inputs.drift-interval-days }}
       name: ${{ inputs.name }}
-      config: ${{ inputs.config }}
       corpus: ${{ inputs.corpus }}
       model: ${{ inputs.model }}
-      subject: ${{ inputs.subject }}
-      subject-install: ${{ inputs.subject-install }}
-      base-url: ${{ inputs.base-url }}
+      risk-threshold: ${{ inputs.risk-threshold }}
+      route-minimum: ${{ inputs.route-minimum }}
       input-usd-per-million: ${{ inputs.input-usd-per-million }}
       max-attempts: ${{ inputs.max-attempts }}
       repeats: ${{ inputs.repeats }}
-      ledger-repository: ${{ inputs.ledger-repository }}
-      ledger-branch: ${{ inputs.ledger-branch }}
-      allow-paid: ${{ inputs.allow-paid == true }}
-      max-usd: ${{ inputs.max-usd }}
-      monthly-max-requests: ${{ inputs.monthly-max-requests }}
-      monthly-max-usd: ${{ inputs.monthly-max-usd }}
+      subject: ${{ inputs.subject }}
       max-requests-per-case: ${{ inputs.max-requests-per-case }}
+      max-usd: ${{ inputs.max-usd }}
       max-rate: ${{ inputs.max-rate }}
       concurrency: ${{ inputs.concurrency }}
       timeout: ${{ inputs.timeout }}
-      risk-threshold: ${{ inputs.risk-threshold }}
-      route-minimum: ${{ inputs.route-minimum }}
+      base-url: ${{ inputs.base-url }}
+      allow-paid: ${{ inputs.allow-paid == true }}
+      config: ${{ inputs.config }}
       accept-baseline: ${{ inputs.accept-baseline == true }}
+      monthly-max-requests: ${{ inputs.monthly-max-requests }}
+      monthly-max-usd: ${{ inputs.monthly-max-usd }}
       retry-failed: ${{ inputs.retry-failed == true }}
-      artifact-detail: ${{ inputs.artifact-detail }}
-      report-recipient: ${{ inputs.report-recipient }}
-      drift-interval-days: ${{ inputs.drift-interval-days }}
+      # end generated
     secrets:
       api-key: ${{ secrets.api-key }}
+      # generated: forwarded-keys (make generate)
       FINIC_API_KEY: ${{ secrets.FINIC_API_KEY }}
       TYPESAFE_API_KEY: ${{ secrets.TYPESAFE_API_KEY }}
+      # end generated
       ledger-token: ${{ secrets.ledger-token }}
       action-token: ${{ secrets.action-token }}

@@ -47,57 +47,61 @@ on:
         type: number
         default: 60
       # These are the action's inputs. Numbers are strings, because an unset number would be 0.
-      split: { type: string }
-      max-requests: { type: string }
-      name: { type: string }
-      config: { type: string }
-      corpus: { type: string }
-      model: { type: string }
-      subject: { type: string }
-      subject-install: { type: string }
-      provider: { type: string }
-      base-url: { type: string }
-      input-usd-per-million: { type: string }
-      max-attempts: { type: string }
-      repeats: { type: string }
-      ledger-repository: { type: string }
-      ledger-branch: { type: string }
-      allow-paid: { type: boolean }
-      max-usd: { type: string }
-      monthly-max-requests: { type: string }
-      monthly-max-usd: { type: string }
-      max-requests-per-case: { type: string }
-      max-rate: { type: string }
-      concurrency: { type: string }
-      timeout: { type: string }
-      risk-threshold: { type: string }
-      route-minimum: { type: string }
-      seed: { type: string }
-      probes: { type: boolean }
-      freeze-from: { type: string }
-      freeze-run-id: { type: string }
-      baseline: { type: string }
-      reuse: { type: string }
-      reuse-answers: { type: boolean, default: true }
-      accept-baseline: { type: boolean }
-      resume: { type: boolean }
-      retry-failed: { type: boolean }
-      allow-any-branch: { type: boolean }
+      # generated: inputs (make generate)
       pr-number: { type: string }
+      freeze-run-id: { type: string }
+      reuse-answers: { type: boolean, default: true }
       artifact-detail: { type: string }
       report-recipient: { type: string }
       template: { type: string }
       commit-status: { type: boolean }
+      ledger-repository: { type: string }
+      ledger-branch: { type: string }
+      allow-any-branch: { type: boolean }
+      subject-install: { type: string }
       drift-issue: { type: boolean }
       drift-interval-days: { type: string }
       measurements: { type: string }
+      name: { type: string }
+      corpus: { type: string }
+      provider: { type: string }
+      model: { type: string }
+      risk-threshold: { type: string }
+      route-minimum: { type: string }
+      input-usd-per-million: { type: string }
+      seed: { type: string }
+      max-attempts: { type: string }
+      repeats: { type: string }
+      subject: { type: string }
+      max-requests-per-case: { type: string }
+      probes: { type: boolean }
+      max-requests: { type: string }
+      max-usd: { type: string }
+      max-rate: { type: string }
+      concurrency: { type: string }
+      timeout: { type: string }
+      split: { type: string }
+      base-url: { type: string }
+      allow-paid: { type: boolean }
+      config: { type: string }
+      freeze-from: { type: string }
+      baseline: { type: string }
+      reuse: { type: string }
+      accept-baseline: { type: boolean }
+      monthly-max-requests: { type: string }
+      monthly-max-usd: { type: string }
+      resume: { type: boolean }
+      retry-failed: { type: boolean }
+      # end generated
     secrets:
       api-key:
         description: The provider's key.
+      # generated: keys (make generate)
       FINIC_API_KEY:
         description: The key for finic, if there is no api-key.
       TYPESAFE_API_KEY:
         description: The key for systemone, if there is no api-key.
+      # end generated
       ledger-token:
         description: Reaches the ledger in `ledger-repository`.
       action-token:
@@ -168,59 +172,64 @@ jobs:
           mode: ${{ env.SYSTEM1_MODE }}
           shard: ${{ env.SYSTEM1_SHARD }}
           shards: ${{ inputs.shards > 1 && inputs.shards || '' }}
+          # generated: key-choice (make generate)
           api-key: >-
             ${{
-              (env.SYSTEM1_MODE == 'run' || env.SYSTEM1_MODE == 'claim') && inputs.provider != 'local'
+              (env.SYSTEM1_MODE == 'run' || env.SYSTEM1_MODE == 'claim')
+              && (inputs.provider || 'finic') != 'local'
               && (secrets.api-key
-                || (inputs.provider == 'systemone' && secrets.TYPESAFE_API_KEY)
-                || (inputs.provider != 'systemone' && secrets.FINIC_API_KEY))
-              || ''
+                || ((inputs.provider || 'finic') == 'finic' && secrets.FINIC_API_KEY)
+                || ((inputs.provider || 'finic') == 'systemone' && secrets.TYPESAFE_API_KEY)
+              ) || ''
             }}
+          # end generated
           ledger-token: ${{ secrets.ledger-token }}
-          split: ${{ inputs.split }}
-          max-requests: ${{ inputs.max-requests }}
-          name: ${{ inputs.name }}
-          config: ${{ inputs.config }}
-          corpus: ${{ inputs.corpus }}
-          model: ${{ inputs.model }}
-          subject: ${{ inputs.subject }}
-          subject-install: ${{ inputs.subject-install }}
-          provider: ${{ inputs.provider }}
-          base-url: ${{ inputs.base-url }}
-          input-usd-per-million: ${{ inputs.input-usd-per-million }}
-          max-attempts: ${{ inputs.max-attempts }}
-          repeats: ${{ inputs.repeats }}
-          ledger-repository: ${{ inputs.ledger-repository }}
-          ledger-branch: ${{ inputs.ledger-branch }}
-          allow-paid: ${{ inputs.allow-paid }}
-          max-usd: ${{ inputs.max-usd }}
-          monthly-max-requests: ${{ inputs.monthly-max-requests }}
-          monthly-max-usd: ${{ inputs.monthly-max-usd }}
-          max-requests-per-case: ${{ inputs.max-requests-per-case }}
-          max-rate: ${{ inputs.max-rate }}
-          concurrency: ${{ inputs.concurrency }}
-          timeout: ${{ inputs.timeout }}
-          risk-threshold: ${{ inputs.risk-threshold }}
-          route-minimum: ${{ inputs.route-minimum }}
-          seed: ${{ inputs.seed }}
-          probes: ${{ inputs.probes }}
-          freeze-from: ${{ inputs.freeze-from }}
-          freeze-run-id: ${{ inputs.freeze-run-id }}
-          baseline: ${{ inputs.baseline }}
-          reuse: ${{ inputs.reuse }}
-          reuse-answers: ${{ inputs.reuse-answers }}
-          accept-baseline: ${{ inputs.accept-baseline }}
-          resume: ${{ inputs.resume }}
-          retry-failed: ${{ inputs.retry-failed }}
-          allow-any-branch: ${{ inputs.allow-any-branch }}
+          # generated: with (make generate)
           pr-number: ${{ inputs.pr-number }}
+          freeze-run-id: ${{ inputs.freeze-run-id }}
+          reuse-answers: ${{ inputs.reuse-answers }}
           artifact-detail: ${{ inputs.artifact-detail }}
           report-recipient: ${{ inputs.report-recipient }}
           template: ${{ inputs.template }}
           commit-status: ${{ inputs.commit-status }}
+          ledger-repository: ${{ inputs.ledger-repository }}
+          ledger-branch: ${{ inputs.ledger-branch }}
+          allow-any-branch: ${{ inputs.allow-any-branch }}
+          subject-install: ${{ inputs.subject-install }}
           drift-issue: ${{ inputs.drift-issue }}
           drift-interval-days: ${{ inputs.drift-interval-days }}
           measurements: ${{ inputs.measurements }}
+          name: ${{ inputs.name }}
+          corpus: ${{ inputs.corpus }}
+          provider: ${{ inputs.provider }}
+          model: ${{ inputs.model }}
+          risk-threshold: ${{ inputs.risk-threshold }}
+          route-minimum: ${{ inputs.route-minimum }}
+          input-usd-per-million: ${{ inputs.input-usd-per-million }}
+          seed: ${{ inputs.seed }}
+          max-attempts: ${{ inputs.max-attempts }}
+          repeats: ${{ inputs.repeats }}
+          subject: ${{ inputs.subject }}
+          max-requests-per-case: ${{ inputs.max-requests-per-case }}
+          probes: ${{ inputs.probes }}
+          max-requests: ${{ inputs.max-requests }}
+          max-usd: ${{ inputs.max-usd }}
+          max-rate: ${{ inputs.max-rate }}
+          concurrency: ${{ inputs.concurrency }}
+          timeout: ${{ inputs.timeout }}
+          split: ${{ inputs.split }}
+          base-url: ${{ inputs.base-url }}
+          allow-paid: ${{ inputs.allow-paid }}
+          config: ${{ inputs.config }}
+          freeze-from: ${{ inputs.freeze-from }}
+          baseline: ${{ inputs.baseline }}
+          reuse: ${{ inputs.reuse }}
+          accept-baseline: ${{ inputs.accept-baseline }}
+          monthly-max-requests: ${{ inputs.monthly-max-requests }}
+          monthly-max-usd: ${{ inputs.monthly-max-usd }}
+          resume: ${{ inputs.resume }}
+          retry-failed: ${{ inputs.retry-failed }}
+          # end generated
       - name: Store the result, also after a failure or a cancel
         # A claim has no result, and a refused re-run must not replace the one that stands.
         if: >-

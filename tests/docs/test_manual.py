@@ -8,10 +8,6 @@ from pathlib import Path
 
 import pytest
 
-from system1_action.cli.options import FLAG_NAMES
-from system1_action.cli.schema import SHAPES, schema_text
-from system1_action.reports.identity import FROZEN_SETTINGS
-from system1_action.settings.declared import Settings
 from system1_action.settings.loading import parse_config
 
 ROOT = Path(__file__).parents[2]
@@ -64,22 +60,3 @@ def test_every_link_leads_somewhere(page):
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text()
     assert [p.name for p in ROOT.glob("docs/*.md") if f"(docs/{p.name})" not in readme] == []
-
-
-@pytest.mark.parametrize("name", Settings.model_fields)
-def test_the_settings_page_has_each_setting_with_its_default(name):
-    written = f"`--{name.replace('_', '-')}`" if name in FLAG_NAMES else f"`{name}`"
-    rows = (ROOT / "docs/settings.md").read_text().splitlines()
-    row = next(r for r in rows if r.startswith("| `") and written in "".join(r.split("|")[1:3]))
-    default = Settings.model_fields[name].default
-    if name != "split" and type(default) in (str, int, float):
-        assert f"`{default}`" in row
-    assert ("| yes |" in row) is (name in (*FROZEN_SETTINGS, "base_url", "corpus", "wording"))
-
-
-@pytest.mark.parametrize("name", SHAPES)
-def test_the_published_schema_is_current(name):
-    published = ROOT / f"schemas/{name}.schema.json"
-    assert published.read_text().strip() == schema_text(name), (
-        f"system1 schema {name} > {published}"
-    )

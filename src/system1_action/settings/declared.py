@@ -151,9 +151,7 @@ class Settings(StoredSettings):
     baseline: Annotated[
         Path | None,
         See("comparison.md"),
-        InAction(
-            "A report to compare with or audit against. Default: the base branch's, or the ledger's."
-        ),
+        InAction("The report to compare with. Default: the base branch's or the ledger's."),
     ] = Field(default=None, description="An earlier report to compare with, or to audit against.")
     reuse: Annotated[Path | None, See("#reuse")] = Field(
         default=None, description="An earlier report whose matching answers are taken for free."
