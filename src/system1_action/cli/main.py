@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-# Each name is a module of this package, which defines `command`.
+# Each name is a module of this package, which defines `command`, unless it is listed below.
 COMMANDS = (
     "run",
     "plan",
@@ -24,6 +24,7 @@ COMMANDS = (
     "init",
     "action",
 )
+_IN_MODULE = dict.fromkeys(("measurements", "catalogue", "serve"), "measurements")
 EXIT_REFUSED = 2
 
 
@@ -34,7 +35,8 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        command: click.Command = import_module(f"system1_action.cli.{cmd_name}").command
+        module = import_module(f"system1_action.cli.{_IN_MODULE.get(cmd_name, cmd_name)}")
+        command: click.Command = getattr(module, cmd_name if cmd_name in _IN_MODULE else "command")
         return command
 
     def invoke(self, ctx: click.Context) -> Any:

@@ -1,16 +1,40 @@
-"""`system1 measurements`"""
+"""`system1 measurements`, `catalogue` and `serve`, which all read recorded measurements."""
 
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from system1_action.cli.measurement_options import corpus_option, read_listing
 from system1_action.cli.options import FILE, format_option
 from system1_action.core.errors import Refusal, suggestion
+from system1_action.measurements.catalogue import attach, measured_tools, read_tools
+from system1_action.measurements.entries import json_text
+from system1_action.measurements.listing import Listed, current_hashes, list_measurements
+from system1_action.measurements.storage import load_measurements
+from system1_action.settings.loading import load_settings
 
-if TYPE_CHECKING:
-    from system1_action.measurements.listing import Listed
+measurements_option = click.option(
+    "--measurements",
+    "file",
+    type=FILE,
+    help="A measurements file. Default: the results that this package was built with.",
+)
+corpus_option = click.option(
+    "--corpus",
+    "corpora",
+    metavar="PATH",
+    multiple=True,
+    help="Mark entries stale if this corpus has changed since. Repeatable. "
+    "Default: the corpus in system1.toml. Bundled corpora are always checked.",
+)
+
+
+def _read_listing(file: Path | None, corpora: Sequence[str]) -> list[Listed]:
+
+    entries = load_measurements(file)
+    if file and not corpora:
+        corpora = [load_settings({}).corpus]
+    return list_measurements(entries, current_hashes(entries, corpora))
 
 
 @click.command("measurements", short_help="Print recorded measurements, or a badge.")
@@ -22,7 +46,7 @@ if TYPE_CHECKING:
 @click.option("--model", help="Only this model.")
 @click.option("--split", help="Only this split.")
 @click.option("--corpus-version", "corpus", help="Only the corpus with this `version`.")
-def command(
+def measurements(
     file: Path | None, output_format: str, corpora: tuple[str, ...], **wanted: str | None
 ) -> None:
     """Print FILE's measurements, or those that this package was built with.
@@ -30,9 +54,8 @@ def command(
     `badge` is an SVG of one measurement, and `shields` the same as shields.io endpoint JSON.
     """
     from system1_action.measurements.badge import badge_of, badge_svg, shields_json
-    from system1_action.measurements.entries import json_text
 
-    listed = read_listing(file, corpora)
+    listed = _read_listing(file, corpora)
     for field, value in wanted.items():
         if value is not None:
             listed = _only(listed, field, value)
@@ -48,9 +71,45 @@ def command(
         click.echo(measurements_markdown(listed), nl=False)
 
 
-def _only(listed: list["Listed"], field: str, value: str) -> list["Listed"]:
+def _only(listed: list[Listed], field: str, value: str) -> list[Listed]:
     if matching := [one for one in listed if getattr(one.entry, field) == value]:
         return matching
     known = {getattr(one.entry, field) for one in listed} - {None}
     advice = suggestion(value, known) if known else " Leave that flag out."
     raise Refusal(f"No matching measurement has the {field} `{value}`.{advice}")
+
+
+@click.command("catalogue")
+@click.argument("tools", type=FILE)
+@measurements_option
+@format_option("markdown", "json")
+@corpus_option
+def catalogue(tools: Path, file: Path | None, output_format: str, corpora: tuple[str, ...]) -> None:
+    """Attach measurements, by name, to an MCP or OpenAI tool list."""
+
+    catalogue = attach(read_tools(tools), _read_listing(file, corpora))
+    if output_format == "json":
+        click.echo(json_text(catalogue.as_json()))
+    else:
+        from system1_action.measurements.markdown import catalogue_markdown
+
+        click.echo(catalogue_markdown(catalogue), nl=False)
+
+
+@click.command("serve", short_help="Offer the catalogue and measurements over MCP.")
+@click.argument("tools", type=FILE, required=False)
+@measurements_option
+@corpus_option
+def serve(tools: Path | None, file: Path | None, corpora: tuple[str, ...]) -> None:
+    """Offer the catalogue and the measurements as MCP resources on stdio.
+
+    They are system1://tools and system1://measurements. TOOLS is an MCP or OpenAI tool list;
+    without one, the catalogue lists the tools that were measured.
+    """
+    from system1_action.measurements.resources import add_resources, new_server
+
+    listed = _read_listing(file, corpora)
+    catalogued = read_tools(tools) if tools else measured_tools(listed)
+    server = new_server()
+    add_resources(server, listed, catalogued)
+    server.run("stdio")

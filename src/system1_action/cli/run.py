@@ -9,6 +9,7 @@ from system1_action.cli.environment import local_context, settings_from
 from system1_action.cli.options import setting_options
 from system1_action.cli.printing import print_summary
 from system1_action.core.errors import Refusal
+from system1_action.providers.registry import KEY_VARIABLES
 from system1_action.reports.documents import Report
 from system1_action.run.context import read_inputs
 from system1_action.run.execution import evaluate
@@ -19,7 +20,7 @@ from system1_action.run.setup import open_setup
 from system1_action.run.signals import on_termination
 
 
-@click.command("run")
+@click.command("run", epilog=f"The provider's key comes from {' or '.join(KEY_VARIABLES)}.")
 @setting_options(required=("split", "output"))
 @click.pass_context
 def command(ctx: click.Context, /, **flags: Any) -> None:
@@ -27,9 +28,8 @@ def command(ctx: click.Context, /, **flags: Any) -> None:
 
     system1.toml replaces the defaults, and flags replace both.
 
-    The key comes from FINIC_API_KEY or TYPESAFE_API_KEY. The exit status is 0 for a complete
-    run, 1 for a failed assessment, missed floor or drift, 2 if refused before any request,
-    3 if incomplete, and 4 if the result could not be stored.
+    The exit status is 0 for a complete run, 1 for a failed assessment, missed floor or drift,
+    2 if refused before any request, 3 if incomplete, and 4 if the result could not be stored.
     """
     settings = settings_from(flags)
     if settings.retry_failed and not settings.resume:
