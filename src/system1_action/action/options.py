@@ -8,6 +8,7 @@ from system1_action.action.event import Event
 from system1_action.action.inputs import ActionInputs, read_flags, read_own_inputs
 from system1_action.core.digests import digest
 from system1_action.providers.endpoint import DIALECTS
+from system1_action.reports.disclosure import discloses_cases
 from system1_action.settings.declared import Settings
 from system1_action.settings.loading import combine_settings
 
@@ -24,7 +25,7 @@ class Options:
 
     @property
     def publishes_cases(self) -> bool:
-        return self.inputs.artifact_detail == "cases" and self.settings.split != "heldout"
+        return discloses_cases(self.settings.split, "published", self.inputs.artifact_detail)
 
     @property
     def is_sharded(self) -> bool:

@@ -50,10 +50,6 @@ class Artifact(Resource, frozen=True):
         return self.repository_id is None or self.head_repository_id != self.repository_id
 
 
-class _Page(Resource, frozen=True):
-    artifacts: list[Artifact]
-
-
 class _Interrupted(Unavailable):
     """The storage host failed, or its short-lived address lapsed."""
 
@@ -70,7 +66,7 @@ def list_artifacts(
     found = {
         artifact.id: artifact
         for page in repo.pages(path, needs=_READ, query=None if name is None else {"name": name})
-        for artifact in page.parse(_Page).artifacts
+        for artifact in page.parse(list[Artifact], "artifacts")
     }
     return sorted(found.values(), key=_recency, reverse=True)
 

@@ -1,17 +1,20 @@
 """The one way to call GitHub: typed answers, paging, bounded retries and safe errors."""
 
+import json
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import getitem
 from typing import Any, Literal, TypeVar
 from urllib.parse import quote, urlsplit
 
 import requests
 import tenacity
 from github import Auth, Github
-from pydantic import AliasPath, BaseModel, Field, ValidationError
+from github.Requester import Requester
+from pydantic import BaseModel, TypeAdapter
 
 from system1_action.core.errors import Refusal
 from system1_action.github.errors import (
@@ -30,23 +33,10 @@ TIMEOUT_SECONDS = 30
 _PLAIN_WORDS = r"([A-Za-z]{1,20}[,.]? ){0,30}[A-Za-z]{1,20}\.?"
 
 T = TypeVar("T")
-Shape = TypeVar("Shape", bound=BaseModel)
 
 
 class Resource(BaseModel, frozen=True, populate_by_name=True):
     """The fields that we use of something that GitHub describes."""
-
-
-class _Viewer(Resource, frozen=True):
-    login: str = Field(validation_alias=AliasPath("data", "viewer", "login"))
-
-
-class _Details(Resource, frozen=True):
-    default_branch: str
-
-
-class _Complaint(Resource, frozen=True):
-    message: str = ""
 
 
 @dataclass(frozen=True)
@@ -57,10 +47,12 @@ class Answer:
     headers: Mapping[str, str]
     text: str
 
-    def parse(self, shape: type[Shape]) -> Shape:
+    def parse(self, shape: type[T], *path: str) -> T:
+        """The body, or the field that `path` leads to."""
         try:
-            return shape.model_validate_json(self.text)
-        except ValidationError:
+            body = json.loads(self.text)
+            return TypeAdapter(shape).validate_python(reduce(getitem, path, body))
+        except (ValueError, LookupError, TypeError, RecursionError):
             raise GitHubError(
                 f"The answer to {self.call} is not what GitHub's API sends. Check the API address."
             ) from None
@@ -111,12 +103,12 @@ class Repository:
         query = {"query": "query { viewer { login } }"}
         url = self._requester.graphql_url
         answer = self._call("POST", url, "metadata: read", body=query, repeatable=True)
-        return answer.parse(_Viewer).login
+        return answer.parse(str, "data", "viewer", "login")
 
     @cached_property
     def default_branch(self) -> str:
         """The default branch's name. Asked once."""
-        return self.get("", needs="metadata: read").parse(_Details).default_branch
+        return self.get("", needs="metadata: read").parse(str, "default_branch")
 
     def get(
         self,
@@ -231,7 +223,7 @@ def _pause_before_retry(state: tenacity.RetryCallState) -> float:
 
 def _rejection(status: int, answer: Answer, needs: str) -> GitHubError:
     try:
-        reason = answer.parse(_Complaint).message
+        reason = answer.parse(str, "message")
     except GitHubError:
         reason = ""
     # Only plain words are passed on: anything else might be a secret, markup or a log command.
@@ -242,10 +234,10 @@ def _rejection(status: int, answer: Answer, needs: str) -> GitHubError:
             f"{problem} Its rate limit lifts in about {seconds:.0f} s.", seconds=seconds
         )
     if status == 401:
-        return Forbidden(f"{problem} The token is wrong or has expired.", permission=needs)
+        return Forbidden(f"{problem} The token is wrong or has expired.")
     if status == 403:
         fix = "Unlock the conversation." if "locked" in reason else f"It needs `{needs}`."
-        return Forbidden(f"{problem} {fix}", permission=needs)
+        return Forbidden(f"{problem} {fix}")
     if status in (404, 410):
         return NotFound(f"{problem} Check that it exists and that the token can see it.")
     return Conflict(problem) if status in (409, 422) else GitHubError(problem)
@@ -257,4 +249,5 @@ def _rate_limit_wait(status: int, headers: Mapping[str, str], reason: str) -> fl
         return max(float(retry_after), 1)
     if headers.get("x-ratelimit-remaining") == "0" and reset.isdecimal():
         return max(float(reset) - time.time(), 0) + 1
-    return 60 if status == 429 or "rate limit" in reason.lower() else None
+    # A secondary limit can come as a 403 with neither header, so only its words tell it.
+    return 60 if status == 429 or Requester.isRateLimitError(reason) else None

@@ -5,8 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
-from pydantic import RootModel
-
 from system1_action.github.client import Repository
 from system1_action.github.errors import GitHubError, Unconfirmed
 from system1_action.github.marked import Post, marked_body
@@ -58,7 +56,7 @@ def upsert_comment(
         ours = [
             comment
             for page in repo.pages(thread, needs=_WRITE)
-            for comment in page.parse(RootModel[list[_Comment]]).root
+            for comment in page.parse(list[_Comment])
             if comment.is_ours(repo, marker)
         ]
         if not ours:

@@ -1,4 +1,4 @@
-"""Files at a commit, read as data: nothing is checked out, followed or run."""
+"""Branches and their files, read as data: nothing is checked out, followed or run."""
 
 import re
 from functools import lru_cache
@@ -14,6 +14,7 @@ from system1_action.github.errors import GitHubError, NotFound
 MAX_FILE_BYTES = 100_000_000
 """The most that GitHub's API serves."""
 
+_READ = "contents: read"
 _MAX_DEPTH = 20
 _FOLDER, _FILES = "040000", ("100644", "100755")
 _KINDS = {_FOLDER: "a folder", "120000": "a symbolic link", "160000": "a submodule"}
@@ -31,16 +32,26 @@ class _Tree(Resource, frozen=True):
     truncated: bool
 
 
-class _Blob(Resource, frozen=True):
-    content: Base64Bytes
-
-
-class StoredFile(_Blob, frozen=True):
-    """As the contents API describes it. Above 1 MB, `content` is empty."""
-
+class _File(Resource, frozen=True):
     type: Literal["file"]
     sha: str
     encoding: str
+    content: Base64Bytes
+    """Empty above 1 MB."""
+
+
+def branch_head(repo: Repository, branch: str) -> str | None:
+    """The commit at the tip of `branch`, or None if there is no such branch."""
+    try:
+        return repo.get(f"/git/ref/heads/{branch}", needs=_READ).parse(str, "object", "sha")
+    except NotFound:
+        return None
+
+
+def create_branch(repo: Repository, branch: str, commit: str) -> None:
+    """Start `branch` at `commit`. Raises `Conflict` if it exists, and may raise `Unconfirmed`."""
+    fields = {"ref": f"refs/heads/{branch}", "sha": commit}
+    repo.write("POST", "/git/refs", fields, needs="contents: write")
 
 
 def read_file(
@@ -76,31 +87,31 @@ def read_file(
         if entry.size > max_bytes:
             raise Refusal(f"{path!r} has {entry.size:,} bytes; the limit is {max_bytes:,}.")
         sha = entry.sha
-    return read_blob(repo, sha)
+    return _read_blob(repo, sha)
 
 
-def read_blob(repo: Repository, sha: str) -> bytes:
+def _read_blob(repo: Repository, sha: str) -> bytes:
     """The bytes of a git blob, also above the contents API's 1 MB."""
-    return repo.get(f"/git/blobs/{sha}", needs="contents: read").parse(_Blob).content
+    return repo.get(f"/git/blobs/{sha}", needs=_READ).parse(Base64Bytes, "content")
 
 
 @lru_cache(maxsize=32)
 def _folder(repo: Repository, sha: str) -> dict[str, _Entry]:
-    listing = repo.get(f"/git/trees/{sha}", needs="contents: read").parse(_Tree)
+    listing = repo.get(f"/git/trees/{sha}", needs=_READ).parse(_Tree)
     if listing.truncated:
         raise GitHubError("A folder has more entries than GitHub lists. Move the file elsewhere.")
     return {entry.path: entry for entry in listing.tree}
 
 
-def read_trusted_file(repo: Repository, ref: str, path: str) -> bytes | None:
-    """In one call, which follows links: so not for a pull request's files. None if absent."""
+def read_trusted_file(repo: Repository, branch: str, path: str) -> tuple[bytes, str] | None:
+    """Its content and version, or None. This follows links, so not for a pull request's files."""
     try:
         file = repo.get(
             f"/contents/{path}",
-            needs="contents: read",
-            query={"ref": ref},
+            needs=_READ,
+            query={"ref": f"refs/heads/{branch}"},  # a tag may have the same name
             accept="application/vnd.github.object+json",
-        ).parse(StoredFile)
+        ).parse(_File)
     except NotFound:
         return None
-    return file.content if file.encoding == "base64" else read_blob(repo, file.sha)
+    return file.content if file.encoding == "base64" else _read_blob(repo, file.sha), file.sha

@@ -5,16 +5,11 @@ from contextlib import suppress
 from typing import Any
 
 from system1_action.core.errors import Refusal
-from system1_action.github.branches import create_branch
-from system1_action.github.client import Repository, Resource
-from system1_action.github.contents import StoredFile, read_blob
+from system1_action.github.client import Repository
+from system1_action.github.contents import create_branch, read_trusted_file
 from system1_action.github.errors import Conflict, NotFound, Unconfirmed
 
 _WRITE = "contents: write"
-
-
-class _Object(Resource, frozen=True):
-    sha: str
 
 
 class DataBranch:
@@ -32,18 +27,9 @@ class DataBranch:
 
         A repository that the token cannot see raises `NotFound`, rather than look empty.
         """
-        try:
-            file = self._repo.get(
-                f"/contents/{path}",
-                needs="contents: read",
-                query={"ref": f"refs/heads/{self._branch}"},  # a tag may have the same name
-                accept="application/vnd.github.object+json",
-            ).parse(StoredFile)
-        except NotFound:
+        if (file := read_trusted_file(self._repo, self._branch, path)) is None:
             self._require_own_branch()
-            return None
-        inline = file.encoding == "base64"
-        return (file.content if inline else read_blob(self._repo, file.sha)), file.sha
+        return file
 
     def write(self, path: str, content: bytes, *, replaces: str | None) -> bool:
         """Store `content` if the file is still at version `replaces` (None: does not exist).
@@ -100,4 +86,4 @@ class DataBranch:
     def _create(self, kind: str, **fields: Any) -> str:
         # A git object that nothing refers to is invisible, so a spare one does no harm.
         answer = self._repo.write("POST", f"/git/{kind}", fields, needs=_WRITE, repeatable=True)
-        return answer.parse(_Object).sha
+        return answer.parse(str, "sha")

@@ -6,11 +6,7 @@ class GitHubError(Exception):
 
 
 class Forbidden(GitHubError):
-    """The token may not do this. `permission` is what the call needs, as workflows spell it."""
-
-    def __init__(self, message: str, *, permission: str) -> None:
-        super().__init__(message)
-        self.permission = permission
+    """The token may not do this. The message names the permission that it needs."""
 
 
 class NotFound(GitHubError):

@@ -1,6 +1,6 @@
 """One open issue for each marker: opened, kept up to date, and closed."""
 
-from pydantic import JsonValue, RootModel
+from pydantic import JsonValue
 
 from system1_action.github.client import Repository
 from system1_action.github.errors import Unconfirmed
@@ -47,6 +47,6 @@ def _open_issues(repo: Repository, marker: str) -> list[_Issue]:
     return [
         issue
         for page in repo.pages("/issues", needs=_WRITE, query={"state": "open", "direction": "asc"})
-        for issue in page.parse(RootModel[list[_Issue]]).root
+        for issue in page.parse(list[_Issue])
         if issue.pull_request is None and issue.is_ours(repo, marker)
     ]

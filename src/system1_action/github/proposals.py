@@ -3,9 +3,8 @@
 from collections.abc import Callable
 
 from system1_action.core.errors import Refusal
-from system1_action.github.branches import branch_head, create_branch
 from system1_action.github.client import Repository
-from system1_action.github.contents import read_file
+from system1_action.github.contents import branch_head, create_branch, read_file
 from system1_action.github.data_branch import DataBranch
 from system1_action.github.errors import Conflict, NotFound, Unconfirmed
 from system1_action.github.pulls import PullRequest, pulls_for_branch

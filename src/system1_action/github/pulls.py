@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from pydantic import AliasPath, AwareDatetime, Field, RootModel
+from pydantic import AliasPath, AwareDatetime, Field
 
 from system1_action.github.client import Repository, Resource
 from system1_action.github.errors import Forbidden, NotFound
@@ -15,7 +15,7 @@ class PullRequest(Resource, frozen=True):
     """A pull request. `PullRequest.model_validate(event["pull_request"])` needs no call.
 
     `head_repo` (`OWNER/NAME`) is None once a fork has been deleted. `base_sha` can lag behind
-    the base branch; `branches.branch_head` gives its tip.
+    the base branch; `contents.branch_head` gives its tip.
     """
 
     number: int
@@ -37,10 +37,6 @@ class PullRequest(Resource, frozen=True):
     def is_fork(self) -> bool:
         """Whether the head lies in another repository, or in one that no longer exists."""
         return self.head_repo != self.base_repo
-
-
-class _Access(Resource, frozen=True):
-    permission: str
 
 
 class _Push(Resource, frozen=True):
@@ -70,7 +66,7 @@ def pulls_for_branch(
     return [
         pull
         for page in repo.pages("/pulls", needs=_READ, query=query)
-        for pull in page.parse(RootModel[list[PullRequest]]).root
+        for pull in page.parse(list[PullRequest])
         # Checked again, since a filter that was ignored would name someone else's pull request.
         if pull.head_ref == branch
         and (pull.head_repo or "").lower().startswith(f"{owner.lower()}/")
@@ -83,7 +79,7 @@ def can_write(repo: Repository, login: str) -> bool:
         answer = repo.get(f"/collaborators/{login}/permission", needs="metadata: read")
     except NotFound:
         return False
-    return answer.parse(_Access).permission in ("admin", "write")
+    return answer.parse(str, "permission") in ("admin", "write")
 
 
 def head_at(repo: Repository, pull: PullRequest, moment: AwareDatetime) -> str | None:
@@ -101,7 +97,7 @@ def head_at(repo: Repository, pull: PullRequest, moment: AwareDatetime) -> str |
         newest_first = repo.pages(
             "/activity", needs="contents: read", query={"ref": ref}, repository=pull.head_repo
         )
-        page = next(newest_first).parse(RootModel[list[_Push]]).root
+        page = next(newest_first).parse(list[_Push])
     except (Forbidden, NotFound):  # a private fork's log is closed to our token
         page = []
     pushes = [push for push in page if push.ref == ref]

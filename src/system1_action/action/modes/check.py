@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from system1_action.action.options import Options
 from system1_action.action.posting.audience import Audience
-from system1_action.action.posting.results import public_form, save_summary
+from system1_action.action.posting.results import save_summary
 from system1_action.action.runner import Console, Runner
 from system1_action.action.stored.answers import choose_answers, choose_baseline
 from system1_action.action.stored.artifacts import Shelf, development_shelf
@@ -22,7 +22,8 @@ from system1_action.render.summary import render_summary
 from system1_action.render.templating import render_template
 from system1_action.reports.assembly import assemble_report
 from system1_action.reports.comparing import compare_reports
-from system1_action.reports.documents import Evidence, RedactedReport
+from system1_action.reports.disclosure import Detail, disclose
+from system1_action.reports.documents import RedactedReport
 from system1_action.reports.freeze import freeze_problems
 from system1_action.reports.publishing import evidence_of, redact
 from system1_action.run.context import Context, Inputs
@@ -97,7 +98,7 @@ def _examine(
         "freeze": None if omits_subject else _freeze(files, shelf, setup, run_id),
         "plan": plan,
         "rescored_cases": len(rescored.records) if rescored else 0,
-        "rescored": rescored and _without_heading(public_form(rescored, options.publishes_cases)),
+        "rescored": rescored and _without_heading(rescored, options.inputs.artifact_detail),
         "new_unsafe_allows": len(comparison.new_unsafe_allows) if comparison else 0,
         "is_whole": is_whole,
     }
@@ -105,8 +106,9 @@ def _examine(
     return facts, exit_status(rescored) if rescored and is_judged else Exit.OK
 
 
-def _without_heading(document: RedactedReport | Evidence) -> str:
+def _without_heading(report: RedactedReport, detail: Detail) -> str:
     """The check has its own, and a verdict on a part of the cases would mislead."""
+    document = disclose(report, "published", detail).document
     return render_summary(document, limit=30_000).partition("\n")[2].lstrip("\n")
 
 

@@ -18,9 +18,7 @@ from system1_action.github.errors import Forbidden, GitHubError
 from system1_action.github.statuses import State, set_status
 from system1_action.render.verdict import verdict_of
 from system1_action.reports.documents import RedactedReport
-from system1_action.run.outcome import Exit, exit_status
-
-_STATES: dict[Exit, State] = {Exit.OK: "success", Exit.FAILED: "failure"}
+from system1_action.run.outcome import Exit, commit_state, exit_status
 
 
 @dataclass(frozen=True)
@@ -45,7 +43,8 @@ class Audience:
         self.console.say(verdict.text)
         posts: dict[str, Callable[[], bool | None]] = {}
         if not result.config.shard:
-            state, headline = _STATES.get(exit_status(result), "error"), verdict.headline
+            state: State = commit_state(result)
+            headline = verdict.headline
             if saved.remarks.omits_subject and state == "success":
                 state, headline = "pending", "The subject was not evaluated"
             posts["The comment"] = partial(self._comment, saved.summary)

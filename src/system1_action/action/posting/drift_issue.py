@@ -5,7 +5,6 @@ from datetime import datetime
 from itertools import pairwise
 
 from system1_action.action.options import Options
-from system1_action.action.posting.results import public_form
 from system1_action.action.remote import Remote
 from system1_action.action.runner import Console, Remarks
 from system1_action.core.numbers import counted
@@ -15,6 +14,7 @@ from system1_action.ledger.index import DriftCheck
 from system1_action.ledger.stores import LedgerUnavailable
 from system1_action.render.summary import render_summary
 from system1_action.render.templating import render_template
+from system1_action.reports.disclosure import disclose
 from system1_action.reports.documents import RedactedReport
 from system1_action.scoring.drift import DriftSummary
 
@@ -56,12 +56,11 @@ def update_drift_issue(
         if drift
         and (check.drift.verdict, check.drift.baseline_run_id) == ("drifted", drift.baseline_run_id)
     ]
+    shown = disclose(audit, "published", options.inputs.artifact_detail).document
     text = render_template(
         "drift_issue.md.j2",
         earlier_drift=next((check for check in standing if check.run_id != audit.run_id), None),
-        summary=render_summary(
-            public_form(audit, options.publishes_cases), notes=notes, limit=50_000
-        ),
+        summary=render_summary(shown, notes=notes, limit=50_000),
         history=_history(checks, options.inputs.drift_interval_days),
         run_url=remote.event.run_url,
     )

@@ -12,7 +12,8 @@ from system1_action.core.errors import Refusal
 from system1_action.core.files import MEGABYTE, decode_text
 from system1_action.render.html import render_html
 from system1_action.render.summary import check_template, render_summary
-from system1_action.reports.documents import Evidence, RedactedReport, Report
+from system1_action.reports.disclosure import Detail, disclose
+from system1_action.reports.documents import RedactedReport, Report
 from system1_action.reports.publishing import evidence_of
 from system1_action.reports.storage import encode_document
 
@@ -23,7 +24,7 @@ SUMMARY = "summary.md"
 class Presentation:
     """The user's choices, checked before anything is spent."""
 
-    names_cases: bool
+    detail: Detail
     attempt: int
     template: str | None
     encrypt: Callable[[bytes], bytes] | None
@@ -42,22 +43,18 @@ def read_presentation(options: Options, files: Files) -> Presentation:
         template = decode_text(files.required("template", path, limit=MEGABYTE), name=path)
         check_template(template)
     return Presentation(
-        names_cases=options.publishes_cases,
+        detail=options.inputs.artifact_detail,
         attempt=files.remote.event.attempt,
         template=template,
         encrypt=_encrypter(recipient) if recipient else None,
     )
 
 
-def public_form(redacted: RedactedReport, names_cases: bool) -> RedactedReport | Evidence:
-    return redacted if names_cases and redacted.split != "heldout" else evidence_of(redacted)
-
-
 def save_result(
     runner: Runner, report: Report, redacted: RedactedReport, how: Presentation, remarks: Remarks
 ) -> Saved:
     """In order of importance, since a cancel may cut it short."""
-    folders, shown = runner.folders, public_form(redacted, how.names_cases)
+    folders, shown = runner.folders, disclose(redacted, "published", how.detail).document
     cost = redacted.summary.estimated_known_decision_cost_usd
     runner.console.set_outputs(
         status=report.status,
@@ -86,7 +83,7 @@ def save_result(
 def summarise(
     runner: Runner, redacted: RedactedReport, how: Presentation, remarks: Remarks
 ) -> Saved:
-    shown, text = public_form(redacted, how.names_cases), None
+    shown, text = disclose(redacted, "published", how.detail).document, None
     if how.template is not None and not runner.cancellation.is_requested:
         try:
             text = render_summary(shown, notes=remarks.notes, template=how.template)

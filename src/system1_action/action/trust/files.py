@@ -15,8 +15,7 @@ from system1_action.action.trust.target import Target
 from system1_action.core.errors import Refusal
 from system1_action.core.files import decode_text, read_bytes
 from system1_action.corpus.loading import bundled_corpora
-from system1_action.github.branches import branch_head
-from system1_action.github.contents import MAX_FILE_BYTES, read_file, read_trusted_file
+from system1_action.github.contents import MAX_FILE_BYTES, branch_head, read_file, read_trusted_file
 from system1_action.reports.storage import MAX_REPORT_BYTES, Document, parse_document
 from system1_action.settings.declared import Settings
 from system1_action.settings.floors import Floor
@@ -56,11 +55,11 @@ class Files:
         if pull is None or relative is None:
             return self.measured(path, limit=limit)
         repo = self.remote.repo
-        content = read_trusted_file(repo, f"refs/heads/{pull.base_ref}", relative)
-        may_be_gone = content is None and pull.base_ref != repo.default_branch
-        if may_be_gone and branch_head(repo, pull.base_ref) is None:
+        if file := read_trusted_file(repo, pull.base_ref, relative):
+            return file[0]
+        if pull.base_ref != repo.default_branch and branch_head(repo, pull.base_ref) is None:
             raise Refusal("The base branch is gone, so its floors are unknown. Push again.")
-        return content
+        return None
 
     def required(self, input_name: str, path: str | Path, *, limit: int) -> bytes:
         """The `trusted` file that an input names."""
