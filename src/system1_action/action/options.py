@@ -7,7 +7,7 @@ from typing import Any
 from system1_action.action.event import Event
 from system1_action.action.inputs import ActionInputs, read_flags, read_own_inputs
 from system1_action.core.digests import digest
-from system1_action.providers.endpoint import DIALECTS
+from system1_action.providers.registry import PROVIDERS
 from system1_action.reports.disclosure import discloses_cases
 from system1_action.settings.declared import Settings
 from system1_action.settings.loading import combine_settings
@@ -35,12 +35,13 @@ class Options:
 def read_options(environment: Mapping[str, str], event: Event) -> Options:
     inputs, flags = read_own_inputs(environment), read_flags(environment)
     settings = combine_settings({}, flags)
-    key_variable = DIALECTS[settings.provider].key_variable
+    key_variable = PROVIDERS[settings.provider].key_variable
+    key = environment.get(key_variable, "") if key_variable else ""
     suite = digest([event.repo, settings.name, settings.split])[:10]
     return Options(
         inputs=inputs,
         flags=flags,
         settings=settings,
-        api_key=inputs.api_key or environment.get(key_variable, "").strip() or None,
+        api_key=inputs.api_key or key.strip() or None,
         workflow_run=f"gh{event.run_id}-{suite}" if event.run_id else None,
     )

@@ -21,7 +21,7 @@ from system1_action.core.escape import (
     one_line,
 )
 from system1_action.core.files import write_file
-from system1_action.providers.endpoint import DIALECTS
+from system1_action.providers.registry import KEY_VARIABLES
 from system1_action.settings.declared import Shard
 
 # Not hidden: upload-artifact leaves hidden files out.
@@ -52,7 +52,7 @@ class Console:
         self._environment = environment
         self._log = log
         values = [given(environment, name) for name in SECRET_INPUTS]
-        values += [environment.get(dialect.key_variable) for dialect in DIALECTS.values()]
+        values += [environment.get(variable) for variable in KEY_VARIABLES]
         self._secrets = sorted({value.strip() for value in values if value and value.strip()})
 
     def mask_secrets(self) -> None:

@@ -26,6 +26,7 @@ from system1_action.corpus.loading import (
     corpus_path,
     parse_corpus,
 )
+from system1_action.providers.registry import PROVIDERS
 from system1_action.reports.publishing import evidence_of
 from system1_action.run.context import Context, Inputs
 from system1_action.run.setup import Setup, open_setup
@@ -87,7 +88,7 @@ def corpus_of(text: str, name: str) -> Corpus:
 def open_suite(
     inputs: ActionInputs, runner: Runner, target: Target, settings: Settings, corpus: Corpus
 ) -> Iterator[Setup]:
-    if settings.provider == "local":
+    if PROVIDERS[settings.provider].extra == "local":
         ensure_local_runtime()
     settings = settings.model_copy(update={"output": runner.folders.report})
     host = _subject_host(runner, target, inputs.subject_install) if settings.subject else None

@@ -14,6 +14,7 @@ from system1_action.github.client import Repository
 from system1_action.github.comments import Reaction, react
 from system1_action.github.errors import Forbidden, GitHubError, NotFound
 from system1_action.github.pulls import PullRequest, can_write, get_pull, head_at, pulls_for_branch
+from system1_action.providers.registry import PROVIDERS
 from system1_action.reports.documents import Source
 
 COMMAND = "/system1 run development"
@@ -66,7 +67,7 @@ def find_target(options: Options, remote: Remote, console: Console, folders: Fol
 def check_place(options: Options, remote: Remote, target: Target, folders: Folders) -> bool:
     """Whether this run may be made from here; and if so, whether it may change a baseline."""
     split, is_fork = options.settings.split, target.source.fork
-    is_free = options.settings.provider == "local"
+    is_free = PROVIDERS[options.settings.provider].is_free
     has_no_secrets = is_fork or remote.event.actor == "dependabot[bot]"
     if has_no_secrets and not is_free and not options.api_key:
         raise Skipped(
