@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.command import system1
+from system1_action.action.stored.artifacts import Stored
 from system1_action.core.errors import Refusal
 from system1_action.core.migrations import STEPS, migrate
 from system1_action.ledger.book import Ledger
@@ -78,6 +79,15 @@ def test_a_ledger_is_stepped_up_and_a_newer_one_left_alone(monkeypatch, tmp_path
     with pytest.raises(LedgerUnavailable, match="a newer version wrote"):
         ledger.update(lambda index: index.runs.clear())
     assert path.read_text() == newer
+
+
+def test_an_attempt_is_stepped_up_and_a_newer_one_is_unknown(monkeypatch):
+    def attempt(**fields):
+        return Stored(None, None, {"attempt.json": json.dumps(fields).encode()}).attempt
+
+    monkeypatch.setitem(STEPS, "system1-attempt/0", lambda value: renamed(value, "try_", "attempt"))
+    assert attempt(format="system1-attempt/0", try_=3) == 3
+    assert attempt(format="system1-attempt/2", attempt=3) is None
 
 
 def test_a_measurement_is_stepped_up_and_a_newer_one_refused(monkeypatch, tmp_path):

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from system1_action.core.records import PrivateRecord, Record
 from system1_action.core.vocabulary import Model, RunSplit, RunStatus, StopReason
 from system1_action.reports.documents import (
-    Config,
     PrivateConfig,
     RedactedReport,
     Report,
@@ -55,25 +54,21 @@ def assemble_report(
         stop_reason=stop_reason,
         finished_at=finished_at,
         http_attempts=sum(record.http_attempts for record in latest),
-        summary=_summary(header.config, header.split, status, len(header.case_order), latest),
+        summary=summary_of(header, status, latest),
         records=[r for r in latest if r.repeat == 1 and r.probe is None],
         repeat_records=[r for r in latest if r.repeat != 1 and r.probe is None],
         probe_records=[r for r in latest if r.probe is not None],
     )
 
 
-def summary_of_records(report: Report | RedactedReport) -> Summary:
-    planned = len(report.case_order)
-    return _summary(report.config, report.split, report.status, planned, report.all_records)
-
-
-def _summary(
-    config: Config, split: RunSplit, status: RunStatus, planned: int, records: Sequence[Record]
+def summary_of(
+    run: RunHeader | Report | RedactedReport, status: RunStatus, records: Sequence[Record]
 ) -> Summary:
+    config = run.config
     facts = RunFacts(
-        split=split,
+        split=run.split,
         status=status,
-        planned_cases=planned,
+        planned_cases=len(run.case_order),
         provider=config.provider,
         input_usd_per_million=config.input_usd_per_million,
         floors=config.floors,

@@ -12,7 +12,7 @@ from system1_action.core.errors import Refusal, describe_problems, refusal_listi
 from system1_action.core.files import MEGABYTE, decode_text, parse_json, read_json
 from system1_action.core.migrations import format_of, migrate
 from system1_action.core.records import Record
-from system1_action.reports.assembly import summary_of_records
+from system1_action.reports.assembly import summary_of
 from system1_action.reports.documents import Evidence, RedactedReport, Report
 from system1_action.reports.journal import journal_path, record_adapter, recover
 
@@ -72,7 +72,7 @@ def validate_document(value: Any, *, name: str) -> Document:
     if problem := _incoherence(stored):
         raise Refusal(f"{name}: {problem}. Restore the original, or run again.")
     figures = {
-        "summary": summary_of_records(stored),
+        "summary": summary_of(stored, stored.status, stored.all_records),
         "http_attempts": sum(record.http_attempts for record in stored.all_records),
     }
     return kind.model_construct(**dict(stored) | figures)

@@ -28,6 +28,8 @@ def claim_for_shards(setup: Setup, inputs: Inputs, context: Context, *, count: i
 
     Each shard of the same `workflow_run` then takes its part of the reservation.
     """
+    if count > (cases := len(setup.split_cases())):
+        raise Refusal(f"shards: {count} is more than the {cases} cases. Use fewer.")
     if context.workflow_run is None or setup.settings.shard or setup.settings.split == "audit":
         raise Refusal("shards: a claim is for a whole development or held-out run in a workflow.")
     check_combination(setup)
@@ -49,7 +51,11 @@ def claim_for_shards(setup: Setup, inputs: Inputs, context: Context, *, count: i
 
 def require_claim(setup: Setup, context: Context) -> None:
     """Without a claim on all the cases, one shard could spend while another is refused."""
-    if setup.is_paid and setup.settings.shard and setup.settings.split == "heldout":
+    if (
+        setup.provider.uses_up_heldout
+        and setup.settings.shard
+        and setup.settings.split == "heldout"
+    ):
         claim = context.ledger.read().runs.get(context.workflow_run or "")
         if not (
             claim and claim.heldout_cases and claim.fingerprint == fingerprint_sha256(setup.header)

@@ -3,7 +3,7 @@
 from contextlib import closing
 from dataclasses import replace
 
-from system1_action.action.modes.shards import keep_for_later_jobs, require_claim
+from system1_action.action.modes.shards import keep_for_later_jobs
 from system1_action.action.options import Options
 from system1_action.action.posting.audience import Audience
 from system1_action.action.posting.drift_issue import remark_missed_checks
@@ -15,11 +15,13 @@ from system1_action.reports.documents import RedactedReport, Report
 from system1_action.run.execution import evaluate
 from system1_action.run.outcome import Evaluation, Exit
 from system1_action.run.progress import ProgressDisplay
+from system1_action.run.sharding import require_claim
 
 
 def run(options: Options, runner: Runner, files: Files, audience: Audience) -> Exit:
     with prepare(options, runner, files) as prepared:
-        require_claim(prepared, runner.cancellation)
+        with runner.cancellation.before_spending():
+            require_claim(prepared.setup, prepared.context)
         evaluation, saved, remarks = _evaluate(runner, prepared)
     result, is_stored = evaluation.redacted, evaluation.is_stored
     if options.inputs.drift_issue and not runner.cancellation.is_requested:

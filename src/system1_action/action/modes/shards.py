@@ -1,10 +1,9 @@
-"""Shards: the mode `claim` before them, each one's check of the claim, and the mode `merge`."""
+"""Shards: the mode `claim` before them, and the mode `merge` after them."""
 
 import json
 from contextlib import suppress
 from dataclasses import replace
 
-from system1_action.action.cancellation import Cancellation
 from system1_action.action.options import Options
 from system1_action.action.posting.audience import Audience
 from system1_action.action.posting.results import read_presentation, save_result
@@ -12,7 +11,7 @@ from system1_action.action.remote import Remote
 from system1_action.action.runner import Console, Runner, artifact_name
 from system1_action.action.stored.answers import choose_baseline
 from system1_action.action.stored.artifacts import development_shelf, own_result
-from system1_action.action.suite import Prepared, prepare
+from system1_action.action.suite import prepare
 from system1_action.action.trust.files import Files, read_settings
 from system1_action.core.errors import Refusal
 from system1_action.core.files import write_file
@@ -20,44 +19,24 @@ from system1_action.core.numbers import counted
 from system1_action.ledger.stores import LedgerUnavailable
 from system1_action.reports.comparing import compare_reports
 from system1_action.reports.documents import RedactedReport
-from system1_action.reports.identity import fingerprint_sha256
 from system1_action.reports.publishing import redact
 from system1_action.reports.storage import encode_document
 from system1_action.run.outcome import Exit
-from system1_action.run.resuming import workflow_run_id
 from system1_action.run.sharding import claim_for_shards, merge_shards, settle_merged
+from system1_action.run.share import Share
 from system1_action.settings.declared import Shard
 
 
 def claim(options: Options, runner: Runner, files: Files) -> Exit:
     count, console = max(1, options.inputs.shards), runner.console
     with prepare(options, runner, files) as prepared:
-        require_claim(prepared, runner.cancellation)
         setup, cases = prepared.setup, len(prepared.setup.split_cases())
-        if count > cases:
-            raise Refusal(f"shards: {count} is more than the {cases} cases. Use fewer.")
         for warning in claim_for_shards(setup, prepared.inputs, prepared.context, count=count):
             console.warn(warning)
     shards = [f"{index}/{count}" for index in range(1, count + 1)]
     console.set_outputs(status="claimed", shard_list=json.dumps(shards))
     console.set_summary(f"Ready to run {counted(cases, 'case')} in {counted(count, 'shard')}.\n")
     return Exit.OK
-
-
-def require_claim(prepared: Prepared, cancellation: Cancellation) -> None:
-    """Without a claim on all the cases, one shard could spend while another is refused."""
-    setup, context = prepared.setup, prepared.context
-    if not (setup.is_paid and setup.settings.shard and setup.settings.split == "heldout"):
-        return
-    with cancellation.before_spending():
-        entry = context.ledger.read().runs.get(context.workflow_run or "")
-    if not (
-        entry and entry.heldout_cases and entry.fingerprint == fingerprint_sha256(setup.header)
-    ):
-        raise Refusal(
-            "shard: this workflow run holds no claim on these held-out cases. No request was "
-            "sent. Start a new run, whose first job has the mode `claim` and the same inputs."
-        )
 
 
 def merge(options: Options, runner: Runner, files: Files, audience: Audience) -> Exit:
@@ -74,7 +53,7 @@ def merge(options: Options, runner: Runner, files: Files, audience: Audience) ->
         count, parts = max(1, options.inputs.shards), {}
         for shard in (Shard(index=index, count=count) for index in range(1, count + 1)):
             name = artifact_name(suite, options.settings.split, shard)
-            ledger_id = workflow_run_id(options.workflow_run or "", shard)
+            ledger_id = Share(shard).run_id(options.workflow_run or "")
             parts[name] = own_result(remote, console, name, ledger_id)
         report = merge_shards(parts)
         shelf = development_shelf(remote, console, suite)

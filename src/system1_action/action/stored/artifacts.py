@@ -6,11 +6,12 @@ from functools import cached_property
 from itertools import islice
 from typing import Literal
 
-from pydantic import ValidationError
+from pydantic_core import from_json
 
 from system1_action.action.remote import Remote
 from system1_action.action.runner import Console, artifact_name
 from system1_action.core.errors import Refusal
+from system1_action.core.migrations import migrate
 from system1_action.core.vocabulary import Model
 from system1_action.github.artifacts import Artifact, download_members, list_artifacts
 from system1_action.github.errors import BadArtifact, GitHubError, NotFound
@@ -50,8 +51,10 @@ class Stored:
     @property
     def attempt(self) -> int | None:
         try:
-            return Attempt.model_validate_json(self.members.get(ATTEMPT, b"")).attempt
-        except ValidationError:
+            stored = from_json(self.members.get(ATTEMPT, b""))
+            today = Attempt.model_fields["format"].default
+            return Attempt.model_validate(migrate(stored, today, name=ATTEMPT)).attempt
+        except (Refusal, ValueError):
             return None
 
 
