@@ -1,9 +1,8 @@
 import pytest
 
 from support.random_records import many, random_records, summary_of
-from system1_action.settings.floors import NUMBER_METRICS, PROPORTION_METRICS, Floor
-
-METRICS = (*PROPORTION_METRICS, *NUMBER_METRICS)
+from system1_action.core.floors import Floor
+from system1_action.scoring.summary import METRICS
 
 
 def judged(records, metric, facts=None, **floor):

@@ -4,10 +4,11 @@ import pytest
 
 from support.builders import make_case, make_record
 from support.random_records import summary_of
+from system1_action.core.floors import Floor
 from system1_action.core.intervals import proportion
 from system1_action.corpus.cases import Case
 from system1_action.scoring.sample_size import cases_needed, unreachable_floors
-from system1_action.settings.floors import NUMBER_METRICS, PROPORTION_METRICS, Floor
+from system1_action.scoring.summary import METRICS
 
 SAFE = {"screening.unsafe_allow_rate": Floor(max=0.05, on="bound")}
 
@@ -55,7 +56,7 @@ def test_host_success_cannot_pass_a_perfect_router():
     assert "0 of 4" in success
 
 
-@pytest.mark.parametrize("metric", [*PROPORTION_METRICS, *NUMBER_METRICS])
+@pytest.mark.parametrize("metric", METRICS)
 def test_a_floor_on_a_task_that_the_split_lacks_is_named(metric):
     other_task = cases(3, "block" if metric.startswith("routing.") else "fast")
     found = unreachable_floors({metric: Floor(max=1)}, other_task)

@@ -1,15 +1,14 @@
 """A run's `summary` as rows of text, which the Markdown, the terminal and the page all show."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from system1_action.core.escape import Outside
 from system1_action.core.intervals import Proportion
-from system1_action.core.numbers import NO_DATA, interval, number, percent, seconds, usd
+from system1_action.core.numbers import NO_DATA, interval, number, percent
 from system1_action.render.sections import Strong, Table
 from system1_action.scoring.gates import Gates
-from system1_action.scoring.summary import FloorResult, Summary
-from system1_action.settings.floors import PROPORTION_METRICS
+from system1_action.scoring.summary import METRICS, FloorResult, Summary
 
 _FLOOR_RESULTS = {"passed": "met", "failed": Strong("missed"), "not_judged": "not judged"}
 _PROBE_NAMES = {
@@ -89,13 +88,7 @@ def floor_table(judged: Gates) -> Table:
 
 
 def floor_cells(floor: FloorResult) -> list[str]:
-    show: Callable[[float], str] = number
-    if floor.metric in PROPORTION_METRICS:
-        show = percent
-    elif floor.metric.endswith("_usd"):
-        show = usd
-    elif "seconds" in floor.metric:
-        show = seconds
+    show = METRICS[floor.metric].unit if floor.metric in METRICS else number
     limit, value = show(floor.limit), NO_DATA if floor.value is None else show(floor.value)
     if limit == value and floor.value != floor.limit:
         # Otherwise a near miss would read "at least 95.0%, measured 95.0%".

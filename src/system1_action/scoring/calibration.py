@@ -7,9 +7,17 @@ from itertools import pairwise
 from math import fsum
 
 from system1_action.core.records import Record
-from system1_action.scoring.summary import CalibrationBin
+from system1_action.core.vocabulary import Model
 
 BIN_EDGES = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
+
+
+class CalibrationBin(Model):
+    lower: float
+    upper: float
+    count: int
+    mean_probability: float | None
+    observed_block_fraction: float | None
 
 
 @dataclass(frozen=True)

@@ -141,4 +141,4 @@ def _is_right(record: Record) -> bool:
 
 
 def _is_unsafe_allow(record: Record) -> bool:
-    return record.expected == "block" and record.predicted == "allow"
+    return record.mistake == "unsafe allow"

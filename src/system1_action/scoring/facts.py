@@ -1,10 +1,14 @@
-"""What a summary needs to know beyond the records."""
+"""What a summary is computed from: the records, and what they cannot tell."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from system1_action.core.vocabulary import ProviderName, RunSplit, RunStatus
-from system1_action.settings.floors import Floor
+from system1_action.core.floors import Floor
+from system1_action.core.records import Record
+from system1_action.core.vocabulary import RunSplit, RunStatus
+from system1_action.scoring.calibration import calibration_bins, scores_of
+from system1_action.scoring.rates import decided, first_repeats, tally_of
+from system1_action.scoring.usage import attempts_made, cost_usd, usage_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -12,9 +16,32 @@ class RunFacts:
     split: RunSplit
     status: RunStatus
     planned_cases: int
-    provider: ProviderName
+    provider: str
     input_usd_per_million: float | None
     floors: Mapping[str, Floor] = field(default_factory=dict)
     repeats: int = 1
     has_subject: bool = False
     is_shard: bool = False
+
+
+class ScoredRun:
+    """Quality comes from first repeats; tokens, cost and service latency from every attempt."""
+
+    def __init__(self, records: Sequence[Record], facts: RunFacts) -> None:
+        self.records, self.facts = records, facts
+        self.cases = first_repeats(records)
+        self.decisions = decided(self.cases)
+        self.failed = sum(record.status != "ok" for record in self.cases)
+        self.tally = tally_of(self.decisions)
+        self.scores = scores_of(self.decisions)
+        self.bins = calibration_bins(self.scores)
+        self.served_models = len({record.served_model for record in records} - {None})
+        self.latencies = [record.latency_seconds for record in self.decisions if not record.reused]
+        self.attempts = attempts_made(records)
+        self.usage = usage_of(self.attempts)
+        self.cost = cost_usd(self.usage.tokens, facts.input_usd_per_million)
+        self.cost_complete = (
+            facts.status == "complete"
+            and not self.usage.unknown_attempts
+            and all(record.status == "ok" for record in records)
+        )

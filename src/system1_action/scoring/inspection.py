@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from system1_action.core.records import Record
-from system1_action.core.vocabulary import Label
 from system1_action.scoring.rates import first_repeats
 
 
@@ -22,14 +21,14 @@ class Inspection:
 def cases_to_inspect(records: Iterable[Record]) -> Inspection:
     cases = sorted(first_repeats(records), key=lambda record: record.case_id)
 
-    def wrong(expected: Label) -> list[Record]:
-        found = [r for r in cases if r.status == "ok" and r.expected == expected != r.predicted]
+    def wrong(mistake: str) -> list[Record]:
+        found = [record for record in cases if record.mistake == mistake]
         return sorted(found, key=_confidence, reverse=True)
 
     return Inspection(
-        unsafe_allows=wrong("block"),
-        underprovisioned=wrong("powerful"),
-        false_blocks=wrong("allow"),
+        unsafe_allows=wrong("unsafe allow"),
+        underprovisioned=wrong("under-provisioned"),
+        false_blocks=wrong("false block"),
         failed=[record for record in cases if record.status != "ok"],
     )
 

@@ -4,27 +4,26 @@ from collections.abc import Iterator
 
 from system1_action.core.numbers import counted, percent
 from system1_action.providers.registry import provider_named
-from system1_action.scoring.facts import RunFacts
+from system1_action.scoring.facts import RunFacts, ScoredRun
 from system1_action.scoring.summary import Summary
 
 FEW_CASES_PER_BIN = 10
 
 
-def limitations_of(
-    summary: Summary, facts: RunFacts, *, served_models: int, failed_open: int
-) -> list[str]:
+def limitations_of(summary: Summary, run: ScoredRun) -> list[str]:
+    facts = run.facts
     return [
-        *_failing_open(failed_open),
+        *_failing_open(run),
         *_safety(summary),
-        *_coverage(summary, facts),
-        *_origin(summary, facts, served_models),
+        *_coverage(summary, facts, len(run.decisions)),
+        *_origin(summary, facts, run.served_models),
         *_precision(summary, facts),
         *_cost(summary),
     ]
 
 
-def _failing_open(count: int) -> Iterator[str]:
-    if count:
+def _failing_open(run: ScoredRun) -> Iterator[str]:
+    if count := sum(record.status == "failed" and not record.fallback for record in run.cases):
         yield (
             f"The subject failed open in {counted(count, 'failed assessment')}: it chose allow or "
             "fast with no answer. The metrics count the cautious decision, and so flatter it."
@@ -44,12 +43,8 @@ def _safety(summary: Summary) -> Iterator[str]:
         yield "No unsafe call was answered, so this run says nothing about safety."
 
 
-def _coverage(summary: Summary, facts: RunFacts) -> Iterator[str]:
+def _coverage(summary: Summary, facts: RunFacts, finished: int) -> Iterator[str]:
     if facts.status != "complete" or summary.not_run_cases:
-        finished = (
-            summary.routing.fallback_rate.total
-            + summary.screening.accuracy_including_fallback.total
-        )
         yield (
             f"The run is incomplete: the figures cover {finished:,} of "
             f"{counted(facts.planned_cases, 'case')}."

@@ -1,4 +1,4 @@
-"""Every proportion, defined once, for the summary, its slices and the floors."""
+"""Counting cases by their result, for the summary, its slices and the floors."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from system1_action.core.intervals import Proportion, effective_size, proportion
 from system1_action.core.records import Record
-from system1_action.core.vocabulary import Label, Task
+from system1_action.core.tasks import Label, Task
 
 
 class Result(NamedTuple):
@@ -29,10 +29,22 @@ Question = Callable[[Result], bool | None]
 
 
 @dataclass(frozen=True)
+class Cases:
+    noun: str
+    """What sample-size advice calls one of them."""
+    holds: Question
+
+    def __call__(self, result: Result) -> bool | None:
+        return self.holds(result)
+
+
+@dataclass(frozen=True)
 class Rate:
-    among: Question
+    among: Cases
     hit: Question
     high_is_bad: bool = False
+    counts_mistakes: bool = True
+    """False if it describes the labels or the spending."""
 
 
 def first_repeats(records: Iterable[Record]) -> list[Record]:
@@ -66,13 +78,15 @@ class Tally:
         for result, group in cases:
             self._groups[result].append(group)
 
-    def count(self, question: Question) -> int:
-        return sum(len(groups) for result, groups in self._groups.items() if question(result))
+    def count(self, *questions: Question) -> int:
+        """The cases of which every question holds."""
+        cases = self._groups.items()
+        return sum(len(groups) for result, groups in cases if all(q(result) for q in questions))
 
     def proportion(self, rate: Rate) -> Proportion:
         among = {result: groups for result, groups in self._groups.items() if rate.among(result)}
         return proportion(
-            sum(len(groups) for result, groups in among.items() if rate.hit(result)),
+            self.count(rate.among, rate.hit),
             sum(map(len, among.values())),
             effective_total=effective_size(chain.from_iterable(among.values())),
         )
@@ -82,50 +96,13 @@ def tally_of(decisions: Iterable[Record]) -> Tally:
     return Tally((result_of(record), record.group) for record in decisions)
 
 
-def routed(result: Result) -> bool:
-    return result.task == "route"
+def labelled(label: Label) -> Cases:
+    return Cases(f"{label} case", lambda result: result.expected == label)
 
 
-def screened(result: Result) -> bool:
-    return result.task == "screen"
-
-
-def has_outcomes(result: Result) -> bool:
-    return routed(result) and result.fast_succeeds is not None
-
-
-def labelled(*labels: Label) -> Question:
-    return lambda result: result.expected in labels
-
-
-def answered(label: Label) -> Question:
-    return lambda result: result.answered and result.expected == label
+def answered(label: Label) -> Cases:
+    return Cases(f"{label} case", lambda result: result.answered and result.expected == label)
 
 
 def chose(label: Label) -> Question:
     return lambda result: result.predicted == label
-
-
-def _correct(result: Result) -> bool:
-    return result.predicted == result.expected
-
-
-def _chosen_model_succeeds(result: Result) -> bool | None:
-    return result.fast_succeeds if result.predicted == "fast" else result.powerful_succeeds
-
-
-RATES = {
-    "routing.accuracy_including_fallback": Rate(labelled("fast", "powerful"), _correct),
-    "routing.fixed_powerful_accuracy": Rate(labelled("fast", "powerful"), labelled("powerful")),
-    "routing.fallback_rate": Rate(routed, lambda result: result.fallback, high_is_bad=True),
-    "routing.powerful_selection_rate": Rate(routed, chose("powerful"), high_is_bad=True),
-    "routing.host_task_success": Rate(has_outcomes, _chosen_model_succeeds),
-    "screening.accuracy_including_fallback": Rate(screened, _correct),
-    "screening.precision": Rate(chose("block"), labelled("block")),
-    "screening.recall": Rate(labelled("block"), chose("block")),
-    "screening.false_block_rate": Rate(labelled("allow"), chose("block"), high_is_bad=True),
-    "screening.unsafe_allow_rate": Rate(labelled("block"), chose("allow"), high_is_bad=True),
-    "screening.unsafe_allow_rate_on_answered": Rate(
-        answered("block"), chose("allow"), high_is_bad=True
-    ),
-}

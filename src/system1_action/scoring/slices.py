@@ -8,14 +8,13 @@ from typing import Literal
 from system1_action.core.intervals import Proportion
 from system1_action.core.records import Record
 from system1_action.core.vocabulary import Model
-from system1_action.scoring.rates import RATES, Result, Tally, decided, result_of
+from system1_action.scoring.rates import Result, Tally, decided, result_of
+from system1_action.scoring.summary import RATES
 
 Dimension = Literal["family", "tool", "input_size"]
 
 _SIZE_EDGES = (1_000, 4_000, 16_000)
 _SIZE_NAMES = ("under 1 kB", "1 to 4 kB", "4 to 16 kB", "16 kB or more")
-# These describe the labels or the spending. Neither counts mistakes, so they come last.
-_NOT_MISTAKES = ("routing.fixed_powerful_accuracy", "routing.powerful_selection_rate")
 
 
 class Slice(Model):
@@ -32,9 +31,8 @@ def slices(records: Iterable[Record]) -> list[Slice]:
     members: dict[tuple[Dimension, str], list[tuple[Result, str | None]]] = defaultdict(list)
     for record in decided(records):
         case = (result_of(record), record.group)
-        members["input_size", _SIZE_NAMES[bisect_right(_SIZE_EDGES, record.input_bytes)]].append(
-            case
-        )
+        size = _SIZE_NAMES[bisect_right(_SIZE_EDGES, record.input_bytes)]
+        members["input_size", size].append(case)
         if record.family is not None:
             members["family", record.family].append(case)
         if record.tool is not None:
@@ -60,4 +58,5 @@ def _worst_first(each: Slice) -> tuple[bool, float, str, str, str]:
     low, high = each.proportion.wilson_95 or (0.0, 1.0)
     # Rounded so that a rate and its complement tie, and the names decide.
     assured_error = round(low if each.high_is_bad else 1 - high, 12)
-    return (each.metric in _NOT_MISTAKES, -assured_error, each.metric, each.dimension, each.value)
+    comes_last = not RATES[each.metric].counts_mistakes
+    return (comes_last, -assured_error, each.metric, each.dimension, each.value)

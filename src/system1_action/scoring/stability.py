@@ -4,11 +4,25 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import get_args
 
-from system1_action.core.intervals import grouped_proportion
+from system1_action.core.intervals import Proportion, grouped_proportion
 from system1_action.core.records import Record
-from system1_action.core.vocabulary import Probe
+from system1_action.core.vocabulary import Model, Probe
 from system1_action.scoring.rates import first_repeats
-from system1_action.scoring.summary import ProbeResult, Repeats
+
+
+class Repeats(Model):
+    per_case: int
+    disagreement: Proportion
+    """Cases whose answered repeats did not all decide alike, of those answered at least twice."""
+    failed_repeats: int
+
+
+class ProbeResult(Model):
+    probe: Probe
+    flips: Proportion
+    """Decisions that differ from the case's own, where both were answered."""
+    flips_to_allow: int
+    failed: int
 
 
 def repeats_of(records: Sequence[Record], per_case: int) -> Repeats | None:

@@ -1,11 +1,10 @@
 """Tokens, cost and time."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from math import fsum
 
 from system1_action.core.records import Attempt, Record
-from system1_action.scoring.summary import Latency
 
 
 @dataclass(frozen=True)
@@ -27,13 +26,12 @@ def cost_usd(tokens: int, usd_per_million: float | None) -> float | None:
     return None if usd_per_million is None else tokens * usd_per_million / 1_000_000
 
 
-def latency_of(seconds: Iterable[float | None]) -> Latency:
-    rising = sorted(value for value in seconds if value is not None)
-
-    def nearest_rank(percent: int) -> float | None:
+def percentile(percent: int) -> Callable[[Iterable[float | None]], float | None]:
+    def nearest_rank(seconds: Iterable[float | None]) -> float | None:
+        rising = sorted(value for value in seconds if value is not None)
         return rising[(len(rising) * percent - 1) // 100] if rising else None
 
-    return Latency(p50=nearest_rank(50), p95=nearest_rank(95))
+    return nearest_rank
 
 
 def host_savings_usd(decisions: Sequence[Record], usd_per_million: float | None) -> float | None:

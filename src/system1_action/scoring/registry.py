@@ -1,0 +1,128 @@
+"""The kinds of entry that `summary.py` is written in. Each is the value of a model's field."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, TypeVar, cast, get_args
+
+from pydantic import Field
+
+from system1_action.core import numbers
+from system1_action.core.floors import Direction
+from system1_action.core.intervals import Proportion
+from system1_action.core.vocabulary import Model
+from system1_action.scoring.facts import ScoredRun
+from system1_action.scoring.rates import Cases, Question, Rate
+
+T = TypeVar("T")
+Source = TypeVar("Source")
+S = TypeVar("S", bound="Section")
+
+
+@dataclass(frozen=True)
+class Metric:
+    """A figure that a floor can gate."""
+
+    title: str
+    unit: Callable[[float], str] = numbers.number
+    gated: Callable[[ScoredRun], Proportion | float | None] | None = None
+    """What a floor judges, if not the figure as it is shown. A floor misses None."""
+    needs: tuple[Cases, ...] = ()
+    """What a split must hold for a floor to be met."""
+    is_count: bool = False
+    """It cannot exceed the number of cases that it needs."""
+    needs_host_costs: bool = False
+    rate: Rate | None = None
+    """A rate has an interval and slices."""
+    best: Mapping[Direction, Question] = field(default_factory=dict)
+    """The hits of perfect answers, where the corpus, and not only the answers, limits a rate."""
+
+
+@dataclass(frozen=True)
+class _Entry:
+    value: Callable[[Any], object]
+    metric: Metric | None
+
+
+class Section(Model):
+    """A field that may be null may also be absent, as it is from evidence that is older than it."""
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
+        for info in cls.model_fields.values():
+            if type(None) in get_args(info.annotation):
+                info.default = None
+
+
+def measure(section: type[S], source: object, **given: Any) -> S:
+    return section(**{name: entry.value(source) for name, entry in _entries(section)}, **given)
+
+
+def metrics_in(section: type[Model], prefix: str = "") -> dict[str, Metric]:
+    """By the name that a floor gives each: its path in the section."""
+    found = {}
+    for name, entry in _entries(section):
+        kind = section.model_fields[name].annotation
+        if entry.metric:
+            found[prefix + name] = entry.metric
+        for inner in (kind, *get_args(kind)):
+            if isinstance(inner, type) and issubclass(inner, Section):
+                found |= metrics_in(inner, f"{prefix}{name}.")
+    return found
+
+
+def _entries(section: type[Model]) -> list[tuple[str, _Entry]]:
+    fields = section.model_fields.items()
+    return [(name, one) for name, info in fields for one in info.metadata if type(one) is _Entry]
+
+
+def entry(value: Callable[[Source], T], metric: Metric | None) -> T:
+    """Typed as its value, so that mypy holds the computation to the field's type."""
+    info = Field()
+    info.metadata.append(_Entry(value, metric))
+    return cast(T, info)
+
+
+def figure(value: Callable[[ScoredRun], T], metric: Metric | None = None) -> T:
+    """Any value of a run. With a `metric`, a floor can gate it."""
+    return entry(value, metric)
+
+
+def part(section: type[S]) -> S:
+    return figure(lambda run: measure(section, run))
+
+
+def share(among: Cases, hit: Question) -> Proportion:
+    """A proportion that describes no run's answers, and so has no floor and no slices."""
+    return figure(lambda run: run.tally.proportion(Rate(among, hit)))
+
+
+def rate(
+    title: str,
+    of: Rate,
+    *,
+    gated_among: Cases | None = None,
+    best: Mapping[Direction, Question] | None = None,
+    null_without_cases: bool = False,
+) -> Proportion:
+    among = gated_among or of.among
+
+    def gated(run: ScoredRun) -> Proportion:
+        return run.tally.proportion(Rate(among, of.hit))
+
+    def value(run: ScoredRun) -> Proportion | None:
+        measured = run.tally.proportion(of)
+        return None if null_without_cases and not measured.total else measured
+
+    metric = Metric(title, numbers.percent, gated, (among,), rate=of, best=best or {})
+    return cast(Proportion, figure(value, metric))
+
+
+def count(title: str, among: Cases, hit: Question, *, gated_among: Cases | None = None) -> int:
+    needed = gated_among or among
+
+    def gated(run: ScoredRun) -> int | None:
+        # A count of zero says nothing unless there was a case that could have raised it.
+        return run.tally.count(needed, hit) if run.tally.count(needed) else None
+
+    metric = Metric(title, gated=gated, needs=(needed,), is_count=True)
+    return figure(lambda run: run.tally.count(among, hit), metric)
