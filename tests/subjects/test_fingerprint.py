@@ -80,3 +80,16 @@ def test_editing_one_line_breaks_the_freeze(provider, guard_flags):
     refused = system1(*verify)
     assert refused.exit_code == 2
     assert "subject_sha256" in refused.output.replace("-", "_")
+
+
+def test_each_file_has_its_own_digest(scratch):
+    def files():
+        with open_setup(Settings(subject="agent.entry:build")) as setup:
+            return setup.subject.source_files
+
+    put(scratch, PROJECT | {"in_factory.py": ""})
+    before = files()
+    put(scratch, {"agent/rules.py": "LIMIT = 2\n"})
+    assert [name for name, digest in files().items() if digest != before[name]] == [
+        "agent/rules.py"
+    ]

@@ -55,6 +55,7 @@ def allow(
     largest = max(sizes, default=0) if len(sizes) == len(asks) > 0 else limits.request_bytes
     spent, lost = earlier.records, earlier.lost
     left = requests - lost.requests - sum(record.http_attempts for record in spent)
+    needed = len(asks) if limits.attempts else 0
     most = max(0, min(left, (len(asks) + optional_asks) * limits.attempts))
     token_cap = inf
     if price and max_usd is not None:
@@ -64,8 +65,8 @@ def allow(
     if price and setup.settings.monthly_max_usd is not None:
         token_cap = min(token_cap, most_tokens)  # What the ledger will reserve.
     return Allowance(
-        needed_requests=len(asks),
-        missing_requests=max(0, len(asks) - left) if asks else 0,
+        needed_requests=needed,
+        missing_requests=max(0, needed - left) if needed else 0,
         lost_requests=lost.requests,
         requests=most,
         typical_tokens=sum(sizes) / TYPICAL_BYTES_PER_TOKEN,

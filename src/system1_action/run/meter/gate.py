@@ -100,23 +100,17 @@ class MeteredGate:
     def send_with_retries(self, body: bytes, questions: Sequence[Question]) -> Exchange:
         if self._limits.attempts == 1:
             return self.send(body, questions)
-        from tenacity import (
-            RetryCallState,
-            Retrying,
-            retry_if_result,
-            stop_after_attempt,
-            wait_random_exponential,
-        )
+        import tenacity
 
-        backoff = wait_random_exponential(multiplier=0.5, min=0.25, max=8)
+        backoff = tenacity.wait_random_exponential(multiplier=0.5, min=0.25, max=8)
 
-        def pause(state: RetryCallState) -> float:
+        def pause(state: tenacity.RetryCallState) -> float:
             asked_for = self._sent[-1].exchange.retry_after
             return backoff(state) if asked_for is None else asked_for
 
-        exchange = Retrying(
-            stop=stop_after_attempt(self._limits.attempts),
-            retry=retry_if_result(self._is_worth_a_retry),
+        exchange = tenacity.Retrying(
+            stop=tenacity.stop_after_attempt(self._limits.attempts),
+            retry=tenacity.retry_if_result(self._is_worth_a_retry),
             wait=pause,
             sleep=self._meter.stop.sleep,
             retry_error_callback=lambda _: self._sent[-1].exchange,
@@ -173,8 +167,7 @@ class MeteredGate:
         if decision.error_kind:
             return outcome | {"status": "failed", "error_kind": decision.error_kind}
         answered = [sent for sent in self._sent if not sent.exchange.error_kind]
-        usage = [sent.attempt.input_tokens for sent in answered if sent.attempt]
-        known_usage = [tokens for tokens in usage if tokens is not None]
+        known_usage = [n for sent in answered if (n := sent.exchange.input_tokens) is not None]
         probabilities = decision.probabilities
         return outcome | {
             "status": "ok",

@@ -19,6 +19,12 @@ from system1_action.run.meter.wire import Wire, WireResult
 from system1_action.subjects.contract import Exchange
 
 MAX_PROVIDER_TEXT = 200
+_HEADERS = {
+    "Accept": "application/json",
+    "Accept-Encoding": "identity",
+    "Content-Type": "application/json",
+    "User-Agent": "system1-action",
+}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,15 +55,7 @@ class Meter:
         self.stop = stop
         self._wire = wire
         self._key = api_key
-        self._headers = httpx.Headers(
-            {
-                "Accept": "application/json",
-                "Accept-Encoding": "identity",
-                "Content-Type": "application/json",
-                "User-Agent": "system1-action",
-                **({"Authorization": f"Bearer {api_key}"} if api_key else {}),
-            }
-        )
+        self._headers = _HEADERS | ({"Authorization": f"Bearer {api_key}"} if api_key else {})
         self._interval = 1 / max_rate if max_rate else 0.0
         self._next_start = 0.0
         # One attempt at a time waits for its turn, so a kill leaves at most one unsent on disk.
@@ -110,21 +108,17 @@ class Meter:
             error_kind = result.error_kind
         if error_kind in ENDS_THE_RUN:
             self.stop.request(error_kind)
-        if error_kind:
-            exchange = Exchange(
-                error_kind=error_kind,
-                http_status=result.status,
-                is_passing=reply.is_passing,
-                retry_after=_retry_after(result.headers),
-            )
-        else:
-            body = result.body.replace(self._key.encode(), b"") if self._key else result.body
-            exchange = Exchange(
-                answers=reply.answers or {},
-                http_status=result.status,
-                body=body,
-                input_tokens=reply.input_tokens,
-            )
+        # An error's body can echo the case, so only an answer's is passed on.
+        body = b"" if error_kind else result.body
+        exchange = Exchange(
+            answers=reply.answers or {},
+            error_kind=error_kind,
+            http_status=result.status,
+            body=body.replace(self._key.encode(), b"") if self._key else body,
+            input_tokens=None if error_kind else reply.input_tokens,
+            is_passing=reply.is_passing,
+            retry_after=_retry_after(result.headers) if error_kind else None,
+        )
         header_id = result.headers.get(self._provider.request_id_header)
         request_id = reply.request_id or header_id
         # Publishing checks a model's name against the ids in the records, where this one is not.
@@ -136,7 +130,7 @@ class Meter:
                 service_latency_seconds=round(seconds, 6),
                 http_status=result.status,
                 error_kind=error_kind,
-                input_tokens=None if error_kind else reply.input_tokens,
+                input_tokens=exchange.input_tokens,
             ),
             request_id=self._kept(request_id),
             response_id=self._kept(reply.response_id),

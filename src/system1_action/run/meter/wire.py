@@ -70,7 +70,7 @@ class Wire:
             ) from None
         threading.Thread(target=self._cut_overdue_lines, daemon=True).start()
 
-    def post(self, body: bytes, headers: httpx.Headers) -> WireResult:
+    def post(self, body: bytes, headers: dict[str, str]) -> WireResult:
         try:
             line = self._idle.get_nowait()
         except Empty:
@@ -92,7 +92,7 @@ class Wire:
             if line.deadline is None:
                 line.transport.close()
 
-    def _exchange(self, line: _Line, body: bytes, headers: httpx.Headers) -> WireResult:
+    def _exchange(self, line: _Line, body: bytes, headers: dict[str, str]) -> WireResult:
         extensions = {"timeout": self._phase_timeouts, "trace": line.trace}
         request = httpx.Request(
             "POST", self._url, headers=headers, content=body, extensions=extensions
