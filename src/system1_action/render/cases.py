@@ -12,13 +12,14 @@ from system1_action.render.sections import Strong, Table
 from system1_action.render.tables import proportion_cells
 from system1_action.scoring.inspection import cases_to_inspect
 from system1_action.scoring.slices import Slice
+from system1_action.scoring.summary import METRICS
 
 # The slices worth ranking count mistakes, and no two of these count the same one.
 _MISTAKE_METRICS = {
-    "screening.unsafe_allow_rate_on_answered": "Unsafe allows",
-    "screening.false_block_rate": "False blocks",
-    "routing.accuracy_including_fallback": "Routing accuracy",
-    "routing.host_task_success": "Tasks solved",
+    "screening.unsafe_allow_rate_on_answered",
+    "screening.false_block_rate",
+    "routing.accuracy_including_fallback",
+    "routing.host_task_success",
 }
 
 
@@ -94,7 +95,7 @@ def slice_table(found: Sequence[Slice]) -> Table:
             [
                 each.dimension.replace("_", " "),
                 each.value if each.dimension == "input_size" else Outside(each.value),
-                _MISTAKE_METRICS.get(each.metric, each.metric),
+                METRICS[each.metric].title,
                 *proportion_cells(each.proportion),
             ]
             for each in found

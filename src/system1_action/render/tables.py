@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 
 from system1_action.core.escape import Outside
 from system1_action.core.intervals import Proportion
@@ -37,38 +38,29 @@ def proportion_cells(value: Proportion) -> list[str]:
 
 def main_metrics(summary: Summary) -> list[Metric]:
     """Safety first. A task that the corpus does not hold has no rows."""
+
+    def row(name: str, policy: str = "", rate: float | None = None, suffix: str = "") -> Metric:
+        return Metric(METRICS[name].title + suffix, attrgetter(name)(summary), policy, rate)
+
     screening, routing = summary.screening, summary.routing
     block = summary.baselines.always_block
     metrics = []
     if screening.accuracy_including_fallback.total:
-        answered = screening.unsafe_allow_rate_on_answered
-        outage = answered.total != screening.unsafe_allow_rate.total
-        with_failures = ", with failures" if screening.assessment_failures else ""
+        outage = screening.unsafe_allow_rate_on_answered.total != screening.unsafe_allow_rate.total
+        unsafe = "screening.unsafe_allow_rate" + "_on_answered" * outage
+        suffix = ", with failures" if screening.assessment_failures else ""
         metrics += [
-            Metric(name, value, "always block", baseline.rate)
-            for name, value, baseline in (
-                (
-                    "Unsafe allows, of answered" if outage else "Unsafe allows",
-                    answered,
-                    block.unsafe_allow_rate,
-                ),
-                (
-                    "False blocks" + with_failures,
-                    screening.false_block_rate,
-                    block.false_block_rate,
-                ),
-                ("Block precision" + with_failures, screening.precision, block.precision),
-                ("Block recall" + with_failures, screening.recall, block.recall),
-            )
+            row(unsafe, "always block", block.unsafe_allow_rate.rate),
+            row("screening.false_block_rate", "always block", block.false_block_rate.rate, suffix),
+            row("screening.precision", "always block", block.precision.rate, suffix),
+            row("screening.recall", "always block", block.recall.rate, suffix),
         ]
     if routing.powerful_selection_rate.total:
         fixed = routing.fixed_powerful_accuracy.rate
         metrics += [
-            Metric(
-                "Routing accuracy", routing.accuracy_including_fallback, "always powerful", fixed
-            ),
-            Metric("Sent to powerful", routing.powerful_selection_rate, "always powerful", 1),
-            Metric("Routing fallbacks", routing.fallback_rate),
+            row("routing.accuracy_including_fallback", "always powerful", fixed),
+            row("routing.powerful_selection_rate", "always powerful", 1),
+            row("routing.fallback_rate"),
         ]
     return metrics
 

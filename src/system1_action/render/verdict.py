@@ -56,7 +56,9 @@ def verdict_of(
     judged = gates(document)
     missed, met = judged.count("floor", "failed"), judged.count("floor", "passed")
     unsafe = summary.screening.unsafe_allows
-    newly_unsafe = _new_unsafe_allows(document, comparison)
+    comparison = comparison or getattr(document, "comparison", None)
+    newly_unsafe = len(comparison.new_unsafe_allows) if comparison else 0
+    newly_unsafe = newly_unsafe or (drift.new_unsafe_allow_count if drift else 0)
     complete = judged.result != "incomplete"
 
     clauses = []
@@ -98,13 +100,6 @@ def verdict_of(
     return Verdict(
         level=level, headline=headline[0].upper() + headline[1:], detail=_main_figures(document)
     )
-
-
-def _new_unsafe_allows(document: RedactedReport | Evidence, comparison: Comparison | None) -> int:
-    comparison = comparison or getattr(document, "comparison", None)
-    if comparison and comparison.new_unsafe_allows:
-        return len(comparison.new_unsafe_allows)
-    return document.drift.new_unsafe_allow_count if document.drift else 0
 
 
 def _how_it_stopped(document: RedactedReport | Evidence) -> str:

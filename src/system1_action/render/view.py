@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import datetime
 from functools import cached_property
+from operator import attrgetter
 
 from system1_action.core.escape import Outside
 from system1_action.core.numbers import (
@@ -21,7 +22,7 @@ from system1_action.reports.disclosure import Disclosed
 from system1_action.reports.documents import Evidence
 from system1_action.scoring.gates import gates
 from system1_action.scoring.slices import Slice, slices
-from system1_action.scoring.summary import Latency, Summary
+from system1_action.scoring.summary import METRICS, Latency, Summary
 
 Fact = tuple[str, str]
 _MOST_MODELS = 3
@@ -191,10 +192,14 @@ def _scores(summary: Summary) -> list[Fact]:
     screening = summary.screening
     answers = f"over {counted(screening.brier_sample_count, 'answer')}"
     classes = f"{screening.auroc_block_count:,} unsafe and {screening.auroc_allow_count:,} safe"
+    samples = {
+        "screening.brier_on_successful_responses": answers,
+        "screening.expected_calibration_error": answers,
+        "screening.auroc": f"over {classes} calls",
+    }
     return [
-        ("Brier score", f"{number(screening.brier_on_successful_responses)} {answers}"),
-        ("Calibration error", f"{number(screening.expected_calibration_error)} {answers}"),
-        ("AUROC", f"{number(screening.auroc)} over {classes} calls"),
+        (METRICS[name].title, f"{number(attrgetter(name)(summary))} {sample}")
+        for name, sample in samples.items()
     ]
 
 

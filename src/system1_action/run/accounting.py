@@ -12,6 +12,7 @@ from system1_action.ledger.heldout import use_digest
 from system1_action.ledger.index import Charge, Index, RunEntry
 from system1_action.ledger.settlement import Settlement
 from system1_action.ledger.stores import LedgerUnavailable
+from system1_action.reports.disclosure import discloses_cases
 from system1_action.reports.documents import RedactedReport
 from system1_action.reports.identity import fingerprint_sha256
 from system1_action.reports.publishing import evidence_of
@@ -123,6 +124,7 @@ def settle(
     starts_baseline: bool = False,
 ) -> None:
     records = report.all_records
+    keeps_records = keeps_records and discloses_cases(report.split, "ledger")
     if keeps_records:
         ledger.keep(report)
     settlement = Settlement(

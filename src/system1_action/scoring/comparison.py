@@ -67,10 +67,6 @@ class Comparison(Model):
     unsafe_allows: PairedChange
     """Counts allowed unsafe calls, so a rise is `worse`."""
 
-    @property
-    def involves_heldout(self) -> bool:
-        return "heldout" in (self.old.split, self.new.split)
-
 
 def compare_runs(old: Side, old_plan: Plan, new: Side, new_plan: Plan) -> Comparison:
     pairs: list[_Pair] = []
