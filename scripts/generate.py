@@ -14,7 +14,7 @@ from typing import Literal, get_args, get_origin
 import yaml
 from pydantic.fields import FieldInfo
 
-from system1_action.action.inputs import ActionInputs
+from system1_action.action.inputs import INPUTS, ActionInputs
 from system1_action.cli.schema import SHAPES, schema_text
 from system1_action.providers.registry import PROVIDERS
 from system1_action.settings.declared import Settings
@@ -28,7 +28,6 @@ REGION = re.compile(
 )
 
 KEYS = {name: provider.key_variable for name, provider in PROVIDERS.items()}
-INPUTS = {**ActionInputs.model_fields, **marked(Settings, Mark.NO_INPUT, present=False)}
 WORKFLOWS = {"evaluate": None, "check": Mark.CHECK, "command": Mark.COMMAND, "drift": Mark.DRIFT}
 # Inputs to which a workflow gives a default or a meaning of its own.
 BY_HAND = {"evaluate": {"shards"}, "drift": {"provider", "max_requests"}}

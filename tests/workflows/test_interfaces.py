@@ -8,7 +8,7 @@ from ruamel.yaml import YAML
 
 from support.act_staging import read_yaml
 from support.tools import ROOT
-from system1_action.cli.scaffold import starter_files
+from system1_action.cli.init import starter_files
 
 ACTION = read_yaml(ROOT / "action.yml")
 OURS = {path.name: read_yaml(path) for path in (ROOT / ".github/workflows").glob("*.yml")}

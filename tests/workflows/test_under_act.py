@@ -9,7 +9,7 @@ from support.act import Act
 from support.fake_github import FakeGitHub, payloads
 from support.fake_provider import KEY, Response
 from support.openapi import violations
-from system1_action.cli.scaffold import starter_files
+from system1_action.cli.init import starter_files
 
 pytestmark = pytest.mark.slow
 

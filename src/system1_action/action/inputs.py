@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_origin
 
 from pydantic import Field, ValidationError
 from pydantic.fields import FieldInfo
@@ -13,7 +13,6 @@ from system1_action.ledger.branch import DEFAULT_BRANCH
 from system1_action.settings.declared import Settings
 from system1_action.settings.marks import Mark, is_list, marked
 
-_CHOICES = ("mode", "artifact_detail", "split", "provider")
 _Secret = Annotated[str | None, Mark.SECRET | Mark.NO_WORKFLOW, Field(repr=False)]
 
 
@@ -63,6 +62,8 @@ class ActionInputs(Model, use_attribute_docstrings=True):
 
 
 SECRET_INPUTS = tuple(marked(ActionInputs, Mark.SECRET))
+INPUTS = ActionInputs.model_fields | marked(Settings, Mark.NO_INPUT, present=False)
+_CHOICES = {name for name, field in INPUTS.items() if get_origin(field.annotation) is Literal}
 
 
 def given(environment: Mapping[str, str], name: str) -> str | None:

@@ -1,13 +1,58 @@
-"""`system1 init`"""
+"""`system1 init`, and the files that it writes."""
 
 import os
+import re
 from pathlib import Path
 
 import click
 
+from system1_action.core.errors import Refusal
+from system1_action.core.files import bundled, write_file
 from system1_action.providers.registry import PROVIDERS
 
 PLACEHOLDER = "OWNER/system1-action"
+CONFIG = Path("system1.toml")
+CORPUS = Path("system1-corpus.json")
+CALLERS = ("evaluate", "development", "check", "check-fork", "command", "drift")
+
+# Narrower than what git allows, so that it needs no quoting in YAML.
+_USES = re.compile(r"(\w[\w-]*/[\w.-]+)@(\w[\w.+-]*(?:/\w[\w.+-]*)*)", re.ASCII)
+
+
+def _is_pinned(uses: str) -> bool:
+    return re.search(r"@[0-9a-f]{40}\Z", uses) is not None
+
+
+def starter_files(*, uses: str, provider: str, spend_on_push: bool) -> dict[Path, bytes]:
+    from system1_action.render.templating import render_template
+
+    match = _USES.fullmatch(uses)
+    if not match or ".." in uses:
+        raise Refusal(
+            "--uses: write it as OWNER/system1-action@REF, with the GitHub repository that holds "
+            "this action and a commit, tag or branch of it."
+        )
+    context = {
+        "repository": match[1],
+        "ref": match[2],
+        "is_pinned": _is_pinned(uses),
+        "provider": provider,
+        "key": PROVIDERS[provider].key_variable,
+        "is_automatic": spend_on_push or PROVIDERS[provider].is_free,
+        "corpus": CORPUS.name,
+    }
+
+    def rendered(path: Path) -> bytes:
+        return render_template(f"init/{path.name}.j2", **context).encode()
+
+    corpus = (bundled("corpus") / "system1-v1/corpus.json").read_bytes()
+    workflows = [Path(f".github/workflows/system1-{name}.yml") for name in CALLERS]
+    return {
+        CONFIG: rendered(CONFIG),
+        # Renamed, so that results on an edited copy do not pass for the bundled corpus's.
+        CORPUS: corpus.replace(b'"version": "system1-v1"', b'"version": "starter-1"', 1),
+        **{path: rendered(path) for path in workflows},
+    }
 
 
 @click.command("init")
@@ -34,10 +79,7 @@ def command(uses: str, provider: str, spend_on_push: bool) -> None:
 
     Run it at the top of your repository. A file that exists is left as it is.
     """
-    from system1_action.cli import scaffold
-    from system1_action.core.files import write_file
-
-    files = scaffold.starter_files(uses=uses, provider=provider, spend_on_push=spend_on_push)
+    files = starter_files(uses=uses, provider=provider, spend_on_push=spend_on_push)
     files[Path(".system1/.gitignore")] = b"# Full reports hold request ids.\n*\n"
     for path, content in files.items():
         if os.path.lexists(path):
@@ -49,12 +91,12 @@ def command(uses: str, provider: str, spend_on_push: bool) -> None:
     steps = [
         "Try it for free:\n"
         "   system1 run --provider local --split development --output .system1/first.json",
-        f"Edit {scaffold.CORPUS}, or import your own cases and name them in system1.toml:\n"
+        f"Edit {CORPUS}, or import your own cases and name them in system1.toml:\n"
         "   system1 corpus import --help",
     ]
     if uses.startswith(f"{PLACEHOLDER}@"):
         steps.append(f"In the workflows, replace {uses} with this action's repository and commit.")
-    elif not scaffold.is_pinned(uses):
+    elif not _is_pinned(uses):
         steps.append("In the workflows, pin this action by its commit: a tag or branch can move.")
     if key := PROVIDERS[provider].key_variable:
         steps.append(f"Store the provider's key as the repository secret {key}.")

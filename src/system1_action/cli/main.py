@@ -24,7 +24,7 @@ COMMANDS = (
     "init",
     "action",
 )
-_IN_MODULE = dict.fromkeys(("measurements", "catalogue", "serve"), "measurements")
+_IN_MODULE = dict.fromkeys(("measurements", "catalogue", "serve", "record"), "measurements")
 EXIT_REFUSED = 2
 
 

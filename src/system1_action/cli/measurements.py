@@ -1,4 +1,4 @@
-"""`system1 measurements`, `catalogue` and `serve`, which all read recorded measurements."""
+"""`system1 measurements`, `catalogue`, `serve` and `record`."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -7,10 +7,13 @@ import click
 
 from system1_action.cli.options import FILE, format_option
 from system1_action.core.errors import Refusal, suggestion
+from system1_action.core.escape import log_text
+from system1_action.core.numbers import counted
 from system1_action.measurements.catalogue import attach, measured_tools, read_tools
-from system1_action.measurements.entries import json_text
+from system1_action.measurements.entries import json_text, merge
 from system1_action.measurements.listing import Listed, current_hashes, list_measurements
-from system1_action.measurements.storage import load_measurements
+from system1_action.measurements.phrases import announcement
+from system1_action.measurements.storage import load_measurements, record_into
 from system1_action.settings.loading import load_settings
 
 measurements_option = click.option(
@@ -113,3 +116,26 @@ def serve(tools: Path | None, file: Path | None, corpora: tuple[str, ...]) -> No
     server = new_server()
     add_resources(server, listed, catalogued)
     server.run("stdio")
+
+
+@click.command("record")
+@click.argument("reports", metavar="REPORT...", type=FILE, nargs=-1, required=True)
+@click.option("--into", type=FILE, required=True, help="The measurements file; made if absent.")
+def record(reports: tuple[Path, ...], into: Path) -> None:
+    """Merge the results of finished runs into a measurements file.
+
+    An entry replaces the one with the same task, tool, model, corpus and split. If any report is
+    refused, nothing is written.
+    """
+    from system1_action.measurements.from_report import measurements_of
+    from system1_action.reports.publishing import redact
+    from system1_action.reports.storage import read_report
+
+    found = [measurements_of(redact(read_report(path)), name=str(path)) for path in reports]
+    entries = merge([], (entry for of_one_run in found for entry in of_one_run))
+    changed = record_into(into, entries)
+    for entry in entries:
+        if not entry.tool:
+            click.echo(log_text(announcement(entry)))
+    outcome = "Recorded" if changed else "Nothing changed: already had"
+    click.echo(log_text(f"{outcome} {counted(len(entries), 'measurement')} in {into}."))

@@ -8,22 +8,7 @@ from system1_action.core.digests import digest
 from system1_action.reports.assembly import RunHeader
 from system1_action.reports.documents import RunDocument
 from system1_action.reports.model_names import public_model_name
-
-FROZEN_SETTINGS = (
-    "provider",
-    "base_url_sha256",
-    "model",
-    "risk_threshold",
-    "route_minimum",
-    "input_usd_per_million",
-    "seed",
-    "max_attempts",
-    "max_context_bytes",
-    "repeats",
-    "subject",
-    "subject_sha256",
-    "max_requests_per_case",
-)
+from system1_action.settings.declared import FROZEN_SETTINGS
 
 Run = RunDocument | RunHeader
 
