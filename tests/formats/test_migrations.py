@@ -10,6 +10,7 @@ from support.command import system1
 from system1_action.action.stored.artifacts import Stored
 from system1_action.core.errors import Refusal
 from system1_action.core.migrations import STEPS, migrate
+from system1_action.corpus.loading import load_corpus
 from system1_action.ledger.book import Ledger
 from system1_action.ledger.stores import FolderStore, LedgerUnavailable
 from system1_action.measurements import load_measurements
@@ -88,6 +89,18 @@ def test_an_attempt_is_stepped_up_and_a_newer_one_is_unknown(monkeypatch):
     monkeypatch.setitem(STEPS, "system1-attempt/0", lambda value: renamed(value, "try_", "attempt"))
     assert attempt(format="system1-attempt/0", try_=3) == 3
     assert attempt(format="system1-attempt/2", attempt=3) is None
+
+
+def test_a_corpus_is_stepped_up_and_a_newer_one_refused(monkeypatch, tmp_path):
+    path = tmp_path / "corpus.json"
+    older = renamed(sample("corpus"), "version", "name") | {"format": "system1-corpus/0"}
+    path.write_text(json.dumps(older))
+    monkeypatch.setitem(STEPS, older["format"], lambda value: renamed(value, "name", "version"))
+    assert load_corpus(str(path)) == load_corpus(str(SAMPLES / "corpus-1.json"))
+    path.write_text(json.dumps(sample("corpus") | {"format": "system1-corpus/2"}))
+    with pytest.raises(Refusal, match="a newer version wrote"):
+        load_corpus(str(path))
+    assert "a newer version wrote" in system1("corpus", "check", path).output
 
 
 def test_a_measurement_is_stepped_up_and_a_newer_one_refused(monkeypatch, tmp_path):

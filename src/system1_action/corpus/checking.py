@@ -9,6 +9,7 @@ from system1_action.core.digests import canonical_json, sha256
 from system1_action.core.errors import Refusal
 from system1_action.core.files import parse_json
 from system1_action.core.intervals import effective_size, wilson_interval
+from system1_action.core.migrations import migrate
 from system1_action.core.vocabulary import LABELS, RunSplit
 from system1_action.corpus.cases import Case, Corpus
 from system1_action.corpus.importing.arguments import check_arguments
@@ -64,6 +65,7 @@ def check_corpus(text: str, *, name: str, max_context_bytes: int | None = None) 
     """Errors, then warnings, then notes, each in file order. Bad text never raises."""
     try:
         document = parse_json(text.removeprefix("\ufeff"), name="the file")
+        document = migrate(document, Corpus.format, name="the file")
     except Refusal as refusal:
         return [Finding("error", "format", name, line_of_bad_json(text), str(refusal))]
     if problem := shape_problem(document):

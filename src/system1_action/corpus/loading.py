@@ -11,6 +11,7 @@ from pydantic_core import to_json
 
 from system1_action.core.errors import Refusal, describe_problem, refusal_listing, suggestion
 from system1_action.core.files import MEGABYTE, bundled, read_json, write_file
+from system1_action.core.migrations import migrate
 from system1_action.core.records import HostOutcome, Outcomes
 from system1_action.corpus.cases import Case, CaseEvidence, Corpus, Tool
 
@@ -57,6 +58,7 @@ def load_corpus(name: str) -> Corpus:
 
 
 def parse_corpus(document: Any, *, name: str) -> Corpus:
+    document = migrate(document, Corpus.format, name=name)
     heading = f"{name}: is not a valid corpus."
     if problem := shape_problem(document):
         raise refusal_listing(heading, [problem])

@@ -71,7 +71,7 @@ def validate_document(value: Any, *, name: str) -> Document:
         ) from None
     if problem := _incoherence(stored):
         raise Refusal(f"{name}: {problem}. Restore the original, or run again.")
-    figures = {
+    figures: dict[str, Any] = {
         "summary": summary_of(stored, stored.status, stored.all_records),
         "http_attempts": sum(record.http_attempts for record in stored.all_records),
     }
