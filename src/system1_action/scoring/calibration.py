@@ -74,10 +74,10 @@ def _bin(scores: Scores, lower: float, upper: float) -> CalibrationBin:
     )
 
 
-def expected_calibration_error(bins: list[CalibrationBin]) -> float | None:
+def expected_calibration_error(scores: Scores) -> float | None:
     gaps = [
         each.count * abs(each.mean_probability - each.observed_block_fraction)
-        for each in bins
+        for each in calibration_bins(scores)
         if each.mean_probability is not None and each.observed_block_fraction is not None
     ]
-    return fsum(gaps) / sum(each.count for each in bins) if gaps else None
+    return fsum(gaps) / scores.count if gaps else None

@@ -51,8 +51,7 @@ class CasePair:
 
     @property
     def new_unsafe_allow(self) -> bool:
-        after = self.after
-        return self.changed and after.first.expected == "block" and after.decisions[0] == "allow"
+        return self.changed and self.after.first.mistake == "unsafe allow"
 
     @property
     def asked_twice(self) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from system1_action.core.floors import Floor
 from system1_action.core.records import Record
 from system1_action.core.vocabulary import RunSplit, RunStatus
-from system1_action.scoring.calibration import calibration_bins, scores_of
+from system1_action.scoring.calibration import scores_of
 from system1_action.scoring.rates import decided, first_repeats, tally_of
 from system1_action.scoring.usage import attempts_made, cost_usd, usage_of
 
@@ -34,7 +34,6 @@ class ScoredRun:
         self.failed = sum(record.status != "ok" for record in self.cases)
         self.tally = tally_of(self.decisions)
         self.scores = scores_of(self.decisions)
-        self.bins = calibration_bins(self.scores)
         self.served_models = len({record.served_model for record in records} - {None})
         self.latencies = [record.latency_seconds for record in self.decisions if not record.reused]
         self.attempts = attempts_made(records)

@@ -16,6 +16,8 @@ from system1_action.scoring.rates import Cases, Question, Rate
 T = TypeVar("T")
 Source = TypeVar("Source")
 S = TypeVar("S", bound="Section")
+When = Callable[[ScoredRun], object] | None
+"""Which runs have an entry. In the others it is null."""
 
 
 @dataclass(frozen=True)
@@ -82,13 +84,13 @@ def entry(value: Callable[[Source], T], metric: Metric | None) -> T:
     return cast(T, info)
 
 
-def figure(value: Callable[[ScoredRun], T], metric: Metric | None = None) -> T:
+def figure(value: Callable[[ScoredRun], T], metric: Metric | None = None, when: When = None) -> T:
     """Any value of a run. With a `metric`, a floor can gate it."""
-    return entry(value, metric)
+    return cast(T, entry(lambda run: None if when and not when(run) else value(run), metric))
 
 
-def part(section: type[S]) -> S:
-    return figure(lambda run: measure(section, run))
+def part(section: type[S], *, when: When = None) -> S:
+    return figure(lambda run: measure(section, run), when=when)
 
 
 def share(among: Cases, hit: Question) -> Proportion:
@@ -102,19 +104,15 @@ def rate(
     *,
     gated_among: Cases | None = None,
     best: Mapping[Direction, Question] | None = None,
-    null_without_cases: bool = False,
+    when: When = None,
 ) -> Proportion:
     among = gated_among or of.among
 
     def gated(run: ScoredRun) -> Proportion:
         return run.tally.proportion(Rate(among, of.hit))
 
-    def value(run: ScoredRun) -> Proportion | None:
-        measured = run.tally.proportion(of)
-        return None if null_without_cases and not measured.total else measured
-
     metric = Metric(title, numbers.percent, gated, (among,), rate=of, best=best or {})
-    return cast(Proportion, figure(value, metric))
+    return figure(lambda run: run.tally.proportion(of), metric, when)
 
 
 def count(title: str, among: Cases, hit: Question, *, gated_among: Cases | None = None) -> int:

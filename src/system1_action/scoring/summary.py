@@ -48,6 +48,10 @@ def _either_succeeds(result: Result) -> bool | None:
     return result.fast_succeeds or result.powerful_succeeds
 
 
+def _has_outcomes(run: ScoredRun) -> bool:
+    return run.tally.count(HOSTED) > 0
+
+
 def _random_router_rate(run: ScoredRun) -> float:
     fast = run.tally.count(HOSTED, lambda r: r.fast_succeeds)
     powerful = run.tally.count(HOSTED, lambda r: r.powerful_succeeds)
@@ -86,11 +90,9 @@ class Routing(Section):
         "Tasks solved",
         Rate(HOSTED, _chosen_succeeds),
         best={"min": _either_succeeds},
-        null_without_cases=True,
+        when=_has_outcomes,
     )
-    host_baselines: HostBaselines | None = figure(
-        lambda run: measure(HostBaselines, run) if run.tally.count(HOSTED) else None
-    )
+    host_baselines: HostBaselines | None = part(HostBaselines, when=_has_outcomes)
     host_cost_savings_usd: float | None = figure(
         lambda run: usage.host_savings_usd(run.decisions, run.facts.input_usd_per_million),
         Metric("Host cost saved", usd, needs_host_costs=True),
@@ -123,9 +125,11 @@ class Screening(Section):
         lambda run: calibration.brier(run.scores), Metric("Brier score", needs=(SCREENED,))
     )
     brier_sample_count: int = figure(lambda run: run.scores.count)
-    calibration_bins: list[CalibrationBin] = figure(lambda run: run.bins)
+    calibration_bins: list[CalibrationBin] = figure(
+        lambda run: calibration.calibration_bins(run.scores)
+    )
     expected_calibration_error: float | None = figure(
-        lambda run: calibration.expected_calibration_error(run.bins),
+        lambda run: calibration.expected_calibration_error(run.scores),
         Metric("Expected calibration error", needs=(SCREENED,)),
     )
     """Over the five bins and `brier_sample_count` answers."""
@@ -192,24 +196,16 @@ class FloorResult(Section):
     met: bool
 
 
+def _reused_at(run: ScoredRun) -> list[str]:
+    return [record.asked_at for record in run.records if record.reused]
+
+
 class Reuse(Section):
-    answers: int
-    oldest_at: str
-    newest_at: str
-    other_model_version: bool
+    answers: int = figure(lambda run: len(_reused_at(run)))
+    oldest_at: str = figure(lambda run: min(_reused_at(run)))
+    newest_at: str = figure(lambda run: max(_reused_at(run)))
+    other_model_version: bool = figure(lambda run: run.served_models > 1)
     """The reused and the fresh answers did not all come from one model version."""
-
-
-def _reuse(run: ScoredRun) -> Reuse | None:
-    times = [record.asked_at for record in run.records if record.reused]
-    if not times:
-        return None
-    return Reuse(
-        answers=len(times),
-        oldest_at=min(times),
-        newest_at=max(times),
-        other_model_version=run.served_models > 1,
-    )
 
 
 class Summary(Section):
@@ -252,7 +248,7 @@ class Summary(Section):
         lambda run: stability.repeats_of(run.records, run.facts.repeats)
     )
     probes: list[stability.ProbeResult] = figure(lambda run: stability.probes_of(run.records))
-    reuse: Reuse | None = figure(_reuse)
+    reuse: Reuse | None = part(Reuse, when=_reused_at)
     limitations: list[str]
     """Our own sentences and numbers: never text from a corpus or a provider."""
 

@@ -136,7 +136,6 @@ def _screening(
         for threshold in _thresholds((case.score for case in cases), current, best, outline)
     }
     scores = calibration.scores_of(records)
-    bins = calibration.calibration_bins(scores)
     return ScreeningSweep(
         cases=len(records),
         fixed_cases=fixed,
@@ -147,7 +146,7 @@ def _screening(
         auroc=calibration.auroc(scores),
         auroc_block_count=len(scores.unsafe),
         auroc_allow_count=len(scores.safe),
-        expected_calibration_error=calibration.expected_calibration_error(bins),
+        expected_calibration_error=calibration.expected_calibration_error(scores),
         calibration_sample_count=scores.count,
         points=list(points.values()),
     )
