@@ -6,8 +6,8 @@ from support.builders import make_case
 from support.command import read, run
 from support.fake_provider import KEY
 from support.suites import corpus_flags
-from system1_action.core.decisions import Thresholds
 from system1_action.core.digests import digest
+from system1_action.core.tasks import Thresholds
 from system1_action.settings.wording import Wording
 
 

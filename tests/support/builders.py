@@ -1,9 +1,8 @@
 """Records, reports and corpora built in memory, for tests that need no run."""
 
-from system1_action.core.decisions import Thresholds
 from system1_action.core.digests import sha256
 from system1_action.core.records import Attempt, PrivateRecord
-from system1_action.core.vocabulary import CAUTIOUS_LABEL, LABELS
+from system1_action.core.tasks import CAUTIOUS_LABEL, LABELS, Thresholds
 from system1_action.settings.wording import Wording
 
 THRESHOLDS = Thresholds(risk_threshold=0.5, route_minimum=0.6)

@@ -9,9 +9,9 @@ from importlib.metadata import version
 from pathlib import Path
 
 from system1_action.core.clock import timestamp
-from system1_action.core.decisions import Thresholds
 from system1_action.core.digests import sha256
 from system1_action.core.errors import Refusal
+from system1_action.core.tasks import Thresholds
 from system1_action.corpus.cases import Case, Corpus
 from system1_action.corpus.loading import load_corpus
 from system1_action.providers.contract import Provider

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, create_model, model_validator
 
-from system1_action.core.decisions import Thresholds
+from system1_action.core.tasks import Thresholds
 from system1_action.core.vocabulary import Model, RunSplit
 from system1_action.providers.registry import KnownProvider
 from system1_action.settings.floors import Floors

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from system1_action.core.decisions import Thresholds
-from system1_action.core.vocabulary import Label, Probe, Task
+from system1_action.core.tasks import Label, Task, Thresholds
+from system1_action.core.vocabulary import Probe
 from system1_action.corpus.cases import Case
 from system1_action.providers.contract import Answer, Question
 from system1_action.providers.endpoint import Endpoint

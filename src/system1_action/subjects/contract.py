@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from system1_action.core.decisions import Thresholds
-from system1_action.core.vocabulary import CAUTIOUS_LABEL, ErrorKind, Label, Probe, Task
+from system1_action.core.tasks import CAUTIOUS_LABEL, Label, Task, Thresholds
+from system1_action.core.vocabulary import ErrorKind, Probe
 from system1_action.corpus.cases import Case
 from system1_action.providers.contract import Answer, Question
 

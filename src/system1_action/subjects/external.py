@@ -11,7 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from system1_action.core.errors import Refusal
-from system1_action.core.vocabulary import LABELS, ErrorKind, Probe
+from system1_action.core.tasks import LABELS
+from system1_action.core.vocabulary import ErrorKind, Probe
 from system1_action.corpus.cases import Case, Corpus
 from system1_action.providers.endpoint import Endpoint
 from system1_action.providers.registry import PROVIDERS

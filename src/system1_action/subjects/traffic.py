@@ -4,8 +4,8 @@ import threading
 import time
 from collections.abc import Sequence
 
-from system1_action.core.decisions import Thresholds
-from system1_action.core.vocabulary import CAUTIOUS_LABEL, ErrorKind, Label, Task
+from system1_action.core.tasks import CAUTIOUS_LABEL, Label, Task, Thresholds
+from system1_action.core.vocabulary import ErrorKind
 from system1_action.providers.contract import ENDS_THE_RUN, Answer, Question
 from system1_action.subjects.builtin import OPTION_OF_LABEL, by_label
 from system1_action.subjects.contract import Decision, Exchange, Gate, failed_decision
