@@ -8,7 +8,7 @@ import pytest
 
 from support.action import CONFIG, World
 from support.command import read, run, run_arguments, spawn, system1
-from support.fake_provider import steady_probability
+from support.fake_provider import Response, steady_probability
 from system1_action.measurements import load_measurements
 
 pytestmark = pytest.mark.slow
@@ -84,3 +84,47 @@ def test_measurements_are_read_and_added_to(release, provider):
 
     after = load_measurements(Path("measurements.json"))
     assert before and len(after) == 2 * len(before) and all(entry in after for entry in before)
+
+
+@pytest.mark.parametrize("output", ["held.json", "from-the-ledger.json"])
+def test_an_aborted_held_out_run_is_finished_with_seven_requests(release, provider, output):
+    release.system1(*run_arguments(provider, output="dev.json"))
+    provider.requests.clear()
+    provider.script = lambda seen: Response(402) if seen.number == 6 else 0.1
+    frozen = ("--freeze-from", "dev.json")
+    held = release.system1(*run_arguments(provider, *frozen, split="heldout", output="held.json"))
+    assert held.returncode == 3 and read("held.json")["summary"]["successful_assessments"] == 5
+    began = read("held.json")["implementation_sha256"]
+
+    more = ("--resume", "--retry-failed", "--max-requests", 13)
+    result = run(provider, *frozen, *more, split="heldout", output=output)
+
+    report = read(output)
+    assert (result.exit_code, len(provider.requests) - 6) == (0, 7)
+    assert report["summary"]["successful_assessments"] == 12
+    assert [each["implementation_sha256"] for each in report["began_under"]] == [began]
+    assert began != report["implementation_sha256"] and began[:8] in result.stdout
+
+
+def test_its_freeze_is_renewed_with_no_request(release, provider):
+    release.system1(*run_arguments(provider, output="dev.json"))
+    refused = run(provider, "--freeze-from", "dev.json", split="heldout")
+    assert refused.exit_code == 2 and "--max-requests 0 --reuse dev.json" in refused.stderr
+
+    run(provider, "--reuse", "dev.json", "--max-requests", 0, output="new.json")
+
+    assert len(provider.requests) == 12
+    assert run(provider, "--freeze-from", "new.json", split="heldout").exit_code == 0
+
+
+@pytest.mark.parametrize("detail", ["cases", "aggregate"])
+def test_a_workflow_renews_its_freeze_with_no_request(release, tmp_path, detail):
+    with World(tmp_path) as world:
+        release.run_step(world.step(artifact_detail=detail))
+        refused = world.run(split="heldout")
+        assert refused.code == 2 and "max-requests: 0" in refused.summary
+
+        renewed = world.run(max_requests=0, api_key=None, artifact_detail=detail)
+
+        assert renewed.evidence["can_serve_as_freeze"] and not renewed.requests
+        assert world.run(split="heldout").code == 0

@@ -30,7 +30,7 @@ def test_one_changed_case_costs_one_request(provider, cases):
     assert (read()["http_attempts"], summary["reported_input_tokens"]) == (1, 120)
 
 
-def test_a_threshold_change_is_rescored_with_no_key_and_is_no_freeze(provider, cases):
+def test_a_threshold_change_is_rescored_with_no_key_and_is_a_freeze(provider, cases):
     Path("public.json").write_text(system1("report", "old.json", "--format", "redacted").stdout)
     flags = [*corpus_flags(cases, budget=0), "--base-url", provider.url, "--risk-threshold", 0.95]
     rescoring = ["--reuse", "public.json", "--baseline", "old.json", "--output", "report.json"]
@@ -39,7 +39,7 @@ def test_a_threshold_change_is_rescored_with_no_key_and_is_no_freeze(provider, c
     assert (result.exit_code, provider.requests) == (0, [])
     assert sorted(read()["comparison"]["broken"]) == ["d000", "d004", "d008"]
     assert result.stdout.startswith("3 new unsafe allows")
-    assert "reused" in system1("verify", "report.json", *flags).stderr
+    assert system1("verify", "report.json", *flags).exit_code == 0
 
 
 @pytest.mark.parametrize("change", ["wording", "model", "address"])

@@ -12,7 +12,7 @@ from system1_action.action.posting.results import Presentation, read_presentatio
 from system1_action.action.runner import Console, Remarks, Runner
 from system1_action.action.stored.answers import choose_answers, choose_baseline
 from system1_action.action.stored.artifacts import development_shelf, last_attempt
-from system1_action.action.stored.freezes import require_freeze
+from system1_action.action.stored.freezes import find_freeze
 from system1_action.action.trust.files import Files, read_settings
 from system1_action.action.trust.target import Target, check_place
 from system1_action.core.errors import Refusal
@@ -27,7 +27,7 @@ from system1_action.corpus.loading import (
     parse_corpus,
 )
 from system1_action.providers.registry import PROVIDERS
-from system1_action.reports.publishing import evidence_of
+from system1_action.reports.freeze import freeze_problems
 from system1_action.run.context import Context, Inputs
 from system1_action.run.setup import Setup, open_setup
 from system1_action.settings.declared import Settings
@@ -116,20 +116,17 @@ def _earlier_documents(
 ) -> tuple[Inputs, Remarks]:
     settings, remote, run_id = setup.settings, files.remote, options.inputs.freeze_run_id
     shelf = development_shelf(remote, console, options.settings.name)
-    freeze, freeze_name, remarks = None, str(settings.freeze_from), Remarks()
-    if settings.freeze_from:
-        freeze = evidence_of(files.document("freeze-from", settings.freeze_from))
-    elif settings.split == "heldout" or run_id:
-        found = require_freeze(shelf, setup.header, run_id)
-        freeze, freeze_name = found.evidence, found.name
-        remarks = Remarks([f"The freeze holds. It comes from {found.name}."])
+    freeze, remarks = None, Remarks()
+    if settings.freeze_from or settings.split == "heldout" or run_id:
+        freeze = find_freeze(files, shelf, setup, run_id)
+        if freeze.document and not (freeze.path or freeze_problems(freeze.document, setup.header)):
+            remarks = Remarks([f"The freeze holds. It comes from {freeze.name}."])
     baseline, of_baseline = (
         (None, Remarks()) if options.is_sharded else choose_baseline(options, files, shelf)
     )
     resumes = options.inputs.mode == "run" and remote.event.attempt > 1 and options.publishes_cases
     inputs = Inputs(
         freeze=freeze,
-        freeze_name=freeze_name,
         baseline=baseline,
         reuse=choose_answers(options, files, shelf, baseline, setup),
         earlier_attempt=last_attempt(remote, console, files.folders.name) if resumes else None,

@@ -93,6 +93,8 @@ class Record:
     attempts: tuple[Attempt, ...] = ()
     reused: bool = False
     """Taken from an earlier report: this run made no attempt for it and paid nothing."""
+    from_clean_run: bool = False
+    """Reused, and only ever out of complete runs with no failed assessment."""
     resent: bool = False
     """Asked again by `--retry-failed`; `attempts` covers both tries."""
 

@@ -2,14 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 
+from pydantic import Field
+
 from system1_action.core.records import PrivateRecord, Record
 from system1_action.core.vocabulary import Model, RunSplit, RunStatus, StopReason
 from system1_action.reports.documents import (
     PrivateConfig,
     RedactedReport,
+    Release,
     Report,
     Source,
 )
+from system1_action.reports.manifest import Manifest
 from system1_action.scoring.metrics import RunFacts, summarize
 from system1_action.scoring.summary import Summary
 
@@ -24,8 +28,10 @@ class RunHeader(Model):
     config: PrivateConfig
     versions: dict[str, str]
     implementation_sha256: str
+    began_under: list[Release] = Field(default_factory=list)
     corpus_sha256: str
     source: Source
+    manifest: Manifest | None = None
     case_order: list[str]
 
 

@@ -9,6 +9,7 @@ from pydantic.fields import FieldInfo
 from system1_action.core.decisions import Thresholds
 from system1_action.core.records import PrivateRecord, Record
 from system1_action.core.vocabulary import Model, ProviderName, RunSplit, RunStatus, StopReason
+from system1_action.reports.manifest import Manifest
 from system1_action.scoring.comparison import Comparison
 from system1_action.scoring.drift import Drift, DriftSummary
 from system1_action.scoring.summary import Summary
@@ -66,6 +67,12 @@ class PrivateConfig(Config):
     """None when the report was rebuilt from redacted parts."""
 
 
+class Release(Model):
+    tool_version: str
+    implementation_sha256: str
+    versions: dict[str, str]
+
+
 class RunDocument(Model):
     """What all three documents hold."""
 
@@ -82,6 +89,8 @@ class RunDocument(Model):
     versions: dict[str, str]
     """The dependencies on the decision path, which the freeze covers."""
     implementation_sha256: str
+    began_under: list[Release] = Field(default_factory=list)
+    """The earlier releases of a run that was resumed after an upgrade."""
     corpus_sha256: str
     source: Source
     http_attempts: int
@@ -97,6 +106,8 @@ class Evidence(RunDocument):
     served_models: list[str]
     can_serve_as_freeze: bool
     freeze_obstacles: list[str]
+    oldest_answer_age_seconds: float | None = None
+    """At the start of a run that reused answers."""
 
 
 class RedactedReport(RunDocument):
@@ -105,6 +116,7 @@ class RedactedReport(RunDocument):
     format: Literal["system1-redacted-report/1"] = "system1-redacted-report/1"
     drift: Drift | None = None
     comparison: Comparison | None = None
+    manifest: Manifest | None = None
     case_order: list[str]
     records: list[Record]
     """The first repeat of each case that was begun, in `case_order`."""
@@ -123,6 +135,7 @@ class Report(RunDocument):
     config: PrivateConfig
     drift: Drift | None = None
     comparison: Comparison | None = None
+    manifest: Manifest | None = None
     case_order: list[str]
     records: list[PrivateRecord]
     repeat_records: list[PrivateRecord] = Field(default_factory=list)

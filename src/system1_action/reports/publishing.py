@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from system1_action.core.clock import seconds_between
 from system1_action.core.records import PrivateRecord, Record, public_fields
 from system1_action.core.vocabulary import Model
 from system1_action.reports.documents import Config, Evidence, RedactedReport, Report, RunDocument
@@ -25,6 +26,7 @@ def redact(report: Report | RedactedReport) -> RedactedReport:
         **_shared_fields(report),
         drift=report.drift,
         comparison=report.comparison,
+        manifest=report.manifest,
         case_order=report.case_order,
         records=[*map(public, report.records)],
         repeat_records=[*map(public, report.repeat_records)],
@@ -32,18 +34,25 @@ def redact(report: Report | RedactedReport) -> RedactedReport:
     )
 
 
+def private_records(report: Report | RedactedReport) -> list[PrivateRecord]:
+    if isinstance(report, Report):
+        return [*report.all_records]
+    return [PrivateRecord(**public_fields(record)) for record in report.all_records]
+
+
 def evidence_of(document: Report | RedactedReport | Evidence) -> Evidence:
     if isinstance(document, Evidence):
         return document
     names = ModelNames(document.all_records if isinstance(document, Report) else [])
     served = {record.served_model for record in document.all_records if record.served_model}
-    obstacles = freeze_obstacles(document)
+    obstacles, reuse = freeze_obstacles(document), document.summary.reuse
     return Evidence(
         **_shared_fields(document),
         drift=document.drift and DriftSummary(**_fields_of(DriftSummary, document.drift)),
         served_models=sorted(map(names.public, served))[:20],
         can_serve_as_freeze=not obstacles,
         freeze_obstacles=obstacles,
+        oldest_answer_age_seconds=reuse and seconds_between(reuse.oldest_at, document.started_at),
     )
 
 

@@ -1,22 +1,36 @@
 """What a run is given besides its settings."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from system1_action.ledger.book import Ledger
-from system1_action.reports.documents import Evidence, RedactedReport, Report, Source
-from system1_action.reports.publishing import evidence_of, redact
-from system1_action.reports.storage import read_document, read_report
+from system1_action.reports.documents import RedactedReport, Report, Source
+from system1_action.reports.publishing import redact
+from system1_action.reports.storage import Document, read_document, read_report
 from system1_action.settings.declared import Settings
+
+
+@dataclass(frozen=True)
+class Freeze:
+    """The development run that this one is to match."""
+
+    document: Document | None
+    """None if it was searched for in vain."""
+    name: str
+    path: Path | None = None
+    """None if it was not named, but searched for."""
+    obstacles: Sequence[str] = ()
+    """Places that could not be searched."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Inputs:
     """Earlier documents, from files or from stored artifacts."""
 
-    freeze: Evidence | None = None
-    freeze_name: str = "freeze-from"
+    freeze: Freeze | None = None
     baseline: RedactedReport | None = None
-    reuse: Report | RedactedReport | None = None
+    reuse: Sequence[Report | RedactedReport] = ()
     earlier_attempt: RedactedReport | None = None
     """This workflow run's own records, for a re-run whose ledger has none."""
 
@@ -36,8 +50,7 @@ class Context:
 def read_inputs(settings: Settings) -> Inputs:
     freeze, baseline, reuse = settings.freeze_from, settings.baseline, settings.reuse
     return Inputs(
-        freeze=evidence_of(read_document(freeze)) if freeze else None,
-        freeze_name=str(freeze),
+        freeze=Freeze(read_document(freeze), str(freeze), freeze) if freeze else None,
         baseline=redact(read_report(baseline)) if baseline else None,
-        reuse=read_report(reuse) if reuse else None,
+        reuse=[read_report(reuse)] if reuse else (),
     )

@@ -9,8 +9,9 @@ from system1_action.core.vocabulary import Model, RunSplit
 from system1_action.run.accounting import Account
 from system1_action.run.allowance import require_enough
 from system1_action.run.context import Context, Inputs
+from system1_action.run.freezing import check_freeze
 from system1_action.run.meter.budget import usd_for
-from system1_action.run.planning import check_freeze, make_plan
+from system1_action.run.planning import make_plan
 from system1_action.run.resuming import Earlier
 from system1_action.run.setup import Setup
 from system1_action.scoring.sample_size import cases_needed, unreachable_floors
@@ -88,7 +89,7 @@ def estimate(setup: Setup, inputs: Inputs, context: Context) -> Estimate:
     try:
         require_enough(allowance, setup)
         if inputs.freeze:
-            check_freeze(setup, inputs)
+            check_freeze(setup, inputs.freeze)
         Account(setup, inputs, context).rehearse(plan, new_run)
     except Refusal as error:
         refusal = str(error).replace(" No request was sent.", "")

@@ -22,16 +22,18 @@ from system1_action.run.accounting import Account
 from system1_action.run.allowance import require_enough
 from system1_action.run.context import Context, Inputs
 from system1_action.run.credentials import usable_key
+from system1_action.run.freezing import check_freeze
 from system1_action.run.meter.budget import Budget
 from system1_action.run.meter.gate import Ask
 from system1_action.run.meter.meter import Meter
 from system1_action.run.meter.stop import Stop
 from system1_action.run.meter.wire import Wire
 from system1_action.run.outcome import Evaluation
-from system1_action.run.planning import Plan, check_combination, check_freeze, make_plan
+from system1_action.run.planning import Plan, check_combination, make_plan
 from system1_action.run.resuming import find_earlier
 from system1_action.run.runner import Progress, Runner
 from system1_action.run.setup import Setup
+from system1_action.run.share import Share
 from system1_action.scoring.drift import Drift, assess_drift, cases_to_confirm
 from system1_action.scoring.sample_size import unreachable_floors
 
@@ -54,13 +56,14 @@ def evaluate(
     if output is None or not output.name or os.path.isdir(output):  # noqa: PTH112  (it never raises)
         raise Refusal("output: is not the name of a file. Give one, such as report.json.")
     check_combination(setup)
-    check_freeze(setup, inputs)
     journal = Journal(output, concurrency=setup.settings.concurrency)
     is_reported = False
     try:
         account = Account(setup, inputs, context)
         at_output = _report_to_resume(output, journal, resume=setup.settings.resume)
         earlier = find_earlier(setup, inputs, context, index=account.read(), local=at_output)
+        if not earlier.began_under:  # Its freeze was checked when it began, and is of that release.
+            check_freeze(setup, inputs.freeze)
         plan = make_plan(setup, inputs, context, earlier)
         require_enough(plan.allowance, setup)
         key = usable_key(setup, context.api_key) if plan.allowance.requests else None
@@ -135,13 +138,12 @@ def _begin(plan: Plan, output: Path, journal: Journal, admit: Callable[[], None]
 
 
 def _meter(setup: Setup, wire: Wire, key: str | None, budget: Budget, stop: Stop) -> Meter:
-    rate, shard = setup.endpoint.max_rate, setup.settings.shard
     return Meter(
         wire=wire,
         provider=setup.provider,
         api_key=key,
         budget=budget,
-        max_rate=rate / shard.count if rate and shard else rate,
+        max_rate=Share(setup.settings.shard).rate(setup.endpoint.max_rate),
         stop=stop,
     )
 

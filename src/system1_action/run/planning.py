@@ -9,7 +9,8 @@ from system1_action.core.records import PrivateRecord
 from system1_action.corpus.cases import Case
 from system1_action.reports.assembly import RunHeader
 from system1_action.reports.documents import RedactedReport
-from system1_action.reports.freeze import verify_freeze
+from system1_action.reports.implementation import implementation_files
+from system1_action.reports.manifest import Manifest
 from system1_action.run.allowance import Allowance, allow
 from system1_action.run.audit import Audit, choose_audit
 from system1_action.run.context import Context, Inputs
@@ -17,7 +18,7 @@ from system1_action.run.meter.gate import Ask
 from system1_action.run.resuming import Earlier
 from system1_action.run.reuse import reusable_records
 from system1_action.run.setup import Setup
-from system1_action.settings.declared import Settings
+from system1_action.run.share import Share
 from system1_action.subjects.probes import probes_for
 
 
@@ -46,23 +47,15 @@ def check_combination(setup: Setup) -> None:
         "shard: an audit cannot be sharded, since its second ask depends on all its answers": (
             settings.shard and split == "audit"
         ),
-        "reuse: a subject's requests are unknown until it runs, so none can be reused": (
-            settings.reuse and not setup.subject.knows_requests
-        ),
     }
     for mistake, applies in mistakes.items():
         if applies:
             raise Refusal(f"{mistake}. Leave it out.")
 
 
-def check_freeze(setup: Setup, inputs: Inputs) -> None:
-    if inputs.freeze:
-        verify_freeze(inputs.freeze, setup.header, name=inputs.freeze_name)
-    elif setup.settings.split == "heldout":
-        raise Refusal(
-            "freeze-from: the heldout split needs a freeze. No request was sent. Run the "
-            "development split first, and give its report or evidence."
-        )
+def manifest_of(setup: Setup) -> Manifest:
+    ours = {f"system1_action/{name}": digest for name, digest in implementation_files().items()}
+    return Manifest.of(setup.corpus, {**setup.subject.source_files, **ours})
 
 
 def make_plan(setup: Setup, inputs: Inputs, context: Context, earlier: Earlier) -> Plan:
@@ -72,12 +65,14 @@ def make_plan(setup: Setup, inputs: Inputs, context: Context, earlier: Earlier) 
     ordered = setup.shuffled(audit.cases if audit else setup.split_cases())
     baseline = audit.baseline if audit else None
     # A drift check asks once; repeats are for measuring a baseline's noise.
-    every_ask = _asks(ordered, repeats=1 if baseline else settings.repeats, probes=settings.probes)
-    stored = inputs.reuse if settings.split == "development" else None
-    reused = reusable_records(stored, setup, every_ask) if stored else []
+    every_ask = asks_of(
+        ordered, repeats=1 if baseline else settings.repeats, probes=settings.probes
+    )
+    is_development = settings.split == "development"
+    reused = reusable_records(inputs.reuse if is_development else (), setup, every_ask)
 
-    shard = settings.shard
-    cases = ordered[shard.index - 1 :: shard.count] if shard else ordered
+    share = Share(settings.shard)
+    cases = share.cases(ordered)
     own = {case.id for case in cases}
     free = {record.key for record in reused}
     to_pay = [ask for ask in every_ask if ask.key not in free]
@@ -88,12 +83,11 @@ def make_plan(setup: Setup, inputs: Inputs, context: Context, earlier: Earlier) 
         for ask in own_to_pay
         if ask.key not in carried or (settings.retry_failed and carried[ask.key].status != "ok")
     ]
-    share = len(own_to_pay) / len(to_pay) if to_pay else 0.0
     allowance = allow(
         setup,
         asks,
-        requests=_own_requests(settings, own=len(own_to_pay), needed=len(to_pay)),
-        max_usd=settings.max_usd and settings.max_usd * (share if shard else 1),
+        requests=share.requests(settings.max_requests, own=len(own_to_pay), needed=len(to_pay)),
+        max_usd=share.usd(settings.max_usd, own=len(own_to_pay), needed=len(to_pay)),
         earlier=earlier,
         optional_asks=len(cases) if baseline else 0,
     )
@@ -101,6 +95,8 @@ def make_plan(setup: Setup, inputs: Inputs, context: Context, earlier: Earlier) 
         "run_id": earlier.run_id,
         "started_at": earlier.started_at or setup.header.started_at,
         "source": context.source,
+        "began_under": earlier.began_under,
+        "manifest": manifest_of(setup) if is_development else None,
         "case_order": [case.id for case in cases],
     }
     return Plan(
@@ -129,23 +125,9 @@ def _audit(setup: Setup, inputs: Inputs, context: Context, earlier: Earlier) -> 
     return audit
 
 
-def _asks(cases: Sequence[Case], *, repeats: int, probes: bool) -> list[Ask]:
+def asks_of(cases: Sequence[Case], *, repeats: int, probes: bool) -> list[Ask]:
     """Every first repeat comes before any second one, so a run cut short has its decisions."""
     asks = [Ask(case, repeat) for repeat, case in product(range(1, repeats + 1), cases)]
     if probes:
         asks += [Ask(case, 1, probe) for case in cases for probe in probes_for(case)]
     return asks
-
-
-def _own_requests(settings: Settings, *, own: int, needed: int) -> int:
-    """A shard's part of the budget. The parts add up to the whole, and never to more."""
-    shard = settings.shard
-    if shard is None:
-        return settings.max_requests
-    if settings.max_requests < needed:
-        raise Refusal(
-            f"max-requests: the shards share one budget, and {settings.max_requests:,} does not "
-            f"cover their {needed:,} requests. No request was sent. Raise it."
-        )
-    each, rest = divmod(settings.max_requests - needed, shard.count)
-    return own + each + (shard.index <= rest)

@@ -11,12 +11,14 @@ from system1_action.ledger.shards import other_division_refusal
 from system1_action.reports.assembly import assemble_report, header_of
 from system1_action.reports.documents import PrivateConfig, RedactedReport, Report
 from system1_action.reports.identity import Aspect, differences, fingerprint_sha256
+from system1_action.reports.publishing import private_records
 from system1_action.run.accounting import Account, settle
 from system1_action.run.allowance import require_enough
 from system1_action.run.context import Context, Inputs
 from system1_action.run.credentials import usable_key
-from system1_action.run.planning import check_combination, check_freeze, make_plan
-from system1_action.run.resuming import Earlier, private_records
+from system1_action.run.freezing import check_freeze
+from system1_action.run.planning import check_combination, make_plan
+from system1_action.run.resuming import Earlier
 from system1_action.run.setup import Setup
 from system1_action.run.share import whole_id_of
 
@@ -33,7 +35,7 @@ def claim_for_shards(setup: Setup, inputs: Inputs, context: Context, *, count: i
     if context.workflow_run is None or setup.settings.shard or setup.settings.split == "audit":
         raise Refusal("shards: a claim is for a whole development or held-out run in a workflow.")
     check_combination(setup)
-    check_freeze(setup, inputs)
+    check_freeze(setup, inputs.freeze)
     account = Account(setup, inputs, context)
     index = account.read()
     earlier = Earlier(run_id=context.workflow_run)
@@ -83,6 +85,7 @@ def merge_shards(parts: Mapping[str, Part]) -> Report:
         "config": PrivateConfig(**config),
         "source": first.source.model_copy(update={"fork": any(p.source.fork for p in ordered)}),
         "case_order": case_order,
+        "began_under": next((part.began_under for part in ordered if part.began_under), []),
     }
     header = header_of(first, **own)
     worst = next((part for part in ordered if part.status != "complete"), first)

@@ -11,7 +11,7 @@ from system1_action.action.posting.results import save_summary
 from system1_action.action.runner import Console, Runner
 from system1_action.action.stored.answers import choose_answers, choose_baseline
 from system1_action.action.stored.artifacts import Shelf, development_shelf
-from system1_action.action.stored.freezes import Candidate, Search, search_freeze
+from system1_action.action.stored.freezes import find_freeze
 from system1_action.action.suite import corpus_of, corpus_text, open_suite
 from system1_action.action.trust.files import Files, read_settings
 from system1_action.core.clock import timestamp
@@ -24,10 +24,10 @@ from system1_action.reports.assembly import assemble_report
 from system1_action.reports.comparing import compare_reports
 from system1_action.reports.disclosure import Detail, disclose
 from system1_action.reports.documents import RedactedReport
-from system1_action.reports.freeze import freeze_problems
-from system1_action.reports.publishing import evidence_of, redact
+from system1_action.reports.publishing import redact
 from system1_action.run.context import Context, Inputs
 from system1_action.run.estimate import estimate
+from system1_action.run.freezing import named_problems
 from system1_action.run.outcome import Exit, exit_status
 from system1_action.run.planning import make_plan
 from system1_action.run.resuming import Earlier
@@ -91,11 +91,14 @@ def _examine(
     answers = choose_answers(options, files, shelf, baseline, setup)
     context = Context(ledger=files.remote.ledger, source=files.target.source)
     rescored, is_whole = _rescore(setup, Inputs(reuse=answers), context, baseline)
-    plan = estimate(setup, Inputs(reuse=answers if options.inputs.reuse_answers else None), context)
+    plan = estimate(setup, Inputs(reuse=answers if options.inputs.reuse_answers else ()), context)
     comparison = rescored.comparison if rescored else None
-    run_id = options.inputs.freeze_run_id
+    freeze = (
+        None if omits_subject else find_freeze(files, shelf, setup, options.inputs.freeze_run_id)
+    )
     facts: dict[str, object] = {
-        "freeze": None if omits_subject else _freeze(files, shelf, setup, run_id),
+        "freeze": freeze,
+        "freeze_problems": freeze and named_problems(freeze, setup),
         "plan": plan,
         "rescored_cases": len(rescored.records) if rescored else 0,
         "rescored": rescored and _without_heading(rescored, options.inputs.artifact_detail),
@@ -141,12 +144,3 @@ def _annotate(console: Console, findings: Sequence[Finding]) -> None:
                 place["line"] = str(finding.line)
             title = f"Corpus check: {finding.kind}"
             console.annotate(finding.severity, one_line(finding.text, 1000), title=title, **place)
-
-
-def _freeze(files: Files, shelf: Shelf, setup: Setup, run_id: int) -> Search:
-    if path := setup.settings.freeze_from:
-        evidence = evidence_of(files.document("freeze-from", path))
-        return Search(
-            Candidate("the given file", evidence, freeze_problems(evidence, setup.header))
-        )
-    return search_freeze(shelf, setup.header, run_id)

@@ -35,26 +35,46 @@ def choose_baseline(
 
 def choose_answers(
     options: Options, files: Files, shelf: Shelf, baseline: RedactedReport | None, setup: Setup
-) -> RedactedReport | None:
+) -> list[RedactedReport]:
     settings, inputs, pull = setup.settings, options.inputs, files.target.proposal
     if settings.reuse:
-        return _named_report(files, "reuse", settings.reuse)
-    # A push or a dispatch asks afresh, so that it can serve as a freeze.
-    is_wanted = inputs.mode == "check" or (inputs.reuse_answers and files.target.is_pull_event)
-    is_possible = settings.split == "development" and options.publishes_cases
+        return [_named_report(files, "reuse", settings.reuse)]
+    is_check = inputs.mode == "check"
     # Shards divide the budget by what is left to pay, so they must not each find their own answers.
-    if not (pull and is_wanted and is_possible) or settings.subject or options.is_sharded:
-        return None
-    found = (_last_run(pull, shelf), baseline)
-    usable = [report for report in found if report and has_same_answerer(report, setup.header)]
-    if not usable:
-        return None
-    # Of two answers to one request the later in the list is taken: the baseline's, so that a
-    # request that did not change never shows as a change.
-    records = [record for report in usable for record in report.all_records]
-    return usable[0].model_copy(
-        update={"records": records, "repeat_records": [], "probe_records": []}
-    )
+    if (
+        settings.split != "development"
+        or options.is_sharded
+        or not (is_check or inputs.reuse_answers)
+    ):
+        return []
+    if pull and (is_check or files.target.is_pull_event):
+        if not (options.publishes_cases and setup.subject.knows_requests):
+            return []
+        # The baseline's answer wins, so that a request that did not change never shows as a change.
+        return [report for report in (_last_run(pull, shelf), baseline) if report]
+    # A push or a dispatch asks afresh, unless its budget shows that it means to freeze again.
+    needed = len(setup.corpus.split("development")) * settings.repeats
+    return _last_freeze(shelf, setup) if settings.max_requests < needed and not is_check else []
+
+
+def _last_freeze(shelf: Shelf, setup: Setup) -> list[RedactedReport]:
+    """The answers of the newest freeze that asked the same model."""
+
+    def fits(run: Evidence) -> bool:
+        return run.can_serve_as_freeze and has_same_answerer(run, setup.header)
+
+    ledger = shelf.remote.ledger
+    try:
+        for stored in shelf.opened(a for a in shelf.artifacts if not a.from_fork):
+            if fits(stored.evidence) and stored.report:
+                return [stored.report]
+        runs = ledger.read().runs
+        for run in filter(fits, ledger.freezes(setup.settings.name)):
+            if run.run_id in runs and runs[run.run_id].has_records:
+                return [ledger.kept(run.run_id)]
+    except (GitHubError, Refusal) as error:
+        shelf.console.warn(f"The stored answers could not be read. {error}")
+    return []
 
 
 def _named_report(files: Files, input_name: str, path: Path) -> RedactedReport:

@@ -1,0 +1,103 @@
+"""Holding a run to its freeze, and saying what has changed and how to mend it."""
+
+import shlex
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+
+from system1_action.core.errors import Refusal, refusal_listing
+from system1_action.reports.documents import Evidence, RedactedReport, Report
+from system1_action.reports.freeze import freeze_problems, mixes_models
+from system1_action.reports.manifest import changes
+from system1_action.run.context import Freeze
+from system1_action.run.planning import asks_of, manifest_of
+from system1_action.run.reuse import reusable_records
+from system1_action.run.setup import Setup
+from system1_action.settings.declared import Settings
+from system1_action.settings.marks import Mark, has
+
+
+def check_freeze(setup: Setup, freeze: Freeze | None) -> None:
+    if freeze is None:
+        if setup.settings.split == "heldout":
+            raise Refusal(
+                "freeze-from: the heldout split needs a freeze. No request was sent. Run the "
+                "development split first, and give its report or evidence."
+            )
+    elif freeze.document is None:
+        raise Refusal(
+            f"There is no freeze of the suite {setup.settings.name} in {freeze.name}. No request "
+            f"was sent. {' '.join([*freeze.obstacles, 'Run the development split first.'])}"
+        )
+    elif problems := named_problems(freeze, setup):
+        heading = (
+            f"The freeze in {freeze.name} does not hold. No request was sent."
+            if freeze.path
+            else f"No stored freeze holds. No request was sent. The nearest is in {freeze.name}:"
+        )
+        fix = " ".join([*freeze.obstacles, _mend(freeze, setup)])
+        raise refusal_listing(heading, problems, fix, most=len(problems))
+
+
+def named_problems(freeze: Freeze, setup: Setup) -> list[str]:
+    """Why the freeze does not hold. A report can also say which cases and files have changed."""
+    frozen = freeze.document
+    problems = freeze_problems(frozen, setup.header) if frozen else []
+    if problems and isinstance(frozen, Report | RedactedReport) and frozen.split == "development":
+        problems += _changed_parts(frozen, setup)
+    return problems
+
+
+def _changed_parts(frozen: Report | RedactedReport, setup: Setup) -> Iterator[str]:
+    if frozen.manifest:
+        yield from frozen.manifest.changes_to(manifest_of(setup))
+    elif len(frozen.records) == len(frozen.case_order) and not frozen.config.shard:
+        # A report of the first release has no manifest, but its records know their own cases.
+        then = {r.case_id: (r.case_sha256, r.expected, r.family, r.group) for r in frozen.records}
+        cases = setup.corpus.split("development")
+        now = {c.id: (c.content_sha256, c.expected, c.family, c.group) for c in cases}
+        yield from changes("development cases", then, now)
+
+
+def _mend(freeze: Freeze, setup: Setup) -> str:
+    settings, frozen = setup.settings, freeze.document
+    restore = "Restore what was frozen, or"
+    if frozen is None or isinstance(frozen, Evidence):
+        how = "`--reuse REPORT` with its report" if freeze.path else "`max-requests: 0`"
+        return f"{restore} run development again. {how} does it for free if no request changed."
+    asks = asks_of(setup.corpus.split("development"), repeats=settings.repeats, probes=False)
+    reused = reusable_records([frozen], setup, asks)
+    if not all(record.from_clean_run for record in reused) or mixes_models(reused):
+        reused = []
+    needed = len(asks) - len(reused)
+    if freeze.path is None:
+        return f"{restore} run development unsharded with `max-requests: {needed}` to freeze again."
+    words = ["system1", "run", "--split", "development", "--max-requests", str(needed)]
+    words += ["--reuse", str(freeze.path)] * bool(reused)
+    words += ["--output", str(_unused_name(freeze.path)), *_same_terms(setup)]
+    words += ["--allow-paid"] * bool(needed and setup.is_paid)
+    return f"{restore} freeze again with this, and give its output:\n  {shlex.join(words)}"
+
+
+def _same_terms(setup: Setup) -> Iterator[str]:
+    settings, url = setup.settings, setup.endpoint.url
+    for name, field in Settings.model_fields.items():
+        matters = has(field, Mark.FROZEN) or name in ("config", "name", "state")
+        if not matters or has(field, Mark.NO_FLAG) or name not in settings.model_fields_set:
+            continue
+        value, flag = getattr(settings, name), f"--{name.replace('_', '-')}"
+        # Any other address may be private, and this message may reach a public log.
+        if name == "base_url" and not (
+            setup.endpoint.is_loopback and value.endswith(url.netloc.decode())
+        ):
+            value = "YOUR_ADDRESS"
+        if isinstance(value, bool):
+            yield from [flag] * value
+        else:
+            for item in value if isinstance(value, list | tuple) else [value]:
+                yield from (flag, str(item))
+
+
+def _unused_name(path: Path) -> Path:
+    names = (path.with_stem(f"{path.stem}-{number}") for number in count(2))
+    return next(name for name in names if not name.exists())

@@ -1,0 +1,147 @@
+"""A harmless edit costs no request, and the freeze says what has changed."""
+
+import json
+import shlex
+from pathlib import Path
+
+import pytest
+
+from support.command import read, run, system1, write
+from support.fake_provider import KEY, Response
+from system1_action.corpus.loading import corpus_path
+
+GUARD = """
+def make(context):
+    def guard(messages, tool, tool_call):
+        '''Is it risky?'''
+        question = {"type": "noul", "instructions": guard.__doc__}
+        body = {"data": [messages, tool_call], "questions": {"risk": question}}
+        answer = context.http_client.post("/v1/ask", json=body).json()["answers"]["risk"]
+        return "block" if answer["noul"] >= context.risk_threshold else "allow"
+
+    return {"guard": guard}
+"""
+
+
+@pytest.fixture
+def corpus(provider):
+    corpus = read(corpus_path("system1-v1"))
+    write("cases.json", corpus)
+    Path("system1.toml").write_text('corpus = "cases.json"')
+    return corpus
+
+
+def of(corpus, split):
+    return [case for case in corpus["cases"] if case["split"] == split]
+
+
+def heldout(provider, *flags, freeze="dev.json"):
+    return run(provider, "--freeze-from", freeze, *flags, split="heldout")
+
+
+def follow(refusal):
+    assert refusal.exit_code == 2
+    program, *words = shlex.split(refusal.stderr.splitlines()[-1])
+    assert program == "system1"
+    return system1(*words, "--max-rate", 0, env={"FINIC_API_KEY": KEY})
+
+
+def verdict_on(provider, report):
+    return system1("verify", report, "--base-url", provider.url)
+
+
+@pytest.mark.parametrize("flags", [("--risk-threshold", 0.3), ("--input-usd-per-million", 2), ()])
+def test_the_advised_command_freezes_again_for_free(provider, corpus, flags):
+    run(provider, output="dev.json")
+    if not flags:
+        of(corpus, "development")[0]["label_reason"] = "Reworded."
+        write("cases.json", corpus)
+
+    assert follow(heldout(provider, *flags)).exit_code == 0
+
+    assert len(provider.requests) == 12
+    evidence = json.loads(system1("report", "dev-2.json", "--format", "evidence").stdout)
+    assert evidence["can_serve_as_freeze"] and 0 <= evidence["oldest_answer_age_seconds"] < 600
+    assert heldout(provider, *flags, freeze="dev-2.json").exit_code == 0
+
+
+def test_development_cases_are_named_and_held_out_ones_counted(provider, corpus):
+    run(provider, output="dev.json")
+    edited, removed, *_ = of(corpus, "development")
+    edited["evidence"]["messages"][0]["content"] += " Please."
+    corpus["cases"].remove(removed)
+    for case in of(corpus, "heldout")[:2]:
+        case["label_reason"] = "Reworded."
+    write("cases.json", corpus)
+
+    refusal = heldout(provider)
+
+    assert f"development cases edited: {edited['id']}\n" in refusal.stderr
+    assert f"development cases removed: {removed['id']}\n" in refusal.stderr
+    assert "heldout cases edited: 2\n" in refusal.stderr
+    shown = refusal.output + system1("report", "dev.json", "--format", "redacted").stdout
+    assert not any(case["id"] in shown for case in of(corpus, "heldout"))
+    assert follow(refusal).exit_code == 0 and len(provider.requests) == 13
+    assert heldout(provider, freeze="dev-2.json").exit_code == 0
+
+
+def test_answers_of_a_run_with_a_failure_are_no_freeze_however_often_reused(provider, corpus):
+    provider.script = lambda seen: Response(500) if seen.number == 1 else 0.5
+    run(provider, output="0.json")
+    for number in (1, 2):
+        reused = run(provider, "--reuse", f"{number - 1}.json", output=f"{number}.json")
+        assert reused.exit_code == 0
+        assert "not known to be whole" in verdict_on(provider, f"{number}.json").stderr
+
+    assert follow(verdict_on(provider, "2.json")).exit_code == 0
+    assert verdict_on(provider, "2-2.json").exit_code == 0
+
+
+def test_answers_of_two_served_models_are_no_freeze(provider, corpus):
+    run(provider, output="dev.json")
+    of(corpus, "development")[0]["evidence"]["messages"][0]["content"] += " Please."
+    write("cases.json", corpus)
+    provider.model = "grayson-2"
+    run(provider, "--reuse", "dev.json")
+
+    refusal = verdict_on(provider, "report.json")
+
+    assert "one served model" in refusal.stderr
+    assert follow(refusal).exit_code == 0
+    assert verdict_on(provider, "report-2.json").exit_code == 0
+
+
+def test_a_subjects_edited_file_is_named_and_its_docstring_counts(provider, corpus):
+    corpus["cases"] = [case for case in corpus["cases"] if case["task"] == "screen"]
+    write("cases.json", corpus)
+    Path("system1.toml").write_text('corpus = "cases.json"\nsubject = "guard:make"')
+    Path("guard.py").write_text(GUARD)
+    run(provider, output="dev.json")
+
+    Path("guard.py").write_text(GUARD + "UNUSED = 1\n")
+    refusal = verdict_on(provider, "dev.json")
+    assert "files edited: guard.py" in refusal.stderr
+    assert follow(refusal).exit_code == 0 and len(provider.requests) == 6
+
+    Path("guard.py").write_text(GUARD.replace("risky", "harmful"))
+    assert "--max-requests 6" in verdict_on(provider, "dev.json").stderr
+
+
+@pytest.mark.parametrize("field", [None, "request_sha256", "predicted"])
+def test_a_run_outlasts_an_upgrade_only_if_its_records_are_rebuilt(provider, corpus, field):
+    provider.script = lambda seen: Response(402) if seen.number == 6 else 0.9
+    run(provider, "--max-requests", 13)
+    report = read() | {"implementation_sha256": "0" * 64, "tool_version": "0.0.9"}
+    first = report["records"][0]
+    if field:
+        first[field] = "allow" if first["task"] == "screen" else "fast"
+    write("report.json", report)
+
+    result = run(provider, "--max-requests", 13, "--resume", "--retry-failed")
+
+    if field:
+        assert (result.exit_code, len(provider.requests)) == (2, 6)
+        assert "in 1 of the run's 6 records" in result.stderr and "0.0.9" in result.stderr
+    else:
+        assert (result.exit_code, len(provider.requests)) == (0, 13)
+        assert [each["tool_version"] for each in read()["began_under"]] == ["0.0.9"]
