@@ -7,10 +7,6 @@ import httpx
 
 from system1_action.core.errors import Refusal
 from system1_action.providers.contract import Provider
-from system1_action.providers.finic import FINIC
-from system1_action.providers.systemone import SYSTEMONE
-
-DIALECTS = {"finic": FINIC, "systemone": SYSTEMONE, "local": SYSTEMONE}
 
 
 @dataclass(frozen=True, kw_only=True)

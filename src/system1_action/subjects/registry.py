@@ -1,5 +1,6 @@
 """Every kind of subject, by the setting that chooses it."""
 
+from collections.abc import Mapping
 from pkgutil import resolve_name
 
 from system1_action.corpus.cases import Corpus
@@ -11,6 +12,11 @@ from system1_action.subjects.hosting import SubjectHost
 
 # Each runs a user's code, and is imported only by a run that chooses it.
 KINDS = {"subject": "external:ExternalSubject"}
+
+
+def runs_user_code(settings: Mapping[str, object]) -> bool:
+    """For a caller that must know before anything is loaded."""
+    return any(settings.get(name) for name in KINDS)
 
 
 def open_subject(

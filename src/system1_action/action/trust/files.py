@@ -25,6 +25,7 @@ from system1_action.settings.loading import (
     combine_settings,
     parse_config,
 )
+from system1_action.subjects.registry import KINDS, runs_user_code
 
 
 @dataclass(frozen=True)
@@ -109,12 +110,13 @@ def read_settings(options: Options, files: Files, console: Console) -> tuple[Set
     settings = combine_settings(own, options.flags)
 
     may_be_privileged = options.inputs.mode == "check" and not target.is_checked_out
-    drops_subject = bool(base and base.get("subject")) and not settings.subject
-    if (settings.subject or drops_subject) and (target.source.fork or may_be_privileged):
+    runs_code = runs_user_code(dict(settings))
+    drops_subject = runs_user_code(base or {}) and not runs_code
+    if (runs_code or drops_subject) and (target.source.fork or may_be_privileged):
         why = "Code from a fork is never run" if target.source.fork else "No code runs here"
         note = f"{why}, so any figures are those of the built-in router and guard."
         remarks += Remarks([note], "The subject was not evaluated", omits_subject=True)
-        settings = settings.model_copy(update={"subject": None})
+        settings = settings.model_copy(update=dict.fromkeys(KINDS))
     elif drops_subject:
         remarks += Remarks(["**This commit names no subject,** though its base branch does."])
     return settings, remarks
