@@ -3,10 +3,13 @@ import math
 import pytest
 
 from support.fake_github import BOT
-from system1_action.github.comments import upsert_comment
 from system1_action.github.errors import Forbidden, GitHubError, NotFound, Unavailable
-from system1_action.github.issues import close_issue, upsert_issue
-from system1_action.github.marked import MAX_TEXT_CHARACTERS
+from system1_action.github.posts import (
+    MAX_TEXT_CHARACTERS,
+    close_issue,
+    upsert_comment,
+    upsert_issue,
+)
 
 MARKER = "<!-- suite -->"
 

@@ -6,7 +6,7 @@ import pytest
 
 from support.fake_github import BOT, FakeGitHub, zip_of
 from support.openapi import violations
-from system1_action.github import artifacts, comments, issues, proposals, pulls, statuses
+from system1_action.github import artifacts, posts, proposals, pulls, statuses
 from system1_action.github.client import Repository
 from system1_action.github.data_branch import DataBranch
 
@@ -20,7 +20,7 @@ def commented_run(github, remote, repo):
     httpx.post(github.upload_url(remote.name, 7, "a"), content=zip_of({"e": "1"}))
     pull, [artifact] = pulls.get_pull(repo, 1), artifacts.list_artifacts(repo, name="a")
     assert artifacts.download_members(repo, artifact, ["e"]) == {"e": b"1"}
-    comments.upsert_comment(repo, 1, marker=MARKER, text="new")
+    posts.upsert_comment(repo, 1, marker=MARKER, text="new")
     statuses.set_status(repo, pull.head_sha, "success", context="c", description="d" * 200)
     return pull
 
@@ -38,16 +38,16 @@ def test_all_traffic_matches_githubs_description(github, remote, repo):
     pull = commented_run(github, remote, repo)
     assert pulls.head_at(repo, pull, datetime.now(UTC)) == pull.head_sha
     assert pulls.can_write(repo, "octo") and artifacts.list_artifacts(repo, run_id=7)
-    comments.upsert_comment(repo, 1, marker="<!-- other -->", text="new")
-    comments.react(repo, remote.pulls[0].comments[0].id, "eyes")
+    posts.upsert_comment(repo, 1, marker="<!-- other -->", text="new")
+    posts.react(repo, remote.pulls[0].comments[0].id, "eyes")
     remote.push("main", {"m": "0"})
     for state in ("open", "closed", "open"):
-        issues.upsert_issue(repo, marker=MARKER, title="T", text=state)
+        posts.upsert_issue(repo, marker=MARKER, title="T", text=state)
         proposals.propose_file(
             repo, "m", lambda _: b"1", branch="m", base="main", title="T", text=""
         )
         remote.pulls[-1].state = state
-    issues.close_issue(repo, marker=MARKER, text="over")
+    posts.close_issue(repo, marker=MARKER, text="over")
     data = DataBranch(repo, "data")
     assert data.write("a/b", b"x" * 1_100_000, replaces=None) and data.read("a/b")
 

@@ -26,6 +26,7 @@ from system1_action.github.errors import GitHubError
 from system1_action.run.outcome import Exit
 from system1_action.settings.loading import combine_settings
 
+_POSTING_MODES = {"run": run, "check": check, "merge": merge}
 _WITHOUT_ARTIFACT = ("command", "record")
 
 
@@ -63,9 +64,7 @@ def run_action(
             return Exit.OK
         if mode == "claim":
             return claim(options, runner, files)
-        return {"run": run, "check": check, "merge": merge}[options.inputs.mode](
-            options, runner, files, audience
-        )
+        return _POSTING_MODES[options.inputs.mode](options, runner, files, audience)
     except Skipped as reason:
         console.annotate("notice", f"Not evaluated. {reason}")
         _end_unevaluated(environment, console, artifact, audience, "skipped", str(reason))

@@ -41,10 +41,8 @@ def claim(options: Options, runner: Runner, files: Files) -> Exit:
 
 def merge(options: Options, runner: Runner, files: Files, audience: Audience) -> Exit:
     remote, console, suite = files.remote, runner.console, options.settings.name
-    files, remarks = (
-        replace(files, target=replace(files.target, is_checked_out=False)),
-        files.target.remarks,
-    )
+    files = replace(files, target=replace(files.target, is_checked_out=False))
+    remarks = files.target.remarks
     with runner.cancellation.before_spending():
         presentation = read_presentation(options, files)
         if files.target.is_proposed:

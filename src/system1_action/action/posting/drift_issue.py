@@ -8,7 +8,7 @@ from system1_action.action.options import Options
 from system1_action.action.remote import Remote
 from system1_action.action.runner import Console, Remarks
 from system1_action.core.numbers import counted
-from system1_action.github.issues import close_issue, upsert_issue
+from system1_action.github.posts import close_issue, upsert_issue
 from system1_action.ledger.book import Ledger
 from system1_action.ledger.index import DriftCheck
 from system1_action.ledger.stores import LedgerUnavailable

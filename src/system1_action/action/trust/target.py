@@ -11,8 +11,8 @@ from system1_action.action.runner import Console, Folders, Remarks
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import markdown_text
 from system1_action.github.client import Repository
-from system1_action.github.comments import Reaction, react
 from system1_action.github.errors import Forbidden, GitHubError, NotFound
+from system1_action.github.posts import Reaction, react
 from system1_action.github.pulls import PullRequest, can_write, get_pull, head_at, pulls_for_branch
 from system1_action.providers.registry import PROVIDERS
 from system1_action.reports.documents import Source
