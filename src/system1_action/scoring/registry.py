@@ -14,7 +14,6 @@ from system1_action.scoring.facts import ScoredRun
 from system1_action.scoring.rates import Cases, Question, Rate
 
 T = TypeVar("T")
-Source = TypeVar("Source")
 S = TypeVar("S", bound="Section")
 When = Callable[[ScoredRun], object] | None
 """Which runs have an entry. In the others it is null."""
@@ -77,15 +76,16 @@ def _entries(section: type[Model]) -> list[tuple[str, _Entry]]:
     return [(name, one) for name, info in fields for one in info.metadata if type(one) is _Entry]
 
 
-def entry(value: Callable[[Source], T], metric: Metric | None) -> T:
-    """Typed as its value, so that mypy holds the computation to the field's type."""
+def entry(value: Callable[[Any], object], metric: Metric | None) -> Any:
+    """A value of whatever source its section is measured from."""
     info = Field()
     info.metadata.append(_Entry(value, metric))
-    return cast(T, info)
+    return info
 
 
 def figure(value: Callable[[ScoredRun], T], metric: Metric | None = None, when: When = None) -> T:
     """Any value of a run. With a `metric`, a floor can gate it."""
+    # Typed as its value, so that mypy holds the computation to the field's type.
     return cast(T, entry(lambda run: None if when and not when(run) else value(run), metric))
 
 
