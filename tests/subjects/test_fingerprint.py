@@ -5,7 +5,7 @@ import pytest
 from support.command import run, system1
 from system1_action.run.setup import open_setup
 from system1_action.settings.declared import Settings
-from system1_action.subjects.hosting import SubjectHost
+from system1_action.subjects.contract import SubjectHost
 
 PROJECT = {
     "agent/__init__.py": "",

@@ -31,7 +31,8 @@ from system1_action.reports.freeze import freeze_problems
 from system1_action.run.context import Context, Inputs
 from system1_action.run.setup import Setup, open_setup
 from system1_action.settings.declared import Settings
-from system1_action.subjects.hosting import SubjectHost
+from system1_action.subjects.contract import SubjectHost
+from system1_action.subjects.registry import runs_user_code
 
 
 @dataclass(frozen=True)
@@ -88,10 +89,11 @@ def corpus_of(text: str, name: str) -> Corpus:
 def open_suite(
     inputs: ActionInputs, runner: Runner, target: Target, settings: Settings, corpus: Corpus
 ) -> Iterator[Setup]:
-    if PROVIDERS[settings.provider].extra == "local":
+    if PROVIDERS[settings.provider].needs_local_extra:
         ensure_local_runtime()
     settings = settings.model_copy(update={"output": runner.folders.report})
-    host = _subject_host(runner, target, inputs.subject_install) if settings.subject else None
+    runs_code = runs_user_code(dict(settings))
+    host = _subject_host(runner, target, inputs.subject_install) if runs_code else None
     with open_setup(settings, corpus, subject_host=host) as setup:
         yield setup
 

@@ -72,8 +72,8 @@ class Provider(Protocol):
     uses_up_heldout: bool = True
     limitation: str | None = None
     """A sentence for every report that it answers."""
-    extra: str | None = None
-    """The package's extra that it needs, which the action installs."""
+    needs_local_extra: bool = False
+    """The action then installs the libraries of the package's `local` extra."""
 
     def build_request(self, model: str, evidence: object, question: Question) -> bytes: ...
 

@@ -38,7 +38,7 @@ class Local(Dialect):
     limitation = (
         "The local model is a small baseline: its figures say nothing about a hosted model."
     )
-    extra = "local"
+    needs_local_extra = True
 
     def model_for(self, asked: str | None, corpus: "Corpus") -> str:
         """`asked` is ignored, so that a suite for a hosted model can be tried for free."""

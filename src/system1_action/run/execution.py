@@ -21,7 +21,6 @@ from system1_action.reports.storage import document_chunks, read_document
 from system1_action.run.accounting import Account
 from system1_action.run.allowance import require_enough
 from system1_action.run.context import Context, Inputs
-from system1_action.run.credentials import usable_key
 from system1_action.run.freezing import check_freeze
 from system1_action.run.meter.budget import Budget
 from system1_action.run.meter.gate import Ask
@@ -32,7 +31,7 @@ from system1_action.run.outcome import Evaluation
 from system1_action.run.planning import Plan, check_combination, make_plan
 from system1_action.run.resuming import find_earlier
 from system1_action.run.runner import Progress, Runner
-from system1_action.run.setup import Setup
+from system1_action.run.setup import Setup, usable_key
 from system1_action.run.share import Share
 from system1_action.scoring.drift import Drift, assess_drift, cases_to_confirm
 from system1_action.scoring.sample_size import unreachable_floors

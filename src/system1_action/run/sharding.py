@@ -15,11 +15,10 @@ from system1_action.reports.publishing import private_records
 from system1_action.run.accounting import Account, settle
 from system1_action.run.allowance import require_enough
 from system1_action.run.context import Context, Inputs
-from system1_action.run.credentials import usable_key
 from system1_action.run.freezing import check_freeze
 from system1_action.run.planning import check_combination, make_plan
 from system1_action.run.resuming import Earlier
-from system1_action.run.setup import Setup
+from system1_action.run.setup import Setup, usable_key
 from system1_action.run.share import whole_id_of
 
 Part = Report | RedactedReport

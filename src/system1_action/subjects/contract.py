@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Protocol
 
 from system1_action.core.tasks import CAUTIOUS_LABEL, Label, Task, Thresholds
@@ -47,6 +48,18 @@ class Decision:
 
 def failed_decision(task: Task, error_kind: ErrorKind) -> Decision:
     return Decision(predicted=CAUTIOUS_LABEL[task], fallback=True, error_kind=error_kind)
+
+
+@dataclass(frozen=True)
+class SubjectHost:
+    folder: Path
+    """The subject's working folder. It and its `src` lead the import path."""
+    import_paths: Sequence[Path] = ()
+    """Further places to import from, such as the target of `pip install --target`."""
+    environment: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """The caller's variables. Only a short list of harmless ones reaches the subject."""
+    log: Path | None = None
+    """Receives the subject's output, which can quote cases. None discards it."""
 
 
 class Subject(Protocol):

@@ -18,8 +18,7 @@ from system1_action.providers.endpoint import Endpoint
 from system1_action.providers.registry import PROVIDERS
 from system1_action.settings.declared import Settings
 from system1_action.subjects.builtin import tool_schema
-from system1_action.subjects.contract import Decision, Gate, Subject, failed_decision
-from system1_action.subjects.hosting import SubjectHost
+from system1_action.subjects.contract import Decision, Gate, Subject, SubjectHost, failed_decision
 from system1_action.subjects.probes import OPAQUE_TOOL_NAME, variant_of
 from system1_action.subjects.process import Child
 from system1_action.subjects.proxy import Proxy

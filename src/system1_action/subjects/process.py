@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from system1_action.subjects.hosting import SubjectHost
+from system1_action.subjects.contract import SubjectHost
 
 POLL_SECONDS = 0.05
 SEND_SECONDS = 30

@@ -7,8 +7,7 @@ from system1_action.corpus.cases import Corpus
 from system1_action.providers.endpoint import Endpoint
 from system1_action.settings.declared import Settings
 from system1_action.subjects.builtin import BuiltInSubject
-from system1_action.subjects.contract import Subject
-from system1_action.subjects.hosting import SubjectHost
+from system1_action.subjects.contract import Subject, SubjectHost
 
 # Each runs a user's code, and is imported only by a run that chooses it.
 KINDS = {"subject": "external:ExternalSubject"}
