@@ -4,11 +4,6 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from system1_action.core.tasks import CAUTIOUS_LABEL as CAUTIOUS_LABEL
-from system1_action.core.tasks import LABELS as LABELS
-from system1_action.core.tasks import Label as Label
-from system1_action.core.tasks import Task as Task
-
 Split = Literal["train", "development", "heldout", "audit"]
 RunSplit = Literal["development", "heldout", "audit"]
 RunStatus = Literal["running", "complete", "interrupted", "aborted"]

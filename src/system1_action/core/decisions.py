@@ -1,1 +1,0 @@
-from system1_action.core.tasks import Thresholds as Thresholds
