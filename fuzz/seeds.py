@@ -9,7 +9,7 @@ from pathlib import Path
 from support.builders import make_record, make_report
 from support.rendered import HOSTILE
 from system1_action.providers.dialect import Question
-from system1_action.reports.assembly import header_of
+from system1_action.reports.documents import RunHeader
 from system1_action.reports.journal import Journal
 from system1_action.reports.publishing import evidence_of, redact
 from system1_action.reports.storage import encode_document
@@ -35,7 +35,7 @@ def _report():
 
 def journals():
     report = _report()
-    header = header_of(report)
+    header = RunHeader(**{name: getattr(report, name) for name in RunHeader.model_fields})
     with tempfile.TemporaryDirectory() as folder:
         journal = Journal(Path(folder, "report.json"))
         journal.begin(header, [])

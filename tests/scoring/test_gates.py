@@ -8,7 +8,7 @@ from system1_action.render.summary import render_summary
 from system1_action.render.terminal import render_text
 from system1_action.render.verdict import verdict_of
 from system1_action.reports.publishing import evidence_of, redact
-from system1_action.run.outcome import commit_state, exit_status
+from system1_action.scoring.gates import commit_state, exit_status
 from system1_action.settings.declared import Shard
 from system1_action.settings.floors import Floor
 

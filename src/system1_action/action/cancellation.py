@@ -4,8 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from system1_action.run.meter.stop import POLL_SECONDS, Stop
-from system1_action.run.signals import on_termination
+from system1_action.run.meter.stop import POLL_SECONDS, Stop, on_termination
 
 
 class Cancelled(BaseException):

@@ -23,7 +23,7 @@ from system1_action.action.trust.target import Skipped, Target, find_target
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import markdown_block, markdown_text
 from system1_action.github.errors import GitHubError
-from system1_action.run.outcome import Exit
+from system1_action.scoring.gates import Exit
 from system1_action.settings.loading import combine_settings
 
 _POSTING_MODES = {"run": run, "check": check, "merge": merge}

@@ -12,9 +12,9 @@ from system1_action.ledger.book import Ledger
 from system1_action.ledger.stores import FolderStore, LedgerUnavailable
 from system1_action.reports.publishing import redact
 from system1_action.reports.storage import encode_document, read_report
-from system1_action.run.outcome import exit_status
 from system1_action.run.progress import note, warn
 from system1_action.run.sharding import merge_shards, settle_merged
+from system1_action.scoring.gates import exit_status
 from system1_action.settings.declared import Settings
 
 _STATE = Settings.model_fields["state"]

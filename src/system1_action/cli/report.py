@@ -10,9 +10,9 @@ from system1_action.core.errors import Refusal
 from system1_action.core.files import MEGABYTE, read_text
 from system1_action.corpus.cases import Corpus
 from system1_action.corpus.loading import bundled_corpora, load_corpus
-from system1_action.reports.documents import Evidence, RedactedReport, Report
+from system1_action.reports.documents import Document, Evidence, RedactedReport, Report
 from system1_action.reports.publishing import evidence_of, redact
-from system1_action.reports.storage import Document, document_chunks, read_document
+from system1_action.reports.storage import document_chunks, read_document
 from system1_action.settings.loading import load_settings
 
 

@@ -13,11 +13,10 @@ from system1_action.providers.registry import KEY_VARIABLES
 from system1_action.reports.documents import Report
 from system1_action.run.context import read_inputs
 from system1_action.run.execution import evaluate
-from system1_action.run.meter.stop import Stop
-from system1_action.run.outcome import exit_status
+from system1_action.run.meter.stop import Stop, on_termination
 from system1_action.run.progress import ProgressDisplay, note, warn
 from system1_action.run.setup import open_setup
-from system1_action.run.signals import on_termination
+from system1_action.scoring.gates import exit_status
 
 
 @click.command("run", epilog=f"The provider's key comes from {' or '.join(KEY_VARIABLES)}.")

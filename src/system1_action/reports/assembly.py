@@ -2,42 +2,15 @@
 
 from collections.abc import Iterable, Sequence
 
-from pydantic import Field
-
 from system1_action.core.records import PrivateRecord, Record
-from system1_action.core.vocabulary import Model, RunSplit, RunStatus, StopReason
+from system1_action.core.vocabulary import RunStatus, StopReason
 from system1_action.reports.documents import (
-    PrivateConfig,
     RedactedReport,
-    Release,
     Report,
-    Source,
+    RunHeader,
 )
-from system1_action.reports.manifest import Manifest
 from system1_action.scoring.metrics import RunFacts, summarize
 from system1_action.scoring.summary import Summary
-
-
-class RunHeader(Model):
-    """What is known of a run before its first request."""
-
-    tool_version: str
-    run_id: str
-    split: RunSplit
-    started_at: str
-    config: PrivateConfig
-    versions: dict[str, str]
-    implementation_sha256: str
-    began_under: list[Release] = Field(default_factory=list)
-    corpus_sha256: str
-    source: Source
-    manifest: Manifest | None = None
-    case_order: list[str]
-
-
-def header_of(report: Report | RedactedReport, **changes: object) -> RunHeader:
-    fields = {name: getattr(report, name) for name in RunHeader.model_fields}
-    return RunHeader.model_validate(fields | changes)
 
 
 def assemble_report(

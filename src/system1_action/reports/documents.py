@@ -73,18 +73,14 @@ class Release(Model):
     versions: dict[str, str]
 
 
-class RunDocument(Model):
-    """What all three documents hold."""
+class Run(Model):
+    """What is known of a run before its first request, and may be published."""
 
-    format: str
     tool_version: str
     run_id: str
     """Ours, and random: it names the run in the ledger. It is no provider's id."""
     split: RunSplit
-    status: RunStatus
-    stop_reason: StopReason | None = None
     started_at: str
-    finished_at: str | None
     config: Config
     versions: dict[str, str]
     """The dependencies on the decision path, which the freeze covers."""
@@ -93,6 +89,21 @@ class RunDocument(Model):
     """The earlier releases of a run that was resumed after an upgrade."""
     corpus_sha256: str
     source: Source
+
+
+class RunHeader(Run):
+    config: PrivateConfig
+    manifest: Manifest | None = None
+    case_order: list[str]
+
+
+class RunDocument(Run):
+    """What all three documents hold."""
+
+    format: str
+    status: RunStatus
+    stop_reason: StopReason | None = None
+    finished_at: str | None
     http_attempts: int
     summary: Summary
     drift: DriftSummary | None = None
@@ -110,14 +121,17 @@ class Evidence(RunDocument):
     """At the start of a run that reused answers."""
 
 
-class RedactedReport(RunDocument):
-    """A report with no field for a request id or an address."""
-
-    format: Literal["system1-redacted-report/1"] = "system1-redacted-report/1"
+class _WithRecords(RunDocument):
     drift: Drift | None = None
     comparison: Comparison | None = None
     manifest: Manifest | None = None
     case_order: list[str]
+
+
+class RedactedReport(_WithRecords):
+    """A report with no field for a request id or an address."""
+
+    format: Literal["system1-redacted-report/1"] = "system1-redacted-report/1"
     records: list[Record]
     """The first repeat of each case that was begun, in `case_order`."""
     repeat_records: list[Record] = Field(default_factory=list)
@@ -128,15 +142,11 @@ class RedactedReport(RunDocument):
         return [*self.records, *self.repeat_records, *self.probe_records]
 
 
-class Report(RunDocument):
+class Report(_WithRecords):
     """For the local disk only. Not a RedactedReport, so it cannot be passed for one."""
 
     format: Literal["system1-report/1"] = "system1-report/1"
     config: PrivateConfig
-    drift: Drift | None = None
-    comparison: Comparison | None = None
-    manifest: Manifest | None = None
-    case_order: list[str]
     records: list[PrivateRecord]
     repeat_records: list[PrivateRecord] = Field(default_factory=list)
     probe_records: list[PrivateRecord] = Field(default_factory=list)
@@ -144,3 +154,6 @@ class Report(RunDocument):
     @property
     def all_records(self) -> Sequence[PrivateRecord]:
         return [*self.records, *self.repeat_records, *self.probe_records]
+
+
+Document = Report | RedactedReport | Evidence

@@ -3,14 +3,12 @@
 from collections.abc import Iterable
 
 from system1_action.core.records import Record
-from system1_action.reports.documents import Evidence, RedactedReport, Report
-from system1_action.reports.identity import Aspect, Run, differences
+from system1_action.reports.documents import Document, Evidence, Run
+from system1_action.reports.identity import Aspect, differences
 from system1_action.reports.model_names import public_model_name
 
-_Document = Report | RedactedReport | Evidence
 
-
-def flaws_of(run: _Document) -> list[str]:
+def flaws_of(run: Document) -> list[str]:
     """Why no freeze can rest on this run's answers."""
     summary = run.summary
     checks = [
@@ -23,7 +21,7 @@ def flaws_of(run: _Document) -> list[str]:
     return [reason for applies, reason in checks if applies]
 
 
-def freeze_obstacles(run: _Document) -> list[str]:
+def freeze_obstacles(run: Document) -> list[str]:
     """Why this run cannot serve as a freeze, whatever is measured next."""
     obstacles = flaws_of(run)
     if run.split != "development":
@@ -46,5 +44,5 @@ def mixes_models(records: Iterable[Record]) -> bool:
     return len({name and public_model_name(name) for name in models}) > 1
 
 
-def freeze_problems(frozen: _Document, now: Run) -> list[str]:
+def freeze_problems(frozen: Document, now: Run) -> list[str]:
     return freeze_obstacles(frozen) + differences(frozen, now, Aspect.FREEZE)

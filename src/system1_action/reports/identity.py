@@ -5,12 +5,9 @@ from enum import Flag, auto
 from typing import Any
 
 from system1_action.core.digests import digest
-from system1_action.reports.assembly import RunHeader
-from system1_action.reports.documents import RunDocument
+from system1_action.reports.documents import Run
 from system1_action.reports.model_names import public_model_name
 from system1_action.settings.declared import FROZEN_SETTINGS
-
-Run = RunDocument | RunHeader
 
 
 class Aspect(Flag):
@@ -75,6 +72,7 @@ def differences(before: Run, now: Run, aspects: Aspect) -> list[str]:
 
 
 def fingerprint_sha256(run: Run) -> str:
+    """The ledger's key. It may change with a release, so a mismatch needs a closer look."""
     return digest(identity(run, Aspect.FREEZE))
 
 

@@ -4,9 +4,6 @@ import re
 from functools import cache
 from pathlib import Path
 
-import httpx
-import pydantic
-
 from system1_action.core.digests import digest, sha256
 
 # Rendering, statistics and GitHub are left out, so that changing them breaks no freeze.
@@ -63,7 +60,3 @@ def bare_code(source: str) -> str:
             kept += [_EMPTY_LINES.sub("\n", pending), text]
             pending = ""
     return "".join([*kept, _EMPTY_LINES.sub("\n", pending + parts[-1])]).strip()
-
-
-def library_versions() -> dict[str, str]:
-    return {"httpx": httpx.__version__, "pydantic": pydantic.VERSION}

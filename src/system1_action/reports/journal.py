@@ -23,8 +23,8 @@ from system1_action.core.files import MEGABYTE, sync_folder
 from system1_action.core.migrations import migrate
 from system1_action.core.records import AskKey, PrivateRecord
 from system1_action.core.vocabulary import Model
-from system1_action.reports.assembly import RunHeader, assemble_report
-from system1_action.reports.documents import Report
+from system1_action.reports.assembly import assemble_report
+from system1_action.reports.documents import Report, RunHeader
 
 MAX_LINE_BYTES = 50 * MEGABYTE
 SPARE_BYTES_PER_ANSWER = 16_384

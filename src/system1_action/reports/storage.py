@@ -13,12 +13,11 @@ from system1_action.core.files import MEGABYTE, decode_text, parse_json, read_js
 from system1_action.core.migrations import format_of, migrate
 from system1_action.core.records import Record
 from system1_action.reports.assembly import summary_of
-from system1_action.reports.documents import Evidence, RedactedReport, Report
+from system1_action.reports.documents import Document, Evidence, RedactedReport, Report
 from system1_action.reports.journal import journal_path, record_adapter, recover
 
 MAX_REPORT_BYTES = 400 * MEGABYTE
 
-Document = Report | RedactedReport | Evidence
 _KINDS: dict[str, type[Document]] = {
     kind.model_fields["format"].default: kind for kind in (Report, RedactedReport, Evidence)
 }

@@ -91,10 +91,13 @@ def require_enough(allowance: Allowance, setup: Setup) -> None:
             f"A part of it that is still running, or left no records, holds "
             f"{allowance.lost_requests:,}, and its cases would be asked again. "
         ) * bool(allowance.lost_requests)
+        advice = f"Raise it to at least {settings.max_requests + missing:,}."
+        if settings.shard:
+            advice = "Raise it: the shards share one budget."
         raise Refusal(
             f"max-requests: this run needs {counted(allowance.needed_requests, 'request')}, and "
             f"{left} {settings.max_requests:,}. "
-            f"{lost}No request was sent. {_raise_by(missing, setup)}"
+            f"{lost}No request was sent. {advice}"
         )
     # The last request needs room for its cautious reservation on top of what the others cost.
     needed = allowance.typical_tokens + cautious_tokens(max(allowance.request_bytes, default=0))
@@ -105,9 +108,3 @@ def require_enough(allowance: Allowance, setup: Setup) -> None:
             f"{usd(usd_for(needed, price))} more. No request was sent. Raise the cap; "
             "`system1 plan` gives the estimate."
         )
-
-
-def _raise_by(missing: int, setup: Setup) -> str:
-    if setup.settings.shard:
-        return "Raise it: the shards share one budget."
-    return f"Raise it to at least {setup.settings.max_requests + missing:,}."

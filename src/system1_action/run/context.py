@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from system1_action.ledger.book import Ledger
-from system1_action.reports.documents import RedactedReport, Report, Source
+from system1_action.reports.documents import Document, RedactedReport, Report, Source
 from system1_action.reports.publishing import redact
-from system1_action.reports.storage import Document, read_document, read_report
+from system1_action.reports.storage import read_document, read_report
 from system1_action.settings.declared import Settings
 
 

@@ -27,7 +27,6 @@ from system1_action.run.meter.gate import Ask
 from system1_action.run.meter.meter import Meter
 from system1_action.run.meter.stop import Stop
 from system1_action.run.meter.wire import Wire
-from system1_action.run.outcome import Evaluation
 from system1_action.run.planning import Plan, check_combination, make_plan
 from system1_action.run.resuming import find_earlier
 from system1_action.run.runner import Progress, Runner
@@ -45,6 +44,15 @@ class Observer:
     on_progress: Callable[[Progress], None] = lambda _: None
     on_report: Callable[[Report, RedactedReport], None] = lambda *_: None
     """Before the ledger is settled, which may need the network."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation:
+    report: Report
+    redacted: RedactedReport
+    warnings: list[str]
+    is_stored: bool
+    """False if the report, or a ledger entry that later runs depend on, could not be written."""
 
 
 def evaluate(
@@ -80,7 +88,16 @@ def evaluate(
                 )
             observer.on_start(plan)
             budget = plan.allowance.budget()
-            runner = _runner(setup, plan, journal, observer, _meter(setup, wire, key, budget, stop))
+            rate = Share(setup.settings.shard).rate(setup.endpoint.max_rate)
+            meter = Meter(
+                wire=wire,
+                provider=setup.provider,
+                api_key=key,
+                budget=budget,
+                max_rate=rate,
+                stop=stop,
+            )
+            runner = Runner(setup, meter, journal, plan.carried, observer.on_progress)
             runner.ask(plan.asks)
             _confirm_drift(setup, plan, runner, budget, stop)
             journal.seal()
@@ -136,29 +153,6 @@ def _begin(plan: Plan, output: Path, journal: Journal, admit: Callable[[], None]
             write_atomically(output, document_chunks(running))
 
 
-def _meter(setup: Setup, wire: Wire, key: str | None, budget: Budget, stop: Stop) -> Meter:
-    return Meter(
-        wire=wire,
-        provider=setup.provider,
-        api_key=key,
-        budget=budget,
-        max_rate=Share(setup.settings.shard).rate(setup.endpoint.max_rate),
-        stop=stop,
-    )
-
-
-def _runner(setup: Setup, plan: Plan, journal: Journal, observer: Observer, meter: Meter) -> Runner:
-    return Runner(
-        subject=setup.subject,
-        meter=meter,
-        journal=journal,
-        limits=setup.limits,
-        concurrency=setup.settings.concurrency,
-        carried=plan.carried,
-        on_progress=observer.on_progress,
-    )
-
-
 def _confirm_drift(setup: Setup, plan: Plan, runner: Runner, budget: Budget, stop: Stop) -> None:
     """The second ask of an audit, as far as the spare budget goes."""
     if plan.drift_baseline is None or stop.reason:
@@ -166,7 +160,7 @@ def _confirm_drift(setup: Setup, plan: Plan, runner: Runner, budget: Budget, sto
     records = runner.records
     so_far = redact(assemble_report(plan.header, records, status="running", finished_at=None))
     doubtful = cases_to_confirm(
-        plan.drift_baseline.all_records, so_far.records, thresholds=setup.thresholds
+        plan.drift_baseline.all_records, so_far.records, thresholds=setup.subject.thresholds
     )
     cases, asked = {case.id: case for case in plan.cases}, {record.key for record in records}
     asks = [ask for ask in (Ask(cases[name], 2) for name in doubtful) if ask.key not in asked]
@@ -207,5 +201,5 @@ def _drift(setup: Setup, plan: Plan, audit: RedactedReport) -> Drift | None:
         audit.all_records,
         baseline_run_id=baseline.run_id,
         baseline_at=baseline.started_at,
-        thresholds=setup.thresholds,
+        thresholds=setup.subject.thresholds,
     )

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 
+from system1_action.core.digests import sha256
 from system1_action.core.errors import Refusal
 from system1_action.core.records import PrivateRecord
 from system1_action.corpus.cases import Case
-from system1_action.reports.assembly import RunHeader
-from system1_action.reports.documents import RedactedReport
+from system1_action.reports.documents import RedactedReport, RunHeader
 from system1_action.reports.implementation import implementation_files
 from system1_action.reports.manifest import Manifest
 from system1_action.run.allowance import Allowance, allow
@@ -62,7 +62,9 @@ def make_plan(setup: Setup, inputs: Inputs, context: Context, earlier: Earlier) 
     settings = setup.settings
     check_combination(setup)
     audit = _audit(setup, inputs, context, earlier)
-    ordered = setup.shuffled(audit.cases if audit else setup.split_cases())
+    # By hash: `random.shuffle` may change between Python versions.
+    chosen = audit.cases if audit else setup.split_cases()
+    ordered = sorted(chosen, key=lambda case: sha256(f"{settings.seed}:{case.id}"))
     baseline = audit.baseline if audit else None
     # A drift check asks once; repeats are for measuring a baseline's noise.
     every_ask = asks_of(

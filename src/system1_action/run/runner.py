@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 from system1_action.core.records import AskKey, PrivateRecord
 from system1_action.reports.journal import Journal
-from system1_action.run.meter.gate import Ask, Limits, MeteredGate
+from system1_action.run.meter.gate import Ask, MeteredGate
 from system1_action.run.meter.meter import Meter
 from system1_action.run.meter.stop import POLL_SECONDS
-from system1_action.subjects.contract import Subject
+from system1_action.run.setup import Setup
 
 MAX_FAILURES_IN_A_ROW = 20
 # Paid answers on their way get this long after a stop; the report is due within 5 seconds.
@@ -32,21 +32,16 @@ class Progress:
 class Runner:
     def __init__(
         self,
-        *,
-        subject: Subject,
+        setup: Setup,
         meter: Meter,
         journal: Journal,
-        limits: Limits,
-        concurrency: int,
         carried: Iterable[PrivateRecord],
         on_progress: Callable[[Progress], None],
     ) -> None:
-        self._subject = subject
+        self._setup = setup
         self._meter = meter
         self._stop = meter.stop
         self._journal = journal
-        self._limits = limits
-        self._concurrency = concurrency
         self._on_progress = on_progress
         self._records: dict[AskKey, PrivateRecord] = {record.key: record for record in carried}
         self._progress = Progress()
@@ -68,7 +63,7 @@ class Runner:
         # Daemons, so that a provider that never answers cannot hold up the exit.
         workers = [
             threading.Thread(target=self._work, args=(queue,), daemon=True)
-            for _ in range(min(self._concurrency, len(asks)))
+            for _ in range(min(self._setup.settings.concurrency, len(asks)))
         ]
         for worker in workers:
             worker.start()
@@ -98,11 +93,11 @@ class Runner:
         gate = MeteredGate(
             ask,
             meter=self._meter,
-            limits=self._limits,
+            limits=self._setup.limits,
             make_durable=self._make_durable,
             earlier=earlier,
         )
-        decision = self._subject.decide(ask.case, ask.probe, gate)
+        decision = self._setup.subject.decide(ask.case, ask.probe, gate)
         record = gate.finish(decision)
         kept = record or earlier
         if not self._journal.add_outcome(ask.key, kept):

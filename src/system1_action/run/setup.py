@@ -2,25 +2,26 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 
+import httpx
+import pydantic
+
 from system1_action.core.clock import timestamp
 from system1_action.core.digests import sha256
 from system1_action.core.errors import Refusal
-from system1_action.core.tasks import Thresholds
 from system1_action.corpus.cases import Case, Corpus
 from system1_action.corpus.loading import load_corpus
 from system1_action.providers.contract import Provider
 from system1_action.providers.endpoint import Endpoint, checked_base_url
 from system1_action.providers.registry import PROVIDERS
-from system1_action.reports.assembly import RunHeader
-from system1_action.reports.documents import PrivateConfig, Source
-from system1_action.reports.implementation import implementation_sha256, library_versions
+from system1_action.reports.documents import PrivateConfig, RunHeader, Source
+from system1_action.reports.implementation import implementation_sha256
 from system1_action.run.meter.gate import Limits
 from system1_action.settings.declared import Settings
 from system1_action.subjects.contract import Subject, SubjectHost
@@ -43,10 +44,6 @@ class Setup:
         return not self.provider.is_free
 
     @property
-    def thresholds(self) -> Thresholds | None:
-        return self.subject.thresholds
-
-    @property
     def limits(self) -> Limits:
         attempts = self.subject.attempts_per_case
         return Limits(attempts=attempts, request_bytes=self.settings.max_context_bytes)
@@ -54,17 +51,14 @@ class Setup:
     @cached_property
     def header(self) -> RunHeader:
         """A new run's header, still without its cases. It is enough to check a freeze."""
+        libraries = {"httpx": httpx.__version__, "pydantic": pydantic.VERSION}
         return RunHeader(
             tool_version=version("system1-action"),
             run_id=os.urandom(8).hex(),
             split=self.settings.split,
             started_at=timestamp(),
             config=self._config(),
-            versions={
-                **library_versions(),
-                **self.provider.runtime_versions(),
-                **self.subject.versions,
-            },
+            versions={**libraries, **self.provider.runtime_versions(), **self.subject.versions},
             implementation_sha256=implementation_sha256(),
             corpus_sha256=self.corpus.sha256,
             source=Source(),
@@ -78,10 +72,6 @@ class Setup:
             f"{self.settings.corpus}: has no case in the {self.settings.split} split. "
             "Add some, or choose another split."
         )
-
-    def shuffled(self, cases: Sequence[Case]) -> list[Case]:
-        """By hash: `random.shuffle` may change between Python versions."""
-        return sorted(cases, key=lambda case: sha256(f"{self.settings.seed}:{case.id}"))
 
     def _config(self) -> PrivateConfig:
         settings, endpoint, subject = self.settings, self.endpoint, self.subject

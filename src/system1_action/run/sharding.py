@@ -8,8 +8,8 @@ from system1_action.core.digests import digest
 from system1_action.core.errors import Refusal, refusal_listing
 from system1_action.ledger.book import Ledger
 from system1_action.ledger.shards import other_division_refusal
-from system1_action.reports.assembly import assemble_report, header_of
-from system1_action.reports.documents import PrivateConfig, RedactedReport, Report
+from system1_action.reports.assembly import assemble_report
+from system1_action.reports.documents import PrivateConfig, RedactedReport, Report, RunHeader
 from system1_action.reports.identity import Aspect, differences, fingerprint_sha256
 from system1_action.reports.publishing import private_records
 from system1_action.run.accounting import Account, settle
@@ -86,7 +86,7 @@ def merge_shards(parts: Mapping[str, Part]) -> Report:
         "case_order": case_order,
         "began_under": next((part.began_under for part in ordered if part.began_under), []),
     }
-    header = header_of(first, **own)
+    header = RunHeader(**{name: getattr(first, name) for name in RunHeader.model_fields} | own)
     worst = next((part for part in ordered if part.status != "complete"), first)
     return assemble_report(
         header,

@@ -1,6 +1,7 @@
 """Whether a run passed. The exit status, the verdict, the commit status and JUnit all read this."""
 
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import Literal, Protocol, get_args
 
 from system1_action.scoring.drift import DriftSummary
@@ -60,3 +61,21 @@ def gates(run: Run) -> Gates:
     if run.drift:
         each.append(Gate("drift", "passed" if run.drift.verdict == "stable" else "failed"))
     return Gates(each)
+
+
+class Exit(IntEnum):
+    OK = 0
+    FAILED = 1
+    REFUSED = 2
+    INCOMPLETE = 3
+    UNPUBLISHED = 4
+
+
+def exit_status(run: Run, *, is_published: bool = True) -> Exit:
+    exits = {"failed": Exit.FAILED, "incomplete": Exit.INCOMPLETE}
+    return exits.get(gates(run).result, Exit.OK if is_published else Exit.UNPUBLISHED)
+
+
+def commit_state(run: Run) -> Literal["success", "failure", "error"]:
+    result = gates(run).result
+    return "success" if result == "passed" else "error" if result == "incomplete" else "failure"

@@ -28,10 +28,10 @@ from system1_action.reports.publishing import redact
 from system1_action.run.context import Context, Inputs
 from system1_action.run.estimate import estimate
 from system1_action.run.freezing import named_problems
-from system1_action.run.outcome import Exit, exit_status
 from system1_action.run.planning import make_plan
 from system1_action.run.resuming import Earlier
 from system1_action.run.setup import Setup
+from system1_action.scoring.gates import Exit, exit_status
 
 _MOST_ANNOTATIONS = 10  # of each level; GitHub shows no more
 _MOST_FINDINGS = 15

@@ -10,7 +10,7 @@ from system1_action.github.proposals import propose_file
 from system1_action.measurements.entries import merge_bytes
 from system1_action.measurements.from_report import measurements_of
 from system1_action.measurements.phrases import announcement
-from system1_action.run.outcome import Exit
+from system1_action.scoring.gates import Exit
 
 
 def record(options: Options, runner: Runner, remote: Remote) -> Exit:

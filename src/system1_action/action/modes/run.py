@@ -12,10 +12,10 @@ from system1_action.action.runner import Remarks, Runner
 from system1_action.action.suite import Prepared, prepare
 from system1_action.action.trust.files import Files
 from system1_action.reports.documents import RedactedReport, Report
-from system1_action.run.execution import evaluate
-from system1_action.run.outcome import Evaluation, Exit
+from system1_action.run.execution import Evaluation, evaluate
 from system1_action.run.progress import ProgressDisplay
 from system1_action.run.sharding import require_claim
+from system1_action.scoring.gates import Exit
 
 
 def run(options: Options, runner: Runner, files: Files, audience: Audience) -> Exit:

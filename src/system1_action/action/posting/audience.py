@@ -18,7 +18,7 @@ from system1_action.github.posts import upsert_comment
 from system1_action.github.statuses import State, set_status
 from system1_action.render.verdict import verdict_of
 from system1_action.reports.documents import RedactedReport
-from system1_action.run.outcome import Exit, commit_state, exit_status
+from system1_action.scoring.gates import Exit, commit_state, exit_status
 
 
 @dataclass(frozen=True)

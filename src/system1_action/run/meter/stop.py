@@ -1,6 +1,9 @@
-"""The request to end a run early."""
+"""The request to end a run early, and the two signals that make it."""
 
+import signal
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from system1_action.core.vocabulary import StopReason
 
@@ -21,3 +24,16 @@ class Stop:
         deadline = time.monotonic() + seconds
         while self.reason is None and (left := deadline - time.monotonic()) > 0:
             time.sleep(min(left, POLL_SECONDS))
+
+
+@contextmanager
+def on_termination(handle: Callable[[], None]) -> Iterator[None]:
+    earlier = {
+        number: signal.signal(number, lambda *_: handle())
+        for number in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        yield
+    finally:
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
