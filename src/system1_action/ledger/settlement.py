@@ -1,19 +1,13 @@
 """After a run: settle its spend, and keep its freeze, baseline or drift check."""
 
-from dataclasses import dataclass
-
 from system1_action.ledger.admission import Spent, settle_charge
-from system1_action.ledger.index import (
-    BaselineEntry,
-    DriftCheck,
-    DriftSeries,
-    Index,
-    RunEntry,
-    Suite,
-)
+from system1_action.ledger.book import Ledger
+from system1_action.ledger.index import BaselineEntry, DriftCheck, DriftSeries, Index, Suite
 from system1_action.ledger.shards import family
-from system1_action.reports.documents import Evidence
+from system1_action.reports.disclosure import discloses_cases
+from system1_action.reports.documents import Evidence, RedactedReport
 from system1_action.reports.identity import fingerprint_sha256
+from system1_action.reports.publishing import evidence_of
 
 MAX_FREEZES_PER_SUITE = 20
 LEAST_ANSWERED_FOR_A_BASELINE = 0.9
@@ -29,54 +23,54 @@ def can_be_baseline(run: Evidence) -> bool:
     )
 
 
-@dataclass(frozen=True, kw_only=True)
-class Settlement:
-    evidence: Evidence
-    charge_id: str | None
-    """None for a merge: its shards have settled their own spend."""
-    spent: Spent
-    received_an_answer: bool
-    has_records: bool
-    starts_baseline: bool
+def settle(
+    ledger: Ledger,
+    report: RedactedReport,
+    spent: dict[str, Spent],
+    *,
+    keeps_records: bool,
+    starts_baseline: bool = False,
+) -> None:
+    """`spent` is by charge id. A merge has none: its shards have settled their own spend."""
+    if keeps_records := keeps_records and discloses_cases(report.split, "ledger"):
+        ledger.keep(report)
+    run = evidence_of(report)
+    was_answered = any(a.error_kind is None for r in report.all_records for a in r.attempts)
 
-    def apply(self, index: Index) -> None:
-        """For `Ledger.update`."""
-        run = self.evidence
+    def change(index: Index) -> None:
         if entry := index.runs.get(run.run_id):
-            self._close(entry, index)
+            for charge in entry.charges:
+                if charge.id in spent:
+                    settle_charge(charge, spent[charge.id])
+            if not spent and (claim := entry.open_charge):
+                settle_charge(claim, Spent(requests=0, usd=None if claim.usd is None else 0.0))
+            entry.status = run.status
+            entry.has_records |= keeps_records
+            parts = family(index, run.run_id).values()
+            # A part that died may have had answers that nobody can show any more.
+            if not was_answered and all(c.settled for part in parts for c in part.charges):
+                entry.heldout_cases = []
         if run.can_serve_as_freeze:
-            freezes = index.suites.setdefault(run.config.name, Suite()).freezes
-            freezes.pop(fingerprint_sha256(run), None)
-            freezes[fingerprint_sha256(run)] = run.model_dump(mode="json")
-            for oldest in [*freezes][:-MAX_FREEZES_PER_SUITE]:
-                del freezes[oldest]
+            _keep_freeze(index.suites.setdefault(run.config.name, Suite()), run)
         if run.split != "development":
-            self._extend(index.series(run.config.name, run.config.provider))
+            series = index.series(run.config.name, run.config.provider)
+            is_first = run.split == "heldout" and not series.baselines
+            _extend(series, run, as_baseline=keeps_records and (starts_baseline or is_first))
 
-    def _close(self, entry: RunEntry, index: Index) -> None:
-        for charge in entry.charges:
-            if charge.id == self.charge_id:
-                settle_charge(charge, self.spent)
-        if self.charge_id is None and (claim := entry.open_charge):
-            unused = Spent(requests=0, usd=None if self.spent.usd is None else 0.0)
-            settle_charge(claim, unused)
-        entry.status = self.evidence.status
-        entry.has_records |= self.has_records
-        parts = family(index, self.evidence.run_id).values()
-        # A part that died may have had answers that nobody can show any more.
-        is_all_known = all(charge.settled for run in parts for charge in run.charges)
-        if is_all_known and not self.received_an_answer:
-            entry.heldout_cases = []
+    ledger.update(change)
 
-    def _extend(self, series: DriftSeries) -> None:
-        run = self.evidence
-        if run.drift:
-            others = [check for check in series.checks if check.run_id != run.run_id]
-            series.checks = [
-                *others,
-                DriftCheck(run_id=run.run_id, at=run.started_at, drift=run.drift),
-            ]
-        is_wanted = self.starts_baseline or (run.split == "heldout" and not series.baselines)
-        is_new = all(baseline.run_id != run.run_id for baseline in series.baselines)
-        if is_wanted and is_new and self.has_records and can_be_baseline(run):
-            series.baselines.append(BaselineEntry(run_id=run.run_id, at=run.started_at))
+
+def _keep_freeze(suite: Suite, run: Evidence) -> None:
+    suite.freezes.pop(fingerprint_sha256(run), None)
+    suite.freezes[fingerprint_sha256(run)] = run.model_dump(mode="json")
+    for oldest in [*suite.freezes][:-MAX_FREEZES_PER_SUITE]:
+        del suite.freezes[oldest]
+
+
+def _extend(series: DriftSeries, run: Evidence, *, as_baseline: bool) -> None:
+    if run.drift:
+        series.checks = [check for check in series.checks if check.run_id != run.run_id]
+        series.checks.append(DriftCheck(run_id=run.run_id, at=run.started_at, drift=run.drift))
+    is_new = all(baseline.run_id != run.run_id for baseline in series.baselines)
+    if as_baseline and is_new and can_be_baseline(run):
+        series.baselines.append(BaselineEntry(run_id=run.run_id, at=run.started_at))

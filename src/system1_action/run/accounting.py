@@ -7,15 +7,12 @@ from contextlib import contextmanager
 from system1_action.core.clock import timestamp
 from system1_action.core.records import Record
 from system1_action.ledger.admission import Admission, Spent
-from system1_action.ledger.book import Ledger
 from system1_action.ledger.heldout import use_digest
 from system1_action.ledger.index import Charge, Index, RunEntry
-from system1_action.ledger.settlement import Settlement
+from system1_action.ledger.settlement import settle
 from system1_action.ledger.stores import LedgerUnavailable
-from system1_action.reports.disclosure import discloses_cases
 from system1_action.reports.documents import RedactedReport
 from system1_action.reports.identity import fingerprint_sha256
-from system1_action.reports.publishing import evidence_of
 from system1_action.run.context import Context, Inputs
 from system1_action.run.meter.budget import chargeable_tokens, usd_for
 from system1_action.run.planning import Plan
@@ -91,11 +88,12 @@ class Account:
         if self.warnings:
             return
         in_workflow = self._context.workflow_run is not None and self._setup.is_paid
+        spent = spent_on(report.all_records, report.config.input_usd_per_million)
         try:
             settle(
                 self._context.ledger,
                 report,
-                charge_id=self._charge_id,
+                {self._charge_id: spent} if self._charge_id else {},
                 keeps_records=in_workflow or report.split == "heldout" or plan.starts_baseline,
                 starts_baseline=plan.starts_baseline,
             )
@@ -113,29 +111,6 @@ class Account:
                     f"{self.dependence} depends on the ledger, so no request was sent. {error}"
                 ) from None
             self.warnings.append(f"This run is not recorded in the ledger. {error}")
-
-
-def settle(
-    ledger: Ledger,
-    report: RedactedReport,
-    *,
-    charge_id: str | None,
-    keeps_records: bool,
-    starts_baseline: bool = False,
-) -> None:
-    records = report.all_records
-    keeps_records = keeps_records and discloses_cases(report.split, "ledger")
-    if keeps_records:
-        ledger.keep(report)
-    settlement = Settlement(
-        evidence=evidence_of(report),
-        charge_id=charge_id,
-        spent=spent_on(records, report.config.input_usd_per_million),
-        received_an_answer=any(a.error_kind is None for r in records for a in r.attempts),
-        has_records=keeps_records,
-        starts_baseline=starts_baseline,
-    )
-    ledger.update(settlement.apply)
 
 
 def spent_on(records: Sequence[Record], usd_per_million: float | None) -> Spent:

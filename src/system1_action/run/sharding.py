@@ -7,12 +7,13 @@ from itertools import chain, zip_longest
 from system1_action.core.digests import digest
 from system1_action.core.errors import Refusal, refusal_listing
 from system1_action.ledger.book import Ledger
+from system1_action.ledger.settlement import settle
 from system1_action.ledger.shards import other_division_refusal
 from system1_action.reports.assembly import assemble_report
 from system1_action.reports.documents import PrivateConfig, RedactedReport, Report, RunHeader
 from system1_action.reports.identity import Aspect, differences, fingerprint_sha256
 from system1_action.reports.publishing import private_records
-from system1_action.run.accounting import Account, settle
+from system1_action.run.accounting import Account
 from system1_action.run.allowance import require_enough
 from system1_action.run.context import Context, Inputs
 from system1_action.run.freezing import check_freeze
@@ -99,7 +100,7 @@ def merge_shards(parts: Mapping[str, Part]) -> Report:
 
 def settle_merged(ledger: Ledger, merged: RedactedReport) -> None:
     """Release what no shard took, and keep the freeze or the baseline."""
-    settle(ledger, merged, charge_id=None, keeps_records=merged.split == "heldout")
+    settle(ledger, merged, {}, keeps_records=merged.split == "heldout")
 
 
 def _in_shard_order(parts: Mapping[str, Part]) -> list[Part]:
