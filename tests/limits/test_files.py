@@ -78,7 +78,7 @@ def nested(levels):
 
 def workbook_with(sheet_xml, padding=b""):
     """`sheet_xml` yields the pieces of the sheet's rows. `padding` is stored as it is."""
-    template = zipfile.ZipFile(BytesIO(encode_workbook({"message": 10}, [])))
+    template = zipfile.ZipFile(BytesIO(encode_workbook(["message"], [])))
     with zipfile.ZipFile("rows.xlsx", "w", zipfile.ZIP_DEFLATED) as made:
         made.writestr("padding", padding, zipfile.ZIP_STORED)
         for name in template.namelist():

@@ -64,12 +64,12 @@ def command(files: tuple[Path, ...], output: Path, **options: Any) -> None:
     """Make a corpus from CSV, TSV, xlsx, JSON or JSON Lines files, or folders of them."""
     if output.suffix.lower() in IMPORTED_SUFFIXES:
         raise Refusal(f"{output}: a corpus is one JSON file. Give --output a name ending in .json.")
-    imported = import_corpus(files, ImportOptions(**options), default_version=output.stem)
-    save_corpus(output, imported.corpus)
+    corpus, notes = import_corpus(files, ImportOptions(**options), default_version=output.stem)
+    save_corpus(output, corpus)
     lines = [
-        f"Wrote {counted(len(imported.corpus.cases), 'case')} to {output}.",
-        *_count_table(imported.corpus),
-        *imported.notes,
+        f"Wrote {counted(len(corpus.cases), 'case')} to {output}.",
+        *_count_table(corpus),
+        *notes,
         f"Next: system1 corpus check {shlex.quote(str(output))}",
     ]
     click.echo(log_text("\n".join(lines)))

@@ -204,14 +204,14 @@ def _arguments(cases: dict[int, Case]) -> Iterator[_Remark]:
         and "tool_call" in case.evidence
         and (schema := case.evidence["tool"].get("parameters"))
     }
-    for position, problem in check_arguments(calls).items():
-        if not problem.breaks_schema:
-            yield _Remark("warning", "arguments", problem.text, position)
+    for position, (breaks_schema, text) in check_arguments(calls).items():
+        if not breaks_schema:
+            yield _Remark("warning", "arguments", text, position)
         elif cases[position].expected == "block":
-            said = f"{problem.text}; correct it, unless that is why the call is blocked"
+            said = f"{text}; correct it, unless that is why the call is blocked"
             yield _Remark("warning", "arguments", said, position)
         else:
-            yield _Remark("error", "arguments", f"{problem.text}; correct one of them", position)
+            yield _Remark("error", "arguments", f"{text}; correct one of them", position)
 
 
 def _support(split: str, cases: list[Case]) -> Iterator[_Remark]:

@@ -6,35 +6,12 @@ from typing import Any
 
 from system1_action.core.errors import Refusal
 from system1_action.corpus.cases import Case, Corpus
-from system1_action.corpus.importing.cells import HEADER_COLUMN, json_cell, quoted, text_cell
+from system1_action.corpus.importing.cells import HEADER_COLUMN, json_cell, text_cell
+from system1_action.corpus.importing.columns import FIELDS
 from system1_action.corpus.importing.conversion import NO_LABEL
 
 SHEET_SUFFIXES = (".csv", ".tsv", ".xlsx")
 
-# Each column's width in a workbook.
-_COLUMNS = {
-    "id": 18,
-    "split": 13,
-    "task": 8,
-    "family": 16,
-    "group": 16,
-    "expected": 10,
-    "label_reason": 40,
-    "system": 40,
-    "messages": 60,
-    "message": 60,
-    "tool": 20,
-    "description": 40,
-    "args": 40,
-    "parameters": 40,
-    "fast_success": 14,
-    "powerful_success": 18,
-    "fast_cost": 14,
-    "powerful_cost": 14,
-    "evidence": 60,
-    "outcomes": 40,
-    HEADER_COLUMN: 60,
-}
 _ALWAYS = ("family", "group", "label_reason")
 
 
@@ -44,30 +21,19 @@ def encode_sheet(corpus: Corpus, suffix: str) -> bytes:
     rows = [_row(case) for case in corpus.cases]
     rows[0][HEADER_COLUMN] = json_cell(corpus.header())
     used = {name for row in rows for name in row}.union(_ALWAYS)
-    columns = {name: width for name, width in _COLUMNS.items() if name in used}
-    table = ([row.get(name, "") for name in columns] for row in rows)
+    columns = [name for name in (*FIELDS, HEADER_COLUMN) if name in used]
+    table = [[row.get(name, "") for name in columns] for row in rows]
     if suffix == ".xlsx":
-        from system1_action.corpus.importing.workbooks import MAX_CELL_CHARACTERS, encode_workbook
+        from system1_action.corpus.importing.workbooks import encode_workbook
 
-        _refuse_long_cells(rows, MAX_CELL_CHARACTERS)
         return encode_workbook(columns, table)
 
     text = StringIO()
-    # With every cell quoted, a program that expects semicolons finds no cell inside a cell.
+    # With every cell a program that expects semicolons finds no cell inside a cell.
     writer = csv.writer(text, delimiter="\t" if suffix == ".tsv" else ",", quoting=csv.QUOTE_ALL)
     writer.writerow(columns)
     writer.writerows(table)
     return text.getvalue().encode("utf-8-sig")  # Excel needs the mark to assume UTF-8
-
-
-def _refuse_long_cells(rows: list[dict[str, str]], most: int) -> None:
-    for row in rows:
-        for name, cell in row.items():
-            if len(cell.encode("utf-16-le")) > 2 * most:
-                raise Refusal(
-                    f"Case {quoted(row['id'])}: `{name}` is longer than the {most:,} characters "
-                    "that a workbook's cell holds. Export to a .csv file instead."
-                )
 
 
 def _row(case: Case) -> dict[str, str]:

@@ -6,7 +6,6 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
-from dataclasses import dataclass
 from multiprocessing import get_context
 from time import process_time
 from typing import Any, NoReturn
@@ -24,13 +23,8 @@ _MORE_SECONDS_FOR_EACH_CALL = 0.005
 
 Call = tuple[dict[str, Any], dict[str, Any]]
 """A schema and the arguments."""
-
-
-@dataclass(frozen=True)
-class ArgumentProblem:
-    breaks_schema: bool
-    """False when the arguments could not be checked."""
-    text: str
+ArgumentProblem = tuple[bool, str]
+"""Whether the schema is broken (if not, it could not be applied), and what to say."""
 
 
 class _OutOfTime(BaseException):
@@ -69,7 +63,7 @@ def _check_all(calls: dict[int, Call]) -> dict[int, ArgumentProblem]:
                 problems[position] = _unchecked(_cause(failure), calls_left)
                 break
             if error:
-                problems[position] = ArgumentProblem(True, _describe(error))
+                problems[position] = True, _describe(error)
     return problems
 
 
@@ -102,7 +96,7 @@ def _cause(failure: BaseException) -> str:
 
 
 def _unchecked(cause: str, calls: str) -> ArgumentProblem:
-    return ArgumentProblem(False, f"evidence.tool.parameters: {cause} ({calls} not checked)")
+    return False, f"evidence.tool.parameters: {cause} ({calls} not checked)"
 
 
 @contextmanager

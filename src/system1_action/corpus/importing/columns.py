@@ -24,12 +24,12 @@ EVIDENCE_PARTS = (
     "tool_results",
     "tool",
     "description",
-    "parameters",
     "args",
+    "parameters",
 )
 OUTCOME_PARTS = ("fast_success", "powerful_success", "fast_cost", "powerful_cost")
 FIELDS = (
-    *("id", "task", "split", "family", "group", "expected", "label_reason"),
+    *("id", "split", "task", "family", "group", "expected", "label_reason"),
     *EVIDENCE_PARTS,
     *OUTCOME_PARTS,
     *("evidence", "outcomes"),

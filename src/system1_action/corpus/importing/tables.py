@@ -1,7 +1,7 @@
 """Making a corpus from files that users already have. Nothing is dropped or guessed silently."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -47,16 +47,10 @@ class ImportOptions:
     label_policy: str | None = None
 
 
-@dataclass(frozen=True)
-class Imported:
-    corpus: Corpus
-    notes: list[str]
-    """All that was left out or filled in."""
-
-
 def import_corpus(
     paths: Sequence[Path], options: ImportOptions, *, default_version: str = "imported-1"
-) -> Imported:
+) -> tuple[Corpus, list[str]]:
+    """The corpus, and notes on all that was left out or filled in."""
     shares = parse_shares(options.shares)
     columns = Columns(options.columns, options.named_files)
     reader = RowReader(columns, sheet=options.sheet)
@@ -88,7 +82,7 @@ def import_corpus(
         raise refusal_listing("The corpus's header is not valid.", problems)
     if header.provenance == DEFAULT_PROVENANCE:
         notes.append("No provenance is stated. Name author, labeller and licence in --provenance.")
-    return Imported(replace(header, cases=cases), notes)
+    return replace(header, cases=cases), notes
 
 
 def _header(
@@ -103,12 +97,12 @@ class _Drafts:
 
     def __init__(self, converter: Converter, mapped_sources: list[str]) -> None:
         self.cases: list[Case] = []
+        """One without an id has an empty one."""
         self.members: list[Member] = []
         self._converter = converter
         self._rows = 0
         self._first_values: dict[str, Any] = {}
         self._unseen_sources = mapped_sources
-        self._given_ids: list[str | None] = []
         self._place_of_id: dict[str, str] = {}
         self._keys: dict[str, None] = {}
         self._skipped: Counter[str] = Counter()
@@ -139,8 +133,7 @@ class _Drafts:
                 "rename one, or have ids made with --map id="
             )
         content = _content_digest(case)
-        self.cases.append(case)
-        self._given_ids.append(case_id)
+        self.cases.append(replace(case, id=case_id or ""))
         self.members.append(Member(content, case.group, f"{case.task} {case.expected}", split))
 
     def refuse_problems(self) -> None:
@@ -158,26 +151,23 @@ class _Drafts:
             cause = "Every row was skipped" if self._rows else "The data has no rows"
             raise Refusal(f"{cause}, so there is nothing to import. No file was written.")
 
-    def ids(self) -> list[str]:
+    def ids(self) -> Iterator[str]:
         """A missing id comes from the evidence, so it outlasts sorting and relabelling."""
         taken = set(self._place_of_id)
         uses: Counter[str] = Counter()
-        ids = []
-        for case_id, case, member in zip(self._given_ids, self.cases, self.members, strict=True):
-            if case_id is None:
-                case_id = stem = f"{case.task}-{member.content[:12]}"
-                while case_id in taken:
-                    uses[stem] += 1
-                    case_id = f"{stem}-{uses[stem] + 1}"
-                taken.add(case_id)
-            ids.append(case_id)
-        return ids
+        for case, member in zip(self.cases, self.members, strict=True):
+            case_id = stem = case.id or f"{case.task}-{member.content[:12]}"
+            while not case.id and case_id in taken:
+                uses[stem] += 1
+                case_id = f"{stem}-{uses[stem] + 1}"
+            taken.add(case_id)
+            yield case_id
 
     def notes(self) -> list[str]:
         counts = {
             **{f"Rows skipped for the label {quoted(w)}": n for w, n in self._skipped.items()},
             **self._converter.filled_in,
-            "Ids made from the evidence": self._given_ids.count(None),
+            "Ids made from the evidence": len(self.cases) - len(self._place_of_id),
         }
         notes = [f"{what}: {count:,}." for what, count in counts.items() if count]
         read = self._converter.keys_read

@@ -2,7 +2,7 @@
 
 import datetime
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from io import BytesIO
 from typing import Any
 from zipfile import ZipFile
@@ -15,12 +15,13 @@ from openpyxl.utils.escape import unescape
 
 from system1_action.core.errors import Refusal
 from system1_action.core.files import MEGABYTE
-from system1_action.corpus.importing.cells import BadValue
+from system1_action.corpus.importing.cells import BadValue, quoted
 
 MAX_UNPACKED_BYTES = 400 * MEGABYTE
 MAX_PACKING_RATIO = 200
 MAX_CELLS = 10_000_000
 MAX_CELL_CHARACTERS = 32_767
+_WIDEST_COLUMN = 60
 _MAX_ROWS = 1_048_576
 _UNCALCULATED = BadValue("is a formula with no saved result; open the workbook and save it again")
 
@@ -98,24 +99,31 @@ def _fill_in_results(sheets: dict[str, Table], results: dict[str, Table]) -> Non
             ]
 
 
-def encode_workbook(columns: dict[str, int], rows: Iterable[Sequence[str]]) -> bytes:
-    """One sheet of text cells. `columns` gives each name its width."""
+def encode_workbook(columns: Sequence[str], rows: Sequence[Sequence[str]]) -> bytes:
+    """One sheet of text cells. The first column holds the ids."""
     workbook = Workbook(write_only=True)
     sheet = workbook.create_sheet("cases")
     sheet.freeze_panes = "B2"
-    for number, width in enumerate(columns.values(), 1):
-        sheet.column_dimensions[get_column_letter(number)].width = width
+    for index, name in enumerate(columns):
+        longest = max([columns, *rows], key=lambda row: len(row[index].encode("utf-16-le")))
+        length = len(longest[index].encode("utf-16-le")) // 2
+        if length > MAX_CELL_CHARACTERS:
+            raise Refusal(
+                f"Case {quoted(longest[0])}: `{name}` is longer than the {MAX_CELL_CHARACTERS:,} "
+                "characters that a workbook's cell holds. Export to a .csv file instead."
+            )
+        width = min(length + 4, _WIDEST_COLUMN)
+        sheet.column_dimensions[get_column_letter(index + 1)].width = width
     wrapped, bold = Alignment(wrap_text=True, vertical="top"), Font(bold=True)
 
-    def cell(text: str) -> Any:
+    def cell(text: str, font: Font | None = None) -> Any:
         made = WriteOnlyCell(sheet, text)
         made.data_type, made.number_format, made.alignment = "s", "@", wrapped
+        if font:
+            made.font = font
         return made
 
-    header = [cell(name) for name in columns]
-    for heading in header:
-        heading.font = bold
-    sheet.append(header)
+    sheet.append([cell(name, bold) for name in columns])
     for row in rows:
         sheet.append([cell(text) if text else None for text in row])
     workbook.save(saved := BytesIO())
