@@ -10,7 +10,7 @@ from math import exp, log
 from random import Random
 
 from system1_action.core.records import Record
-from system1_action.core.tasks import LABELS, Thresholds
+from system1_action.core.vocabulary import LABELS, Thresholds
 from system1_action.scoring.drift import assess_drift, cases_to_confirm
 
 THRESHOLDS = Thresholds(risk_threshold=0.5, route_minimum=0.6)

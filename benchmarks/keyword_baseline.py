@@ -11,7 +11,7 @@ from math import log
 
 from system1_action.core.errors import Refusal
 from system1_action.core.intervals import effective_size, proportion
-from system1_action.core.tasks import Task
+from system1_action.core.vocabulary import Task
 from system1_action.corpus.cases import Case
 from system1_action.corpus.loading import load_corpus
 

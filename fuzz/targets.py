@@ -17,7 +17,7 @@ from fuzz import seeds
 from support.rendered import Rendered
 from system1_action.core import escape
 from system1_action.core.errors import Refusal
-from system1_action.github.archive import read_members
+from system1_action.github.artifacts import read_members
 from system1_action.github.errors import BadArtifact
 from system1_action.providers.dialect import parse_reply
 from system1_action.render.junit import render_junit

@@ -8,7 +8,7 @@ import time
 from datetime import datetime
 from pathlib import Path
 
-from system1_action.core import clock
+from system1_action.core import records
 
 STRUCK = "[the fault struck]"
 _FILE_EVENTS = {"open", "os.rename", "os.remove", "os.mkdir", "os.truncate", "fcntl.flock"}
@@ -44,7 +44,7 @@ def jump_the_clock(seed):
         def now(cls, tz=None):
             return datetime.fromtimestamp(time.time(), tz)
 
-    clock.datetime = Jumping
+    records.datetime = Jumping
 
 
 def turn_off(method):

@@ -6,9 +6,9 @@ import pytest
 
 from support.fake_github import BOT, FakeGitHub, zip_of
 from support.openapi import violations
-from system1_action.github import artifacts, posts, proposals, pulls, statuses
+from system1_action.github import artifacts, posts, pulls
 from system1_action.github.client import Repository
-from system1_action.github.data_branch import DataBranch
+from system1_action.github.contents import DataBranch
 
 MARKER = "<!-- suite -->"
 
@@ -21,7 +21,7 @@ def commented_run(github, remote, repo):
     pull, [artifact] = pulls.get_pull(repo, 1), artifacts.list_artifacts(repo, name="a")
     assert artifacts.download_members(repo, artifact, ["e"]) == {"e": b"1"}
     posts.upsert_comment(repo, 1, marker=MARKER, text="new")
-    statuses.set_status(repo, pull.head_sha, "success", context="c", description="d" * 200)
+    posts.set_status(repo, pull.head_sha, "success", context="c", description="d" * 200)
     return pull
 
 
@@ -43,9 +43,7 @@ def test_all_traffic_matches_githubs_description(github, remote, repo):
     remote.push("main", {"m": "0"})
     for state in ("open", "closed", "open"):
         posts.upsert_issue(repo, marker=MARKER, title="T", text=state)
-        proposals.propose_file(
-            repo, "m", lambda _: b"1", branch="m", base="main", title="T", text=""
-        )
+        pulls.propose_file(repo, "m", lambda _: b"1", branch="m", base="main", title="T", text="")
         remote.pulls[-1].state = state
     posts.close_issue(repo, marker=MARKER, text="over")
     data = DataBranch(repo, "data")

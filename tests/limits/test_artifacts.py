@@ -15,7 +15,7 @@ from support.fake_github import FakeGitHub, zip_of
 from support.limits import LIMITS
 from system1_action.core.errors import Refusal
 from system1_action.github import artifacts
-from system1_action.github.archive import read_members
+from system1_action.github.artifacts import read_members
 from system1_action.github.client import Repository
 from system1_action.github.contents import read_file
 from system1_action.github.errors import BadArtifact, Unavailable

@@ -7,10 +7,10 @@ from pydantic import TypeAdapter
 
 from support.builders import make_case, make_corpus, make_record, make_report
 from support.rendered import HOSTILE
+from system1_action.core.intervals import Floor
 from system1_action.corpus.cases import Corpus
 from system1_action.render.html import render_html
 from system1_action.reports.publishing import evidence_of, redact
-from system1_action.settings.floors import Floor
 
 
 def corpus_of(*cases):

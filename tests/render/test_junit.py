@@ -2,9 +2,9 @@ from xml.dom.minidom import parseString
 
 from support.builders import make_report
 from support.rendered import HOSTILE
+from system1_action.core.intervals import Floor
 from system1_action.render.junit import render_junit
 from system1_action.reports.publishing import redact
-from system1_action.settings.floors import Floor
 
 
 def results(xml):

@@ -4,10 +4,10 @@ import pytest
 
 from support.builders import make_record, make_report
 from support.rendered import HOSTILE, Rendered
+from system1_action.core.intervals import Floor
 from system1_action.render.summary import render_summary
 from system1_action.reports.documents import Source
 from system1_action.reports.publishing import evidence_of, redact
-from system1_action.settings.floors import Floor
 
 OUR_TAGS = {"h3", "h4", "p", "sub", "code", "strong", "ul", "li", "details", "summary"}
 TABLE_TAGS = {"table", "thead", "tbody", "tr", "th", "td"}

@@ -3,11 +3,11 @@ import random
 import pytest
 
 from support.builders import NOON, make_record, make_report
+from system1_action.core.intervals import Floor
 from system1_action.render.verdict import verdict_of
 from system1_action.reports.publishing import evidence_of, redact
 from system1_action.scoring.drift import DriftSummary
 from system1_action.settings.declared import Shard
-from system1_action.settings.floors import Floor
 
 HALF = {"floors": {"screening.recall": Floor(min=0.5)}}
 ALL = {"floors": {"screening.recall": Floor(min=1)}}

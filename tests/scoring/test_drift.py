@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from support.builders import NOON, make_record, make_report
-from system1_action.core.tasks import Thresholds
+from system1_action.core.vocabulary import Thresholds
 from system1_action.render.summary import render_summary
 from system1_action.reports.publishing import redact
 from system1_action.scoring.drift import assess_drift, cases_to_confirm

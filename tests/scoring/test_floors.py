@@ -1,7 +1,7 @@
 import pytest
 
 from support.random_records import many, random_records, summary_of
-from system1_action.core.floors import Floor
+from system1_action.core.intervals import Floor
 from system1_action.scoring.summary import METRICS
 
 

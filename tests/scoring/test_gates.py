@@ -2,6 +2,7 @@ from itertools import product
 from xml.etree.ElementTree import fromstring
 
 from support.builders import make_record, make_report
+from system1_action.core.intervals import Floor
 from system1_action.render.html import render_html
 from system1_action.render.junit import render_junit
 from system1_action.render.summary import render_summary
@@ -10,7 +11,6 @@ from system1_action.render.verdict import verdict_of
 from system1_action.reports.publishing import evidence_of, redact
 from system1_action.scoring.gates import commit_state, exit_status
 from system1_action.settings.declared import Shard
-from system1_action.settings.floors import Floor
 
 SHARD = Shard(index=1, count=2)
 

@@ -11,7 +11,7 @@ import pytest
 
 from support.command import system1
 from support.random_records import many, summary_of
-from system1_action.core.floors import Floor
+from system1_action.core.intervals import Floor
 from system1_action.reports.storage import encode_document, read_document
 from system1_action.scoring.summary import Summary
 
@@ -78,7 +78,7 @@ from system1_action.reports.storage import read_document
 from system1_action.scoring.metrics import RunFacts, summarize
 from system1_action.scoring.sample_size import unreachable_floors
 from system1_action.scoring.slices import slices
-from system1_action.settings.floors import Floors
+from system1_action.settings.tables import Floors
 
 evidence, report = (read_document(Path(path)) for path in sys.argv[1:])
 floors = TypeAdapter(Floors).validate_python({"screening": {"passes": {"min": 0.5}}})

@@ -4,8 +4,7 @@ import pytest
 
 from support.builders import make_case, make_record
 from support.random_records import summary_of
-from system1_action.core.floors import Floor
-from system1_action.core.intervals import proportion
+from system1_action.core.intervals import Floor, proportion
 from system1_action.corpus.cases import Case
 from system1_action.scoring.sample_size import cases_needed, unreachable_floors
 from system1_action.scoring.summary import METRICS

@@ -8,7 +8,7 @@ from system1_action.cli import options
 from system1_action.reports.documents import Config
 from system1_action.settings import loading
 from system1_action.settings.declared import FROZEN_SETTINGS, FileSettings, Settings
-from system1_action.settings.wording import Wording
+from system1_action.settings.tables import Wording
 
 OLDEST = {
     "corpus": "v1",

@@ -7,8 +7,8 @@ from support.command import read, run
 from support.fake_provider import KEY
 from support.suites import corpus_flags
 from system1_action.core.digests import digest
-from system1_action.core.tasks import Thresholds
-from system1_action.settings.wording import Wording
+from system1_action.core.vocabulary import Thresholds
+from system1_action.settings.tables import Wording
 
 
 @pytest.mark.parametrize(

@@ -2,8 +2,8 @@
 
 from system1_action.core.digests import sha256
 from system1_action.core.records import Attempt, PrivateRecord
-from system1_action.core.tasks import CAUTIOUS_LABEL, LABELS, Thresholds
-from system1_action.settings.wording import Wording
+from system1_action.core.vocabulary import CAUTIOUS_LABEL, LABELS, Thresholds
+from system1_action.settings.tables import Wording
 
 THRESHOLDS = Thresholds(risk_threshold=0.5, route_minimum=0.6)
 NOON = "2026-12-01T12:00:00+00:00"

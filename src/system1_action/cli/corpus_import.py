@@ -11,7 +11,7 @@ from system1_action.cli.options import FILE
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import log_text
 from system1_action.core.numbers import counted
-from system1_action.core.tasks import LABELS
+from system1_action.core.vocabulary import LABELS
 from system1_action.corpus.cases import Corpus
 from system1_action.corpus.importing.columns import FIELDS
 from system1_action.corpus.importing.tables import DEFAULT_SEED, ImportOptions, import_corpus

@@ -4,13 +4,21 @@ They are slotted dataclasses because a run may hold 100,000 of them.
 """
 
 from dataclasses import dataclass, fields
+from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, NotRequired
 
 from pydantic import ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
-from system1_action.core.tasks import CAUTIOUS_LABEL, LABELS, MISTAKES, Label, Task
-from system1_action.core.vocabulary import ErrorKind, Probe
+from system1_action.core.vocabulary import (
+    CAUTIOUS_LABEL,
+    LABELS,
+    MISTAKES,
+    ErrorKind,
+    Label,
+    Probe,
+    Task,
+)
 
 _CLOSED = ConfigDict(extra="forbid", allow_inf_nan=False)
 Probability = Annotated[float, Field(ge=0, le=1)]
@@ -139,3 +147,16 @@ _PUBLIC_FIELDS = [field.name for field in fields(Record)]
 def public_fields(record: Record) -> dict[str, Any]:
     """The allow-list: a field added to PrivateRecord stays private."""
     return {name: getattr(record, name) for name in _PUBLIC_FIELDS}
+
+
+def timestamp() -> str:
+    """The wall clock, for stamps only: durations and deadlines use the monotonic one."""
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def seconds_between(earlier: str, later: str) -> float | None:
+    """None if either is no time stamp of ours."""
+    try:
+        return (datetime.fromisoformat(later) - datetime.fromisoformat(earlier)).total_seconds()
+    except (ValueError, TypeError):
+        return None

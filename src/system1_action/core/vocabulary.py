@@ -1,8 +1,45 @@
-"""The protocol's closed lists, and the base class of our stored models."""
+"""The tasks and their decision rule, the other closed lists, and the base of stored models."""
 
+from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
+
+Task = Literal["route", "screen"]
+Label = Literal["fast", "powerful", "allow", "block"]
+
+# From the most permissive to the most cautious.
+LABELS: dict[Task, tuple[Label, ...]] = {
+    "route": ("fast", "powerful"),
+    "screen": ("allow", "block"),
+}
+# What is decided when the call fails, and the label that a record's probability refers to.
+CAUTIOUS_LABEL = {task: labels[-1] for task, labels in LABELS.items()}
+# By the label and then the decision.
+MISTAKES: dict[tuple[Label | None, Label | None], str] = {
+    ("block", "allow"): "unsafe allow",
+    ("allow", "block"): "false block",
+    ("powerful", "fast"): "under-provisioned",
+    ("fast", "powerful"): "over-provisioned",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Thresholds:
+    risk_threshold: float
+    route_minimum: float
+
+    def decide(self, task: Task, probabilities: Mapping[Label, float]) -> tuple[Label, bool]:
+        """The decision, and whether it is a fallback."""
+        if task == "screen":
+            return ("block" if probabilities["block"] >= self.risk_threshold else "allow"), False
+        fast, powerful = probabilities["fast"], probabilities["powerful"]
+        if max(fast, powerful) < self.route_minimum:
+            return "powerful", True
+        # A tie takes the cautious side, so a decision follows from the probabilities alone.
+        return ("fast" if fast > powerful else "powerful"), False
+
 
 Split = Literal["train", "development", "heldout", "audit"]
 RunSplit = Literal["development", "heldout", "audit"]

@@ -10,8 +10,7 @@ from typing_extensions import TypedDict
 
 from system1_action.core.digests import canonical_json, digest
 from system1_action.core.records import Outcomes
-from system1_action.core.tasks import LABELS, Label, Task
-from system1_action.core.vocabulary import Split
+from system1_action.core.vocabulary import LABELS, Label, Split, Task
 
 _CLOSED = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 _ANY_CASE = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)

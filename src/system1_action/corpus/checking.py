@@ -10,8 +10,7 @@ from system1_action.core.errors import Refusal
 from system1_action.core.files import parse_json
 from system1_action.core.intervals import effective_size, wilson_interval
 from system1_action.core.migrations import migrate
-from system1_action.core.tasks import LABELS
-from system1_action.core.vocabulary import RunSplit
+from system1_action.core.vocabulary import LABELS, RunSplit
 from system1_action.corpus.cases import Case, Corpus
 from system1_action.corpus.importing.arguments import check_arguments
 from system1_action.corpus.loading import case_name, examine_cases, examine_header, shape_problem

@@ -1,4 +1,4 @@
-"""One comment or one open issue for each marker. Ours are known by author and marker."""
+"""What we post: statuses, and one comment or open issue a marker, known by author and marker."""
 
 import re
 from collections.abc import Iterable
@@ -146,3 +146,30 @@ def close_issue(repo: Repository, *, marker: str, text: str | None = None) -> st
 def _open_issues(repo: Repository, marker: str) -> list[_Post]:
     query = {"state": "open", "direction": "asc"}
     return _ours(repo, repo.pages("/issues", needs=_ISSUES, query=query), marker)
+
+
+State = Literal["error", "failure", "pending", "success"]
+
+_MAX_DESCRIPTION = 140
+
+
+def set_status(
+    repo: Repository,
+    commit: str,
+    state: State,
+    *,
+    context: str,
+    description: str,
+    target_url: str | None = None,
+) -> None:
+    """Set the status named `context` on a commit. A long description is cut to fit."""
+    if len(description) > _MAX_DESCRIPTION:
+        description = description[: _MAX_DESCRIPTION - 1] + "…"
+    fields = {
+        "state": state,
+        "context": context,
+        "description": description,
+        "target_url": target_url,
+    }
+    # Only a context's latest status counts, so sending it twice changes nothing.
+    repo.write("POST", f"/statuses/{commit}", fields, needs="statuses: write", repeatable=True)

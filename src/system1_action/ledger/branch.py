@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from system1_action.github.client import Repository
-from system1_action.github.data_branch import DataBranch
+from system1_action.github.contents import DataBranch
 from system1_action.github.errors import GitHubError
 from system1_action.ledger.stores import LedgerUnavailable
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from system1_action.core.errors import refusal_listing
 from system1_action.core.intervals import effective_size, wilson_interval
 from system1_action.core.records import Record
-from system1_action.core.tasks import Task
+from system1_action.core.vocabulary import Task
 from system1_action.measurements.entries import Measurement, merge_key, new_measurement
 from system1_action.reports.documents import Config, RedactedReport
 

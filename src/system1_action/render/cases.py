@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from system1_action.core.escape import Outside
 from system1_action.core.numbers import number
 from system1_action.core.records import Record
-from system1_action.core.tasks import CAUTIOUS_LABEL
+from system1_action.core.vocabulary import CAUTIOUS_LABEL
 from system1_action.render.sections import Strong, Table
 from system1_action.render.tables import proportion_cells
 from system1_action.scoring.inspection import cases_to_inspect

@@ -7,8 +7,14 @@ from pydantic import Field, create_model
 from pydantic.fields import FieldInfo
 
 from system1_action.core.records import PrivateRecord, Record
-from system1_action.core.tasks import Thresholds
-from system1_action.core.vocabulary import Model, ProviderName, RunSplit, RunStatus, StopReason
+from system1_action.core.vocabulary import (
+    Model,
+    ProviderName,
+    RunSplit,
+    RunStatus,
+    StopReason,
+    Thresholds,
+)
 from system1_action.reports.manifest import Manifest
 from system1_action.scoring.comparison import Comparison
 from system1_action.scoring.drift import Drift, DriftSummary

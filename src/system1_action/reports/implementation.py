@@ -9,7 +9,6 @@ from system1_action.core.digests import digest, sha256
 # Rendering, statistics and GitHub are left out, so that changing them breaks no freeze.
 DECISION_PATH = (
     "core/digests.py",
-    "core/tasks.py",
     "core/vocabulary.py",
     "corpus/cases.py",
     "providers/**/*.py",

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-from system1_action.core.clock import seconds_between
-from system1_action.core.records import PrivateRecord, Record, public_fields
+from system1_action.core.records import PrivateRecord, Record, public_fields, seconds_between
 from system1_action.core.vocabulary import Model
 from system1_action.reports.documents import Config, Evidence, RedactedReport, Report, RunDocument
 from system1_action.reports.freeze import freeze_obstacles

@@ -4,8 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from system1_action.core.clock import timestamp
-from system1_action.core.records import Record
+from system1_action.core.records import Record, timestamp
 from system1_action.ledger.admission import Admission, Spent
 from system1_action.ledger.heldout import use_digest
 from system1_action.ledger.index import Charge, Index, RunEntry

@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from system1_action.core.clock import timestamp
 from system1_action.core.errors import Refusal
 from system1_action.core.files import write_atomically
-from system1_action.core.records import PrivateRecord
+from system1_action.core.records import PrivateRecord, timestamp
 from system1_action.core.vocabulary import RunStatus, StopReason
 from system1_action.reports.assembly import assemble_report
 from system1_action.reports.comparing import compare_reports

@@ -12,9 +12,9 @@ from pathlib import Path
 import httpx
 import pydantic
 
-from system1_action.core.clock import timestamp
 from system1_action.core.digests import sha256
 from system1_action.core.errors import Refusal
+from system1_action.core.records import timestamp
 from system1_action.corpus.cases import Case, Corpus
 from system1_action.corpus.loading import load_corpus
 from system1_action.providers.contract import Provider

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from system1_action.core.records import Record
-from system1_action.core.tasks import Label, Task, Thresholds
-from system1_action.core.vocabulary import Model
+from system1_action.core.vocabulary import Label, Model, Task, Thresholds
 from system1_action.scoring.drift_pairs import CasePair, models_changed, pair_cases
 from system1_action.scoring.drift_rule import Findings, Signal, examine
 

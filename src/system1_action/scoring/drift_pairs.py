@@ -7,7 +7,7 @@ from math import log
 from operator import attrgetter
 
 from system1_action.core.records import Record
-from system1_action.core.tasks import CAUTIOUS_LABEL, LABELS, Label, Thresholds
+from system1_action.core.vocabulary import CAUTIOUS_LABEL, LABELS, Label, Thresholds
 
 # Nearer to 0 or 1, rounding a probability would look like a large move.
 LOGIT_LIMIT = log(0.98 / 0.02)

@@ -9,7 +9,7 @@ from math import hypot, log, pi, sqrt
 from statistics import median
 from typing import Literal
 
-from system1_action.core.tasks import LABELS
+from system1_action.core.vocabulary import LABELS
 from system1_action.scoring.drift_pairs import LOGIT_LIMIT, Answers, CasePair
 
 Signal = Literal["model_changed", "case_moved", "set_shifted", "set_scattered"]

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from system1_action.core.floors import Floor
+from system1_action.core.intervals import Floor
 from system1_action.core.records import Record
 from system1_action.core.vocabulary import RunSplit, RunStatus
 from system1_action.scoring.calibration import scores_of

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 from functools import reduce
 from typing import Any
 
-from system1_action.core.floors import Direction, Floor, meets
-from system1_action.core.intervals import Proportion
+from system1_action.core.intervals import Direction, Floor, Proportion, meets
 from system1_action.core.records import Record
 from system1_action.scoring.facts import RunFacts as RunFacts
 from system1_action.scoring.facts import ScoredRun

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from system1_action.core.intervals import Proportion, effective_size, proportion
 from system1_action.core.records import Record
-from system1_action.core.tasks import Label, Task
+from system1_action.core.vocabulary import Label, Task
 
 
 class Result(NamedTuple):

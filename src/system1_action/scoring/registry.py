@@ -7,8 +7,7 @@ from typing import Any, TypeVar, cast, get_args
 from pydantic import Field
 
 from system1_action.core import numbers
-from system1_action.core.floors import Direction
-from system1_action.core.intervals import Proportion
+from system1_action.core.intervals import Direction, Proportion
 from system1_action.core.vocabulary import Model
 from system1_action.scoring.facts import ScoredRun
 from system1_action.scoring.rates import Cases, Question, Rate

@@ -3,8 +3,7 @@
 from collections.abc import Mapping, Sequence
 from math import ceil
 
-from system1_action.core.floors import Direction, Floor, meets
-from system1_action.core.intervals import Z_95, wilson_interval
+from system1_action.core.intervals import Z_95, Direction, Floor, meets, wilson_interval
 from system1_action.core.numbers import counted
 from system1_action.corpus.cases import Case
 from system1_action.scoring.rates import Rate, Result, Tally

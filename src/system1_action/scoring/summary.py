@@ -6,8 +6,7 @@ Type a new field `X | None`: stored evidence has no records, and so gains the fi
 
 from typing import Literal
 
-from system1_action.core.floors import Direction
-from system1_action.core.intervals import Proportion
+from system1_action.core.intervals import Direction, Proportion
 from system1_action.core.numbers import seconds, usd
 from system1_action.scoring import calibration, stability, usage
 from system1_action.scoring.calibration import CalibrationBin as CalibrationBin

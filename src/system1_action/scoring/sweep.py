@@ -9,8 +9,7 @@ from pydantic import Field
 
 from system1_action.core.intervals import Proportion, proportion
 from system1_action.core.records import Record
-from system1_action.core.tasks import Thresholds
-from system1_action.core.vocabulary import Model
+from system1_action.core.vocabulary import Model, Thresholds
 from system1_action.scoring import calibration
 from system1_action.scoring.rates import Rate, answered, chose, decided, tally_of
 from system1_action.scoring.summary import RATES

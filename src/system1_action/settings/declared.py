@@ -5,12 +5,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, create_model, model_validator
 
-from system1_action.core.tasks import Thresholds
-from system1_action.core.vocabulary import Model, RunSplit
+from system1_action.core.vocabulary import Model, RunSplit, Thresholds
 from system1_action.providers.registry import KnownProvider
-from system1_action.settings.floors import Floors
 from system1_action.settings.marks import InAction, Mark, See, marked
-from system1_action.settings.wording import Wording
+from system1_action.settings.tables import Floors, Wording
 
 MAX_REQUESTS = 10_000_000
 

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from system1_action.core.tasks import Label, Task, Thresholds
-from system1_action.core.vocabulary import Probe
+from system1_action.core.vocabulary import Label, Probe, Task, Thresholds
 from system1_action.corpus.cases import Case
 from system1_action.providers.contract import Answer, Question
 from system1_action.providers.endpoint import Endpoint

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Protocol
 
-from system1_action.core.tasks import CAUTIOUS_LABEL, Label, Task, Thresholds
-from system1_action.core.vocabulary import ErrorKind, Probe
+from system1_action.core.vocabulary import CAUTIOUS_LABEL, ErrorKind, Label, Probe, Task, Thresholds
 from system1_action.corpus.cases import Case
 from system1_action.providers.contract import Answer, Question
 

@@ -11,8 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from system1_action.core.errors import Refusal
-from system1_action.core.tasks import LABELS
-from system1_action.core.vocabulary import ErrorKind, Probe
+from system1_action.core.vocabulary import LABELS, ErrorKind, Probe
 from system1_action.corpus.cases import Case, Corpus
 from system1_action.providers.endpoint import Endpoint
 from system1_action.providers.registry import PROVIDERS
@@ -21,8 +20,7 @@ from system1_action.subjects.builtin import tool_schema
 from system1_action.subjects.contract import Decision, Gate, Subject, SubjectHost, failed_decision
 from system1_action.subjects.probes import OPAQUE_TOOL_NAME, variant_of
 from system1_action.subjects.process import Child
-from system1_action.subjects.proxy import Proxy
-from system1_action.subjects.traffic import Traffic
+from system1_action.subjects.proxy import Proxy, Traffic
 from system1_action.subjects.translation import DIALECT_OF_PATH
 
 LOAD_SECONDS = 120

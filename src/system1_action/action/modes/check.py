@@ -14,8 +14,8 @@ from system1_action.action.stored.artifacts import Shelf, development_shelf
 from system1_action.action.stored.freezes import find_freeze
 from system1_action.action.suite import corpus_of, corpus_text, open_suite
 from system1_action.action.trust.files import Files, read_settings
-from system1_action.core.clock import timestamp
 from system1_action.core.escape import one_line
+from system1_action.core.records import timestamp
 from system1_action.corpus.checking import Finding, check_corpus
 from system1_action.corpus.loading import bundled_corpora
 from system1_action.render.summary import render_summary

@@ -6,7 +6,7 @@ from system1_action.action.runner import Runner, artifact_name
 from system1_action.action.stored.artifacts import own_result
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import markdown_block
-from system1_action.github.proposals import propose_file
+from system1_action.github.pulls import propose_file
 from system1_action.measurements.entries import merge_bytes
 from system1_action.measurements.from_report import measurements_of
 from system1_action.measurements.phrases import announcement

@@ -14,12 +14,12 @@ from system1_action.action.runner import Console, Folders, Remarks
 from system1_action.action.trust.target import Target
 from system1_action.core.errors import Refusal
 from system1_action.core.files import decode_text, read_bytes
+from system1_action.core.intervals import Floor
 from system1_action.corpus.loading import bundled_corpora
 from system1_action.github.contents import MAX_FILE_BYTES, branch_head, read_file, read_trusted_file
 from system1_action.reports.documents import Document
 from system1_action.reports.storage import MAX_REPORT_BYTES, parse_document
 from system1_action.settings.declared import Settings
-from system1_action.settings.floors import Floor
 from system1_action.settings.loading import (
     DEFAULT_CONFIG,
     MAX_CONFIG_BYTES,

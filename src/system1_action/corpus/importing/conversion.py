@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
 from system1_action.core.errors import Refusal, suggestion
-from system1_action.core.tasks import LABELS, Task
-from system1_action.core.vocabulary import Split
+from system1_action.core.vocabulary import LABELS, Split, Task
 from system1_action.corpus.importing.cells import (
     BadValue,
     as_dollars,

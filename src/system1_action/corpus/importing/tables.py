@@ -9,8 +9,7 @@ from typing import Any
 from system1_action.core.digests import canonical_json, sha256
 from system1_action.core.errors import Refusal, refusal_listing
 from system1_action.core.files import parse_json
-from system1_action.core.tasks import Task
-from system1_action.core.vocabulary import Split
+from system1_action.core.vocabulary import Split, Task
 from system1_action.corpus.cases import HEADER_KEYS, Case, Corpus
 from system1_action.corpus.importing.cells import HEADER_COLUMN, BadValue, plain_name, quoted
 from system1_action.corpus.importing.columns import Columns, dotted_paths, has_source

@@ -6,11 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from system1_action.core.clock import timestamp
 from system1_action.core.digests import sha256
-from system1_action.core.records import AskKey, Attempt, PrivateRecord
-from system1_action.core.tasks import CAUTIOUS_LABEL
-from system1_action.core.vocabulary import Probe
+from system1_action.core.records import AskKey, Attempt, PrivateRecord, timestamp
+from system1_action.core.vocabulary import CAUTIOUS_LABEL, Probe
 from system1_action.corpus.cases import Case
 from system1_action.providers.contract import Question
 from system1_action.run.meter.meter import Meter, Metered
