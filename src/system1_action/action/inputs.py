@@ -32,7 +32,7 @@ class ActionInputs(Model, use_attribute_docstrings=True):
     freeze_run_id: int = Field(default=0, ge=0)
     """Take the freeze only from this workflow run's artifact."""
     reuse_answers: Annotated[bool, Mark.CHECK] = True
-    """On a pull request, reuse its earlier answers and the baseline's."""
+    """Reuse stored answers on a pull request, or when the budget is below the cases."""
     artifact_detail: Annotated[Literal["cases", "aggregate"], Mark.SUITE] = "cases"
     """aggregate publishes nothing per case."""
     report_recipient: Annotated[str | None, Mark.DRIFT] = None
