@@ -1,10 +1,7 @@
 """The kinds of entry that `summary.py` is written in. Each is the value of a model's field."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from typing import Any, TypeVar, cast, get_args
-
-from pydantic import Field
+from typing import Any, ClassVar, NamedTuple, TypeVar, cast, get_args
 
 from system1_action.core import numbers
 from system1_action.core.intervals import Direction, Proportion
@@ -18,8 +15,7 @@ When = Callable[[ScoredRun], object] | None
 """Which runs have an entry. In the others it is null."""
 
 
-@dataclass(frozen=True)
-class Metric:
+class Metric(NamedTuple):
     """A figure that a floor can gate."""
 
     title: str
@@ -33,12 +29,11 @@ class Metric:
     needs_host_costs: bool = False
     rate: Rate | None = None
     """A rate has an interval and slices."""
-    best: Mapping[Direction, Question] = field(default_factory=dict)
+    best: Mapping[Direction, Question] = {}
     """The hits of perfect answers, where the corpus, and not only the answers, limits a rate."""
 
 
-@dataclass(frozen=True)
-class _Entry:
+class _Entry(NamedTuple):
     value: Callable[[Any], object]
     metric: Metric | None
 
@@ -46,40 +41,38 @@ class _Entry:
 class Section(Model):
     """A field that may be null may also be absent, as it is from evidence that is older than it."""
 
-    @classmethod
-    def __pydantic_init_subclass__(cls, **kwargs: Any) -> None:
-        for info in cls.model_fields.values():
-            if type(None) in get_args(info.annotation):
-                info.default = None
+    entries: ClassVar[dict[str, _Entry]]
+
+    def __init_subclass__(cls) -> None:
+        # This runs before pydantic reads the fields, which would take an entry for a default.
+        cls.entries = {name: one for name, one in vars(cls).items() if isinstance(one, _Entry)}
+        for name, kind in cls.__annotations__.items():
+            if type(None) in get_args(kind):
+                setattr(cls, name, None)
+            elif name in cls.entries:
+                delattr(cls, name)
 
 
 def measure(section: type[S], source: object, **given: Any) -> S:
-    return section(**{name: entry.value(source) for name, entry in _entries(section)}, **given)
+    return section(**{name: one.value(source) for name, one in section.entries.items()}, **given)
 
 
-def metrics_in(section: type[Model], prefix: str = "") -> dict[str, Metric]:
+def metrics_in(section: type[Section], prefix: str = "") -> dict[str, Metric]:
     """By the name that a floor gives each: its path in the section."""
     found = {}
-    for name, entry in _entries(section):
+    for name, one in section.entries.items():
         kind = section.model_fields[name].annotation
-        if entry.metric:
-            found[prefix + name] = entry.metric
+        if one.metric:
+            found[prefix + name] = one.metric
         for inner in (kind, *get_args(kind)):
             if isinstance(inner, type) and issubclass(inner, Section):
                 found |= metrics_in(inner, f"{prefix}{name}.")
     return found
 
 
-def _entries(section: type[Model]) -> list[tuple[str, _Entry]]:
-    fields = section.model_fields.items()
-    return [(name, one) for name, info in fields for one in info.metadata if type(one) is _Entry]
-
-
 def entry(value: Callable[[Any], object], metric: Metric | None) -> Any:
     """A value of whatever source its section is measured from."""
-    info = Field()
-    info.metadata.append(_Entry(value, metric))
-    return info
+    return _Entry(value, metric)
 
 
 def figure(value: Callable[[ScoredRun], T], metric: Metric | None = None, when: When = None) -> T:
