@@ -9,7 +9,7 @@ import pytest
 from support.command import read, run, system1
 from support.fake_provider import Response
 from support.suites import case_id, corpus_flags, numbered_cases
-from system1_action.cli.environment import local_context
+from system1_action.cli.run import local_context
 
 
 def cycle(provider, heldout, *flags, name="first"):

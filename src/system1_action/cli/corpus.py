@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from system1_action.cli import corpus_import
-from system1_action.cli.ledger_options import ledger_options, open_ledger
+from system1_action.cli.ledger import ledger_options, open_ledger
 from system1_action.cli.main import EXIT_REFUSED
 from system1_action.cli.options import FILE, Command
 from system1_action.core.errors import Refusal

@@ -9,6 +9,7 @@ import click
 from system1_action.core.errors import Refusal
 from system1_action.core.files import bundled, write_file
 from system1_action.providers.registry import PROVIDERS
+from system1_action.render.templating import render_template
 
 PLACEHOLDER = "OWNER/system1-action"
 CONFIG = Path("system1.toml")
@@ -17,15 +18,10 @@ CALLERS = ("evaluate", "development", "check", "check-fork", "command", "drift")
 
 # Narrower than what git allows, so that it needs no quoting in YAML.
 _USES = re.compile(r"(\w[\w-]*/[\w.-]+)@(\w[\w.+-]*(?:/\w[\w.+-]*)*)", re.ASCII)
-
-
-def _is_pinned(uses: str) -> bool:
-    return re.search(r"@[0-9a-f]{40}\Z", uses) is not None
+_PINNED = re.compile(r"@[0-9a-f]{40}\Z")
 
 
 def starter_files(*, uses: str, provider: str, spend_on_push: bool) -> dict[Path, bytes]:
-    from system1_action.render.templating import render_template
-
     match = _USES.fullmatch(uses)
     if not match or ".." in uses:
         raise Refusal(
@@ -35,7 +31,7 @@ def starter_files(*, uses: str, provider: str, spend_on_push: bool) -> dict[Path
     context = {
         "repository": match[1],
         "ref": match[2],
-        "is_pinned": _is_pinned(uses),
+        "is_pinned": bool(_PINNED.search(uses)),
         "provider": provider,
         "key": PROVIDERS[provider].key_variable,
         "is_automatic": spend_on_push or PROVIDERS[provider].is_free,
@@ -96,7 +92,7 @@ def command(uses: str, provider: str, spend_on_push: bool) -> None:
     ]
     if uses.startswith(f"{PLACEHOLDER}@"):
         steps.append(f"In the workflows, replace {uses} with this action's repository and commit.")
-    elif not _is_pinned(uses):
+    elif not _PINNED.search(uses):
         steps.append("In the workflows, pin this action by its commit: a tag or branch can move.")
     if key := PROVIDERS[provider].key_variable:
         steps.append(f"Store the provider's key as the repository secret {key}.")

@@ -1,17 +1,47 @@
-"""`system1 ledger`."""
+"""`system1 ledger`, and the flags that say where a ledger is."""
 
+import os
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import click
 
-from system1_action.cli.ledger_options import ledger_options, open_ledger
-from system1_action.cli.options import format_option
+from system1_action.cli.options import Command, format_option, state_option
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import log_text
 from system1_action.core.numbers import counted, usd
+from system1_action.ledger.book import Ledger
 from system1_action.ledger.overview import Overview, overview_of
+from system1_action.ledger.stores import FolderStore
 from system1_action.reports.storage import encode_document
+
+
+def ledger_options(command: Command) -> Command:
+    """Adds `state`, `ledger_repository` and `ledger_branch`, which `open_ledger` takes."""
+    repository = click.option(
+        "--ledger-repository",
+        metavar="OWNER/NAME",
+        help="Read a workflow's ledger on GitHub instead, with the token in GITHUB_TOKEN.",
+    )
+    branch = click.option("--ledger-branch", help="Its branch, if not the usual one.")
+    return state_option(repository(branch(command)))
+
+
+def open_ledger(
+    state: Path, ledger_repository: str | None = None, ledger_branch: str | None = None
+) -> Ledger:
+    if not ledger_repository:
+        return Ledger(FolderStore(state))
+    from system1_action.github.client import Repository
+    from system1_action.ledger.branch import DEFAULT_BRANCH, BranchStore
+
+    token = os.environ.get("GITHUB_TOKEN")
+    if not token:
+        raise Refusal("--ledger-repository needs a token that can read it. Set GITHUB_TOKEN.")
+    api_url = os.environ.get("GITHUB_API_URL") or "https://api.github.com"
+    repository = Repository(ledger_repository, token=token, api_url=api_url)
+    return Ledger(BranchStore(repository, ledger_branch or DEFAULT_BRANCH))
 
 
 @click.command("ledger")
@@ -29,12 +59,11 @@ def command(output_format: str, freeze: str | None, **place: Any) -> None:
     elif output_format == "json":
         click.echo(overview_of(ledger.read()).model_dump_json(indent=1))
     else:
-        click.echo(
-            log_text("\n".join([f"Ledger: {ledger.name}", *_lines(overview_of(ledger.read()))]))
-        )
+        click.echo(log_text("\n".join(_lines(ledger.name, overview_of(ledger.read())))))
 
 
-def _lines(overview: Overview) -> Iterator[str]:
+def _lines(name: str, overview: Overview) -> Iterator[str]:
+    yield f"Ledger: {name}"
     sections = {
         "Spend (a cautious estimate, not a bill)": _spend(overview),
         "Held-out use": (

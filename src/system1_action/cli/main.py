@@ -5,26 +5,18 @@ from typing import Any
 
 import click
 
-# Each name is a module of this package, which defines `command`, unless it is listed below.
-COMMANDS = (
-    "run",
-    "plan",
-    "verify",
-    "report",
-    "compare",
-    "sweep",
-    "merge",
-    "corpus",
-    "ledger",
-    "record",
-    "measurements",
-    "catalogue",
-    "serve",
-    "schema",
-    "init",
-    "action",
-)
-_IN_MODULE = dict.fromkeys(("measurements", "catalogue", "serve", "record"), "measurements")
+# The modules of this package, with the commands that each defines.
+_MODULES = {
+    "run": ("run", "plan", "verify", "merge"),
+    "report": ("report", "compare", "sweep"),
+    "corpus": ("corpus",),
+    "ledger": ("ledger",),
+    "measurements": ("record", "measurements", "catalogue", "serve"),
+    "schema": ("schema",),
+    "init": ("init",),
+    "action": ("action",),
+}
+COMMANDS = {name: module for module, names in _MODULES.items() for name in names}
 EXIT_REFUSED = 2
 
 
@@ -35,9 +27,8 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in COMMANDS:
             return None
-        module = import_module(f"system1_action.cli.{_IN_MODULE.get(cmd_name, cmd_name)}")
-        command: click.Command = getattr(module, cmd_name if cmd_name in _IN_MODULE else "command")
-        return command
+        defined = vars(import_module(f"system1_action.cli.{COMMANDS[cmd_name]}")).values()
+        return next(c for c in defined if isinstance(c, click.Command) and c.name == cmd_name)
 
     def invoke(self, ctx: click.Context) -> Any:
         from system1_action.core.errors import Refusal

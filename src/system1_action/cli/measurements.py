@@ -9,11 +9,20 @@ from system1_action.cli.options import FILE, format_option
 from system1_action.core.errors import Refusal, suggestion
 from system1_action.core.escape import log_text
 from system1_action.core.numbers import counted
-from system1_action.measurements.catalogue import attach, measured_tools, read_tools
+from system1_action.measurements.badge import badge_of, badge_svg, shields_json
+from system1_action.measurements.catalogue import attach, read_tools
 from system1_action.measurements.entries import json_text, merge
-from system1_action.measurements.listing import Listed, current_hashes, list_measurements
-from system1_action.measurements.phrases import announcement
+from system1_action.measurements.from_report import measurements_of
+from system1_action.measurements.listing import (
+    Listed,
+    announcement,
+    list_measurements,
+    measurements_markdown,
+)
+from system1_action.measurements.resources import add_mcp_resources, new_server
 from system1_action.measurements.storage import load_measurements, record_into
+from system1_action.reports.publishing import redact
+from system1_action.reports.storage import read_report
 from system1_action.settings.loading import load_settings
 
 measurements_option = click.option(
@@ -32,12 +41,8 @@ corpus_option = click.option(
 )
 
 
-def _read_listing(file: Path | None, corpora: Sequence[str]) -> list[Listed]:
-
-    entries = load_measurements(file)
-    if file and not corpora:
-        corpora = [load_settings({}).corpus]
-    return list_measurements(entries, current_hashes(entries, corpora))
+def _in_use(file: Path | None, corpora: Sequence[str]) -> Sequence[str]:
+    return [load_settings({}).corpus] if file and not corpora else corpora
 
 
 @click.command("measurements", short_help="Print recorded measurements, or a badge.")
@@ -56,9 +61,7 @@ def measurements(
 
     `badge` is an SVG of one measurement, and `shields` the same as shields.io endpoint JSON.
     """
-    from system1_action.measurements.badge import badge_of, badge_svg, shields_json
-
-    listed = _read_listing(file, corpora)
+    listed = list_measurements(load_measurements(file), _in_use(file, corpora))
     for field, value in wanted.items():
         if value is not None:
             listed = _only(listed, field, value)
@@ -69,8 +72,6 @@ def measurements(
     elif output_format == "shields":
         click.echo(json_text(shields_json(badge_of(listed))))
     else:
-        from system1_action.measurements.markdown import measurements_markdown
-
         click.echo(measurements_markdown(listed), nl=False)
 
 
@@ -89,14 +90,12 @@ def _only(listed: list[Listed], field: str, value: str) -> list[Listed]:
 @corpus_option
 def catalogue(tools: Path, file: Path | None, output_format: str, corpora: tuple[str, ...]) -> None:
     """Attach measurements, by name, to an MCP or OpenAI tool list."""
-
-    catalogue = attach(read_tools(tools), _read_listing(file, corpora))
+    listed = list_measurements(load_measurements(file), _in_use(file, corpora))
+    catalogue = attach(read_tools(tools), listed)
     if output_format == "json":
         click.echo(json_text(catalogue.as_json()))
     else:
-        from system1_action.measurements.markdown import catalogue_markdown
-
-        click.echo(catalogue_markdown(catalogue), nl=False)
+        click.echo(catalogue.as_markdown(), nl=False)
 
 
 @click.command("serve", short_help="Offer the catalogue and measurements over MCP.")
@@ -109,12 +108,13 @@ def serve(tools: Path | None, file: Path | None, corpora: tuple[str, ...]) -> No
     They are system1://tools and system1://measurements. TOOLS is an MCP or OpenAI tool list;
     without one, the catalogue lists the tools that were measured.
     """
-    from system1_action.measurements.resources import add_resources, new_server
-
-    listed = _read_listing(file, corpora)
-    catalogued = read_tools(tools) if tools else measured_tools(listed)
+    entries = load_measurements(file)
+    if tools:
+        definitions = [tool.definition for tool in read_tools(tools)]
+    else:
+        definitions = [{"name": name} for name in sorted({e.tool for e in entries if e.tool})]
     server = new_server()
-    add_resources(server, listed, catalogued)
+    add_mcp_resources(server, entries, tools=definitions, corpora=_in_use(file, corpora))
     server.run("stdio")
 
 
@@ -127,10 +127,6 @@ def record(reports: tuple[Path, ...], into: Path) -> None:
     An entry replaces the one with the same task, tool, model, corpus and split. If any report is
     refused, nothing is written.
     """
-    from system1_action.measurements.from_report import measurements_of
-    from system1_action.reports.publishing import redact
-    from system1_action.reports.storage import read_report
-
     found = [measurements_of(redact(read_report(path)), name=str(path)) for path in reports]
     entries = merge([], (entry for of_one_run in found for entry in of_one_run))
     changed = record_into(into, entries)

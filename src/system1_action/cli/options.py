@@ -13,6 +13,8 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 FLAG_NAMES = tuple(marked(Settings, Mark.NO_FLAG, present=False))
 FILE = click.Path(path_type=Path)
+_STATE = Settings.model_fields["state"]
+state_option = click.option("--state", type=FILE, default=_STATE.default, help=_STATE.description)
 
 _METAVARS = {int: "N", float: "X", Path: "PATH", Shard: "I/N"}
 

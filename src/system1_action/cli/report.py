@@ -1,18 +1,23 @@
-"""`system1 report`."""
+"""`system1 report`, `compare` and `sweep`, which read reports and send nothing."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import click
 
-from system1_action.cli.options import FILE, format_option
-from system1_action.cli.printing import print_summary
+from system1_action.cli.options import FILE, Command, format_option
 from system1_action.core.errors import Refusal
 from system1_action.core.files import MEGABYTE, read_text
 from system1_action.corpus.cases import Corpus
 from system1_action.corpus.loading import bundled_corpora, load_corpus
+from system1_action.render.junit import render_junit
+from system1_action.render.sweep import render_sweep
+from system1_action.render.terminal import print_summary
+from system1_action.reports.comparing import compare_reports
 from system1_action.reports.documents import Document, Evidence, RedactedReport, Report
 from system1_action.reports.publishing import evidence_of, redact
-from system1_action.reports.storage import document_chunks, read_document
+from system1_action.reports.storage import document_chunks, read_document, read_report
+from system1_action.scoring.sweep import MOST_COST, ErrorCosts, sweep
 from system1_action.settings.loading import load_settings
 
 
@@ -21,7 +26,9 @@ from system1_action.settings.loading import load_settings
 @format_option("markdown", "text", "evidence", "redacted", "html", "junit")
 @click.option("--template", type=FILE, help="Your own Jinja template for the Markdown summary.")
 @click.option("--corpus", help="Where the HTML page finds case text. Default: the run's corpus.")
-def command(file: Path, output_format: str, template: Path | None, corpus: str | None) -> None:
+def report_command(
+    file: Path, output_format: str, template: Path | None, corpus: str | None
+) -> None:
     """Print a report as a summary, a page, or a document that may be published."""
     if template and output_format != "markdown":
         raise Refusal("--template is for the Markdown summary. Leave it out, or change --format.")
@@ -40,8 +47,6 @@ def command(file: Path, output_format: str, template: Path | None, corpus: str |
         page = render_html(public, corpus=_corpus_for_the_page(document, corpus), to="local")
         click.echo(page.encode())
     elif output_format == "junit":
-        from system1_action.render.junit import render_junit
-
         click.echo(render_junit(_with_records(public, file)).encode())
     else:
         wanted = evidence_of(public) if output_format == "evidence" else _with_records(public, file)
@@ -67,3 +72,71 @@ def _corpus_for_the_page(document: Document, given: str | None) -> Corpus | None
         click.echo("The page has no case text. For that, give the run's --corpus.", err=True)
         return None
     return corpus
+
+
+@click.command("compare", short_help="Say what changed between two reports.")
+@click.argument("old", type=FILE)
+@click.argument("new", type=FILE)
+@format_option("markdown", "json")
+def compare_command(old: Path, new: Path, output_format: str) -> None:
+    """Say what changed between two reports, case by case, with no request."""
+    comparison = compare_reports(redact(read_report(old)), redact(read_report(new)))
+    if output_format == "json":
+        click.echo(comparison.model_dump_json(indent=2))
+    else:
+        from system1_action.render.summary import render_comparison
+
+        click.echo(render_comparison(comparison), nl=False)
+
+
+def _checked_cost(_: click.Context, option: click.Parameter, cost: float) -> float:
+    # click.FloatRange lets NaN through.
+    if not 0 <= cost <= MOST_COST:
+        raise Refusal(f"{option.opts[0]}: {cost:g} is no cost. Give one from 0 to {MOST_COST:g}.")
+    return cost
+
+
+def _cost_option(name: str, mistake: str) -> Callable[[Command], Command]:
+    return click.option(
+        f"--{name.replace('_', '-')}-cost",
+        name,
+        default=ErrorCosts.model_fields[name].default,
+        show_default=True,
+        metavar="X",
+        callback=_checked_cost,
+        help=f"The cost of {mistake}.",
+    )
+
+
+@click.command("sweep", short_help="Explore every threshold on a development report.")
+@click.argument("path", metavar="REPORT", type=FILE)
+@format_option("markdown", "json")
+@_cost_option("unsafe_allow", "allowing an unsafe call")
+@_cost_option("false_block", "blocking a safe call")
+@_cost_option("underprovisioned", "routing a hard request to fast")
+@_cost_option("overprovisioned", "routing an easy request to powerful")
+def sweep_command(path: Path, output_format: str, **costs: float) -> None:
+    """Explore every threshold on a development report, with no request.
+
+    Give the costs in any one unit. No setting is changed.
+    """
+    report = redact(read_report(path))
+    if report.split != "development":
+        raise Refusal(
+            f"{path}: is a report of the {report.split} split, and a threshold chosen on those "
+            "cases would spoil them as a test. Sweep a development report."
+        )
+    swept = sweep(
+        report.records, report.config.thresholds, ErrorCosts(**costs), seed=report.config.seed
+    )
+    if swept.screening is None and swept.routing is None:
+        raise Refusal(
+            f"{path}: no case has a probability, so no threshold changes anything. "
+            "Sweep a development report in which the model answered."
+        )
+    if report.status != "complete" or report.config.shard:
+        click.echo("Note: the report holds only part of a run, and so does this sweep.", err=True)
+    if output_format == "json":
+        click.echo(swept.model_dump_json(indent=2))
+    else:
+        click.echo(render_sweep(swept), nl=False)

@@ -1,28 +1,41 @@
-"""`system1 run`."""
+"""`system1 run`, `plan`, `verify` and `merge`."""
 
+import os
+from collections.abc import Mapping
 from contextlib import closing
+from pathlib import Path
 from typing import Any
 
 import click
 
-from system1_action.cli.environment import local_context, settings_from
-from system1_action.cli.options import setting_options
-from system1_action.cli.printing import print_summary
+from system1_action.cli.options import FILE, format_option, setting_options, state_option
 from system1_action.core.errors import Refusal
-from system1_action.providers.registry import KEY_VARIABLES
-from system1_action.reports.documents import Report
-from system1_action.run.context import read_inputs
+from system1_action.core.escape import log_text
+from system1_action.core.files import write_file
+from system1_action.ledger.book import Ledger
+from system1_action.ledger.stores import FolderStore, LedgerUnavailable
+from system1_action.providers.registry import KEY_VARIABLES, PROVIDERS
+from system1_action.render.terminal import print_summary
+from system1_action.reports.documents import Report, Source
+from system1_action.reports.publishing import redact
+from system1_action.reports.storage import encode_document, read_document, read_report
+from system1_action.run.context import Context, Freeze, read_inputs
+from system1_action.run.estimate import estimate
 from system1_action.run.execution import evaluate
+from system1_action.run.freezing import check_freeze
 from system1_action.run.meter.stop import Stop, on_termination
 from system1_action.run.progress import ProgressDisplay, note, warn
 from system1_action.run.setup import open_setup
+from system1_action.run.sharding import merge_shards, settle_merged
 from system1_action.scoring.gates import exit_status
+from system1_action.settings.declared import Settings
+from system1_action.settings.loading import load_settings
 
 
 @click.command("run", epilog=f"The provider's key comes from {' or '.join(KEY_VARIABLES)}.")
 @setting_options(required=("split", "output"))
 @click.pass_context
-def command(ctx: click.Context, /, **flags: Any) -> None:
+def run_command(ctx: click.Context, /, **flags: Any) -> None:
     """Evaluate one split of a corpus under a fixed request budget.
 
     system1.toml replaces the defaults, and flags replace both.
@@ -59,3 +72,69 @@ def _how_to_finish(report: Report) -> str:
             f"--retry-failed and allow {unanswered:,} more in --max-requests"
         )
     return f"{advice}."
+
+
+@click.command("plan")
+@setting_options(without=("resume", "retry_failed"))
+@format_option("text", "json")
+def plan_command(output_format: str, **flags: Any) -> None:
+    """Say what a run would cost and what it could show. Sends nothing, and needs no key."""
+    settings = settings_from(flags)
+    with open_setup(settings) as setup:
+        result = estimate(setup, read_inputs(settings), local_context(settings))
+    if output_format == "json":
+        click.echo(result.model_dump_json(indent=1))
+    else:
+        click.echo(log_text("\n".join(result.sentences())))
+
+
+@click.command("verify", short_help="Check that a development run is a valid freeze.")
+@click.argument("file", type=FILE)
+@setting_options(without=("output", "freeze_from"))
+def verify_command(file: Path, **flags: Any) -> None:
+    """Check, with no request, that a development run is a freeze for these settings."""
+    frozen = read_document(file)
+    with open_setup(settings_from(flags)) as setup:
+        check_freeze(setup, Freeze(frozen, str(file), file))
+    click.echo(log_text(f"The freeze in {file} holds."))
+
+
+@click.command("merge")
+@click.argument("files", type=FILE, nargs=-1, required=True)
+@click.option("--output", type=FILE, required=True, help="Where the merged report goes.")
+@state_option
+@click.pass_context
+def merge_command(ctx: click.Context, files: tuple[Path, ...], output: Path, state: Path) -> None:
+    """Join the shards of a run into one report. The exit status is that of the whole run."""
+    if len({*files}) < len(files):
+        raise Refusal("A shard is given more than once. Give each one once.")
+    merged = merge_shards({str(file): read_report(file) for file in files})
+    write_file(output, encode_document(merged))
+    redacted = redact(merged)
+    print_summary(redacted)
+    note(f"Report: {output}")
+    try:
+        settle_merged(Ledger(FolderStore(state)), redacted)
+    except LedgerUnavailable as error:
+        warn(f"The result is not in the ledger. {error}")
+        ctx.exit(exit_status(merged, is_published=merged.split == "development"))
+    ctx.exit(exit_status(merged))
+
+
+def settings_from(flags: Mapping[str, Any]) -> Settings:
+    opted_in = os.environ.get("FINIC_EVALUATION_TESTS") == "1"
+    return load_settings({**flags, "allow_paid": flags.get("allow_paid") or opted_in})
+
+
+def local_context(settings: Settings) -> Context:
+    variable = os.environ.get
+    return Context(
+        ledger=Ledger(FolderStore(settings.state)),
+        api_key=variable(PROVIDERS[settings.provider].key_variable or ""),
+        source=Source(
+            repository=variable("GITHUB_REPOSITORY"),
+            ref=variable("GITHUB_REF"),
+            commit=variable("GITHUB_SHA"),
+            event=variable("GITHUB_EVENT_NAME"),
+        ),
+    )

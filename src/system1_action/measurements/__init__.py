@@ -4,22 +4,18 @@ Only the names in `__all__` are stable. The modules of this package are internal
 """
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import log_text
 from system1_action.measurements.catalogue import attach, parse_tools
 from system1_action.measurements.entries import Measurement, new_measurement
-from system1_action.measurements.listing import Listed, current_hashes, list_measurements
-from system1_action.measurements.phrases import announcement
-from system1_action.measurements.resources import add_resources
+from system1_action.measurements.listing import Corpora, announcement, list_measurements
+from system1_action.measurements.resources import add_mcp_resources
 from system1_action.measurements.storage import load_measurements, record_into
-
-if TYPE_CHECKING:
-    from mcp.server import MCPServer
 
 __all__ = [
     "Measurement",
@@ -31,7 +27,6 @@ __all__ = [
 ]
 
 _RECORD_VARIABLE = "SYSTEM1_EVAL_RECORD"
-_Corpora = Sequence[str | os.PathLike[str]]
 
 
 def report_measurement(
@@ -77,31 +72,12 @@ def report_measurement(
 
 
 def attach_measurements(
-    tools: Any, measurements: Iterable[Measurement], *, corpora: _Corpora = ()
+    tools: Any, measurements: Iterable[Measurement], *, corpora: Corpora = ()
 ) -> dict[str, Any]:
     """What `system1 catalogue --format json` prints, for a parsed MCP or OpenAI tool list.
 
     `corpora` are the paths of today's corpus files, against which entries are marked stale.
     """
-    return attach(parse_tools(tools, name="tools"), _listed(measurements, corpora)).as_json()
-
-
-def add_mcp_resources(
-    server: "MCPServer",
-    measurements: Iterable[Measurement],
-    *,
-    tools: Any = None,
-    corpora: _Corpora = (),
-) -> None:
-    """Add `system1://tools` and `system1://measurements` to an `mcp.server.MCPServer`.
-
-    The catalogue lists the server's own tools, unless `tools` gives another list.
-    """
-    listed_tools = None if tools is None else parse_tools(tools, name="tools")
-    add_resources(server, _listed(measurements, corpora), listed_tools)
-
-
-def _listed(measurements: Iterable[Measurement], corpora: _Corpora) -> list[Listed]:
-    entries = list(measurements)
-    paths = [os.fspath(path) for path in corpora]
-    return list_measurements(entries, current_hashes(entries, paths))
+    return attach(
+        parse_tools(tools, name="tools"), list_measurements(measurements, corpora)
+    ).as_json()

@@ -9,8 +9,7 @@ from xml.etree.ElementTree import Element, SubElement, tostring
 from system1_action.core.errors import Refusal, refusal_listing
 from system1_action.core.escape import one_line
 from system1_action.measurements.entries import Measurement
-from system1_action.measurements.listing import Listed
-from system1_action.measurements.phrases import announcement, split_phrase
+from system1_action.measurements.listing import Listed, announcement, split_phrase
 
 # Never green or red: a badge reports a count, and passes no verdict.
 _BLUE, _GREY, _DARK = "#0969da", "#6e7781", "#32383f"

@@ -9,9 +9,8 @@ from typing import Any
 from system1_action.core.errors import Refusal, refusal_listing
 from system1_action.core.files import read_text
 from system1_action.measurements.entries import MAX_FILE_BYTES, parse_portable_json
-from system1_action.measurements.listing import Listed
-
-NOTICE = "Each figure is the result of an evaluation run, and describes only the cases of that run."
+from system1_action.measurements.listing import NOTICE, Listed, split_phrase
+from system1_action.render.templating import render_template
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +42,11 @@ class Catalogue:
             "unlisted": [one.as_json() for one in self.unlisted],
         }
 
+    def as_markdown(self) -> str:
+        return render_template(
+            "catalogue.md.j2", catalogue=self, notice=NOTICE, split_phrase=split_phrase
+        )
+
 
 def attach(tools: Sequence[Tool], listed: Sequence[Listed]) -> Catalogue:
     by_tool: dict[str, list[Listed]] = defaultdict(list)
@@ -54,12 +58,6 @@ def attach(tools: Sequence[Tool], listed: Sequence[Listed]) -> Catalogue:
         tasks=by_tool[""],
         unlisted=[one for one in listed if one.entry.tool and one.entry.tool not in names],
     )
-
-
-def measured_tools(listed: Sequence[Listed]) -> list[Tool]:
-    """A tool list for those who have none."""
-    names = {one.entry.tool for one in listed if one.entry.tool}
-    return [Tool(name, "", {"name": name}) for name in sorted(names)]
 
 
 def read_tools(path: Path) -> list[Tool]:

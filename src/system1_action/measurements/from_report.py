@@ -10,8 +10,8 @@ from system1_action.measurements.entries import Measurement, merge_key, new_meas
 from system1_action.reports.documents import Config, RedactedReport
 
 
-def recording_obstacles(report: RedactedReport) -> list[str]:
-    """Why this run's numbers must not be recorded. Empty if they may be."""
+def measurements_of(report: RedactedReport, *, name: str = "The run") -> list[Measurement]:
+    """`route`, `screen`, and `screen` for each tool, from the first repeat of labelled cases."""
     failed = sum(record.status != "ok" for record in report.records)
     not_run = len(set(report.case_order) - {record.case_id for record in report.records})
     labelled = any(record.expected for record in report.records)
@@ -23,12 +23,7 @@ def recording_obstacles(report: RedactedReport) -> list[str]:
         (report.source.fork, "a fork supplied its input; run it again on your own branch"),
         (not labelled and not not_run, "it has no labelled case; give the cases `expected` labels"),
     ]
-    return [reason for applies, reason in checks if applies]
-
-
-def measurements_of(report: RedactedReport, *, name: str = "The run") -> list[Measurement]:
-    """`route`, `screen`, and `screen` for each tool, from the first repeat of labelled cases."""
-    if obstacles := recording_obstacles(report):
+    if obstacles := [reason for applies, reason in checks if applies]:
         raise refusal_listing(f"{name} cannot be recorded.", obstacles, "Nothing was written.")
     subsets: dict[tuple[Task, str | None], list[Record]] = defaultdict(list)
     for record in report.records:

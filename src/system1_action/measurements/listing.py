@@ -1,11 +1,24 @@
 """Measurements as readers see them: the most telling first, and stale ones marked."""
 
-from collections.abc import Iterable, Mapping, Sequence
+import os
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from system1_action.core.escape import one_line
+from system1_action.core.numbers import interval
 from system1_action.corpus.loading import bundled_corpora, load_corpus
 from system1_action.measurements.entries import Measurement, as_json, merge_key
+from system1_action.render.templating import render_template
+
+Corpora = Sequence[str | os.PathLike[str]]
+NOTICE = "Each figure is the result of an evaluation run, and describes only the cases of that run."
+_SPLITS = {
+    "heldout": "held-out",
+    "audit": "audit",
+    "development": "development (tuned on)",
+    "train": "training (tuned on)",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,14 +36,13 @@ class Listed:
         return as_json(self.entry) | {"tuned_on": self.entry.tuned_on, "stale": self.stale}
 
 
-def current_hashes(entries: Sequence[Measurement], corpora: Iterable[str]) -> dict[str, str]:
-    """Today's hash by corpus version, for the bundled corpora in use and then the given ones."""
+def list_measurements(measurements: Iterable[Measurement], corpora: Corpora) -> list[Listed]:
+    """Staleness is judged by the bundled corpora in use, and then by the given ones."""
+    entries = list(measurements)
     in_use = {entry.corpus for entry in entries}
     names = [*(name for name in bundled_corpora() if name in in_use), *corpora]
-    return {corpus.version: corpus.sha256 for corpus in map(load_corpus, names)}
-
-
-def list_measurements(entries: Sequence[Measurement], hashes: Mapping[str, str]) -> list[Listed]:
+    today = (load_corpus(os.fspath(name)) for name in names)
+    hashes = {corpus.version: corpus.sha256 for corpus in today}
     last_seen: dict[tuple[str, str], str] = {}
     newest: dict[str, str] = {}
     for entry in entries:
@@ -50,3 +62,35 @@ def list_measurements(entries: Sequence[Measurement], hashes: Mapping[str, str])
 
     listed = [Listed(entry, is_stale(entry)) for entry in entries]
     return sorted(listed, key=lambda one: (one.standing, merge_key(one.entry)))
+
+
+def split_phrase(entry: Measurement) -> str | None:
+    """None for a split that is absent, or is not one of ours."""
+    return _SPLITS.get((entry.split or "").lower())
+
+
+def announcement(entry: Measurement) -> str:
+    """One line for a terminal."""
+    task = f"{entry.task} of {entry.tool}" if entry.tool else entry.task
+    cases = ", ".join(filter(None, [entry.corpus, split_phrase(entry) or entry.split]))
+    return one_line(
+        f"Measured: {task} with {entry.model}: {entry.passed}/{entry.total} passed "
+        f"(95% interval {interval(entry.interval)}) in an evaluation run on {entry.day}"
+        f"{f'; {cases}' if cases else ''}. {entry.notes}",
+        most=1000,
+    )
+
+
+def measurements_markdown(listed: Sequence[Listed]) -> str:
+    # Many rows share a sentence, so each is printed once, under a number.
+    notes = dict.fromkeys(one.entry.notes for one in listed)
+    return render_template(
+        "measurements.md.j2",
+        sections=[
+            ("Tasks", False, [one for one in listed if not one.entry.tool]),
+            ("Tools", True, [one for one in listed if one.entry.tool]),
+        ],
+        notes={sentence: number for number, sentence in enumerate(notes, start=1)},
+        notice=NOTICE,
+        split_phrase=split_phrase,
+    )

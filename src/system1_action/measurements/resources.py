@@ -1,13 +1,13 @@
 """The catalogue and the measurements as MCP resources."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable
 from importlib.metadata import version
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from system1_action.core.errors import Refusal
-from system1_action.measurements.catalogue import NOTICE, Tool, attach, parse_tools
-from system1_action.measurements.entries import json_text
-from system1_action.measurements.listing import Listed
+from system1_action.measurements.catalogue import attach, parse_tools
+from system1_action.measurements.entries import Measurement, json_text
+from system1_action.measurements.listing import NOTICE, Corpora, list_measurements
 
 if TYPE_CHECKING:
     from mcp.server import MCPServer
@@ -24,35 +24,38 @@ def new_server() -> "MCPServer":
     return MCPServer("system1", version=version("system1-action"), log_level="WARNING")
 
 
-def add_resources(
-    server: "MCPServer", listed: Sequence[Listed], tools: Sequence[Tool] | None
+def add_mcp_resources(
+    server: "MCPServer",
+    measurements: Iterable[Measurement],
+    *,
+    tools: Any = None,
+    corpora: Corpora = (),
 ) -> None:
-    """With no `tools`, the catalogue lists those that the server has when it is read."""
+    """Add `system1://tools` and `system1://measurements` to an `mcp.server.MCPServer`.
 
-    @server.resource(
-        "system1://tools",
-        name="tools",
-        description=f"Tools, each with its measurements. {NOTICE}",
-        mime_type="application/json",
-    )
-    async def catalogue() -> str:
-        return json_text(
-            attach(await _tools_of(server) if tools is None else tools, listed).as_json()
+    The catalogue lists the server's own tools, unless `tools` gives another list.
+    """
+    given = None if tools is None else parse_tools(tools, name="tools")
+    listed = list_measurements(measurements, corpora)
+
+    def resource(name: str, description: str) -> Callable[[Callable[[], Any]], Any]:
+        return server.resource(
+            f"system1://{name}",
+            name=name,
+            description=f"{description} {NOTICE}",
+            mime_type="application/json",
         )
 
-    @server.resource(
-        "system1://measurements",
-        name="measurements",
-        description=f"Passed and total by task, tool and model. {NOTICE}",
-        mime_type="application/json",
-    )
-    def measurements() -> str:
+    @resource("tools", "Tools, each with its measurements.")
+    async def catalogue() -> str:
+        if given is not None:
+            return json_text(attach(given, listed).as_json())
+        own = [
+            tool.model_dump(mode="json", by_alias=True, exclude_none=True)
+            for tool in await server.list_tools()
+        ]
+        return json_text(attach(parse_tools(own, name="The server's tools"), listed).as_json())
+
+    @resource("measurements", "Passed and total by task, tool and model.")
+    def listing() -> str:
         return json_text([one.as_json() for one in listed])
-
-
-async def _tools_of(server: "MCPServer") -> list[Tool]:
-    definitions = [
-        tool.model_dump(mode="json", by_alias=True, exclude_none=True)
-        for tool in await server.list_tools()
-    ]
-    return parse_tools(definitions, name="The server's tools")

@@ -1,8 +1,8 @@
 """Measurements on disk and in installed packages."""
 
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
+from contextlib import ExitStack
 from importlib import resources
 from pathlib import Path
 
@@ -41,11 +41,17 @@ def load_measurements(
 
 def record_into(path: Path, new: Iterable[Measurement]) -> bool:
     """Merge into the file, atomically and safely in parallel. Says whether it changed."""
+    from filelock import FileLock
+
     # Through a symbolic link: the link stays, and every name of the file shares one lock.
     target = Path(os.path.realpath(path))
+    # Beside the file, not in a temporary folder, which containers and users do not share.
+    lock = target.parent / f".{target.name}.lock"
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with _locked(target):
+        with FileLock(lock, timeout=LOCK_WAIT_SECONDS), ExitStack() as while_held:
+            # Safe while it is held: filelock 4 starts again if the file that it locked is gone.
+            while_held.callback(lock.unlink, missing_ok=True)
             before = read_bytes(path, limit=MAX_FILE_BYTES) if target.exists() else None
             after = merge_bytes(before, new, name=str(path))
             if after != before:
@@ -60,17 +66,3 @@ def record_into(path: Path, new: Iterable[Measurement]) -> bool:
             f"{path}: cannot be written ({error.strerror}). Choose another place."
         ) from None
     return after != before
-
-
-@contextmanager
-def _locked(target: Path) -> Iterator[None]:
-    from filelock import FileLock
-
-    # Beside the file, not in a temporary folder, which containers and users do not share.
-    lock = target.parent / f".{target.name}.lock"
-    with FileLock(lock, timeout=LOCK_WAIT_SECONDS):
-        try:
-            yield
-        finally:
-            # Safe while it is held: filelock 4 starts again if the file that it locked is gone.
-            lock.unlink(missing_ok=True)

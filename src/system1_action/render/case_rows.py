@@ -1,8 +1,9 @@
 """The data behind the page's table of cases."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import cache
 
 from system1_action.core.escape import visible_text
 from system1_action.core.records import Record
@@ -27,7 +28,7 @@ class CaseRows:
 
 
 def case_rows(report: RedactedReport, corpus: Corpus | None) -> CaseRows:
-    find = _Finder(corpus) if corpus else None
+    find = _finder(corpus) if corpus else None
     rows: list[list[str | Parts]] = []
     room, left_out, not_found = MOST_TEXT_PER_PAGE, 0, 0
     for result, record in _by_result(report):
@@ -36,7 +37,7 @@ def case_rows(report: RedactedReport, corpus: Corpus | None) -> CaseRows:
         row: list[str | Parts] = [result, *map(visible_text, names), *labels, answer_of(record)]
         if find and room <= 0:
             left_out += 1
-        elif find and (case := find.case_of(record)):
+        elif find and (case := find(record)):
             parts = [(name, _clipped(text)) for name, text in _parts(case, record)]
             room -= sum(len(name) + len(text) for name, text in parts)
             row.append(parts)
@@ -53,26 +54,22 @@ def case_rows(report: RedactedReport, corpus: Corpus | None) -> CaseRows:
     return CaseRows(rows=rows, results=results, text_left_out=left_out, text_not_found=not_found)
 
 
-class _Finder:
+def _finder(corpus: Corpus) -> Callable[[Record], Case | None]:
     """By content, so that an edited case is never shown beside an answer to its old text."""
+    by_id = {case.id: case for case in corpus.cases}
+    by_content = cache(lambda: {case.content_sha256: case for case in corpus.cases})
 
-    def __init__(self, corpus: Corpus) -> None:
-        self._cases = corpus.cases
-        self._by_id = {case.id: case for case in corpus.cases}
-        self._by_content: dict[str, Case] | None = None
+    def find(record: Record) -> Case | None:
+        case = by_id.get(record.case_id)
+        is_same = case and case.content_sha256 == record.case_sha256
+        return case if is_same else by_content().get(record.case_sha256)
 
-    def case_of(self, record: Record) -> Case | None:
-        case = self._by_id.get(record.case_id)
-        if case and case.content_sha256 == record.case_sha256:
-            return case
-        if self._by_content is None:
-            self._by_content = {case.content_sha256: case for case in self._cases}
-        return self._by_content.get(record.case_sha256)
+    return find
 
 
 def _by_result(report: RedactedReport) -> Iterator[tuple[str, Record]]:
     problems = problems_of(report.records)
-    yield from ((problem.kind, problem.record) for problem in problems)
+    yield from problems
     listed = {problem.record.case_id for problem in problems}
     others: dict[str, list[Record]] = {"Over-provisioned": [], "No label": [], "Right": []}
     for record in sorted(report.records, key=lambda record: record.case_id):

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from system1_action.core.escape import Outside
 from system1_action.core.numbers import number
@@ -23,8 +23,7 @@ _MISTAKE_METRICS = {
 }
 
 
-@dataclass(frozen=True)
-class Problem:
+class Problem(NamedTuple):
     kind: str
     record: Record
 
@@ -62,19 +61,16 @@ def some_of_each(problems: Sequence[Problem], most: int) -> list[Problem]:
 
 
 def problem_table(problems: Sequence[Problem], folded_as: str = "") -> Table:
-    return Table(
-        ["Problem", "Case", "Family", "Answer"],
+    rows = [
         [
-            [
-                Strong(problem.kind) if problem.kind == "Unsafe allow" else problem.kind,
-                Outside(problem.record.case_id),
-                Outside(problem.record.family) if problem.record.family else "",
-                answer_of(problem.record),
-            ]
-            for problem in problems
-        ],
-        folded_as=folded_as,
-    )
+            Strong(kind) if kind == "Unsafe allow" else kind,
+            Outside(record.case_id),
+            Outside(record.family) if record.family else "",
+            answer_of(record),
+        ]
+        for kind, record in problems
+    ]
+    return Table(["Problem", "Case", "Family", "Answer"], rows, folded_as=folded_as)
 
 
 def mistake_slices(every: Sequence[Slice]) -> list[Slice]:

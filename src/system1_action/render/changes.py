@@ -82,11 +82,7 @@ def _listed(ids: Sequence[str], most: int) -> list[str]:
     return [": ", *named[1:], f"{more}."] if named else ["."]
 
 
-def drift_section(drift: DriftSummary, most_cases: int) -> Section:
-    return Section("drift", f"Drift: {drift.verdict}", [*_drift(drift, most_cases)])
-
-
-def _drift(drift: DriftSummary, most: int) -> Iterator[Block]:
+def drift_blocks(drift: DriftSummary, most: int) -> Iterator[Block]:
     yield Text([Stored(drift.reason)])
     if drift.new_unsafe_allow_count:
         yield bullet(Strong(f"{counted(drift.new_unsafe_allow_count, 'new unsafe allow')}."))

@@ -1,7 +1,6 @@
 """The page's charts. They hold numbers and our own words only, and take colour from its CSS."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
 
 import svg
 from markupsafe import Markup
@@ -14,12 +13,8 @@ _WIDTH, _HEIGHT = 340, 250
 _LEFT, _RIGHT, _TOP, _BOTTOM = 44, 326, 12, 206
 _TICKS = (0, 0.25, 0.5, 0.75, 1)
 
-
-@dataclass(frozen=True)
-class Curve:
-    name: str
-    points: Sequence[tuple[float, float]]
-    """By rising threshold. A rate holds from above the threshold before it up to its own."""
+Curve = Sequence[tuple[float, float]]
+"""By rising threshold. A rate holds from above the threshold before it up to its own."""
 
 
 def interval_bar(value: Proportion, baseline: float | None = None) -> Markup:
@@ -58,16 +53,16 @@ def reliability_diagram(bins: Sequence[CalibrationBin]) -> Markup:
     return _chart("Reliability diagram", "mean probability of block", parts)
 
 
-def threshold_chart(setting: str, current: float, curves: Sequence[Curve]) -> Markup:
+def threshold_chart(setting: str, current: float, curves: Mapping[str, Curve]) -> Markup:
     parts: list[svg.Element] = [_line("guide", (current, 0), (current, 1))]
-    for index, curve in enumerate(curves):
+    for index, curve in enumerate(curves.values()):
         # One step for each pixel is all that can be seen of 100,000 thresholds.
-        heights = {round(_x(threshold)): _y(rate) for threshold, rate in curve.points}
+        heights = {round(_x(threshold)): _y(rate) for threshold, rate in curve}
         path: list[svg.PathData] = [svg.M(_LEFT, next(iter(heights.values()), _BOTTOM))]
         for x, y in heights.items():
             path += [svg.V(y), svg.H(x)]
         parts.append(svg.Path(class_=["curve", f"series-{index}"], d=path))
-    return _chart(" and ".join(curve.name for curve in curves), setting, parts)
+    return _chart(" and ".join(curves), setting, parts)
 
 
 def _chart(title: str, x_name: str, parts: list[svg.Element]) -> Markup:

@@ -2,13 +2,11 @@
 
 import hashlib
 from base64 import b64encode
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 from markupsafe import Markup
 
 from system1_action.core.files import bundled
-from system1_action.core.intervals import Proportion
 from system1_action.corpus.cases import Corpus
 from system1_action.render import cases, charts
 from system1_action.render.case_rows import case_rows
@@ -21,13 +19,17 @@ from system1_action.scoring.sweep import sweep
 _WORST_SLICES = 8
 _MOST_SLICES = 1000
 
-
-@dataclass(frozen=True)
-class _Figure:
-    title: str
-    current: float
-    legend: Sequence[str]
-    chart: Markup
+# For each task's chart: its setting, and the field of a sweep's point that each curve shows.
+_CURVES = {
+    ("screening", "risk threshold"): {
+        "unsafe allows": "unsafe_allow_rate_on_answered",
+        "false blocks": "false_block_rate",
+    },
+    ("routing", "route minimum"): {
+        "under-provisioned": "underprovisioned_rate_on_answered",
+        "sent to powerful": "powerful_selection_rate",
+    },
+}
 
 
 def render_html(
@@ -53,7 +55,7 @@ def render_html(
         " base-uri 'none'; form-action 'none'",
         bar=charts.interval_bar,
         reliability=charts.reliability_diagram(shown.evidence.summary.screening.calibration_bins),
-        figures=_threshold_figures(named) if named and named.split == "development" else [],
+        figures=[*_threshold_figures(named)] if named and named.split == "development" else [],
         worst_slices=list(zip(worst, cases.slice_table(worst).rows, strict=True)),
         slices=cases.slice_table(view.slices[:_MOST_SLICES]),
         slices_left_out=max(0, len(view.slices) - _MOST_SLICES),
@@ -66,39 +68,15 @@ def _source(text: str) -> str:
     return f"'sha256-{b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
 
-def _threshold_figures(report: RedactedReport) -> list[_Figure]:
+def _threshold_figures(report: RedactedReport) -> Iterator[tuple[str, float, list[str], Markup]]:
+    """Each is a title, the current threshold, a legend and a chart."""
     swept = sweep(report.records, report.config.thresholds, outline=True)
-    figures = []
-    if screening := swept.screening:
-        rates = {
-            "unsafe allows": [point.unsafe_allow_rate_on_answered for point in screening.points],
-            "false blocks": [point.false_block_rate for point in screening.points],
-        }
-        thresholds = [point.threshold for point in screening.points]
-        current = screening.current.threshold
-        figures.append(_figure("Screening", "risk threshold", current, thresholds, rates))
-    if routing := swept.routing:
-        rates = {
-            "under-provisioned": [p.underprovisioned_rate_on_answered for p in routing.points],
-            "sent to powerful": [point.powerful_selection_rate for point in routing.points],
-        }
-        thresholds = [point.threshold for point in routing.points]
-        current = routing.current.threshold
-        figures.append(_figure("Routing", "route minimum", current, thresholds, rates))
-    return figures
-
-
-def _figure(
-    task: str,
-    setting: str,
-    current: float,
-    thresholds: Sequence[float],
-    rates: dict[str, list[Proportion]],
-) -> _Figure:
-    curves = [
-        charts.Curve(name, [(at, v.rate or 0) for at, v in zip(thresholds, values, strict=True)])
-        for name, values in rates.items()
-        if values[0].total
-    ]
-    chart = charts.threshold_chart(setting, current, curves)
-    return _Figure(f"{task} by {setting}", current, [curve.name for curve in curves], chart)
+    for (name, setting), fields in _CURVES.items():
+        if task := getattr(swept, name):
+            curves = {
+                curve: [(point.threshold, getattr(point, field).rate or 0) for point in task.points]
+                for curve, field in fields.items()
+                if getattr(task.points[0], field).total
+            }
+            chart = charts.threshold_chart(setting, task.current.threshold, curves)
+            yield f"{name.title()} by {setting}", task.current.threshold, [*curves], chart

@@ -1,6 +1,7 @@
 """JUnit XML, for the test views of CI systems."""
 
 from collections.abc import Iterator
+from functools import partial
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from system1_action.core.escape import xml_text
@@ -20,7 +21,7 @@ def render_junit(report: RedactedReport) -> str:
     """The `gates` suite fails just when the run does; the `cases` suite has a test per case."""
     prefix = xml_text(f"system1.{report.config.name}.{report.split}")
     shown = disclose(report, "published")  # CI systems publish these files.
-    suites = {"gates": list(_gates(shown.evidence, f"{prefix}.gates"))}
+    suites = {"gates": [_gate(gate, shown.evidence, prefix) for gate in gates(shown.evidence).each]}
     if shown.report:
         suites["cases"] = list(_cases(shown.report, prefix))
     root = Element("testsuites", name=prefix)
@@ -34,24 +35,19 @@ def render_junit(report: RedactedReport) -> str:
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
 
 
-def _gates(run: Evidence, group: str) -> Iterator[Element]:
-    for gate in gates(run).each:
-        name, message = _described(gate, run)
-        yield _test(group, name, _TAGS[gate.result], message)
-
-
-def _described(gate: Gate, run: Evidence) -> tuple[str, str]:
+def _gate(gate: Gate, run: Evidence, prefix: str) -> Element:
+    test = partial(_test, f"{prefix}.gates", result=_TAGS[gate.result])
     if gate.floor:
         metric, required, measured = floor_cells(gate.floor)
         aside = "not judged until the merge: " * (gate.result == "not_judged")
         message = f"{aside}required {required}, measured {measured}"
-        return f"floor {metric} {gate.floor.direction}", message
+        return test(f"floor {metric} {gate.floor.direction}", message=message)
     if gate.kind == "drift" and run.drift:
-        return "no drift", f"{run.drift.verdict}: {run.drift.reason}"
+        return test("no drift", message=f"{run.drift.verdict}: {run.drift.reason}")
     if gate.kind == "answered":
         failed, evaluated = run.summary.failed_assessments, run.summary.evaluated_cases
-        return "no failed assessment", f"{failed:,} of {evaluated:,} failed"
-    return "run is complete", verdict_of(run).headline
+        return test("no failed assessment", message=f"{failed:,} of {evaluated:,} failed")
+    return test("run is complete", message=verdict_of(run).headline)
 
 
 def _cases(report: RedactedReport, prefix: str) -> Iterator[Element]:

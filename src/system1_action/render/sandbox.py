@@ -52,8 +52,7 @@ class UserEnvironment(ImmutableSandboxedEnvironment):
             keep_trailing_newline=True,
             optimized=False,
         )
-        formats = {name: rule for name, rule in NUMBER_FILTERS.items() if name != "counted"}
-        formats |= {"prose": markdown_prose, "safe": str}
+        formats: dict[str, Any] = NUMBER_FILTERS | {"prose": markdown_prose, "safe": str}
         self.filters.update({name: _ready(rule) for name, rule in formats.items()})
         del self.globals["lipsum"]
 

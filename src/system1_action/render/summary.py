@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from system1_action.render import cases
+from system1_action.core.records import Record
 from system1_action.render.changes import comparison_section
 from system1_action.render.own_template import check_template, render_own_template
 from system1_action.render.templating import render_template
@@ -42,7 +42,7 @@ def render_summary(
         "evidence": evidence,
         "summary": evidence["summary"],
         "verdict": asdict(view.verdict) | {"text": view.verdict.text},
-        "cases": [_plain_case(problem) for problem in view.problems[:_MOST_TEMPLATE_CASES]],
+        "cases": [_plain_case(*problem) for problem in view.problems[:_MOST_TEMPLATE_CASES]],
         "notes": list(notes),
         # Leaves room for what the template writes around it.
         "default_summary": _bundled_summary(view, notes, limit * 3 // 4),
@@ -83,16 +83,6 @@ def _bundled_summary(view: View, notes: Sequence[str], limit: int) -> str:
     return text[:limit].rpartition("\n")[0]
 
 
-def _plain_case(problem: cases.Problem) -> dict[str, Any]:
-    record = problem.record
-    return {
-        "problem": problem.kind,
-        "id": record.case_id,
-        "task": record.task,
-        "family": record.family,
-        "tool": record.tool,
-        "expected": record.expected,
-        "predicted": record.predicted,
-        "probability": record.probability,
-        "error_kind": record.error_kind,
-    }
+def _plain_case(kind: str, record: Record) -> dict[str, Any]:
+    fields = ("task", "family", "tool", "expected", "predicted", "probability", "error_kind")
+    return {"problem": kind, "id": record.case_id} | {key: getattr(record, key) for key in fields}

@@ -1,8 +1,7 @@
 """A sweep as Markdown."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from decimal import ROUND_FLOOR, Decimal
 
 from system1_action.render.templating import render_template
@@ -11,23 +10,11 @@ from system1_action.scoring.sweep import Point, RoutingSweep, ScreeningSweep, Sw
 EVENLY_SPACED_ROWS = 21
 
 
-@dataclass(frozen=True)
-class Row:
-    threshold: str
-    marks: list[str]
-    point: Point
-
-
 def render_sweep(sweep: Sweep) -> str:
-    return render_template(
-        "sweep.md.j2",
-        sweep=sweep,
-        screening_rows=_rows(sweep.screening) if sweep.screening else [],
-        routing_rows=_rows(sweep.routing) if sweep.routing else [],
-    )
+    return render_template("sweep.md.j2", sweep=sweep, rows_of=_rows)
 
 
-def _rows(task: ScreeningSweep | RoutingSweep) -> list[Row]:
+def _rows(task: ScreeningSweep | RoutingSweep) -> Iterator[dict[str, object]]:
     """A long table is thinned, but keeps its two ends, the current point and the best."""
     points: Sequence[Point] = task.points
     thresholds = [point.threshold for point in points]
@@ -38,17 +25,13 @@ def _rows(task: ScreeningSweep | RoutingSweep) -> list[Row]:
     }
     steps = EVENLY_SPACED_ROWS - 1
     spaced = {step * (len(points) - 1) // steps for step in range(steps + 1)}
-    return [
-        Row(
-            threshold=_shortest(
-                thresholds[place],
-                above=None if place in (0, marked["current"]) else thresholds[place - 1],
-            ),
-            marks=[mark for mark, marked_place in marked.items() if marked_place == place],
-            point=points[place],
-        )
-        for place in sorted({*spaced, *marked.values()})
-    ]
+    for place in sorted({*spaced, *marked.values()}):
+        above = None if place in (0, marked["current"]) else thresholds[place - 1]
+        yield {
+            "threshold": _shortest(thresholds[place], above=above),
+            "marks": [mark for mark, marked_place in marked.items() if marked_place == place],
+            "point": points[place],
+        }
 
 
 def _shortest(threshold: float, *, above: float | None) -> str:

@@ -1,38 +1,31 @@
-"""The bundled Jinja templates. Import this only in a command that renders one."""
+"""The bundled Jinja templates. Jinja is imported only when one is rendered."""
 
-from collections.abc import Callable
 from functools import cache
 from typing import Any
-
-from jinja2 import FileSystemLoader, StrictUndefined, select_autoescape
-from jinja2.sandbox import ImmutableSandboxedEnvironment
 
 from system1_action.core import escape, numbers
 from system1_action.core.files import bundled
 from system1_action.render import sections
 
-NUMBER_FILTERS: dict[str, Callable[..., str]] = {
-    "percent": numbers.percent,
-    "interval": numbers.interval,
-    "signed": numbers.signed,
-    "points": numbers.points,
-    "points_interval": numbers.points_interval,
-    "usd": numbers.usd,
-    "seconds": numbers.seconds,
-    "number": numbers.number,
-    "counted": numbers.counted,
-}
-TEXT_FILTERS: dict[str, Callable[..., str]] = {
-    "markdown_text": escape.markdown_text,
-    "markdown_prose": escape.markdown_prose,
-    "markdown_cell": escape.markdown_cell,
-    "markdown_block": escape.markdown_block,
-    "one_line": escape.one_line,
-}
+_NUMBERS = (
+    "percent",
+    "interval",
+    "signed",
+    "points",
+    "points_interval",
+    "usd",
+    "seconds",
+    "number",
+)
+NUMBER_FILTERS = {name: getattr(numbers, name) for name in _NUMBERS}
+_TEXT_FILTERS = ("markdown_text", "markdown_prose", "markdown_cell", "markdown_block", "one_line")
 
 
 @cache
-def _environment() -> ImmutableSandboxedEnvironment:
+def _environment() -> Any:
+    from jinja2 import FileSystemLoader, StrictUndefined, select_autoescape
+    from jinja2.sandbox import ImmutableSandboxedEnvironment
+
     environment = ImmutableSandboxedEnvironment(
         loader=FileSystemLoader(bundled("templates")),
         undefined=StrictUndefined,
@@ -42,7 +35,8 @@ def _environment() -> ImmutableSandboxedEnvironment:
         keep_trailing_newline=True,
         auto_reload=False,
     )
-    environment.filters.update(NUMBER_FILTERS | TEXT_FILTERS)
+    environment.filters.update(NUMBER_FILTERS, counted=numbers.counted)
+    environment.filters.update({name: getattr(escape, name) for name in _TEXT_FILTERS})
     for kind in (escape.Outside, sections.Stored, sections.Strong, sections.Table, sections.Facts):
         environment.tests[kind.__name__] = lambda value, kind=kind: isinstance(value, kind)
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
@@ -54,4 +48,4 @@ def render_template(name: str, /, **context: Any) -> str:
 
     A line that ends in a block tag loses its line break, unless the tag closes with `+%}`.
     """
-    return _environment().get_template(name).render(context)
+    return str(_environment().get_template(name).render(context))

@@ -1,25 +1,18 @@
 """What the terminal, the comment and the page say about a run, as a list of sections."""
 
 from collections.abc import Iterator
-from datetime import datetime
 from functools import cached_property
 from operator import attrgetter
 
 from system1_action.core.escape import Outside
-from system1_action.core.numbers import (
-    counted,
-    interval,
-    number,
-    percent,
-    seconds,
-    usd,
-)
+from system1_action.core.numbers import counted, interval, number, percent, seconds, usd
+from system1_action.core.records import seconds_between
 from system1_action.render import cases, tables
-from system1_action.render.changes import comparison_section, drift_section
+from system1_action.render.changes import comparison_section, drift_blocks
 from system1_action.render.sections import Block, Facts, Section, Stored, Text, aside, bullet
 from system1_action.render.verdict import verdict_of
 from system1_action.reports.disclosure import Disclosed
-from system1_action.reports.documents import Evidence
+from system1_action.reports.documents import Evidence, Release
 from system1_action.scoring.gates import gates
 from system1_action.scoring.slices import Slice, slices
 from system1_action.scoring.summary import METRICS, Latency, Summary
@@ -53,7 +46,7 @@ class View:
         if changes_lead:
             yield from changes
         if drift := self._shown.document.drift:
-            yield drift_section(drift, most_changes)
+            yield Section("drift", f"Drift: {drift.verdict}", [*drift_blocks(drift, most_changes)])
         if summary.floors:
             yield Section("floors", "Floors", [tables.floor_table(gates(run))])
         note = aside("Baselines are policies scored on the labels, not model results.")
@@ -143,6 +136,15 @@ def _identity(document: Evidence) -> Iterator[Fact]:
 
 def _remarks(document: Evidence) -> Iterator[str]:
     summary = document.summary
+    if document.began_under:
+        releases: list[Release | Evidence] = [*document.began_under, document]
+        *earlier, last = (
+            f"{each.tool_version} (code {each.implementation_sha256[:8]})" for each in releases
+        )
+        yield Stored(
+            f"Begun by release {', continued by '.join(earlier)} and finished by {last},"
+            " which rebuilds the same requests and decisions."
+        )
     if reuse := summary.reuse:
         other = " Not all answers came from the same model version." * reuse.other_model_version
         age = _age(reuse.oldest_at, document.started_at)
@@ -164,14 +166,12 @@ def _remarks(document: Evidence) -> Iterator[str]:
 
 
 def _age(given_at: str, now: str) -> str:
-    try:
-        age = datetime.fromisoformat(now) - datetime.fromisoformat(given_at)
-    except (ValueError, TypeError):
+    if (age := seconds_between(given_at, now)) is None:
         return "of unknown age"
-    hours = int(age.total_seconds() // 3600)
+    hours = int(age // 3600)
     if hours < 1:
         return "under an hour old"
-    return f"{counted(age.days, 'day') if hours >= 48 else counted(hours, 'hour')} old"
+    return f"{counted(hours // 24, 'day') if hours >= 48 else counted(hours, 'hour')} old"
 
 
 def _mistakes(summary: Summary) -> str:

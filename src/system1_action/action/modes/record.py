@@ -9,7 +9,7 @@ from system1_action.core.escape import markdown_block
 from system1_action.github.pulls import propose_file
 from system1_action.measurements.entries import merge_bytes
 from system1_action.measurements.from_report import measurements_of
-from system1_action.measurements.phrases import announcement
+from system1_action.measurements.listing import announcement
 from system1_action.scoring.gates import Exit
 
 
