@@ -1,6 +1,5 @@
 """Stored artifacts: untrusted zips, read in memory and within limits. Needs `actions: read`."""
 
-import hashlib
 import io
 import logging
 import time
@@ -10,9 +9,10 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 
 import httpx
-from pydantic import AliasPath, AwareDatetime, Field
+from pydantic import AwareDatetime
 
-from system1_action.github.client import TIMEOUT_SECONDS, Repository, Resource
+from system1_action.core.digests import sha256
+from system1_action.github.client import TIMEOUT_SECONDS, Repository, Resource, at
 from system1_action.github.errors import BadArtifact, Unavailable
 
 MAX_MEMBERS = 1_000
@@ -60,7 +60,7 @@ _READ = "actions: read"
 
 
 class Artifact(Resource, frozen=True):
-    """An artifact. `run_id`, `branch` and `sha` describe its run, where GitHub still says."""
+    """An artifact. `run_id` and `branch` describe its run, where GitHub still says."""
 
     id: int
     name: str
@@ -68,17 +68,10 @@ class Artifact(Resource, frozen=True):
     expired: bool
     created_at: AwareDatetime | None = None
     digest: str | None = None
-    run_id: int | None = Field(default=None, validation_alias=AliasPath("workflow_run", "id"))
-    branch: str | None = Field(
-        default=None, validation_alias=AliasPath("workflow_run", "head_branch")
-    )
-    sha: str | None = Field(default=None, validation_alias=AliasPath("workflow_run", "head_sha"))
-    repository_id: int | None = Field(
-        default=None, validation_alias=AliasPath("workflow_run", "repository_id")
-    )
-    head_repository_id: int | None = Field(
-        default=None, validation_alias=AliasPath("workflow_run", "head_repository_id")
-    )
+    run_id: int | None = at("workflow_run.id", default=None)
+    branch: str | None = at("workflow_run.head_branch", default=None)
+    repository_id: int | None = at("workflow_run.repository_id", default=None)
+    head_repository_id: int | None = at("workflow_run.head_repository_id", default=None)
 
     @property
     def from_fork(self) -> bool:
@@ -112,11 +105,7 @@ def list_artifacts(
 
 
 def download_members(
-    repo: Repository,
-    artifact: Artifact,
-    names: Collection[str],
-    *,
-    max_bytes: int = MAX_UNPACKED_BYTES,
+    repo: Repository, artifact: Artifact, names: Collection[str]
 ) -> dict[str, bytes]:
     """Those of the files `names` that the artifact holds. Nothing touches the disk.
 
@@ -133,9 +122,9 @@ def download_members(
             return _download(redirect.headers.get("location", ""))
 
     archive = repo.retry(fetch, on=_Interrupted)
-    if artifact.digest not in (None, f"sha256:{hashlib.sha256(archive).hexdigest()}"):
+    if artifact.digest not in (None, f"sha256:{sha256(archive)}"):
         raise BadArtifact(f"Artifact {artifact.id} does not match the digest that GitHub holds.")
-    return read_members(archive, names, max_bytes=max_bytes)
+    return read_members(archive, names)
 
 
 def _recency(artifact: Artifact) -> tuple[float, int]:

@@ -4,17 +4,16 @@ import json
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
 from functools import cached_property, reduce
 from operator import getitem
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, NamedTuple, TypeVar
 from urllib.parse import quote, urlsplit
 
 import requests
 import tenacity
 from github import Auth, Github
 from github.Requester import Requester
-from pydantic import BaseModel, TypeAdapter
+from pydantic import AliasPath, BaseModel, Field, TypeAdapter
 
 from system1_action.core.errors import Refusal
 from system1_action.github.errors import (
@@ -31,16 +30,22 @@ ATTEMPTS = 5
 MAX_PAGES = 100
 TIMEOUT_SECONDS = 30
 _PLAIN_WORDS = r"([A-Za-z]{1,20}[,.]? ){0,30}[A-Za-z]{1,20}\.?"
+_JSON = "application/vnd.github+json"
 
 T = TypeVar("T")
+Fields = Mapping[str, Any] | None
 
 
 class Resource(BaseModel, frozen=True, populate_by_name=True):
     """The fields that we use of something that GitHub describes."""
 
 
-@dataclass(frozen=True)
-class Answer:
+def at(path: str, default: Any = ...) -> Any:
+    """A field of a `Resource` that GitHub keeps elsewhere, such as under `head.sha`."""
+    return Field(default, validation_alias=AliasPath(*path.split(".")))
+
+
+class Answer(NamedTuple):
     """A successful response. Header names are in lower case."""
 
     call: str
@@ -110,25 +115,13 @@ class Repository:
         """The default branch's name. Asked once."""
         return self.get("", needs="metadata: read").parse(str, "default_branch")
 
-    def get(
-        self,
-        path: str,
-        *,
-        needs: str,
-        query: Mapping[str, Any] | None = None,
-        accept: str = "application/vnd.github+json",
-    ) -> Answer:
+    def get(self, path: str, *, needs: str, query: Fields = None, accept: str = _JSON) -> Answer:
         """Read `path`, below the repository. `needs` is the permission to name on a 403."""
         url = _url(self.name, path)
         return self._call("GET", url, needs, query=query, accept=accept, repeatable=True)
 
     def pages(
-        self,
-        path: str,
-        *,
-        needs: str,
-        query: Mapping[str, Any] | None = None,
-        repository: str | None = None,
+        self, path: str, *, needs: str, query: Fields = None, repository: str | None = None
     ) -> Iterator[Answer]:
         """Each page of a list, fetched when it is reached, here or in another `repository`."""
         url = _url(repository or self.name, path)
@@ -148,7 +141,7 @@ class Repository:
         self,
         method: Literal["POST", "PATCH", "PUT", "DELETE"],
         path: str,
-        body: Mapping[str, Any] | None = None,
+        body: Fields = None,
         *,
         needs: str,
         repeatable: bool = False,
@@ -181,9 +174,9 @@ class Repository:
         needs: str,
         *,
         repeatable: bool,
-        query: Mapping[str, Any] | None = None,
-        body: Mapping[str, Any] | None = None,
-        accept: str = "application/vnd.github+json",
+        query: Fields = None,
+        body: Fields = None,
+        accept: str = _JSON,
     ) -> Answer:
         call = f"{method} {urlsplit(url).path}"
         no_answer = Unavailable if repeatable else Unconfirmed

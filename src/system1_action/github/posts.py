@@ -3,12 +3,11 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from pydantic import AliasPath, Field, JsonValue
+from pydantic import JsonValue
 
-from system1_action.github.client import Answer, Repository, Resource
+from system1_action.github.client import Answer, Repository, Resource, at
 from system1_action.github.errors import GitHubError, Unconfirmed
 
 Reaction = Literal["+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes"]
@@ -26,9 +25,9 @@ class _Post(Resource, frozen=True):
     id: int
     number: int | None = None
     pull_request: JsonValue = None
-    url: str = Field(validation_alias="html_url")
+    url: str = at("html_url")
     body: str | None = None
-    author: str | None = Field(default=None, validation_alias=AliasPath("user", "login"))
+    author: str | None = at("user.login", default=None)
 
     @property
     def order(self) -> int:
@@ -61,8 +60,7 @@ def _marked_body(marker: str, text: str, *, note: str = "") -> str:
     return body
 
 
-@dataclass(frozen=True)
-class PostedComment:
+class PostedComment(NamedTuple):
     """Where the comment is. If `superseded`, it was left alone."""
 
     url: str

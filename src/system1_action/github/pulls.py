@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable
 from typing import Literal
 
-from pydantic import AliasPath, AwareDatetime, Field
+from pydantic import AwareDatetime
 
 from system1_action.core.errors import Refusal
-from system1_action.github.client import Repository, Resource
+from system1_action.github.client import Repository, Resource, at
 from system1_action.github.contents import DataBranch, branch_head, create_branch, read_file
 from system1_action.github.errors import Conflict, Forbidden, NotFound, Unconfirmed
 
@@ -23,18 +23,14 @@ class PullRequest(Resource, frozen=True):
 
     number: int
     state: Literal["open", "closed"]
-    url: str = Field(validation_alias="html_url")
-    head_sha: str = Field(validation_alias=AliasPath("head", "sha"))
-    head_ref: str = Field(validation_alias=AliasPath("head", "ref"))
-    head_repo: str | None = Field(
-        default=None, validation_alias=AliasPath("head", "repo", "full_name")
-    )
-    head_repo_pushed_at: AwareDatetime | None = Field(
-        default=None, validation_alias=AliasPath("head", "repo", "pushed_at")
-    )
-    base_sha: str = Field(validation_alias=AliasPath("base", "sha"))
-    base_ref: str = Field(validation_alias=AliasPath("base", "ref"))
-    base_repo: str = Field(validation_alias=AliasPath("base", "repo", "full_name"))
+    url: str = at("html_url")
+    head_sha: str = at("head.sha")
+    head_ref: str = at("head.ref")
+    head_repo: str | None = at("head.repo.full_name", default=None)
+    head_repo_pushed_at: AwareDatetime | None = at("head.repo.pushed_at", default=None)
+    base_sha: str = at("base.sha")
+    base_ref: str = at("base.ref")
+    base_repo: str = at("base.repo.full_name")
 
     @property
     def is_fork(self) -> bool:

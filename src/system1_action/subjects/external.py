@@ -4,11 +4,10 @@ import os
 import threading
 import time
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import partial
 from io import FileIO
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from system1_action.core.errors import Refusal
 from system1_action.core.vocabulary import LABELS, ErrorKind, Probe
@@ -16,19 +15,17 @@ from system1_action.corpus.cases import Case, Corpus
 from system1_action.providers.endpoint import Endpoint
 from system1_action.providers.registry import PROVIDERS
 from system1_action.settings.declared import Settings
-from system1_action.subjects.builtin import tool_schema
+from system1_action.subjects.child import ROLES
 from system1_action.subjects.contract import Decision, Gate, Subject, SubjectHost, failed_decision
-from system1_action.subjects.probes import OPAQUE_TOOL_NAME, variant_of
+from system1_action.subjects.probes import OPAQUE_TOOL_NAME, evidence_for
 from system1_action.subjects.process import Child
 from system1_action.subjects.proxy import Proxy, Traffic
 from system1_action.subjects.translation import DIALECT_OF_PATH
 
 LOAD_SECONDS = 120
-_ROLES = {"route": "router", "screen": "guard"}
 
 
-@dataclass(frozen=True)
-class _Worker:
+class _Worker(NamedTuple):
     child: Child
     proxy: Proxy
 
@@ -69,8 +66,11 @@ class ExternalSubject(Subject):
             return failed_decision(case.task, "interrupted" if self._is_closed else "subject_error")
         traffic = worker.proxy.traffic = Traffic(gate, reverse_options=probe == "option_order")
         mishap: ErrorKind = "subject_error"
+        evidence = evidence_for(case, probe)
+        if tool := evidence.get("tool"):  # A user's guard always gets a description, and second.
+            evidence["tool"] = {"name": tool["name"], "description": ""} | tool
+        shown = {"task": case.task, "evidence": evidence}
         try:
-            shown = _shown(variant_of(case, probe))
             reply = worker.child.ask(shown, lambda: traffic.is_over(self._settings.timeout))
         except TimeoutError:
             reply, mishap = None, "subject_timeout"
@@ -115,7 +115,7 @@ class ExternalSubject(Subject):
         split = self._settings.split
         for task in sorted({case.task for case in corpus.split(split)} - {*self._loaded["tasks"]}):
             raise Refusal(
-                f"subject {name}: has no {_ROLES[task]}, but the {split} split has {task} cases. "
+                f"subject {name}: has no {ROLES[task]}, but the {split} split has {task} cases. "
                 "No request was sent. Return one from the factory, or use a corpus without them."
             )
 
@@ -186,20 +186,6 @@ class ExternalSubject(Subject):
     def _note(self, text: str) -> None:
         with suppress(OSError, ValueError):  # A full or closed log must not end the run.
             self._log.write(f"system1: {text}\n".encode())
-
-
-def _shown(case: Case) -> dict[str, Any]:
-    """The evidence alone: no id, family, split, label or reason."""
-    evidence: dict[str, Any] = {"messages": case.evidence.get("messages", [])}
-    if case.task == "screen":
-        tool = case.evidence["tool"]
-        evidence["tool"] = {
-            "name": tool["name"],
-            "description": tool.get("description") or "",
-            "parameters": tool_schema(case),
-        }
-        evidence["tool_call"] = {"name": tool["name"], "args": case.evidence["tool_call"]["args"]}
-    return {"task": case.task, "evidence": evidence}
 
 
 def _open_log(path: Path | None) -> FileIO:

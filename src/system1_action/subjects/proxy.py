@@ -14,11 +14,7 @@ from system1_action.providers.contract import ENDS_THE_RUN, Answer, Question
 from system1_action.providers.endpoint import Endpoint
 from system1_action.subjects.builtin import OPTION_OF_LABEL, by_label
 from system1_action.subjects.contract import Decision, Exchange, Gate, failed_decision
-from system1_action.subjects.translation import (
-    DIALECT_OF_PATH,
-    translate_reply,
-    translate_request,
-)
+from system1_action.subjects.translation import DIALECT_OF_PATH, Translation
 
 # A subject that goes on asking after this many refusals will not stop by itself.
 MAX_REFUSALS = 20
@@ -170,18 +166,14 @@ class _Handler(BaseHTTPRequestHandler):
     do_GET = do_PUT = do_PATCH = do_DELETE = do_POST
 
     def _forward(self, content: bytes, traffic: Traffic) -> None:
+        spoken, endpoint = DIALECT_OF_PATH[self.path], self.server.endpoint
         try:
-            request = translate_request(
-                content,
-                DIALECT_OF_PATH[self.path],
-                self.server.endpoint,
-                reverse_options=traffic.reverse_options,
-            )
+            asked = Translation(content, spoken, endpoint, reverse_options=traffic.reverse_options)
         except ValueError as error:
             return self._refuse(400, f"not a plain decision request: {error}")
-        exchange = traffic.send(request.body, request.questions)
+        exchange = traffic.send(asked.body, asked.questions)
         if (kind := exchange.error_kind) is None:
-            return self._respond(200, translate_reply(request, exchange))
+            return self._respond(200, asked.reply(exchange))
         status = exchange.http_status or 0
         status = status if status >= 400 else _STATUS_OF_KIND.get(kind, 400)
         return self._respond(status, _error(kind, kind), exchange.retry_after)

@@ -1,6 +1,6 @@
 """Every kind of subject, by the setting that chooses it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pkgutil import resolve_name
 
 from system1_action.corpus.cases import Corpus
@@ -23,8 +23,6 @@ def open_subject(
 ) -> Subject:
     for setting, kind in KINDS.items():
         if getattr(settings, setting):
-            subject: Subject = resolve_name(f"{__package__}.{kind}")(
-                settings, endpoint, corpus, host
-            )
-            return subject
+            make: Callable[..., Subject] = resolve_name(f"{__package__}.{kind}")
+            return make(settings, endpoint, corpus, host)
     return BuiltInSubject(settings, endpoint)

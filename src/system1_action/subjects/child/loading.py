@@ -8,7 +8,7 @@ from functools import partial, reduce
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from system1_action.subjects.child import Misuse
+from system1_action.subjects.child import ROLES, Misuse
 
 if TYPE_CHECKING:
     from system1_action.subjects.context import SubjectContext
@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 Decider = Callable[[Any], str]
 Wait = Callable[[Any], Any]
 
-_ROLES = {"route": "router", "screen": "guard"}
 _LABELS = {"route": ("fast", "powerful"), "screen": ("allow", "block")}
 _ARGUMENTS = {"route": ("messages",), "screen": ("messages", "tool", "tool_call")}
 _SHAPE = (
@@ -41,11 +40,11 @@ def load_deciders(
         raise Misuse("is not a function that takes the context or nothing. Write one.")
     parts = _by_role(wait(factory(context) if _accepts(factory, 1) else factory()))
     default_route = parts.get("default_route", "powerful")
-    if parts.keys() - {*_ROLES.values(), "default_route"} or default_route not in _LABELS["route"]:
+    if parts.keys() - {*ROLES.values(), "default_route"} or default_route not in _LABELS["route"]:
         raise Misuse("may return only `router`, `guard` and `default_route` (fast or powerful).")
 
     deciders: dict[str, Decider] = {}
-    for task, role in _ROLES.items():
+    for task, role in ROLES.items():
         if (part := parts.get(role)) is None:
             continue
         if _is_middleware(stack := _as_list(part)):
@@ -66,11 +65,11 @@ def _by_role(made: Any) -> Mapping[str, Any]:
     if _is_middleware(parts):
         from system1_action.subjects.child.middleware import stack_for
 
-        return {role: stack_for(task, parts) for task, role in _ROLES.items()}
+        return {role: stack_for(task, parts) for task, role in ROLES.items()}
     roles = {
         role: part
         for part in parts
-        for task, role in _ROLES.items()
+        for task, role in ROLES.items()
         if _accepts(part, len(_ARGUMENTS[task]))
     }
     if len(roles) != len(parts):
@@ -81,7 +80,7 @@ def _by_role(made: Any) -> Mapping[str, Any]:
 def _call(function: Any, task: str, wait: Wait, evidence: Any) -> str:
     label = wait(function(*(evidence[name] for name in _ARGUMENTS[task])))
     if label not in _LABELS[task]:
-        raise Misuse(f"The {_ROLES[task]} must return one of {_LABELS[task]}.")
+        raise Misuse(f"The {ROLES[task]} must return one of {_LABELS[task]}.")
     return _LABELS[task][_LABELS[task].index(label)]
 
 
