@@ -5,8 +5,8 @@ import logging
 import time
 import zipfile
 import zlib
-from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection
+from contextlib import ExitStack
 
 import httpx
 from pydantic import AwareDatetime
@@ -15,9 +15,12 @@ from system1_action.core.digests import sha256
 from system1_action.github.client import TIMEOUT_SECONDS, Repository, Resource, at
 from system1_action.github.errors import BadArtifact, Unavailable
 
+MAX_ARCHIVE_BYTES = 100_000_000
+MAX_DOWNLOAD_SECONDS = 120
 MAX_MEMBERS = 1_000
 MAX_UNPACKED_BYTES = 300_000_000
 MAX_RATIO = 250
+_READ = "actions: read"
 _ANY_RATIO_BYTES = 1_000_000
 _DIRECTORY_ENTRY = b"PK\x01\x02"
 
@@ -51,12 +54,6 @@ def _check_limits(members: list[zipfile.ZipInfo], max_bytes: int) -> None:
             raise BadArtifact("The artifact is compressed in a way that GitHub does not use.")
         if member.file_size > max(_ANY_RATIO_BYTES, member.compress_size * MAX_RATIO):
             raise BadArtifact(f"The artifact unpacks to more than {MAX_RATIO} times its size.")
-
-
-MAX_ARCHIVE_BYTES = 100_000_000
-MAX_DOWNLOAD_SECONDS = 120
-
-_READ = "actions: read"
 
 
 class Artifact(Resource, frozen=True):
@@ -117,7 +114,11 @@ def download_members(
         raise _too_large()
 
     def fetch() -> bytes:
-        with _signed_address_unlogged():
+        with ExitStack() as quiet:
+            # Both libraries log the address, with which anyone could download the artifact.
+            for logger in map(logging.getLogger, ("httpx", "github.Requester")):
+                logger.addFilter(_drop)
+                quiet.callback(logger.removeFilter, _drop)
             redirect = repo.get(f"/actions/artifacts/{artifact.id}/zip", needs=_READ)
             return _download(redirect.headers.get("location", ""))
 
@@ -157,18 +158,5 @@ def _download(signed_url: str) -> bytes:
     return bytes(archive)
 
 
-@contextmanager
-def _signed_address_unlogged() -> Iterator[None]:
-    """Both libraries log the address, with which anyone could download the artifact."""
-
-    def drop(record: logging.LogRecord) -> bool:
-        return False
-
-    loggers = [logging.getLogger(name) for name in ("httpx", "github.Requester")]
-    for logger in loggers:
-        logger.addFilter(drop)
-    try:
-        yield
-    finally:
-        for logger in loggers:
-            logger.removeFilter(drop)
+def _drop(record: logging.LogRecord) -> bool:
+    return False

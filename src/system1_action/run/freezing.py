@@ -13,8 +13,7 @@ from system1_action.run.context import Freeze
 from system1_action.run.planning import asks_of, manifest_of
 from system1_action.run.reuse import reusable_records
 from system1_action.run.setup import Setup
-from system1_action.settings.declared import Settings
-from system1_action.settings.marks import Mark, has
+from system1_action.settings.declared import Mark, Settings, has
 
 
 def check_freeze(setup: Setup, freeze: Freeze | None) -> None:

@@ -17,8 +17,7 @@ from system1_action.core.errors import (
 )
 from system1_action.core.files import read_text
 from system1_action.corpus.loading import bundled_corpora
-from system1_action.settings.declared import FileSettings, Settings
-from system1_action.settings.marks import Mark, marked
+from system1_action.settings.declared import FileSettings, Mark, Settings, marked
 
 DEFAULT_CONFIG = Path("system1.toml")
 MAX_CONFIG_BYTES = 200_000

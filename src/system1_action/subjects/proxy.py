@@ -176,13 +176,19 @@ class _Handler(BaseHTTPRequestHandler):
             return self._respond(200, asked.reply(exchange))
         status = exchange.http_status or 0
         status = status if status >= 400 else _STATUS_OF_KIND.get(kind, 400)
-        return self._respond(status, _error(kind, kind), exchange.retry_after)
+        return self._fail(status, kind, kind, exchange.retry_after)
 
     def _refuse(self, status: int, why: str, kind: ErrorKind = "subject_error") -> None:
         self.server.note(f"refused a request: {why}")
         if self._traffic:
             self._traffic.refuse(kind)
-        self._respond(status, _error(kind, why))
+        self._fail(status, kind, why)
+
+    def _fail(self, status: int, kind: ErrorKind, why: str, wait: float | None = None) -> None:
+        """In both dialects' shapes."""
+        error = {"type": kind, "param": None, "message": why}
+        detail = {"error_type": kind, "message": why}
+        self._respond(status, {"error": error, "detail": detail}, wait)
 
     def _respond(self, status: int, body: object, retry_after: float | None = None) -> None:
         content = json.dumps(body).encode()
@@ -196,11 +202,3 @@ class _Handler(BaseHTTPRequestHandler):
 
     def log_message(self, format: str, *args: Any) -> None:
         """Silent, as above."""
-
-
-def _error(kind: ErrorKind, message: str) -> dict[str, Any]:
-    """In both dialects' shapes."""
-    return {
-        "error": {"type": kind, "param": None, "message": message},
-        "detail": {"error_type": kind, "message": message},
-    }

@@ -1,17 +1,14 @@
 """From `module:factory` to one function for each task."""
 
-import asyncio
 import inspect
 import sys
+from asyncio import AbstractEventLoop
 from collections.abc import Callable, Mapping
 from functools import partial, reduce
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from system1_action.subjects.child import ROLES, Misuse
-
-if TYPE_CHECKING:
-    from system1_action.subjects.context import SubjectContext
 
 Decider = Callable[[Any], str]
 Wait = Callable[[Any], Any]
@@ -24,9 +21,7 @@ _SHAPE = (
 )
 
 
-def load_deciders(
-    subject: str, context: "SubjectContext", loop: asyncio.AbstractEventLoop
-) -> dict[str, Decider]:
+def load_deciders(subject: str, context: object, loop: AbstractEventLoop) -> dict[str, Decider]:
     def wait(value: Any) -> Any:
         return loop.run_until_complete(value) if inspect.isawaitable(value) else value
 
