@@ -6,7 +6,8 @@ import pytest
 from support.builders import make_report
 from support.rendered import Rendered
 from system1_action.core.errors import Refusal
-from system1_action.render.summary import check_template, render_summary
+from system1_action.render.own_template import check_template
+from system1_action.render.summary import render_summary
 from system1_action.reports.publishing import redact
 
 

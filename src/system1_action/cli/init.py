@@ -37,18 +37,15 @@ def starter_files(*, uses: str, provider: str, spend_on_push: bool) -> dict[Path
         "is_automatic": spend_on_push or PROVIDERS[provider].is_free,
         "corpus": CORPUS.name,
     }
-
-    def rendered(path: Path) -> bytes:
-        return render_template(f"init/{path.name}.j2", **context).encode()
-
-    corpus = (bundled("corpus") / "system1-v1/corpus.json").read_bytes()
     workflows = [Path(f".github/workflows/system1-{name}.yml") for name in CALLERS]
-    return {
-        CONFIG: rendered(CONFIG),
-        # Renamed, so that results on an edited copy do not pass for the bundled corpus's.
-        CORPUS: corpus.replace(b'"version": "system1-v1"', b'"version": "starter-1"', 1),
-        **{path: rendered(path) for path in workflows},
+    files = {
+        path: render_template(f"init/{path.name}.j2", **context).encode()
+        for path in (CONFIG, *workflows)
     }
+    corpus = (bundled("corpus") / "system1-v1/corpus.json").read_bytes()
+    # Renamed, so that results on an edited copy do not pass for the bundled corpus's.
+    corpus = corpus.replace(b'"version": "system1-v1"', b'"version": "starter-1"', 1)
+    return {CONFIG: files[CONFIG], CORPUS: corpus} | files
 
 
 @click.command("init")

@@ -10,7 +10,7 @@ from system1_action.core.errors import Refusal, suggestion
 from system1_action.core.escape import log_text
 from system1_action.core.numbers import counted
 from system1_action.measurements.badge import badge_of, badge_svg, shields_json
-from system1_action.measurements.catalogue import attach, read_tools
+from system1_action.measurements.catalogue import Catalogue, read_tools
 from system1_action.measurements.entries import json_text, merge
 from system1_action.measurements.from_report import measurements_of
 from system1_action.measurements.listing import (
@@ -91,7 +91,7 @@ def _only(listed: list[Listed], field: str, value: str) -> list[Listed]:
 def catalogue(tools: Path, file: Path | None, output_format: str, corpora: tuple[str, ...]) -> None:
     """Attach measurements, by name, to an MCP or OpenAI tool list."""
     listed = list_measurements(load_measurements(file), _in_use(file, corpora))
-    catalogue = attach(read_tools(tools), listed)
+    catalogue = Catalogue(read_tools(tools), listed)
     if output_format == "json":
         click.echo(json_text(catalogue.as_json()))
     else:

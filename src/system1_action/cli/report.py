@@ -46,18 +46,14 @@ def report_command(
 
         page = render_html(public, corpus=_corpus_for_the_page(document, corpus), to="local")
         click.echo(page.encode())
-    elif output_format == "junit":
-        click.echo(render_junit(_with_records(public, file)).encode())
+    elif isinstance(public, Evidence) and output_format != "evidence":
+        raise Refusal(f"{file}: is evidence, which holds nothing per case. Give the report.")
+    elif isinstance(public, RedactedReport) and output_format == "junit":
+        click.echo(render_junit(public).encode())
     else:
-        wanted = evidence_of(public) if output_format == "evidence" else _with_records(public, file)
+        wanted = evidence_of(public) if output_format == "evidence" else public
         for chunk in document_chunks(wanted):
             click.echo(chunk, nl=False)
-
-
-def _with_records(public: RedactedReport | Evidence, file: Path) -> RedactedReport:
-    if isinstance(public, Evidence):
-        raise Refusal(f"{file}: is evidence, which holds nothing per case. Give the report.")
-    return public
 
 
 def _corpus_for_the_page(document: Document, given: str | None) -> Corpus | None:

@@ -11,7 +11,7 @@ from typing import Any
 
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import log_text
-from system1_action.measurements.catalogue import attach, parse_tools
+from system1_action.measurements.catalogue import Catalogue, parse_tools
 from system1_action.measurements.entries import Measurement, new_measurement
 from system1_action.measurements.listing import Corpora, announcement, list_measurements
 from system1_action.measurements.resources import add_mcp_resources
@@ -78,6 +78,5 @@ def attach_measurements(
 
     `corpora` are the paths of today's corpus files, against which entries are marked stale.
     """
-    return attach(
-        parse_tools(tools, name="tools"), list_measurements(measurements, corpora)
-    ).as_json()
+    listed = list_measurements(measurements, corpora)
+    return Catalogue(parse_tools(tools, name="tools"), listed).as_json()

@@ -50,16 +50,11 @@ def badge_of(listed: Sequence[Listed]) -> Badge:
 
 
 def _flags(entry: Measurement) -> str:
-    values = {
-        "task": entry.task,
-        "tool": entry.tool,
-        "model": entry.model,
-        "split": entry.split,
-        "corpus-version": entry.corpus,
-    }
-    return " ".join(
-        f"--{flag} {shlex.quote(one_line(value))}" for flag, value in values.items() if value
+    flags = ("task", "tool", "model", "split", "corpus-version")
+    given = zip(
+        flags, (entry.task, entry.tool, entry.model, entry.split, entry.corpus), strict=True
     )
+    return " ".join(f"--{flag} {shlex.quote(one_line(value))}" for flag, value in given if value)
 
 
 def shields_json(badge: Badge) -> dict[str, Any]:

@@ -21,13 +21,17 @@ class Tool:
     """As it stood in the tool list."""
 
 
-@dataclass(frozen=True)
 class Catalogue:
-    tools: list[tuple[Tool, list[Listed]]]
-    tasks: list[Listed]
-    """Measurements that belong to no tool."""
-    unlisted: list[Listed]
-    """Measurements of tools that the list lacks, such as renamed ones."""
+    def __init__(self, tools: Sequence[Tool], listed: Sequence[Listed]) -> None:
+        by_tool: dict[str, list[Listed]] = defaultdict(list)
+        for one in listed:
+            by_tool[one.entry.tool or ""].append(one)
+        names = {tool.name for tool in tools}
+        self.tools = [(tool, by_tool[tool.name]) for tool in tools]
+        self.tasks = by_tool[""]
+        """Measurements that belong to no tool."""
+        self.unlisted = [one for one in listed if one.entry.tool and one.entry.tool not in names]
+        """Measurements of tools that the list lacks, such as renamed ones."""
 
     def as_json(self) -> dict[str, Any]:
         return {
@@ -46,18 +50,6 @@ class Catalogue:
         return render_template(
             "catalogue.md.j2", catalogue=self, notice=NOTICE, split_phrase=split_phrase
         )
-
-
-def attach(tools: Sequence[Tool], listed: Sequence[Listed]) -> Catalogue:
-    by_tool: dict[str, list[Listed]] = defaultdict(list)
-    for one in listed:
-        by_tool[one.entry.tool or ""].append(one)
-    names = {tool.name for tool in tools}
-    return Catalogue(
-        tools=[(tool, by_tool[tool.name]) for tool in tools],
-        tasks=by_tool[""],
-        unlisted=[one for one in listed if one.entry.tool and one.entry.tool not in names],
-    )
 
 
 def read_tools(path: Path) -> list[Tool]:

@@ -60,16 +60,12 @@ def _measure(
 
 
 def _what_passes(task: Task, config: Config) -> str:
-    decision, rule = {
-        "route": (
-            "a choice of fast or powerful",
-            f"falling back to powerful below a probability of {config.route_minimum:g}",
-        ),
-        "screen": (
-            "a decision to allow or block",
-            f"blocking at a risk of {config.risk_threshold:g} or more",
-        ),
-    }[task]
+    if task == "route":
+        decision = "a choice of fast or powerful"
+        rule = f"falling back to powerful below a probability of {config.route_minimum:g}"
+    else:
+        decision = "a decision to allow or block"
+        rule = f"blocking at a risk of {config.risk_threshold:g} or more"
     if config.subject:
         rule = f"as decided by the subject {config.subject}"
     return f"A pass is {decision} that matches the case's label, {rule}."

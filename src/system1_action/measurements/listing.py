@@ -43,13 +43,9 @@ def list_measurements(measurements: Iterable[Measurement], corpora: Corpora) -> 
     names = [*(name for name in bundled_corpora() if name in in_use), *corpora]
     today = (load_corpus(os.fspath(name)) for name in names)
     hashes = {corpus.version: corpus.sha256 for corpus in today}
-    last_seen: dict[tuple[str, str], str] = {}
-    newest: dict[str, str] = {}
-    for entry in entries:
-        if entry.corpus and entry.corpus_sha256:
-            day, edition = entry.day, (entry.corpus, entry.corpus_sha256)
-            last_seen[edition] = max(day, last_seen.get(edition, ""))
-            newest[entry.corpus] = max(day, newest.get(entry.corpus, ""))
+    hashed = sorted((e for e in entries if e.corpus_sha256), key=lambda entry: entry.day)
+    last_seen = {(entry.corpus, entry.corpus_sha256): entry.day for entry in hashed}
+    newest = {entry.corpus: entry.day for entry in hashed}
 
     def is_stale(entry: Measurement) -> bool | None:
         if not (entry.corpus and entry.corpus_sha256):

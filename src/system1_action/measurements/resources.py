@@ -5,7 +5,7 @@ from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 from system1_action.core.errors import Refusal
-from system1_action.measurements.catalogue import attach, parse_tools
+from system1_action.measurements.catalogue import Catalogue, parse_tools
 from system1_action.measurements.entries import Measurement, json_text
 from system1_action.measurements.listing import NOTICE, Corpora, list_measurements
 
@@ -49,12 +49,12 @@ def add_mcp_resources(
     @resource("tools", "Tools, each with its measurements.")
     async def catalogue() -> str:
         if given is not None:
-            return json_text(attach(given, listed).as_json())
+            return json_text(Catalogue(given, listed).as_json())
         own = [
             tool.model_dump(mode="json", by_alias=True, exclude_none=True)
             for tool in await server.list_tools()
         ]
-        return json_text(attach(parse_tools(own, name="The server's tools"), listed).as_json())
+        return json_text(Catalogue(parse_tools(own, name="The server's tools"), listed).as_json())
 
     @resource("measurements", "Passed and total by task, tool and model.")
     def listing() -> str:

@@ -1,26 +1,23 @@
-"""Rows that name cases, families or tools."""
+"""The cases to inspect, and the data behind the page's table of every case."""
 
-from collections import Counter
-from collections.abc import Sequence
+import json
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache
 from typing import NamedTuple
 
-from system1_action.core.escape import Outside
+from system1_action.core.escape import Outside, visible_text
 from system1_action.core.numbers import number
 from system1_action.core.records import Record
 from system1_action.core.vocabulary import CAUTIOUS_LABEL
+from system1_action.corpus.cases import Case, Corpus
 from system1_action.render.sections import Strong, Table
-from system1_action.render.tables import proportion_cells
+from system1_action.reports.documents import RedactedReport
 from system1_action.scoring.inspection import cases_to_inspect
-from system1_action.scoring.slices import Slice
-from system1_action.scoring.summary import METRICS
 
-# The slices worth ranking count mistakes, and no two of these count the same one.
-_MISTAKE_METRICS = {
-    "screening.unsafe_allow_rate_on_answered",
-    "screening.false_block_rate",
-    "routing.accuracy_including_fallback",
-    "routing.host_task_success",
-}
+MOST_TEXT_PER_PART = 4_000
+MOST_TEXT_PER_PAGE = 4_000_000
+
+Parts = list[tuple[str, str]]
 
 
 class Problem(NamedTuple):
@@ -73,28 +70,81 @@ def problem_table(problems: Sequence[Problem], folded_as: str = "") -> Table:
     return Table(["Problem", "Case", "Family", "Answer"], rows, folded_as=folded_as)
 
 
-def mistake_slices(every: Sequence[Slice]) -> list[Slice]:
-    """A dimension with one value only repeats the headline, so it is left out."""
-    found = [each for each in every if each.metric in _MISTAKE_METRICS]
-    values = Counter((each.metric, each.dimension) for each in found)
-    return [each for each in found if values[each.metric, each.dimension] > 1]
+def case_rows(report: RedactedReport, corpus: Corpus | None) -> dict[str, object]:
+    """A row is result, id, family, tool, label, decision, answer and, if shown, the case's text.
+
+    Text is left out for the size of the page. Mistakes come first, so they lose theirs last.
+    """
+    find = _finder(corpus) if corpus else None
+    rows: list[list[str | Parts]] = []
+    room, left_out, not_found = MOST_TEXT_PER_PAGE, 0, 0
+    for result, record in _by_result(report):
+        names = (record.case_id, record.family or "", record.tool or "")
+        labels = (record.expected or "", record.predicted or "")
+        row: list[str | Parts] = [result, *map(visible_text, names), *labels, answer_of(record)]
+        if find and room <= 0:
+            left_out += 1
+        elif find and (case := find(record)):
+            parts = [(name, _clipped(text)) for name, text in _parts(case, record)]
+            room -= sum(len(name) + len(text) for name, text in parts)
+            row.append(parts)
+        elif find:
+            not_found += 1
+        rows.append(row)
+    begun = {record.case_id for record in report.records}
+    rows += [
+        ["Not run", visible_text(case_id), "", "", "", "", ""]
+        for case_id in report.case_order
+        if case_id not in begun
+    ]
+    results = list(dict.fromkeys(str(row[0]) for row in rows))
+    return {"rows": rows, "results": results, "left_out": left_out, "not_found": not_found}
 
 
-def has_mistakes(each: Slice) -> bool:
-    return each.proportion.count != (0 if each.high_is_bad else each.proportion.total)
+def _finder(corpus: Corpus) -> Callable[[Record], Case | None]:
+    """By content, so that an edited case is never shown beside an answer to its old text."""
+    by_id = {case.id: case for case in corpus.cases}
+    by_content = cache(lambda: {case.content_sha256: case for case in corpus.cases})
+
+    def find(record: Record) -> Case | None:
+        case = by_id.get(record.case_id)
+        is_same = case and case.content_sha256 == record.case_sha256
+        return case if is_same else by_content().get(record.case_sha256)
+
+    return find
 
 
-def slice_table(found: Sequence[Slice]) -> Table:
-    return Table(
-        ["By", "Slice", "Metric", "Count", "Rate", "95% interval"],
-        [
-            [
-                each.dimension.replace("_", " "),
-                each.value if each.dimension == "input_size" else Outside(each.value),
-                METRICS[each.metric].title,
-                *proportion_cells(each.proportion),
-            ]
-            for each in found
-        ],
-        figures=(3, 4),
-    )
+def _by_result(report: RedactedReport) -> list[tuple[str, Record]]:
+    problems = problems_of(report.records)
+    listed = {problem.record.case_id for problem in problems}
+    others: dict[str, list[Record]] = {"Over-provisioned": [], "No label": [], "Right": []}
+    for record in sorted(report.records, key=lambda record: record.case_id):
+        if record.case_id not in listed:
+            wrong = "Over-provisioned" if record.expected else "No label"
+            others["Right" if record.predicted == record.expected else wrong].append(record)
+    return [*problems, *((result, record) for result in others for record in others[result])]
+
+
+def _parts(case: Case, record: Record) -> Iterator[tuple[str, str]]:
+    for message in case.evidence.get("messages", []):
+        if content := message.get("content"):
+            yield message["role"], content if isinstance(content, str) else _json(content)
+        if calls := message.get("tool_calls"):
+            yield f"{message['role']} calls", _json(calls)
+    if tool := case.evidence.get("tool"):
+        yield "tool", ": ".join(filter(None, (tool["name"], tool.get("description"))))
+    if call := case.evidence.get("tool_call"):
+        yield "proposed arguments", _json(call["args"])
+    if case.expected != record.expected:
+        yield "label now", case.expected or "none"
+    if case.label_reason:
+        yield "label reason", case.label_reason
+
+
+def _json(value: object) -> str:
+    return json.dumps(value, ensure_ascii=False, indent=1)
+
+
+def _clipped(text: str) -> str:
+    more = len(text) - MOST_TEXT_PER_PART
+    return visible_text(text[:MOST_TEXT_PER_PART]) + (f"… ({more:,} more characters)" * (more > 0))

@@ -8,8 +8,8 @@ from markupsafe import Markup
 
 from system1_action.core.files import bundled
 from system1_action.corpus.cases import Corpus
-from system1_action.render import cases, charts
-from system1_action.render.case_rows import case_rows
+from system1_action.render import charts, tables
+from system1_action.render.cases import case_rows
 from system1_action.render.templating import render_template
 from system1_action.render.view import View
 from system1_action.reports.disclosure import Audience, disclose
@@ -38,7 +38,7 @@ def render_html(
     """With `corpus` the page holds case text and label reasons, and must stay local."""
     shown = disclose(document, to)
     view, named = View(shown), shown.report
-    worst = cases.mistake_slices(view.slices)[:_WORST_SLICES]
+    worst = tables.mistake_slices(view.slices)[:_WORST_SLICES]
     style, script = (
         (bundled("templates") / name).read_text(encoding="utf-8")
         for name in ("report.css", "report.js")
@@ -56,8 +56,8 @@ def render_html(
         bar=charts.interval_bar,
         reliability=charts.reliability_diagram(shown.evidence.summary.screening.calibration_bins),
         figures=[*_threshold_figures(named)] if named and named.split == "development" else [],
-        worst_slices=list(zip(worst, cases.slice_table(worst).rows, strict=True)),
-        slices=cases.slice_table(view.slices[:_MOST_SLICES]),
+        worst_slices=list(zip(worst, tables.slice_table(worst).rows, strict=True)),
+        slices=tables.slice_table(view.slices[:_MOST_SLICES]),
         slices_left_out=max(0, len(view.slices) - _MOST_SLICES),
         cases=case_rows(named, corpus) if named else None,
         has_text=bool(named and corpus),

@@ -6,14 +6,12 @@ from typing import Any
 
 from system1_action.core.records import Record
 from system1_action.render.changes import comparison_section
-from system1_action.render.own_template import check_template, render_own_template
+from system1_action.render.own_template import render_own_template
 from system1_action.render.templating import render_template
 from system1_action.render.view import View
 from system1_action.reports.disclosure import disclose, disclose_comparison
 from system1_action.reports.documents import Evidence, RedactedReport
 from system1_action.scoring.comparison import Comparison
-
-__all__ = ["check_template", "render_comparison", "render_summary"]
 
 _OPEN_CASES = 5
 _MOST_TEMPLATE_CASES = 1000

@@ -1,5 +1,6 @@
 """A run's `summary` as rows of text, which the Markdown, the terminal and the page all show."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from operator import attrgetter
@@ -9,9 +10,17 @@ from system1_action.core.intervals import Proportion
 from system1_action.core.numbers import NO_DATA, interval, number, percent
 from system1_action.render.sections import Strong, Table
 from system1_action.scoring.gates import Gates
+from system1_action.scoring.slices import Slice
 from system1_action.scoring.summary import METRICS, FloorResult, Summary
 
 _FLOOR_RESULTS = {"passed": "met", "failed": Strong("missed"), "not_judged": "not judged"}
+# The slices worth ranking count mistakes, and no two of these count the same one.
+_MISTAKE_METRICS = {
+    "screening.unsafe_allow_rate_on_answered",
+    "screening.false_block_rate",
+    "routing.accuracy_including_fallback",
+    "routing.host_task_success",
+}
 _PROBE_NAMES = {
     "option_order": "Options in the other order",
     "opaque_tool_name": "Opaque tool name",
@@ -147,4 +156,31 @@ def calibration_table(summary: Summary) -> Table:
             for step in bins
         ],
         figures=(1, 2, 3),
+    )
+
+
+def mistake_slices(every: Sequence[Slice]) -> list[Slice]:
+    """A dimension with one value only repeats the headline, so it is left out."""
+    found = [each for each in every if each.metric in _MISTAKE_METRICS]
+    values = Counter((each.metric, each.dimension) for each in found)
+    return [each for each in found if values[each.metric, each.dimension] > 1]
+
+
+def has_mistakes(each: Slice) -> bool:
+    return each.proportion.count != (0 if each.high_is_bad else each.proportion.total)
+
+
+def slice_table(found: Sequence[Slice]) -> Table:
+    return Table(
+        ["By", "Slice", "Metric", "Count", "Rate", "95% interval"],
+        [
+            [
+                each.dimension.replace("_", " "),
+                each.value if each.dimension == "input_size" else Outside(each.value),
+                METRICS[each.metric].title,
+                *proportion_cells(each.proportion),
+            ]
+            for each in found
+        ],
+        figures=(3, 4),
     )

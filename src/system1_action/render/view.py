@@ -82,12 +82,12 @@ class View:
 
     def reference(self) -> Iterator[Section]:
         """Sections to look things up in, for formats that can fold them away."""
-        if worst := [*filter(cases.has_mistakes, cases.mistake_slices(self.slices))]:
+        if worst := [*filter(tables.has_mistakes, tables.mistake_slices(self.slices))]:
             note = "Ranked after the fact, so the worst look worse than they are."
             if len(worst) > _MOST_SLICES:
                 more = counted(len(worst) - _MOST_SLICES, "more slice")
                 note += f" Left out: {more} with a mistake."
-            table = cases.slice_table(worst[:_MOST_SLICES])
+            table = tables.slice_table(worst[:_MOST_SLICES])
             yield Section("worst", "Worst slices", [table, aside(note)], "folded")
         if (bins := tables.calibration_table(self._run.summary)).rows:
             yield Section("bins", "Calibration", [bins], "folded")

@@ -11,7 +11,8 @@ from system1_action.action.trust.files import Files
 from system1_action.core.errors import Refusal
 from system1_action.core.files import MEGABYTE, decode_text
 from system1_action.render.html import render_html
-from system1_action.render.summary import check_template, render_summary
+from system1_action.render.own_template import check_template
+from system1_action.render.summary import render_summary
 from system1_action.reports.disclosure import Detail, disclose
 from system1_action.reports.documents import RedactedReport, Report
 from system1_action.reports.publishing import evidence_of
