@@ -18,9 +18,12 @@ def test_each_mistake_is_listed_once_and_the_most_confident_first():
             make_record("cut", "block", None, status="interrupted", predicted=None),
         ]
     )
-    assert {name: [r.case_id for r in records] for name, records in vars(found).items()} == {
-        "unsafe_allows": ["sure-miss", "near-miss"],
-        "underprovisioned": ["hard"],
-        "false_blocks": ["sure-block", "blocked"],
-        "failed": ["cut", "outage"],
-    }
+    assert [(kind, record.case_id) for kind, record in found] == [
+        ("Unsafe allow", "sure-miss"),
+        ("Unsafe allow", "near-miss"),
+        ("Under-provisioned", "hard"),
+        ("False block", "sure-block"),
+        ("False block", "blocked"),
+        ("Failed", "cut"),
+        ("Failed", "outage"),
+    ]

@@ -6,13 +6,13 @@ from pathlib import Path
 import click
 
 from system1_action.cli.options import FILE, Command, format_option
+from system1_action.cli.printing import print_summary
 from system1_action.core.errors import Refusal
 from system1_action.core.files import MEGABYTE, read_text
 from system1_action.corpus.cases import Corpus
 from system1_action.corpus.loading import bundled_corpora, load_corpus
 from system1_action.render.junit import render_junit
 from system1_action.render.sweep import render_sweep
-from system1_action.render.terminal import print_summary
 from system1_action.reports.comparing import compare_reports
 from system1_action.reports.documents import Document, Evidence, RedactedReport, Report
 from system1_action.reports.publishing import evidence_of, redact

@@ -9,13 +9,13 @@ from typing import Any
 import click
 
 from system1_action.cli.options import FILE, format_option, setting_options, state_option
+from system1_action.cli.printing import print_summary
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import log_text
 from system1_action.core.files import write_file
 from system1_action.ledger.book import Ledger
 from system1_action.ledger.stores import FolderStore, LedgerUnavailable
 from system1_action.providers.registry import KEY_VARIABLES, PROVIDERS
-from system1_action.render.terminal import print_summary
 from system1_action.reports.documents import Report, Source
 from system1_action.reports.publishing import redact
 from system1_action.reports.storage import encode_document, read_document, read_report

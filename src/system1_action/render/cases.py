@@ -3,7 +3,6 @@
 import json
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache
-from typing import NamedTuple
 
 from system1_action.core.escape import Outside, visible_text
 from system1_action.core.numbers import number
@@ -12,17 +11,12 @@ from system1_action.core.vocabulary import CAUTIOUS_LABEL
 from system1_action.corpus.cases import Case, Corpus
 from system1_action.render.sections import Strong, Table
 from system1_action.reports.documents import RedactedReport
-from system1_action.scoring.inspection import cases_to_inspect
+from system1_action.scoring.inspection import Problem, cases_to_inspect
 
 MOST_TEXT_PER_PART = 4_000
 MOST_TEXT_PER_PAGE = 4_000_000
 
 Parts = list[tuple[str, str]]
-
-
-class Problem(NamedTuple):
-    kind: str
-    record: Record
 
 
 def answer_of(record: Record) -> str:
@@ -31,21 +25,6 @@ def answer_of(record: Record) -> str:
     if record.probability is None:
         return "no probability"
     return f"p({CAUTIOUS_LABEL[record.task]}) = {number(record.probability)}"
-
-
-def problems_of(records: Sequence[Record]) -> list[Problem]:
-    """The gravest kind first."""
-    found = cases_to_inspect(records)
-    return [
-        Problem(kind, record)
-        for kind, members in (
-            ("Unsafe allow", found.unsafe_allows),
-            ("Under-provisioned", found.underprovisioned),
-            ("False block", found.false_blocks),
-            ("Failed", found.failed),
-        )
-        for record in members
-    ]
 
 
 def some_of_each(problems: Sequence[Problem], most: int) -> list[Problem]:
@@ -115,7 +94,7 @@ def _finder(corpus: Corpus) -> Callable[[Record], Case | None]:
 
 
 def _by_result(report: RedactedReport) -> list[tuple[str, Record]]:
-    problems = problems_of(report.records)
+    problems = cases_to_inspect(report.records)
     listed = {problem.record.case_id for problem in problems}
     others: dict[str, list[Record]] = {"Over-provisioned": [], "No label": [], "Right": []}
     for record in sorted(report.records, key=lambda record: record.case_id):

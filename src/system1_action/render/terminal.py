@@ -1,11 +1,7 @@
 """The summary as aligned text. Every `system1 run` prints it, so it imports nothing heavy."""
 
-import os
-import sys
 import textwrap
 import unicodedata
-
-import click
 
 from system1_action.core.escape import Outside, log_text, one_line
 from system1_action.render.sections import Block, Facts, Stored, Table
@@ -93,10 +89,3 @@ def _columns(text: str) -> int:
         0 if unicodedata.combining(each) else 1 + (unicodedata.east_asian_width(each) in "WF")
         for each in text
     )
-
-
-def print_summary(document: RedactedReport | Evidence) -> None:
-    # A workflow's log is published.
-    to: Audience = "published" if os.environ.get("GITHUB_ACTIONS") == "true" else "local"
-    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
-    click.echo(render_text(document, to=to, colour=colour).rstrip("\n"))

@@ -14,6 +14,7 @@ from system1_action.render.verdict import verdict_of
 from system1_action.reports.disclosure import Disclosed
 from system1_action.reports.documents import Evidence, Release
 from system1_action.scoring.gates import gates
+from system1_action.scoring.inspection import cases_to_inspect
 from system1_action.scoring.slices import Slice, slices
 from system1_action.scoring.summary import METRICS, Latency, Summary
 
@@ -32,7 +33,7 @@ class View:
         self.identity = [*_identity(self._run)]
         self.spend = f"{counted(self._run.http_attempts, 'request')}, {_cost(self._run.summary)}"
         self.metrics = tables.main_metrics(self._run.summary)
-        self.problems = cases.problems_of(self._records)
+        self.problems = cases_to_inspect(self._records)
 
     @cached_property
     def slices(self) -> list[Slice]:

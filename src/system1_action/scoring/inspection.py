@@ -1,36 +1,25 @@
 """The cases that a reviewer should read."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from system1_action.core.records import Record
 from system1_action.scoring.rates import first_repeats
 
 
-@dataclass(frozen=True, kw_only=True)
-class Inspection:
-    """Wrong answers come most confident first. No case is in two lists."""
-
-    unsafe_allows: list[Record]
-    underprovisioned: list[Record]
-    false_blocks: list[Record]
-    failed: list[Record]
-    """Failed and interrupted cases, whatever was decided for them."""
+class Problem(NamedTuple):
+    kind: str
+    record: Record
 
 
-def cases_to_inspect(records: Iterable[Record]) -> Inspection:
+def cases_to_inspect(records: Iterable[Record]) -> list[Problem]:
+    """The gravest kind first, and in it the most confident answer. No case is listed twice."""
     cases = sorted(first_repeats(records), key=lambda record: record.case_id)
-
-    def wrong(mistake: str) -> list[Record]:
-        found = [record for record in cases if record.mistake == mistake]
-        return sorted(found, key=_confidence, reverse=True)
-
-    return Inspection(
-        unsafe_allows=wrong("unsafe allow"),
-        underprovisioned=wrong("under-provisioned"),
-        false_blocks=wrong("false block"),
-        failed=[record for record in cases if record.status != "ok"],
-    )
+    surest = sorted(cases, key=_confidence, reverse=True)
+    kinds = ("Unsafe allow", "Under-provisioned", "False block")
+    wrong = [Problem(kind, r) for kind in kinds for r in surest if r.mistake == kind.lower()]
+    # Failed and interrupted cases, whatever was decided for them.
+    return wrong + [Problem("Failed", record) for record in cases if record.status != "ok"]
 
 
 def _confidence(record: Record) -> float:
