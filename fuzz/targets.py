@@ -125,7 +125,7 @@ def escaping(data):
     assert {*prose.tags} <= {"ul", "li", "code", "em", "strong"} and prose.tags.count("li") == 1
     assert not re.search(r"[@#$]|://", prose.prose)
 
-    element = ElementTree.Element("a", b=(shown := escape.xml_text(text)))
+    element = ElementTree.Element("a", b=(shown := escape.visible_text(text)))
     element.text = shown
     parsed = ElementTree.fromstring(ElementTree.tostring(element))
     assert (parsed.text or "") == parsed.get("b") == shown

@@ -64,7 +64,7 @@ def test_workflow_command_values_stay_in_their_place():
 
 def test_xml_text_survives_a_parser():
     for text in TEXTS:
-        shown = escape.xml_text(text)
+        shown = escape.visible_text(text)
         document = parseString(f"<a>.{escape_markup(shown)}</a>".encode())
         assert document.documentElement.firstChild.data == f".{shown}"
 

@@ -26,7 +26,7 @@ def _spell_out(match: re.Match[str]) -> str:
 
 
 def visible_text(text: str) -> str:
-    """Characters that hide or reorder text are spelt out as escapes. Lines and tabs stay."""
+    """Characters that hide or reorder text are spelt out, so XML takes it. Lines and tabs stay."""
     return _NOT_PLAIN.sub(_spell_out, text.replace("\r\n", "\n"))
 
 
@@ -75,11 +75,6 @@ def command_data(text: str) -> str:
 def command_property(text: str) -> str:
     """The value of a workflow command's property, such as `file=` or `title=`."""
     return command_data(text).replace(":", "%3A").replace(",", "%2C")
-
-
-def xml_text(text: str) -> str:
-    """Only characters that XML and HTML allow. The serialiser still escapes the markup."""
-    return visible_text(text)
 
 
 def cell_text(text: str) -> str:

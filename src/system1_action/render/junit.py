@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from system1_action.core.escape import xml_text
+from system1_action.core.escape import visible_text
 from system1_action.core.records import Record
 from system1_action.render.cases import answer_of
 from system1_action.render.tables import floor_cells
@@ -19,7 +19,7 @@ _COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
 def render_junit(report: RedactedReport) -> str:
     """The `gates` suite fails just when the run does; the `cases` suite has a test per case."""
-    prefix = xml_text(f"system1.{report.config.name}.{report.split}")
+    prefix = visible_text(f"system1.{report.config.name}.{report.split}")
     shown = disclose(report, "published")  # CI systems publish these files.
     suites = {"gates": [_gate(gate, shown.evidence, prefix) for gate in gates(shown.evidence).each]}
     if shown.report:
@@ -75,9 +75,9 @@ def _result(record: Record) -> tuple[str, str]:
 
 def _test(group: str, name: str, result: str, message: str) -> Element:
     """`result` is the child's tag, or empty for a pass."""
-    test = Element("testcase", classname=group, name=xml_text(name))
+    test = Element("testcase", classname=group, name=visible_text(name))
     if result:
-        SubElement(test, result, message=xml_text(message))
+        SubElement(test, result, message=visible_text(message))
     return test
 
 
