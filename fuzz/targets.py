@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from xml.etree import ElementTree
 
 from fuzz.mutations import change_json, change_json_lines, change_text
-from system1_action.action.command import COMMAND, parse_command
 
 from fuzz import seeds
 from support.rendered import Rendered
+from system1_action.action.trust.target import COMMAND, parse_command
 from system1_action.core import escape
 from system1_action.core.errors import Refusal
 from system1_action.github.artifacts import read_members

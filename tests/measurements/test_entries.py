@@ -94,7 +94,7 @@ def test_merging_keeps_the_last_of_each_key_whatever_the_order_of_the_file(seed)
         (file_of(entry_fields(passed=0, total=0)), "entry 1: total"),
         (file_of(entry_fields(date="01/02/2026")), "YYYY-MM-DD"),
         (file_of(entry_fields(wilson_95=[0.9, 1])), "does not contain passed/total"),
-        (file_of(entry_fields(format="system1-measurement/2")), "entry 1: format"),
+        (file_of(entry_fields(format="system1-measurement/2")), "entry 1: .*a newer version wrote"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_name_and_the_cause(content, cause):

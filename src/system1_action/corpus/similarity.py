@@ -9,9 +9,10 @@ from array import array
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice, pairwise
-from typing import Any, NamedTuple
+from typing import Any
 from zlib import crc32
 
 from system1_action.corpus.cases import Case
@@ -29,7 +30,8 @@ _LEAST_COMPARISONS = 6
 _COMPARISONS_IN_ALL = 200_000
 
 
-class Lookalike(NamedTuple):
+@dataclass(frozen=True)
+class Lookalike:
     index: int
     other: int
     likeness: float
