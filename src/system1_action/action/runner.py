@@ -4,13 +4,12 @@ import os
 import shutil
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from tempfile import gettempdir
 from typing import Literal, TextIO
 
-from system1_action.action.cancellation import Cancellation
 from system1_action.action.inputs import SECRET_INPUTS, given
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import (
@@ -131,8 +130,9 @@ def artifact_name(suite: str, kind: str, shard: Shard | None = None) -> str:
 class Folders:
     """A folder to upload, and a private one outside the workspace."""
 
-    def __init__(self, environment: Mapping[str, str], name: str) -> None:
+    def __init__(self, environment: Mapping[str, str], console: Console, name: str) -> None:
         self.name = name
+        self._console = console
         self.workspace = Path(environment.get("GITHUB_WORKSPACE") or ".").absolute()
         self.temporary = Path(environment.get("RUNNER_TEMP") or gettempdir()).absolute()
         self.artifact = ARTIFACTS / name
@@ -175,8 +175,17 @@ class Folders:
             ) from None
         self._made.append(parent)
 
-    def publish(self, name: str, content: bytes) -> None:
+    def write(self, name: str, content: bytes) -> None:
         write_file(self.workspace / self.artifact / name, content, overwrite=True)
+
+    def publish(self, name: str, content: bytes) -> bool:
+        """As `write`, but a failure is a warning, so that the rest of a result still gets out."""
+        try:
+            self.write(name, content)
+        except Refusal as error:
+            self._console.warn(str(error))
+            return False
+        return True
 
     def hand_over(self, *others: Path) -> None:
         """The container runs as root, and later steps must be able to delete what it wrote."""
@@ -196,11 +205,3 @@ class Folders:
                 return (git / head.removeprefix("ref: ")).read_text(encoding="utf-8").strip()
             return head
         return None
-
-
-@dataclass(frozen=True)
-class Runner:
-    console: Console
-    folders: Folders
-    cancellation: Cancellation
-    environment: Mapping[str, str] = field(repr=False)

@@ -5,15 +5,16 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
-from system1_action.action.options import Options
 from system1_action.action.posting.audience import Audience
 from system1_action.action.posting.results import save_summary
-from system1_action.action.runner import Console, Runner
+from system1_action.action.runner import Console
+from system1_action.action.step import Step
 from system1_action.action.stored.answers import choose_answers, choose_baseline
 from system1_action.action.stored.artifacts import Shelf, development_shelf
 from system1_action.action.stored.freezes import find_freeze
-from system1_action.action.suite import corpus_of, corpus_text, open_suite
-from system1_action.action.trust.files import Files, read_settings
+from system1_action.action.suite import corpus_text, open_suite
+from system1_action.action.trust.files import read_settings
+from system1_action.action.trust.target import Target
 from system1_action.core.escape import one_line
 from system1_action.core.records import timestamp
 from system1_action.corpus.checking import Finding, check_corpus
@@ -37,33 +38,30 @@ _MOST_ANNOTATIONS = 10  # of each level; GitHub shows no more
 _MOST_FINDINGS = 15
 
 
-def check(options: Options, runner: Runner, files: Files, audience: Audience) -> Exit:
-    target, console = files.target, runner.console
-    with ExitStack() as stack, runner.cancellation.before_spending():
-        settings, remarks = read_settings(options, files, console)
-        text = corpus_text(files, settings.corpus)
+def check(step: Step, target: Target) -> Exit:
+    console = step.console
+    with ExitStack() as stack, step.cancellation.before_spending():
+        settings, remarks = read_settings(step, target)
+        text = corpus_text(step, target, settings.corpus)
         findings = check_corpus(
             text, name=settings.corpus, max_context_bytes=settings.max_context_bytes
         )
-        if not options.publishes_cases:
+        if not step.publishes_cases:
             findings = [replace(finding, text=finding.kind) for finding in findings]
         _annotate(console, findings)
         facts: dict[str, object] = {}
         status, remarks = Exit.REFUSED, target.remarks + remarks
         if not any(finding.severity == "error" for finding in findings):
-            corpus = corpus_of(text, settings.corpus)
-            setup = stack.enter_context(
-                open_suite(options.inputs, runner, target, settings, corpus)
-            )
-            shelf = development_shelf(files.remote, console, options.settings.name)
-            baseline, of_baseline = choose_baseline(options, files, shelf)
+            setup = stack.enter_context(open_suite(step, target, settings, text))
+            shelf = development_shelf(step)
+            baseline, of_baseline = choose_baseline(step, target, shelf)
             remarks += of_baseline
-            facts, status = _examine(options, files, shelf, setup, baseline, remarks.omits_subject)
+            facts, status = _examine(step, target, shelf, setup, baseline, remarks.omits_subject)
 
     problems = [finding for finding in findings if finding.severity != "note"]
     summary = render_template(
         "check.md.j2",
-        suite=options.settings.name,
+        suite=step.settings.name,
         commit=target.source.commit,
         counts=Counter(finding.severity for finding in findings),
         findings=problems[:_MOST_FINDINGS],
@@ -75,33 +73,31 @@ def check(options: Options, runner: Runner, files: Files, audience: Audience) ->
     )
     console.set_outputs(status="checked" if facts else "refused")
     console.say(summary.partition("\n")[0].lstrip("# "))
-    is_saved = save_summary(runner, summary)
-    is_posted = audience.tell_check(summary).is_complete
+    is_saved = save_summary(step, summary)
+    is_posted = Audience(step, target).tell_check(summary)
     return status or (Exit.OK if is_saved and is_posted else Exit.UNPUBLISHED)
 
 
 def _examine(
-    options: Options,
-    files: Files,
+    step: Step,
+    target: Target,
     shelf: Shelf,
     setup: Setup,
     baseline: RedactedReport | None,
     omits_subject: bool,
 ) -> tuple[dict[str, object], Exit]:
-    answers = choose_answers(options, files, shelf, baseline, setup)
-    context = Context(ledger=files.remote.ledger, source=files.target.source)
+    answers = choose_answers(step, target, shelf, baseline, setup)
+    context = Context(ledger=step.ledger, source=target.source)
     rescored, is_whole = _rescore(setup, Inputs(reuse=answers), context, baseline)
-    plan = estimate(setup, Inputs(reuse=answers if options.inputs.reuse_answers else ()), context)
+    plan = estimate(setup, Inputs(reuse=answers if step.inputs.reuse_answers else ()), context)
     comparison = rescored.comparison if rescored else None
-    freeze = (
-        None if omits_subject else find_freeze(files, shelf, setup, options.inputs.freeze_run_id)
-    )
+    freeze = None if omits_subject else find_freeze(step, target, shelf, setup)
     facts: dict[str, object] = {
         "freeze": freeze,
         "freeze_problems": freeze and named_problems(freeze, setup),
         "plan": plan,
         "rescored_cases": len(rescored.records) if rescored else 0,
-        "rescored": rescored and _without_heading(rescored, options.inputs.artifact_detail),
+        "rescored": rescored and _without_heading(rescored, step.inputs.artifact_detail),
         "new_unsafe_allows": len(comparison.new_unsafe_allows) if comparison else 0,
         "is_whole": is_whole,
     }

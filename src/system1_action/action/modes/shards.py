@@ -4,15 +4,15 @@ import json
 from contextlib import suppress
 from dataclasses import replace
 
-from system1_action.action.options import Options
 from system1_action.action.posting.audience import Audience
 from system1_action.action.posting.results import read_presentation, save_result
-from system1_action.action.remote import Remote
-from system1_action.action.runner import Console, Runner, artifact_name
+from system1_action.action.runner import artifact_name
+from system1_action.action.step import Step
 from system1_action.action.stored.answers import choose_baseline
 from system1_action.action.stored.artifacts import development_shelf, own_result
 from system1_action.action.suite import prepare
-from system1_action.action.trust.files import Files, read_settings
+from system1_action.action.trust.files import read_settings
+from system1_action.action.trust.target import Target
 from system1_action.core.errors import Refusal
 from system1_action.core.files import write_file
 from system1_action.core.numbers import counted
@@ -27,9 +27,9 @@ from system1_action.scoring.gates import Exit
 from system1_action.settings.declared import Shard
 
 
-def claim(options: Options, runner: Runner, files: Files) -> Exit:
-    count, console = max(1, options.inputs.shards), runner.console
-    with prepare(options, runner, files) as prepared:
+def claim(step: Step, target: Target) -> Exit:
+    count, console = max(1, step.inputs.shards), step.console
+    with prepare(step, target) as prepared:
         setup, cases = prepared.setup, len(prepared.setup.split_cases())
         for warning in claim_for_shards(setup, prepared.inputs, prepared.context, count=count):
             console.warn(warning)
@@ -39,46 +39,42 @@ def claim(options: Options, runner: Runner, files: Files) -> Exit:
     return Exit.OK
 
 
-def merge(options: Options, runner: Runner, files: Files, audience: Audience) -> Exit:
-    remote, console, suite = files.remote, runner.console, options.settings.name
-    files = replace(files, target=replace(files.target, is_checked_out=False))
-    remarks = files.target.remarks
-    with runner.cancellation.before_spending():
-        presentation = read_presentation(options, files)
-        if files.target.is_proposed:
+def merge(step: Step, target: Target) -> Exit:
+    target = replace(target, is_checked_out=False)
+    remarks = target.remarks
+    with step.cancellation.before_spending():
+        presentation = read_presentation(step, target)
+        if target.is_proposed:
             with suppress(Refusal):  # The shards have paid, so nothing here may lose them.
-                remarks += read_settings(options, files, console)[1]
-        count, parts = max(1, options.inputs.shards), {}
+                remarks += read_settings(step, target)[1]
+        count, parts = max(1, step.inputs.shards), {}
         for shard in (Shard(index=index, count=count) for index in range(1, count + 1)):
-            name = artifact_name(suite, options.settings.split, shard)
-            ledger_id = Share(shard).run_id(options.workflow_run or "")
-            parts[name] = own_result(remote, console, name, ledger_id)
+            name = artifact_name(step.settings.name, step.settings.split, shard)
+            ledger_id = Share(shard).run_id(step.workflow_run or "")
+            parts[name] = own_result(step, name, ledger_id)
         report = merge_shards(parts)
-        shelf = development_shelf(remote, console, suite)
-        baseline, of_baseline = choose_baseline(options, files, shelf)
+        baseline, of_baseline = choose_baseline(step, target, development_shelf(step))
         if baseline:
             comparison = compare_reports(baseline, redact(report))
             report = report.model_copy(update={"comparison": comparison})
     result = redact(report)
-    write_file(runner.folders.report, encode_document(report))
-    saved = save_result(runner, report, result, presentation, remarks + of_baseline)
-    is_stored = keep_for_later_jobs(options, remote, console, result)
+    write_file(step.folders.report, encode_document(report))
+    saved = save_result(step, report, result, presentation, remarks + of_baseline)
+    is_stored = keep_for_later_jobs(step, result)
     try:
-        settle_merged(remote.ledger, result)
+        settle_merged(step.ledger, result)
     except LedgerUnavailable as error:
-        console.warn(f"The result is not in the ledger. {error}")
+        step.console.warn(f"The result is not in the ledger. {error}")
         is_stored = is_stored and result.split != "heldout"
-    return audience.tell_result(result, saved, is_stored=is_stored)
+    return Audience(step, target).tell_result(result, saved, is_stored=is_stored)
 
 
-def keep_for_later_jobs(
-    options: Options, remote: Remote, console: Console, result: RedactedReport
-) -> bool:
+def keep_for_later_jobs(step: Step, result: RedactedReport) -> bool:
     """They need the records that the artifact leaves out. Held-out ones are kept in any case."""
     try:
-        if not options.publishes_cases and result.split != "heldout":
-            remote.ledger.keep(result)
+        if not step.publishes_cases and result.split != "heldout":
+            step.ledger.keep(result)
     except LedgerUnavailable as error:
-        console.warn(f"Later jobs cannot read this result. {error}")
+        step.console.warn(f"Later jobs cannot read this result. {error}")
         return False
     return True

@@ -4,12 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from system1_action.action.cancellation import Cancellation, Cancelled
-from system1_action.action.options import Options
+from system1_action.action.cancellation import Cancelled
 from system1_action.action.posting.drift_issue import update_drift_issue
 from system1_action.action.posting.results import Saved
-from system1_action.action.remote import Remote
-from system1_action.action.runner import Console
+from system1_action.action.step import Step
 from system1_action.action.trust.target import Target, react_to
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import markdown_text
@@ -21,26 +19,16 @@ from system1_action.scoring.gates import Exit, commit_state, exit_status
 
 
 @dataclass(frozen=True)
-class Posted:
-    is_complete: bool
-    result_stands: bool
-    """The comment shows a result that this step must not replace."""
-
-
-@dataclass(frozen=True)
 class Audience:
     """Those who hear of a target."""
 
-    options: Options
-    remote: Remote
+    step: Step
     target: Target
-    console: Console
-    cancellation: Cancellation
 
     def tell_result(self, result: RedactedReport, saved: Saved, *, is_stored: bool) -> Exit:
         verdict = verdict_of(result)
-        self.console.say(verdict.text)
-        posts: dict[str, Callable[[], bool | None]] = {}
+        self.step.console.say(verdict.text)
+        posts: dict[str, Callable[[], object]] = {}
         if not result.config.shard:
             state: State = commit_state(result)
             headline = verdict.headline
@@ -48,39 +36,42 @@ class Audience:
                 state, headline = "pending", "The subject was not evaluated"
             posts["The comment"] = partial(self._comment, saved.summary)
             posts["The commit status"] = partial(self._status, state, headline)
-            if self.options.inputs.drift_issue and result.split == "audit":
+            if self.step.inputs.drift_issue and result.split == "audit":
                 posts["The drift issue"] = partial(self._drift_issue, result, saved.remarks.notes)
-        is_posted = self._post(saved.summary, posts).is_complete
-        is_kept = is_stored and saved.is_complete and not self.console.has_failed
+        is_posted = self._post(saved.summary, posts)
+        is_kept = is_stored and saved.is_complete and not self.step.console.has_failed
         return exit_status(result, is_published=is_posted and is_kept)
 
-    def tell_check(self, text: str) -> Posted:
+    def tell_check(self, text: str) -> bool:
         return self._post(text, {"The comment": partial(self._comment, text)})
 
     def tell_absence(self, text: str, state: State) -> None:
         """Say that a commit was not evaluated, unless the comment shows that it once was."""
-        settings = self.options.settings
+        settings = self.step.settings
         # A refused re-run, dispatch or shard must not wipe out a result that still stands.
-        if self.remote.event.attempt > 1 or not self.target.is_pull_event or settings.shard:
+        if self.step.event.attempt > 1 or not self.target.is_pull_event or settings.shard:
             return
-        comment = {"The comment": partial(self._comment, text, is_result=False)}
-        if settings.split == "development" and self._post(text, comment).result_stands:
-            react_to(self.remote, self.console, "confused")
+        stands: list[bool] = []
+        comment = {"The comment": lambda: stands.append(self._comment(text, is_result=False))}
+        if settings.split == "development":
+            self._post(text, comment)
+        if any(stands):
+            react_to(self.step, "confused")
         else:
             self._post(text, {"The commit status": partial(self._status, state, "Not evaluated")})
 
-    def _post(self, summary: str, posts: Mapping[str, Callable[[], bool | None]]) -> Posted:
-        """Try each. What fails is explained below the job summary."""
-        event, is_complete, result_stands = self.remote.event, True, False
+    def _post(self, summary: str, posts: Mapping[str, Callable[[], object]]) -> bool:
+        """Whether all went well. Each is tried, and what fails is explained below the job summary."""
+        event, is_complete = self.step.event, True
         is_outsider = self.target.source.fork or event.actor == "dependabot[bot]"
         is_read_only = event.name == "pull_request" and is_outsider
         try:
-            with self.cancellation.interruptible():
+            with self.step.cancellation.interruptible():
                 for what, send in posts.items():
                     try:
-                        result_stands |= bool(send())
+                        send()
                     except (GitHubError, Refusal) as error:
-                        self.console.warn(f"{what} could not be posted. {error}")
+                        self.step.console.warn(f"{what} could not be posted. {error}")
                         summary += (
                             f"\n\n{what} could not be posted: {markdown_text(str(error), 600)}"
                         )
@@ -90,44 +81,44 @@ class Audience:
                             )
                         else:
                             is_complete = False
-                        self.console.set_summary(summary + "\n")
+                        self.step.console.set_summary(summary + "\n")
         except Cancelled:
             is_complete = False
-        return Posted(is_complete, result_stands)
+        return is_complete
 
     def _comment(self, text: str, *, is_result: bool = True) -> bool:
         """Whether another run's result stands in its place."""
         if not self.target.pull:
             return False
-        event, settings = self.remote.event, self.options.settings
-        kind = "check" if self.options.inputs.mode == "check" else settings.split
+        event, settings = self.step.event, self.step.settings
+        kind = "check" if self.step.inputs.mode == "check" else settings.split
         link = f"\n\n<sub>[Workflow run]({event.run_url})</sub>" if event.run_url else ""
         stamp = f"\n\n<!-- measured {self.target.source.commit} -->"
         posted = upsert_comment(
-            self.remote.repo,
+            self.step.repo,
             self.target.pull.number,
             marker=f"<!-- system1 {settings.name} {kind} -->",
-            text=self.console.without_secrets(text.rstrip() + link + stamp * is_result),
+            text=self.step.console.without_secrets(text.rstrip() + link + stamp * is_result),
             order=event.run_id,
             unless_it_ends_with=None if is_result else stamp,
         )
-        self.console.set_outputs(comment_url=posted.url)
+        self.step.console.set_outputs(comment_url=posted.url)
         if posted.superseded:
-            self.console.say("The comment shows another run's result, and was left as it is.")
+            self.step.console.say("The comment shows another run's result, and was left as it is.")
         return posted.superseded
 
     def _status(self, state: State, description: str) -> None:
-        inputs, settings, remote = self.options.inputs, self.options.settings, self.remote
+        step, inputs, settings = self.step, self.step.inputs, self.step.settings
         commit, pull = self.target.source.commit, self.target.proposal
         if commit and inputs.commit_status and inputs.mode != "check":
             # An author picks the base, so a pass on its floors must not stand for the default's.
-            base = f"/{pull.base_ref}" if pull and pull.base_ref != remote.default_branch else ""
+            base = f"/{pull.base_ref}" if pull and pull.base_ref != step.default_branch else ""
             context = f"system1/{settings.name}/{settings.split}{base}"
-            url = remote.event.run_url
+            url = step.event.run_url
             set_status(
-                remote.repo, commit, state, context=context, description=description, target_url=url
+                step.repo, commit, state, context=context, description=description, target_url=url
             )
 
     def _drift_issue(self, audit: RedactedReport, notes: Sequence[str]) -> None:
-        if not self.cancellation.is_requested:
-            update_drift_issue(self.options, self.remote, self.console, audit, notes)
+        if not self.step.cancellation.is_requested:
+            update_drift_issue(self.step, audit, notes)

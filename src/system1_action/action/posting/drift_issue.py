@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime
 from itertools import pairwise
 
-from system1_action.action.options import Options
-from system1_action.action.remote import Remote
-from system1_action.action.runner import Console, Remarks
+from system1_action.action.runner import Remarks
+from system1_action.action.step import Step
 from system1_action.core.numbers import counted
 from system1_action.github.posts import close_issue, upsert_issue
 from system1_action.ledger.book import Ledger
@@ -23,11 +22,11 @@ _BAR_WIDTH = 12
 _SECONDS_A_DAY = 86_400
 
 
-def remark_missed_checks(remote: Remote, audit: RedactedReport, interval_days: float) -> Remarks:
+def remark_missed_checks(step: Step, audit: RedactedReport) -> Remarks:
     """For the summary too, since a stable check opens no issue to say it in."""
-    if audit.drift and remote.event.name == "schedule":
-        times = [audit.drift.baseline_at, *(check.at for check in _checks(remote.ledger, audit))]
-        if missed := missed_checks(sorted(times)[-2:], interval_days):
+    if audit.drift and step.event.name == "schedule":
+        times = [audit.drift.baseline_at, *(check.at for check in _checks(step.ledger, audit))]
+        if missed := missed_checks(sorted(times)[-2:], step.inputs.drift_interval_days):
             return Remarks([f"**{counted(missed, 'scheduled check')} missed** before this one."])
     return Remarks()
 
@@ -39,13 +38,11 @@ def missed_checks(times: Sequence[str], interval_days: float) -> int:
     return sum(max(0, round(gap / _SECONDS_A_DAY / interval_days) - 1) for gap in gaps)
 
 
-def update_drift_issue(
-    options: Options, remote: Remote, console: Console, audit: RedactedReport, notes: Sequence[str]
-) -> None:
+def update_drift_issue(step: Step, audit: RedactedReport, notes: Sequence[str]) -> None:
     drift, suite = audit.drift, audit.config.name
-    checks = _checks(remote.ledger, audit)[-_SHOWN_CHECKS:]
+    checks = _checks(step.ledger, audit)[-_SHOWN_CHECKS:]
     is_latest = not checks or checks[-1].run_id == audit.run_id
-    is_ours_to_say = options.inputs.allow_any_branch or remote.event.branch == remote.default_branch
+    is_ours_to_say = step.inputs.allow_any_branch or step.event.branch == step.default_branch
     if not is_ours_to_say or (drift and not is_latest):
         return
     marker = f"<!-- system1 {suite} drift {audit.config.provider} -->"
@@ -56,23 +53,23 @@ def update_drift_issue(
         if drift
         and (check.drift.verdict, check.drift.baseline_run_id) == ("drifted", drift.baseline_run_id)
     ]
-    shown = disclose(audit, "published", options.inputs.artifact_detail).document
+    shown = disclose(audit, "published", step.inputs.artifact_detail).document
     text = render_template(
         "drift_issue.md.j2",
         earlier_drift=next((check for check in standing if check.run_id != audit.run_id), None),
         summary=render_summary(shown, notes=notes, limit=50_000),
-        history=_history(checks, options.inputs.drift_interval_days),
-        run_url=remote.event.run_url,
+        history=_history(checks, step.inputs.drift_interval_days),
+        run_url=step.event.run_url,
     )
-    text = console.without_secrets(text)
+    text = step.console.without_secrets(text)
     url = None
     if drift and drift.verdict != "stable":
         finding = "Drift detected" if standing else "Drift check inconclusive"
         title = f"{finding} in the System One suite {suite}"
-        url = upsert_issue(remote.repo, marker=marker, title=title, text=text)
-    elif drift or _became_baseline(remote.ledger, audit):
-        url = close_issue(remote.repo, marker=marker, text=text)
-    console.set_outputs(issue_url=url)
+        url = upsert_issue(step.repo, marker=marker, title=title, text=text)
+    elif drift or _became_baseline(step.ledger, audit):
+        url = close_issue(step.repo, marker=marker, text=text)
+    step.console.set_outputs(issue_url=url)
 
 
 def _became_baseline(ledger: Ledger, audit: RedactedReport) -> bool:

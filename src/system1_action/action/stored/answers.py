@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
-from system1_action.action.options import Options
 from system1_action.action.runner import Remarks
+from system1_action.action.step import Step
 from system1_action.action.stored.artifacts import MOST_DOWNLOADS, Shelf
 from system1_action.action.trust.files import Files
+from system1_action.action.trust.target import Target
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import markdown_text
 from system1_action.github.errors import GitHubError
@@ -19,36 +20,32 @@ _MOST_EARLIER_RUNS = 5
 
 
 def choose_baseline(
-    options: Options, files: Files, shelf: Shelf
+    step: Step, target: Target, shelf: Shelf
 ) -> tuple[RedactedReport | None, Remarks]:
-    if options.settings.baseline:
-        return _named_report(files, "baseline", options.settings.baseline), Remarks()
-    pull = files.target.proposal
-    if not (pull and options.settings.split == "development" and options.publishes_cases):
+    if step.settings.baseline:
+        return _named_report(step, target, "baseline", step.settings.baseline), Remarks()
+    pull = target.proposal
+    if not (pull and step.settings.split == "development" and step.publishes_cases):
         return None, Remarks()
     try:
         return _baseline_of(pull, shelf)
     except GitHubError as error:
         warning = f"There is no comparison, since the baseline could not be read. {error}"
-        return None, shelf.console.remark(warning)
+        return None, step.console.remark(warning)
 
 
 def choose_answers(
-    options: Options, files: Files, shelf: Shelf, baseline: RedactedReport | None, setup: Setup
+    step: Step, target: Target, shelf: Shelf, baseline: RedactedReport | None, setup: Setup
 ) -> list[RedactedReport]:
-    settings, inputs, pull = setup.settings, options.inputs, files.target.proposal
+    settings, inputs, pull = setup.settings, step.inputs, target.proposal
     if settings.reuse:
-        return [_named_report(files, "reuse", settings.reuse)]
+        return [_named_report(step, target, "reuse", settings.reuse)]
     is_check = inputs.mode == "check"
     # Shards divide the budget by what is left to pay, so they must not each find their own answers.
-    if (
-        settings.split != "development"
-        or options.is_sharded
-        or not (is_check or inputs.reuse_answers)
-    ):
+    if settings.split != "development" or step.is_sharded or not (is_check or inputs.reuse_answers):
         return []
-    if pull and (is_check or files.target.is_pull_event):
-        if not (options.publishes_cases and setup.subject.knows_requests):
+    if pull and (is_check or target.is_pull_event):
+        if not (step.publishes_cases and setup.subject.knows_requests):
             return []
         # The baseline's answer wins, so that a request that did not change never shows as a change.
         return [report for report in (_last_run(pull, shelf), baseline) if report]
@@ -63,7 +60,7 @@ def _last_freeze(shelf: Shelf, setup: Setup) -> list[RedactedReport]:
     def fits(run: Evidence) -> bool:
         return run.can_serve_as_freeze and has_same_answerer(run, setup.header)
 
-    ledger = shelf.remote.ledger
+    ledger = shelf.step.ledger
     try:
         for stored in shelf.opened(a for a in shelf.artifacts if not a.from_fork):
             if fits(stored.evidence) and stored.report:
@@ -73,12 +70,12 @@ def _last_freeze(shelf: Shelf, setup: Setup) -> list[RedactedReport]:
             if run.run_id in runs and runs[run.run_id].has_records:
                 return [ledger.kept(run.run_id)]
     except (GitHubError, Refusal) as error:
-        shelf.console.warn(f"The stored answers could not be read. {error}")
+        shelf.step.console.warn(f"The stored answers could not be read. {error}")
     return []
 
 
-def _named_report(files: Files, input_name: str, path: Path) -> RedactedReport:
-    document = files.document(input_name, path)
+def _named_report(step: Step, target: Target, input_name: str, path: Path) -> RedactedReport:
+    document = Files(step, target).document(input_name, path)
     if isinstance(document, Evidence):
         raise Refusal(f"{input_name}: {path} is evidence, with nothing per case. Give a report.")
     return redact(document)
@@ -92,8 +89,13 @@ def _baseline_of(pull: PullRequest, shelf: Shelf) -> tuple[RedactedReport | None
         is_of_base = source.ref == f"refs/heads/{pull.base_ref}" and not source.fork
         is_whole = run.split == "development" and run.status == "complete" and not run.config.shard
         if is_of_base and is_whole and stored.report:
-            is_stale = source.commit != pull.base_sha
-            return stored.report, Remarks([_stale_note(source.commit, pull)] if is_stale else [])
+            stale = (
+                "**The baseline may be stale.** It measured "
+                f"{markdown_text((source.commit or 'unknown')[:7])}, but this pull request is "
+                f"based on {markdown_text(pull.base_sha[:7])}, so the comparison can include "
+                "other changes."
+            )
+            return stored.report, Remarks([stale] if source.commit != pull.base_sha else [])
     note = (
         f"There is no comparison: none of the {MOST_DOWNLOADS} newest artifacts filed under "
         f"{markdown_text(pull.base_ref)} is a development run of it with records. "
@@ -105,10 +107,10 @@ def _baseline_of(pull: PullRequest, shelf: Shelf) -> tuple[RedactedReport | None
 def _last_run(pull: PullRequest, shelf: Shelf) -> RedactedReport | None:
     # A run that a comment started is filed under the default branch.
     try:
-        earlier = [a for a in shelf.artifacts if a.run_id != shelf.remote.event.run_id]
+        earlier = [a for a in shelf.artifacts if a.run_id != shelf.step.event.run_id]
         recent = {
             artifact.id
-            for branch in (pull.head_ref, shelf.remote.default_branch)
+            for branch in (pull.head_ref, shelf.step.default_branch)
             for artifact in [a for a in earlier if a.branch == branch][:_MOST_EARLIER_RUNS]
         }
         for stored in shelf.opened(a for a in earlier if a.id in recent):
@@ -118,13 +120,5 @@ def _last_run(pull: PullRequest, shelf: Shelf) -> RedactedReport | None:
             if is_its_own and stored.evidence.summary.successful_assessments and stored.report:
                 return stored.report
     except GitHubError as error:
-        shelf.console.warn(f"This pull request's earlier answers could not be read. {error}")
+        shelf.step.console.warn(f"This pull request's earlier answers could not be read. {error}")
     return None
-
-
-def _stale_note(commit: str | None, pull: PullRequest) -> str:
-    return (
-        f"**The baseline may be stale.** It measured {markdown_text((commit or 'unknown')[:7])}, "
-        f"but this pull request is based on {markdown_text(pull.base_sha[:7])}, so the "
-        "comparison can include other changes."
-    )

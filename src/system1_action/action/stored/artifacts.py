@@ -8,8 +8,8 @@ from typing import Literal
 
 from pydantic_core import from_json
 
-from system1_action.action.remote import Remote
-from system1_action.action.runner import Console, artifact_name
+from system1_action.action.runner import artifact_name
+from system1_action.action.step import Step
 from system1_action.core.errors import Refusal
 from system1_action.core.migrations import migrate
 from system1_action.core.vocabulary import Model
@@ -42,10 +42,8 @@ class Stored:
             document = parse_document(self.members.get(REDACTED, b""), name=REDACTED)
         except Refusal:
             return None
-        is_same_run = (document.run_id, document.source) == (
-            self.evidence.run_id,
-            self.evidence.source,
-        )
+        run = self.evidence
+        is_same_run = document.run_id == run.run_id and document.source == run.source
         return document if is_same_run and isinstance(document, RedactedReport) else None
 
     @property
@@ -62,8 +60,7 @@ class Stored:
 class Shelf:
     """The artifacts of one name, newest first. Each is listed and downloaded at most once."""
 
-    remote: Remote
-    console: Console
+    step: Step
     name: str
     run_id: int | None = None
     _opened: dict[int, Stored | None] = field(default_factory=dict, init=False)
@@ -71,10 +68,10 @@ class Shelf:
     @cached_property
     def artifacts(self) -> list[Artifact]:
         """A fork's are left out, unless they are this very workflow run's."""
-        if not self.remote.is_reachable:
+        if not self.step.reaches_github:
             return []
-        listed = list_artifacts(self.remote.repo, name=self.name, run_id=self.run_id)
-        is_own_run = self.run_id == self.remote.event.run_id
+        listed = list_artifacts(self.step.repo, name=self.name, run_id=self.run_id)
+        is_own_run = self.run_id == self.step.event.run_id
         return [a for a in listed if not a.expired and (is_own_run or not a.from_fork)]
 
     def opened(self, artifacts: Iterable[Artifact] | None = None) -> Iterator[Stored]:
@@ -87,29 +84,27 @@ class Shelf:
 
     def _open(self, artifact: Artifact) -> Stored | None:
         try:
-            members = download_members(self.remote.repo, artifact, (EVIDENCE, REDACTED, ATTEMPT))
+            members = download_members(self.step.repo, artifact, (EVIDENCE, REDACTED, ATTEMPT))
             if EVIDENCE not in members:  # That run was refused.
                 return None
             evidence = parse_document(members[EVIDENCE], name=EVIDENCE)
         except (BadArtifact, NotFound, Refusal):
-            self.console.say(f"Artifact {artifact.id} is gone or damaged, and is passed over.")
+            self.step.console.say(f"Artifact {artifact.id} is gone or damaged, and is passed over.")
             return None
         return Stored(artifact, evidence, members) if isinstance(evidence, Evidence) else None
 
 
-def development_shelf(remote: Remote, console: Console, suite: str) -> Shelf:
-    return Shelf(remote, console, artifact_name(suite, "development"))
+def development_shelf(step: Step) -> Shelf:
+    return Shelf(step, artifact_name(step.settings.name, "development"))
 
 
-def own_result(
-    remote: Remote, console: Console, name: str, ledger_id: str | None
-) -> RedactedReport:
+def own_result(step: Step, name: str, ledger_id: str | None) -> RedactedReport:
     """What an earlier job of this workflow run measured: from its artifact, or the ledger."""
-    stored = next(Shelf(remote, console, name, remote.event.run_id).opened(), None)
+    stored = next(Shelf(step, name, step.event.run_id).opened(), None)
     if stored and stored.report:
         return stored.report
     try:
-        return remote.ledger.kept(stored.evidence.run_id if stored else ledger_id or "")
+        return step.ledger.kept(stored.evidence.run_id if stored else ledger_id or "")
     except Refusal as error:
         cause = f" {error}" if isinstance(error, LedgerUnavailable) else ""
         raise Refusal(
@@ -118,12 +113,12 @@ def own_result(
         ) from None
 
 
-def last_attempt(remote: Remote, console: Console, name: str) -> RedactedReport | None:
+def last_attempt(step: Step) -> RedactedReport | None:
     """Without it, a re-run depends on the ledger. An older attempt's would hide later spending."""
     try:
-        for stored in Shelf(remote, console, name, remote.event.run_id).opened():
-            if stored.attempt == remote.event.attempt - 1:
+        for stored in Shelf(step, step.folders.name, step.event.run_id).opened():
+            if stored.attempt == step.event.attempt - 1:
                 return stored.report
     except GitHubError as error:
-        console.warn(f"The last attempt's artifact could not be read. {error}")
+        step.console.warn(f"The last attempt's artifact could not be read. {error}")
     return None

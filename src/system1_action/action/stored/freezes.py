@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from system1_action.action.step import Step
 from system1_action.action.stored.artifacts import Shelf, Stored
 from system1_action.action.trust.files import Files
+from system1_action.action.trust.target import Target
 from system1_action.github.errors import GitHubError
 from system1_action.ledger.stores import LedgerUnavailable
 from system1_action.reports.documents import Evidence
@@ -13,10 +15,11 @@ from system1_action.run.context import Freeze
 from system1_action.run.setup import Setup
 
 
-def find_freeze(files: Files, shelf: Shelf, setup: Setup, run_id: int) -> Freeze:
-    """One that holds, or else the nearest. A `run_id` other than 0 names the only place to look."""
+def find_freeze(step: Step, target: Target, shelf: Shelf, setup: Setup) -> Freeze:
+    """One that holds, or else the nearest. The input `freeze-run-id` names the only place to look."""
     if path := setup.settings.freeze_from:
-        return Freeze(files.document("freeze-from", path), str(path), path)
+        return Freeze(Files(step, target).document("freeze-from", path), str(path), path)
+    run_id = step.inputs.freeze_run_id
     obstacles: list[str] = []
 
     def candidates() -> Iterator[tuple[Evidence, Stored | None]]:
@@ -27,7 +30,7 @@ def find_freeze(files: Files, shelf: Shelf, setup: Setup, run_id: int) -> Freeze
         except GitHubError as error:
             obstacles.append(f"The artifacts could not be read. {error}")
         try:
-            for evidence in () if run_id else shelf.remote.ledger.freezes(setup.settings.name):
+            for evidence in () if run_id else step.ledger.freezes(setup.settings.name):
                 yield evidence, None
         except LedgerUnavailable as error:
             obstacles.append(str(error))

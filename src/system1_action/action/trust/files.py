@@ -8,9 +8,8 @@ from math import inf
 from pathlib import Path
 from typing import Any
 
-from system1_action.action.options import Options
-from system1_action.action.remote import Remote
-from system1_action.action.runner import Console, Folders, Remarks
+from system1_action.action.runner import Remarks
+from system1_action.action.step import Step
 from system1_action.action.trust.target import Target
 from system1_action.core.errors import Refusal
 from system1_action.core.files import decode_text, read_bytes
@@ -31,20 +30,17 @@ from system1_action.subjects.registry import KINDS, runs_user_code
 
 @dataclass(frozen=True)
 class Files:
+    step: Step
     target: Target
-    remote: Remote
-    folders: Folders
 
     def measured(self, path: str | Path, *, limit: int) -> bytes | None:
         """A file of the measured commit, or None. A path that leads out must be the workflow's."""
-        relative, commit = self.folders.inside(path), self.target.source.commit
-        workspace = self.folders.workspace
+        relative, commit = self.step.folders.inside(path), self.target.source.commit
+        workspace = self.step.folders.workspace
         if relative is None:
             return read_bytes(Path(os.path.normpath(workspace / path)), limit=limit)
         if not self.target.is_checked_out and commit:
-            return read_file(
-                self.remote.repo, commit, relative, max_bytes=min(limit, MAX_FILE_BYTES)
-            )
+            return read_file(self.step.repo, commit, relative, max_bytes=min(limit, MAX_FILE_BYTES))
         real, root = Path(os.path.realpath(workspace / relative)), workspace.resolve()
         # A checkout can keep its token in .git.
         if not real.is_relative_to(root) or ".git" in real.relative_to(root).parts:
@@ -53,10 +49,10 @@ class Files:
 
     def trusted(self, path: str | Path, *, limit: int) -> bytes | None:
         """As `measured`, but a pull request gets its base branch's file."""
-        relative, pull = self.folders.inside(path), self.target.proposal
+        relative, pull = self.step.folders.inside(path), self.target.proposal
         if pull is None or relative is None:
             return self.measured(path, limit=limit)
-        repo = self.remote.repo
+        repo = self.step.repo
         if file := read_trusted_file(repo, pull.base_ref, relative):
             return file[0]
         if pull.base_ref != repo.default_branch and branch_head(repo, pull.base_ref) is None:
@@ -80,8 +76,8 @@ class Files:
         return parse_document(content, name=str(path))
 
 
-def read_settings(options: Options, files: Files, console: Console) -> tuple[Settings, Remarks]:
-    target, given = files.target, options.settings
+def read_settings(step: Step, target: Target) -> tuple[Settings, Remarks]:
+    files, given = Files(step, target), step.settings
     path = given.config or DEFAULT_CONFIG
     content = files.measured(path, limit=MAX_CONFIG_BYTES)
     if content is None and given.config:
@@ -89,7 +85,7 @@ def read_settings(options: Options, files: Files, console: Console) -> tuple[Set
     own = _parse(content, name=str(path))
     corpus = own.get("corpus")
     if corpus and corpus not in bundled_corpora():
-        inside = None if "\0" in corpus else files.folders.inside(path.parent / corpus)
+        inside = None if "\0" in corpus else step.folders.inside(path.parent / corpus)
         if inside is None and (target.is_proposed or "\0" in corpus):
             raise Refusal(f"{path}: `corpus` leads out of the checkout. Name a file inside it.")
         own["corpus"] = inside or str(path.parent / corpus)
@@ -97,7 +93,7 @@ def read_settings(options: Options, files: Files, console: Console) -> tuple[Set
     base, remarks = None, Remarks()
     if target.is_proposed and (base := _base_settings(files, path)) is None:
         # Refusing would also block the pull request that mends the file.
-        remarks = console.remark(
+        remarks = step.console.remark(
             "The base branch's settings are not valid, so this commit's own floors apply."
         )
     if base and content is None and not target.is_checked_out:
@@ -108,9 +104,9 @@ def read_settings(options: Options, files: Files, console: Console) -> tuple[Set
         if target.source.fork and "max_context_bytes" in own:  # It bounds what a request costs.
             limit = base.get("max_context_bytes", given.max_context_bytes)
             own["max_context_bytes"] = min(own["max_context_bytes"], limit)
-    settings = combine_settings(own, options.flags)
+    settings = combine_settings(own, step.flags)
 
-    may_be_privileged = options.inputs.mode == "check" and not target.is_checked_out
+    may_be_privileged = step.inputs.mode == "check" and not target.is_checked_out
     runs_code = runs_user_code(dict(settings))
     drops_subject = runs_user_code(base or {}) and not runs_code
     if (runs_code or drops_subject) and (target.source.fork or may_be_privileged):

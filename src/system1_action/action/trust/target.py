@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from system1_action.action.event import Event, TriggeringRun
-from system1_action.action.options import Options
-from system1_action.action.remote import Remote
-from system1_action.action.runner import Console, Folders, Remarks
+from system1_action.action.runner import Remarks
+from system1_action.action.step import Step
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import markdown_text
 from system1_action.github.client import Repository
@@ -46,50 +45,50 @@ class Target:
         return (self.source.ref or "").startswith("refs/pull/")
 
 
-def find_target(options: Options, remote: Remote, console: Console, folders: Folders) -> Target:
-    event, number = remote.event, options.inputs.pr_number
+def find_target(step: Step) -> Target:
+    event, number = step.event, step.inputs.pr_number
     trigger = event.workflow_run
     if event.comment or event.name == "issue_comment":
-        pull, commit = _authorise(options, remote, console)
+        pull, commit = _authorise(step)
     elif event.pull_request:
         pull, commit = event.pull_request, event.pull_request.head_sha
     elif trigger and (trigger.event == "pull_request" or trigger.head_repo != event.repo):
-        pull, commit = _pull_of_run(remote, trigger, number), trigger.head_sha
+        pull, commit = _pull_of_run(step, trigger, number), trigger.head_sha
     elif event.name.startswith("pull_request"):
         raise Refusal("GITHUB_EVENT_PATH: names no pull request. Run this in GitHub Actions.")
     else:
-        return _target_of_branch(remote, console, number, folders.checked_out_commit())
+        return _target_of_branch(step, number)
     if number not in (0, pull.number):
         raise Refusal(f"pr-number: this event is about number {pull.number}. Leave the input out.")
     return _target_of_pull(event, pull, commit, is_checked_out=event.name == "pull_request")
 
 
-def check_place(options: Options, remote: Remote, target: Target, folders: Folders) -> bool:
+def check_place(step: Step, target: Target) -> bool:
     """Whether this run may be made from here; and if so, whether it may change a baseline."""
-    split, is_fork = options.settings.split, target.source.fork
-    is_free = PROVIDERS[options.settings.provider].is_free
-    has_no_secrets = is_fork or remote.event.actor == "dependabot[bot]"
-    if has_no_secrets and not is_free and not options.api_key:
+    split, is_fork = step.settings.split, target.source.fork
+    is_free = PROVIDERS[step.settings.provider].is_free
+    has_no_secrets = is_fork or step.event.actor == "dependabot[bot]"
+    if has_no_secrets and not is_free and not step.api_key:
         raise Skipped(
             "GitHub gives no key to a pull request from a fork or from Dependabot. Someone with "
             "write permission can comment `/system1 run development` to evaluate it."
         )
-    if is_fork and not (remote.event.comment or target.is_checked_out or is_free):
+    if is_fork and not (step.event.comment or target.is_checked_out or is_free):
         raise Skipped(
             "A fork's push never starts a paid run. Someone with write permission can comment "
             "`/system1 run development` to evaluate it."
         )
-    if split != "development" and (is_fork or remote.event.comment):
+    if split != "development" and (is_fork or step.event.comment):
         raise Refusal("split: a fork or a comment can run only development. Leave the input out.")
-    if target.is_proposed and remote.state and folders.inside(remote.state) is not None:
+    if target.is_proposed and step.state and step.folders.inside(step.state) is not None:
         raise Refusal(
             "state: is in the checkout, where a pull request could rewrite the ledger. Leave it "
             "out, or name a folder outside the workspace."
         )
-    if split == "development" or options.inputs.allow_any_branch:
+    if split == "development" or step.inputs.allow_any_branch:
         return True
-    is_default = not target.is_pull_event and remote.event.branch == remote.default_branch
-    if not is_default and (split == "heldout" or options.settings.accept_baseline):
+    is_default = not target.is_pull_event and step.event.branch == step.default_branch
+    if not is_default and (split == "heldout" or step.settings.accept_baseline):
         raise Refusal(
             "Held-out runs and baseline changes happen only on the default branch. No request "
             "was sent. Run it there, or set `allow-any-branch`."
@@ -103,46 +102,46 @@ def parse_command(body: str) -> str | None:
     return " ".join(match[1].lower().split()) if match else None
 
 
-def _authorise(options: Options, remote: Remote, console: Console) -> tuple[PullRequest, str]:
+def _authorise(step: Step) -> tuple[PullRequest, str]:
     """The pull request, and its head when the comment was written. Otherwise raises Skipped."""
-    comment, thread = remote.event.comment, remote.event.issue
+    comment, thread = step.event.comment, step.event.issue
     if not (comment and thread) or thread.pull_request is None:
         raise Skipped("This is not a comment on a pull request.")
     command = parse_command(comment.body or "")
     if command is None:
         raise Skipped(f"The comment does not open with `{COMMAND}`.")
     # An edit can be anyone's with write access, and would put words under the author's name.
-    if remote.event.action != "created":
+    if step.event.action != "created":
         raise Skipped("An edited comment starts no run. Write a new one.")
     if comment.author_kind != "User" or comment.author.endswith("[bot]"):
         raise Skipped("A bot's comment starts no run.")
-    if not can_write(remote.repo, comment.author):
+    if not can_write(step.repo, comment.author):
         raise Skipped("Only someone with write permission can start a run.")
 
     def declined(reason: str) -> Skipped:
-        react_to(remote, console, "confused")
+        react_to(step, "confused")
         return Skipped(reason)
 
     if command != COMMAND:
         raise declined(f"The only command is `{COMMAND}`.")
-    pull = get_pull(remote.repo, thread.number)
-    if pull.state != "open" and options.inputs.mode != "merge":  # A merge keeps what was paid for.
+    pull = get_pull(step.repo, thread.number)
+    if pull.state != "open" and step.inputs.mode != "merge":  # A merge keeps what was paid for.
         raise declined("The pull request is closed.")
-    commit = head_at(remote.repo, pull, comment.created_at)
+    commit = head_at(step.repo, pull, comment.created_at)
     if commit is None:
         raise declined("It cannot be told which commit the comment meant. Write the command again.")
-    if not options.settings.shard:
-        react_to(remote, console, "eyes")
+    if not step.settings.shard:
+        react_to(step, "eyes")
     return pull, commit
 
 
-def react_to(remote: Remote, console: Console, reaction: Reaction) -> None:
+def react_to(step: Step, reaction: Reaction) -> None:
     """To the comment that started the workflow, if one did."""
     try:
-        if remote.event.comment:
-            react(remote.repo, remote.event.comment.id, reaction)
+        if step.event.comment:
+            react(step.repo, step.event.comment.id, reaction)
     except GitHubError as error:
-        console.warn(f"The comment got no reaction. {error}")
+        step.console.warn(f"The comment got no reaction. {error}")
 
 
 def _target_of_pull(
@@ -152,17 +151,16 @@ def _target_of_pull(
     return Target(source=source, pull=pull, is_proposed=True, is_checked_out=is_checked_out)
 
 
-def _target_of_branch(
-    remote: Remote, console: Console, number: int, checked_out: str | None
-) -> Target:
-    event, pull, remarks = remote.event, None, Remarks()
+def _target_of_branch(step: Step, number: int) -> Target:
+    event, pull, remarks = step.event, None, Remarks()
+    checked_out = step.folders.checked_out_commit()
     if number:
-        pull = _named_pull(remote.repo, number)
-    elif remote.is_reachable and event.branch and event.branch != remote.default_branch:
+        pull = _named_pull(step.repo, number)
+    elif step.reaches_github and event.branch and event.branch != step.default_branch:
         try:
-            pull = _only(pulls_for_branch(remote.repo, event.branch))
+            pull = _only(pulls_for_branch(step.repo, event.branch))
         except Forbidden as error:
-            remarks = console.remark(f"This branch's pull request was not looked for. {error}")
+            remarks = step.console.remark(f"This branch's pull request was not looked for. {error}")
     if pull and checked_out == pull.head_sha != event.sha:  # The workflow checked it out itself.
         return _target_of_pull(event, pull, pull.head_sha, is_checked_out=True)
     if checked_out and event.sha and checked_out != event.sha:
@@ -193,14 +191,12 @@ def _named_pull(repo: Repository, number: int) -> PullRequest:
         ) from None
 
 
-def _pull_of_run(remote: Remote, run: TriggeringRun, number: int) -> PullRequest:
+def _pull_of_run(step: Step, run: TriggeringRun, number: int) -> PullRequest:
     """From what GitHub says of the run. Nothing that the run produced is read."""
     if number:
-        pulls = [_named_pull(remote.repo, number)]
+        pulls = [_named_pull(step.repo, number)]
     elif run.head_repo and run.head_branch:
-        pulls = pulls_for_branch(
-            remote.repo, run.head_branch, owner=run.head_repo.partition("/")[0]
-        )
+        pulls = pulls_for_branch(step.repo, run.head_branch, owner=run.head_repo.partition("/")[0])
     else:
         pulls = []
     pulls = [p for p in pulls if (p.head_repo, p.head_sha) == (run.head_repo, run.head_sha)]
