@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from system1_action.run.meter.stop import POLL_SECONDS, Stop, on_termination
+from system1_action.run.meter.stop import POLL_SECONDS, Stop
 
 
 class Cancelled(BaseException):
@@ -47,10 +47,3 @@ class Cancellation:
         deadline = time.monotonic() + seconds
         while not self.is_requested and time.monotonic() < deadline:
             time.sleep(POLL_SECONDS)
-
-
-@contextmanager
-def cancel_on_signals() -> Iterator[Cancellation]:
-    cancellation = Cancellation()
-    with on_termination(cancellation.request):
-        yield cancellation

@@ -102,12 +102,17 @@ def install_subject(requirement: str, *, workspace: Path, target: Path) -> None:
 def _pip_install(arguments: list[str], *, target: Path, folder: Path) -> str | None:
     """Returns what went wrong, in our words: pip's output can quote anything that a build read."""
     quiet = ["--no-input", "--disable-pip-version-check", "--no-cache-dir", "--no-compile"]
+    passed = {  # An `@` in an address marks a password.
+        name: value
+        for name, value in os.environ.items()
+        if name.upper() in _PASSED_TO_PIP and not ("://" in value and "@" in value)
+    }
     with TemporaryDirectory(prefix="system1-pip-") as home:
         try:
             status = subprocess.run(
                 [sys.executable, "-Im", "pip", "install", *quiet, f"--target={target}", *arguments],
                 cwd=folder,
-                env={**_environment_without_secrets(), "HOME": home, "TMPDIR": home},
+                env={**passed, "HOME": home, "TMPDIR": home},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
@@ -116,12 +121,3 @@ def _pip_install(arguments: list[str], *, target: Path, folder: Path) -> str | N
         except subprocess.TimeoutExpired:
             return f"pip took more than {INSTALL_SECONDS} seconds"
     return f"pip ended with status {status}" if status else None
-
-
-def _environment_without_secrets() -> dict[str, str]:
-    # An `@` in an address marks a password.
-    return {
-        name: value
-        for name, value in os.environ.items()
-        if name.upper() in _PASSED_TO_PIP and not ("://" in value and "@" in value)
-    }

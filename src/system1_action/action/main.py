@@ -24,8 +24,7 @@ from system1_action.github.errors import GitHubError
 from system1_action.scoring.gates import Exit
 from system1_action.settings.loading import combine_settings
 
-_POSTING_MODES = {"run": run, "check": check, "merge": merge}
-_WITHOUT_ARTIFACT = ("command", "record")
+_MODES = {"run": run, "check": check, "claim": claim, "merge": merge}
 
 
 def run_action(
@@ -71,7 +70,7 @@ def run_action(
         names = combine_settings({}, {name: flags[name] for name in ("name", "split", "shard")})
         kind = "check" if mode == "check" else names.split
         folders = Folders(environment, console, artifact_name(names.name, kind, names.shard))
-        if mode not in _WITHOUT_ARTIFACT:
+        if mode not in ("command", "record"):
             folders.start_artifact()
             folders.write(SUMMARY, b"### No result\n\nThe step ended before it had one.\n")
             console.set_outputs(artifact_name=folders.name, artifact_dir=str(folders.artifact))
@@ -98,9 +97,7 @@ def run_action(
             console.set_outputs(status="authorised", should_run=True, split="development")
             console.say("The comment may start a development run.")
             return Exit.OK
-        if mode == "claim":
-            return claim(step, target)
-        return _POSTING_MODES[step.inputs.mode](step, target)
+        return _MODES[step.inputs.mode](step, target)
     except Skipped as reason:
         console.annotate("notice", f"Not evaluated. {reason}")
         end_unevaluated("skipped", str(reason))

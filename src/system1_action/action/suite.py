@@ -9,9 +9,8 @@ from system1_action.action.extras import ensure_local_runtime, install_subject
 from system1_action.action.posting.results import Presentation, read_presentation
 from system1_action.action.runner import Remarks
 from system1_action.action.step import Step
-from system1_action.action.stored.answers import choose_answers, choose_baseline
-from system1_action.action.stored.artifacts import development_shelf, last_attempt
-from system1_action.action.stored.freezes import find_freeze
+from system1_action.action.stored.archive import Archive
+from system1_action.action.stored.artifacts import last_attempt
 from system1_action.action.trust.files import Files, read_settings
 from system1_action.action.trust.target import Target, check_place
 from system1_action.core.errors import Refusal
@@ -103,20 +102,18 @@ def _subject_host(step: Step, target: Target) -> SubjectHost:
 
 
 def _earlier_documents(step: Step, target: Target, setup: Setup) -> tuple[Inputs, Remarks]:
-    settings, shelf = setup.settings, development_shelf(step)
+    settings, archive = setup.settings, Archive(step, target)
     freeze, remarks = None, Remarks()
     if settings.freeze_from or settings.split == "heldout" or step.inputs.freeze_run_id:
-        freeze = find_freeze(step, target, shelf, setup)
+        freeze = archive.freeze(setup)
         if freeze.document and not (freeze.path or freeze_problems(freeze.document, setup.header)):
             remarks = Remarks([f"The freeze holds. It comes from {freeze.name}."])
-    baseline, of_baseline = (
-        (None, Remarks()) if step.is_sharded else choose_baseline(step, target, shelf)
-    )
+    baseline, of_baseline = (None, Remarks()) if step.is_sharded else archive.baseline
     resumes = step.inputs.mode == "run" and step.event.attempt > 1 and step.publishes_cases
     inputs = Inputs(
         freeze=freeze,
         baseline=baseline,
-        reuse=choose_answers(step, target, shelf, baseline, setup),
+        reuse=archive.answers(setup),
         earlier_attempt=last_attempt(step) if resumes else None,
     )
     return inputs, remarks + of_baseline

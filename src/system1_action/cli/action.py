@@ -5,15 +5,17 @@ import sys
 
 import click
 
-from system1_action.action.cancellation import cancel_on_signals
+from system1_action.action.cancellation import Cancellation
+from system1_action.run.meter.stop import on_termination
 
 
 @click.command("action")
 @click.pass_context
 def command(ctx: click.Context, /) -> None:
     """The container action's entry point. It reads INPUT_* and GITHUB_* variables."""
+    cancellation = Cancellation()
     # Before the slow imports: as a container's first process, we get only signals that we handle.
-    with cancel_on_signals() as cancellation:
+    with on_termination(cancellation.request):
         from system1_action.action.main import run_action
 
         status = run_action(os.environ, log=sys.stdout, cancellation=cancellation)

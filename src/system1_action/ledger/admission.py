@@ -39,7 +39,6 @@ class Admission:
         refuse_another_division(index, self.run_id, entry, self.entry.shards)
         self._refuse_used_cases(index, entry)
         if self.knows_earlier_spend:
-            self._refuse_if_taken_over(entry)
             self._settle_own_earlier_part(entry)
         draw_on_claim(index, self.entry, self.charge)
         self._refuse_over_cap(index)
@@ -54,19 +53,17 @@ class Admission:
             if wanted and not is_own and (used := wanted.intersection(other.heldout_cases)):
                 raise used_cases_refusal(other, used=len(used), of=len(wanted))
 
-    def _refuse_if_taken_over(self, entry: RunEntry) -> None:
+    def _settle_own_earlier_part(self, entry: RunEntry) -> None:
+        last = entry.open_charge
+        if last and last.holder == self.charge.holder:
+            usd = None if last.usd is None else self.charge.usd_before
+            settle_charge(last, Spent(requests=self.charge.requests_before, usd=usd))
         # A folder that was moved has never been a holder, and may go on.
-        was_ours = any(charge.holder == self.charge.holder for charge in entry.charges)
-        if was_ours and (last := entry.open_charge) and last.holder != self.charge.holder:
+        elif last and any(charge.holder == self.charge.holder for charge in entry.charges):
             raise Refusal(
                 "This run was taken up with another output, and has not ended there. No request "
                 "was sent. Wait for it, or resume it with that output."
             )
-
-    def _settle_own_earlier_part(self, entry: RunEntry) -> None:
-        if (last := entry.open_charge) and last.holder == self.charge.holder:
-            usd = None if last.usd is None else self.charge.usd_before
-            settle_charge(last, Spent(requests=self.charge.requests_before, usd=usd))
 
     def _refuse_over_cap(self, index: Index) -> None:
         if provider_named(self.entry.provider).is_free or not self.charge.requests:

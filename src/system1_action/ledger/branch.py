@@ -30,7 +30,9 @@ class BranchStore:
         with self._explained("written"):
             is_stored = self._branch.write(path, content, replaces=replaces)
         if is_stored:
-            self._last_seen[path] = content, _git_blob_id(content)
+            git_blob = b"blob %d\0%b" % (len(content), content)
+            version = hashlib.sha1(git_blob, usedforsecurity=False).hexdigest()
+            self._last_seen[path] = content, version
         return is_stored
 
     @contextmanager
@@ -41,7 +43,3 @@ class BranchStore:
             raise LedgerUnavailable(
                 f"The ledger on {self.name} cannot be {verb}. {error}"
             ) from None
-
-
-def _git_blob_id(content: bytes) -> str:
-    return hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()

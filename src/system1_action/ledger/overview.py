@@ -1,6 +1,5 @@
 """What `system1 ledger` shows: spend, held-out use and drift history."""
 
-from collections.abc import Iterator
 from typing import Literal
 
 from system1_action.core.vocabulary import Model, ProviderName, RunStatus
@@ -34,7 +33,18 @@ def overview_of(index: Index) -> Overview:
     months = sorted({month_of(charge.at) for charge in index.charges()})
     return Overview(
         spend={month: index.spend(month) for month in months},
-        heldout=[*_heldout_uses(index)],
+        heldout=[
+            HeldoutUse(
+                run_id=run_id,
+                suite=run.suite,
+                at=run.charges[0].at,
+                status=run.status,
+                cases=len(run.heldout_cases),
+            )
+            for run_id, run in index.runs.items()
+            if run.heldout_cases and run.charges
+            if not ((claim := claim_of(index, run)) and claim.heldout_cases)
+        ],
         freezes={name: len(suite.freezes) for name, suite in index.suites.items() if suite.freezes},
         drift=[
             SuiteDrift(suite=name, provider=provider, series=series)
@@ -43,16 +53,3 @@ def overview_of(index: Index) -> Overview:
             if series.baselines or series.checks
         ],
     )
-
-
-def _heldout_uses(index: Index) -> Iterator[HeldoutUse]:
-    for run_id, run in index.runs.items():
-        claim = claim_of(index, run)
-        if run.heldout_cases and run.charges and not (claim and claim.heldout_cases):
-            yield HeldoutUse(
-                run_id=run_id,
-                suite=run.suite,
-                at=run.charges[0].at,
-                status=run.status,
-                cases=len(run.heldout_cases),
-            )

@@ -13,16 +13,6 @@ MAX_FREEZES_PER_SUITE = 20
 LEAST_ANSWERED_FOR_A_BASELINE = 0.9
 
 
-def can_be_baseline(run: Evidence) -> bool:
-    answered = run.summary.successful_assessments
-    return (
-        run.status == "complete"
-        and run.config.shard is None
-        and not run.source.fork
-        and answered >= max(1, LEAST_ANSWERED_FOR_A_BASELINE * run.summary.evaluated_cases)
-    )
-
-
 def settle(
     ledger: Ledger,
     report: RedactedReport,
@@ -72,5 +62,8 @@ def _extend(series: DriftSeries, run: Evidence, *, as_baseline: bool) -> None:
         series.checks = [check for check in series.checks if check.run_id != run.run_id]
         series.checks.append(DriftCheck(run_id=run.run_id, at=run.started_at, drift=run.drift))
     is_new = all(baseline.run_id != run.run_id for baseline in series.baselines)
-    if as_baseline and is_new and can_be_baseline(run):
+    is_whole = run.status == "complete" and run.config.shard is None
+    least = max(1, LEAST_ANSWERED_FOR_A_BASELINE * run.summary.evaluated_cases)
+    is_answered = run.summary.successful_assessments >= least
+    if as_baseline and is_new and is_whole and is_answered and not run.source.fork:
         series.baselines.append(BaselineEntry(run_id=run.run_id, at=run.started_at))

@@ -9,9 +9,7 @@ from system1_action.action.posting.audience import Audience
 from system1_action.action.posting.results import save_summary
 from system1_action.action.runner import Console
 from system1_action.action.step import Step
-from system1_action.action.stored.answers import choose_answers, choose_baseline
-from system1_action.action.stored.artifacts import Shelf, development_shelf
-from system1_action.action.stored.freezes import find_freeze
+from system1_action.action.stored.archive import Archive
 from system1_action.action.suite import corpus_text, open_suite
 from system1_action.action.trust.files import read_settings
 from system1_action.action.trust.target import Target
@@ -23,7 +21,7 @@ from system1_action.render.summary import render_summary
 from system1_action.render.templating import render_template
 from system1_action.reports.assembly import assemble_report
 from system1_action.reports.comparing import compare_reports
-from system1_action.reports.disclosure import Detail, disclose
+from system1_action.reports.disclosure import disclose
 from system1_action.reports.documents import RedactedReport
 from system1_action.reports.publishing import redact
 from system1_action.run.context import Context, Inputs
@@ -48,17 +46,16 @@ def check(step: Step, target: Target) -> Exit:
         )
         if not step.publishes_cases:
             findings = [replace(finding, text=finding.kind) for finding in findings]
-        _annotate(console, findings)
+        problems = [finding for finding in findings if finding.severity != "note"]
+        _annotate(console, problems)
         facts: dict[str, object] = {}
         status, remarks = Exit.REFUSED, target.remarks + remarks
         if not any(finding.severity == "error" for finding in findings):
             setup = stack.enter_context(open_suite(step, target, settings, text))
-            shelf = development_shelf(step)
-            baseline, of_baseline = choose_baseline(step, target, shelf)
-            remarks += of_baseline
-            facts, status = _examine(step, target, shelf, setup, baseline, remarks.omits_subject)
+            archive = Archive(step, target)
+            remarks += archive.baseline[1]
+            facts, status = _examine(archive, setup, remarks.omits_subject)
 
-    problems = [finding for finding in findings if finding.severity != "note"]
     summary = render_template(
         "check.md.j2",
         suite=step.settings.name,
@@ -78,37 +75,26 @@ def check(step: Step, target: Target) -> Exit:
     return status or (Exit.OK if is_saved and is_posted else Exit.UNPUBLISHED)
 
 
-def _examine(
-    step: Step,
-    target: Target,
-    shelf: Shelf,
-    setup: Setup,
-    baseline: RedactedReport | None,
-    omits_subject: bool,
-) -> tuple[dict[str, object], Exit]:
-    answers = choose_answers(step, target, shelf, baseline, setup)
-    context = Context(ledger=step.ledger, source=target.source)
+def _examine(archive: Archive, setup: Setup, omits_subject: bool) -> tuple[dict[str, object], Exit]:
+    step, answers, (baseline, _) = archive.step, archive.answers(setup), archive.baseline
+    context = Context(ledger=step.ledger, source=archive.target.source)
     rescored, is_whole = _rescore(setup, Inputs(reuse=answers), context, baseline)
     plan = estimate(setup, Inputs(reuse=answers if step.inputs.reuse_answers else ()), context)
     comparison = rescored.comparison if rescored else None
-    freeze = None if omits_subject else find_freeze(step, target, shelf, setup)
+    freeze = None if omits_subject else archive.freeze(setup)
+    shown = rescored and disclose(rescored, "published", step.inputs.artifact_detail).document
     facts: dict[str, object] = {
         "freeze": freeze,
         "freeze_problems": freeze and named_problems(freeze, setup),
         "plan": plan,
         "rescored_cases": len(rescored.records) if rescored else 0,
-        "rescored": rescored and _without_heading(rescored, step.inputs.artifact_detail),
+        # The check has its own heading, and a verdict on a part of the cases would mislead.
+        "rescored": shown and render_summary(shown, limit=30_000).partition("\n")[2].lstrip("\n"),
         "new_unsafe_allows": len(comparison.new_unsafe_allows) if comparison else 0,
         "is_whole": is_whole,
     }
     is_judged = rescored and is_whole and not omits_subject
     return facts, exit_status(rescored) if rescored and is_judged else Exit.OK
-
-
-def _without_heading(report: RedactedReport, detail: Detail) -> str:
-    """The check has its own, and a verdict on a part of the cases would mislead."""
-    document = disclose(report, "published", detail).document
-    return render_summary(document, limit=30_000).partition("\n")[2].lstrip("\n")
 
 
 def _rescore(

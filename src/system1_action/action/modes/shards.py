@@ -8,8 +8,8 @@ from system1_action.action.posting.audience import Audience
 from system1_action.action.posting.results import read_presentation, save_result
 from system1_action.action.runner import artifact_name
 from system1_action.action.step import Step
-from system1_action.action.stored.answers import choose_baseline
-from system1_action.action.stored.artifacts import development_shelf, own_result
+from system1_action.action.stored.archive import Archive
+from system1_action.action.stored.artifacts import own_result
 from system1_action.action.suite import prepare
 from system1_action.action.trust.files import read_settings
 from system1_action.action.trust.target import Target
@@ -53,7 +53,7 @@ def merge(step: Step, target: Target) -> Exit:
             ledger_id = Share(shard).run_id(step.workflow_run or "")
             parts[name] = own_result(step, name, ledger_id)
         report = merge_shards(parts)
-        baseline, of_baseline = choose_baseline(step, target, development_shelf(step))
+        baseline, of_baseline = Archive(step, target).baseline
         if baseline:
             comparison = compare_reports(baseline, redact(report))
             report = report.model_copy(update={"comparison": comparison})

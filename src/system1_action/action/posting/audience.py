@@ -61,7 +61,7 @@ class Audience:
             self._post(text, {"The commit status": partial(self._status, state, "Not evaluated")})
 
     def _post(self, summary: str, posts: Mapping[str, Callable[[], object]]) -> bool:
-        """Whether all went well. Each is tried, and what fails is explained below the job summary."""
+        """Try each, and say if all went well. A failure is explained below the job summary."""
         event, is_complete = self.step.event, True
         is_outsider = self.target.source.fork or event.actor == "dependabot[bot]"
         is_read_only = event.name == "pull_request" and is_outsider

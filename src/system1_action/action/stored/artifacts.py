@@ -8,7 +8,6 @@ from typing import Literal
 
 from pydantic_core import from_json
 
-from system1_action.action.runner import artifact_name
 from system1_action.action.step import Step
 from system1_action.core.errors import Refusal
 from system1_action.core.migrations import migrate
@@ -92,10 +91,6 @@ class Shelf:
             self.step.console.say(f"Artifact {artifact.id} is gone or damaged, and is passed over.")
             return None
         return Stored(artifact, evidence, members) if isinstance(evidence, Evidence) else None
-
-
-def development_shelf(step: Step) -> Shelf:
-    return Shelf(step, artifact_name(step.settings.name, "development"))
 
 
 def own_result(step: Step, name: str, ledger_id: str | None) -> RedactedReport:

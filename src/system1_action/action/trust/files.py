@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from math import inf
 from pathlib import Path
@@ -91,11 +90,14 @@ def read_settings(step: Step, target: Target) -> tuple[Settings, Remarks]:
         own["corpus"] = inside or str(path.parent / corpus)
 
     base, remarks = None, Remarks()
-    if target.is_proposed and (base := _base_settings(files, path)) is None:
-        # Refusing would also block the pull request that mends the file.
-        remarks = step.console.remark(
-            "The base branch's settings are not valid, so this commit's own floors apply."
-        )
+    if target.is_proposed:
+        of_base = files.trusted(path, limit=MAX_CONFIG_BYTES)
+        try:
+            base = _parse(of_base, name=str(path))
+        except Refusal:  # Refusing would also block the pull request that mends the file.
+            remarks = step.console.remark(
+                "The base branch's settings are not valid, so this commit's own floors apply."
+            )
     if base and content is None and not target.is_checked_out:
         raise Refusal(f"{path}: is on the base branch, but not in this commit. Update the branch.")
     if base is not None:
@@ -121,13 +123,6 @@ def read_settings(step: Step, target: Target) -> tuple[Settings, Remarks]:
 
 def _parse(content: bytes | None, *, name: str) -> dict[str, Any]:
     return parse_config(decode_text(content or b"", name=name), name=name)
-
-
-def _base_settings(files: Files, path: Path) -> dict[str, Any] | None:
-    content = files.trusted(path, limit=MAX_CONFIG_BYTES)
-    with suppress(Refusal):
-        return _parse(content, name=str(path))
-    return None
 
 
 def _floor_remarks(base: Mapping[str, Floor], own: Mapping[str, Floor]) -> Remarks:

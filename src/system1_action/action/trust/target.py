@@ -17,6 +17,7 @@ from system1_action.providers.registry import PROVIDERS
 from system1_action.reports.documents import Source
 
 COMMAND = "/system1 run development"
+# A comment's first line, if it addresses us. A quote or code block does not.
 _ADDRESSED_TO_US = re.compile(r"[\r\n]*+ {0,3}(/system1(?![^ \t\r\n])[^\r\n]*)", re.I | re.ASCII)
 
 
@@ -96,19 +97,12 @@ def check_place(step: Step, target: Target) -> bool:
     return is_default
 
 
-def parse_command(body: str) -> str | None:
-    """A comment's first line in plain form, if it addresses us. A quote or code block does not."""
-    match = _ADDRESSED_TO_US.match(body)
-    return " ".join(match[1].lower().split()) if match else None
-
-
 def _authorise(step: Step) -> tuple[PullRequest, str]:
     """The pull request, and its head when the comment was written. Otherwise raises Skipped."""
     comment, thread = step.event.comment, step.event.issue
     if not (comment and thread) or thread.pull_request is None:
         raise Skipped("This is not a comment on a pull request.")
-    command = parse_command(comment.body or "")
-    if command is None:
+    if not (first_line := _ADDRESSED_TO_US.match(comment.body or "")):
         raise Skipped(f"The comment does not open with `{COMMAND}`.")
     # An edit can be anyone's with write access, and would put words under the author's name.
     if step.event.action != "created":
@@ -122,7 +116,7 @@ def _authorise(step: Step) -> tuple[PullRequest, str]:
         react_to(step, "confused")
         return Skipped(reason)
 
-    if command != COMMAND:
+    if first_line[1].lower().split() != COMMAND.split():
         raise declined(f"The only command is `{COMMAND}`.")
     pull = get_pull(step.repo, thread.number)
     if pull.state != "open" and step.inputs.mode != "merge":  # A merge keeps what was paid for.
@@ -193,12 +187,11 @@ def _named_pull(repo: Repository, number: int) -> PullRequest:
 
 def _pull_of_run(step: Step, run: TriggeringRun, number: int) -> PullRequest:
     """From what GitHub says of the run. Nothing that the run produced is read."""
+    pulls = []
     if number:
         pulls = [_named_pull(step.repo, number)]
     elif run.head_repo and run.head_branch:
         pulls = pulls_for_branch(step.repo, run.head_branch, owner=run.head_repo.partition("/")[0])
-    else:
-        pulls = []
     pulls = [p for p in pulls if (p.head_repo, p.head_sha) == (run.head_repo, run.head_sha)]
     if not (pull := _only(pulls)):
         raise Skipped("No open pull request has that run's commit as its head any more.")

@@ -1,0 +1,182 @@
+"""Choosing among earlier runs: the baseline, the freeze, and answers that are paid for already."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from system1_action.action.runner import Remarks, artifact_name
+from system1_action.action.step import Step
+from system1_action.action.stored.artifacts import MOST_DOWNLOADS, Shelf, Stored
+from system1_action.action.trust.files import Files
+from system1_action.action.trust.target import Target
+from system1_action.core.errors import Refusal
+from system1_action.core.escape import markdown_text
+from system1_action.github.errors import GitHubError
+from system1_action.github.pulls import PullRequest
+from system1_action.ledger.stores import LedgerUnavailable
+from system1_action.reports.documents import Evidence, RedactedReport
+from system1_action.reports.freeze import freeze_problems
+from system1_action.reports.identity import has_same_answerer
+from system1_action.reports.publishing import redact
+from system1_action.run.context import Freeze
+from system1_action.run.setup import Setup
+
+_MOST_EARLIER_RUNS = 5
+
+
+@dataclass(frozen=True)
+class Archive:
+    step: Step
+    target: Target
+
+    @cached_property
+    def shelf(self) -> Shelf:
+        return Shelf(self.step, artifact_name(self.step.settings.name, "development"))
+
+    @cached_property
+    def baseline(self) -> tuple[RedactedReport | None, Remarks]:
+        if self.step.settings.baseline:
+            return self._named_report("baseline", self.step.settings.baseline), Remarks()
+        pull = self.target.proposal
+        if not (pull and self.step.settings.split == "development" and self.step.publishes_cases):
+            return None, Remarks()
+        try:
+            return _baseline_of(pull, self.shelf)
+        except GitHubError as error:
+            warning = f"There is no comparison, since the baseline could not be read. {error}"
+            return None, self.step.console.remark(warning)
+
+    def answers(self, setup: Setup) -> list[RedactedReport]:
+        settings, inputs, pull = setup.settings, self.step.inputs, self.target.proposal
+        if settings.reuse:
+            return [self._named_report("reuse", settings.reuse)]
+        is_check = inputs.mode == "check"
+        # Shards divide the budget by what is left to pay, so each must not find its own answers.
+        if (
+            settings.split != "development"
+            or self.step.is_sharded
+            or not (is_check or inputs.reuse_answers)
+        ):
+            return []
+        if pull and (is_check or self.target.is_pull_event):
+            if not (self.step.publishes_cases and setup.subject.knows_requests):
+                return []
+            # The baseline's answer wins, so that an unchanged request never shows as a change.
+            return [report for report in (_last_run(pull, self.shelf), self.baseline[0]) if report]
+        # A push or a dispatch asks afresh, unless its budget shows that it means to freeze again.
+        needed = len(setup.corpus.split("development")) * settings.repeats
+        return (
+            _last_freeze(self.shelf, setup)
+            if settings.max_requests < needed and not is_check
+            else []
+        )
+
+    def freeze(self, setup: Setup) -> Freeze:
+        """One that holds, or else the nearest: in artifacts, then in the longer-lived ledger."""
+        if path := setup.settings.freeze_from:
+            return Freeze(
+                Files(self.step, self.target).document("freeze-from", path), str(path), path
+            )
+        run_id = self.step.inputs.freeze_run_id  # If not 0, the only place to look.
+        obstacles: list[str] = []
+
+        def candidates() -> Iterator[tuple[Evidence, Stored | None]]:
+            source = replace(self.shelf, run_id=run_id) if run_id else self.shelf
+            try:
+                for found in source.opened(a for a in source.artifacts if not a.from_fork):
+                    yield found.evidence, found
+            except GitHubError as error:
+                obstacles.append(f"The artifacts could not be read. {error}")
+            try:
+                for evidence in () if run_id else self.step.ledger.freezes(setup.settings.name):
+                    yield evidence, None
+            except LedgerUnavailable as error:
+                obstacles.append(str(error))
+
+        nearest: dict[tuple[bool, int], tuple[Evidence, Stored | None]] = {}
+        # A run that a comment started looks to GitHub like the default branch's.
+        for evidence, stored in (each for each in candidates() if not each[0].source.fork):
+            problems = freeze_problems(evidence, setup.header)
+            nearest.setdefault(
+                (not evidence.can_serve_as_freeze, len(problems)), (evidence, stored)
+            )
+            if not problems:
+                break
+        if not nearest:
+            place = f"workflow run {run_id}" if run_id else "this repository's artifacts or ledger"
+            return Freeze(None, place, obstacles=obstacles)
+        evidence, stored = nearest[min(nearest)]
+        name = f"the artifact of workflow run {stored.artifact.run_id}" if stored else "the ledger"
+        return Freeze((stored and stored.report) or evidence, name, obstacles=obstacles)
+
+    def _named_report(self, input_name: str, path: Path) -> RedactedReport:
+        document = Files(self.step, self.target).document(input_name, path)
+        if isinstance(document, Evidence):
+            raise Refusal(
+                f"{input_name}: {path} is evidence, with nothing per case. Give a report."
+            )
+        return redact(document)
+
+
+def _last_freeze(shelf: Shelf, setup: Setup) -> list[RedactedReport]:
+    """The answers of the newest freeze that asked the same model."""
+
+    def fits(run: Evidence) -> bool:
+        return run.can_serve_as_freeze and has_same_answerer(run, setup.header)
+
+    ledger = shelf.step.ledger
+    try:
+        for stored in shelf.opened(a for a in shelf.artifacts if not a.from_fork):
+            if fits(stored.evidence) and stored.report:
+                return [stored.report]
+        runs = ledger.read().runs
+        for run in filter(fits, ledger.freezes(setup.settings.name)):
+            if run.run_id in runs and runs[run.run_id].has_records:
+                return [ledger.kept(run.run_id)]
+    except (GitHubError, Refusal) as error:
+        shelf.step.console.warn(f"The stored answers could not be read. {error}")
+    return []
+
+
+def _baseline_of(pull: PullRequest, shelf: Shelf) -> tuple[RedactedReport | None, Remarks]:
+    """The newest complete development run of the base branch."""
+    on_base = (a for a in shelf.artifacts if a.branch == pull.base_ref and not a.from_fork)
+    for stored in shelf.opened(on_base):
+        run, source = stored.evidence, stored.evidence.source
+        is_of_base = source.ref == f"refs/heads/{pull.base_ref}" and not source.fork
+        is_whole = run.split == "development" and run.status == "complete" and not run.config.shard
+        if is_of_base and is_whole and stored.report:
+            stale = (
+                "**The baseline may be stale.** It measured "
+                f"{markdown_text((source.commit or 'unknown')[:7])}, but this pull request is "
+                f"based on {markdown_text(pull.base_sha[:7])}, so the comparison can include "
+                "other changes."
+            )
+            return stored.report, Remarks([stale] if source.commit != pull.base_sha else [])
+    note = (
+        f"There is no comparison: none of the {MOST_DOWNLOADS} newest artifacts filed under "
+        f"{markdown_text(pull.base_ref)} is a development run of it with records. "
+        "Run the development split there to make a baseline."
+    )
+    return None, Remarks([note])
+
+
+def _last_run(pull: PullRequest, shelf: Shelf) -> RedactedReport | None:
+    # A run that a comment started is filed under the default branch.
+    try:
+        earlier = [a for a in shelf.artifacts if a.run_id != shelf.step.event.run_id]
+        recent = {
+            artifact.id
+            for branch in (pull.head_ref, shelf.step.default_branch)
+            for artifact in [a for a in earlier if a.branch == branch][:_MOST_EARLIER_RUNS]
+        }
+        for stored in shelf.opened(a for a in earlier if a.id in recent):
+            source = stored.evidence.source
+            is_its_branch = not pull.is_fork and source.ref == f"refs/heads/{pull.head_ref}"
+            is_its_own = is_its_branch or source.ref == f"refs/pull/{pull.number}/head"
+            if is_its_own and stored.evidence.summary.successful_assessments and stored.report:
+                return stored.report
+    except GitHubError as error:
+        shelf.step.console.warn(f"This pull request's earlier answers could not be read. {error}")
+    return None
