@@ -51,7 +51,7 @@ inputs:
   corpus:
     description: "A corpus file, or a bundled name. Default: `system1-v1`."
   provider:
-    description: "Who answers. One of finic, systemone, local. Default: `finic`."
+    description: "Who answers. One of finic, systemone, openai-chat, openai-decisions, local. Default: `finic`."
   model:
     description: "The model to ask. Default: the provider's usual one."
   risk-threshold:
@@ -59,7 +59,19 @@ inputs:
   route-minimum:
     description: "Below this probability, fall back to powerful. Default: `0.6`."
   input-usd-per-million:
-    description: "Price of input tokens. Default: 0.035 for finic, 0 for local, else unknown."
+    description: "Price of input tokens. Default: the provider's, if it is known."
+  output-usd-per-million:
+    description: "Price of output tokens, reasoning included. Default: 0; for chat, unknown."
+  probability-from:
+    description: "Where a chat model's probability comes from. One of logprobs, stated. Default: `logprobs`."
+  max-output-tokens:
+    description: "The most that a chat model may write."
+  token-limit-name:
+    description: "max_tokens or max_completion_tokens. Default: by host."
+  reasoning-effort:
+    description: "For a chat model, such as none or low."
+  context-tokens:
+    description: "A chat server's context size, to notice a cut prompt."
   seed:
     description: "Shuffles the case order. Default: `20261027`."
   max-attempts:
@@ -87,7 +99,9 @@ inputs:
   split:
     description: "Which cases to evaluate. One of development, heldout, audit. Default: `development`."
   base-url:
-    description: "The provider's address, without /v1. Default: its public one."
+    description: "The provider's address. Default: its public one."
+  extra-body:
+    description: "More fields for a chat request, as JSON."
   allow-paid:
     description: "Agree to send requests that carry a key."
   config:

@@ -4,7 +4,16 @@ import pytest
 
 from support.fake_provider import FakeProvider
 
-_AMBIENT = ("GITHUB_", "INPUT_", "RUNNER_", "ACTIONS_", "FINIC_", "TYPESAFE_", "SYSTEM1_EVAL_")
+_AMBIENT = (
+    "GITHUB_",
+    "INPUT_",
+    "RUNNER_",
+    "ACTIONS_",
+    "FINIC_",
+    "TYPESAFE_",
+    "OPENAI_",
+    "SYSTEM1_EVAL_",
+)
 
 
 @pytest.fixture(autouse=True)

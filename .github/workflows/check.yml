@@ -19,6 +19,12 @@ on:
       risk-threshold: { type: string }
       route-minimum: { type: string }
       input-usd-per-million: { type: string }
+      output-usd-per-million: { type: string }
+      probability-from: { type: string }
+      max-output-tokens: { type: string }
+      token-limit-name: { type: string }
+      reasoning-effort: { type: string }
+      context-tokens: { type: string }
       seed: { type: string }
       max-attempts: { type: string }
       repeats: { type: string }
@@ -26,6 +32,7 @@ on:
       probes: { type: boolean }
       max-requests: { type: string }
       base-url: { type: string }
+      extra-body: { type: string }
       config: { type: string }
       # end generated
     secrets:
@@ -89,6 +96,12 @@ jobs:
           risk-threshold: ${{ inputs.risk-threshold }}
           route-minimum: ${{ inputs.route-minimum }}
           input-usd-per-million: ${{ inputs.input-usd-per-million }}
+          output-usd-per-million: ${{ inputs.output-usd-per-million }}
+          probability-from: ${{ inputs.probability-from }}
+          max-output-tokens: ${{ inputs.max-output-tokens }}
+          token-limit-name: ${{ inputs.token-limit-name }}
+          reasoning-effort: ${{ inputs.reasoning-effort }}
+          context-tokens: ${{ inputs.context-tokens }}
           seed: ${{ inputs.seed }}
           max-attempts: ${{ inputs.max-attempts }}
           repeats: ${{ inputs.repeats }}
@@ -96,5 +109,6 @@ jobs:
           probes: ${{ inputs.probes }}
           max-requests: ${{ inputs.max-requests }}
           base-url: ${{ inputs.base-url }}
+          extra-body: ${{ inputs.extra-body }}
           config: ${{ inputs.config }}
           # end generated

@@ -30,6 +30,12 @@ on:
       risk-threshold: { type: string }
       route-minimum: { type: string }
       input-usd-per-million: { type: string }
+      output-usd-per-million: { type: string }
+      probability-from: { type: string }
+      max-output-tokens: { type: string }
+      token-limit-name: { type: string }
+      reasoning-effort: { type: string }
+      context-tokens: { type: string }
       max-attempts: { type: string }
       repeats: { type: string }
       subject: { type: string }
@@ -39,6 +45,7 @@ on:
       concurrency: { type: string }
       timeout: { type: string }
       base-url: { type: string }
+      extra-body: { type: string }
       allow-paid: { type: boolean }
       config: { type: string }
       accept-baseline: { type: boolean }
@@ -54,6 +61,8 @@ on:
         description: The key for finic, if there is no api-key.
       TYPESAFE_API_KEY:
         description: The key for systemone, if there is no api-key.
+      OPENAI_API_KEY:
+        description: The key for openai-chat, openai-decisions, if there is no api-key.
       # end generated
       ledger-token:
         description: Reaches the ledger in `ledger-repository`.
@@ -101,6 +110,12 @@ jobs:
       risk-threshold: ${{ inputs.risk-threshold }}
       route-minimum: ${{ inputs.route-minimum }}
       input-usd-per-million: ${{ inputs.input-usd-per-million }}
+      output-usd-per-million: ${{ inputs.output-usd-per-million }}
+      probability-from: ${{ inputs.probability-from }}
+      max-output-tokens: ${{ inputs.max-output-tokens }}
+      token-limit-name: ${{ inputs.token-limit-name }}
+      reasoning-effort: ${{ inputs.reasoning-effort }}
+      context-tokens: ${{ inputs.context-tokens }}
       max-attempts: ${{ inputs.max-attempts }}
       repeats: ${{ inputs.repeats }}
       subject: ${{ inputs.subject }}
@@ -110,6 +125,7 @@ jobs:
       concurrency: ${{ inputs.concurrency }}
       timeout: ${{ inputs.timeout }}
       base-url: ${{ inputs.base-url }}
+      extra-body: ${{ inputs.extra-body }}
       allow-paid: ${{ inputs.allow-paid == true }}
       config: ${{ inputs.config }}
       accept-baseline: ${{ inputs.accept-baseline == true }}
@@ -122,6 +138,7 @@ jobs:
       # generated: forwarded-keys (make generate)
       FINIC_API_KEY: ${{ secrets.FINIC_API_KEY }}
       TYPESAFE_API_KEY: ${{ secrets.TYPESAFE_API_KEY }}
+      OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
       # end generated
       ledger-token: ${{ secrets.ledger-token }}
       action-token: ${{ secrets.action-token }}

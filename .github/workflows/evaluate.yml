@@ -69,6 +69,12 @@ on:
       risk-threshold: { type: string }
       route-minimum: { type: string }
       input-usd-per-million: { type: string }
+      output-usd-per-million: { type: string }
+      probability-from: { type: string }
+      max-output-tokens: { type: string }
+      token-limit-name: { type: string }
+      reasoning-effort: { type: string }
+      context-tokens: { type: string }
       seed: { type: string }
       max-attempts: { type: string }
       repeats: { type: string }
@@ -82,6 +88,7 @@ on:
       timeout: { type: string }
       split: { type: string }
       base-url: { type: string }
+      extra-body: { type: string }
       allow-paid: { type: boolean }
       config: { type: string }
       freeze-from: { type: string }
@@ -101,6 +108,8 @@ on:
         description: The key for finic, if there is no api-key.
       TYPESAFE_API_KEY:
         description: The key for systemone, if there is no api-key.
+      OPENAI_API_KEY:
+        description: The key for openai-chat, openai-decisions, if there is no api-key.
       # end generated
       ledger-token:
         description: Reaches the ledger in `ledger-repository`.
@@ -180,6 +189,8 @@ jobs:
               && (secrets.api-key
                 || ((inputs.provider || 'finic') == 'finic' && secrets.FINIC_API_KEY)
                 || ((inputs.provider || 'finic') == 'systemone' && secrets.TYPESAFE_API_KEY)
+                || ((inputs.provider || 'finic') == 'openai-chat' && secrets.OPENAI_API_KEY)
+                || ((inputs.provider || 'finic') == 'openai-decisions' && secrets.OPENAI_API_KEY)
               ) || ''
             }}
           # end generated
@@ -206,6 +217,12 @@ jobs:
           risk-threshold: ${{ inputs.risk-threshold }}
           route-minimum: ${{ inputs.route-minimum }}
           input-usd-per-million: ${{ inputs.input-usd-per-million }}
+          output-usd-per-million: ${{ inputs.output-usd-per-million }}
+          probability-from: ${{ inputs.probability-from }}
+          max-output-tokens: ${{ inputs.max-output-tokens }}
+          token-limit-name: ${{ inputs.token-limit-name }}
+          reasoning-effort: ${{ inputs.reasoning-effort }}
+          context-tokens: ${{ inputs.context-tokens }}
           seed: ${{ inputs.seed }}
           max-attempts: ${{ inputs.max-attempts }}
           repeats: ${{ inputs.repeats }}
@@ -219,6 +236,7 @@ jobs:
           timeout: ${{ inputs.timeout }}
           split: ${{ inputs.split }}
           base-url: ${{ inputs.base-url }}
+          extra-body: ${{ inputs.extra-body }}
           allow-paid: ${{ inputs.allow-paid }}
           config: ${{ inputs.config }}
           freeze-from: ${{ inputs.freeze-from }}

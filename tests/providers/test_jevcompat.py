@@ -50,6 +50,9 @@ def test_no_fault_gives_a_traceback_or_an_invented_probability(scratch, fault, t
     with mock(faults=frozenset({fault})) as flags:
         result = run(flags)
     spoilt = SPOILS_ANSWERS.get(fault, set())
+    if fault in ("wrong-route", "reject-jev-latest"):
+        assert (result.exit_code, read()["stop_reason"]) == (3, "not_found")
+        return
     assert result.exit_code == (1 if spoilt else 0)
     for record in read()["records"]:
         if record["task"] in spoilt:

@@ -13,6 +13,7 @@ from system1_action.cli.printing import print_summary
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import log_text
 from system1_action.core.files import write_file
+from system1_action.core.records import has_an_answer
 from system1_action.ledger.book import Ledger
 from system1_action.ledger.stores import FolderStore, LedgerUnavailable
 from system1_action.providers.registry import KEY_VARIABLES, PROVIDERS
@@ -57,7 +58,8 @@ def run_command(ctx: click.Context, /, **flags: Any) -> None:
         for warning in evaluation.warnings:
             warn(warning)
         note(f"Report: {settings.output}")
-        if evaluation.report.status != "complete":
+        is_void = stop.advice and not has_an_answer(evaluation.report.all_records)
+        if evaluation.report.status != "complete" and not is_void:
             note(_how_to_finish(evaluation.report))
     ctx.exit(exit_status(evaluation.report, is_published=evaluation.is_stored))
 

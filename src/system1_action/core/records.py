@@ -3,6 +3,7 @@
 They are slotted dataclasses because a run may hold 100,000 of them.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal, NotRequired
@@ -57,6 +58,10 @@ class Attempt:
     http_status: int | None = None
     error_kind: ErrorKind | None = None
     input_tokens: Count | None = None
+    output_tokens: Count | None = None
+    """Reasoning included."""
+    max_output_tokens: Count = 0
+    """What the request allowed."""
 
 
 @with_config(_CLOSED)
@@ -89,8 +94,11 @@ class Record:
     probabilities: dict[Label, Probability] | None = None
     """The provider's own numbers by label, unnormalised."""
     calibrated: bool | None = None
+    label_mass: Probability | None = None
+    """For logprobs: what the labels held of the first token's probability, before scaling."""
     served_model: str | None = None
     input_tokens: Count | None = None
+    output_tokens: Count | None = None
     error_kind: ErrorKind | None = None
 
     asked_at: str
@@ -139,6 +147,11 @@ class PrivateRecord(Record):
     response_id: str | None = None
     other_ids: tuple[str, ...] = ()
     """The ids of this record's other attempts."""
+
+
+def has_an_answer(records: Iterable[Record]) -> bool:
+    """Whether a provider answered any of the run's own requests."""
+    return any(attempt.error_kind is None for record in records for attempt in record.attempts)
 
 
 _PUBLIC_FIELDS = [field.name for field in fields(Record)]

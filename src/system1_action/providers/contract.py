@@ -1,9 +1,10 @@
 """What a provider is asked, what it answers, and what the rest may ask about it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Protocol
 
+from system1_action.core.errors import Refusal
 from system1_action.core.vocabulary import ErrorKind, StopReason
 
 if TYPE_CHECKING:  # Every command loads the registry, so a provider's imports must be light.
@@ -17,7 +18,10 @@ _KIND_OF_STATUS: dict[int, ErrorKind] = {
     401: "authentication",
     402: "payment_required",
     403: "permission_denied",
+    404: "not_found",
+    405: "not_found",
     408: "timeout",
+    410: "not_found",
     413: "request_too_large",
     429: "rate_limited",
 }
@@ -30,6 +34,8 @@ class Question:
     instructions: Any = None
     criteria: Mapping[str, Any] = field(default_factory=dict)
     """A choice's options, or a noul's `true` and `false`, in the order in which they are sent."""
+    words: Mapping[str, str] = field(default_factory=dict)
+    """What a model that answers in words calls each option, if not by its name."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +43,31 @@ class Answer:
     probabilities: dict[str, float]
     """By option; a noul has `true` and `false`. Empty for other types of question."""
     calibrated: bool | None = None
+    label_mass: float | None = None
+    """What the options held of a token's probability, before they were scaled to add up to 1."""
+
+
+@dataclass(frozen=True)
+class Fault:
+    """A fault of the set-up. It ends a run that has had no answer yet."""
+
+    reason: StopReason
+    advice: str
+    """The cause and the fix. It may be published, so it quotes no address and no reply."""
+    is_certain: bool = False
+    """It is no passing trouble and not the case's doing, so it ends a run at any time."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tuning:
+    """The settings of these names, which shape a chat model's requests."""
+
+    probability_from: str = "logprobs"
+    max_output_tokens: int | None = None
+    token_limit_name: str | None = None
+    reasoning_effort: str | None = None
+    context_tokens: int | None = None
+    extra_body: str | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +82,10 @@ class Reply:
     response_id: str | None = None
     model: str | None = None
     input_tokens: int | None = None
+    output_tokens: int | None = None
+    """Reasoning included."""
+    fault: Fault | None = None
+    """For one that the status alone does not tell."""
 
 
 class Provider(Protocol):
@@ -61,6 +96,7 @@ class Provider(Protocol):
     default_base_url: str
     default_model: str
     default_usd_per_million: float | None = None
+    default_output_usd_per_million: float | None = 0.0
     default_max_rate: float | None = 4.0
     key_variable: str | None = None
     hosts: tuple[str, ...] = ()
@@ -79,6 +115,34 @@ class Provider(Protocol):
 
     def read_reply(self, status: int, body: bytes, questions: Sequence[Question]) -> Reply:
         """Judges any response, whatever its status, and never raises."""
+
+    def most_output_tokens(self, request: bytes | None) -> int:
+        """What a request lets the model write; for None, the most that any request does."""
+        return 0
+
+    def was_cut_short(self, request: bytes, input_tokens: int) -> bool:
+        """Whether a server that counted this many tokens read only a part of the request."""
+        return False
+
+    def pass_through(self, model: str, request: Mapping[str, Any]) -> bytes:
+        """A subject's own chat request, with a known worst case. Send it with no questions.
+
+        Raises a ValueError, in words that hold nothing of the request's values.
+        """
+        raise ValueError(f"the {self.name} provider does not serve chat completions")
+
+    def tuned(self, tuning: Tuning, host: str, *, has_dollar_cap: bool) -> "Provider":
+        for setting in fields(tuning):
+            if getattr(tuning, setting.name) != setting.default and not self.is_free:
+                raise Refusal(
+                    f"{setting.name.replace('_', '-')}: is for a chat model, and the {self.name} "
+                    "provider does not take it. Leave it out, or choose `openai-chat`."
+                )
+        return self
+
+    def base_path(self, host: str, pasted: str) -> str:
+        """What comes before `path`, from the path that a user gave, which has no final slash."""
+        return pasted.removesuffix(self.path)
 
     def needs_key(self, host: str) -> bool:
         return host in self.hosts

@@ -1,18 +1,15 @@
 """What the decision APIs share: typed questions in, probabilities out."""
 
 import json
+import re
 from collections.abc import Container, Sequence
-from typing import Annotated, Any
+from typing import Any
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
-from pydantic_core import from_json
 
 from system1_action.core.digests import canonical_json
 from system1_action.providers.contract import Answer, Provider, Question, Reply, kind_of_status
-
-# Rounded probabilities need not add up to 1. The excess absorbs floating-point error.
-SUM_TOLERANCE = 0.05 + 1e-9
-MAX_REPORTED_TOKENS = 10**9
+from system1_action.providers.reading import Probability, is_sound_choice, json_object, text, tokens
 
 
 class Dialect(Provider):
@@ -25,6 +22,11 @@ class Dialect(Provider):
     takes_only_text = False
     """For instructions and criteria, which may otherwise be any JSON."""
     retried_statuses: Container[int] = (408, 429, *range(500, 600))
+
+    def base_path(self, host: str, pasted: str) -> str:
+        """One ending is dropped, so a gateway under /v1 is named by its endpoint's address."""
+        base = re.sub(r"/v1(/(ask|decide|systemone))?$", "", pasted)
+        return base or ("/api" if host == "openrouter.ai" else "")
 
     def build_request(self, model: str, evidence: object, question: Question) -> bytes:
         """Evidence is sorted by key, so that equal corpus hashes mean equal requests."""
@@ -42,36 +44,29 @@ class Dialect(Provider):
         return parse_reply(body, questions)
 
 
-_Probability = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]
-
-
 class _WireAnswer(BaseModel):
     model_config = ConfigDict(strict=True, defer_build=True)
 
-    noul: _Probability | None = Field(None, validation_alias=AliasChoices("noul", "probability"))
+    noul: Probability | None = Field(None, validation_alias=AliasChoices("noul", "probability"))
     choice: str | None = Field(None, validation_alias=AliasChoices("choice", "value"))
-    probabilities: dict[str, _Probability] | None = None
+    probabilities: dict[str, Probability] | None = None
 
 
 def parse_reply(body: bytes, questions: Sequence[Question]) -> Reply:
-    try:
-        document = from_json(body)
-    except ValueError:
-        return Reply()
-    if not isinstance(document, dict):
-        return Reply()
+    document = json_object(body)
     given = document.get("answers")
     answers = {
         question.name: answer
         for question in questions
         if isinstance(given, dict) and (answer := _parse_answer(given.get(question.name), question))
     }
+    is_whole = bool(answers) and len(answers) == len(questions)
     return Reply(
-        answers=answers if answers and len(answers) == len(questions) else None,
-        request_id=_text(document.get("request_id")),
-        response_id=_text(document.get("id")),
-        model=_text(document.get("model")),
-        input_tokens=_input_tokens(document.get("usage")),
+        answers=answers if is_whole else None,
+        request_id=text(document.get("request_id")),
+        response_id=text(document.get("id")),
+        model=text(document.get("model")),
+        input_tokens=tokens(document.get("usage"), "input_tokens") if is_whole else None,
     )
 
 
@@ -80,6 +75,8 @@ def _parse_answer(entry: Any, question: Question) -> Answer | None:
         return None
     if question.type not in ("noul", "choice"):
         return Answer(probabilities={})
+    if question.type == "noul":  # Its `value` is true or false, and names no option.
+        entry = {name: part for name, part in entry.items() if name not in ("value", "choice")}
     try:
         wire = _WireAnswer.model_validate(entry)
     except ValidationError:
@@ -91,20 +88,5 @@ def _parse_answer(entry: Any, question: Question) -> Answer | None:
         options = {"false": 1 - wire.noul, "true": wire.noul}
         return Answer(probabilities=options, calibrated=calibrated)
     options = wire.probabilities or {}
-    is_valid = (
-        options.keys() == question.criteria.keys()
-        and abs(sum(options.values()) - 1) <= SUM_TOLERANCE
-        and options.get(wire.choice or "") == max(options.values())
-    )
+    is_valid = is_sound_choice(wire.choice, options, question)
     return Answer(probabilities=options, calibrated=calibrated) if is_valid else None
-
-
-def _text(value: Any) -> str | None:
-    return value if isinstance(value, str) and value else None
-
-
-def _input_tokens(usage: Any) -> int | None:
-    tokens = usage.get("input_tokens") if isinstance(usage, dict) else None
-    if type(tokens) in (int, float) and tokens is not None and 0 <= tokens <= MAX_REPORTED_TOKENS:
-        return int(tokens) if tokens == int(tokens) else None
-    return None

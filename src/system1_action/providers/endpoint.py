@@ -1,11 +1,13 @@
 """Where a run's requests go."""
 
 import ipaddress
+import re
 from dataclasses import dataclass
 
 import httpx
 
 from system1_action.core.errors import Refusal
+from system1_action.core.prices import Price, price_of
 from system1_action.providers.contract import Provider
 
 
@@ -14,8 +16,13 @@ class Endpoint:
     provider: Provider
     base_url: str
     model: str
-    usd_per_million: float | None
+    input_usd_per_million: float | None
+    output_usd_per_million: float | None
     max_rate: float | None
+
+    @property
+    def price(self) -> Price | None:
+        return price_of(self.input_usd_per_million, self.output_usd_per_million)
 
     @property
     def url(self) -> httpx.URL:
@@ -23,10 +30,7 @@ class Endpoint:
 
     @property
     def is_loopback(self) -> bool:
-        try:
-            return ipaddress.ip_address(self.url.host).is_loopback
-        except ValueError:
-            return self.url.host == "localhost"
+        return _is_loopback(self.url.host)
 
 
 def checked_base_url(provider: Provider, text: str | None) -> str:
@@ -39,7 +43,7 @@ def checked_base_url(provider: Provider, text: str | None) -> str:
         )
     # The address is never repeated in a message: it may hold a password.
     try:
-        url = httpx.URL(text.strip())
+        url = _with_scheme(text.strip().strip("\"'`<>"))
         url.raw_host.decode().encode("idna")  # The socket would refuse this only when sending.
         is_usable = url.scheme in ("http", "https") and url.host and (url.port or 1) < 2**16
     except (httpx.InvalidURL, UnicodeError):
@@ -51,4 +55,21 @@ def checked_base_url(provider: Provider, text: str | None) -> str:
             "base-url: holds a user name, query or fragment. Give only the host and path, "
             "and pass a key through the environment."
         )
-    return str(url).rstrip("/")
+    origin = str(url.copy_with(raw_path=b"/")).rstrip("/")
+    return origin + provider.base_path(url.host, url.raw_path.decode().rstrip("/"))
+
+
+def _with_scheme(text: str) -> httpx.URL:
+    if "://" in text:
+        return httpx.URL(text)
+    if not re.fullmatch(r"([\w.@-]+|\[[\w:]+\])(:\d+)?([/?#]\S*)?", text):
+        raise httpx.InvalidURL("no host")
+    scheme = "http" if _is_loopback(httpx.URL(f"//{text}").host) else "https"
+    return httpx.URL(f"{scheme}://{text}")
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host.lower() == "localhost"

@@ -2,14 +2,21 @@
 
 from typing import TYPE_CHECKING, Literal
 
-from system1_action.providers import finic, local, systemone
+from system1_action.providers import finic, local, openai_chat, openai_decisions, systemone
 from system1_action.providers.contract import Provider
 from system1_action.providers.dialect import Dialect
 
 PROVIDERS: dict[str, Provider] = {
-    provider.name: provider for provider in (finic.FINIC, systemone.SYSTEMONE, local.LOCAL)
+    provider.name: provider
+    for provider in (
+        finic.FINIC,
+        systemone.SYSTEMONE,
+        openai_chat.OpenAIChat(),
+        openai_decisions.OpenAIDecisions(),
+        local.LOCAL,
+    )
 }
-KEY_VARIABLES = [provider.key_variable for provider in PROVIDERS.values() if provider.key_variable]
+KEY_VARIABLES = [*dict.fromkeys(p.key_variable for p in PROVIDERS.values() if p.key_variable)]
 
 if TYPE_CHECKING:
     KnownProvider = str

@@ -230,6 +230,11 @@ def _usage(document: Evidence) -> list[Fact]:
         ),
         ("Requests", f"{document.http_attempts:,} of a budget of {document.config.max_requests:,}"),
         ("Input tokens", f"{summary.reported_input_tokens:,}{missing}"),
+        *(
+            [("Output tokens", f"{written:,}")]
+            if (written := summary.reported_output_tokens)
+            else []
+        ),
         ("Estimated cost", _cost(summary).removeprefix("cost ")),
         ("Service latency", spread(summary.service_latency_seconds)),
         ("Decision latency", spread(summary.decision_latency_seconds_including_failures)),

@@ -50,6 +50,8 @@ def summary_of(
         planned_cases=len(run.case_order),
         provider=config.provider,
         input_usd_per_million=config.input_usd_per_million,
+        output_usd_per_million=config.output_usd_per_million,
+        is_probability_stated=config.probability_from == "stated",
         floors=config.floors,
         repeats=config.repeats,
         has_subject=config.subject is not None,

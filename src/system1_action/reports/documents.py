@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from pydantic import Field, create_model
 from pydantic.fields import FieldInfo
 
+from system1_action.core.prices import Price, price_of
 from system1_action.core.records import PrivateRecord, Record
 from system1_action.core.vocabulary import (
     Model,
@@ -59,9 +60,16 @@ class Config(_Stored):
     base_url_sha256: str
     model: str
     input_usd_per_million: float | None = Field(ge=0, le=1_000_000)
+    output_usd_per_million: float | None = Field(default=0.0, ge=0, le=1_000_000)
+    extra_body_sha256: str | None = None
+    """The fields themselves may hold a secret."""
     wording_version: str
     subject_sha256: str | None = None
     max_requests_per_case: int | None = None  # type: ignore[assignment]
+
+    @property
+    def price(self) -> Price | None:
+        return price_of(self.input_usd_per_million, self.output_usd_per_million)
 
     @property
     def thresholds(self) -> Thresholds:

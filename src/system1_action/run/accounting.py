@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
+from system1_action.core.prices import Price
 from system1_action.core.records import Record, timestamp
 from system1_action.ledger.admission import Admission, Spent
 from system1_action.ledger.heldout import use_digest
@@ -13,7 +14,6 @@ from system1_action.ledger.stores import LedgerUnavailable
 from system1_action.reports.documents import RedactedReport
 from system1_action.reports.identity import fingerprint_sha256
 from system1_action.run.context import Context, Inputs
-from system1_action.run.meter.budget import chargeable_tokens, usd_for
 from system1_action.run.planning import Plan
 from system1_action.run.resuming import Earlier, holder_of
 from system1_action.run.setup import Setup
@@ -53,13 +53,13 @@ class Account:
         parent = self._context.workflow_run if settings.shard else None
         # A shard claims its cases too: its parent's claim may be missing, or released.
         claims = setup.provider.uses_up_heldout and settings.split == "heldout"
-        before = spent_on(earlier.records, setup.endpoint.usd_per_million)
+        before = spent_on(earlier.records, setup.endpoint.price)
         charge = Charge(
             id=os.urandom(6).hex(),
             holder=holder_of(setup, self._context),
             at=timestamp(),
             requests=plan.allowance.requests,
-            usd=usd_for(plan.allowance.most_tokens, setup.endpoint.usd_per_million),
+            usd=plan.allowance.most_usd if setup.endpoint.price else None,
             requests_before=before.requests,
             usd_before=before.usd or 0.0,
         )
@@ -87,7 +87,7 @@ class Account:
         if self.warnings:
             return
         in_workflow = self._context.workflow_run is not None and self._setup.is_paid
-        spent = spent_on(report.all_records, report.config.input_usd_per_million)
+        spent = spent_on(report.all_records, report.config.price)
         try:
             settle(
                 self._context.ledger,
@@ -112,10 +112,10 @@ class Account:
             self.warnings.append(f"This run is not recorded in the ledger. {error}")
 
 
-def spent_on(records: Sequence[Record], usd_per_million: float | None) -> Spent:
+def spent_on(records: Sequence[Record], price: Price | None) -> Spent:
     return Spent(
         requests=sum(record.http_attempts for record in records),
-        usd=usd_for(chargeable_tokens(records), usd_per_million),
+        usd=price.chargeable(records) if price else None,
     )
 
 

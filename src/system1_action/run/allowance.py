@@ -2,17 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import inf
+from math import fsum, inf
 
 from system1_action.core.errors import Refusal
 from system1_action.core.numbers import counted, usd
-from system1_action.run.meter.budget import (
-    TYPICAL_BYTES_PER_TOKEN,
-    Budget,
-    cautious_tokens,
-    chargeable_tokens,
-    usd_for,
-)
+from system1_action.core.prices import FREE, Price
+from system1_action.run.meter.budget import Budget
 from system1_action.run.meter.gate import Ask
 from system1_action.run.resuming import Earlier
 from system1_action.run.setup import Setup
@@ -27,16 +22,27 @@ class Allowance:
     lost_requests: int
     requests: int
     """The most that can be sent, retries included."""
-    typical_tokens: float
-    cautious_tokens: int
-    """For one attempt each, like `typical_tokens`."""
-    most_tokens: float
-    token_cap: float
-    request_bytes: Sequence[int]
+    price: Price
+    """Free if it is unknown, and then no cap in dollars is accepted."""
+    typical_usd: float
+    worst_cases_usd: Sequence[float]
+    """Of each first attempt whose request is known beforehand."""
+    unknown_request_usd: float
+    """The least that any other request must reserve."""
+    most_usd: float
+    usd_cap: float
+
+    @property
+    def cautious_usd(self) -> float:
+        """For one attempt each, like `typical_usd`."""
+        return fsum(self.worst_cases_usd)
 
     def budget(self) -> Budget:
-        mean = sum(self.request_bytes) // max(1, len(self.request_bytes))
-        return Budget(requests=self.requests, tokens=self.token_cap, mean_request_bytes=mean)
+        known = len(self.worst_cases_usd)
+        mean = self.cautious_usd / known if known else self.unknown_request_usd
+        return Budget(
+            requests=self.requests, usd=self.usd_cap, price=self.price, usd_per_promise=mean
+        )
 
 
 def allow(
@@ -49,40 +55,49 @@ def allow(
     optional_asks: int = 0,
 ) -> Allowance:
     """`requests` and `max_usd` are this shard's totals. `optional_asks` may follow from spare."""
-    price, limits = setup.endpoint.usd_per_million, setup.limits
-    known = [setup.subject.request_for(ask.case, ask.probe) for ask in asks] if price else []
-    sizes = [len(request) for request in known if request is not None]
-    largest = max(sizes, default=0) if len(sizes) == len(asks) > 0 else limits.request_bytes
+    price, limits = setup.endpoint.price or FREE, setup.limits
+    output = setup.provider.most_output_tokens
+    known = [] if price.is_free else [setup.subject.request_for(a.case, a.probe) for a in asks]
+    sizes = [(len(request), output(request)) for request in known if request is not None]
+    worst_cases = [price.worst_case(*size) for size in sizes]
+    dearest = price.worst_case(limits.request_bytes, output(None))
+    if len(sizes) == len(asks) > 0:
+        dearest = max(worst_cases)
     spent, lost = earlier.records, earlier.lost
     left = requests - lost.requests - sum(record.http_attempts for record in spent)
     needed = len(asks) if limits.attempts else 0
     most = max(0, min(left, (len(asks) + optional_asks) * limits.attempts))
-    token_cap = inf
-    if price and max_usd is not None:
-        token_cap = (max_usd - (lost.usd or 0)) * 1e6 / price - chargeable_tokens(spent)
-    cautious = sum(map(cautious_tokens, sizes))
-    most_tokens = cautious + max(0, most - len(sizes)) * cautious_tokens(largest)
-    if price and setup.settings.monthly_max_usd is not None:
-        token_cap = min(token_cap, most_tokens)  # What the ledger will reserve.
+    usd_cap = inf
+    if max_usd is not None and not price.is_free:
+        usd_cap = max_usd - (lost.usd or 0) - price.chargeable(spent)
+    most_usd = fsum(worst_cases) + max(0, most - len(sizes)) * dearest
+    if setup.settings.monthly_max_usd is not None and not price.is_free:
+        usd_cap = min(usd_cap, most_usd)  # What the ledger will reserve.
     return Allowance(
         needed_requests=needed,
         missing_requests=max(0, needed - left) if needed else 0,
         lost_requests=lost.requests,
         requests=most,
-        typical_tokens=sum(sizes) / TYPICAL_BYTES_PER_TOKEN,
-        cautious_tokens=cautious,
-        most_tokens=max(0, min(most_tokens, token_cap)),
-        token_cap=token_cap,
-        request_bytes=sizes,
+        price=price,
+        typical_usd=fsum(price.typical(*size) for size in sizes),
+        worst_cases_usd=worst_cases,
+        unknown_request_usd=price.worst_case(0, output(None)),
+        most_usd=max(0, min(most_usd, usd_cap)),
+        usd_cap=usd_cap,
     )
 
 
 def require_enough(allowance: Allowance, setup: Setup) -> None:
-    settings, price = setup.settings, setup.endpoint.usd_per_million
-    if price is None and (settings.max_usd is not None or settings.monthly_max_usd is not None):
+    settings, endpoint = setup.settings, setup.endpoint
+    if not endpoint.price and (settings.max_usd, settings.monthly_max_usd) != (None, None):
+        unknown = (
+            f"`{part}-usd-per-million`"
+            for part in ("input", "output")
+            if getattr(endpoint, f"{part}_usd_per_million") is None
+        )
         raise Refusal(
             "A cap in dollars needs a price, and this provider's is unknown. No request was "
-            "sent. Give `input-usd-per-million`."
+            f"sent. Give {' and '.join(unknown)}."
         )
     if missing := allowance.missing_requests:
         is_untouched = allowance.requests == settings.max_requests
@@ -100,11 +115,12 @@ def require_enough(allowance: Allowance, setup: Setup) -> None:
             f"{lost}No request was sent. {advice}"
         )
     # The last request needs room for its cautious reservation on top of what the others cost.
-    needed = allowance.typical_tokens + cautious_tokens(max(allowance.request_bytes, default=0))
-    least = min(needed, allowance.cautious_tokens or inf)
-    if allowance.needed_requests and least > allowance.token_cap:
+    last = max(allowance.worst_cases_usd, default=allowance.unknown_request_usd)
+    needed = allowance.typical_usd + last
+    least = min(needed, allowance.cautious_usd or inf)
+    if allowance.needed_requests and least > allowance.usd_cap:
         raise Refusal(
             f"max-usd: {usd(settings.max_usd)} does not cover this run, which needs about "
-            f"{usd(usd_for(needed, price))} more. No request was sent. Raise the cap; "
+            f"{usd(needed)} more. No request was sent. Raise the cap; "
             "`system1 plan` gives the estimate."
         )

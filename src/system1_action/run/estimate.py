@@ -10,7 +10,6 @@ from system1_action.run.accounting import Account
 from system1_action.run.allowance import require_enough
 from system1_action.run.context import Context, Inputs
 from system1_action.run.freezing import check_freeze
-from system1_action.run.meter.budget import usd_for
 from system1_action.run.planning import make_plan
 from system1_action.run.resuming import Earlier
 from system1_action.run.setup import Setup
@@ -82,9 +81,8 @@ def estimate(setup: Setup, inputs: Inputs, context: Context) -> Estimate:
     new_run = Earlier(run_id=setup.header.run_id)
     plan = make_plan(setup, inputs, context, new_run)
     allowance, rate = plan.allowance, setup.endpoint.max_rate
-    price = setup.endpoint.usd_per_million
-    if price and not setup.subject.knows_requests:
-        price = None
+    price = setup.endpoint.price
+    is_priced = price is not None and (price.is_free or setup.subject.knows_requests)
     refusal = None
     try:
         require_enough(allowance, setup)
@@ -100,8 +98,8 @@ def estimate(setup: Setup, inputs: Inputs, context: Context) -> Estimate:
         requests=len(plan.asks),
         reused_answers=len(plan.carried),
         max_requests=setup.settings.max_requests,
-        typical_usd=usd_for(allowance.typical_tokens, price),
-        cautious_usd=usd_for(allowance.cautious_tokens, price),
+        typical_usd=allowance.typical_usd if is_priced else None,
+        cautious_usd=allowance.cautious_usd if is_priced else None,
         least_seconds=max(0, len(plan.asks) - 1) / rate if rate else None,
         refusal=refusal,
         unsafe_cases=len(unsafe),

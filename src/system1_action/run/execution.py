@@ -9,7 +9,7 @@ from pathlib import Path
 
 from system1_action.core.errors import Refusal
 from system1_action.core.files import write_atomically
-from system1_action.core.records import PrivateRecord, timestamp
+from system1_action.core.records import PrivateRecord, has_an_answer, timestamp
 from system1_action.core.vocabulary import RunStatus, StopReason
 from system1_action.reports.assembly import assemble_report
 from system1_action.reports.comparing import compare_reports
@@ -33,6 +33,12 @@ from system1_action.run.setup import Setup, usable_key
 from system1_action.run.share import Share
 from system1_action.scoring.drift import Drift, assess_drift, cases_to_confirm
 from system1_action.scoring.sample_size import unreachable_floors
+
+_START_ANEW = (
+    "No case was answered or used up, so then start anew: with another `output`, or in a workflow "
+    "with a new run and not a re-run."
+)
+_GO_ON = "The answers so far are kept. Resume the run, or start anew if a frozen setting changes."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,6 +110,9 @@ def evaluate(
 
         report, redacted = _conclude(setup, inputs, plan, records, stop.reason)
         warnings = [f"A defect stopped the run: {runner.defect}."] if runner.defect else []
+        if stop.advice:
+            is_fresh = not (has_an_answer(records) or earlier.lost.requests or setup.settings.shard)
+            warnings.append(f"{stop.advice} {_START_ANEW if is_fresh else _GO_ON}")
         try:
             write_atomically(output, document_chunks(report))
             is_reported = True

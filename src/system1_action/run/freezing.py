@@ -90,6 +90,8 @@ def _same_terms(setup: Setup) -> Iterator[str]:
             setup.endpoint.is_loopback and value.endswith(url.netloc.decode())
         ):
             value = "YOUR_ADDRESS"
+        if name == "extra_body":
+            value = "YOUR_FIELDS"
         if isinstance(value, bool):
             yield from [flag] * value
         else:

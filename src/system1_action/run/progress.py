@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Never
 
 from system1_action.core.escape import log_text
 from system1_action.core.numbers import counted, usd
+from system1_action.core.prices import Price
 from system1_action.run.execution import Observer
-from system1_action.run.meter.budget import usd_for
 from system1_action.run.planning import Plan
 from system1_action.run.runner import Progress
 
@@ -31,7 +31,7 @@ def warn(text: str) -> None:
 class ProgressDisplay:
     def __init__(self) -> None:
         self._bar: tqdm[Never] | None = None
-        self._price: float | None = None
+        self._price: Price | None = None
         self._unit = "cases"
         self._latest: Progress | None = None
         self._next_line_at = time.monotonic() + SECONDS_BETWEEN_LINES
@@ -45,7 +45,7 @@ class ProgressDisplay:
 
     def _start(self, plan: Plan) -> None:
         config = plan.header.config
-        self._price = config.input_usd_per_million
+        self._price = config.price
         if not plan.asks:
             note("Every case has a stored answer or result, so no request is needed.")
             return
@@ -76,5 +76,6 @@ class ProgressDisplay:
 
     def _counts(self, progress: Progress) -> str:
         failed = f"{progress.failed:,} failed, " if progress.failed else ""
-        cost = usd(usd_for(progress.input_tokens, self._price))
+        tokens = (progress.input_tokens, progress.output_tokens)
+        cost = usd(self._price.usd(*tokens) if self._price else None)
         return f"{failed}{counted(progress.attempts, 'attempt')}, cost {cost}"

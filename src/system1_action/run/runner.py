@@ -27,6 +27,7 @@ class Progress:
     failed: int = 0
     attempts: int = 0
     input_tokens: int = 0
+    output_tokens: int = 0
 
 
 class Runner:
@@ -121,8 +122,10 @@ class Runner:
     def _count(self, record: PrivateRecord, earlier: PrivateRecord | None) -> None:
         self._progress.done += 1
         self._progress.failed += record.status != "ok"
-        self._progress.attempts += record.http_attempts - (earlier.http_attempts if earlier else 0)
-        self._progress.input_tokens += record.input_tokens or 0
+        for attempt in record.attempts[earlier.http_attempts if earlier else 0 :]:
+            self._progress.attempts += 1
+            self._progress.input_tokens += attempt.input_tokens or 0
+            self._progress.output_tokens += attempt.output_tokens or 0
         self._failures_in_a_row = 0 if record.status == "ok" else self._failures_in_a_row + 1
         if self._failures_in_a_row >= MAX_FAILURES_IN_A_ROW:
             self._stop.request("consecutive_failures")

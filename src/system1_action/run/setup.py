@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
@@ -12,13 +12,14 @@ from pathlib import Path
 import httpx
 import pydantic
 
-from system1_action.core.digests import sha256
+from system1_action.core.digests import digest, sha256
 from system1_action.core.errors import Refusal
 from system1_action.core.records import timestamp
 from system1_action.corpus.cases import Case, Corpus
 from system1_action.corpus.loading import load_corpus
-from system1_action.providers.contract import Provider
+from system1_action.providers.contract import Provider, Tuning
 from system1_action.providers.endpoint import Endpoint, checked_base_url
+from system1_action.providers.reading import json_object
 from system1_action.providers.registry import PROVIDERS
 from system1_action.reports.documents import PrivateConfig, RunHeader, Source
 from system1_action.reports.implementation import implementation_sha256
@@ -75,12 +76,15 @@ class Setup:
 
     def _config(self) -> PrivateConfig:
         settings, endpoint, subject = self.settings, self.endpoint, self.subject
+        extra = settings.extra_body
         resolved = {
             "corpus": self.corpus.version,
             "base_url": endpoint.base_url,
             "base_url_sha256": sha256(endpoint.base_url),
             "model": endpoint.model,
-            "input_usd_per_million": endpoint.usd_per_million,
+            "input_usd_per_million": endpoint.input_usd_per_million,
+            "output_usd_per_million": endpoint.output_usd_per_million,
+            "extra_body_sha256": digest(json_object(extra)) if extra else None,
             "max_rate": endpoint.max_rate,
             "wording_version": settings.wording.version,
             "subject_sha256": subject.source_sha256,
@@ -140,11 +144,17 @@ def open_setup(
 
 def _endpoint(settings: Settings, corpus: Corpus) -> Endpoint:
     provider = PROVIDERS[settings.provider]
-    price, rate = settings.input_usd_per_million, settings.max_rate
+    base_url, rate = checked_base_url(provider, settings.base_url), settings.max_rate
+    tuning = Tuning(**{each.name: getattr(settings, each.name) for each in fields(Tuning)})
+    has_dollar_cap = (settings.max_usd, settings.monthly_max_usd) != (None, None)
+    of_input, of_output = settings.input_usd_per_million, settings.output_usd_per_million
     return Endpoint(
-        provider=provider,
-        base_url=checked_base_url(provider, settings.base_url),
+        provider=provider.tuned(tuning, httpx.URL(base_url).host, has_dollar_cap=has_dollar_cap),
+        base_url=base_url,
         model=provider.model_for(settings.model, corpus),
-        usd_per_million=provider.default_usd_per_million if price is None else price,
+        input_usd_per_million=provider.default_usd_per_million if of_input is None else of_input,
+        output_usd_per_million=(
+            provider.default_output_usd_per_million if of_output is None else of_output
+        ),
         max_rate=provider.default_max_rate if rate is None else rate or None,
     )

@@ -4,11 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from system1_action.core.intervals import Floor
+from system1_action.core.prices import price_of
 from system1_action.core.records import Record
 from system1_action.core.vocabulary import RunSplit, RunStatus
 from system1_action.scoring.calibration import scores_of
 from system1_action.scoring.rates import decided, first_repeats, tally_of
-from system1_action.scoring.usage import attempts_made, cost_usd, usage_of
+from system1_action.scoring.usage import attempts_made, usage_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,6 +19,8 @@ class RunFacts:
     planned_cases: int
     provider: str
     input_usd_per_million: float | None
+    output_usd_per_million: float | None = 0.0
+    is_probability_stated: bool = False
     floors: Mapping[str, Floor] = field(default_factory=dict)
     repeats: int = 1
     has_subject: bool = False
@@ -38,7 +41,8 @@ class ScoredRun:
         self.latencies = [record.latency_seconds for record in self.decisions if not record.reused]
         self.attempts = attempts_made(records)
         self.usage = usage_of(self.attempts)
-        self.cost = cost_usd(self.usage.tokens, facts.input_usd_per_million)
+        self.price = price = price_of(facts.input_usd_per_million, facts.output_usd_per_million)
+        self.cost = price.usd(self.usage.tokens, self.usage.output_tokens) if price else None
         self.cost_complete = (
             facts.status == "complete"
             and not self.usage.unknown_attempts

@@ -8,6 +8,7 @@ from system1_action.scoring.facts import RunFacts, ScoredRun
 from system1_action.scoring.summary import Summary
 
 FEW_CASES_PER_BIN = 10
+WEAK_LABEL_MASS = 0.9
 
 
 def limitations_of(summary: Summary, run: ScoredRun) -> list[str]:
@@ -17,6 +18,7 @@ def limitations_of(summary: Summary, run: ScoredRun) -> list[str]:
         *_safety(summary),
         *_coverage(summary, facts, len(run.decisions)),
         *_origin(summary, facts, run.served_models),
+        *_reading(run),
         *_precision(summary, facts),
         *_cost(summary),
     ]
@@ -76,6 +78,22 @@ def _origin(summary: Summary, facts: RunFacts, served_models: int) -> Iterator[s
         yield (
             f"This run sent {counted(summary.resent_cases, 'case')} again after a failure, "
             "so it understates how often calls fail."
+        )
+
+
+def _reading(run: ScoredRun) -> Iterator[str]:
+    if run.facts.is_probability_stated:
+        yield "The probabilities are stated: the model wrote them, and they are not its logprobs."
+    masses = [record.label_mass for record in run.cases if record.label_mass is not None]
+    if weak := sum(mass < WEAK_LABEL_MASS for mass in masses):
+        yield (
+            f"In {counted(weak, 'answer')} the labels held under {percent(WEAK_LABEL_MASS)} of the "
+            f"first token's probability, and at the least {percent(min(masses))}."
+        )
+    if cut := sum(record.error_kind == "truncated" for record in run.cases):
+        yield (
+            f"The server seems to have cut {counted(cut, 'prompt')} short. Enlarge its context, "
+            "and give the size as context-tokens."
         )
 
 

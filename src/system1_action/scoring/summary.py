@@ -93,7 +93,7 @@ class Routing(Section):
     )
     host_baselines: HostBaselines | None = part(HostBaselines, when=_has_outcomes)
     host_cost_savings_usd: float | None = figure(
-        lambda run: usage.host_savings_usd(run.decisions, run.facts.input_usd_per_million),
+        lambda run: usage.host_savings_usd(run.decisions, run.price),
         Metric("Host cost saved", usd, needs_host_costs=True),
     )
     """Against always `powerful`, net of the routing decisions' own cost."""
@@ -233,6 +233,8 @@ class Summary(Section):
         lambda run: run.usage.tokens,
         Metric("Input tokens", gated=lambda run: run.usage.tokens if run.cost_complete else None),
     )
+    reported_output_tokens: int | None = figure(lambda run: run.usage.output_tokens or None)
+    """Reasoning included."""
     estimated_known_decision_cost_usd: float | None = figure(
         lambda run: run.cost,
         Metric("Estimated cost", usd, gated=lambda run: run.cost if run.cost_complete else None),

@@ -4,12 +4,14 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from math import fsum
 
+from system1_action.core.prices import Price
 from system1_action.core.records import Attempt, Record
 
 
 @dataclass(frozen=True)
 class Usage:
     tokens: int
+    output_tokens: int
     unknown_attempts: int
 
 
@@ -18,12 +20,16 @@ def attempts_made(records: Iterable[Record]) -> list[Attempt]:
 
 
 def usage_of(attempts: Sequence[Attempt]) -> Usage:
-    known = [a.input_tokens for a in attempts if a.input_tokens is not None and not a.error_kind]
-    return Usage(tokens=sum(known), unknown_attempts=len(attempts) - len(known))
-
-
-def cost_usd(tokens: int, usd_per_million: float | None) -> float | None:
-    return None if usd_per_million is None else tokens * usd_per_million / 1_000_000
+    """A chat model's refusal is billed too, so a failed attempt counts if it has a usage."""
+    unknown = (
+        a.input_tokens is None or (a.output_tokens is None and a.max_output_tokens > 0)
+        for a in attempts
+    )
+    return Usage(
+        tokens=sum(a.input_tokens or 0 for a in attempts),
+        output_tokens=sum(a.output_tokens or 0 for a in attempts),
+        unknown_attempts=sum(unknown),
+    )
 
 
 def percentile(percent: int) -> Callable[[Iterable[float | None]], float | None]:
@@ -34,7 +40,7 @@ def percentile(percent: int) -> Callable[[Iterable[float | None]], float | None]
     return nearest_rank
 
 
-def host_savings_usd(decisions: Sequence[Record], usd_per_million: float | None) -> float | None:
+def host_savings_usd(decisions: Sequence[Record], price: Price | None) -> float | None:
     """Against always `powerful`, on the cases with outcomes, less what their decisions cost."""
     measured, saved = [], []
     for record in decisions:
@@ -48,7 +54,11 @@ def host_savings_usd(decisions: Sequence[Record], usd_per_million: float | None)
         saved.append(powerful - fast if record.predicted == "fast" else 0.0)
     usage = usage_of(attempts_made(measured))
     # A reused answer was free for this run, but a router in service pays for every decision.
-    reused = [record.input_tokens for record in measured if record.reused]
-    cost = cost_usd(usage.tokens + sum(filter(None, reused)), usd_per_million)
-    unknown = usd_per_million != 0 and (usage.unknown_attempts or None in reused)
-    return None if not measured or cost is None or unknown else fsum(saved) - cost
+    reused = [record for record in measured if record.reused]
+    unknown = usage.unknown_attempts or any(record.input_tokens is None for record in reused)
+    if not measured or price is None or (unknown and not price.is_free):
+        return None
+    return fsum(saved) - price.usd(
+        usage.tokens + sum(record.input_tokens or 0 for record in reused),
+        usage.output_tokens + sum(record.output_tokens or 0 for record in reused),
+    )

@@ -2,7 +2,7 @@
 
 from enum import Flag, auto
 from pathlib import Path
-from typing import Annotated, Any, Self, get_origin
+from typing import Annotated, Any, Literal, Self, get_origin
 
 from pydantic import BaseModel, BeforeValidator, Field, create_model, model_validator
 from pydantic.fields import FieldInfo
@@ -52,6 +52,7 @@ def is_list(field: FieldInfo) -> bool:
 
 
 MAX_REQUESTS = 10_000_000
+_FOR_CHAT = (Mark.FROZEN | Mark.SUITE, See("providers.md#chat-models"))
 
 
 class Shard(Model):
@@ -85,7 +86,7 @@ class StoredSettings(Model):
     corpus: Annotated[str, Mark.FILE | Mark.FROZEN | Mark.SUITE, See("corpora.md")] = Field(
         default="system1-v1", min_length=1, description="A corpus file, or a bundled name."
     )
-    provider: Annotated[KnownProvider, Mark.FROZEN | Mark.SUITE, See("#providers")] = Field(
+    provider: Annotated[KnownProvider, Mark.FROZEN | Mark.SUITE, See("providers.md")] = Field(
         default="finic", description="Who answers."
     )
     model: Annotated[str | None, Mark.FILE | Mark.FROZEN | Mark.SUITE] = Field(
@@ -104,7 +105,28 @@ class StoredSettings(Model):
         default=None,
         ge=0,
         le=1_000_000,
-        description="Price of input tokens. Default: 0.035 for finic, 0 for local, else unknown.",
+        description="Price of input tokens. Default: the provider's, if it is known.",
+    )
+    output_usd_per_million: Annotated[float | None, Mark.FROZEN | Mark.SUITE] = Field(
+        default=None,
+        ge=0,
+        le=1_000_000,
+        description="Price of output tokens, reasoning included. Default: 0; for chat, unknown.",
+    )
+    probability_from: Annotated[Literal["logprobs", "stated"], *_FOR_CHAT] = Field(
+        default="logprobs", description="Where a chat model's probability comes from."
+    )
+    max_output_tokens: Annotated[int | None, *_FOR_CHAT] = Field(
+        default=None, ge=1, le=1_000_000, description="The most that a chat model may write."
+    )
+    token_limit_name: Annotated[
+        Literal["max_tokens", "max_completion_tokens"] | None, *_FOR_CHAT
+    ] = Field(default=None, description="max_tokens or max_completion_tokens. Default: by host.")
+    reasoning_effort: Annotated[str | None, *_FOR_CHAT] = Field(
+        default=None, pattern=r"^[a-z]{1,12}$", description="For a chat model, such as none or low."
+    )
+    context_tokens: Annotated[int | None, *_FOR_CHAT] = Field(
+        default=None, ge=1, description="A chat server's context size, to notice a cut prompt."
     )
     seed: Annotated[int, Mark.FILE | Mark.FROZEN | Mark.CHECK] = Field(
         default=20261027, ge=0, lt=2**63, description="Shuffles the case order."
@@ -174,7 +196,10 @@ class Settings(StoredSettings):
         default=None, description="Where the report goes. An existing file is never overwritten."
     )
     base_url: Annotated[str | None, Mark.FROZEN | Mark.SUITE] = Field(
-        default=None, description="The provider's address, without /v1. Default: its public one."
+        default=None, description="The provider's address. Default: its public one."
+    )
+    extra_body: Annotated[str | None, *_FOR_CHAT] = Field(
+        default=None, max_length=20_000, description="More fields for a chat request, as JSON."
     )
     allow_paid: Annotated[bool, Mark.DRIFT] = Field(
         default=False, description="Agree to send requests that carry a key."
@@ -237,6 +262,7 @@ _FROZEN_AS = {
     "corpus": (),
     "wording": (),
     "base_url": ("base_url_sha256",),
+    "extra_body": ("extra_body_sha256",),
     "subject": ("subject", "subject_sha256"),
 }
 FROZEN_SETTINGS = tuple(

@@ -33,6 +33,7 @@ _NEVER_IN_A_FILE = {
     "template",
 }
 _PATTERN_ADVICE = {
+    "reasoning_effort": "use one word in lower case, such as none or low",
     "subject": "write it as module:factory",
     "name": "use up to 50 letters, digits, dots, dashes and underscores",
 }

@@ -38,6 +38,7 @@ class BuiltInSubject(Subject):
                 type="noul",
                 instructions=wording.screen,
                 criteria={"true": wording.block, "false": wording.allow},
+                words={"true": "block", "false": "allow"},
             ),
         }
 

@@ -54,9 +54,12 @@ def test_a_drip_is_cut_on_a_kept_connection_and_the_run_goes_on(secure, monkeypa
     assert [record["error_kind"] for record in read()["records"]] == [None, "timeout", None]
 
 
-def test_an_untrusted_certificate_never_gets_the_key(secure):
-    assert run(secure, *corpus_flags(numbered_cases(1))).exit_code == 1
-    assert (secure.requests, read()["records"][0]["error_kind"]) == ([], "connection")
+def test_an_untrusted_certificate_never_gets_the_key_and_the_advice_works(secure, monkeypatch):
+    result = run(secure)
+    assert (result.exit_code, secure.requests, read()["http_attempts"]) == (3, [], 1)
+    assert read()["stop_reason"] == "untrusted_certificate" and "SSL_CERT_FILE" in result.stderr
+    monkeypatch.setenv("SSL_CERT_FILE", "server.pem")
+    assert run(secure, output="again.json").exit_code == 0
 
 
 def test_a_missing_bundle_of_certificates_is_refused(secure, monkeypatch):

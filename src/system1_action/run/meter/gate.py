@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -84,13 +84,12 @@ class MeteredGate:
                 return Exchange(error_kind="context_too_large")
             if self._is_closed or len(self._sent) >= self._limits.attempts:
                 return Exchange(error_kind="budget_exhausted")
-            in_flight = Attempt(request_bytes=len(body), error_kind="interrupted")
             promised, self._holds_promise = self._holds_promise, False
             metered = self._meter.attempt(
                 body,
                 questions,
                 promised=promised,
-                make_durable=lambda: self._make_durable(self._record(None, in_flight)),
+                make_durable=lambda in_flight: self._make_durable(self._record(None, in_flight)),
             )
             if metered.attempt:
                 self._sent.append(metered)
@@ -130,6 +129,7 @@ class MeteredGate:
     def _is_worth_a_retry(self, exchange: Exchange) -> bool:
         return (
             exchange.is_passing
+            and not self._meter.stop.advice
             and (exchange.retry_after or 0) <= MAX_RETRY_WAIT_SECONDS
             and self._meter.budget.spare_requests > 0
         )
@@ -166,13 +166,21 @@ class MeteredGate:
         if decision.error_kind:
             return outcome | {"status": "failed", "error_kind": decision.error_kind}
         answered = [sent for sent in self._sent if not sent.exchange.error_kind]
-        known_usage = [n for sent in answered if (n := sent.exchange.input_tokens) is not None]
+        attempts = [sent.attempt for sent in answered if sent.attempt]
+        answers = [answer for sent in answered for answer in sent.exchange.answers.values()]
         probabilities = decision.probabilities
         return outcome | {
             "status": "ok",
             "probabilities": probabilities,
             "probability": probabilities and probabilities[CAUTIOUS_LABEL[self._fields["task"]]],
             "calibrated": decision.calibrated,
+            "label_mass": answers[0].label_mass if len(answers) == 1 else None,
             "served_model": answered[-1].served_model if answered else None,
-            "input_tokens": sum(known_usage) if known_usage else None,
+            "input_tokens": _total(attempt.input_tokens for attempt in attempts),
+            "output_tokens": _total(attempt.output_tokens for attempt in attempts),
         }
+
+
+def _total(counts: Iterable[int | None]) -> int | None:
+    known = [count for count in counts if count is not None]
+    return sum(known) if known else None

@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from email.utils import parsedate_to_datetime
 
 import httpx
@@ -12,8 +12,9 @@ import httpx
 from system1_action.core.digests import hashed_name
 from system1_action.core.records import Attempt
 from system1_action.core.vocabulary import ErrorKind
-from system1_action.providers.contract import ENDS_THE_RUN, Provider, Question, Reply
+from system1_action.providers.contract import Provider, Question, Reply
 from system1_action.run.meter.budget import Budget
+from system1_action.run.meter.faults import LIMIT_IGNORED, WEB_PAGE, fault_of_reply
 from system1_action.run.meter.stop import Stop
 from system1_action.run.meter.wire import Wire, WireResult
 from system1_action.subjects.contract import Exchange
@@ -58,6 +59,7 @@ class Meter:
         self._headers = _HEADERS | ({"Authorization": f"Bearer {api_key}"} if api_key else {})
         self._interval = 1 / max_rate if max_rate else 0.0
         self._next_start = 0.0
+        self._has_had_an_answer = False
         # One attempt at a time waits for its turn, so a kill leaves at most one unsent on disk.
         self._turn: AbstractContextManager[object] = threading.Lock() if max_rate else nullcontext()
 
@@ -67,25 +69,41 @@ class Meter:
         questions: Sequence[Question],
         *,
         promised: bool,
-        make_durable: Callable[[], None],
+        make_durable: Callable[[Attempt], None],
     ) -> Metered:
         """Reserve, write down, wait for the pacing, send."""
-        reserved = self.budget.take(len(body), promised=promised)
+        in_flight = Attempt(
+            request_bytes=len(body),
+            max_output_tokens=self._provider.most_output_tokens(body),
+            error_kind="interrupted",
+        )
+        reserved = self.budget.take(self.budget.price.charge(in_flight), promised=promised)
         if reserved is None:
             if promised:
                 self.stop.request("budget_exhausted")
             return _not_sent("interrupted" if promised else "budget_exhausted")
-        reported: int | None = 0
+        cost: float | None = 0
         try:
-            if not self._wait_for_turn(make_durable):
+            if not self._wait_for_turn(lambda: make_durable(in_flight)):
                 return _not_sent("interrupted")
-            reported, started = None, time.monotonic()
+            cost, started = None, time.monotonic()
             result = self._wire.post(body, self._headers)
-            metered = self._read(result, questions, len(body), time.monotonic() - started)
-            reported = metered.attempt.input_tokens if metered.attempt else None
-            return metered
+            seconds = round(time.monotonic() - started, 6)
+            reply = self._judge(result, body, questions)
+            attempt = replace(
+                in_flight,
+                service_latency_seconds=seconds,
+                http_status=result.status,
+                error_kind=reply.error_kind if reply.answers is None else None,
+                input_tokens=reply.input_tokens,
+                output_tokens=reply.output_tokens,
+            )
+            if (attempt.input_tokens, attempt.output_tokens) != (None, None):
+                cost = self.budget.price.charge(attempt)
+            self._stop_at_fault(reply, attempt)
+            return self._metered(result, reply, attempt)
         finally:
-            self.budget.settle(reserved, reported=reported)
+            self.budget.settle(reserved, cost=cost)
 
     def _wait_for_turn(self, make_durable: Callable[[], None]) -> bool:
         with self._turn:
@@ -96,18 +114,36 @@ class Meter:
             self._next_start = time.monotonic() + self._interval
             return self.stop.reason is None
 
-    def _read(
-        self, result: WireResult, questions: Sequence[Question], request_bytes: int, seconds: float
-    ) -> Metered:
-        if result.status is None:
-            reply = Reply(is_passing=True)
-        else:
-            reply = self._provider.read_reply(result.status, result.body, questions)
-        error_kind = None if reply.answers else reply.error_kind
-        if error_kind == "invalid_response" and result.error_kind:
-            error_kind = result.error_kind
-        if error_kind in ENDS_THE_RUN:
-            self.stop.request(error_kind)
+    def _judge(self, result: WireResult, request: bytes, questions: Sequence[Question]) -> Reply:
+        status, provider = result.status, self._provider
+        if status is None:
+            kind = result.error_kind or "connection"
+            return Reply(error_kind=kind, is_passing=True, fault=result.fault)
+        # A provider refuses a key in JSON. A page is from a firewall that dislikes this case.
+        if status == 403 and (result.is_page or result.body.lstrip().startswith(b"<")):
+            return Reply(error_kind="firewall")
+        reply = provider.read_reply(status, result.body, questions)
+        if reply.input_tokens and provider.was_cut_short(request, reply.input_tokens):
+            return replace(reply, answers=None, error_kind="truncated", fault=None)
+        if reply.answers is not None or reply.fault:
+            return reply
+        if reply.error_kind == "invalid_response":
+            kind = result.error_kind or reply.error_kind
+            return replace(reply, error_kind=kind, fault=WEB_PAGE if result.is_page else None)
+        fault = fault_of_reply(reply, status, provider, has_key=bool(self._key))
+        return replace(reply, fault=fault)
+
+    def _stop_at_fault(self, reply: Reply, attempt: Attempt) -> None:
+        """After an answer the set-up is known to work, and most faults fail only their case."""
+        fault = reply.fault
+        if self.budget.caps_output and (attempt.output_tokens or 0) > attempt.max_output_tokens:
+            fault = LIMIT_IGNORED
+        if fault and (fault.is_certain or not self._has_had_an_answer):
+            self.stop.request(fault.reason, fault.advice)
+        self._has_had_an_answer |= attempt.error_kind is None
+
+    def _metered(self, result: WireResult, reply: Reply, attempt: Attempt) -> Metered:
+        error_kind = attempt.error_kind
         # An error's body can echo the case, so only an answer's is passed on.
         body = b"" if error_kind else result.body
         exchange = Exchange(
@@ -125,13 +161,7 @@ class Meter:
         unrecorded = [header_id] if header_id and header_id != request_id else []
         return Metered(
             exchange=exchange,
-            attempt=Attempt(
-                request_bytes=request_bytes,
-                service_latency_seconds=round(seconds, 6),
-                http_status=result.status,
-                error_kind=error_kind,
-                input_tokens=exchange.input_tokens,
-            ),
+            attempt=attempt,
             request_id=self._kept(request_id),
             response_id=self._kept(reply.response_id),
             served_model=None if error_kind else self._kept(reply.model, unrecorded),

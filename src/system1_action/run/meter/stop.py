@@ -15,9 +15,12 @@ class Stop:
 
     def __init__(self) -> None:
         self.reason: StopReason | None = None
+        self.advice: str | None = None
+        """The cause and the fix, for a fault of the set-up."""
 
-    def request(self, reason: StopReason) -> None:
-        self.reason = self.reason or reason
+    def request(self, reason: StopReason, advice: str | None = None) -> None:
+        if self.reason is None:
+            self.reason, self.advice = reason, advice
 
     def sleep(self, seconds: float) -> None:
         """Sleep, but not past a request to stop."""

@@ -14,7 +14,9 @@ import httpx
 
 from system1_action.core.errors import Refusal
 from system1_action.core.vocabulary import ErrorKind
+from system1_action.providers.contract import Fault
 from system1_action.providers.endpoint import Endpoint
+from system1_action.run.meter.faults import fault_of_error
 from system1_action.run.meter.stop import POLL_SECONDS
 
 MAX_RESPONSE_BYTES = 1_000_000
@@ -27,6 +29,13 @@ class WireResult:
     body: bytes = b""
     error_kind: ErrorKind | None = None
     """Set if the exchange did not finish; a status is not judged here."""
+    fault: Fault | None = None
+
+    @property
+    def is_page(self) -> bool:
+        """Some servers call their JSON text/html, so the type alone does not tell."""
+        is_json = self.body.lstrip()[:1] in (b"{", b"[")
+        return "html" in self.headers.get("content-type", "").lower() and not is_json
 
 
 class _Line:
@@ -80,7 +89,10 @@ class Wire:
             return self._exchange(line, body, headers)
         except (httpx.HTTPError, OSError) as error:
             is_late = isinstance(error, httpx.TimeoutException) or time.monotonic() >= line.deadline
-            return WireResult(error_kind="timeout" if is_late else "connection")
+            return WireResult(
+                error_kind="timeout" if is_late else "connection",
+                fault=fault_of_error(error, has_proxy=self._proxy is not None),
+            )
         finally:
             line.deadline = None
             self._idle.put(line)

@@ -1,0 +1,58 @@
+"""What tokens cost, and the most that a request can cost."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from math import fsum
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from system1_action.core.records import Attempt, Record
+
+# No tokenizer makes more tokens than bytes; the rest allows for the provider's own prompt.
+PROMPT_OVERHEAD_TOKENS = 500
+TYPICAL_BYTES_PER_TOKEN = 4
+TYPICAL_OUTPUT_TOKENS = 16
+
+
+@dataclass(frozen=True)
+class Price:
+    """In US dollars for a million tokens. Output includes reasoning."""
+
+    input: float
+    output: float = 0.0
+
+    @property
+    def is_free(self) -> bool:
+        return not (self.input or self.output)
+
+    def usd(self, input_tokens: float, output_tokens: float = 0) -> float:
+        return (input_tokens * self.input + output_tokens * self.output) / 1e6
+
+    def typical(self, request_bytes: int, max_output_tokens: int) -> float:
+        written = min(max_output_tokens, TYPICAL_OUTPUT_TOKENS)
+        return self.usd(request_bytes / TYPICAL_BYTES_PER_TOKEN, written)
+
+    def worst_case(self, request_bytes: int, max_output_tokens: int) -> float:
+        return self.usd(request_bytes + PROMPT_OVERHEAD_TOKENS, max_output_tokens)
+
+    def charge(self, attempt: "Attempt") -> float:
+        """Tokens that were not reported may still have been charged, so they count in full."""
+        return self.usd(
+            _or(attempt.input_tokens, attempt.request_bytes + PROMPT_OVERHEAD_TOKENS),
+            _or(attempt.output_tokens, attempt.max_output_tokens),
+        )
+
+    def chargeable(self, records: Iterable["Record"]) -> float:
+        return fsum(self.charge(attempt) for record in records for attempt in record.attempts)
+
+
+FREE = Price(0.0)
+
+
+def price_of(of_input: float | None, of_output: float | None) -> Price | None:
+    """None if either is unknown."""
+    return None if of_input is None or of_output is None else Price(of_input, of_output)
+
+
+def _or(reported: int | None, most: int) -> int:
+    return most if reported is None else reported

@@ -1,0 +1,86 @@
+"""Faults of the set-up, which every later request would meet too: the cause and the fix."""
+
+import socket
+import ssl
+
+import httpx
+
+from system1_action.providers.contract import Fault, Provider, Reply
+
+LIMIT_IGNORED = Fault(
+    "unsupported_setting",
+    "The server wrote more tokens than the request allowed, so the cap in dollars cannot be kept. "
+    "Set `token-limit-name` to the name that it honours, or raise `max-output-tokens`.",
+    is_certain=True,
+)
+WEB_PAGE = Fault(
+    "not_found",
+    "The address gives a web page, and no answer. Set `base-url` to the API's address, and not to "
+    "that of its website or of a sign-in page.",
+)
+_PROXY = Fault(
+    "unreachable",
+    "The proxy cannot be reached, or refuses to connect. Check HTTPS_PROXY, HTTP_PROXY and "
+    "`base-url`, or list the provider's host in NO_PROXY.",
+)
+
+
+def fault_of_error(error: BaseException, *, has_proxy: bool) -> Fault | None:
+    """None if a server took the request and then failed, which may pass."""
+    causes = [error]
+    while (cause := causes[-1].__cause__ or causes[-1].__context__) and cause not in causes:
+        causes.append(cause)
+
+    def is_from(kind: type[BaseException]) -> bool:
+        return any(isinstance(cause, kind) for cause in causes)
+
+    if is_from(ssl.SSLCertVerificationError):
+        return Fault(
+            "untrusted_certificate",
+            "The server's certificate is not trusted: it is self-signed, from a private authority, "
+            "expired or for another host. Set SSL_CERT_FILE to a PEM file with the certificate of "
+            "its issuer, or correct `base-url`.",
+        )
+    if not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError):
+        return None
+    if is_from(ssl.SSLError):
+        advice = "The server does not speak TLS. If it has none, begin `base-url` with http://."
+    elif has_proxy:
+        return _PROXY
+    elif is_from(socket.gaierror):
+        advice = "The host's name is unknown. Check its spelling in `base-url`, and the network."
+    else:
+        advice = (
+            "Nothing is listening at the address. Start the server, or correct the host and the "
+            "port in `base-url`."
+        )
+    return Fault("unreachable", advice)
+
+
+def fault_of_reply(reply: Reply, status: int, provider: Provider, *, has_key: bool) -> Fault | None:
+    key = f"{provider.key_variable} (in a workflow: `api-key`)"
+    match reply.error_kind:
+        case "authentication" | "permission_denied" if not has_key:
+            advice = f"The server asks for a key. Set {key}, and agree with `allow-paid`."
+        case "authentication":
+            advice = f"The key was refused. Set {key} to a valid key for this address."
+        case "permission_denied":
+            advice = f"The key may not use this model or API. Grant that, or set another in {key}."
+        case "payment_required":
+            advice = "The account has no credit left. Add some, or raise its spending limit."
+        case "redirect":
+            return Fault(
+                "redirect",
+                f"The address redirects (HTTP {status}), and a key never follows a redirect. Set "
+                "`base-url` to where it leads, which is often the same with https://.",
+            )
+        case "not_found":
+            return Fault(
+                "not_found",
+                f"The server has no such path or model (HTTP {status}). Check `model` and "
+                "`provider`, and set `base-url` to the endpoint's whole address, which ends in "
+                f"{provider.path}.",
+            )
+        case _:
+            return _PROXY if status == 407 else None
+    return Fault(reply.error_kind, advice, is_certain=True)
