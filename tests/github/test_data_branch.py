@@ -5,7 +5,7 @@ import pytest
 from support.fake_github import Symlink
 from system1_action.core.errors import Refusal
 from system1_action.github.contents import DataBranch, read_file
-from system1_action.github.errors import Conflict, NotFound
+from system1_action.github.errors import Conflict, GitHubError, NotFound
 
 
 def test_a_large_file_is_swapped_only_from_its_version(remote, repo):
@@ -48,6 +48,49 @@ def test_an_unusable_place_is_an_error_and_not_a_lost_race(remote, repo, connect
     remote.protected.add("data")
     with pytest.raises(Conflict):
         DataBranch(repo, "data").write("f", b"", replaces=None)
+
+
+def test_a_renamed_repository_is_followed(github, remote, repo):
+    github.rename(remote, "octo/renamed")
+    data = DataBranch(repo, "data")
+    assert data.write("f", b"1", replaces=None) and data.write(
+        "f", b"2", replaces=data.read("f")[1]
+    )
+    assert remote.files("data") == {"f": b"2"}
+
+
+@pytest.mark.parametrize("status", [200, 300, 302, 303, 304, 307, 308])
+def test_an_answer_that_stored_nothing_is_no_success(github, repo, status):
+    github.fail("error", "PUT", status=status)
+    with pytest.raises(GitHubError):
+        DataBranch(repo, "data").write("f", b"1", replaces=None)
+
+
+def test_a_write_is_not_followed_to_another_host(github, repo):
+    github.fail("redirect", "PUT")
+    with pytest.raises(GitHubError, match="new name"):
+        DataBranch(repo, "data").write("f", b"1", replaces=None)
+    assert github.calls == github.api_calls
+
+
+@pytest.mark.parametrize("reads_first", [True, False])
+def test_an_empty_repository_gets_a_default_branch_first(remote, repo, reads_first):
+    remote.branches.clear()
+    data = DataBranch(repo, "data")
+    assert not (reads_first and data.read("f"))
+    assert data.write("f", b"1", replaces=None)
+    assert remote.files("data") == {"f": b"1"} and [*remote.files()] == ["README.md"]
+
+
+@pytest.mark.parametrize("exists", [True, False])
+def test_a_rule_on_the_branch_is_named_at_once(remote, repo, pauses, exists):
+    data = DataBranch(repo, "data")
+    assert not exists or data.write("other", b"", replaces=None)
+    remote.protected.add("data")
+    with pytest.raises(Conflict, match=r"through a pull request\)\. Leave the branch out"):
+        data.write("f", b"1", replaces=None)
+    remote.protected.clear()
+    assert data.write("f", b"1", replaces=None) and not pauses
 
 
 @pytest.mark.parametrize("path", ["link", "linked/f", "d", "../f", "/d/f", "big"])

@@ -119,8 +119,7 @@ def download_members(
             for logger in map(logging.getLogger, ("httpx", "github.Requester")):
                 logger.addFilter(_drop)
                 quiet.callback(logger.removeFilter, _drop)
-            redirect = repo.get(f"/actions/artifacts/{artifact.id}/zip", needs=_READ)
-            return _download(redirect.headers.get("location", ""))
+            return _download(repo.location(f"/actions/artifacts/{artifact.id}/zip", needs=_READ))
 
     archive = repo.retry(fetch, on=_Interrupted)
     if artifact.digest not in (None, f"sha256:{sha256(archive)}"):

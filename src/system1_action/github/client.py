@@ -4,6 +4,7 @@ import json
 import re
 import time
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import cached_property, reduce
 from operator import getitem
 from typing import Any, Literal, NamedTuple, TypeVar
@@ -17,7 +18,9 @@ from pydantic import AliasPath, BaseModel, Field, TypeAdapter
 
 from system1_action.core.errors import Refusal
 from system1_action.github.errors import (
+    BrokenRule,
     Conflict,
+    EmptyRepository,
     Forbidden,
     GitHubError,
     NotFound,
@@ -28,6 +31,8 @@ from system1_action.github.errors import (
 
 ATTEMPTS = 5
 MAX_PAGES = 100
+MAX_REDIRECTS = 3
+PATIENT_SECONDS = 900
 TIMEOUT_SECONDS = 30
 _PLAIN_WORDS = r"([A-Za-z]{1,20}[,.]? ){0,30}[A-Za-z]{1,20}\.?"
 _JSON = "application/vnd.github+json"
@@ -90,10 +95,12 @@ class Repository:
         self.owner = name.partition("/")[0]
         self._sleep = sleep
         self._wait_left = max_wait_seconds
+        self._is_patient = False
+        self._api_url = api_url.rstrip("/")
         # PyGithub's own retries repeat writes, and its objects fetch missing fields unasked.
         self._requester = Github(
             auth=Auth.Token(token.strip()),
-            base_url=api_url.rstrip("/"),
+            base_url=self._api_url,
             timeout=TIMEOUT_SECONDS,
             retry=None,
             lazy=True,
@@ -119,6 +126,11 @@ class Repository:
         """Read `path`, below the repository. `needs` is the permission to name on a 403."""
         url = _url(self.name, path)
         return self._call("GET", url, needs, query=query, accept=accept, repeatable=True)
+
+    def location(self, path: str, *, needs: str) -> str:
+        """The address on another host to which `path` leads."""
+        answer = self._call("GET", _url(self.name, path), needs, repeatable=True, leads_away=True)
+        return answer.headers.get("location", "")
 
     def pages(
         self, path: str, *, needs: str, query: Fields = None, repository: str | None = None
@@ -154,14 +166,25 @@ class Repository:
     ) -> T:
         """Run `step` again after these errors, so a step that writes must look first."""
         return tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type(on),
+            retry=tenacity.retry_if_exception_type(on)
+            & tenacity.retry_if_not_exception_type(BrokenRule),
             wait=_pause_before_retry,
             stop=lambda state: (
-                state.attempt_number >= ATTEMPTS or state.upcoming_sleep > self._wait_left
+                (state.attempt_number >= ATTEMPTS and not self._is_patient)
+                or state.upcoming_sleep > self._wait_left
             ),
             sleep=self._pause,
             reraise=True,
         )(step)
+
+    @contextmanager
+    def patiently(self) -> Iterator[None]:
+        """For what has been paid for: any number of tries, with pauses of their own."""
+        usual, self._wait_left, self._is_patient = self._wait_left, PATIENT_SECONDS, True
+        try:
+            yield
+        finally:
+            self._wait_left, self._is_patient = usual, False
 
     def _pause(self, seconds: float) -> None:
         self._wait_left -= seconds
@@ -177,11 +200,12 @@ class Repository:
         query: Fields = None,
         body: Fields = None,
         accept: str = _JSON,
+        leads_away: bool = False,
     ) -> Answer:
         call = f"{method} {urlsplit(url).path}"
         no_answer = Unavailable if repeatable else Unconfirmed
 
-        def attempt() -> Answer:
+        def attempt(url: str = url, query: Fields = query, redirects: int = 0) -> Answer:
             try:
                 status, headers, text = self._requester.requestJson(
                     method, url, dict(query or {}), {"Accept": accept}, body
@@ -189,13 +213,19 @@ class Repository:
             except requests.RequestException:
                 raise no_answer(f"GitHub did not answer {call}. Try again later.") from None
             except (AssertionError, RuntimeError):  # how PyGithub declines a redirect
-                raise GitHubError(f"{call} was redirected. Check the API address.") from None
+                raise _redirected(call) from None
             if status >= 500:
                 raise no_answer(f"GitHub answered {status} to {call}. Try again later.")
             answer = Answer(call, headers, text)
             if status >= 400:
                 raise _rejection(status, answer, needs)
-            return answer
+            if 200 <= status < 300 or (status == 302 and leads_away):
+                return answer
+            # A repository that was renamed or moved answers so, and has done nothing yet.
+            moved_to = headers.get("location", "") if status in (307, 308) else ""
+            if redirects == MAX_REDIRECTS or not moved_to.startswith(f"{self._api_url}/"):
+                raise _redirected(call)
+            return attempt(moved_to, None, redirects + 1)
 
         return self.retry(attempt, on=Unavailable if repeatable else RateLimited)
 
@@ -207,11 +237,18 @@ def _url(repository: str, path: str) -> str:
     return quote(f"/repos/{repository}{path}")
 
 
+def _redirected(call: str) -> GitHubError:
+    return GitHubError(
+        f"{call} was redirected to where it is not followed. Check the API address, and give a "
+        "repository that has moved by its new name."
+    )
+
+
 def _pause_before_retry(state: tenacity.RetryCallState) -> float:
     error = state.outcome.exception() if state.outcome else None
     if isinstance(error, RateLimited):
         return error.seconds
-    return tenacity.wait_exponential_jitter(jitter=0.5)(state)
+    return tenacity.wait_exponential_jitter(max=60, jitter=0.5)(state)
 
 
 def _rejection(status: int, answer: Answer, needs: str) -> GitHubError:
@@ -226,6 +263,17 @@ def _rejection(status: int, answer: Answer, needs: str) -> GitHubError:
         return RateLimited(
             f"{problem} Its rate limit lifts in about {seconds:.0f} s.", seconds=seconds
         )
+    if re.search("rule violations|protected branch", reason, re.IGNORECASE):
+        rules = [
+            line.rstrip(".") for line in reason.splitlines() if re.fullmatch(_PLAIN_WORDS, line)
+        ]
+        return BrokenRule(
+            f"GitHub answered {status} to {answer.call}: a rule protects the branch "
+            f"({'. '.join(rules[:5]) or 'not named'}). Leave the branch out of that ruleset or "
+            "protection, or name another."
+        )
+    if "repository is empty" in reason.lower():
+        return EmptyRepository(f"{problem} Add a first commit.")
     if status == 401:
         return Forbidden(f"{problem} The token is wrong or has expired.")
     if status == 403:

@@ -11,7 +11,13 @@ from pydantic import Base64Bytes
 
 from system1_action.core.errors import Refusal
 from system1_action.github.client import Repository, Resource
-from system1_action.github.errors import Conflict, GitHubError, NotFound, Unconfirmed
+from system1_action.github.errors import (
+    Conflict,
+    EmptyRepository,
+    GitHubError,
+    NotFound,
+    Unconfirmed,
+)
 
 MAX_FILE_BYTES = 100_000_000
 """The most that GitHub's API serves."""
@@ -131,13 +137,18 @@ class DataBranch:
             raise Refusal(f"{branch!r} is not a plain branch name, such as `system1-data`.")
         self._repo = repo
         self._branch = branch
+        self._is_empty = False
 
     def read(self, path: str) -> tuple[bytes, str] | None:
         """The file's content and version, or None if it or the branch does not exist yet.
 
         A repository that the token cannot see raises `NotFound`, rather than look empty.
         """
-        if (file := read_trusted_file(self._repo, self._branch, path)) is None:
+        try:
+            file = read_trusted_file(self._repo, self._branch, path)
+        except EmptyRepository:
+            file, self._is_empty = None, True
+        if file is None:
             self._require_own_branch()
         return file
 
@@ -157,7 +168,12 @@ class DataBranch:
         def attempt() -> bool:
             nonlocal may_have_landed
             try:
+                if self._is_empty:
+                    self._begin_default_branch()
                 return self._store(path, b64encode(content).decode(), replaces)
+            except EmptyRepository as error:
+                self._is_empty = True
+                raise Conflict(str(error)) from None
             except (Conflict, Unconfirmed) as error:
                 may_have_landed |= isinstance(error, Unconfirmed)
                 stored, version = self.read(path) or (None, None)
@@ -176,13 +192,21 @@ class DataBranch:
                 "Keep data on a branch of its own, such as `system1-data`."
             )
 
+    def _begin_default_branch(self) -> None:
+        """The first branch becomes the default one, which ours must not be."""
+        readme = b64encode(f"The data is on the branch {self._branch}.\n".encode()).decode()
+        fields = {"message": "Add a README", "content": readme}
+        self._is_empty = False  # After a conflict, a rival has done it.
+        self._repo.write("PUT", "/contents/README.md", fields, needs=_WRITE)
+
     def _store(self, path: str, encoded: str, replaces: str | None) -> bool:
         message = f"Update {path}"
         fields = {"message": message, "content": encoded, "branch": self._branch}
         if replaces is not None:
             fields["sha"] = replaces
         with suppress(NotFound):
-            self._repo.write("PUT", f"/contents/{path}", fields, needs=_WRITE)
+            answer = self._repo.write("PUT", f"/contents/{path}", fields, needs=_WRITE)
+            answer.parse(str, "content", "sha")  # A proxy's own page may come with a 200.
             return True
         if replaces is not None:
             return False  # the branch was deleted since it was read

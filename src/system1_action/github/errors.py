@@ -17,6 +17,14 @@ class Conflict(GitHubError):
     """GitHub rejected a change: it exists already, someone was quicker, or it is not valid."""
 
 
+class BrokenRule(Conflict):
+    """A ruleset or a branch protection forbids the change, so another try is no use."""
+
+
+class EmptyRepository(GitHubError):
+    """It has no commit yet, and GitHub serves no git data until it has one."""
+
+
 class Unavailable(GitHubError):
     """A server error, a lost connection or a rate limit outlasted the retries."""
 

@@ -8,6 +8,7 @@ from .git import FILE, FOLDER, LINK
 from .routing import Rejected, Reply, found, route
 
 INLINE_LIMIT = 1024 * 1024
+RULE = "Changes must be made through a pull request."
 
 
 def _commit(repo, ref):
@@ -20,9 +21,9 @@ def _require(condition, message):
         raise Rejected(422, message)
 
 
-def _move(repo, branch, sha):
+def _move(repo, branch, sha, status=422):
     if branch in repo.protected:
-        raise Rejected(409, "Repository rule violations found")
+        raise Rejected(status, f"Repository rule violations found\n\n{RULE}\n\n")
     repo.move(branch, sha)
 
 
@@ -102,6 +103,8 @@ def get_blob(request, repo, sha):
 
 @route("POST", "/git/blobs", "contents")
 def create_blob(request, repo):
+    if not repo.branches:
+        raise Rejected(409, "Git Repository is empty.")
     body = request.body("content")
     decode = base64.b64decode if body.get("encoding") == "base64" else str.encode
     sha = repo.github.git.add_blob(decode(body["content"]))
@@ -140,6 +143,8 @@ def create_commit(request, repo):
 
 @route("GET", "/contents/(.*)", "contents")
 def get_content(request, repo, path):
+    if not repo.branches:
+        raise Rejected(404, "This repository is empty.")
     git, accept = repo.github.git, request.call.headers.get("accept", "")
     commit = _commit(repo, request.call.query.get("ref", repo.default_branch))
     mode, sha = git.find(commit, path)
@@ -167,14 +172,15 @@ def get_content(request, repo, path):
 def put_content(request, repo, path):
     body, git = request.body("message", "content"), repo.github.git
     branch = body.get("branch") or repo.default_branch
-    parent = found(repo.branches.get(branch))
-    _, current = git.find(parent, path)
+    is_first = not repo.branches and branch == repo.default_branch
+    parent = None if is_first else found(repo.branches.get(branch))
+    _, current = git.find(parent, path) if parent else (None, None)
     _require(current is None or "sha" in body, 'Invalid request.\n\n"sha" wasn\'t supplied.')
     if current and body["sha"] != current:  # for an absent file, GitHub ignores `sha`
         raise Rejected(409, f"{path} does not match {body['sha']}")
     files = {path: base64.b64decode(body["content"], validate=True)}
     sha = git.commit_files(parent, files, body["message"], repo.github.now())
-    _move(repo, branch, sha)
+    _move(repo, branch, sha, status=409)
     content = _content(repo, path, *git.find(sha, path))
     return Reply(
         200 if current else 201, {"content": content, "commit": payloads.commit(repo, sha)}

@@ -30,13 +30,14 @@ class Trap:
         return self.nth <= self.seen < self.nth + self.times
 
 
-def failure(kind, status, wait, message):
+def failure(kind, status, wait, message, elsewhere):
     """A `Trap.spring` for `FakeGitHub.fail`. A reply of None drops the connection."""
     limited = "You have exceeded a secondary rate limit."
     exhausted = {"x-ratelimit-remaining": "0", "x-ratelimit-reset": str(int(time.time()) + wait)}
     reply = {
         "error": Rejected(status or 502, message or "Server Error").reply,
         "drop": None,
+        "redirect": Rejected(status or 307, "Moved", {"Location": elsewhere}).reply,
         "rate-limit": Rejected(status or 403, "API rate limit exceeded", exhausted).reply,
         "retry-after": Rejected(status or 429, limited, {"Retry-After": str(wait)}).reply,
     }[kind.removeprefix("done-then-")]

@@ -8,7 +8,7 @@ import socketserver
 import threading
 from datetime import UTC, datetime, timedelta
 from http.server import BaseHTTPRequestHandler
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import parse_qsl, quote, unquote, urlencode, urlsplit
 
 from . import api_actions, api_git, api_threads  # noqa: F401 (importing registers the routes)
 from .faults import Trap, failure
@@ -29,6 +29,7 @@ class FakeGitHub:
 
     def __init__(self, *, enterprise=False):
         self.repositories = {}
+        self._former_names = {}
         self.git = GitObjects()
         self.calls = []
         self.signed = {}
@@ -69,6 +70,11 @@ class FakeGitHub:
         repo.push(default_branch, files or {"README.md": name})
         return repo
 
+    def rename(self, repo, name):
+        """The old name then answers a GET with 301 and any other call with 307."""
+        self._former_names[repo.name] = self.repositories[name] = self.repositories.pop(repo.name)
+        repo.name = name
+
     def token(self, *, login=BOT, repositories=None, **grants):
         """A token such as `token(contents="read")`. As in a workflow, naming one permission
         denies the rest; naming none grants all. Outside `repositories` (names; default all) it
@@ -94,10 +100,12 @@ class FakeGitHub:
         """From now on, fail the `nth` call whose path has the regex `path`, `times` in a row.
 
         `kind` is `error` (502, or `status`), `drop`, `done-then-error`, `done-then-drop`,
-        `rate-limit` (403 with a reset in `wait` seconds) or `retry-after` (429). `times` may be
-        `math.inf`. The storage host's paths begin with /blobs/. The result tells if it `.fired`.
+        `rate-limit` (403 with a reset in `wait` seconds), `retry-after` (429) or `redirect` (to the
+        storage host, whose paths begin with /blobs/). `times` may be `math.inf`. The result tells
+        if it `.fired`.
         """
-        self._traps.append(Trap(failure(kind, status, wait, message), method, path, nth, times))
+        spring = failure(kind, status, wait, message, self.storage_url)
+        self._traps.append(Trap(spring, method, path, nth, times))
         return self._traps[-1]
 
     def before(self, action, method=None, path="", *, nth=1, times=1):
@@ -155,6 +163,11 @@ class FakeGitHub:
                 return Reply(200, {"data": {"viewer": {"login": token.login}}})
             return Reply(200, {"errors": [{"message": "The fake knows only viewer.login"}]})
         match = re.fullmatch(r"/repos/([^/]+/[^/]+)(.*)", call.path)
+        if match and (moved := self._former_names.get(match[1])):
+            query = f"?{urlencode(call.query)}" if call.query else ""
+            location = f"{self.url}/repos/{moved.name}{quote(match[2])}{query}"
+            status = 301 if call.method == "GET" else 307
+            raise Rejected(status, "Moved Permanently", {"Location": location})
         repo = self.repositories.get(match[1]) if match else None
         if repo is None or (repo.private and not token.covers(repo)):
             raise Rejected(404)
