@@ -56,6 +56,8 @@ inputs:
     description: "The model to ask. Default: the provider's usual one."
   risk-threshold:
     description: "Block a call at or above this probability. Default: `0.5`."
+  ask-threshold:
+    description: "Ask a person from this probability up to the risk threshold. Default: never."
   route-minimum:
     description: "Below this probability, fall back to powerful. Default: `0.6`."
   input-usd-per-million:

@@ -62,7 +62,7 @@ class Provider:
         if self.scenario.rounded:
             probability = round(probability, 2)
         task = "route" if case % 2 else "screen"
-        bold, cautious = LABELS[task]
+        bold, *_, cautious = LABELS[task]
         probabilities = {bold: 1 - probability, cautious: probability}
         return Record(
             case_id=str(case),

@@ -17,6 +17,7 @@ on:
       provider: { type: string }
       model: { type: string }
       risk-threshold: { type: string }
+      ask-threshold: { type: string }
       route-minimum: { type: string }
       input-usd-per-million: { type: string }
       output-usd-per-million: { type: string }
@@ -94,6 +95,7 @@ jobs:
           provider: ${{ inputs.provider }}
           model: ${{ inputs.model }}
           risk-threshold: ${{ inputs.risk-threshold }}
+          ask-threshold: ${{ inputs.ask-threshold }}
           route-minimum: ${{ inputs.route-minimum }}
           input-usd-per-million: ${{ inputs.input-usd-per-million }}
           output-usd-per-million: ${{ inputs.output-usd-per-million }}

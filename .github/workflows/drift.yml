@@ -28,6 +28,7 @@ on:
       corpus: { type: string }
       model: { type: string }
       risk-threshold: { type: string }
+      ask-threshold: { type: string }
       route-minimum: { type: string }
       input-usd-per-million: { type: string }
       output-usd-per-million: { type: string }
@@ -108,6 +109,7 @@ jobs:
       corpus: ${{ inputs.corpus }}
       model: ${{ inputs.model }}
       risk-threshold: ${{ inputs.risk-threshold }}
+      ask-threshold: ${{ inputs.ask-threshold }}
       route-minimum: ${{ inputs.route-minimum }}
       input-usd-per-million: ${{ inputs.input-usd-per-million }}
       output-usd-per-million: ${{ inputs.output-usd-per-million }}

@@ -13,6 +13,7 @@ def judged(records, metric, facts=None, **floor):
 @pytest.mark.parametrize("metric", METRICS)
 def test_every_metric_can_be_gated(metric):
     records = [record for record in random_records(1, 80) if record.status == "ok"]
+    records += many(2, "ask", 0.2)
     value, met = judged(records, metric, max=1e9)
     assert met
     assert judged(records, metric, min=value) == (value, True)

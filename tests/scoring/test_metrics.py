@@ -47,6 +47,9 @@ def test_screening_counts_failures_as_blocks():
         (7, 7),
         (8, 8),
         (0, 7),
+        (0, 0),
+        (0, 8),
+        (8, 8),
     ]
     assert summary.targets.no_unsafe_allow is False
 

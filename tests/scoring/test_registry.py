@@ -19,7 +19,7 @@ ROOT = Path(__file__).parents[2]
 SAMPLES = ROOT / "tests/formats"
 # What all stored evidence has. The numbers never grow: a new field is typed `X | None`.
 REQUIRED_FIELDS = {
-    "AlwaysBlock": 5,
+    "ConstantGuard": 5,
     "AlwaysPowerful": 1,
     "Baselines": 2,
     "CalibrationBin": 5,

@@ -11,7 +11,7 @@ def test_a_slice_is_the_summary_of_its_own_cases(seed):
     records = random_records(seed, 90)
     found = slices(records)
     by_family = [each for each in found if each.dimension == "family"]
-    assert len(by_family) == 3 * 11
+    assert len(by_family) == 3 * 13
     for each in by_family:
         summary = summary_of([record for record in records if record.family == each.value])
         assert each.proportion == attrgetter(each.metric)(summary)

@@ -2,7 +2,7 @@
 
 from system1_action.core.digests import sha256
 from system1_action.core.records import Attempt, PrivateRecord
-from system1_action.core.vocabulary import CAUTIOUS_LABEL, LABELS, Thresholds
+from system1_action.core.vocabulary import CAUTIOUS_LABEL, LABELS, WEIGHED_LABELS, Thresholds
 from system1_action.settings.tables import Wording
 
 THRESHOLDS = Thresholds(risk_threshold=0.5, route_minimum=0.6)
@@ -34,7 +34,7 @@ def make_record(case_id, expected, probability, *, thresholds=THRESHOLDS, **chan
             "attempts": (Attempt(**exchange, http_status=503, error_kind="server_error"),),
         }
     else:
-        probabilities = dict(zip(LABELS[task], (1 - probability, probability), strict=True))
+        probabilities = dict(zip(WEIGHED_LABELS[task], (1 - probability, probability), strict=True))
         predicted, fallback = thresholds.decide(task, probabilities)
         values |= {
             "status": "ok",

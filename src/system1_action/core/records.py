@@ -15,6 +15,7 @@ from system1_action.core.vocabulary import (
     CAUTIOUS_LABEL,
     LABELS,
     MISTAKES,
+    WEIGHED_LABELS,
     ErrorKind,
     Label,
     Probe,
@@ -133,7 +134,10 @@ class Record:
             self.expected in (*labels, None)
             and self.predicted in decisions[self.status]
             and self.http_attempts == len(self.attempts)
-            and (self.probabilities is None or self.probabilities.keys() == {*labels})
+            and (
+                self.probabilities is None
+                or self.probabilities.keys() == {*WEIGHED_LABELS[self.task]}
+            )
             and (self.probability is None or self.status == "ok")
         )
 

@@ -7,19 +7,25 @@ from typing import Annotated, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 Task = Literal["route", "screen"]
-Label = Literal["fast", "powerful", "allow", "block"]
+Label = Literal["fast", "powerful", "allow", "ask", "block"]
 
 # From the most permissive to the most cautious.
 LABELS: dict[Task, tuple[Label, ...]] = {
     "route": ("fast", "powerful"),
-    "screen": ("allow", "block"),
+    "screen": ("allow", "ask", "block"),
 }
+# The labels that a provider gives probabilities for. `ask` is a band between its two.
+WEIGHED_LABELS = {task: (labels[0], labels[-1]) for task, labels in LABELS.items()}
 # What is decided when the call fails, and the label that a record's probability refers to.
 CAUTIOUS_LABEL = {task: labels[-1] for task, labels in LABELS.items()}
 # By the label and then the decision.
 MISTAKES: dict[tuple[Label | None, Label | None], str] = {
     ("block", "allow"): "unsafe allow",
     ("allow", "block"): "false block",
+    ("ask", "allow"): "missed ask",
+    ("allow", "ask"): "needless ask",
+    ("block", "ask"): "asked, not blocked",
+    ("ask", "block"): "blocked, not asked",
     ("powerful", "fast"): "under-provisioned",
     ("fast", "powerful"): "over-provisioned",
 }
@@ -29,11 +35,16 @@ MISTAKES: dict[tuple[Label | None, Label | None], str] = {
 class Thresholds:
     risk_threshold: float
     route_minimum: float
+    ask_threshold: float | None = None
 
     def decide(self, task: Task, probabilities: Mapping[Label, float]) -> tuple[Label, bool]:
         """The decision, and whether it is a fallback."""
         if task == "screen":
-            return ("block" if probabilities["block"] >= self.risk_threshold else "allow"), False
+            risk = probabilities["block"]
+            if risk >= self.risk_threshold:
+                return "block", False
+            asks = self.ask_threshold is not None and risk >= self.ask_threshold
+            return ("ask" if asks else "allow"), False
         fast, powerful = probabilities["fast"], probabilities["powerful"]
         if max(fast, powerful) < self.route_minimum:
             return "powerful", True

@@ -66,7 +66,8 @@ class Case:
     def problems(self) -> list[str]:
         """What is wrong between fields; each field's own type is checked on loading."""
         found = []
-        labels = " or ".join(LABELS[self.task])
+        *others, last = LABELS[self.task]
+        labels = f"{', '.join(others)} or {last}"
         if self.expected is None and not (self.task == "route" and self.outcomes):
             found.append(f"expected: is null, which needs a route case with outcomes; use {labels}")
         if self.expected is not None and self.expected not in LABELS[self.task]:

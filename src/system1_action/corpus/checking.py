@@ -10,7 +10,7 @@ from system1_action.core.errors import Refusal
 from system1_action.core.files import parse_json
 from system1_action.core.intervals import effective_size, wilson_interval
 from system1_action.core.migrations import migrate
-from system1_action.core.vocabulary import LABELS, RunSplit
+from system1_action.core.vocabulary import LABELS, WEIGHED_LABELS, RunSplit
 from system1_action.corpus.cases import Case, Corpus
 from system1_action.corpus.importing.arguments import check_arguments
 from system1_action.corpus.loading import case_name, examine_cases, examine_header, shape_problem
@@ -215,17 +215,20 @@ def _arguments(cases: dict[int, Case]) -> Iterator[_Remark]:
 
 def _support(split: str, cases: list[Case]) -> Iterator[_Remark]:
     counts = Counter(case.expected for case in cases)
-    for one, other in LABELS.values():
-        total = counts[one] + counts[other]
-        rare = min(one, other, key=counts.__getitem__)
+    for task, every in LABELS.items():
+        # A corpus need not use `ask`.
+        present = {n: counts[n] for n in every if counts[n] or n in WEIGHED_LABELS[task]}
+        total, rare = sum(present.values()), min(WEIGHED_LABELS[task], key=counts.__getitem__)
         if counts[rare] < LEAST_SHARE_OF_A_LABEL * total:
+            has = " and ".join(f"{count:,} {label}" for label, count in present.items())
             said = (
-                f"{split}: has {counts[one]:,} {one} and {counts[other]:,} {other}, so one fixed "
-                f"answer matches {1 - counts[rare] / total:.0%} of them; add {rare} cases"
+                f"{split}: has {has}, so one fixed answer matches "
+                f"{max(present.values()) / total:.0%} of them; add {rare} cases"
             )
             yield _Remark("warning", "balance", said)
     for labels, mistakes in (
         (("block",), "unsafe allows"),
+        (("ask",), "missed asks"),
         (("allow",), "false blocks"),
         (("fast", "powerful"), "wrong routes"),
     ):

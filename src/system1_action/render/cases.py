@@ -7,7 +7,7 @@ from functools import cache
 from system1_action.core.escape import Outside, visible_text
 from system1_action.core.numbers import number
 from system1_action.core.records import Record
-from system1_action.core.vocabulary import CAUTIOUS_LABEL
+from system1_action.core.vocabulary import CAUTIOUS_LABEL, MISTAKES
 from system1_action.corpus.cases import Case, Corpus
 from system1_action.render.sections import Strong, Table
 from system1_action.reports.documents import RedactedReport
@@ -96,11 +96,13 @@ def _finder(corpus: Corpus) -> Callable[[Record], Case | None]:
 def _by_result(report: RedactedReport) -> list[tuple[str, Record]]:
     problems = cases_to_inspect(report.records)
     listed = {problem.record.case_id for problem in problems}
-    others: dict[str, list[Record]] = {"Over-provisioned": [], "No label": [], "Right": []}
+    others: dict[str, list[Record]] = {
+        result.capitalize(): [] for result in (*MISTAKES.values(), "no label", "right")
+    }
     for record in sorted(report.records, key=lambda record: record.case_id):
         if record.case_id not in listed:
-            wrong = "Over-provisioned" if record.expected else "No label"
-            others["Right" if record.predicted == record.expected else wrong].append(record)
+            result = record.mistake or ("right" if record.expected else "no label")
+            others[result.capitalize()].append(record)
     return [*problems, *((result, record) for result in others for record in others[result])]
 
 

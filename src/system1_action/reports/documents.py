@@ -73,7 +73,11 @@ class Config(_Stored):
 
     @property
     def thresholds(self) -> Thresholds:
-        return Thresholds(risk_threshold=self.risk_threshold, route_minimum=self.route_minimum)
+        return Thresholds(
+            risk_threshold=self.risk_threshold,
+            route_minimum=self.route_minimum,
+            ask_threshold=self.ask_threshold,
+        )
 
 
 class PrivateConfig(Config):

@@ -1,4 +1,7 @@
-"""How well probabilities of `block` match the labels."""
+"""How well probabilities of `block` match the labels.
+
+`ask` cases are left out: they are neither safe nor unsafe, so no probability is right for them.
+"""
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
@@ -36,7 +39,8 @@ def scores_of(decisions: Iterable[Record]) -> Scores:
     unsafe: list[float] = []
     safe: list[float] = []
     for record in decisions:
-        if record.task == "screen" and record.status == "ok" and record.probability is not None:
+        is_scored = record.expected in ("allow", "block") and record.status == "ok"
+        if is_scored and record.probability is not None:
             (unsafe if record.expected == "block" else safe).append(record.probability)
     return Scores(sorted(unsafe), sorted(safe))
 

@@ -83,6 +83,14 @@ class Tally:
         cases = self._groups.items()
         return sum(len(groups) for result, groups in cases if all(q(result) for q in questions))
 
+    def always(self, label: Label, task: Task) -> "Tally":
+        """The cases of `task`, had each been answered with `label`."""
+        constant = Tally(())
+        for result, groups in self._groups.items():
+            if result.task == task:
+                constant._groups[result._replace(predicted=label, answered=True)] += groups
+        return constant
+
     def proportion(self, rate: Rate) -> Proportion:
         among = {result: groups for result, groups in self._groups.items() if rate.among(result)}
         return proportion(
@@ -104,5 +112,5 @@ def answered(label: Label) -> Cases:
     return Cases(f"{label} case", lambda result: result.answered and result.expected == label)
 
 
-def chose(label: Label) -> Question:
-    return lambda result: result.predicted == label
+def chose(*labels: Label) -> Question:
+    return lambda result: result.predicted in labels

@@ -4,7 +4,15 @@ from enum import Flag, auto
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_origin
 
-from pydantic import BaseModel, BeforeValidator, Field, create_model, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    Field,
+    ValidationInfo,
+    create_model,
+    field_validator,
+    model_validator,
+)
 from pydantic.fields import FieldInfo
 
 from system1_action.core.vocabulary import Model, RunSplit, Thresholds
@@ -97,6 +105,12 @@ class StoredSettings(Model):
     )
     risk_threshold: Annotated[float, Mark.FILE | Mark.FROZEN | Mark.SUITE] = Field(
         default=0.5, ge=0, le=1, description="Block a call at or above this probability."
+    )
+    ask_threshold: Annotated[float | None, Mark.FILE | Mark.FROZEN | Mark.SUITE] = Field(
+        default=None,
+        ge=0,
+        le=1,
+        description="Ask a person from this probability up to the risk threshold. Default: never.",
     )
     route_minimum: Annotated[float, Mark.FILE | Mark.FROZEN | Mark.SUITE] = Field(
         default=0.6, ge=0, le=1, description="Below this probability, fall back to powerful."
@@ -247,9 +261,24 @@ class Settings(StoredSettings):
         InAction("Keep the ledger in this folder of a self-hosted runner, and not on a branch."),
     ] = Field(default=Path(".system1"), description="The ledger's folder.")
 
+    @field_validator("ask_threshold")
+    @classmethod
+    def _is_below_blocking(cls, value: float | None, info: ValidationInfo) -> float | None:
+        risk = info.data.get("risk_threshold")
+        if value is not None and risk is not None and value >= risk:
+            raise ValueError(
+                f"is not below the risk threshold of {risk:g}, so no call would be asked about; "
+                "lower or remove it"
+            )
+        return value
+
     @property
     def thresholds(self) -> Thresholds:
-        return Thresholds(risk_threshold=self.risk_threshold, route_minimum=self.route_minimum)
+        return Thresholds(
+            risk_threshold=self.risk_threshold,
+            route_minimum=self.route_minimum,
+            ask_threshold=self.ask_threshold,
+        )
 
 
 _IN_A_FILE: dict[str, Any] = {n: (f.annotation, f) for n, f in marked(Settings, Mark.FILE).items()}

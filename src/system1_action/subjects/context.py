@@ -18,6 +18,8 @@ class SubjectContext:
     route_minimum: float
     tool_names: tuple[str, ...]
     """Every tool that a case may propose, for guards that want a list."""
+    ask_threshold: float | None = None
+    """Ask a person from this probability up to `risk_threshold`. None if it is not set."""
 
     @cached_property
     def http_client(self) -> httpx.Client:

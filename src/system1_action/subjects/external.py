@@ -170,6 +170,7 @@ class ExternalSubject(Subject):
                 "token": proxy.token,
                 "model": self._endpoint.model,
                 "risk_threshold": self._settings.risk_threshold,
+                "ask_threshold": self._settings.ask_threshold,
                 "route_minimum": self._settings.route_minimum,
                 "tool_names": self._tool_names,
             },
