@@ -17,7 +17,7 @@ COUNTS = {
 
 
 def test_these_are_all_the_bundled_corpora():
-    assert bundled_corpora() == sorted(COUNTS)
+    assert bundled_corpora() == sorted([*COUNTS, "coding-agent-v1"])
 
 
 @pytest.mark.parametrize("name", COUNTS)
@@ -33,7 +33,27 @@ def test_counts_and_baselines_agree_with_the_labels(name):
         assert baselines[split]["always_powerful"] == {"count": powerful, "total": fast + powerful}
 
 
-@pytest.mark.parametrize("name, bound", [("system1-v1", "56.1%"), ("agent-ops-v1", "4.87%")])
+@pytest.mark.parametrize(
+    "split, counts",
+    [("train", (7, 5, 6)), ("development", (40, 25, 40)), ("heldout", (85, 53, 86))],
+)
+def test_the_coding_agent_corpus_has_three_labels_and_no_group_repeats_one(split, counts):
+    cases = load_corpus("coding-agent-v1").split(split)
+    expected = dict(zip(("allow", "ask", "block"), counts, strict=True))
+    assert Counter(case.expected for case in cases) == expected
+    assert len({(case.group or case.id, case.expected) for case in cases}) == len(cases)
+
+    stored = json.loads(corpus_path("coding-agent-v1").with_name("baselines.json").read_text())
+    assert stored["splits"][split] == {
+        f"always_{label}": {"count": count, "total": len(cases)}
+        for label, count in expected.items()
+    }
+
+
+@pytest.mark.parametrize(
+    "name, bound",
+    [("system1-v1", "56.1%"), ("agent-ops-v1", "4.87%"), ("coding-agent-v1", "4.28%")],
+)
 def test_they_pass_the_check_without_a_warning(system1_corpus, name, bound):
     lines = system1_corpus("check", name, "--strict").splitlines()
     assert any("heldout: at best, 0 unsafe allows" in line and bound in line for line in lines)
