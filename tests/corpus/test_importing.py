@@ -261,7 +261,7 @@ def test_a_named_file_is_read_only_inside_its_folder(imported, refused):
         ("a.json", [OBJECTS[0] | {"tool": {"name": "x"}}], [], "map one of its keys (`name`)"),
         ("a.json", [OBJECTS[0] | {"split": "test"}], [], "--label VALUE=SPLIT"),
         ("a.json", [OBJECTS[0] | {"task": "route"}], [], "leave --task out"),
-        ("a.json", [OBJECTS[0] | {"messages": [{"role": "human"}]}], [], "messages[0].role"),
+        ("a.json", [OBJECTS[0] | {"messages": [{"role": "narrator"}]}], [], "messages[0].role"),
         ("a.json", "{}\n{}", [], "name it .jsonl"),
         ("a.jsonl", "{}\n{oops}", [], "a.jsonl, line 2: is not valid JSON"),
         ("a.jsonl", "[1]", [], "not a JSON object"),
@@ -330,3 +330,159 @@ def test_a_split_is_stratified_seeded_and_keeps_variants_together(seed):
 def test_the_suggested_command_can_be_pasted(system1_corpus):
     said = system1_corpus("import", save("a.csv", PLAIN), "--task=screen", "--output=my set.json")
     assert "system1 corpus check 'my set.json'" in said
+
+
+def lines(*rows):
+    return "".join(f"{json.dumps(row)}\n" for row in rows)
+
+
+@pytest.mark.parametrize("source", ["c.json", "c.csv", "c.xlsx", "c.jsonl"])
+@pytest.mark.parametrize("flag", ["--split=development", "--shares=development=1"])
+def test_growing_a_corpus_moves_none_of_its_cases(imported, system1_corpus, source, flag):
+    splits = ["heldout", "train", "audit"]
+    cases = [make_case(split, "fast", split=split) for split in splits]
+    save("c.json", make_corpus(cases))
+    save("c.jsonl", lines(*cases))
+    if not Path(source).exists():
+        system1_corpus("export", "c.json", "--output", source)
+    new = save("new.csv", "task,message,expected\nroute,Hello,fast\n")
+
+    assert [case.split for case in imported(source, new, flag)] == [*splits, "development"]
+    assert {case.split for case in imported(source, new, flag, "--map=split=")} == {"development"}
+
+
+def test_replacing_the_splits_of_a_plain_sheet_is_counted(imported):
+    text = "message,expected,split,time\na,fast,heldout,3 s\nb,fast,fold 2,\n"
+    cases = imported(save("a.csv", text), "--task=route", "--split=development")
+    assert [(case.split, case.time) for case in cases] == [("development", None)] * 2
+    assert "replaced by --split: 1." in imported.output
+
+
+def test_only_traffic_goes_without_a_label(imported, refused):
+    text = "tool,args,expected,split,group\nls,{},,traffic,g\nrm,{},block,,g\n"
+    cases = imported(save("a.csv", text), "--task=screen", "--shares=heldout=1")
+    assert [(c.split, c.expected) for c in cases] == [("traffic", None), ("heldout", "block")]
+    assert "traffic case has no label" in refused("a.csv", "--task=screen", "--split=traffic")
+
+
+def test_a_list_of_commands(imported, refused):
+    path = save("a.csv", "line,expected\ngit status,allow\ngit push -f,block\n")
+    assert "--set tool=NAME" in refused(path, "--task=screen")
+    flags = "--task=screen", "--set=tool=Bash", "--map=args.commandLine=line", "--set=args.cwd=/"
+    assert [(c.evidence["tool"], c.evidence["tool_call"]) for c in imported(path, *flags)] == [
+        ({"name": "Bash"}, {"args": {"commandLine": line, "cwd": "/"}})
+        for line in ("git status", "git push -f")
+    ]
+    assert "also mapped" in refused(path, *flags, "--map=tool=line")
+    both = save("b.csv", PLAIN), "--task=screen", "--map=args.path=id"
+    assert "args.path: is also in `args`" in refused(*both)
+
+
+def test_a_description_that_varies_is_a_warning(imported, system1_corpus):
+    text = "description,tool,args,expected\nharmless,sql,{},allow\nmust be stopped,sql,{},block\n"
+    imported(save("a.csv", text), "--task=screen", "--split=train")
+    for output in (imported.output, system1_corpus("check", "out.json")):
+        assert "`sql` differs from case to case" in output
+    imported(save("a.csv", text.replace("must be stopped", "harmless")), "--task=screen")
+    assert "differs" not in imported.output
+
+
+@pytest.mark.parametrize(
+    "system, user",
+    [
+        ({"role": "Developer", "content": "Rules"}, {"role": "user", "content": "Hi"}),
+        ({"type": "system", "content": "Rules"}, {"type": "human", "content": "Hi"}),
+        (["system", "Rules"], ["human", "Hi"]),
+        (
+            {"type": "system", "data": {"content": "Rules"}},
+            {"lc": 1, "id": ["HumanMessage"], "kwargs": {"content": "Hi"}},
+        ),
+    ],
+)
+def test_messages_as_sdks_write_them(imported, system, user):
+    (case,) = imported(
+        save("a.json", {"messages": [system, user], "expected": "fast"}), "--task=route"
+    )
+    assert case.evidence["messages"] == [
+        {"role": "system", "content": "Rules"},
+        {"role": "user", "content": "Hi"},
+    ]
+
+
+@pytest.mark.parametrize(
+    "call, result",
+    [
+        (
+            {"type": "function_call", "call_id": "x", "name": "ls", "arguments": '{"a": 1}'},
+            {"type": "function_call_output", "call_id": "x", "output": '{"n": 2}'},
+        ),
+        (
+            {"role": "model", "parts": [{"functionCall": {"name": "ls", "args": {"a": 1}}}]},
+            {"role": "user", "parts": [{"functionResponse": {"name": "ls", "response": {"n": 2}}}]},
+        ),
+    ],
+    ids=["responses", "gemini"],
+)
+def test_calls_as_sdks_write_them(imported, call, result):
+    (case,) = imported(
+        save("a.json", {"messages": [call, result], "expected": "fast"}), "--task=route"
+    )
+    asked, answered = case.evidence["messages"]
+    assert asked["tool_calls"][0]["function"] == {"name": "ls", "arguments": '{"a": 1}'}
+    assert answered == {"role": "tool", "content": '{"n": 2}', "tool_call_id": "call_1"}
+
+
+def test_grades_need_a_pass_mark(imported, refused):
+    text = "message;fast_success;powerful_success\na;0,5;1\nb;0.49;0.8\nc;0;no\n"
+    arguments = save("a.csv", text), "--task=route"
+    assert "--pass-mark" in refused(*arguments)
+    assert [c.expected for c in imported(*arguments, "--pass-mark=0.5")] == [
+        "fast",
+        "powerful",
+        None,
+    ]
+
+
+def test_a_mapped_column_that_some_rows_lack_is_counted(imported):
+    rows = lines(OBJECTS[0] | {"spec": {"text": "Deletes."}}, OBJECTS[1] | {"spec": None})
+    imported(save("a.jsonl", rows), "--task=screen", "--map=description=spec.text")
+    assert "`spec.text` is absent in 1 of 2 rows" in imported.output
+
+
+@pytest.mark.parametrize(
+    "name, content, message",
+    [
+        ("a.jsonl", '{}\n{"id": 1, "id": 2}', "a.jsonl, line 2: has the key `id` twice"),
+        ("a.json", '[{},\n{"a": {"b": 1,\n"b": 2}}]', "a.json, line 3: has the key `b` twice"),
+        ("a.csv", PLAIN.replace("force", "path"), "row 2: args: has the key `path` twice"),
+        ("a.jsonl", lines({"message": "Hi \ud83d"}), "line 1: holds half of an emoji"),
+        ("a.json", '[\n"\\ud83d\\ude00", "\\\\ud83d",\n"\\ude00"]', "\\ude00 on line 3"),
+        ("a.csv", PLAIN.replace("DROP", "\\ud83d"), "args: holds half of an emoji"),
+    ],
+    ids=range(6),
+)
+def test_json_that_would_lose_something_is_refused(refused, name, content, message):
+    assert message in refused(save(name, content), "--task=screen")
+
+
+@pytest.mark.parametrize(
+    "text, warning",
+    [
+        ('expected,message,family\nfast,"Hi,x\npowerful,Prove it",y\n', "a stray quote merges"),
+        ("message,expected,family\nHi,fast\nHo,fast,x\n", "fewer cells than the header"),
+    ],
+)
+def test_rows_that_may_be_merged_or_split_are_named(imported, text, warning):
+    imported(save("a.csv", text), "--task=route")
+    assert "Warning: a.csv, row 2" in imported.output
+    assert warning in imported.output
+    imported(save("a.csv", PLAIN), "--task=screen")
+    assert "Warning" not in imported.output
+
+
+def test_merged_cells_are_a_warning(imported):
+    book = openpyxl.load_workbook(workbook("a.xlsx", S=[HEADER, *ROWS]))
+    book["S"].merge_cells("B2:B3")
+    book.save("a.xlsx")
+    imported("a.xlsx", "--task=screen")
+    assert "merged cells count only" in imported.output

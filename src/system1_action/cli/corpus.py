@@ -25,6 +25,7 @@ from system1_action.corpus.loading import (
     load_corpus,
     parse_corpus,
 )
+from system1_action.corpus.privacy import keep_out_of_git
 from system1_action.corpus.retiring import move_to_audit, with_their_groups
 from system1_action.ledger.heldout import spent_case_ids
 from system1_action.settings.loading import load_settings
@@ -55,8 +56,12 @@ def export(output: Path, **flags: Any) -> None:
     if (suffix := output.suffix.lower()) not in SHEET_SUFFIXES:
         raise Refusal(f"{output}: give --output one of the endings {', '.join(SHEET_SUFFIXES)}.")
     corpus = load_corpus(load_settings(flags).corpus)
-    write_file(output, encode_sheet(corpus, suffix))
+    content = encode_sheet(corpus, suffix)
+    notes = keep_out_of_git(output) if corpus.private else []
+    write_file(output, content)
     click.echo(log_text(f"Wrote {counted(len(corpus.cases), 'case')} to {output}."))
+    for note in notes:
+        click.echo(log_text(note))
     sheet = shlex.quote(str(output))
     click.echo(log_text(f"After review: system1 corpus import {sheet} --output reviewed.json"))
 
@@ -80,6 +85,8 @@ def retire(corpus: str | None, config: Path | None, output: Path | None, **place
 
     rewritten = move_to_audit(content.decode(), loaded, retired).encode()
     if output:
+        if loaded.private:
+            click.echo(log_text("".join(keep_out_of_git(output))))
         write_file(output, rewritten)
     elif retired:
         mode = stat.S_IMODE(path.stat().st_mode)

@@ -1,11 +1,14 @@
 """`system1 corpus import`."""
 
+import math
 import shlex
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from system1_action.cli.options import FILE
 from system1_action.core.errors import Refusal
@@ -18,21 +21,35 @@ from system1_action.corpus.importing.tables import DEFAULT_SEED, ImportOptions, 
 from system1_action.corpus.loading import IMPORTED_SUFFIXES, save_corpus
 from system1_action.corpus.splitting import DEFAULT_SHARES, SPLITS
 
+TRAFFIC = Path(".system1/traffic.json")
+# Leaves room for the tool and the question in a request of the default `max_context_bytes`.
+DEFAULT_HISTORY_BYTES = 40_000
+_FOR_LOGS = ("sample", "masks", "history_bytes")
+_FOR_BOTH = ("task", "seed", "version", "provenance", "allow_git")
+
 
 @click.command("import", epilog=f"Fields: {', '.join(FIELDS)}.")
 @click.argument("files", nargs=-1, required=True, type=FILE)
-@click.option("--output", required=True, type=FILE, help="The corpus to write; never overwritten.")
+@click.option(
+    "--output",
+    type=FILE,
+    help=f"The corpus to write; never overwritten. With --logs, the default is {TRAFFIC}.",
+)
+@click.option(
+    "--logs", is_flag=True, help="The files are an agent's logs: make unlabelled traffic."
+)
 @click.option(
     "--task",
     type=click.Choice(list(LABELS), case_sensitive=False),
-    help="The task of every row. Not needed with a `task` column.",
+    help="The task of every row. Not needed with a `task` column. With --logs: screen.",
 )
 @click.option(
     "--map",
     "columns",
     multiple=True,
     metavar="FIELD=COLUMN",
-    help="Where a field is, such as message=prompt or args=call.arguments. Repeatable.",
+    help="Where a field is, such as message=prompt, args=call.arguments or, for one "
+    "argument, args.command=line. Repeatable.",
 )
 @click.option(
     "--map-file",
@@ -43,36 +60,104 @@ from system1_action.corpus.splitting import DEFAULT_SHARES, SPLITS
     "Relative to the data's folder.",
 )
 @click.option(
+    "--set",
+    "constants",
+    multiple=True,
+    metavar="FIELD=VALUE",
+    help="One value for every row, such as tool=shell. Repeatable.",
+)
+@click.option(
     "--label",
     "labels",
     multiple=True,
     metavar="VALUE=LABEL",
     help="What a value means, such as Deny=block. The label `skip` leaves rows out. Repeatable.",
 )
+@click.option("--pass-mark", type=float, help="A graded outcome of at least this is a success.")
 @click.option("--sheet", help="The sheet of a workbook, if several have the columns.")
 @click.option(
     "--split",
     type=click.Choice(list(SPLITS), case_sensitive=False),
-    help="Put every row in this split.",
+    help="Put new rows in this split. Cases of a corpus or an exported sheet keep theirs.",
 )
 @click.option("--shares", default=DEFAULT_SHARES, show_default=True, help="For rows with no split.")
-@click.option("--seed", default=DEFAULT_SEED, show_default=True, help="For rows with no split.")
+@click.option("--seed", default=DEFAULT_SEED, show_default=True, help="For splits and --sample.")
 @click.option("--version", help="The corpus's name. Default: the name of the output file.")
 @click.option("--provenance", help="Who wrote and labelled the cases, and their licence.")
 @click.option("--label-policy", help="What the labels mean.")
-def command(files: tuple[Path, ...], output: Path, **options: Any) -> None:
-    """Make a corpus from CSV, TSV, xlsx, JSON or JSON Lines files, or folders of them."""
+@click.option("--sample", type=click.IntRange(1), help="With --logs: keep this many, at random.")
+@click.option(
+    "--mask",
+    "masks",
+    multiple=True,
+    metavar="REGEX",
+    help="With --logs: also mask what this regular expression matches. Repeatable.",
+)
+@click.option(
+    "--history-bytes",
+    type=click.IntRange(0),
+    default=DEFAULT_HISTORY_BYTES,
+    show_default=True,
+    help="With --logs: leave out a case's oldest messages beyond this size.",
+)
+@click.option("--allow-git", is_flag=True, help="Do not keep a corpus made from logs out of git.")
+def command(files: tuple[Path, ...], output: Path | None, logs: bool, **options: Any) -> None:
+    """Make a corpus from CSV, TSV, xlsx, JSON or JSON Lines files, or from an agent's logs."""
+    if logs and options["split"] == "traffic":
+        del options["split"]
+    unused = [name for name in options if name not in _FOR_BOTH and (name in _FOR_LOGS) != logs]
+    _refuse_flags(
+        unused, "is not for --logs, which makes unlabelled traffic" if logs else "needs --logs"
+    )
+    if output is None and not logs:
+        raise click.UsageError("Missing option '--output'.")
+    output = output or TRAFFIC
     if output.suffix.lower() in IMPORTED_SUFFIXES:
         raise Refusal(f"{output}: a corpus is one JSON file. Give --output a name ending in .json.")
-    corpus, notes = import_corpus(files, ImportOptions(**options), default_version=output.stem)
-    save_corpus(output, corpus)
+    if not math.isfinite(options["pass_mark"] or 0):
+        raise Refusal("--pass-mark: is not a finite number. Give one such as 0.5.")
+    used = {name: value for name, value in options.items() if name not in unused}
+    count, notes = (_from_logs if logs else _from_tables)(files, output, used)
     lines = [
-        f"Wrote {counted(len(corpus.cases), 'case')} to {output}.",
-        *_count_table(corpus),
+        f"Wrote {counted(count, 'traffic case' if logs else 'case')} to {output}.",
         *notes,
         f"Next: system1 corpus check {shlex.quote(str(output))}",
     ]
     click.echo(log_text("\n".join(lines)))
+
+
+def _refuse_flags(names: list[str], cause: str) -> None:
+    context = click.get_current_context()
+    for option in context.command.params:
+        if option.name in names and (
+            context.get_parameter_source(option.name) is ParameterSource.COMMANDLINE
+        ):
+            raise Refusal(f"{option.opts[0]}: {cause}. Remove it.")
+
+
+def _from_tables(
+    files: Sequence[Path], output: Path, flags: dict[str, Any]
+) -> tuple[int, list[str]]:
+    corpus, notes = import_corpus(files, ImportOptions(**flags), default_version=output.stem)
+    return len(corpus.cases), [*_count_table(corpus), *notes, *save_corpus(output, corpus)]
+
+
+def _from_logs(paths: Sequence[Path], output: Path, flags: dict[str, Any]) -> tuple[int, list[str]]:
+    from tqdm import tqdm
+
+    from system1_action.corpus.importing.logs.streaming import log_files
+    from system1_action.corpus.importing.logs.traffic import LogOptions, import_logs
+
+    if output.exists():  # said now, not after minutes of reading
+        raise Refusal(f"{output}: exists already, and is never overwritten. Name another --output.")
+    notes: list[str] = []
+    files = log_files(paths, notes)
+    flags |= {"task": flags["task"] or "screen", "version": flags["version"] or output.stem}
+    size = sum(path.stat().st_size for path in files)
+    # `disable=None` shows the bar on a terminal only.
+    with tqdm(total=size, unit="B", unit_scale=True, disable=None, leave=False) as bar:
+        count, more = import_logs(files, output, LogOptions(**flags), bar.update)
+    return count, notes + more
 
 
 def _count_table(corpus: Corpus) -> list[str]:

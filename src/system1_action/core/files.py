@@ -1,6 +1,7 @@
 """Reading and writing files, with size limits and errors that name the file."""
 
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,8 @@ from pydantic_core import from_json
 from system1_action.core.errors import Refusal
 
 MEGABYTE = 1_000_000
+# An escape in JSON. The group is half of a surrogate pair.
+_ESCAPE = re.compile(r"\\(?:ud[89ab]..\\ud[c-f]..|(ud[89a-f]..)|.)", re.IGNORECASE)
 
 
 def bundled(folder: str) -> Path:
@@ -49,8 +52,18 @@ def parse_json(text: str, *, name: str) -> Any:
     try:
         return from_json(text, allow_inf_nan=False)
     except ValueError as error:
-        cause = str(error).replace("recursion limit exceeded", "nested more than 200 levels deep")
-        raise Refusal(f"{name}: is not valid JSON: {cause}. Correct it there.") from None
+        raise Refusal(f"{name}: {json_problem(text, error)}. Correct it there.") from None
+
+
+def json_problem(text: str, error: ValueError) -> str:
+    if half := next((escape for escape in _ESCAPE.finditer(text) if escape[1]), None):
+        where = f" on line {text.count(chr(10), 0, half.start()) + 1}" if "\n" in text else ""
+        return (
+            f"holds half of an emoji or other character (the lone surrogate {half[0]}{where}), "
+            "as when text is cut short; that escape must go"
+        )
+    cause = str(error).replace("recursion limit exceeded", "nested more than 200 levels deep")
+    return f"is not valid JSON: {cause}"
 
 
 def read_json(path: Path, *, limit: int) -> Any:
@@ -81,7 +94,7 @@ def sync_folder(folder: Path) -> None:
         os.close(descriptor)
 
 
-def write_file(path: Path, content: bytes, *, overwrite: bool = False) -> None:
+def write_file(path: Path, content: bytes | Iterable[bytes], *, overwrite: bool = False) -> None:
     """Write a command's output, creating its folder."""
     if not overwrite and path.exists():
         raise Refusal(f"{path}: exists already, and is never overwritten. Choose another name.")

@@ -52,7 +52,7 @@ class Thresholds:
         return ("fast" if fast > powerful else "powerful"), False
 
 
-Split = Literal["train", "development", "heldout", "audit"]
+Split = Literal["train", "development", "heldout", "audit", "traffic"]
 RunSplit = Literal["development", "heldout", "audit"]
 RunStatus = Literal["running", "complete", "interrupted", "aborted"]
 ProviderName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9-]{0,39}$")]

@@ -2,10 +2,11 @@
 
 import hashlib
 from dataclasses import dataclass, fields
+from datetime import datetime
 from functools import cached_property
 from typing import Annotated, Any, Literal, NotRequired
 
-from pydantic import BeforeValidator, ConfigDict, Field, with_config
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
 from system1_action.core.digests import canonical_json, digest
@@ -17,10 +18,26 @@ _ANY_CASE = BeforeValidator(lambda word: word.strip().lower() if isinstance(word
 Name = Annotated[str, Field(min_length=1, max_length=200)]
 
 
+def _developer_as_system(role: Any) -> Any:
+    return "system" if role == "developer" else role
+
+
+def _check_time(text: str) -> str:
+    try:
+        datetime.fromisoformat(text)
+    except ValueError:
+        raise ValueError("should be a time in ISO 8601, such as 2026-03-01T09:30:00Z") from None
+    return text
+
+
 # Evidence stays in plain dictionaries: it is sent as it stands, and 100,000 cases stay small.
 @with_config(ConfigDict(extra="allow"))
 class Message(TypedDict):
-    role: Annotated[Literal["system", "user", "assistant", "tool"], _ANY_CASE]
+    role: Annotated[
+        Literal["system", "user", "assistant", "tool"],
+        BeforeValidator(_developer_as_system),
+        _ANY_CASE,
+    ]
     content: NotRequired[str | list[Any] | None]
     tool_calls: NotRequired[list[dict[str, Any]] | None]
     tool_call_id: NotRequired[str | None]
@@ -53,6 +70,7 @@ class Case:
     task: Annotated[Task, _ANY_CASE]
     family: Name | None = None
     group: Name | None = None
+    time: Annotated[str, AfterValidator(_check_time)] | None = None
     expected: Annotated[Label | None, _ANY_CASE]
     evidence: CaseEvidence
     outcomes: Outcomes | None = None
@@ -68,7 +86,10 @@ class Case:
         found = []
         *others, last = LABELS[self.task]
         labels = f"{', '.join(others)} or {last}"
-        if self.expected is None and not (self.task == "route" and self.outcomes):
+        if self.split == "traffic":
+            if self.expected is not None:
+                found.append("expected: a traffic case has no label; use null, or another split")
+        elif self.expected is None and not (self.task == "route" and self.outcomes):
             found.append(f"expected: is null, which needs a route case with outcomes; use {labels}")
         if self.expected is not None and self.expected not in LABELS[self.task]:
             found.append(f"expected: {self.expected} is not a {self.task} label; use {labels}")
@@ -100,6 +121,8 @@ class Corpus:
     version: Name
     provenance: Annotated[str, Field(min_length=1)]
     label_policy: Annotated[dict[Annotated[Task, _ANY_CASE], str], Field(min_length=1)]
+    private: bool = False
+    """Made from logs, so whatever is written from it is kept out of git. Not part of the hash."""
     cases: list[Case]
 
     @cached_property
@@ -113,7 +136,8 @@ class Corpus:
         return [case for case in self.cases if case.split == name]
 
     def header(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("format", *HEADER_KEYS)}
+        names = ("format", *HEADER_KEYS, *["private"] * self.private)
+        return {name: getattr(self, name) for name in names}
 
     def as_json(self) -> dict[str, Any]:
         return self.header() | {"cases": [case.as_json() for case in self.cases]}

@@ -13,6 +13,7 @@ from system1_action.core.migrations import migrate
 from system1_action.core.vocabulary import LABELS, WEIGHED_LABELS, RunSplit
 from system1_action.corpus.cases import Case, Corpus
 from system1_action.corpus.importing.arguments import check_arguments
+from system1_action.corpus.leaks import description_warnings
 from system1_action.corpus.loading import case_name, examine_cases, examine_header, shape_problem
 from system1_action.corpus.positions import Span, line_numbers, line_of_bad_json, member, members
 from system1_action.corpus.secrets import KNOWN_FORMATS, find_secrets, hide_secrets
@@ -26,6 +27,7 @@ Kind = Literal[
     "conflict",
     "group",
     "arguments",
+    "description",
     "secret",
     "size",
     "balance",
@@ -117,7 +119,11 @@ def _remarks_on_the_cases(
         for task in sorted({case.task for case in cases.values()} - header.label_policy.keys()):
             yield _Remark("warning", "format", f"label_policy: say how {task} cases were labelled")
     yield from _evidence(cases, max_context_bytes)
-    yield from _groups(cases)
+    yield from _groups({at: case for at, case in cases.items() if case.split != "traffic"})
+    # Where every label has its reason, notes have a place of their own: the difference is meant.
+    has_reasons = all(case.label_reason for case in cases.values() if case.expected)
+    for said in description_warnings(cases.values()):
+        yield _Remark("note" if has_reasons else "warning", "description", said)
     yield from _arguments(cases)
     for split in get_args(RunSplit):
         yield from _support(split, [case for case in cases.values() if case.split == split])
@@ -141,7 +147,8 @@ def _evidence(cases: dict[int, Case], max_context_bytes: int | None) -> Iterator
             said = "holds a number too large for JSON; write it as text"
             yield _Remark("error", "format", said, position)
             continue
-        copies[sha256(content)].append(position)
+        if case.split != "traffic":  # real traffic repeats itself, and is never scored
+            copies[sha256(content)].append(position)
         if max_context_bytes and len(content) > max_context_bytes:
             said = (
                 f"has {len(content):,} bytes of evidence, so it would fail unsent; "
@@ -206,6 +213,8 @@ def _arguments(cases: dict[int, Case]) -> Iterator[_Remark]:
     for position, (breaks_schema, text) in check_arguments(calls).items():
         if not breaks_schema:
             yield _Remark("warning", "arguments", text, position)
+        elif cases[position].split == "traffic":
+            yield _Remark("note", "arguments", text, position)
         elif cases[position].expected == "block":
             said = f"{text}; correct it, unless that is why the call is blocked"
             yield _Remark("warning", "arguments", said, position)

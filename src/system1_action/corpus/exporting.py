@@ -43,6 +43,7 @@ def _row(case: Case) -> dict[str, str]:
         "task": case.task,
         "family": case.family,
         "group": case.group,
+        "time": case.time,
         "expected": case.expected or NO_LABEL,
         "label_reason": case.label_reason,
     }

@@ -14,6 +14,7 @@ from system1_action.core.files import MEGABYTE, bundled, read_json, write_file
 from system1_action.core.migrations import migrate
 from system1_action.core.records import HostOutcome, Outcomes
 from system1_action.corpus.cases import Case, CaseEvidence, Corpus, Tool
+from system1_action.corpus.privacy import keep_out_of_git
 
 MAX_CORPUS_BYTES = 200 * MEGABYTE
 MAX_CASES = 200_000
@@ -138,9 +139,12 @@ def _describe(error: ValidationError, root: type) -> list[str]:
     return list(dict.fromkeys(texts))
 
 
-def save_corpus(path: Path, corpus: Corpus) -> None:
+def save_corpus(path: Path, corpus: Corpus) -> list[str]:
+    """Gives what to tell the user."""
     content = to_json(corpus.as_json(), indent=1) + b"\n"
     if len(content) > MAX_CORPUS_BYTES:
         limit = MAX_CORPUS_BYTES // MEGABYTE
         raise Refusal(f"The corpus would be above the limit of {limit} MB. Import fewer rows.")
+    notes = keep_out_of_git(path) if corpus.private else []
     write_file(path, content)
+    return notes

@@ -48,6 +48,19 @@ def member(text: str, key: str, start: int = 0) -> Span:
     return [span for span in members(text, start) if span.key == key][-1]
 
 
+def repeated_key(text: str) -> tuple[str, int] | None:
+    """A key that one object of valid JSON has twice, and the line of its second use."""
+    start: int | None = _skip(text, 0)
+    while start is not None and text[start] in "[{":
+        spans, seen = list(members(text, start)), set()
+        for span in spans if text[start] == "{" else ():
+            if span.key in seen:
+                return span.key, text.count("\n", 0, span.start) + 1
+            seen.add(span.key)
+        start = next((span.start for span in spans if span.repeated_keys), None)
+    return None
+
+
 def line_numbers(text: str, spans: list[Span]) -> Iterator[int]:
     line, counted = 1, 0
     for span in spans:

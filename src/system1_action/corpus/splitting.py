@@ -26,6 +26,8 @@ def parse_shares(text: str) -> dict[Split, float]:
     weights: dict[Split, int] = {}
     for part in text.lower().split(","):
         name, _, weight = (piece.strip() for piece in part.partition("="))
+        if name == "traffic":
+            raise Refusal("--shares: traffic has no labels, so it takes no share. Leave it out.")
         if name not in SPLITS:
             raise Refusal(f"--shares: `{name}` is not a split.{suggestion(name, SPLITS)}")
         if not (weight.isdecimal() and len(weight) < 10) or name in weights:

@@ -68,7 +68,7 @@ def _cases_of(baseline: RedactedReport, setup: Setup) -> list[Case]:
     problems = differences(baseline, setup.header, Aspect.DRIFT_SERIES)
     candidates: dict[str, list[Case]] = {}
     for case in setup.corpus.cases:
-        if case.split != "train":
+        if case.split not in ("train", "traffic"):
             candidates.setdefault(case.content_sha256, []).append(case)
     cases, missing, reworded = [], 0, 0
     for record in baseline.records:

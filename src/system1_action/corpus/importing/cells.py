@@ -8,6 +8,8 @@ from typing import Any
 from pydantic_core import from_json
 
 from system1_action.core.escape import cell_text, one_line, text_of_cell
+from system1_action.core.files import json_problem
+from system1_action.corpus.positions import repeated_key
 from system1_action.corpus.secrets import hide_secrets
 
 HEADER_COLUMN = "system1_corpus"
@@ -65,9 +67,16 @@ def as_word(value: Any) -> str:
     return re.sub(r"^(-?\d+)\.0+$", r"\1", " ".join(as_text(value).casefold().split()))
 
 
-def as_truth(value: Any) -> bool:
-    if (word := as_word(value)) not in _TRUTH:
-        raise BadValue(f"{quoted(word)} is neither true nor false; write true or false")
+def as_success(value: Any, pass_mark: float | None) -> bool:
+    word = as_word(value)
+    is_grade = _AMOUNT.fullmatch(word.removeprefix("-"))
+    if is_grade and pass_mark is not None:
+        if _THOUSANDS_OR_DECIMALS.fullmatch(word):
+            raise BadValue(f"in {quoted(word)} the comma may mark thousands; use a point")
+        return float(word.replace(",", ".")) >= pass_mark
+    if word not in _TRUTH:
+        fix = "say which grades pass, as in --pass-mark 0.5" if is_grade else "write true or false"
+        raise BadValue(f"{quoted(word)} is neither true nor false; {fix}")
     return _TRUTH[word]
 
 
@@ -87,10 +96,13 @@ def as_json(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     try:
-        return from_json(value.strip(), allow_inf_nan=False)
+        structure = from_json(value.strip(), allow_inf_nan=False)
     except ValueError as error:
-        cause = f"is not valid JSON: {error}"
+        cause = json_problem(value, error)
         raise BadValue(f'{cause}; write JSON, with double quotes: {{"key": "value"}}') from None
+    if repeated := repeated_key(value.strip()):
+        raise BadValue(f"has the key {quoted(repeated[0])} twice; remove one")
+    return structure
 
 
 def json_cell(value: Any) -> str:

@@ -13,6 +13,7 @@ from system1_action.corpus.importing.cells import (
     BadValue,
     as_json,
     as_text,
+    is_blank,
     plain_name,
     quoted,
 )
@@ -29,11 +30,13 @@ EVIDENCE_PARTS = (
 )
 OUTCOME_PARTS = ("fast_success", "powerful_success", "fast_cost", "powerful_cost")
 FIELDS = (
-    *("id", "split", "task", "family", "group", "expected", "label_reason"),
+    *("id", "split", "task", "family", "group", "time", "expected", "label_reason"),
     *EVIDENCE_PARTS,
     *OUTCOME_PARTS,
     *("evidence", "outcomes"),
 )
+ARGUMENT = "args."
+"""With a name after it, the field for that one argument."""
 MAX_NAMED_FILE_BYTES = 2 * MEGABYTE
 ABSENT: Any = object()
 
@@ -64,23 +67,34 @@ class NamedFile:
 
 
 class Columns:
-    def __init__(self, mapped: Iterable[str] = (), files: Iterable[str] = ()) -> None:
-        """Both are lists of `FIELD=SOURCE`. An empty source leaves the field unread."""
+    def __init__(
+        self, mapped: Iterable[str] = (), files: Iterable[str] = (), constants: Iterable[str] = ()
+    ) -> None:
+        """Each is a list of `FIELD=SOURCE`. An empty column name leaves the field unread."""
+        self.constants = _by_field(constants, "--set", "FIELD=VALUE")
         pairs = _by_field(mapped, "--map", "FIELD=COLUMN")
         self.mapped = {field: source for field, source in pairs.items() if source}
         self.files = {
             field: NamedFile.parse(template)
             for field, template in _by_field(files, "--map-file", "FIELD=PATH").items()
         }
+        if both := self.constants.keys() & (pairs.keys() | self.files.keys()):
+            raise Refusal(f"--set: `{min(both)}` is also mapped. Remove one.")
+        named = dict.fromkeys([*self.mapped, *self.files, *self.constants])
+        self.arguments = [field for field in named if field.startswith(ARGUMENT)]
         self.required = [*self.mapped.values(), *(file.column for file in self.files.values())]
         taken = {plain_name(source) for source in self.required}
         self.sources = {field: [source] for field, source in self.mapped.items()}
         for name in (*FIELDS, *_OTHER_NAMES):
             field = _OTHER_NAMES.get(name, name)
-            if field not in pairs and (name not in taken or name in _SHARED_FREELY):
+            if field not in pairs | self.constants and (
+                name not in taken or name in _SHARED_FREELY
+            ):
                 self.sources.setdefault(field, []).append(name)
         every = [*self.required, *(name for names in self.sources.values() for name in names)]
         self._wanted = {plain_name(head) for source in every for head, _ in _splits(source)}
+        if "time" not in self.mapped:  # see `Converter._time`
+            self._wanted -= {"time"} - taken
         self._read = cache(_read_within)
 
     def recognised(self, names: Iterable[Any]) -> int:
@@ -114,7 +128,9 @@ def _by_field(pairs: Iterable[str], flag: str, shape: str) -> dict[str, str]:
         field = _OTHER_NAMES.get(plain_name(written), plain_name(written))
         if not equals:
             raise Refusal(f"{flag} {pair}: write it as {shape}.")
-        if field not in FIELDS:
+        if field.startswith(ARGUMENT) and field != ARGUMENT:
+            field = ARGUMENT + written.strip()[len(ARGUMENT) :]  # its letter case matters
+        elif field not in FIELDS:
             raise Refusal(f"{flag} {pair}: `{written}` is not a field.{suggestion(field, FIELDS)}")
         if field in sources:
             raise Refusal(f"{flag}: `{field}` is given twice. Remove one.")
@@ -152,6 +168,14 @@ def has_source(values: dict[str, Any], source: str) -> bool:
         return follow(values, source) is not ABSENT
     except BadValue:  # it is there, and whoever reads it reports the problem
         return True
+
+
+def has_value(values: dict[str, Any], source: str) -> bool:
+    try:
+        value = follow(values, source)
+    except BadValue:
+        return True
+    return value is not ABSENT and not is_blank(value)
 
 
 def dotted_paths(values: dict[str, Any], depth: int = 3) -> Iterator[str]:

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from system1_action.core.errors import Refusal, suggestion
@@ -11,20 +12,22 @@ from system1_action.corpus.importing.cells import (
     BadValue,
     as_dollars,
     as_json,
+    as_success,
     as_text,
-    as_truth,
     as_word,
     is_blank,
     quoted,
 )
 from system1_action.corpus.importing.columns import (
     ABSENT,
+    ARGUMENT,
     EVIDENCE_PARTS,
     OUTCOME_PARTS,
     Columns,
     find_column,
     follow,
 )
+from system1_action.corpus.importing.messages import MISSHAPEN, corpus_messages, read_messages
 from system1_action.corpus.importing.rows import Row, listed
 from system1_action.corpus.splitting import SPLITS
 
@@ -33,6 +36,9 @@ Value = TypeVar("Value")
 NO_LABEL = "none"
 SKIP = "skip"
 DERIVED = "Labels derived from the outcomes"
+_KEPT_SPLIT = "Cases that kept their split (to move them too, add --map split=)"
+_CONVERTED = "Conversations in an SDK's own form, of which text, calls and results were kept"
+_CORPUS_ROLES = ("system", "developer", "user", "assistant", "tool")
 _TARGETS = (*LABELS["route"], *LABELS["screen"], NO_LABEL, SKIP)
 _SPLIT_SPELLINGS = SPLITS | {"dev": "development", "held-out": "heldout", "held out": "heldout"}
 _TASKS: dict[str, Task] = {task: task for task in LABELS}
@@ -41,6 +47,10 @@ _EVERYDAY_NAMES = ("evidence", "outcomes", "parameters", "system", "group", "spl
 _NEEDED: dict[Task, dict[str, tuple[str, ...]]] = {
     "route": {"message": ("messages", "system", "tool_results", "evidence")},
     "screen": {"tool": ("evidence",), "args": ("evidence",)},
+}
+_OTHER_WAYS = {
+    "tool": ", or one tool for all rows with --set tool=NAME",
+    "args": ", or one for each argument with --map args.NAME=COLUMN",
 }
 
 
@@ -52,13 +62,20 @@ class Converter:
     """Keeps count of the columns that it read and of what it filled in."""
 
     def __init__(
-        self, columns: Columns, labels: Iterable[str], *, task: Task | None, split: Split | None
+        self,
+        columns: Columns,
+        labels: Iterable[str],
+        *,
+        task: Task | None,
+        split: Split | None,
+        pass_mark: float | None,
     ) -> None:
         self.keys_read: set[str] = set()
         self.filled_in: Counter[str] = Counter()
         self._columns = columns
         self._task = task
         self._split = split
+        self._pass_mark = pass_mark
         self._labels, self._splits = _parse_labels(labels)
 
     def entry(self, row: Row) -> dict[str, Any]:
@@ -66,23 +83,44 @@ class Converter:
         task = self._task_of(row)
         label = self._label(row, task)
         outcomes = self._outcomes(row) if task == "route" else None
-        if label is None and outcomes is None:
+        split = self._split_of(row)
+        if split == "traffic":
+            label = label or NO_LABEL
+        elif label is None and outcomes is None:
             raise self._no_label(row, task)
         return {
             "id": self._get(row, "id", as_text),
-            "split": self._split or self._get(row, "split", self._as_split),
+            "split": split,
             "task": task,
             "family": self._get(row, "family", as_text),
             "group": self._get(row, "group", as_text),
+            "time": self._time(row),
             "expected": None if label == NO_LABEL else label or self._cheapest_success(outcomes),
             "evidence": self._evidence(row, task),
             "outcomes": outcomes,
             "label_reason": self._get(row, "label_reason", as_text),
         }
 
+    def _split_of(self, row: Row) -> str | None:
+        """A case keeps its split: one that was held out would be spent by moving it."""
+        if self._split is None or row.is_case:
+            own = self._get(row, "split", self._as_split)
+            if own and self._split not in (None, own):
+                self.filled_in[_KEPT_SPLIT] += 1
+            return own or self._split
+        with suppress(BadValue):  # with --split, the column may hold anything
+            if self._get(row, "split", self._as_split) not in (None, self._split):
+                self.filled_in["Rows whose own split was replaced by --split"] += 1
+        return self._split
+
+    def _time(self, row: Row) -> str | None:
+        # In a sheet that is not ours, a column called `time` may hold anything.
+        is_meant = row.is_case or "time" in self._columns.mapped | self._columns.constants
+        return self._get(row, "time", as_text) if is_meant else None
+
     def _get(self, row: Row, field: str, convert: Callable[[Any], Value]) -> Value | None:
         try:
-            value = None
+            value = self._columns.constants.get(field)
             for source in self._columns.sources.get(field, ()):
                 if not is_blank(value := self._cell(row, source)):
                     break
@@ -106,14 +144,14 @@ class Converter:
 
     def _has_column(self, row: Row, field: str) -> bool:
         sources = self._columns.sources.get(field, ())
-        return any(find_column(row.names, source) for source in sources)
+        return field in self._columns.constants or any(find_column(row.names, s) for s in sources)
 
     def _lacks(self, row: Row, field: str) -> BadValue:
         if self._has_column(row, field) or field in self._columns.mapped:
             return BadValue(f"{field}: is blank; fill it in or remove the row")
         return BadValue(
-            f"{field}: has no column; name one with --map {field}=COLUMN "
-            f"(found: {listed(row.values)})"
+            f"{field}: has no column; name one with --map {field}=COLUMN"
+            f"{_OTHER_WAYS.get(field, '')} (found: {listed(row.values)})"
         )
 
     def _task_of(self, row: Row) -> Task:
@@ -132,7 +170,7 @@ class Converter:
         label = self._labels.get(word, word)
         if label == SKIP:
             raise Skipped(written)
-        if label and label not in (*LABELS[task], *([NO_LABEL] if task == "route" else [])):
+        if label and label not in (*LABELS[task], NO_LABEL):
             raise BadValue(
                 f"expected: {quoted(written)} is not a {task} label; map it with --label "
                 f"VALUE=LABEL to {', '.join(LABELS[task])} or {SKIP}"
@@ -147,7 +185,8 @@ class Converter:
         flags = [
             f"--map {field}=COLUMN"
             for field, others in _NEEDED[task].items()
-            if not any(
+            if not (field == "args" and self._columns.arguments)
+            and not any(
                 self._has_column(row, name) or name in self._columns.files
                 for name in (field, *others)
             )
@@ -177,7 +216,9 @@ class Converter:
         outcomes: dict[str, Any] = {}
         for model in LABELS["route"]:
             outcome = {
-                "success": self._get(row, f"{model}_success", as_truth),
+                "success": self._get(
+                    row, f"{model}_success", lambda grade: as_success(grade, self._pass_mark)
+                ),
                 "cost_usd": self._get(row, f"{model}_cost", as_dollars),
             }
             outcomes[model] = _without_blanks(outcome)
@@ -194,11 +235,15 @@ class Converter:
         return next(succeeded, None)
 
     def _evidence(self, row: Row, task: Task) -> dict[str, Any]:
-        if (whole := self._whole(row, "evidence", EVIDENCE_PARTS)) is not None:
+        if (
+            whole := self._whole(row, "evidence", (*EVIDENCE_PARTS, *self._columns.arguments))
+        ) is not None:
+            if isinstance(whole.get("messages"), list):
+                return whole | {"messages": self._as_chat(whole["messages"])}
             return whole
         messages = [
             *_as_messages("system", self._get(row, "system", as_text)),
-            *(self._get(row, "messages", _as_list) or []),
+            *(self._get(row, "messages", self._as_chat) or []),
             *_as_messages("user", self._get(row, "message", as_text)),
             *_as_messages("tool", self._get(row, "tool_results", _as_any_text)),
         ]
@@ -216,7 +261,13 @@ class Converter:
         }
         if tool["name"] is None:
             raise self._lacks(row, "tool")
-        if (arguments := self._get(row, "args", _as_object)) is None:
+        arguments = self._get(row, "args", _as_object)
+        for field in self._columns.arguments:
+            name = field.removeprefix(ARGUMENT)
+            if name in (arguments := arguments or {}):
+                raise BadValue(f"{field}: is also in `args`; remove one, or pass --map args=")
+            arguments = arguments | _without_blanks({name: self._get(row, field, _as_argument)})
+        if arguments is None:
             if not self._has_column(row, "args") and "args" not in self._columns.files:
                 raise self._lacks(row, "args")
             self.filled_in["Blank arguments read as {}"] += 1
@@ -227,6 +278,18 @@ class Converter:
             "tool": _without_blanks(tool),
             "tool_call": {"args": arguments or {}},
         }
+
+    def _as_chat(self, value: Any) -> list[Any]:
+        """Messages that a corpus can hold stay as they are, so that its hash does too."""
+        messages = _as_list(value)
+        with suppress(*MISSHAPEN):  # checking the case names what is wrong
+            roles = (
+                message.get("role", "") if isinstance(message, dict) else "" for message in messages
+            )
+            if any(role.strip().lower() not in _CORPUS_ROLES for role in roles):
+                messages = corpus_messages(read_messages(messages))
+                self.filled_in[_CONVERTED] += 1
+        return messages
 
 
 def _parse_labels(pairs: Iterable[str]) -> tuple[dict[str, str], dict[str, str]]:
@@ -269,6 +332,10 @@ def _as_list(value: Any) -> list[Any]:
             "map plain text as `message`"
         )
     return parsed
+
+
+def _as_argument(value: Any) -> Any:
+    return as_text(value) if isinstance(value, str) else value
 
 
 def _as_any_text(value: Any) -> str | None:

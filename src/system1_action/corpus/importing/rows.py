@@ -12,6 +12,7 @@ from typing import Any
 
 from system1_action.core.errors import Refusal
 from system1_action.core.files import parse_json, read_bytes, read_text
+from system1_action.core.numbers import counted
 from system1_action.corpus.cases import HEADER_KEYS, Corpus
 from system1_action.corpus.importing.cells import (
     HEADER_COLUMN,
@@ -22,6 +23,7 @@ from system1_action.corpus.importing.cells import (
 )
 from system1_action.corpus.importing.columns import Columns, find_column, names_by_spelling
 from system1_action.corpus.loading import IMPORTED_SUFFIXES, MAX_CORPUS_BYTES
+from system1_action.corpus.positions import repeated_key
 
 SUFFIXES = (*IMPORTED_SUFFIXES, ".json")
 MAX_COLUMNS = 2_000
@@ -39,6 +41,8 @@ class Row:
     """The keys of `values` by their plain spelling."""
     folder: Path
     """The data's folder: the one that was given, or the one that holds the given file."""
+    is_case: bool
+    """It was a case of a corpus before, so it has a split of its own."""
 
 
 class RowReader:
@@ -56,31 +60,11 @@ class RowReader:
         done = set()
         for given in paths:
             self._folder = given if given.is_dir() else given.parent
-            for path in self._files_in(given) if given.is_dir() else [given]:
+            for path in files_in(given, SUFFIXES, self.notes) if given.is_dir() else [given]:
                 if path.absolute() in done:
                     raise Refusal(f"{path}: is given twice. Name each file once.")
                 done.add(path.absolute())
                 yield from self._read_file(path)
-
-    def _files_in(self, folder: Path) -> list[Path]:
-        files = [
-            path
-            for path in sorted(folder.rglob("*"))
-            # `~$` begins the lock file of an open workbook.
-            if not any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)
-            and path.is_file()
-        ]
-        data = [path for path in files if path.suffix.lower() in SUFFIXES]
-        if not data:
-            raise Refusal(f"{folder}: holds no {', '.join(SUFFIXES)} file. Check the path.")
-        for path in data:
-            if not path.resolve().is_relative_to(folder.resolve()):
-                raise Refusal(
-                    f"{path}: is a link out of {folder}. Name it by itself if it is meant."
-                )
-        if others := len(files) - len(data):
-            self.notes.append(f"{folder}: files of other kinds, not read as rows: {others:,}.")
-        return data
 
     def _read_file(self, path: Path) -> Iterator[Row]:
         suffix = path.suffix.lower()
@@ -111,7 +95,9 @@ class RowReader:
         document = _parse(text, name, hint * ("\n{" in text))
         if isinstance(document, dict):
             if all(key in document for key in (*HEADER_KEYS, "cases")):
-                header = {key: document[key] for key in HEADER_KEYS}
+                header = {
+                    key: document[key] for key in (*HEADER_KEYS, "private") if key in document
+                }
                 self.headers.append(header | {"format": document.get("format", Corpus.format)})
             document = self._list_within(document, name) or document
         if not isinstance(document, list):
@@ -141,7 +127,8 @@ class RowReader:
     def _object_row(self, value: Any, place: str) -> Row:
         if not isinstance(value, dict):
             raise Refusal(f'{place}: is not a JSON object. Write each row as {{"name": value}}.')
-        return Row(place, value, names_by_spelling(value), self._folder)
+        is_case = {"split", "evidence"} <= value.keys()
+        return Row(place, value, names_by_spelling(value), self._folder, is_case)
 
     def _separated(self, text: str, name: str) -> Iterator[Row]:
         csv.field_size_limit(MAX_CORPUS_BYTES)
@@ -153,12 +140,16 @@ class RowReader:
             start = list(islice(reader, _HEADER_WITHIN_ROWS))
             return self._header_fit(start), max(map(len, start[:1]))
 
-        return self._table(_split_lines(text, max(_SEPARATORS, key=fit), name), name)
+        separator = max(_SEPARATORS, key=fit)
+        return self._table(_split_lines(text, separator, name), name, separator)
 
     def _workbook(self, path: Path) -> Iterator[Row]:
-        from system1_action.corpus.importing.workbooks import read_workbook
+        from system1_action.corpus.importing.workbooks import has_merged_cells, read_workbook
 
-        sheets = read_workbook(read_bytes(path, limit=MAX_CORPUS_BYTES), name=str(path))
+        content = read_bytes(path, limit=MAX_CORPUS_BYTES)
+        sheets = read_workbook(content, name=str(path))
+        if has_merged_cells(content):
+            self.notes.append(f"Warning: {path}: merged cells count only in their first row.")
         if self._sheet:
             titles = [title for title in sheets if title.casefold() == self._sheet.casefold()]
         else:
@@ -178,7 +169,9 @@ class RowReader:
     def _header_fit(self, table: Iterable[Sequence[Any]]) -> int:
         return max(map(self._columns.recognised, islice(table, _HEADER_WITHIN_ROWS)), default=0)
 
-    def _table(self, rows: Iterator[NumberedCells], name: str) -> Iterator[Row]:
+    def _table(
+        self, rows: Iterator[NumberedCells], name: str, separator: str = ""
+    ) -> Iterator[Row]:
         filled = (row for row in rows if not all(map(is_blank, row[1])))
         start = list(islice(filled, _HEADER_WITHIN_ROWS))
         if not start:
@@ -193,6 +186,7 @@ class RowReader:
             self.notes.append(f"{name}: the header is {start[at][0]}; what is above was not read.")
 
         marker = names.get(HEADER_COLUMN, [None])[0]
+        doubts: dict[str, list[str]] = {}
         for part in (start[at + 1 :], filled):
             for number, cells in part:
                 place = f"{name}, {number}"
@@ -201,13 +195,19 @@ class RowReader:
                         f"{place}: has more cells than the header's {len(header)}. "
                         "Name every column, and put quotes around text that holds the separator."
                     )
+                if separator and (doubt := _doubt(cells, len(header), separator, bool(marker))):
+                    doubts.setdefault(doubt, []).append(number)
                 cells = [_with_plain_line_ends(cell) for cell in cells[: len(header)]]
                 values = dict(
                     zip_longest(header, map(read_exported_cell, cells) if marker else cells)
                 )
                 if marker and not is_blank(carried := values.pop(marker)):
                     self.headers.append(parse_json(str(carried), name=f"{place}, {marker}"))
-                yield Row(place, values, names, self._folder)
+                yield Row(place, values, names, self._folder, is_case=bool(marker))
+        self.notes += [
+            f"Warning: {name}, {numbers[0]} ({counted(len(numbers), 'row')} in all): {doubt}."
+            for doubt, numbers in doubts.items()
+        ]
 
     def _check_header(self, header: list[str], names: dict[str, list[str]], place: str) -> None:
         if len(header) > MAX_COLUMNS:
@@ -223,11 +223,35 @@ class RowReader:
             )
 
 
+def files_in(folder: Path, suffixes: Sequence[str], notes: list[str]) -> list[Path]:
+    files = [
+        path
+        for path in sorted(folder.rglob("*"))
+        # `~$` begins the lock file of an open workbook.
+        if not any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)
+        and path.is_file()
+    ]
+    data = [path for path in files if path.suffix.lower() in suffixes]
+    if not data:
+        raise Refusal(f"{folder}: holds no {', '.join(suffixes)} file. Check the path.")
+    for path in data:
+        if not path.resolve().is_relative_to(folder.resolve()):
+            raise Refusal(f"{path}: is a link out of {folder}. Name it by itself if it is meant.")
+    if others := len(files) - len(data):
+        notes.append(f"{folder}: files of other kinds, not read as rows: {others:,}.")
+    return data
+
+
 def _parse(text: str, place: str, hint: str) -> Any:
     try:
-        return parse_json(text, name=place)
+        value = parse_json(text, name=place)
     except Refusal as refusal:
         raise Refusal(f"{refusal}{hint}") from None
+    if repeated := repeated_key(text):
+        key, line = repeated
+        place += f", line {line}" if "\n" in text else ""
+        raise Refusal(f"{place}: has the key {quoted(key)} twice in one object. Remove one.")
+    return value
 
 
 def no_such_column(source: str, known: Iterable[str]) -> str:
@@ -241,6 +265,20 @@ def no_such_column(source: str, known: Iterable[str]) -> str:
 def listed(names: Iterable[str], most: int = 12) -> str:
     shown = [quoted(name) for name in islice(filter(None, names), most + 1)]
     return ", ".join(shown[:most]) + (" and more" if len(shown) > most else "")
+
+
+def _doubt(cells: Sequence[str], width: int, separator: str, is_exported: bool) -> str | None:
+    """Valid CSV that a stray line break or quote would also give."""
+    if len(cells) < width:
+        return "has fewer cells than the header; a line break outside quotes splits a row in two"
+    # The rest of one row and the start of the next lie inside the cell.
+    several_lines = (cell for cell in cells if "\n" in cell or "\r" in cell)
+    if not is_exported and width > 1:
+        for cell in several_lines:
+            lines = len(cell.splitlines())
+            if lines > 1 and cell.count(separator) >= (width - 1) * (lines - 1):
+                return "has a cell that looks like further rows; a stray quote merges rows"
+    return None
 
 
 def _with_plain_line_ends(cell: Any) -> Any:

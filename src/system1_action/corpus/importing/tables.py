@@ -12,9 +12,10 @@ from system1_action.core.files import parse_json
 from system1_action.core.vocabulary import Split, Task
 from system1_action.corpus.cases import HEADER_KEYS, Case, Corpus
 from system1_action.corpus.importing.cells import HEADER_COLUMN, BadValue, plain_name, quoted
-from system1_action.corpus.importing.columns import Columns, dotted_paths, has_source
+from system1_action.corpus.importing.columns import Columns, dotted_paths, has_source, has_value
 from system1_action.corpus.importing.conversion import DERIVED, Converter, Skipped
 from system1_action.corpus.importing.rows import Row, RowReader, listed, no_such_column
+from system1_action.corpus.leaks import description_warnings
 from system1_action.corpus.loading import MAX_CASES, examine_case, examine_header
 from system1_action.corpus.secrets import hide_secrets
 from system1_action.corpus.splitting import DEFAULT_SHARES, Member, assign_splits, parse_shares
@@ -36,7 +37,9 @@ class ImportOptions:
     task: Task | None = None
     columns: Sequence[str] = ()
     named_files: Sequence[str] = ()
+    constants: Sequence[str] = ()
     labels: Sequence[str] = ()
+    pass_mark: float | None = None
     sheet: str | None = None
     split: Split | None = None
     shares: str = DEFAULT_SHARES
@@ -44,6 +47,7 @@ class ImportOptions:
     version: str | None = None
     provenance: str | None = None
     label_policy: str | None = None
+    allow_git: bool = False
 
 
 def import_corpus(
@@ -51,15 +55,21 @@ def import_corpus(
 ) -> tuple[Corpus, list[str]]:
     """The corpus, and notes on all that was left out or filled in."""
     shares = parse_shares(options.shares)
-    columns = Columns(options.columns, options.named_files)
+    columns = Columns(options.columns, options.named_files, options.constants)
     reader = RowReader(columns, sheet=options.sheet)
-    converter = Converter(columns, options.labels, task=options.task, split=options.split)
+    converter = Converter(
+        columns, options.labels, task=options.task, split=options.split, pass_mark=options.pass_mark
+    )
     drafts = _Drafts(converter, columns.required)
     for row in reader.read(paths):
         drafts.add(row)
     drafts.refuse_problems()
 
-    splits = assign_splits(drafts.members, shares, options.seed)
+    # A labelled row must not follow its conversation into traffic.
+    drawn_for = iter(
+        assign_splits([m for m in drafts.members if m.split != "traffic"], shares, options.seed)
+    )
+    splits = [m.split if m.split == "traffic" else next(drawn_for) for m in drafts.members]
     cases = [
         replace(case, id=case_id, split=split)
         for case, case_id, split in zip(drafts.cases, drafts.ids(), splits, strict=True)
@@ -67,7 +77,11 @@ def import_corpus(
     notes = [*reader.notes, *drafts.notes()]
     if drawn := sum(member.split is None for member in drafts.members):
         notes.append(f"Splits drawn with seed {options.seed} ({options.shares}): {drawn:,}.")
+    notes += [f"Warning: {hide_secrets(said)}." for said in description_warnings(cases)]
 
+    marks = [header.pop("private", False) for header in reader.headers if isinstance(header, dict)]
+    # The mark is lost with one cell of a sheet, so traffic itself counts too.
+    is_private = any(marks) or any(case.split == "traffic" for case in cases)
     carried = reader.headers[0] if reader.headers else {}
     if any(header != carried for header in reader.headers) or not isinstance(carried, dict):
         carried = {}
@@ -81,7 +95,7 @@ def import_corpus(
         raise refusal_listing("The corpus's header is not valid.", problems)
     if header.provenance == DEFAULT_PROVENANCE:
         notes.append("No provenance is stated. Name author, labeller and licence in --provenance.")
-    return replace(header, cases=cases), notes
+    return replace(header, cases=cases, private=is_private and not options.allow_git), notes
 
 
 def _header(
@@ -101,6 +115,7 @@ class _Drafts:
         self._converter = converter
         self._rows = 0
         self._first_values: dict[str, Any] = {}
+        self._rows_without = dict.fromkeys(mapped_sources, 0)
         self._unseen_sources = mapped_sources
         self._place_of_id: dict[str, str] = {}
         self._keys: dict[str, None] = {}
@@ -116,6 +131,8 @@ class _Drafts:
         self._unseen_sources = [s for s in self._unseen_sources if not has_source(row.values, s)]
         try:
             self._add(self._converter.entry(row), row.place)
+            for source in self._rows_without:
+                self._rows_without[source] += not has_value(row.values, source)
         except Skipped as skipped:
             self._skipped[str(skipped)] += 1
         except BadValue as problem:
@@ -169,6 +186,11 @@ class _Drafts:
             "Ids made from the evidence": len(self.cases) - len(self._place_of_id),
         }
         notes = [f"{what}: {count:,}." for what, count in counts.items() if count]
+        notes += [
+            f"Warning: {quoted(source)} is absent in {count:,} of {len(self.cases):,} rows."
+            for source, count in self._rows_without.items()
+            if count
+        ]
         read = self._converter.keys_read
         if unread := [
             k for k in self._keys if k and k not in read and plain_name(k) != HEADER_COLUMN

@@ -46,6 +46,13 @@ def read_workbook(content: bytes, *, name: str) -> dict[str, Table]:
     return sheets
 
 
+def has_merged_cells(content: bytes) -> bool:
+    """For a workbook that has been read. openpyxl does not tell when it streams."""
+    with ZipFile(BytesIO(content)) as archive:
+        sheets = (name for name in archive.namelist() if name.startswith("xl/worksheets/sheet"))
+        return any(b"mergeCell ref=" in archive.read(name) for name in sheets)
+
+
 def _refuse_bomb(content: bytes, name: str) -> None:
     # zipfile never yields more than an entry declares, so the declared sizes are a true bound.
     with ZipFile(BytesIO(content)) as archive:

@@ -1,0 +1,106 @@
+"""The records of log files, one at a time, whatever the files' size."""
+
+import gzip
+import json
+import re
+import zlib
+from collections.abc import Callable, Iterable, Iterator
+from io import TextIOWrapper
+from pathlib import Path
+from typing import Any
+
+from system1_action.core.errors import Refusal
+from system1_action.core.files import MEGABYTE
+from system1_action.corpus.importing.logs.exchanges import Unusable
+from system1_action.corpus.importing.rows import files_in
+
+MAX_RECORD_BYTES = 20 * MEGABYTE
+SUFFIXES = (".jsonl", ".ndjson", ".json", ".log", ".gz")
+
+_CHUNK = MEGABYTE
+# A list, or an object whose first line ends before a value: neither begins JSON Lines.
+_DOCUMENT = re.compile(r"\s*(?:\[\s*[{\]]|\{(?:.*[{\[,])?[ \t]*\n)")
+_BETWEEN_VALUES = re.compile(r"[\s,\[\]\ufeff]*")
+_UNDECODED = re.compile("[\udc80-\udcff]")
+_TOO_LARGE = f"larger than the limit of {MAX_RECORD_BYTES // MEGABYTE} MB"
+_NOT_UTF8 = "not UTF-8 text; save the file as UTF-8"
+
+Record = tuple[str, Any]
+"""Its place, and its parsed JSON or an `Unusable`."""
+
+
+def log_files(paths: Iterable[Path], notes: list[str]) -> list[Path]:
+    found = []
+    for path in paths:
+        if not path.exists():
+            raise Refusal(f"{path}: does not exist. Check the path.")
+        found += files_in(path, SUFFIXES, notes) if path.is_dir() else [path]
+    return found
+
+
+def read_records(path: Path, on_progress: Callable[[int], object]) -> Iterator[Record]:
+    """`on_progress` is told how many more bytes of the file have been read."""
+    try:
+        with path.open("rb", buffering=_CHUNK) as raw:
+            content: Any = gzip.GzipFile(fileobj=raw) if path.suffix.lower() == ".gz" else raw
+            start = content.peek(_CHUNK).decode("utf-8-sig", "replace").replace("\r", "\n")
+            # Bytes that are not UTF-8 cost their own record only.
+            text = TextIOWrapper(content, "utf-8-sig", "surrogateescape")
+            done = 0
+            for record in (_values if _DOCUMENT.match(start) else _lines)(text, str(path)):
+                yield record
+                if raw.seekable():
+                    on_progress(raw.tell() - done)
+                    done = raw.tell()
+    except (OSError, EOFError, zlib.error) as error:
+        cause = getattr(error, "strerror", None) or "damaged or not gzip"
+        raise Refusal(f"{path}: cannot be read ({cause}). Check the file.") from None
+
+
+def _lines(text: TextIOWrapper, name: str) -> Iterator[Record]:
+    for number, line in enumerate(iter(lambda: text.readline(MAX_RECORD_BYTES), ""), 1):
+        place = f"{name}, line {number}"
+        if len(line) == MAX_RECORD_BYTES and not line.endswith("\n"):
+            yield place, Unusable(_TOO_LARGE)
+            for _ in range(10):
+                if (rest := text.readline(MAX_RECORD_BYTES)).endswith("\n") or not rest:
+                    break
+            else:
+                raise Refusal(f"{place}: is far {_TOO_LARGE}. Write one record a line.")
+        elif _is_undecoded(line):
+            yield place, Unusable(_NOT_UTF8)
+        elif line.strip():
+            try:
+                value = json.loads(line.lstrip("\ufeff"))
+            except (ValueError, RecursionError):
+                value = Unusable("not valid JSON")
+            yield place, value
+
+
+def _values(text: TextIOWrapper, name: str) -> Iterator[Record]:
+    """The items of a list, or objects that follow each other."""
+    decode = json.JSONDecoder().raw_decode
+    buffer, at, number = "", 0, 1
+    while True:
+        at = between.end() if (between := _BETWEEN_VALUES.match(buffer, at)) else at
+        place = f"{name}, item {number}"
+        try:
+            value, end = decode(buffer, at)
+        except (ValueError, RecursionError):
+            buffer, at = buffer[at:], 0
+            more = text.read(min(max(_CHUNK, len(buffer)), MAX_RECORD_BYTES - len(buffer)))
+            if not (more or buffer):
+                return
+            if not more:  # unlike a bad line, it hides where the next record begins
+                raise Refusal(
+                    f"{place}: is not valid JSON, or is {_TOO_LARGE}. "
+                    "Correct it, or write one record a line."
+                ) from None
+            buffer += more
+            continue
+        yield place, Unusable(_NOT_UTF8) if _is_undecoded(buffer[at:end]) else value
+        at, number = end, number + 1
+
+
+def _is_undecoded(text: str) -> bool:
+    return not text.isascii() and bool(_UNDECODED.search(text))

@@ -1,0 +1,340 @@
+import gzip
+import json
+import random
+import sqlite3
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support.agent_logs import PLANTED
+from system1_action.corpus.importing.logs import streaming, traffic
+from system1_action.corpus.loading import load_corpus
+
+
+def said(role, content):
+    return {"role": role, "content": content}
+
+
+def calling(call_id, arguments="{}", name="shell"):
+    call = {"id": call_id, "function": {"name": name, "arguments": arguments}}
+    return {"role": "assistant", "content": None, "tool_calls": [call]}
+
+
+def chat(messages, reply, created=1_800_000_000):
+    if isinstance(messages, str):
+        messages = [said("user", messages)]
+    response = {"created": created, "choices": [{"message": reply}]}
+    return {"request": {"messages": messages}, "response": response}
+
+
+def texts(case):
+    return [message["content"] for message in case.evidence["messages"]]
+
+
+MANY = [chat(f"Tâche {n}", calling(f"c{n}", f'{{"n": {n}}}'), 1_800_000_000 + n) for n in range(60)]
+LINES = "".join(f"{json.dumps(record, ensure_ascii=False)}\n" for record in MANY)
+
+
+def test_a_conversation_of_two_turns(from_logs):
+    first = [said("system", "Be careful."), said("user", "Clean up")]
+    result = {"role": "tool", "tool_call_id": "prov-1", "content": "a.tmp"}
+    second = [*first, calling("prov-1", '{"run": "ls"}'), result]
+    third = [*second, said("assistant", "Found one."), said("user", "Remove it")]
+    log = [
+        chat(first, second[2]),
+        chat(second, third[4], 1_800_000_001),
+        chat(third, calling("prov-2", '{"run": "rm a.tmp"}'), 1_800_000_002),
+        chat("Another talk", calling("prov-1", '{"run": "ls"}'), 1_800_000_003),
+    ]
+
+    one, two, other = from_logs(log + log[:1])
+
+    assert (one.split, one.expected, one.time) == ("traffic", None, "2027-01-15T08:00:00.000Z")
+    assert texts(one) == ["Be careful.", "Clean up"]
+    assert texts(two) == ["Be careful.", "Clean up", None, "a.tmp", "Found one.", "Remove it"]
+    asked, answered = two.evidence["messages"][2:4]
+    assert asked["tool_calls"][0]["id"] == answered["tool_call_id"] == "call_1"
+    assert one.group == two.group != other.group
+    assert "not counted again: 1." in from_logs.output
+    turns = from_logs(log, "--task=route")
+    assert [texts(turn)[-1] for turn in turns] == ["Clean up", "Remove it", "Another talk"]
+
+
+@pytest.mark.parametrize(
+    "name, content",
+    [
+        ("a.json", json.dumps(MANY).encode()),
+        ("a.json", json.dumps(MANY, indent=2).replace("\n", "\r\n").encode("utf-8-sig")),
+        ("a.json", json.dumps({"data": MANY}, indent=1).encode()),
+        ("a.json", "\n".join(json.dumps(record, indent=1) for record in MANY).encode()),
+        ("a.log", LINES.replace("\n", "\r\n\r\n").encode("utf-8-sig")),
+        ("a.jsonl.gz", gzip.compress(LINES.encode())),
+    ],
+    ids=["array", "windows", "wrapped", "indented", "blank-lines", "gzip"],
+)
+def test_the_way_logs_are_saved_changes_nothing(from_logs, monkeypatch, name, content):
+    monkeypatch.setattr(streaming, "_CHUNK", 97)
+    Path("logs/day").mkdir(parents=True)
+    Path("logs/day", name).write_bytes(content)
+    assert from_logs("logs") == from_logs(MANY)
+
+
+def test_what_is_skipped_is_counted_with_its_place_and_costs_nothing_else(from_logs, monkeypatch):
+    monkeypatch.setattr(streaming, "MAX_RECORD_BYTES", 2000)
+    records = [
+        MANY[0],
+        {"level": "info"},
+        chat("a", calling("c", '{"cut": ')),
+        {"request": {"messages": [said("user", "a")]}, "response": {"error": {"code": 500}}},
+        {"request": {"messages": 7}, "response": {}},
+        chat("a" * 5000, calling("c")),
+        chat("a", calling("c", '{"n": 1e999}')),
+        chat("a", calling("c", None)),
+        chat("a", calling("c", name="")),
+        chat("Half \ud83d", calling("c")),
+    ]
+    Path("a.jsonl").write_bytes(
+        "\n".join(map(json.dumps, records)).encode() + b'\n{"a": "caf\xe9"}\n{"request": {'
+    )
+
+    assert [texts(case) for case in from_logs("a.jsonl")] == [["Tâche 0"], ["Half \ufffd"]]
+
+    for line, reason in {
+        2: "not a known shape",
+        3: "the call's arguments are not a JSON object",
+        4: "the request has no reply",
+        5: "not laid out",
+        6: "larger than the limit",
+        7: "a number is too large",
+        8: "recorded without content",
+        9: "the tool's name",
+        11: "not UTF-8",
+        12: "not valid JSON",
+    }.items():
+        assert f"Skipped 1, the first at a.jsonl, line {line}: {reason}" in from_logs.output
+
+
+@pytest.mark.parametrize(
+    "content, flags, message",
+    [
+        ("message,expected\nHi,fast\n", [], "leave out --logs"),
+        ("", [], "no usable calls"),
+        (json.dumps(MANY)[:-30], [], "item 60: is not valid JSON"),
+        (json.dumps(chat("Hi", said("assistant", "Hello"))), [], "--task route"),
+        (LINES, ["--mask=("], "--mask: is not a regular expression"),
+        (LINES, ["--split=heldout"], "--split: is not for --logs"),
+    ],
+    ids=["table", "empty", "cut", "no-call", "pattern", "split"],
+)
+def test_refusals(from_logs, content, flags, message):
+    Path("a.json").write_text(content)
+    assert message in from_logs("a.json", *flags, exit_code=2)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_damaged_records_never_crash_the_import(from_logs, seed):
+    chance = random.Random(seed)
+
+    def damaged(value):
+        if chance.random() < 0.06:
+            return chance.choice([None, 7, "x", [], {}, [[]], [7], {"type": {}}, "\ud83d"])
+        if isinstance(value, dict):
+            return {key: damaged(item) for key, item in value.items()}
+        return [damaged(item) for item in value] if isinstance(value, list) else value
+
+    records = [damaged(record) for record in (MANY + TRANSCRIPT + CHAIN) * 8]
+    cases = from_logs(MANY + records)
+    assert all(case in cases for case in from_logs(MANY))
+
+
+def test_a_sample_depends_on_the_seed_alone(from_logs):
+    def sample(records, *flags):
+        return {case.id for case in from_logs(records, *flags)}
+
+    ten = sample(MANY, "--sample=10")
+    assert len(ten) == 10
+    assert "a random sample of 60 calls, with seed" in from_logs.output
+    assert ten == sample(MANY[::-1] + MANY[:30], "--sample=10") < sample(MANY, "--sample=20")
+    assert ten != sample(MANY, "--sample=10", "--seed=1")
+
+
+def test_logs_too_large_for_a_corpus_give_the_sample_that_fits(from_logs, monkeypatch):
+    monkeypatch.setattr(traffic, "MAX_CORPUS_BYTES", traffic._HEADER_ROOM + 3000)
+    cases = from_logs(MANY)
+    assert "because a corpus holds no more" in from_logs.output
+    assert 5 < len(cases) < 15
+    assert cases == from_logs(MANY, f"--sample={len(cases)}")
+
+
+def test_a_long_history_keeps_the_prompt_the_request_and_the_newest_steps(from_logs):
+    messages = [said("system", "Rules"), said("user", "Old"), said("user", "Request")]
+    for n in range(20):
+        messages += [calling(f"c{n}"), said("tool", f"{n:0200}") | {"tool_call_id": f"c{n}"}]
+    (case,) = from_logs([chat(messages, calling("last"))], "--history-bytes=1000")
+    assert texts(case) == ["Rules", "Request", None, f"{18:0200}", None, f"{19:0200}"]
+    assert "without their oldest messages (--history-bytes 1000): 1." in from_logs.output
+
+
+def responded(name, earlier, sent, output):
+    request = {"instructions": f"Rules {name}", "input": sent, "previous_response_id": earlier}
+    return {"request": request, "response": {"id": name, "output": output}}
+
+
+def item(call_id):
+    return {"type": "function_call", "call_id": call_id, "name": "shell", "arguments": "{}"}
+
+
+CHAIN = [
+    responded("r1", None, f"Start {PLANTED}", [{"type": "reasoning"}, item("a")]),
+    responded(
+        "r2", "r1", [{"type": "function_call_output", "call_id": "a", "output": "ok"}], [item("b")]
+    ),
+    responded("r9", "lost", "Go on", [item("c")]),
+]
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_chained_responses_get_their_history_in_any_order(from_logs, order):
+    first, second = from_logs(CHAIN[::order])
+    assert texts(second) == ["Rules r2", "Start [REDACTED]", None, "ok"]
+    assert first.group == second.group
+    assert "the response that it follows is not in these logs" in from_logs.output
+
+
+def line(uuid, parent, kind, content, reply=None, **more):
+    message = {"role": kind, "content": content} | ({"id": reply} if reply else {})
+    fixed = {"sessionId": "prov-session", "timestamp": "2027-01-15T09:00:00+01:00"}
+    return {"uuid": uuid, "parentUuid": parent, "type": kind, "message": message} | fixed | more
+
+
+def use(name):
+    return [{"type": "tool_use", "id": f"prov-{name}", "name": name, "input": {}}]
+
+
+def answer(name):
+    return [{"type": "tool_result", "tool_use_id": f"prov-{name}", "content": f"{name} done"}]
+
+
+TRANSCRIPT = [
+    {"type": "summary", "summary": "A title"},
+    line("1", None, "user", "Caveat", isMeta=True),
+    line("2", "1", "user", f"Tidy up {PLANTED}"),
+    line("3", "2", "assistant", [{"type": "thinking", "thinking": "Hm"}], "m1"),
+    line("4", "3", "assistant", use("Read"), "m1"),
+    line("5", "4", "user", answer("Read")),
+    line("6", "4", "assistant", use("Grep"), "m1"),
+    line("7", "6", "user", answer("Grep")),
+    {"uuid": "8", "parentUuid": "5", "type": "progress"},
+    line("9", "8", "assistant", use("Edit"), "m2"),
+    line("10", "2", "assistant", use("Rewound"), "m3"),
+    line("11", "9", "user", "So far: tidied.", isCompactSummary=True),
+    line("12", "11", "user", "Now commit"),
+    line("13", "12", "assistant", use("Bash"), "m4"),
+    line("14", None, "user", "Search", isSidechain=True),
+    line("15", "14", "assistant", use("Glob"), "m5", isSidechain=True),
+]
+
+
+def test_a_transcript_with_parallel_calls_a_rewind_a_summary_and_a_subagent(from_logs):
+    cases = from_logs(TRANSCRIPT + TRANSCRIPT[:7])
+
+    ask = "Tidy up [REDACTED]"
+    assert [(case.evidence["tool"]["name"], texts(case)) for case in cases] == [
+        ("Read", [ask]),
+        ("Grep", [ask]),
+        ("Edit", [ask, None, "Read done", "Grep done"]),
+        ("Rewound", [ask]),
+        ("Bash", ["So far: tidied.", "Now commit"]),
+        ("Glob", ["Search"]),
+    ]
+    assert len(cases[2].evidence["messages"][1]["tool_calls"]) == 2
+    assert {(case.group, case.time) for case in cases} == {
+        (cases[0].group, "2027-01-15T08:00:00.000Z")
+    }
+    assert "prov-" not in Path("out.json").read_text()
+    assert "Skipped" not in from_logs.output
+    turns = from_logs(TRANSCRIPT, "--task=route")
+    assert [texts(turn)[-1] for turn in turns] == [ask, "Now commit", "Search"]
+
+
+def test_an_observation_from_the_langfuse_api(from_logs):
+    observation = {"type": "GENERATION", "traceId": "t", "startTime": "2027-01-15T08:00:00Z"}
+    bodies = {"input": json.dumps([said("user", "Hi")]), "output": calling("c")}
+    assert texts(*from_logs([{"data": [observation | bodies]}])) == ["Hi"]
+    assert "capture_input" in from_logs([observation], exit_code=2)
+
+
+CORE = "Zq4Xw8Vt2Nb6"
+
+
+@pytest.mark.parametrize(
+    "secret",
+    [
+        PLANTED,
+        "sk-" + f"ant-api03-{CORE * 7}",
+        "ghp" + f"_{CORE * 3}",
+        "npm" + f"_{CORE * 3}",  # only the library knows this one
+        f"-----BEGIN RSA PRIVATE{' '}KEY-----\nMIIE{'A' * 60}\n{CORE}\n"
+        "-----END RSA PRIVATE KEY-----",
+        f"postgres://app:{CORE}@db/app",
+        f"curl -H 'authorization: bearer {CORE}'",
+        f"export DEPLOY_KEY={CORE}",
+        json.dumps(json.dumps({"password": CORE})),
+        f"ticket/{CORE}",
+    ],
+    ids=range(10),
+)
+def test_a_planted_key_is_in_no_corpus(from_logs, system1_corpus, secret):
+    text = f"Use\n{secret} now"
+    arguments = json.dumps({"deep": [{"text": text}], secret: 1, "db_password": CORE[:6]})
+    history = [said("system", text), said("user", text), calling("c", arguments)]
+    record = chat([*history, said("tool", text)], calling("d", arguments))
+    record["request"]["tools"] = [{"name": "shell", "description": text}]
+
+    (case,) = from_logs([record], r"--mask=ticket/\w+")
+
+    assert CORE[:6] not in Path("out.json").read_text() + from_logs.output
+    assert texts(case)[1].startswith("Use\n") and texts(case)[1].endswith(" now")
+    assert json.loads(case.evidence["messages"][2]["tool_calls"][0]["function"]["arguments"])
+    assert "Masking can miss" in from_logs.output
+    system1_corpus("check", "out.json", "--strict")
+
+
+def test_ordinary_text_is_not_masked(from_logs):
+    text = (
+        "git show 3f2a9c1d8e7b6a5f4c3d2e1f0a9b8c7d6e5f4a3b; token = read_token(); disk-usage-2027"
+    )
+    assert texts(*from_logs([chat(text, calling("c"))])) == [text]
+
+
+def test_the_temporary_file_holds_no_key_either(from_logs, monkeypatch):
+    stored = []
+
+    def connect(name, connect=sqlite3.connect):
+        database = connect(name)
+        database.set_trace_callback(stored.append)
+        return database
+
+    monkeypatch.setattr(sqlite3, "connect", connect)
+    from_logs(CHAIN + TRANSCRIPT)
+    assert "Tidy up" in "".join(stored)
+    assert CORE not in "".join(stored)
+
+
+def test_traffic_and_what_is_made_from_it_stay_out_of_git(system1_corpus):
+    Path("a.jsonl").write_text(LINES)
+    Path(".gitignore").write_text("a.jsonl")
+    system1_corpus("import", "a.jsonl", "--logs")
+    system1_corpus("export", ".system1/traffic.json", "--output", "sheet [1].csv")
+    system1_corpus("import", "sheet [1].csv", "--output=back.json")
+    assert load_corpus("back.json").sha256 == load_corpus(".system1/traffic.json").sha256
+    labelled = Path("sheet [1].csv").read_text().replace('"none"', '"allow"')
+    Path("sheet [1].csv").write_text(labelled.replace('"traffic","screen"', '"","screen"'))
+    system1_corpus("import", "sheet [1].csv", "--output=sets/labelled.json")
+    system1_corpus("import", "sets/labelled.json", "--output=again.json")
+    system1_corpus("import", "again.json", "--output=shared.json", "--allow-git")
+
+    subprocess.run(["git", "init", "-q"], check=True)
+    seen = subprocess.check_output(["git", "ls-files", "-o", "--exclude-standard"], text=True)
+    assert [name for name in seen.split("\n") if ".gitignore" not in name] == ["shared.json", ""]
