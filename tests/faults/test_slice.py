@@ -49,7 +49,7 @@ class Sabotaged:
         ("reports.journal:Journal.add_outcome", {"answers lost"}),
         ("reports.journal:Journal._write", {"over budget", "answered cases paid twice"}),
         ("run.meter.meter:Meter._kept", {"canaries published"}),
-        ("run.meter.meter:Meter._read", {"tracebacks", "wrong endings"}),
+        ("run.meter.meter:Meter._judge", {"tracebacks", "wrong endings"}),
     ],
 )
 def test_the_harness_notices_a_broken_product(forker, method, broken):

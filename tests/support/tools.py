@@ -15,7 +15,11 @@ ROOT = Path(__file__).parents[2]
 # Read once, at import: fixtures may clear these later.
 IN_CI = os.environ.get("CI") == "true"
 SEARCH_PATH = os.pathsep.join(
-    [str(ROOT / ".tools/conda/bin"), str(Path(sys.executable).parent), os.environ["PATH"]]
+    [
+        *(str(ROOT / ".tools" / name / "bin") for name in ("conda", "chat")),
+        str(Path(sys.executable).parent),
+        os.environ["PATH"],
+    ]
 )
 # What a child needs to reach the package index and the model hub as this machine does.
 NETWORK_ENVIRONMENT = {

@@ -92,6 +92,8 @@ def command(uses: str, provider: str, spend_on_push: bool) -> None:
     elif not _PINNED.search(uses):
         steps.append("In the workflows, pin this action by its commit: a tag or branch can move.")
     if key := PROVIDERS[provider].key_variable:
+        if not PROVIDERS[provider].default_model:
+            steps.append(f"Set `model` in {CONFIG}, and any other `base-url` in the workflows.")
         steps.append(f"Store the provider's key as the repository secret {key}.")
     steps.append('Push to the default branch, and run "System One evaluation" in the Actions tab.')
     click.echo("\nNext:")

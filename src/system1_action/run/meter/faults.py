@@ -1,5 +1,6 @@
 """Faults of the set-up, which every later request would meet too: the cause and the fix."""
 
+import re
 import socket
 import ssl
 
@@ -13,11 +14,13 @@ LIMIT_IGNORED = Fault(
     "Set `token-limit-name` to the name that it honours, or raise `max-output-tokens`.",
     is_certain=True,
 )
-WEB_PAGE = Fault(
+_WEB_PAGE = Fault(
     "not_found",
     "The address gives a web page, and no answer. Set `base-url` to the API's address, and not to "
     "that of its website or of a sign-in page.",
 )
+# As nginx, Go and Apache put it.
+_WANTS_TLS = re.compile(rb"to HTTPS port|to an HTTPS server|to an SSL-enabled server")
 _PROXY = Fault(
     "unreachable",
     "The proxy cannot be reached, or refuses to connect. Check HTTPS_PROXY, HTTP_PROXY and "
@@ -43,8 +46,10 @@ def fault_of_error(error: BaseException, *, has_proxy: bool) -> Fault | None:
         )
     if not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError):
         return None
-    if is_from(ssl.SSLError):
-        advice = "The server does not speak TLS. If it has none, begin `base-url` with http://."
+    if is_from(ssl.SSLError) or is_from(ConnectionResetError) or "handshake" in str(error):
+        advice = (
+            "The TLS handshake failed. If the server has no TLS, begin `base-url` with http://."
+        )
     elif has_proxy:
         return _PROXY
     elif is_from(socket.gaierror):
@@ -55,6 +60,13 @@ def fault_of_error(error: BaseException, *, has_proxy: bool) -> Fault | None:
             "port in `base-url`."
         )
     return Fault("unreachable", advice)
+
+
+def fault_of_web_server(status: int, body: bytes, *, is_page: bool) -> Fault | None:
+    """For a response that does not come from an API at all."""
+    if status == 400 and _WANTS_TLS.search(body[:1000]) and not body.lstrip().startswith(b"{"):
+        return Fault("unreachable", "The server speaks only TLS. Begin `base-url` with https://.")
+    return _WEB_PAGE if is_page and (200 <= status < 300 or status == 501) else None
 
 
 def fault_of_reply(reply: Reply, status: int, provider: Provider, *, has_key: bool) -> Fault | None:

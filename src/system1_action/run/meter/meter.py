@@ -14,7 +14,7 @@ from system1_action.core.records import Attempt
 from system1_action.core.vocabulary import ErrorKind
 from system1_action.providers.contract import Provider, Question, Reply
 from system1_action.run.meter.budget import Budget
-from system1_action.run.meter.faults import LIMIT_IGNORED, WEB_PAGE, fault_of_reply
+from system1_action.run.meter.faults import LIMIT_IGNORED, fault_of_reply, fault_of_web_server
 from system1_action.run.meter.stop import Stop
 from system1_action.run.meter.wire import Wire, WireResult
 from system1_action.subjects.contract import Exchange
@@ -127,10 +127,10 @@ class Meter:
             return replace(reply, answers=None, error_kind="truncated", fault=None)
         if reply.answers is not None or reply.fault:
             return reply
-        if reply.error_kind == "invalid_response":
-            kind = result.error_kind or reply.error_kind
-            return replace(reply, error_kind=kind, fault=WEB_PAGE if result.is_page else None)
-        fault = fault_of_reply(reply, status, provider, has_key=bool(self._key))
+        if reply.error_kind == "invalid_response" and result.error_kind:
+            return replace(reply, error_kind=result.error_kind)
+        fault = fault_of_web_server(status, result.body, is_page=result.is_page)
+        fault = fault or fault_of_reply(reply, status, provider, has_key=bool(self._key))
         return replace(reply, fault=fault)
 
     def _stop_at_fault(self, reply: Reply, attempt: Attempt) -> None:
