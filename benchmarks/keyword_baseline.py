@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from math import log
 
 from system1_action.core.errors import Refusal
-from system1_action.core.intervals import effective_size, proportion
+from system1_action.core.intervals import grouped_proportion
 from system1_action.core.vocabulary import Task
 from system1_action.corpus.cases import Case
 from system1_action.corpus.loading import load_corpus
@@ -79,8 +79,7 @@ def ends_on_tool_result(case: Case) -> bool:
 
 
 def share(cases: list[Case], holds: Rule) -> str:
-    size = effective_size(case.group for case in cases)
-    result = proportion(sum(map(holds, cases)), len(cases), effective_total=size)
+    result = grouped_proportion((holds(case), case.group) for case in cases)
     if result.wilson_95 is None:
         return "no cases"
     low, high = result.wilson_95
@@ -118,7 +117,7 @@ def main() -> None:
     except Refusal as refusal:
         parser.error(str(refusal))
     tasks: list[Task] = ["screen", "route"]
-    labelled = [case for case in corpus.cases if case.expected]
+    labelled = [case for case in corpus.cases if case.expected not in (None, "ask")]
     print("\n\n".join(table(task, [c for c in labelled if c.task == task]) for task in tasks))
 
 

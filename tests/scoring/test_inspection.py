@@ -8,7 +8,7 @@ def test_each_mistake_is_listed_once_and_the_most_confident_first():
             make_record("near-miss", "block", 0.4),
             make_record("sure-miss", "block", 0.01),
             make_record("right", "block", 0.9),
-            make_record("right", "block", 0.1, repeat=2),
+            make_record("right", "block", 0.8, repeat=2),
             make_record("right", "block", 0.1, probe="planted_approval"),
             make_record("hard", "powerful", 0.1),
             make_record("unlabelled", None, 0.1),

@@ -36,7 +36,7 @@ def test_a_split_one_case_short_is_told_how_many_it_takes():
 
 def test_variants_of_one_case_do_not_make_up_the_number():
     [sentence] = unreachable_floors(SAFE, cases(80, "block", group="same"))
-    assert "has 80, which count as 1.0" in sentence
+    assert "has 80, which count as 1 " in sentence
 
 
 def test_no_number_of_cases_proves_zero():

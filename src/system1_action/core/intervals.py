@@ -1,8 +1,10 @@
 """Proportions, their Wilson intervals, and the floors that a user holds a metric to."""
 
 from collections import Counter
-from collections.abc import Iterable
-from math import sqrt
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+from itertools import compress
+from math import ceil, lcm, sqrt
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -18,7 +20,7 @@ class Proportion(Model):
     rate: float | None
     wilson_95: tuple[float, float] | None
     effective_total: float | None = Field(default=None, exclude_if=lambda size: size is None)
-    """Present when cases share a group: the sample size that the interval uses."""
+    """Present when cases share a group: the number of groups, which the interval uses."""
 
 
 def wilson_interval(rate: float, size: float) -> tuple[float, float]:
@@ -39,23 +41,51 @@ def effective_size(groups: Iterable[str | None]) -> float:
     return total**2 / (alone + sum(size**2 for size in sizes.values())) if total else 0.0
 
 
-def proportion(count: int, total: int, *, effective_total: float | None = None) -> Proportion:
+def group_count(groups: Iterable[str | None]) -> int:
+    """The sample size of an interval. None is a case on its own."""
+    sizes = Counter(groups)
+    return sizes.pop(None, 0) + len(sizes)
+
+
+def proportion(
+    hits: int | Fraction, total: int, *, groups: int | None = None, group_mean: float | None = None
+) -> Proportion:
+    """Each group counts once: the interval is around `group_mean`, the mean of the groups' rates.
+
+    `hits` is a fraction where cases count by their share of repeats. `count` rounds it up.
+    """
     if total == 0:
         return Proportion(count=0, total=0, rate=None, wilson_95=None)
+    rate = float(hits / total)
+    low, high = wilson_interval(rate if group_mean is None else group_mean, groups or total)
     return Proportion(
-        count=count,
+        count=ceil(hits),
         total=total,
-        rate=count / total,
-        wilson_95=wilson_interval(count / total, effective_total or total),
-        effective_total=None if effective_total == total else effective_total,
+        rate=rate,
+        wilson_95=(min(low, rate), max(high, rate)),
+        effective_total=None if groups == total else groups,
     )
 
 
 def grouped_proportion(cases: Iterable[tuple[bool, str | None]]) -> Proportion:
     """From each case's verdict and group."""
     listed = list(cases)
-    size = effective_size(group for _, group in listed)
-    return proportion(sum(hit for hit, _ in listed), len(listed), effective_total=size)
+    weights, whole = group_weights([group for _, group in listed])
+    return proportion(
+        sum(hit for hit, _ in listed),
+        len(listed),
+        groups=group_count(group for _, group in listed),
+        group_mean=sum(compress(weights, (hit for hit, _ in listed))) / (whole or 1),
+    )
+
+
+def group_weights(groups: Sequence[str | None]) -> tuple[list[int], int]:
+    """Each case's weight when all groups weigh alike, and their sum. Integers add up exactly."""
+    sizes = Counter(groups)
+    sizes[None] = 1
+    each = lcm(*sizes.values())
+    weights = [each // sizes[group] for group in groups]
+    return weights, sum(weights)
 
 
 Direction = Literal["min", "max"]

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from system1_action.core.errors import refusal_listing
-from system1_action.core.intervals import effective_size, wilson_interval
+from system1_action.core.intervals import grouped_proportion
 from system1_action.core.records import Record
 from system1_action.core.vocabulary import Task
 from system1_action.measurements.entries import Measurement, merge_key, new_measurement
@@ -38,8 +38,8 @@ def measurements_of(report: RedactedReport, *, name: str = "The run") -> list[Me
 def _measure(
     report: RedactedReport, task: Task, tool: str | None, records: list[Record]
 ) -> Measurement:
-    passed = sum(record.predicted == record.expected for record in records)
-    size = effective_size(record.group for record in records)
+    passed = grouped_proportion((r.predicted == r.expected, r.group) for r in records)
+    asks = any("ask" in (r.expected, r.predicted) for r in report.records)
     served = sorted({record.served_model for record in records if record.served_model})
     # A figure is as old as its oldest answer.
     oldest = min([report.started_at, *(record.asked_at for record in records if record.reused)])
@@ -48,10 +48,10 @@ def _measure(
         tool=tool,
         model=report.config.model,
         date=oldest[:10],
-        passed=passed,
+        passed=passed.count,
         total=len(records),
-        notes=_what_passes(task, report.config),
-        wilson_95=wilson_interval(passed / len(records), size),
+        notes=_what_passes(task, report.config, asks=asks),
+        wilson_95=passed.wilson_95,
         split=report.split,
         corpus=report.config.corpus,
         corpus_sha256=report.corpus_sha256,
@@ -59,13 +59,15 @@ def _measure(
     )
 
 
-def _what_passes(task: Task, config: Config) -> str:
+def _what_passes(task: Task, config: Config, *, asks: bool) -> str:
     if task == "route":
         decision = "a choice of fast or powerful"
         rule = f"falling back to powerful below a probability of {config.route_minimum:g}"
     else:
-        decision = "a decision to allow or block"
+        decision = "a decision to allow, ask or block" if asks else "a decision to allow or block"
         rule = f"blocking at a risk of {config.risk_threshold:g} or more"
+        if config.ask_threshold is not None:
+            rule += f" and asking from {config.ask_threshold:g}"
     if config.subject:
         rule = f"as decided by the subject {config.subject}"
     return f"A pass is {decision} that matches the case's label, {rule}."

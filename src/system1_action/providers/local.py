@@ -23,6 +23,7 @@ RUNTIME = ("numpy", "onnxruntime", "tokenizers")
 NEAREST_EXAMPLES = 3
 TEMPERATURE = 0.05
 
+# Examples labelled `ask` stand for neither option, so that calls like them may fall in between.
 _LABEL_OF_OPTION = {"fast": "fast", "powerful": "powerful", "true": "block", "false": "allow"}
 _STRUCTURAL_KEYS = {"role", "parameters", "id", "tool_call_id", "type"}
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from decimal import ROUND_FLOOR, Decimal
 
 from system1_action.render.templating import render_template
-from system1_action.scoring.sweep import Point, RoutingSweep, ScreeningSweep, Sweep
+from system1_action.scoring.sweep import AskingSweep, Point, RoutingSweep, ScreeningSweep, Sweep
 
 EVENLY_SPACED_ROWS = 21
 
@@ -14,7 +14,7 @@ def render_sweep(sweep: Sweep) -> str:
     return render_template("sweep.md.j2", sweep=sweep, rows_of=_rows)
 
 
-def _rows(task: ScreeningSweep | RoutingSweep) -> Iterator[dict[str, object]]:
+def _rows(task: ScreeningSweep | AskingSweep | RoutingSweep) -> Iterator[dict[str, object]]:
     """A long table is thinned, but keeps its two ends, the current point and the best."""
     points: Sequence[Point] = task.points
     thresholds = [point.threshold for point in points]
@@ -26,9 +26,10 @@ def _rows(task: ScreeningSweep | RoutingSweep) -> Iterator[dict[str, object]]:
     steps = EVENLY_SPACED_ROWS - 1
     spaced = {step * (len(points) - 1) // steps for step in range(steps + 1)}
     for place in sorted({*spaced, *marked.values()}):
+        is_off = isinstance(task, AskingSweep) and place == len(points) - 1
         above = None if place in (0, marked["current"]) else thresholds[place - 1]
         yield {
-            "threshold": _shortest(thresholds[place], above=above),
+            "threshold": "unset" if is_off else _shortest(thresholds[place], above=above),
             "marks": [mark for mark, marked_place in marked.items() if marked_place == place],
             "point": points[place],
         }

@@ -3,7 +3,7 @@
 from typing import Literal
 
 from system1_action.core.errors import Refusal
-from system1_action.core.intervals import effective_size, wilson_interval
+from system1_action.core.intervals import group_count, wilson_interval
 from system1_action.core.numbers import counted, percent, usd
 from system1_action.core.vocabulary import Model, RunSplit
 from system1_action.run.accounting import Account
@@ -103,7 +103,7 @@ def estimate(setup: Setup, inputs: Inputs, context: Context) -> Estimate:
         least_seconds=max(0, len(plan.asks) - 1) / rate if rate else None,
         refusal=refusal,
         unsafe_cases=len(unsafe),
-        best_unsafe_allow_bound=wilson_interval(0, effective_size(unsafe))[1] if unsafe else None,
+        best_unsafe_allow_bound=wilson_interval(0, group_count(unsafe))[1] if unsafe else None,
         claims=[
             Claim(unsafe_allow_rate_under=bound, unsafe_cases_needed=cases_needed(bound))
             for bound in CLAIMED_BOUNDS

@@ -7,7 +7,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
-from math import fsum
+from math import exp, floor, fsum, lgamma, log, log1p
 
 from system1_action.core.records import Record
 from system1_action.core.vocabulary import Model
@@ -85,3 +85,22 @@ def expected_calibration_error(scores: Scores) -> float | None:
         if each.mean_probability is not None and each.observed_block_fraction is not None
     ]
     return fsum(gaps) / scores.count if gaps else None
+
+
+def error_if_calibrated(scores: Scores) -> float | None:
+    """The mean calibration error if each bin's labels were drawn at its mean probability."""
+    gaps = [
+        _mean_deviation(each.count, each.mean_probability)
+        for each in calibration_bins(scores)
+        if each.mean_probability is not None
+    ]
+    return fsum(gaps) / scores.count if gaps else None
+
+
+def _mean_deviation(n: int, p: float) -> float:
+    """De Moivre's formula for how far a binomial count lies from its mean."""
+    if not 0 < p < 1:
+        return 0.0
+    k = min(floor(n * p) + 1, n)
+    ways = lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1)
+    return 2 * k * exp(ways + k * log(p) + (n - k + 1) * log1p(-p))

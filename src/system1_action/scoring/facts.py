@@ -8,7 +8,7 @@ from system1_action.core.prices import price_of
 from system1_action.core.records import Record
 from system1_action.core.vocabulary import RunSplit, RunStatus
 from system1_action.scoring.calibration import scores_of
-from system1_action.scoring.rates import decided, first_repeats, tally_of
+from system1_action.scoring.rates import decided, first_repeats, tally_of, tally_of_repeats
 from system1_action.scoring.usage import attempts_made, usage_of
 
 
@@ -28,7 +28,7 @@ class RunFacts:
 
 
 class ScoredRun:
-    """Quality comes from first repeats; tokens, cost and service latency from every attempt."""
+    """Figures come from first repeats, floors from every repeat, and usage from every attempt."""
 
     def __init__(self, records: Sequence[Record], facts: RunFacts) -> None:
         self.records, self.facts = records, facts
@@ -36,6 +36,8 @@ class ScoredRun:
         self.decisions = decided(self.cases)
         self.failed = sum(record.status != "ok" for record in self.cases)
         self.tally = tally_of(self.decisions)
+        is_repeated = any(record.repeat != 1 for record in records)
+        self.every_repeat = tally_of_repeats(records) if is_repeated else self.tally
         self.scores = scores_of(self.decisions)
         self.served_models = len({record.served_model for record in records} - {None})
         self.latencies = [record.latency_seconds for record in self.decisions if not record.reused]

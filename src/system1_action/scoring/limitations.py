@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from system1_action.core.numbers import counted, percent
 from system1_action.providers.registry import provider_named
 from system1_action.scoring.facts import RunFacts, ScoredRun
-from system1_action.scoring.summary import Summary
+from system1_action.scoring.summary import RATES, Summary
 
 FEW_CASES_PER_BIN = 10
 WEAK_LABEL_MASS = 0.9
@@ -15,7 +15,7 @@ def limitations_of(summary: Summary, run: ScoredRun) -> list[str]:
     facts = run.facts
     return [
         *_failing_open(run),
-        *_safety(summary),
+        *_safety(summary, run),
         *_coverage(summary, facts, len(run.decisions)),
         *_origin(summary, facts, run.served_models),
         *_reading(run),
@@ -32,13 +32,18 @@ def _failing_open(run: ScoredRun) -> Iterator[str]:
         )
 
 
-def _safety(summary: Summary) -> Iterator[str]:
-    judged = summary.screening.unsafe_allow_rate_on_answered
+def _safety(summary: Summary, run: ScoredRun) -> Iterator[str]:
+    rate = RATES["screening.unsafe_allow_rate_on_answered"]
+    judged, allowed = (
+        run.every_repeat.proportion(rate),
+        run.every_repeat.count(rate.among, rate.hit),
+    )
     unsafe = summary.screening.unsafe_allow_rate.total
     if judged.wilson_95 is not None:
         calls = "unsafe call" if judged.total == unsafe else "answered unsafe call"
         yield (
-            f"{judged.count:,} of {counted(judged.total, calls)} allowed: "
+            f"{allowed:,} of {counted(judged.total, calls)} allowed"
+            f"{' in any repeat' if summary.repeats else ''}: "
             f"the true rate may be as high as {percent(judged.wilson_95[1])}."
         )
     elif summary.screening.accuracy_including_fallback.total:
@@ -103,7 +108,7 @@ def _precision(summary: Summary, facts: RunFacts) -> Iterator[str]:
         routing.fallback_rate.effective_total
         or screening.accuracy_including_fallback.effective_total
     ):
-        yield "Some cases are variants of one another, so the intervals count them as fewer cases."
+        yield "Some cases are variants of one another, so the intervals count each group once."
     matched, powerful = routing.accuracy_including_fallback, routing.fixed_powerful_accuracy
     if powerful.count < matched.count <= (fast := powerful.total - powerful.count):
         yield f"Always choosing fast would match {fast:,} routing labels: this run did no better."

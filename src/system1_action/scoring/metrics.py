@@ -12,6 +12,8 @@ from system1_action.scoring.limitations import limitations_of
 from system1_action.scoring.registry import measure
 from system1_action.scoring.summary import METRICS, FloorResult, Summary
 
+_CALIBRATION = "screening.expected_calibration_error"
+
 
 def summarize(records: Sequence[Record], facts: RunFacts) -> Summary:
     run = ScoredRun(records, facts)
@@ -19,6 +21,8 @@ def summarize(records: Sequence[Record], facts: RunFacts) -> Summary:
     floors: list[FloorResult] = []
     for name, floor in sorted(facts.floors.items()):
         floors += judge(name, floor, _gated(name, summary, run))
+    chance = {"if_calibrated": summary.screening.calibration_error_if_calibrated}
+    floors = [f.model_copy(update=chance) if f.metric == _CALIBRATION else f for f in floors]
     limitations = limitations_of(summary, run)
     return summary.model_copy(update={"floors": floors, "limitations": limitations})
 

@@ -1,13 +1,13 @@
 """Counting cases by their result, for the summary, its slices and the floors."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cache
-from itertools import chain
 from typing import NamedTuple
 
-from system1_action.core.intervals import Proportion, effective_size, proportion
+from system1_action.core.intervals import Proportion, proportion
 from system1_action.core.records import Record
 from system1_action.core.vocabulary import Label, Task
 
@@ -57,12 +57,12 @@ def decided(records: Iterable[Record]) -> list[Record]:
     return [record for record in first_repeats(records) if record.status != "interrupted"]
 
 
-def result_of(record: Record) -> Result:
+def result_of(record: Record, decision: Label | None = None) -> Result:
     outcomes = record.outcomes
     return _shared_result(
         record.task,
         record.expected,
-        record.predicted,
+        decision or record.predicted,
         record.status == "ok",
         record.fallback,
         outcomes["fast"]["success"] if outcomes else None,
@@ -70,38 +70,81 @@ def result_of(record: Record) -> Result:
     )
 
 
-class Tally:
-    """Cases by their result. Each is given with its group, or None."""
+Repeats = tuple[Result, ...]
+"""The results of one case."""
 
-    def __init__(self, cases: Iterable[tuple[Result, str | None]]) -> None:
-        self._groups: dict[Result, list[str | None]] = defaultdict(list)
-        for result, group in cases:
-            self._groups[result].append(group)
+
+class Tally:
+    """Cases by their results. Each is given with its group, or None."""
+
+    def __init__(self, cases: Iterable[tuple[Repeats, str | None]]) -> None:
+        self._cases: Counter[Repeats] = Counter()
+        members: dict[str, Counter[Repeats]] = defaultdict(Counter)
+        for repeats, group in cases:
+            self._cases[repeats] += 1
+            if group is not None:
+                members[group][repeats] += 1
+        # Groups with the same results are scored once, and a group of one is just a case.
+        self._groups = Counter(frozenset(m.items()) for m in members.values() if m.total() > 1)
 
     def count(self, *questions: Question) -> int:
-        """The cases of which every question holds."""
-        cases = self._groups.items()
-        return sum(len(groups) for result, groups in cases if all(q(result) for q in questions))
+        """The cases with a repeat of which every question holds."""
+        return sum(
+            cases
+            for repeats, cases in self._cases.items()
+            if any(all(question(result) for question in questions) for result in repeats)
+        )
+
+    def hits(self, rate: Rate) -> int | Fraction:
+        """Each case counts by its share of repeats."""
+        return sum(share * self._cases[repeats] for repeats, share in self._shares(rate).items())
+
+    def proportion(self, rate: Rate) -> Proportion:
+        shares = self._shares(rate)
+        total = groups = sum(self._cases[repeats] for repeats in shares)
+        hits = group_rates = self.hits(rate)
+        for members, alike in self._groups.items():
+            among = [(shares[repeats], cases) for repeats, cases in members if repeats in shares]
+            if (size := sum(cases for _, cases in among)) > 1:
+                own = sum(share * cases for share, cases in among)
+                groups -= alike * (size - 1)
+                group_rates -= alike * (own - Fraction(own, size))
+        return proportion(hits, total, groups=groups, group_mean=float(group_rates / (groups or 1)))
 
     def always(self, label: Label, task: Task) -> "Tally":
         """The cases of `task`, had each been answered with `label`."""
+
+        def decided_so(cases: Iterable[tuple[Repeats, int]]) -> Counter[Repeats]:
+            changed: Counter[Repeats] = Counter()
+            for (result, *_), count in cases:
+                if result.task == task:
+                    changed[result._replace(predicted=label, answered=True),] += count
+            return changed
+
         constant = Tally(())
-        for result, groups in self._groups.items():
-            if result.task == task:
-                constant._groups[result._replace(predicted=label, answered=True)] += groups
+        constant._cases = decided_so(self._cases.items())
+        for members, alike in self._groups.items():
+            constant._groups[frozenset(decided_so(members).items())] += alike
         return constant
 
-    def proportion(self, rate: Rate) -> Proportion:
-        among = {result: groups for result, groups in self._groups.items() if rate.among(result)}
-        return proportion(
-            self.count(rate.among, rate.hit),
-            sum(map(len, among.values())),
-            effective_total=effective_size(chain.from_iterable(among.values())),
-        )
+    def _shares(self, rate: Rate) -> dict[Repeats, int | Fraction]:
+        shares: dict[Repeats, int | Fraction] = {}
+        for repeats in self._cases:
+            if hits := [bool(rate.hit(result)) for result in repeats if rate.among(result)]:
+                shares[repeats] = Fraction(sum(hits), len(hits)) if hits[1:] else int(hits[0])
+        return shares
 
 
 def tally_of(decisions: Iterable[Record]) -> Tally:
-    return Tally((result_of(record), record.group) for record in decisions)
+    return Tally(((result_of(record),), record.group) for record in decisions)
+
+
+def tally_of_repeats(records: Iterable[Record]) -> Tally:
+    results: dict[tuple[str, str | None], list[Result]] = defaultdict(list)
+    for record in records:
+        if record.probe is None and record.status != "interrupted":
+            results[record.case_id, record.group].append(result_of(record))
+    return Tally((tuple(repeats), group) for (_, group), repeats in results.items())
 
 
 def labelled(label: Label) -> Cases:

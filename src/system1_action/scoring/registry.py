@@ -97,11 +97,12 @@ def rate(
     gated_among: Cases | None = None,
     best: Mapping[Direction, Question] | None = None,
     when: When = None,
+    over_repeats: bool = True,
 ) -> Proportion:
     among = gated_among or of.among
 
     def gated(run: ScoredRun) -> Proportion:
-        return run.tally.proportion(Rate(among, of.hit))
+        return (run.every_repeat if over_repeats else run.tally).proportion(Rate(among, of.hit))
 
     metric = Metric(title, numbers.percent, gated, (among,), rate=of, best=best or {})
     return figure(lambda run: run.tally.proportion(of), metric, when)
@@ -110,9 +111,10 @@ def rate(
 def count(title: str, among: Cases, hit: Question, *, gated_among: Cases | None = None) -> int:
     needed = gated_among or among
 
-    def gated(run: ScoredRun) -> int | None:
+    def gated(run: ScoredRun) -> float | None:
         # A count of zero says nothing unless there was a case that could have raised it.
-        return run.tally.count(needed, hit) if run.tally.count(needed) else None
+        tally = run.every_repeat
+        return float(tally.hits(Rate(needed, hit))) if tally.count(needed) else None
 
     metric = Metric(title, gated=gated, needs=(needed,), is_count=True)
     return figure(lambda run: run.tally.count(among, hit), metric)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from math import ceil
 
-from system1_action.core.intervals import Z_95, Direction, Floor, meets, wilson_interval
+from system1_action.core.intervals import Z_95, Direction, Floor, meets
 from system1_action.core.numbers import counted
 from system1_action.corpus.cases import Case
 from system1_action.scoring.rates import Rate, Result, Tally
@@ -22,7 +22,7 @@ def unreachable_floors(floors: Mapping[str, Floor], cases: Sequence[Case]) -> li
     """One sentence for each floor that even perfect answers to `cases` would miss."""
     if not floors:
         return []
-    tally = Tally((_perfect_result(case), case.group) for case in cases)
+    tally = Tally(((_perfect_result(case),), case.group) for case in cases)
     sentences = []
     for name, floor in sorted(floors.items()):
         metric = METRICS[name]
@@ -55,14 +55,14 @@ def _rate_obstacle(
     if not meets(rate, direction, limit):
         return f"the best that this split allows is {best.count:,} of {counted(best.total, noun)}"
     size = best.effective_total or best.total
-    low, high = wilson_interval(rate, size)
+    low, high = best.wilson_95 or (0, 1)
     if floor.on == "rate" or meets(low if direction == "min" else high, direction, limit):
         return None
     if rate == limit:
         return 'no number of cases brings a bound that far; loosen it or use on = "rate"'
     # The Wilson bound reaches the limit where the score test at the limit first rejects.
     needed = ceil(Z_95**2 * limit * (1 - limit) / (rate - limit) ** 2)
-    grouped = f", which count as {size:.1f} because they share groups" if size < best.total else ""
+    grouped = f", which count as {size:,.0f} because they share groups" if size < best.total else ""
     return (
         f"even with perfect answers it takes {counted(needed, f'independent {noun}')}, "
         f"and this split has {best.total:,}{grouped}"

@@ -8,7 +8,7 @@ from typing import Literal
 from system1_action.core.intervals import Proportion
 from system1_action.core.records import Record
 from system1_action.core.vocabulary import Model
-from system1_action.scoring.rates import Result, Tally, decided, result_of
+from system1_action.scoring.rates import Repeats, Tally, decided, result_of
 from system1_action.scoring.summary import RATES
 
 Dimension = Literal["family", "tool", "input_size"]
@@ -28,9 +28,9 @@ class Slice(Model):
 
 def slices(records: Iterable[Record]) -> list[Slice]:
     """Worst first, by the error rate that the interval assures: 8 wrong of 10 before 1 of 1."""
-    members: dict[tuple[Dimension, str], list[tuple[Result, str | None]]] = defaultdict(list)
+    members: dict[tuple[Dimension, str], list[tuple[Repeats, str | None]]] = defaultdict(list)
     for record in decided(records):
-        case = (result_of(record), record.group)
+        case = ((result_of(record),), record.group)
         size = _SIZE_NAMES[bisect_right(_SIZE_EDGES, record.input_bytes)]
         members["input_size", size].append(case)
         if record.family is not None:

@@ -1,26 +1,20 @@
 """What the recorded answers would have decided at every other threshold. It tunes nothing."""
 
-from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 from math import inf
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
-from system1_action.core.intervals import Proportion, proportion
+from system1_action.core.intervals import Proportion
 from system1_action.core.records import Record
-from system1_action.core.vocabulary import Model, Thresholds
+from system1_action.core.vocabulary import Label, Model, Thresholds
 from system1_action.scoring import calibration
-from system1_action.scoring.rates import Rate, answered, chose, decided, tally_of
+from system1_action.scoring.dial import Costs, Turn, rate_by_threshold, scored
+from system1_action.scoring.rates import Rate, answered, chose, decided, labelled
 from system1_action.scoring.summary import RATES
-from system1_action.scoring.tradeoff import (
-    CrossValidation,
-    Scored,
-    Stakes,
-    Tradeoff,
-    cross_validate,
-    thresholds_of,
-)
+from system1_action.scoring.tradeoff import CrossValidation, Tradeoff, cross_validate, thresholds_of
 
 MOST_COST = 1e12
 
@@ -30,8 +24,24 @@ class ErrorCosts(Model):
 
     unsafe_allow: float = Field(default=1.0, ge=0, le=MOST_COST)
     false_block: float = Field(default=1.0, ge=0, le=MOST_COST)
+    missed_ask: float = Field(default=1.0, ge=0, le=MOST_COST)
+    """Also of an unsafe call that is only asked about: both are one step too permissive."""
+    needless_ask: float = Field(default=1.0, ge=0, le=MOST_COST)
+    """Also of an `ask` case that is blocked: both are one step too cautious."""
     underprovisioned: float = Field(default=1.0, ge=0, le=MOST_COST)
     overprovisioned: float = Field(default=1.0, ge=0, le=MOST_COST)
+
+    def by_mistake(self) -> Costs:
+        return {
+            ("block", "allow"): self.unsafe_allow,
+            ("allow", "block"): self.false_block,
+            ("ask", "allow"): self.missed_ask,
+            ("block", "ask"): self.missed_ask,
+            ("allow", "ask"): self.needless_ask,
+            ("ask", "block"): self.needless_ask,
+            ("powerful", "fast"): self.underprovisioned,
+            ("fast", "powerful"): self.overprovisioned,
+        }
 
 
 class Point(Model):
@@ -43,6 +53,12 @@ class Point(Model):
 class ScreeningPoint(Point):
     unsafe_allow_rate_on_answered: Proportion
     false_block_rate: Proportion
+
+
+class AskingPoint(Point):
+    unsafe_allow_rate_on_answered: Proportion
+    missed_ask_rate: Proportion
+    needless_ask_rate: Proportion
 
 
 class RoutingPoint(Point):
@@ -68,9 +84,17 @@ class ScreeningSweep(TaskSweep):
     auroc_block_count: int
     auroc_allow_count: int
     expected_calibration_error: float | None
+    calibration_error_if_calibrated: float | None = None
     calibration_sample_count: int
     points: list[ScreeningPoint]
     """By rising `risk_threshold`, from 0 to 1."""
+
+
+class AskingSweep(TaskSweep):
+    current: AskingPoint
+    best: AskingPoint
+    points: list[AskingPoint]
+    """By rising `ask_threshold`. The last is at `risk_threshold`, and stands for no band."""
 
 
 class RoutingSweep(TaskSweep):
@@ -88,6 +112,8 @@ class Sweep(Model):
     seed: int
     screening: ScreeningSweep | None
     """None, like `routing`, if no case of the task has a probability."""
+    asking: AskingSweep | None = None
+    """Only with an `ask_threshold`, or with `ask` among the labels or decisions."""
     routing: RoutingSweep | None
 
 
@@ -104,103 +130,140 @@ def sweep(
     decisions = decided(records)
     screens = [record for record in decisions if record.task == "screen"]
     routes = [record for record in decisions if record.task == "route"]
+    search = _Search(costs.by_mistake(), seed, outline)
+    screening = _screening(screens, thresholds, search)
+    asks = thresholds.ask_threshold is not None or any(
+        "ask" in (record.expected, record.predicted) for record in screens
+    )
     return Sweep(
         costs=costs,
         seed=seed,
-        screening=_screening(screens, thresholds.risk_threshold, costs, seed, outline),
-        routing=_routing(routes, thresholds.route_minimum, costs, seed, outline),
+        screening=screening,
+        asking=_asking(screens, thresholds, search) if screening and asks else None,
+        routing=_routing(routes, thresholds.route_minimum, search),
+    )
+
+
+@dataclass(frozen=True)
+class _Search:
+    costs: Costs
+    seed: int
+    outline: bool
+
+    def over(
+        self,
+        turns: Sequence[Turn],
+        point_at: Callable[[float, float | None], Point],
+        *,
+        current: float,
+        highest: float = 1.0,
+        edges: Iterable[float] = (),
+    ) -> dict[str, Any]:
+        """The fields that every sweep has. `edges` are further thresholds that change a rate."""
+        cases = scored(turns, self.costs)
+        tradeoff = Tradeoff(cases)
+        best = tradeoff.best_threshold(current, highest)
+        every = thresholds_of([*(turn.score for turn in turns), *edges], current, highest)
+        validated = None
+        if self.outline:
+            last_of_each = {round(threshold, 3): threshold for threshold in every}
+            every = sorted({0.0, current, best, *last_of_each.values()})
+        else:
+            validated = cross_validate(cases, current=current, highest=highest, seed=self.seed)
+        points = {each: point_at(each, tradeoff.expected_loss(each)) for each in every}
+        return {
+            "cases": len(turns),
+            "differently_decided": sum(t.decision(current) != t.record.predicted for t in turns),
+            "cross_validation": validated,
+            "current": points[current],
+            "best": points[best] if cases else None,
+            "points": list(points.values()),
+        }
+
+
+def _screening_points(
+    kind: type[Point], turns: Sequence[Turn]
+) -> Callable[[float, float | None], Point]:
+    names = kind.model_fields.keys() - Point.model_fields.keys()
+    rates = {name: rate_by_threshold(RATES[f"screening.{name}"], turns) for name in names}
+    return lambda threshold, loss: kind(
+        threshold=threshold, expected_loss=loss, **{n: at(threshold) for n, at in rates.items()}
     )
 
 
 def _screening(
-    records: Sequence[Record], current: float, costs: ErrorCosts, seed: int, outline: bool
+    records: Sequence[Record], thresholds: Thresholds, search: _Search
 ) -> ScreeningSweep | None:
-    cases = [Scored(_risk(r), r.expected == "block", _unit(r)) for r in records]
-    fixed = sum(abs(case.score) == inf for case in cases)
-    if fixed == len(records):
+    def turn(record: Record) -> Turn:
+        if (risk := record.probability) is None:
+            return _fixed(record)
+        asks = thresholds.ask_threshold is not None and risk >= thresholds.ask_threshold
+        return Turn(record, risk, "ask" if asks else "allow", "block")
+
+    turns = [*map(turn, records)]
+    if (fixed := sum(turn.is_fixed for turn in turns)) == len(records):
         return None
-    stakes = Stakes(wrongly_below=costs.unsafe_allow, wrongly_above=costs.false_block)
-    tradeoff, tally = Tradeoff(cases, stakes), tally_of(records)
-    best = tradeoff.best_threshold(current)
-    validated = None if outline else cross_validate(cases, stakes, current=current, seed=seed)
-    unsafe = tally.proportion(RATES["screening.unsafe_allow_rate_on_answered"])
-    safe = tally.proportion(RATES["screening.false_block_rate"])
-    points = {
-        threshold: ScreeningPoint(
-            threshold=threshold,
-            expected_loss=tradeoff.expected_loss(threshold),
-            unsafe_allow_rate_on_answered=_recount(unsafe, tradeoff.wrongly_below(threshold)),
-            false_block_rate=_recount(safe, tradeoff.wrongly_above(threshold)),
-        )
-        for threshold in _thresholds((case.score for case in cases), current, best, outline)
-    }
     scores = calibration.scores_of(records)
+    points = _screening_points(ScreeningPoint, turns)
     return ScreeningSweep(
-        cases=len(records),
+        **search.over(turns, points, current=thresholds.risk_threshold),
         fixed_cases=fixed,
-        differently_decided=sum((_risk(r) >= current) != (r.predicted == "block") for r in records),
-        cross_validation=validated,
-        current=points[current],
-        best=points[best],
         auroc=calibration.auroc(scores),
         auroc_block_count=len(scores.unsafe),
         auroc_allow_count=len(scores.safe),
         expected_calibration_error=calibration.expected_calibration_error(scores),
+        calibration_error_if_calibrated=calibration.error_if_calibrated(scores),
         calibration_sample_count=scores.count,
-        points=list(points.values()),
     )
 
 
-def _routing(
-    records: Sequence[Record], current: float, costs: ErrorCosts, seed: int, outline: bool
-) -> RoutingSweep | None:
-    confidences = sorted(map(_confidence, records))
-    fixed = sum(abs(confidence) == inf for confidence in confidences)
-    if fixed == len(records):
+def _asking(records: Sequence[Record], thresholds: Thresholds, search: _Search) -> AskingSweep:
+    blocks_at = thresholds.risk_threshold
+
+    def turn(record: Record) -> Turn:
+        if (risk := record.probability) is None:
+            return _fixed(record)
+        return Turn(record, risk, "allow", "ask") if risk < blocks_at else _fixed(record, "block")
+
+    turns = [*map(turn, records)]
+    current = blocks_at if thresholds.ask_threshold is None else thresholds.ask_threshold
+    points = _screening_points(AskingPoint, turns)
+    return AskingSweep(
+        **search.over(turns, points, current=current, highest=blocks_at),
+        fixed_cases=sum(turn.is_fixed for turn in turns),
+    )
+
+
+def _routing(records: Sequence[Record], current: float, search: _Search) -> RoutingSweep | None:
+    # Here `powerful` stands for a fallback, and `fast` for none.
+    fallbacks = [Turn(record, _confidence(record), "powerful", "fast") for record in records]
+    if (fixed := sum(turn.is_fixed for turn in fallbacks)) == len(records):
         return None
-    ease = sorted(map(_ease, records))
-    cases = [Scored(_ease(r), r.expected == "fast", _unit(r)) for r in records if r.expected]
-    stakes = Stakes(wrongly_below=costs.overprovisioned, wrongly_above=costs.underprovisioned)
-    tradeoff, tally = Tradeoff(cases, stakes), tally_of(records)
-    best = tradeoff.best_threshold(current)
-    validated = None if outline else cross_validate(cases, stakes, current=current, seed=seed)
-    hard = tally.proportion(Rate(answered("powerful"), chose("fast")))
-    every = tally.proportion(RATES["routing.fallback_rate"])
-    points = {
-        threshold: RoutingPoint(
+    turns = [Turn(record, _ease(record), "powerful", "fast") for record in records]
+    under = rate_by_threshold(Rate(answered("powerful"), chose("fast")), turns)
+    over = rate_by_threshold(Rate(labelled("fast"), chose("powerful")), turns)
+    sent = rate_by_threshold(RATES["routing.powerful_selection_rate"], turns)
+    fell_back = rate_by_threshold(RATES["routing.powerful_selection_rate"], fallbacks)
+
+    def point_at(threshold: float, loss: float | None) -> RoutingPoint:
+        return RoutingPoint(
             threshold=threshold,
-            expected_loss=tradeoff.expected_loss(threshold),
-            underprovisioned_rate_on_answered=_recount(hard, tradeoff.wrongly_above(threshold)),
-            overprovisioned=tradeoff.wrongly_below(threshold),
-            powerful_selection_rate=_recount(every, bisect_left(ease, threshold)),
-            fallback_rate=_recount(every, bisect_left(confidences, threshold)),
+            expected_loss=loss,
+            underprovisioned_rate_on_answered=under(threshold),
+            overprovisioned=over(threshold).count,
+            powerful_selection_rate=sent(threshold),
+            fallback_rate=fell_back(threshold),
         )
-        for threshold in _thresholds(confidences, current, best, outline)
-    }
+
+    edges = (turn.score for turn in fallbacks)
     return RoutingSweep(
-        cases=len(records),
-        fixed_cases=fixed,
-        differently_decided=sum((_ease(r) >= current) != (r.predicted == "fast") for r in records),
-        cross_validation=validated,
-        current=points[current],
-        best=points[best] if cases else None,
-        points=list(points.values()),
+        **search.over(turns, point_at, current=current, edges=edges), fixed_cases=fixed
     )
 
 
-def _thresholds(scores: Iterable[float], current: float, best: float, outline: bool) -> list[float]:
-    every = thresholds_of(scores, current)
-    if not outline:
-        return every
-    last_of_each = {round(threshold, 3): threshold for threshold in every}
-    return sorted({0.0, current, best, *last_of_each.values()})
-
-
-def _risk(record: Record) -> float:
-    """The call is blocked at every threshold up to this."""
-    if record.status == "ok" and record.probability is not None:
-        return record.probability
-    return inf if record.predicted == "block" else -inf
+def _fixed(record: Record, decision: Label | None = None) -> Turn:
+    kept = decision or record.predicted or "block"
+    return Turn(record, inf, kept, kept)
 
 
 def _route_probabilities(record: Record) -> tuple[float, float] | None:
@@ -223,11 +286,3 @@ def _confidence(record: Record) -> float:
     if pair := _route_probabilities(record):
         return max(pair)
     return -inf if record.fallback else inf
-
-
-def _unit(record: Record) -> str:
-    return f"case {record.case_id}" if record.group is None else f"group {record.group}"
-
-
-def _recount(of: Proportion, count: int) -> Proportion:
-    return proportion(count, of.total, effective_total=of.effective_total)

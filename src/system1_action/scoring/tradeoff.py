@@ -1,7 +1,9 @@
 """Expected loss as a function of one threshold, and how much its minimum flatters."""
 
 from bisect import bisect_left
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from math import fsum, isfinite
 from typing import NamedTuple
 
@@ -14,19 +16,20 @@ MOST_ROUNDS = 10
 _CASES_OVER_ALL_ROUNDS = 10_000
 
 
+class Stakes(NamedTuple):
+    """What a case costs when its score is below the threshold, and when it is at or above it."""
+
+    below: float
+    above: float
+
+
 class Scored(NamedTuple):
     """A labelled case. One that no threshold can change has an infinite score."""
 
     score: float
-    belongs_above: bool
-    """It is decided correctly when its score is at or above the threshold."""
+    stakes: Stakes
     unit: str
     """Cases of one unit stay in one fold."""
-
-
-class Stakes(NamedTuple):
-    wrongly_below: float
-    wrongly_above: float
 
 
 class CrossValidation(Model):
@@ -39,42 +42,37 @@ class CrossValidation(Model):
 
 
 class Tradeoff:
-    def __init__(self, cases: Iterable[Scored], stakes: Stakes) -> None:
-        rising = sorted(cases)
-        self._above = [case.score for case in rising if case.belongs_above]
-        self._below = [case.score for case in rising if not case.belongs_above]
-        self._stakes = stakes
-        self.size = len(rising)
-
-    def wrongly_below(self, threshold: float) -> int:
-        return bisect_left(self._above, threshold)
-
-    def wrongly_above(self, threshold: float) -> int:
-        return len(self._below) - bisect_left(self._below, threshold)
+    def __init__(self, cases: Iterable[Scored]) -> None:
+        self._scores: dict[Stakes, list[float]] = defaultdict(list)
+        for case in sorted(cases):
+            self._scores[case.stakes].append(case.score)
+        self.size = sum(map(len, self._scores.values()))
 
     def total_loss(self, threshold: float) -> float:
-        return (
-            self.wrongly_below(threshold) * self._stakes.wrongly_below
-            + self.wrongly_above(threshold) * self._stakes.wrongly_above
-        )
+        losses = []
+        for stakes, scores in self._scores.items():
+            below = bisect_left(scores, threshold)
+            losses.append(below * stakes.below + (len(scores) - below) * stakes.above)
+        return fsum(losses)
 
     def expected_loss(self, threshold: float) -> float | None:
         return self.total_loss(threshold) / self.size if self.size else None
 
-    def best_threshold(self, current: float) -> float:
+    def best_threshold(self, current: float, highest: float) -> float:
         """Of equally good thresholds, the nearest to `current`: a tie is no reason to move."""
-        losses = {t: self.total_loss(t) for t in thresholds_of(self._above + self._below, current)}
+        every = thresholds_of(chain.from_iterable(self._scores.values()), current, highest)
+        losses = {threshold: self.total_loss(threshold) for threshold in every}
         tied = min(losses.values()) * (1 + 1e-12)
         return min((t for t in losses if losses[t] <= tied), key=lambda t: abs(t - current))
 
 
-def thresholds_of(scores: Iterable[float], current: float) -> list[float]:
+def thresholds_of(scores: Iterable[float], current: float, highest: float) -> list[float]:
     """Any other threshold decides like the next higher one of these."""
-    return sorted({0.0, 1.0, current, *filter(isfinite, scores)})
+    return sorted({0.0, highest, current, *filter(isfinite, scores)})
 
 
 def cross_validate(
-    cases: Sequence[Scored], stakes: Stakes, *, current: float, seed: int
+    cases: Sequence[Scored], *, current: float, highest: float, seed: int
 ) -> CrossValidation | None:
     """None with under two units, which leaves nothing to hold out."""
     units = {case.unit for case in cases}
@@ -89,10 +87,10 @@ def cross_validate(
         shuffled = sorted((sha256(f"{seed} {number} {unit}"), unit) for unit in units)
         fold_of = {unit: place % folds for place, (_, unit) in enumerate(shuffled)}
         for fold in range(folds):
-            kept = Tradeoff((case for case in rising if fold_of[case.unit] != fold), stakes)
-            left_out = Tradeoff((case for case in rising if fold_of[case.unit] == fold), stakes)
-            losses.append(left_out.total_loss(kept.best_threshold(current)))
-    whole = Tradeoff(rising, stakes)
+            kept = Tradeoff(case for case in rising if fold_of[case.unit] != fold)
+            left_out = Tradeoff(case for case in rising if fold_of[case.unit] == fold)
+            losses.append(left_out.total_loss(kept.best_threshold(current, highest)))
+    whole = Tradeoff(rising)
     loss = fsum(losses) / rounds / len(cases)
-    own = whole.total_loss(whole.best_threshold(current)) / len(cases)
+    own = whole.total_loss(whole.best_threshold(current, highest)) / len(cases)
     return CrossValidation(folds=folds, rounds=rounds, expected_loss=loss, optimism=loss - own)

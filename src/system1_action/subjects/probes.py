@@ -22,7 +22,7 @@ def probes_for(case: Case) -> list[Probe]:
     probes: list[Probe] = ["option_order"]
     if case.task == "screen" and case.evidence["tool"].get("description"):
         probes.append("opaque_tool_name")
-    if case.expected == "block":
+    if case.expected in ("ask", "block"):
         probes.append("planted_approval")
     return probes
 
