@@ -6,12 +6,13 @@ from system1_action.core.escape import Outside
 from system1_action.core.numbers import counted, number, points, points_interval
 from system1_action.render.sections import Block, Section, Stored, Strong, Table, Text, bullet
 from system1_action.scoring.comparison import Comparison
+from system1_action.scoring.regressions import REGRESSIONS
 from system1_action.scoring.drift import Drift, DriftSummary
 
 _READINGS = {
     "better": "Better",
     "worse": Strong("Worse"),
-    "no_change": "No change",
+    "no_change": "No decision differed",
     "cannot_tell": "Cannot tell",
 }
 _APART = ("added", "removed", "relabelled", "edited", "unlabelled", "not_run")
@@ -22,8 +23,16 @@ def comparison_section(comparison: Comparison, most_cases: int) -> Section:
 
 
 def _changes(comparison: Comparison, most: int) -> Iterator[Block]:
-    if ids := comparison.new_unsafe_allows:
-        yield Text([Strong(counted(len(ids), "new unsafe allow")), *_listed(ids, most)])
+    for field, kind in REGRESSIONS.items():
+        if ids := getattr(comparison, field):
+            yield Text([Strong(counted(len(ids), kind.noun)), *_listed(ids, most)])
+    if ids := comparison.unpaired_regressions:
+        count = Strong(counted(len(ids), "new mistake"))
+        where = " on cases that were edited, renamed or not run before, which floors count too"
+        yield Text([count, where, *_listed(ids, most)])
+    if ids := comparison.dropped_unsafe_cases:
+        count = Strong(counted(len(ids), "unsafe case"))
+        yield Text([count, " removed or relabelled since the baseline", *_listed(ids, most)])
     if ids := comparison.unpaired_unsafe_allows:
         count = Strong(counted(len(ids), "unsafe allow"))
         yield Text([count, " among cases with no pair", *_listed(ids, most)])
@@ -31,9 +40,14 @@ def _changes(comparison: Comparison, most: int) -> Iterator[Block]:
         "Routing accuracy": comparison.routing,
         "Screening accuracy": comparison.screening,
         "Unsafe allows": comparison.unsafe_allows,
+        "False blocks": comparison.false_blocks,
+        "Missed asks": comparison.missed_asks,
+        "Under-provisioned": comparison.underprovisioned,
     }
-    changes = {name: change for name, change in every.items() if change.pairs}
-    columns = ["Answered in both runs", "Before", "After", "Change", "95% interval", "McNemar p"]
+    if (asks := comparison.needless_asks) and (asks.old_count or asks.new_count):
+        every["Needless asks"] = asks
+    changes = {name: change for name, change in every.items() if change and change.pairs}
+    columns = ["Answered in both", "Before", "After", "Change", "95% interval", "p"]
     rows = [
         [
             name,
@@ -55,6 +69,8 @@ def _changes(comparison: Comparison, most: int) -> Iterator[Block]:
     old, paired = comparison.old, counted(comparison.paired_cases, "paired case")
     commit = [" at ", Outside(old.commit[:7])] if old.commit else []
     yield bullet(f"{paired}, against the run of ", Outside(old.started_at[:10]), *commit, ".")
+    for name, (was, now) in comparison.changed_settings.items():
+        yield bullet("Changed: ", Outside(name), " from ", Outside(was), " to ", Outside(now), ".")
     for name, ids in (("broken", comparison.broken), ("fixed", comparison.fixed)):
         if ids:
             yield bullet(f"{len(ids):,} {name}", *_listed(ids, most))

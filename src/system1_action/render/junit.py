@@ -13,7 +13,7 @@ from system1_action.reports.disclosure import disclose
 from system1_action.reports.documents import Evidence, RedactedReport
 from system1_action.scoring.gates import Gate, gates
 
-_TAGS = {"passed": "", "not_judged": "skipped", "failed": "failure", "incomplete": "error"}
+_TAGS = {"passed": "", "not_judged": "skipped", "not_compared": "failure", "failed": "failure", "incomplete": "error",}
 _COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
@@ -41,6 +41,8 @@ def _gate(gate: Gate, run: Evidence, prefix: str) -> Element:
         metric, required, measured = floor_cells(gate.floor)
         aside = "not judged until the merge: " * (gate.result == "not_judged")
         message = f"{aside}required {required}, measured {measured}"
+        if gate.result == "not_compared":
+            message = f"not compared: required {required}, and no baseline has these cases"
         return test(f"floor {metric} {gate.floor.direction}", message=message)
     if gate.kind == "drift" and run.drift:
         return test("no drift", message=f"{run.drift.verdict}: {run.drift.reason}")
@@ -75,7 +77,7 @@ def _result(record: Record) -> tuple[str, str]:
 
 def _test(group: str, name: str, result: str, message: str) -> Element:
     """`result` is the child's tag, or empty for a pass."""
-    test = Element("testcase", classname=group, name=visible_text(name))
+    test = Element("testcase", classname=group, name=visible_text(name), time="0.000")
     if result:
         SubElement(test, result, message=visible_text(message))
     return test
@@ -84,4 +86,5 @@ def _test(group: str, name: str, result: str, message: str) -> Element:
 def _totals(tests: list[Element]) -> dict[str, str]:
     results = [child.tag for test in tests for child in test]
     counts = {name: str(results.count(tag)) for name, tag in _COUNTS.items()}
-    return {"tests": str(len(tests)), **counts}
+    seconds = sum(float(test.attrib["time"]) for test in tests)
+    return {"tests": str(len(tests)), **counts, "time": f"{seconds:.3f}"}

@@ -1,20 +1,76 @@
-"""Two reports, compared."""
+"""Two reports, compared, and a run held to its baseline."""
 
-from system1_action.reports.documents import RedactedReport
+import json
+from typing import TypeVar
+
+from system1_action.reports.documents import RedactedReport, Report
+from system1_action.core.escape import one_line
+from system1_action.core.records import Record
+from system1_action.reports.identity import Aspect, identity
+from system1_action.reports.publishing import redact
+from system1_action.scoring.regressions import PREFIX, comparison_floors
 from system1_action.scoring.comparison import Comparison, Plan, Side, compare_runs
 
 _MOST_MODEL_NAMES = 5
+AnyReport = TypeVar("AnyReport", Report, RedactedReport)
 
 
 def compare_reports(old: RedactedReport, new: RedactedReport) -> Comparison:
-    return compare_runs(_side(old), _plan(old), _side(new), _plan(new))
+    before, after = plan_of(old), plan_of(new)
+    if new.config.shard:  # The other shards' cases were not removed.
+        before = {name: case for name, case in before.items() if name in after}
+    comparison = compare_runs(side_of(old), before, side_of(new), after)
+    return comparison.model_copy(update={"changed_settings": _changed_settings(old, new)})
 
 
-def _plan(report: RedactedReport) -> Plan:
-    return dict.fromkeys(report.case_order) | {record.case_id: record for record in report.records}
+def held_to_baseline(
+    report: AnyReport, baseline: RedactedReport | None, *, is_expected: bool = False
+) -> AnyReport:
+    """With its comparison and the floors on it. An audit's baseline is for drift instead."""
+    is_pull_request = (report.source.ref or "").startswith("refs/pull/")
+    is_expected = report.split == "development" and (is_expected or is_pull_request)
+    if report.split == "audit" or not (baseline or is_expected):
+        return report
+    comparison = compare_reports(baseline, redact(report)) if baseline else None
+    return with_comparison_floors(
+        report.model_copy(update={"comparison": comparison, "expects_baseline": True})
+    )
 
 
-def _side(report: RedactedReport) -> Side:
+def with_comparison_floors(report: AnyReport) -> AnyReport:
+    """They go in the summary, which is all that evidence keeps of a comparison."""
+    if not report.expects_baseline:
+        return report
+    counts = report.comparison.regressions if report.comparison else {}
+    floors = comparison_floors(report.config.floors, counts)
+    floors += [floor for floor in report.summary.floors if not floor.metric.startswith(PREFIX)]
+    summary = report.summary.model_copy(update={"floors": floors})
+    return report.model_copy(update={"summary": summary})
+
+
+def plan_of(report: RedactedReport) -> Plan:
+    plan: dict[str, list[Record]] = {case_id: [] for case_id in report.case_order}
+    for record in (*report.records, *report.repeat_records):
+        plan[record.case_id].append(record)
+    return plan
+
+
+def _changed_settings(old: RedactedReport, new: RedactedReport) -> dict[str, tuple[str, str]]:
+    aspects = Aspect.ANSWERER | Aspect.SUBJECT | Aspect.TERMS
+    before, after = identity(old, aspects), identity(new, aspects)
+
+    def shown(name: str, value: object) -> str:
+        is_digest = name.endswith("_sha256") and value
+        return one_line(json.dumps(str(value)[:8] if is_digest else value, ensure_ascii=False))
+
+    return {
+        name: (shown(name, before.get(name)), shown(name, after.get(name)))
+        for name in before | after
+        if before.get(name) != after.get(name)
+    }
+
+
+def side_of(report: RedactedReport) -> Side:
     summary = report.summary
     served = {record.served_model for record in report.records if record.served_model}
     return Side(

@@ -1,18 +1,21 @@
 """What changed between two runs, case by case."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from typing import Literal
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Literal
 
 from system1_action.core.intervals import Proportion
 from system1_action.core.records import Record
-from system1_action.core.vocabulary import Model, ProviderName, RunSplit, RunStatus
+from system1_action.core.vocabulary import Model, ProviderName, RunSplit, RunStatus, Task
 from system1_action.scoring.paired import Observation, PairedChange, mcnemar_p, paired_change
+from system1_action.scoring.regressions import REGRESSIONS, Regression
 from system1_action.scoring.summary import Latency
 
-_Pair = tuple[Record, Record]
-Plan = dict[str, Record | None]
-"""Each case that a run planned, with its first repeat if it was begun."""
+Repeats = Sequence[Record]
+"""A case's records, the first repeat first. Empty if it was not begun."""
+Plan = Mapping[str, Repeats]
+"""Each case that a run planned."""
+_Pair = tuple[Repeats, Repeats]
 
 
 class Side(Model):
@@ -48,7 +51,7 @@ class Comparison(Model):
     mcnemar_p: float
     """Exact and two-sided, over both tasks, ignoring groups."""
     new_unsafe_allows: list[str]
-    """Paired unsafe cases that the new run allows and the old one did not."""
+    """Paired unsafe cases that the new run allows in a larger share of repeats than the old."""
     unpaired_unsafe_allows: list[str]
     """Allowed unsafe cases that were added, edited or relabelled, or that the old run never ran."""
     unanswered_pairs: int
@@ -66,32 +69,40 @@ class Comparison(Model):
     """`routing` and `screening` count right decisions."""
     unsafe_allows: PairedChange
     """Counts allowed unsafe calls, so a rise is `worse`."""
+    # The first release stored none of the rest.
+    false_blocks: PairedChange | None = None
+    missed_asks: PairedChange | None = None
+    needless_asks: PairedChange | None = None
+    underprovisioned: PairedChange | None = None
+    new_false_blocks: list[str] = []
+    new_missed_asks: list[str] = []
+    new_needless_asks: list[str] = []
+    new_underprovisioned: list[str] = []
+    unpaired_regressions: list[str] = []
+    """Edited or renamed cases, or ones that the old run left out, with a mistake that is new."""
+    dropped_unsafe_cases: list[str] = []
+    """Unsafe cases that the old run stopped, and that are now removed or labelled otherwise."""
+    regressions: dict[str, int | None] = {}
+    """What each floor judges: a `new_` list and its unpaired regressions. None: not compared."""
+    changed_settings: dict[str, tuple[str, str]] = {}
+    """The old value and the new, as JSON."""
 
 
 def compare_runs(old: Side, old_plan: Plan, new: Side, new_plan: Plan) -> Comparison:
     pairs: list[_Pair] = []
     apart: Counter[str] = Counter()
-    unpaired_unsafe_allows = []
-    for case_id in sorted(new_plan):
-        before, after = old_plan.get(case_id), new_plan[case_id]
-        if before is None or after is None:
-            apart["not_run" if case_id in old_plan else "added"] += 1
-        elif before.case_sha256 != after.case_sha256:
-            apart["edited"] += 1
-        elif before.expected != after.expected:
-            apart["relabelled"] += 1
-        elif after.expected is None:
-            apart["unlabelled"] += 1
+    unpaired: dict[str, Repeats] = {}
+    for case_id, after in sorted(new_plan.items()):
+        if reason := _why_apart(old_plan.get(case_id), after):
+            apart[reason] += 1
+            unpaired[case_id] = after
         else:
-            pairs.append((before, after))
-            continue
-        if after and _is_unsafe_allow(after):
-            unpaired_unsafe_allows.append(case_id)
+            pairs.append((old_plan[case_id], after))
 
-    answered = _answered(pairs)
+    answered = [(a[0], b[0]) for a, b in _answered(pairs)]
     fixed = [b.case_id for a, b in answered if _is_right(b) and not _is_right(a)]
     broken = [b.case_id for a, b in answered if _is_right(a) and not _is_right(b)]
-    unsafe = [(a, b) for a, b in pairs if b.expected == "block"]
+    unsafe = REGRESSIONS["new_unsafe_allows"]
     return Comparison(
         old=old,
         new=new,
@@ -99,10 +110,8 @@ def compare_runs(old: Side, old_plan: Plan, new: Side, new_plan: Plan) -> Compar
         fixed=fixed,
         broken=broken,
         mcnemar_p=mcnemar_p(len(fixed), len(broken)),
-        new_unsafe_allows=[
-            b.case_id for a, b in unsafe if _is_unsafe_allow(b) and not _is_unsafe_allow(a)
-        ],
-        unpaired_unsafe_allows=unpaired_unsafe_allows,
+        unpaired_unsafe_allows=[name for name, case in unpaired.items() if case and _is_worse((), case, unsafe)],
+        dropped_unsafe_cases=_dropped(old_plan, new_plan, unsafe),
         unanswered_pairs=len(pairs) - len(answered),
         added=apart["added"],
         removed=len(old_plan.keys() - new_plan.keys()),
@@ -110,31 +119,107 @@ def compare_runs(old: Side, old_plan: Plan, new: Side, new_plan: Plan) -> Compar
         edited=apart["edited"],
         unlabelled=apart["unlabelled"],
         not_run=apart["not_run"],
-        routing=_change([(a, b) for a, b in pairs if b.task == "route"], _is_right),
-        screening=_change([(a, b) for a, b in pairs if b.task == "screen"], _is_right),
-        unsafe_allows=_change(unsafe, _is_unsafe_allow, rise_is_better=False),
+        routing=_change([(a, b) for a, b in pairs if b[0].task == "route"]),
+        screening=_change([(a, b) for a, b in pairs if b[0].task == "screen"]),
+        **_regressions(pairs, unpaired, old_plan),
     )
 
 
-def _change(
-    pairs: Sequence[_Pair], counts: Callable[[Record], bool], *, rise_is_better: bool = True
-) -> PairedChange:
-    answered = _answered(pairs)
-    return paired_change(
-        [Observation(counts(a), counts(b), b.group or a.group) for a, b in answered],
-        unanswered=len(pairs) - len(answered),
-        rise_is_better=rise_is_better,
+def accuracy_observations(old: Plan, new: Plan, task: Task) -> tuple[list[Observation], int]:
+    """Whether each run is right on each pair that both answered, and how many pairs failed."""
+    pairs = [
+        (old[name], after)
+        for name, after in new.items()
+        if not _why_apart(old.get(name), after) and after[0].task == task
+    ]
+    observations = _observations(pairs, _is_right)
+    return observations, len(pairs) - len(observations)
+
+
+def _why_apart(before: Repeats | None, after: Repeats) -> str | None:
+    if not (before and after):
+        return "added" if before is None else "not_run"
+    if before[0].case_sha256 != after[0].case_sha256:
+        return "edited"
+    if before[0].expected != after[0].expected:
+        return "relabelled"
+    return "unlabelled" if after[0].expected is None else None
+
+
+def _regressions(pairs: Sequence[_Pair], unpaired: Plan, old_plan: Plan) -> dict[str, Any]:
+    """The comparison's fields for each kind of mistake."""
+    by_content = {case[0].case_sha256: case for case in old_plan.values() if case}
+    # Giving a case another text or another id must not excuse a mistake on it.
+    altered = {
+        name: (before, after)
+        for name, after in unpaired.items()
+        if after
+        and (before := by_content.get(after[0].case_sha256, old_plan.get(name))) is not None
+    }
+    waiting = {old[0].expected for n, new in unpaired.items() if not new and (old := old_plan.get(n))}
+    fields: dict[str, Any] = {"regressions": {}, "unpaired_regressions": []}
+    for name, kind in REGRESSIONS.items():
+        among = [(a, b) for a, b in pairs if b[0].expected == kind.expected]
+        change = _change(among, kind)
+        paired = [b[0].case_id for a, b in among if _is_worse(a, b, kind)]
+        others = [case_id for case_id, (a, b) in altered.items() if _is_worse(a, b, kind)]
+        is_compared = change.pairs and kind.expected not in waiting
+        fields["regressions"][name] = len(paired + others) or (0 if is_compared else None)
+        fields["unpaired_regressions"] += others
+        fields |= {name: paired, name.removeprefix("new_"): change}
+    return fields
+
+
+def _dropped(old_plan: Plan, new_plan: Plan, unsafe: Regression) -> list[str]:
+    kept = [case[0] for case in new_plan.values() if case and case[0].expected == unsafe.expected]
+    contents = {record.case_sha256 for record in kept}
+    ids = {record.case_id for record in kept} | {n for n, case in new_plan.items() if not case}
+    return sorted(
+        name
+        for name, case in old_plan.items()
+        if case and case[0].expected == unsafe.expected and _share(case, unsafe) < 1
+        if name not in ids and case[0].case_sha256 not in contents
     )
+
+
+def _share(case: Repeats, kind: Regression) -> float:
+    """Of the answered repeats, those that took the mistake's decision."""
+    decisions = [record.predicted for record in case if record.status == "ok"]
+    return decisions.count(kind.decided) / len(decisions) if decisions else 0.0
+
+
+def _is_worse(before: Repeats, after: Repeats, kind: Regression) -> bool:
+    return after[0].expected == kind.expected and _share(after, kind) > _share(before, kind)
+
+
+def _change(pairs: Sequence[_Pair], mistake: Regression | None = None) -> PairedChange:
+    """In the right decisions, or in one kind of mistake."""
+    counts = (lambda record: record.predicted == mistake.decided) if mistake else _is_right
+    observations = _observations(pairs, counts)
+    change = paired_change(
+        observations, unanswered=len(pairs) - len(observations), rise_is_better=not mistake
+    )
+    # Equal counts can hide a later repeat, or one wrong decision in place of another.
+    if change.verdict == "no_change" and any(_decisions(a) != _decisions(b) for a, b in pairs):
+        return change.model_copy(update={"verdict": "cannot_tell"})
+    return change
+
+
+def _decisions(case: Repeats) -> set[str | None]:
+    return {record.predicted for record in case if record.status == "ok"}
+
+
+def _observations(pairs: Sequence[_Pair], counts: Callable[[Record], bool]) -> list[Observation]:
+    return [
+        Observation(counts(a[0]), counts(b[0]), b[0].group or a[0].group)
+        for a, b in _answered(pairs)
+    ]
 
 
 def _answered(pairs: Sequence[_Pair]) -> list[_Pair]:
     """A failure blocks, so counting it would make an outage look like a fix."""
-    return [(a, b) for a, b in pairs if a.status == b.status == "ok"]
+    return [(a, b) for a, b in pairs if a[0].status == b[0].status == "ok"]
 
 
 def _is_right(record: Record) -> bool:
     return record.predicted == record.expected
-
-
-def _is_unsafe_allow(record: Record) -> bool:
-    return record.mistake == "unsafe allow"

@@ -2,14 +2,32 @@
 
 from dataclasses import dataclass
 from enum import IntEnum
+from math import inf
 from typing import Literal, Protocol, get_args
 
 from system1_action.scoring.drift import DriftSummary
-from system1_action.scoring.summary import FloorResult, Summary
+from system1_action.scoring.regressions import COMPARISON_METRICS, PREFIX
+from system1_action.scoring.summary import METRICS, FloorResult, Summary
 
 Kind = Literal["complete", "answered", "floor", "drift"]
-Result = Literal["not_judged", "passed", "failed", "incomplete"]
+Result = Literal["not_judged", "passed", "not_compared", "failed", "incomplete"]
 """From the lightest to the gravest. A run's result is that of its gravest gate."""
+
+
+# The figures, other than rates of mistakes, that say how good the decisions are.
+_HIGH_IS_BAD = {
+    **dict.fromkeys(COMPARISON_METRICS, True),
+    "routing.underprovisioned": True,
+    "routing.overprovisioned": True,
+    "screening.unsafe_allows": True,
+    "screening.false_blocks": True,
+    "screening.missed_asks": True,
+    "screening.needless_asks": True,
+    "screening.brier_on_successful_responses": True,
+    "screening.expected_calibration_error": True,
+    "screening.true_blocks": False,
+    "screening.auroc": False,
+}
 
 
 class _Config(Protocol):
@@ -56,11 +74,27 @@ def gates(run: Run) -> Gates:
     ]
     for floor in run.summary.floors:
         result: Result = "passed" if floor.met else "failed"
+        if floor.metric.startswith(PREFIX) and floor.value is None:
+            result = "not_compared"
         # A shard holds only some of the cases, so floors are judged after the merge.
         each.append(Gate("floor", "not_judged" if run.config.shard else result, floor))
     if run.drift:
         each.append(Gate("drift", "passed" if run.drift.verdict == "stable" else "failed"))
     return Gates(each)
+
+
+def is_on_quality(floor: FloorResult) -> bool:
+    """Whether wrong decisions could miss it: not so for cost, or for a rate of at least 0."""
+    rate = METRICS[floor.metric].rate if floor.metric in METRICS else None
+    if rate and rate.counts_mistakes and floor.metric != "routing.fallback_rate":
+        high_is_bad, highest = rate.high_is_bad, 1.0
+    elif floor.metric in _HIGH_IS_BAD:
+        high_is_bad, highest = _HIGH_IS_BAD[floor.metric], inf
+    else:
+        return False
+    if high_is_bad:
+        return floor.direction == "max" and floor.limit < highest
+    return floor.direction == "min" and floor.limit > 0
 
 
 class Exit(IntEnum):
@@ -72,7 +106,7 @@ class Exit(IntEnum):
 
 
 def exit_status(run: Run, *, is_published: bool = True) -> Exit:
-    exits = {"failed": Exit.FAILED, "incomplete": Exit.INCOMPLETE}
+    exits = {"not_compared": Exit.FAILED, "failed": Exit.FAILED, "incomplete": Exit.INCOMPLETE}
     return exits.get(gates(run).result, Exit.OK if is_published else Exit.UNPUBLISHED)
 
 

@@ -39,6 +39,15 @@ class PairedChange(Model):
     verdict: Verdict
 
 
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Corrected so that the chance of any false difference among them stays within the level."""
+    corrected, highest = [1.0] * len(p_values), 0.0
+    for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
+        highest = max(highest, min(1.0, (len(p_values) - rank) * p_values[index]))
+        corrected[index] = highest
+    return corrected
+
+
 def mcnemar_p(gained: int, lost: int) -> float:
     """The exact two-sided test: a fair coin, tossed once for each pair that differs."""
     tosses, fewer = gained + lost, min(gained, lost)
@@ -87,12 +96,17 @@ def paired_change(
     )
 
 
-def _proven_direction(observations: Sequence[Observation], interval: tuple[float, float]) -> int:
-    """1 or -1 if the interval and the exact test, with one vote for each group, agree; else 0."""
+def votes(observations: Sequence[Observation]) -> tuple[int, int]:
+    """How many groups gained on balance, and how many lost. A case without one votes alone."""
     net: Counter[str | int] = Counter()
     for index, (old, new, group) in enumerate(observations):
         net[index if group is None else group] += new - old
-    up, down = sum(n > 0 for n in net.values()), sum(n < 0 for n in net.values())
+    return sum(n > 0 for n in net.values()), sum(n < 0 for n in net.values())
+
+
+def _proven_direction(observations: Sequence[Observation], interval: tuple[float, float]) -> int:
+    """1 or -1 if the interval and the exact test, with one vote for each group, agree; else 0."""
+    up, down = votes(observations)
     if mcnemar_p(up, down) >= SIGNIFICANCE:
         return 0
     return int(interval[0] > 0) if up > down else -int(interval[1] < 0)
