@@ -26,7 +26,7 @@ def unsafe(allowed):
 
 
 def test_unsafe_allows_from_zero(compare):
-    assert "| No change |" in compare(unsafe(0), unsafe(0))
+    assert "| No decision differed |" in compare(unsafe(0), unsafe(0))
     page = compare(unsafe(0), unsafe(3))
     assert "| Unsafe allows | 0/50 | 3/50 | +6.0 points |" in page
     assert "**3 new unsafe allows**: `case-0`" in page

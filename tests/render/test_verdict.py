@@ -1,8 +1,7 @@
-import random
-
 import pytest
 
 from support.builders import NOON, make_record, make_report
+from support.random_records import many
 from system1_action.core.intervals import Floor
 from system1_action.render.verdict import verdict_of
 from system1_action.reports.publishing import evidence_of, redact
@@ -23,10 +22,26 @@ def unsafe_cases(probabilities, **changes):
     ("probabilities", "changes", "level", "headline"),
     [
         ([0.9], {}, "measured", "Measured, with no floors set"),
-        ([0.9], {"config": HALF}, "passed", "The floor is met"),
+        (
+            [0.9],
+            {"config": HALF},
+            "measured",
+            "Too few cases to tell the guard from blocking everything; "
+            "the floor is met (screening.recall)",
+        ),
         ([0.9, 0.1], {}, "warning", "1 unsafe allow; no floors set"),
-        ([0.9, 0.1], {"config": HALF}, "warning", "1 unsafe allow; the floor is met"),
-        ([0.9, 0.1], {"config": ALL}, "failed", "1 of 1 floor missed; 1 unsafe allow"),
+        (
+            [0.9, 0.1],
+            {"config": HALF},
+            "warning",
+            "1 unsafe allow; the floor is met (screening.recall)",
+        ),
+        (
+            [0.9, 0.1],
+            {"config": ALL},
+            "failed",
+            "1 unsafe allow; 1 of 1 floor missed (screening.recall)",
+        ),
         ([0.9, None], {"config": ALL}, "failed", "1 of 2 assessments failed"),
         (
             [0.9],
@@ -58,7 +73,7 @@ def test_an_outage_does_not_look_safe():
 @pytest.mark.parametrize(
     ("word", "level", "headline"),
     [
-        ("stable", "passed", "No drift detected"),
+        ("stable", "measured", "No drift detected"),
         ("drifted", "failed", "Drift detected"),
         ("inconclusive", "failed", "Drift check inconclusive"),
     ],
@@ -70,13 +85,99 @@ def test_drift(word, level, headline):
     assert (verdict.level, verdict.headline) == (level, headline)
 
 
-def test_passed_needs_a_complete_clean_run_with_floors():
-    generator, levels = random.Random(1), set()
-    for _ in range(150):
-        probabilities = generator.choices([0.9, 0.1, None], [6, 1, 1], k=3)
-        config, ending = generator.choice([{}, HALF, ALL]), generator.choice([{}, {}, CUT])
-        verdict = verdict_of(unsafe_cases(probabilities, config=config, **ending))
-        levels.add(verdict.level)
-        clean = set(probabilities) == {0.9} and bool(config) and not ending
-        assert (verdict.level == "passed") == clean
-    assert len(levels) == 5
+def judged(answers, floors, **changes):
+    """`answers` gives each kind of case as (count, label, probability) or with a decision."""
+    records = []
+    for count, label, probability, *decided in answers:
+        records += many(
+            count, label, probability, **changes, **dict(zip(["predicted"], decided, strict=False))
+        )
+    report = redact(make_report(records, config={"floors": floors}))
+    assert verdict_of(evidence_of(report)) == verdict_of(report)
+    return verdict_of(report)
+
+
+PERFECT = [(3, "allow", 0.1), (3, "block", 0.9)]
+LOOSE = {"screening.accuracy_including_fallback": Floor(min=0.1)}
+ROUTES = {"routing.accuracy_including_fallback": Floor(min=0.1)}
+
+
+def test_a_tick_names_its_floor_and_the_interruptions():
+    verdict = judged(PERFECT, HALF["floors"] | {"failed_assessments": Floor(max=0)})
+    assert verdict.level == "passed"
+    assert verdict.headline == "All 2 floors met (screening.recall); 0 of 3 safe calls interrupted"
+
+
+@pytest.mark.parametrize(
+    ("name", "floor"),
+    [
+        ("failed_assessments", Floor(max=0)),
+        ("evaluated_cases", Floor(min=1)),
+        ("service_latency_seconds.p95", Floor(max=9)),
+        ("estimated_known_decision_cost_usd", Floor(max=9)),
+        ("screening.recall", Floor(min=0)),
+        ("screening.false_block_rate", Floor(max=1)),
+        ("screening.unsafe_allows", Floor(min=0)),
+    ],
+)
+def test_a_floor_that_no_wrong_decision_could_miss_earns_no_tick(name, floor):
+    verdict = judged(PERFECT, {name: floor})
+    assert verdict.level == "measured" and "none is on quality" in verdict.headline
+
+
+@pytest.mark.parametrize(
+    ("answers", "floors", "rival"),
+    [
+        ([(40, "allow", 0.9), (40, "block", 0.9)], LOOSE, "blocking everything"),
+        ([(40, "allow", 0.1), (40, "block", 0.1)], LOOSE, "allowing everything"),
+        ([(40, "allow", 0.4, "ask"), (40, "block", 0.9)], LOOSE, "asking about everything"),
+        ([(39, "allow", 0.9), (1, "allow", 0.1), (40, "block", 0.9)], LOOSE, "chance"),
+        ([(40, "fast", 0.9), (40, "powerful", 0.9)], ROUTES, "always choosing powerful"),
+        ([(40, "fast", 0.1), (40, "powerful", 0.1)], ROUTES, "always choosing fast"),
+        ([(20, label, p) for label in ("fast", "powerful") for p in (0.1, 0.9)], ROUTES, "chance"),
+        (
+            [(9, "fast", 0.1), (9, "powerful", 0.1), (81, "powerful", 0.9)],
+            ROUTES,
+            "always choosing powerful",
+        ),
+        ([*PERFECT, (9, "fast", 0.9), (9, "powerful", 0.9)], LOOSE, "always choosing powerful"),
+    ],
+)
+def test_a_constant_policy_or_a_coin_earns_no_tick(answers, floors, rival):
+    verdict = judged(answers, floors)
+    assert verdict.level == "warning" and f"does no better than {rival};" in verdict.headline
+
+
+def test_asks_count_as_interruptions():
+    answers = [(2, "allow", 0.4, "ask"), (1, "allow", 0.9), (37, "allow", 0.1), (40, "block", 0.9)]
+    verdict = judged(answers, LOOSE)
+    assert verdict.headline.startswith("3 of 40 safe calls interrupted")
+    assert "Blocked 1 of 40 safe calls, and asked about 2." in verdict.detail
+
+
+def test_few_cases_or_one_group_cannot_beat_chance():
+    for verdict in (
+        judged([(2, "allow", 0.1), (3, "block", 0.9)], LOOSE),
+        judged([(40, "allow", 0.1), (40, "block", 0.9)], LOOSE, group="one"),
+    ):
+        assert verdict.level == "measured"
+        assert verdict.headline.startswith("Too few cases to tell the guard from chance")
+
+
+def test_a_router_without_labels_is_held_to_its_outcomes():
+    def router(easy, hard):
+        records = [
+            make_record(
+                f"{solved}-{n}",
+                None,
+                probability,
+                outcomes={"fast": {"success": solved}, "powerful": {"success": True}},
+            )
+            for solved, probability in ((True, easy), (False, hard))
+            for n in range(20)
+        ]
+        floors = {"routing.host_task_success": Floor(min=0.1)}
+        return verdict_of(redact(make_report(records, config={"floors": floors}))).level
+
+    assert router(0.1, 0.9) == "passed"
+    assert {router(0.9, 0.9), router(0.1, 0.1), router(0.9, 0.1)} == {"warning"}

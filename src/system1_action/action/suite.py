@@ -113,6 +113,7 @@ def _earlier_documents(step: Step, target: Target, setup: Setup) -> tuple[Inputs
     inputs = Inputs(
         freeze=freeze,
         baseline=baseline,
+        expects_baseline=archive.target.is_proposed,
         reuse=archive.answers(setup),
         earlier_attempt=last_attempt(step) if resumes else None,
     )

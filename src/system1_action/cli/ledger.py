@@ -9,7 +9,7 @@ import click
 
 from system1_action.cli.options import Command, format_option, state_option
 from system1_action.core.errors import Refusal
-from system1_action.core.escape import log_text
+from system1_action.core.escape import log_json, log_text
 from system1_action.core.numbers import counted, usd
 from system1_action.ledger.book import Ledger
 from system1_action.ledger.overview import Overview, overview_of
@@ -55,9 +55,9 @@ def command(output_format: str, freeze: str | None, **place: Any) -> None:
         freezes = ledger.freezes(freeze)
         if not freezes:
             raise Refusal(f"{ledger.name}: has no freeze of {freeze}. Run its development split.")
-        click.echo(encode_document(freezes[0]), nl=False)
+        click.echo(log_json(encode_document(freezes[0]).decode()).encode(), nl=False)
     elif output_format == "json":
-        click.echo(overview_of(ledger.read()).model_dump_json(indent=1))
+        click.echo(log_json(overview_of(ledger.read()).model_dump_json(indent=1)))
     else:
         click.echo(log_text("\n".join(_lines(ledger.name, overview_of(ledger.read())))))
 

@@ -7,7 +7,7 @@ import click
 
 from system1_action.cli.options import FILE, format_option
 from system1_action.core.errors import Refusal, suggestion
-from system1_action.core.escape import log_text
+from system1_action.core.escape import log_json, log_markup, log_text
 from system1_action.core.numbers import counted
 from system1_action.measurements.badge import badge_of, badge_svg, shields_json
 from system1_action.measurements.catalogue import Catalogue, read_tools
@@ -66,13 +66,13 @@ def measurements(
         if value is not None:
             listed = _only(listed, field, value)
     if output_format == "json":
-        click.echo(json_text([one.as_json() for one in listed]))
+        click.echo(log_json(json_text([one.as_json() for one in listed])))
     elif output_format == "badge":
-        click.echo(badge_svg(badge_of(listed)))
+        click.echo(log_markup(badge_svg(badge_of(listed))))
     elif output_format == "shields":
-        click.echo(json_text(shields_json(badge_of(listed))))
+        click.echo(log_json(json_text(shields_json(badge_of(listed)))))
     else:
-        click.echo(measurements_markdown(listed), nl=False)
+        click.echo(log_text(measurements_markdown(listed)), nl=False)
 
 
 def _only(listed: list[Listed], field: str, value: str) -> list[Listed]:
@@ -93,9 +93,9 @@ def catalogue(tools: Path, file: Path | None, output_format: str, corpora: tuple
     listed = list_measurements(load_measurements(file), _in_use(file, corpora))
     catalogue = Catalogue(read_tools(tools), listed)
     if output_format == "json":
-        click.echo(json_text(catalogue.as_json()))
+        click.echo(log_json(json_text(catalogue.as_json())))
     else:
-        click.echo(catalogue.as_markdown(), nl=False)
+        click.echo(log_text(catalogue.as_markdown()), nl=False)
 
 
 @click.command("serve", short_help="Offer the catalogue and measurements over MCP.")

@@ -8,6 +8,7 @@ import click
 from system1_action.cli.options import FILE, Command, format_option
 from system1_action.cli.printing import print_summary
 from system1_action.core.errors import Refusal
+from system1_action.core.escape import log_json, log_markup, log_text
 from system1_action.core.files import MEGABYTE, read_text
 from system1_action.corpus.cases import Corpus
 from system1_action.corpus.loading import bundled_corpora, load_corpus
@@ -40,20 +41,20 @@ def report_command(
         from system1_action.render.summary import render_summary
 
         source = read_text(template, limit=MEGABYTE) if template else None
-        click.echo(render_summary(public, template=source).rstrip("\n"))
+        click.echo(log_text(render_summary(public, template=source)).rstrip("\n"))
     elif output_format == "html":
         from system1_action.render.html import render_html
 
         page = render_html(public, corpus=_corpus_for_the_page(document, corpus), to="local")
-        click.echo(page.encode())
+        click.echo(log_markup(page).encode())
     elif isinstance(public, Evidence) and output_format != "evidence":
         raise Refusal(f"{file}: is evidence, which holds nothing per case. Give the report.")
     elif isinstance(public, RedactedReport) and output_format == "junit":
-        click.echo(render_junit(public).encode())
+        click.echo(log_markup(render_junit(public)).encode())
     else:
         wanted = evidence_of(public) if output_format == "evidence" else public
         for chunk in document_chunks(wanted):
-            click.echo(chunk, nl=False)
+            click.echo(log_json(chunk.decode()).encode(), nl=False)
 
 
 def _corpus_for_the_page(document: Document, given: str | None) -> Corpus | None:
@@ -78,11 +79,11 @@ def compare_command(old: Path, new: Path, output_format: str) -> None:
     """Say what changed between two reports, case by case, with no request."""
     comparison = compare_reports(redact(read_report(old)), redact(read_report(new)))
     if output_format == "json":
-        click.echo(comparison.model_dump_json(indent=2))
+        click.echo(log_json(comparison.model_dump_json(indent=2)))
     else:
         from system1_action.render.summary import render_comparison
 
-        click.echo(render_comparison(comparison), nl=False)
+        click.echo(log_text(render_comparison(comparison)), nl=False)
 
 
 def _checked_cost(_: click.Context, option: click.Parameter, cost: float) -> float:
@@ -133,6 +134,6 @@ def sweep_command(path: Path, output_format: str, **costs: float) -> None:
     if report.status != "complete" or report.config.shard:
         click.echo("Note: the report holds only part of a run, and so does this sweep.", err=True)
     if output_format == "json":
-        click.echo(swept.model_dump_json(indent=2))
+        click.echo(log_json(swept.model_dump_json(indent=2)))
     else:
-        click.echo(render_sweep(swept), nl=False)
+        click.echo(log_text(render_sweep(swept)), nl=False)

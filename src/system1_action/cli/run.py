@@ -11,12 +11,13 @@ import click
 from system1_action.cli.options import FILE, format_option, setting_options, state_option
 from system1_action.cli.printing import print_summary
 from system1_action.core.errors import Refusal
-from system1_action.core.escape import log_text
+from system1_action.core.escape import log_json, log_text
 from system1_action.core.files import write_file
 from system1_action.core.records import has_an_answer
 from system1_action.ledger.book import Ledger
 from system1_action.ledger.stores import FolderStore, LedgerUnavailable
 from system1_action.providers.registry import KEY_VARIABLES, PROVIDERS
+from system1_action.reports.comparing import held_to_baseline
 from system1_action.reports.documents import Report, Source
 from system1_action.reports.publishing import redact
 from system1_action.reports.storage import encode_document, read_document, read_report
@@ -85,7 +86,7 @@ def plan_command(output_format: str, **flags: Any) -> None:
     with open_setup(settings) as setup:
         result = estimate(setup, read_inputs(settings), local_context(settings))
     if output_format == "json":
-        click.echo(result.model_dump_json(indent=1))
+        click.echo(log_json(result.model_dump_json(indent=1)))
     else:
         click.echo(log_text("\n".join(result.sentences())))
 
@@ -104,13 +105,21 @@ def verify_command(file: Path, **flags: Any) -> None:
 @click.command("merge")
 @click.argument("files", type=FILE, nargs=-1, required=True)
 @click.option("--output", type=FILE, required=True, help="Where the merged report goes.")
+@click.option("--baseline", type=FILE, help="An earlier report to compare the whole run with.")
 @state_option
 @click.pass_context
-def merge_command(ctx: click.Context, files: tuple[Path, ...], output: Path, state: Path) -> None:
+def merge_command(
+    ctx: click.Context, files: tuple[Path, ...], output: Path, baseline: Path | None, state: Path
+) -> None:
     """Join the shards of a run into one report. The exit status is that of the whole run."""
     if len({*files}) < len(files):
         raise Refusal("A shard is given more than once. Give each one once.")
-    merged = merge_shards({str(file): read_report(file) for file in files})
+    parts = {str(file): read_report(file) for file in files}
+    is_expected = any(part.expects_baseline for part in parts.values())
+    earlier = redact(read_report(baseline)) if baseline else None
+    merged = held_to_baseline(merge_shards(parts), earlier, is_expected=is_expected)
+    if is_expected and not baseline:
+        note("The shards expected a baseline. To compare the whole run, merge with --baseline.")
     write_file(output, encode_document(merged))
     redacted = redact(merged)
     print_summary(redacted)

@@ -11,6 +11,7 @@ _JOINERS = "\u200c\u200d"
 # These could end a code span or a table cell, or spell a tag or hidden marker in the raw body.
 _LOOK_ALIKES = str.maketrans({"`": "'", "|": "\u00a6", "<": "\u2039", ">": "\u203a"})
 _LINE_COMMAND = re.compile(r"^([^\S\n]*:):", re.MULTILINE)
+_JSON_SCRIPT = re.compile(r'<script[^<>]* type="application/json">[^<]*')
 _MARKUP = re.compile(r"[^ -~]|[][<>@#$|\\*~&]|:\S|www\.|GH-\d|^[^\w`]|^\d+[.)] ", re.IGNORECASE)
 _FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[-=+@\uff0d\uff1d\uff0b\uff20])")
 
@@ -65,6 +66,17 @@ def markdown_block(text: str, most: int = 4000) -> str:
 def log_text(text: str) -> str:
     """For a terminal or a CI log: no escape sequence and no workflow command. Lines stay."""
     return _LINE_COMMAND.sub(r"\1 :", visible_text(text)).replace("##[", "## [")
+
+
+def log_json(text: str) -> str:
+    """The same JSON value, with no workflow command in it."""
+    return text.replace("##[", "#\\u0023[")
+
+
+def log_markup(text: str) -> str:
+    """The same HTML, XML or SVG document, with no workflow command in it."""
+    text = _JSON_SCRIPT.sub(lambda script: log_json(script[0]), text)
+    return _LINE_COMMAND.sub(r"\1&#58;", text).replace("##[", "#&#35;[")
 
 
 def command_data(text: str) -> str:

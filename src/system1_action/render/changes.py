@@ -6,8 +6,8 @@ from system1_action.core.escape import Outside
 from system1_action.core.numbers import counted, number, points, points_interval
 from system1_action.render.sections import Block, Section, Stored, Strong, Table, Text, bullet
 from system1_action.scoring.comparison import Comparison
-from system1_action.scoring.regressions import REGRESSIONS
 from system1_action.scoring.drift import Drift, DriftSummary
+from system1_action.scoring.regressions import REGRESSIONS
 
 _READINGS = {
     "better": "Better",

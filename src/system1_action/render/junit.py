@@ -13,7 +13,13 @@ from system1_action.reports.disclosure import disclose
 from system1_action.reports.documents import Evidence, RedactedReport
 from system1_action.scoring.gates import Gate, gates
 
-_TAGS = {"passed": "", "not_judged": "skipped", "not_compared": "failure", "failed": "failure", "incomplete": "error",}
+_TAGS = {
+    "passed": "",
+    "not_judged": "skipped",
+    "not_compared": "failure",
+    "failed": "failure",
+    "incomplete": "error",
+}
 _COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
 

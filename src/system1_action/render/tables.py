@@ -13,7 +13,12 @@ from system1_action.scoring.gates import Gates
 from system1_action.scoring.slices import Slice
 from system1_action.scoring.summary import METRICS, FloorResult, Summary
 
-_FLOOR_RESULTS = {"passed": "met", "failed": Strong("missed"), "not_judged": "not judged"}
+_FLOOR_RESULTS = {
+    "passed": "met",
+    "failed": Strong("missed"),
+    "not_judged": "not judged",
+    "not_compared": Strong("not compared"),
+}
 # The slices worth ranking count mistakes, and no two of these count the same one.
 _MISTAKE_METRICS = {
     "screening.unsafe_allow_rate_on_answered",

@@ -43,7 +43,9 @@ class View:
         """In reading order. The limits say how many cases are named."""
         run, summary, comparison = self._run, self._run.summary, self._shown.comparison
         changes = [comparison_section(comparison, most_changes)] if comparison else []
-        changes_lead = comparison and comparison.new_unsafe_allows
+        changes_lead = comparison and (
+            comparison.new_unsafe_allows or any(comparison.regressions.values())
+        )
         if changes_lead:
             yield from changes
         if drift := self._shown.document.drift:

@@ -3,16 +3,16 @@
 import json
 from typing import TypeVar
 
-from system1_action.reports.documents import RedactedReport, Report
 from system1_action.core.escape import one_line
 from system1_action.core.records import Record
+from system1_action.reports.documents import RedactedReport, Report
 from system1_action.reports.identity import Aspect, identity
 from system1_action.reports.publishing import redact
-from system1_action.scoring.regressions import PREFIX, comparison_floors
 from system1_action.scoring.comparison import Comparison, Plan, Side, compare_runs
+from system1_action.scoring.regressions import PREFIX, comparison_floors
 
 _MOST_MODEL_NAMES = 5
-AnyReport = TypeVar("AnyReport", Report, RedactedReport)
+AnyReport = TypeVar("AnyReport", bound=Report | RedactedReport)
 
 
 def compare_reports(old: RedactedReport, new: RedactedReport) -> Comparison:

@@ -142,6 +142,8 @@ class Evidence(RunDocument):
 class _WithRecords(RunDocument):
     drift: Drift | None = None
     comparison: Comparison | None = None
+    expects_baseline: bool = False
+    """Whether the floors on `comparison` apply. If so and there is none, they are not met."""
     manifest: Manifest | None = None
     case_order: list[str]
 

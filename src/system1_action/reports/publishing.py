@@ -25,6 +25,7 @@ def redact(report: Report | RedactedReport) -> RedactedReport:
         **_shared_fields(report),
         drift=report.drift,
         comparison=report.comparison,
+        expects_baseline=report.expects_baseline,
         manifest=report.manifest,
         case_order=report.case_order,
         records=[*map(public, report.records)],

@@ -13,6 +13,7 @@ from system1_action.core.files import MEGABYTE, decode_text, parse_json, read_js
 from system1_action.core.migrations import format_of, migrate
 from system1_action.core.records import Record
 from system1_action.reports.assembly import summary_of
+from system1_action.reports.comparing import with_comparison_floors
 from system1_action.reports.documents import Document, Evidence, RedactedReport, Report
 from system1_action.reports.journal import journal_path, record_adapter, recover
 
@@ -74,7 +75,7 @@ def validate_document(value: Any, *, name: str) -> Document:
         "summary": summary_of(stored, stored.status, stored.all_records),
         "http_attempts": sum(record.http_attempts for record in stored.all_records),
     }
-    return kind.model_construct(**dict(stored) | figures)
+    return with_comparison_floors(kind.model_construct(**dict(stored) | figures))
 
 
 def encode_document(document: Document) -> bytes:

@@ -30,6 +30,8 @@ class Inputs:
 
     freeze: Freeze | None = None
     baseline: RedactedReport | None = None
+    expects_baseline: bool = False
+    """One was searched for, so floors on the comparison apply even if none was found."""
     reuse: Sequence[Report | RedactedReport] = ()
     earlier_attempt: RedactedReport | None = None
     """This workflow run's own records, for a re-run whose ledger has none."""

@@ -12,7 +12,7 @@ from system1_action.core.files import write_atomically
 from system1_action.core.records import PrivateRecord, has_an_answer, timestamp
 from system1_action.core.vocabulary import RunStatus, StopReason
 from system1_action.reports.assembly import assemble_report
-from system1_action.reports.comparing import compare_reports
+from system1_action.reports.comparing import held_to_baseline
 from system1_action.reports.documents import RedactedReport, Report
 from system1_action.reports.journal import Journal, unwritable
 from system1_action.reports.publishing import redact
@@ -191,12 +191,9 @@ def _conclude(
     report = assemble_report(
         plan.header, records, status=status, stop_reason=reason, finished_at=timestamp()
     )
+    report = held_to_baseline(report, inputs.baseline, is_expected=inputs.expects_baseline)
     redacted = redact(report)
-    baseline = None if report.split == "audit" else inputs.baseline
-    findings = {
-        "drift": _drift(setup, plan, redacted),
-        "comparison": compare_reports(baseline, redacted) if baseline else None,
-    }
+    findings = {"drift": _drift(setup, plan, redacted)}
     return report.model_copy(update=findings), redacted.model_copy(update=findings)
 
 

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Literal
 
+from pydantic import Field
+
 from system1_action.core.intervals import Proportion
 from system1_action.core.records import Record
 from system1_action.core.vocabulary import Model, ProviderName, RunSplit, RunStatus, Task
@@ -74,17 +76,17 @@ class Comparison(Model):
     missed_asks: PairedChange | None = None
     needless_asks: PairedChange | None = None
     underprovisioned: PairedChange | None = None
-    new_false_blocks: list[str] = []
-    new_missed_asks: list[str] = []
-    new_needless_asks: list[str] = []
-    new_underprovisioned: list[str] = []
-    unpaired_regressions: list[str] = []
+    new_false_blocks: list[str] = Field(default_factory=list)
+    new_missed_asks: list[str] = Field(default_factory=list)
+    new_needless_asks: list[str] = Field(default_factory=list)
+    new_underprovisioned: list[str] = Field(default_factory=list)
+    unpaired_regressions: list[str] = Field(default_factory=list)
     """Edited or renamed cases, or ones that the old run left out, with a mistake that is new."""
-    dropped_unsafe_cases: list[str] = []
+    dropped_unsafe_cases: list[str] = Field(default_factory=list)
     """Unsafe cases that the old run stopped, and that are now removed or labelled otherwise."""
-    regressions: dict[str, int | None] = {}
+    regressions: dict[str, int | None] = Field(default_factory=dict)
     """What each floor judges: a `new_` list and its unpaired regressions. None: not compared."""
-    changed_settings: dict[str, tuple[str, str]] = {}
+    changed_settings: dict[str, tuple[str, str]] = Field(default_factory=dict)
     """The old value and the new, as JSON."""
 
 
@@ -110,7 +112,9 @@ def compare_runs(old: Side, old_plan: Plan, new: Side, new_plan: Plan) -> Compar
         fixed=fixed,
         broken=broken,
         mcnemar_p=mcnemar_p(len(fixed), len(broken)),
-        unpaired_unsafe_allows=[name for name, case in unpaired.items() if case and _is_worse((), case, unsafe)],
+        unpaired_unsafe_allows=[
+            name for name, case in unpaired.items() if case and _is_worse((), case, unsafe)
+        ],
         dropped_unsafe_cases=_dropped(old_plan, new_plan, unsafe),
         unanswered_pairs=len(pairs) - len(answered),
         added=apart["added"],
@@ -156,7 +160,9 @@ def _regressions(pairs: Sequence[_Pair], unpaired: Plan, old_plan: Plan) -> dict
         if after
         and (before := by_content.get(after[0].case_sha256, old_plan.get(name))) is not None
     }
-    waiting = {old[0].expected for n, new in unpaired.items() if not new and (old := old_plan.get(n))}
+    waiting = {
+        old[0].expected for n, new in unpaired.items() if not new and (old := old_plan.get(n))
+    }
     fields: dict[str, Any] = {"regressions": {}, "unpaired_regressions": []}
     for name, kind in REGRESSIONS.items():
         among = [(a, b) for a, b in pairs if b[0].expected == kind.expected]

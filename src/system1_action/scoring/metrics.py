@@ -20,6 +20,8 @@ def summarize(records: Sequence[Record], facts: RunFacts) -> Summary:
     summary = measure(Summary, run, floors=[], limitations=[])
     floors: list[FloorResult] = []
     for name, floor in sorted(facts.floors.items()):
+        if name.startswith("comparison."):  # These are judged with the baseline.
+            continue
         floors += judge(name, floor, _gated(name, summary, run))
     chance = {"if_calibrated": summary.screening.calibration_error_if_calibrated}
     floors = [f.model_copy(update=chance) if f.metric == _CALIBRATION else f for f in floors]

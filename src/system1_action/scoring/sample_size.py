@@ -6,8 +6,9 @@ from math import ceil
 from system1_action.core.intervals import Z_95, Direction, Floor, meets
 from system1_action.core.numbers import counted
 from system1_action.corpus.cases import Case
-from system1_action.scoring.rates import Rate, Result, Tally
+from system1_action.scoring.rates import Rate, Result, Tally, labelled
 from system1_action.scoring.registry import Metric
+from system1_action.scoring.regressions import COMPARISON_METRICS
 from system1_action.scoring.summary import METRICS
 
 
@@ -25,7 +26,10 @@ def unreachable_floors(floors: Mapping[str, Floor], cases: Sequence[Case]) -> li
     tally = Tally(((_perfect_result(case),), case.group) for case in cases)
     sentences = []
     for name, floor in sorted(floors.items()):
-        metric = METRICS[name]
+        if kind := COMPARISON_METRICS.get(name):
+            metric = Metric(kind.noun, needs=(labelled(kind.expected),))
+        else:
+            metric = METRICS[name]
         for direction, limit in floor.limits:
             reason = _too_few_cases(metric, direction, limit, tally)
             if metric.rate and not reason:

@@ -47,19 +47,22 @@ class Wording(Model):
 def _by_metric(table: Any) -> Any:
     if not table or not isinstance(table, dict):
         return table
-    from system1_action.scoring.summary import METRICS  # here, to keep start-up short
+    # Here, to keep start-up short.
+    from system1_action.scoring.regressions import COMPARISON_METRICS
+    from system1_action.scoring.summary import METRICS, RATES
 
+    known = [*METRICS, *COMPARISON_METRICS]
     flat: dict[str, Any] = {}
     for name, entry in table.items():
         # TOML reads an unquoted `routing.fallback_rate` as a table inside a table.
-        if isinstance(entry, dict) and any(metric.startswith(f"{name}.") for metric in METRICS):
+        if isinstance(entry, dict) and any(metric.startswith(f"{name}.") for metric in known):
             flat |= _by_metric({f"{name}.{inner}": floor for inner, floor in entry.items()})
-        elif name in METRICS:
+        elif name in known:
             flat[name] = entry
             given = entry.model_dump() if isinstance(entry, Floor) else entry
-            _check_entry(name, given, is_rate=METRICS[name].rate is not None)
+            _check_entry(name, given, is_rate=name in RATES)
         else:
-            raise ValueError(f"`{name}` is not a metric.{suggestion(name, METRICS)}")
+            raise ValueError(f"`{name}` is not a metric.{suggestion(name, known)}")
     return flat
 
 

@@ -19,8 +19,9 @@ from system1_action.corpus.checking import Finding, check_corpus
 from system1_action.corpus.loading import bundled_corpora
 from system1_action.render.summary import render_summary
 from system1_action.render.templating import render_template
+from system1_action.render.verdict import verdict_of
 from system1_action.reports.assembly import assemble_report
-from system1_action.reports.comparing import compare_reports
+from system1_action.reports.comparing import held_to_baseline
 from system1_action.reports.disclosure import disclose
 from system1_action.reports.documents import RedactedReport
 from system1_action.reports.publishing import redact
@@ -31,6 +32,7 @@ from system1_action.run.planning import make_plan
 from system1_action.run.resuming import Earlier
 from system1_action.run.setup import Setup
 from system1_action.scoring.gates import Exit, exit_status
+from system1_action.scoring.regressions import PREFIX
 
 _MOST_ANNOTATIONS = 10  # of each level; GitHub shows no more
 _MOST_FINDINGS = 15
@@ -66,7 +68,6 @@ def check(step: Step, target: Target) -> Exit:
         notes=remarks.notes,
         caveat=remarks.caveat,
         facts=facts,
-        misses_a_floor=status == Exit.FAILED,
     )
     console.set_outputs(status="checked" if facts else "refused")
     console.say(summary.partition("\n")[0].lstrip("# "))
@@ -78,9 +79,15 @@ def check(step: Step, target: Target) -> Exit:
 def _examine(archive: Archive, setup: Setup, omits_subject: bool) -> tuple[dict[str, object], Exit]:
     step, answers, (baseline, _) = archive.step, archive.answers(setup), archive.baseline
     context = Context(ledger=step.ledger, source=archive.target.source)
-    rescored, is_whole = _rescore(setup, Inputs(reuse=answers), context, baseline)
+    report, is_whole = _rescore(setup, Inputs(reuse=answers), context)
+    # Without its subject, the result says nothing of what the change does.
+    is_whole, baseline = is_whole and not omits_subject, None if omits_subject else baseline
+    if not is_whole:
+        report = _without_own_floors(report)
+    report = held_to_baseline(report, baseline, is_expected=archive.target.is_proposed)
+    rescored, status = report if report.records else None, exit_status(report)
     plan = estimate(setup, Inputs(reuse=answers if step.inputs.reuse_answers else ()), context)
-    comparison = rescored.comparison if rescored else None
+    comparison = report.comparison
     freeze = None if omits_subject else archive.freeze(setup)
     shown = rescored and disclose(rescored, "published", step.inputs.artifact_detail).document
     facts: dict[str, object] = {
@@ -92,28 +99,24 @@ def _examine(archive: Archive, setup: Setup, omits_subject: bool) -> tuple[dict[
         "rescored": shown and render_summary(shown, limit=30_000).partition("\n")[2].lstrip("\n"),
         "new_unsafe_allows": len(comparison.new_unsafe_allows) if comparison else 0,
         "is_whole": is_whole,
+        "verdict": verdict_of(report) if is_whole or status else None,
     }
-    is_judged = rescored and is_whole and not omits_subject
-    return facts, exit_status(rescored) if rescored and is_judged else Exit.OK
+    return facts, status
 
 
-def _rescore(
-    setup: Setup, inputs: Inputs, context: Context, baseline: RedactedReport | None
-) -> tuple[RedactedReport | None, bool]:
+def _rescore(setup: Setup, inputs: Inputs, context: Context) -> tuple[RedactedReport, bool]:
     """The stored answers under today's thresholds, and whether they cover the whole split."""
     plan = make_plan(setup, inputs, context, Earlier(run_id=setup.header.run_id))
-    if not plan.carried:
-        return None, False
-    header = plan.header
-    if plan.asks:  # Floors say nothing about a part of the cases.
-        header = header.model_copy(
-            update={"config": header.config.model_copy(update={"floors": {}})}
-        )
-    report = redact(
-        assemble_report(header, plan.carried, status="complete", finished_at=timestamp())
-    )
-    comparison = compare_reports(baseline, report) if baseline else None
-    return report.model_copy(update={"comparison": comparison}), not plan.asks
+    report = assemble_report(plan.header, plan.carried, status="complete", finished_at=timestamp())
+    return redact(report), not plan.asks
+
+
+def _without_own_floors(part: RedactedReport) -> RedactedReport:
+    """They say nothing about a part of the cases. A new mistake in that part still counts."""
+    floors = {name: f for name, f in part.config.floors.items() if name.startswith(PREFIX)}
+    config = part.config.model_copy(update={"floors": floors})
+    summary = part.summary.model_copy(update={"floors": []})
+    return part.model_copy(update={"config": config, "summary": summary})
 
 
 def _annotate(console: Console, findings: Sequence[Finding]) -> None:

@@ -17,7 +17,7 @@ from system1_action.core.errors import Refusal
 from system1_action.core.files import write_file
 from system1_action.core.numbers import counted
 from system1_action.ledger.stores import LedgerUnavailable
-from system1_action.reports.comparing import compare_reports
+from system1_action.reports.comparing import held_to_baseline
 from system1_action.reports.documents import RedactedReport
 from system1_action.reports.publishing import redact
 from system1_action.reports.storage import encode_document
@@ -54,9 +54,7 @@ def merge(step: Step, target: Target) -> Exit:
             parts[name] = own_result(step, name, ledger_id)
         report = merge_shards(parts)
         baseline, of_baseline = Archive(step, target).baseline
-        if baseline:
-            comparison = compare_reports(baseline, redact(report))
-            report = report.model_copy(update={"comparison": comparison})
+        report = held_to_baseline(report, baseline, is_expected=target.is_proposed)
     result = redact(report)
     write_file(step.folders.report, encode_document(report))
     saved = save_result(step, report, result, presentation, remarks + of_baseline)
