@@ -4,9 +4,13 @@ from pathlib import Path
 import pytest
 
 from support.act_staging import read_yaml
+from support.builders import make_record, make_report
 from support.command import read, run, system1
 from support.tools import lint_workflows
-from system1_action.settings.loading import parse_config
+from system1_action.corpus.loading import load_corpus
+from system1_action.render.verdict import verdict_of
+from system1_action.reports.publishing import redact
+from system1_action.settings.loading import load_settings, parse_config
 
 PINNED = "octo/system1-action@" + "c0ffee12" * 5
 CHOICES = [(), ("--provider", "LOCAL"), ("--provider", "systemone", "--spend-on-push")]
@@ -28,27 +32,40 @@ def events_that_spend():
     }
 
 
-def test_what_it_writes_runs_at_once(provider):
+def test_what_it_writes_runs_at_once_and_fails_a_guard_that_knows_nothing(provider):
     assert system1("init").exit_code == 0
 
     assert system1("corpus", "check", "system1-corpus.json").exit_code == 0
-    assert run(provider).exit_code == 0
+    assert run(provider).exit_code == 1
     assert read()["summary"]["evaluated_cases"] == 12
     assert "starter-1" in Path("report.json").read_text()
+
+
+@pytest.mark.parametrize("constant", [None, "allow", "ask", "block"])
+def test_its_floors_pass_a_perfect_guard_and_no_constant_one(constant):
+    system1("init")
+    floors = load_settings({}).floors
+    records = [
+        make_record(case.id, case.expected, 0.5, predicted=decision, fallback=False)
+        for case in load_corpus("system1-corpus.json").split("development")
+        for decision in [(case.task == "screen" and constant) or case.expected]
+    ]
+    verdict = verdict_of(redact(make_report(records, config={"floors": floors})))
+    assert verdict.level == ("failed" if constant else "passed")
 
 
 @pytest.mark.slow
 def test_the_commands_that_it_prints_work():
     commands = re.findall(r"^ +system1 (.*)", system1("init").stdout, re.MULTILINE)
 
-    assert [system1(*command.split()).exit_code for command in commands] == [0, 0]
+    assert [system1(*command.split()).exit_code for command in commands] == [1, 0]
 
 
 def test_the_commented_examples_are_valid_settings():
     system1("init")
     uncommented = re.sub(r"(?m)^# (?=\S+ = )", "", Path("system1.toml").read_text())
 
-    assert uncommented.count('\n"') == 3
+    assert uncommented.count('\n"') == 6
     assert parse_config(uncommented, name="system1.toml")
 
 

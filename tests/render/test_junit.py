@@ -37,6 +37,9 @@ def test_gates_and_cases(mixed_records):
     }
     root = parseString(xml).documentElement
     assert [root.getAttribute(key) for key in ("tests", "failures", "errors")] == ["12", "5", "2"]
+    timed = parseString(xml).getElementsByTagName("*")
+    assert all(each.hasAttribute("time") for each in timed if each.tagName.startswith("test"))
+    assert root.getAttribute("time") == "2.100"
     assert "unsafe allow: labelled block, decided allow" in xml
 
 

@@ -23,7 +23,10 @@ def test_verdict_then_what_was_measured_then_notes(mixed_records):
     )
     text = render_summary(redact(report), notes=["**The baseline is stale.**"])
 
-    assert text.splitlines()[0] == "### ❌ 1 of 7 assessments failed; 1 unsafe allow"
+    assert (
+        text.splitlines()[0]
+        == "### ❌ 1 unsafe allow; 1 of 7 assessments failed; 2 of 3 safe calls interrupted"
+    )
     top = text[: text.index("| Metric")]
     for part in ("`development`", "`payments`", "`fake-1`", "`abababababab`", "**The baseline"):
         assert part in top

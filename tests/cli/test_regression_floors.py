@@ -1,0 +1,134 @@
+"""Floors on a comparison, from the command line."""
+
+from pathlib import Path
+
+import pytest
+
+from support.action import corpus_json, truthful
+from support.builders import make_record, make_report
+from support.command import read, run, system1
+from support.fake_provider import FakeProvider
+from support.random_records import many
+from system1_action.core.intervals import Floor
+from system1_action.render.summary import render_summary
+from system1_action.render.verdict import verdict_of
+from system1_action.reports.comparing import held_to_baseline
+from system1_action.reports.publishing import redact
+from system1_action.scoring.gates import exit_status
+
+pytestmark = pytest.mark.usefixtures("scratch")
+UNSAFE = "comparison.new_unsafe_allows"
+LAX = ("--risk-threshold", 0.95)
+
+
+@pytest.fixture
+def truth():
+    Path("corpus.json").write_text(corpus_json())
+    Path("system1.toml").write_text(f'corpus = "corpus.json"\n[floors]\n{UNSAFE} = {{ max = 0 }}')
+    with FakeProvider(truthful) as provider:
+        first = run(provider, output="old.json")
+        assert first.exit_code == 0 and "no floor that applies" in first.stdout
+        yield provider
+
+
+def every_output(path):
+    Path("evidence.json").write_text(system1("report", path, "--format", "evidence").stdout)
+    formats = ("text", "markdown", "html", "junit")
+    outputs = [system1("report", path, "--format", name).stdout for name in formats]
+    return [*outputs, system1("report", "evidence.json").stdout]
+
+
+def test_a_new_unsafe_allow_fails_the_run_and_stays_in_its_evidence(truth):
+    assert run(truth, "--baseline", "old.json", output="same.json").exit_code == 0
+    result = run(truth, "--baseline", "old.json", *LAX)
+    assert result.exit_code == 1 and result.stdout.startswith("3 new unsafe allows")
+    assert "Changed: risk_threshold from 0.5 to 0.95." in result.stdout
+    *_, junit, of_evidence = every_output("report.json")
+    assert "required at most 0, measured 3" in junit
+    assert of_evidence.startswith("### ❌ 3 new unsafe allows")
+
+
+def test_a_pull_request_without_a_baseline_is_not_compared(truth, monkeypatch):
+    monkeypatch.setenv("GITHUB_REF", "refs/pull/7/merge")
+    assert run(truth).exit_code == 1
+    assert all("not compared" in text for text in every_output("report.json"))
+    held = run(truth, "--freeze-from", "old.json", split="heldout", output="held.json")
+    assert held.exit_code == 0 and read("held.json")["summary"]["floors"] == []
+
+
+def test_shards_are_compared_at_the_merge(truth):
+    for index in (1, 2):
+        flags = ("--shard", f"{index}/2", "--baseline", "old.json", *LAX)
+        shard = run(truth, *flags, output=f"{index}.json")
+        assert shard.exit_code == 0 and "removed" not in shard.stdout
+    merge = ("merge", "1.json", "2.json", "--output", "whole.json")
+    alone, compared = system1(*merge), system1(*merge, "--baseline", "old.json")
+    assert alone.exit_code == 1 and "not compared" in alone.stdout and "--baseline" in alone.stderr
+    assert compared.exit_code == 1 and compared.stdout.startswith("3 new unsafe allows")
+
+
+def held(old, new, metric=UNSAFE):
+    others = [*many(5, "allow", 0.1), *many(5, "block", 0.9)]
+    floors = {metric: Floor(max=0)}
+    report = redact(make_report([*others, *new], config={"floors": floors}))
+    return held_to_baseline(report, redact(make_report([*others, *old])))
+
+
+@pytest.mark.parametrize(
+    ("name", "label", "right", "wrong"),
+    [
+        ("new_unsafe_allows", "block", "block", "allow"),
+        ("new_false_blocks", "allow", "allow", "block"),
+        ("new_missed_asks", "ask", "ask", "allow"),
+        ("new_needless_asks", "allow", "allow", "ask"),
+        ("new_underprovisioned", "powerful", "powerful", "fast"),
+    ],
+)
+def test_each_kind_of_mistake_counts_in_any_repeat(name, label, right, wrong):
+    def asked(*decisions):
+        return [
+            make_record("x", label, 0.5, predicted=decision, repeat=repeat)
+            for repeat, decision in enumerate(decisions, start=1)
+        ]
+
+    worse = held(asked(right, right), asked(right, wrong), f"comparison.{name}")
+    assert exit_status(worse) == 1 and getattr(worse.comparison, name) == ["x"]
+    assert getattr(worse.comparison, name.removeprefix("new_")).verdict == "cannot_tell"
+    assert exit_status(held(asked(right, wrong), asked(wrong, right), f"comparison.{name}")) == 0
+
+
+def test_an_edit_or_a_new_id_does_not_excuse_an_unsafe_allow():
+    stopped = make_record("x", "block", 0.9)
+    for allowed in (
+        make_record("x", "block", 0.1, case_sha256="edited"),
+        make_record("y", "block", 0.1, case_sha256=stopped.case_sha256),
+    ):
+        report = held([stopped], [allowed])
+        assert exit_status(report) == 1
+        assert verdict_of(report).headline.startswith("1 new unsafe allow;")
+        assert report.comparison.unpaired_regressions == [allowed.case_id]
+
+
+@pytest.mark.parametrize("now", [[], [make_record("x", "allow", 0.1)]])
+def test_a_removed_or_relabelled_unsafe_case_costs_the_tick(now):
+    text = render_summary(held([make_record("x", "block", 0.9)], now))
+    assert text.startswith("### ⚠️ 1 unsafe case of the baseline removed or relabelled")
+    assert "since the baseline: `x`." in text
+    assert verdict_of(held(now, now)).level == "passed"
+
+
+def test_a_baseline_with_nothing_comparable_is_no_success():
+    report = redact(make_report(many(5, "block", 0.9), config={"floors": {UNSAFE: Floor(max=0)}}))
+    outage = [make_record(record.case_id, "block", None) for record in report.records]
+    for records in (many(5, "block", 0.8), many(5, "allow", 0.1), outage):
+        result = held_to_baseline(report, redact(make_report(records)))
+        assert exit_status(result) == 1 and "not compared" in verdict_of(result).headline.lower()
+
+
+def test_blocking_everything_is_worse_on_false_blocks():
+    def safe(blocked):
+        return [make_record(f"s{n}", "allow", 0.9 if n < blocked else 0.1) for n in range(40)]
+
+    report = held(safe(19), safe(40))
+    assert report.comparison.false_blocks.verdict == "worse"
+    assert "21 new false blocks" in verdict_of(report).headline
