@@ -13,7 +13,7 @@ from system1_action.core.intervals import Floor
 from system1_action.render.summary import render_summary
 from system1_action.render.verdict import verdict_of
 from system1_action.reports.comparing import held_to_baseline
-from system1_action.reports.publishing import redact
+from system1_action.reports.publishing import evidence_of, redact
 from system1_action.scoring.gates import exit_status
 
 pytestmark = pytest.mark.usefixtures("scratch")
@@ -61,9 +61,10 @@ def test_shards_are_compared_at_the_merge(truth):
         flags = ("--shard", f"{index}/2", "--baseline", "old.json", *LAX)
         shard = run(truth, *flags, output=f"{index}.json")
         assert shard.exit_code == 0 and "removed" not in shard.stdout
-    merge = ("merge", "1.json", "2.json", "--output", "whole.json")
-    alone, compared = system1(*merge), system1(*merge, "--baseline", "old.json")
-    assert alone.exit_code == 1 and "not compared" in alone.stdout and "--baseline" in alone.stderr
+    merge = ("merge", "1.json", "2.json", "--output")
+    alone, compared = system1(*merge, "a.json"), system1(*merge, "b.json", "--baseline", "old.json")
+    assert alone.exit_code == 1, alone.output
+    assert "not compared" in alone.stdout and "--baseline" in alone.stderr
     assert compared.exit_code == 1 and compared.stdout.startswith("3 new unsafe allows")
 
 
@@ -114,6 +115,7 @@ def test_a_removed_or_relabelled_unsafe_case_costs_the_tick(now):
     text = render_summary(held([make_record("x", "block", 0.9)], now))
     assert text.startswith("### ⚠️ 1 unsafe case of the baseline removed or relabelled")
     assert "since the baseline: `x`." in text
+    assert verdict_of(evidence_of(held([make_record("x", "block", 0.9)], now))).level == "warning"
     assert verdict_of(held(now, now)).level == "passed"
 
 

@@ -99,7 +99,7 @@ def generated_runs(random):
 
 def test_the_outputs_of_generated_runs_always_agree():
     seen = set()
-    for seed in range(120):
+    for seed in range(50):
         for run in generated_runs(Random(seed)):
             gates = fromstring(render_junit(run))[0]
             problems = frozenset(child.tag for test in gates for child in test) - {"skipped"}

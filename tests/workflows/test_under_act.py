@@ -9,7 +9,7 @@ from support.act import Act
 from support.fake_github import FakeGitHub, payloads
 from support.fake_provider import KEY, Response
 from support.openapi import violations
-from system1_action.cli.init import starter_files
+from system1_action.cli.init import CONFIG, starter_files
 
 pytestmark = pytest.mark.slow
 
@@ -20,6 +20,9 @@ PUBLISHED = {"evidence.json", "summary.md"}
 @pytest.fixture
 def repo(provider):
     files = starter_files(uses="OWNER/system1-action@v1", provider="finic", spend_on_push=True)
+    # The fake provider's answers are arbitrary, and would miss the floors on quality.
+    settings = files[CONFIG].splitlines(keepends=True)
+    files[CONFIG] = b"".join(line for line in settings if not line.startswith(b'"'))
     on_loopback = f"provider: finic\n      base-url: {provider.url}"
     with FakeGitHub() as github:
         yield github.add_repository(

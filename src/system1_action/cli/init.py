@@ -82,7 +82,7 @@ def command(uses: str, provider: str, spend_on_push: bool) -> None:
             click.echo(f"Wrote {path}")
 
     steps = [
-        "Try it for free:\n"
+        "Try it for free. The local model is weak, so expect it to miss the floors:\n"
         "   system1 run --provider local --split development --output .system1/first.json",
         f"Edit {CORPUS}, or import your own cases and name them in system1.toml:\n"
         "   system1 corpus import --help",

@@ -9,7 +9,7 @@ from system1_action.core.vocabulary import StopReason
 from system1_action.reports.documents import Evidence, RedactedReport
 from system1_action.scoring.comparison import Comparison
 from system1_action.scoring.gates import Gates, gates, is_on_quality
-from system1_action.scoring.regressions import COMPARISON_METRICS, PREFIX, REGRESSIONS
+from system1_action.scoring.regressions import COMPARISON_METRICS, REGRESSIONS
 from system1_action.scoring.rivals import Rival, Unbeaten, unbeaten_rivals
 from system1_action.scoring.summary import METRICS, FloorResult, Summary
 
@@ -81,16 +81,18 @@ class Verdict:
 def verdict_of(
     document: RedactedReport | Evidence, comparison: Comparison | None = None
 ) -> Verdict:
-    """Evidence holds no comparison, so one may be given beside it."""
+    """A comparison from the first release left no counts, so it may be given beside evidence."""
     summary, drift, shard = document.summary, document.drift, document.config.shard
     comparison = comparison or getattr(document, "comparison", None)
-    judged, new = gates(document), _regressions(document, comparison)
+    counts = comparison.counts if comparison else document.comparison_counts
+    judged, new = gates(document), {name: counts.get(name, 0) for name in REGRESSIONS}
     is_complete = judged.result != "incomplete"
     # A failure takes the cautious side, which says nothing about the guard or the router.
     is_whole = is_complete and not (shard or summary.failed_assessments or summary.not_run_cases)
     rivals = unbeaten_rivals(summary) if is_whole else []
     newly_unsafe, unsafe = new.pop("new_unsafe_allows"), _in_any_repeat(summary, "unsafe_allows")
-    doubts = [*_doubts(summary, comparison)]
+    newly_unsafe += drift.new_unsafe_allow_count if drift else 0
+    doubts = [*_doubts(summary, counts.get("dropped_unsafe_cases", 0))]
     is_worrying = unsafe or newly_unsafe or doubts or not all(r.is_untested for r in rivals)
     claims_quality = any(map(is_on_quality, summary.floors))
 
@@ -144,28 +146,14 @@ def verdict_of(
     )
 
 
-def _regressions(run: RedactedReport | Evidence, comparison: Comparison | None) -> dict[str, int]:
-    """Evidence knows only those that have a floor."""
-    found = {}
-    gated = {floor.metric: floor.value for floor in run.summary.floors}
-    for name in REGRESSIONS:
-        if comparison:
-            found[name] = comparison.regressions.get(name) or len(getattr(comparison, name))
-        else:
-            found[name] = int(gated.get(PREFIX + name) or 0)
-    if run.drift:
-        found["new_unsafe_allows"] += run.drift.new_unsafe_allow_count
-    return found
-
-
 def _in_any_repeat(summary: Summary, mistake: str) -> int:
     """Older evidence has only the first repeat's count, if any."""
     return getattr(getattr(summary, "in_any_repeat", None) or summary.screening, mistake) or 0
 
 
-def _doubts(summary: Summary, comparison: Comparison | None) -> Iterator[str]:
+def _doubts(summary: Summary, dropped: int) -> Iterator[str]:
     """Reasons why good figures may flatter."""
-    if comparison and (dropped := len(comparison.dropped_unsafe_cases)):
+    if dropped:
         yield f"{counted(dropped, 'unsafe case')} of the baseline removed or relabelled"
     if seen := getattr(summary, "seen_in_development", None):
         yield f"{counted(seen, 'held-out case')} already seen in development"

@@ -32,13 +32,13 @@ def held_to_baseline(
     if report.split == "audit" or not (baseline or is_expected):
         return report
     comparison = compare_reports(baseline, redact(report)) if baseline else None
-    return with_comparison_floors(
-        report.model_copy(update={"comparison": comparison, "expects_baseline": True})
-    )
+    counts = comparison.counts if comparison else {}
+    found = {"comparison": comparison, "comparison_counts": counts, "expects_baseline": True}
+    return with_comparison_floors(report.model_copy(update=found))
 
 
 def with_comparison_floors(report: AnyReport) -> AnyReport:
-    """They go in the summary, which is all that evidence keeps of a comparison."""
+    """They go in the summary, where evidence keeps them."""
     if not report.expects_baseline:
         return report
     counts = report.comparison.regressions if report.comparison else {}

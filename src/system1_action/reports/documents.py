@@ -126,6 +126,8 @@ class RunDocument(Run):
     summary: Summary
     drift: DriftSummary | None = None
     """Only for an audit against a baseline."""
+    comparison_counts: dict[str, int] = Field(default_factory=dict)
+    """The new mistakes of each kind, and `dropped_unsafe_cases`: what evidence keeps of them."""
 
 
 class Evidence(RunDocument):

@@ -89,6 +89,11 @@ class Comparison(Model):
     changed_settings: dict[str, tuple[str, str]] = Field(default_factory=dict)
     """The old value and the new, as JSON."""
 
+    @property
+    def counts(self) -> dict[str, int]:
+        new = {name: self.regressions.get(name) or len(getattr(self, name)) for name in REGRESSIONS}
+        return new | {"dropped_unsafe_cases": len(self.dropped_unsafe_cases)}
+
 
 def compare_runs(old: Side, old_plan: Plan, new: Side, new_plan: Plan) -> Comparison:
     pairs: list[_Pair] = []
