@@ -6,17 +6,21 @@ Every check goes through `cases_to_confirm` and `assess_drift`.
 import argparse
 from collections import Counter
 from dataclasses import dataclass
-from math import exp, log
+from math import exp, inf, log
 from random import Random
+from statistics import median
 
 from system1_action.core.records import Record
 from system1_action.core.vocabulary import LABELS, Thresholds
 from system1_action.scoring.drift import assess_drift, cases_to_confirm
+from system1_action.scoring.drift_history import REFERENCE_AUDITS, with_cusum
 
 THRESHOLDS = Thresholds(risk_threshold=0.5, route_minimum=0.6)
 WEEKS = 52
-SHIFTS = {12: 1.0, 100: 0.6}
-CONFIDENT = log(0.95 / 0.05)
+SHIFTS = {12: 1.0, 100: 0.6, 210: 0.6}
+# One case goes from this logit to its negative.
+REVERSALS = {"flip": log(0.95 / 0.05), "move": log(0.7 / 0.3)}
+SLOW_STEP = 0.2
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,11 @@ SCENARIOS = {
     "0.3, shared": Scenario(0.3, run_noise=0.1),
     "0.3, shared by a pass": Scenario(0.3, run_noise=0.1, redrawn=True),
     "0.3, all three": Scenario(0.3, rounded=True, case_sigma=0.5, run_noise=0.1),
+    "noise 0.09": Scenario(0.09),
+    "0.09, by case": Scenario(0.09, rounded=True, case_sigma=0.5),
+    "0.09, shared": Scenario(0.09, run_noise=0.1),
+    "noise 0.15": Scenario(0.15),
+    "noise 0.2": Scenario(0.2),
 }
 
 
@@ -53,6 +62,10 @@ class Provider:
 
     def start_run(self, repeat=1):
         self.offset, self.repeat = self.random.gauss(0, self.scenario.run_noise), repeat
+
+    def shift(self, size):
+        step = self.random.choice((-1, 1)) * size
+        self.logits = [logit + step for logit in self.logits]
 
     def ask(self, case, repeat):
         if self.scenario.redrawn and repeat != self.repeat:
@@ -84,29 +97,35 @@ class Provider:
 
 
 def check(provider, baseline, second_ask):
-    def verdict(audit):
-        return assess_drift(baseline, audit, baseline_run_id="", baseline_at="").verdict
+    def assess(audit):
+        return assess_drift(baseline, audit, baseline_run_id="", baseline_at="")
 
     audit = provider.run()
-    first = verdict(audit)
+    first = assess(audit)
     # A stable first ask has no case to confirm (a test holds that), which halves the work.
-    if first == "stable" or not second_ask:
+    if first.verdict == "stable" or not second_ask:
         return first
-    return verdict(audit + [provider.ask(int(c), 2) for c in cases_to_confirm(baseline, audit)])
+    return assess(audit + [provider.ask(int(c), 2) for c in cases_to_confirm(baseline, audit)])
+
+
+def signals_slow_drift(checks):
+    return any(audit.signals for audit in with_cusum([drift.as_past("") for drift in checks]))
 
 
 def false_alarms(scenario, cases, repeats, years, random, *, second_ask=True):
-    """Years with a `drifted` verdict, and years with any verdict but `stable`."""
-    drifted = alarmed = 0
+    """Years with a `drifted` verdict, with any verdict but `stable`, and with slow drift."""
+    drifted = alarmed = slow = 0
     for _ in range(years):
         provider = Provider(scenario, cases, random)
         baseline = provider.run(repeats)
         # With no noise at all, every week is the same.
         weeks = WEEKS if scenario.noise or scenario.run_noise else 1
-        verdicts = {check(provider, baseline, second_ask) for _ in range(weeks)}
+        checks = [check(provider, baseline, second_ask) for _ in range(weeks)]
+        verdicts = {drift.verdict for drift in checks}
         drifted += "drifted" in verdicts
         alarmed += verdicts != {"stable"}
-    return drifted, alarmed
+        slow += signals_slow_drift(checks)
+    return drifted, alarmed, slow
 
 
 def catches(scenario, cases, repeats, change, trials, random, *, second_ask=True):
@@ -114,22 +133,35 @@ def catches(scenario, cases, repeats, change, trials, random, *, second_ask=True
     verdicts = Counter()
     for _ in range(trials):
         provider = Provider(scenario, cases, random)
-        if change == "flip":
-            provider.logits[0] = CONFIDENT
+        if change in REVERSALS:
+            provider.logits[0] = REVERSALS[change]
         baseline = provider.run(repeats)
-        if change == "flip":
-            provider.logits[0] = -CONFIDENT
+        if change in REVERSALS:
+            provider.logits[0] = -REVERSALS[change]
         else:
-            shift = random.choice((-1, 1)) * SHIFTS[cases]
-            provider.logits = [logit + shift for logit in provider.logits]
-        verdicts[check(provider, baseline, second_ask)] += 1
+            provider.shift(SHIFTS[cases])
+        verdicts[check(provider, baseline, second_ask).verdict] += 1
     return verdicts["drifted"], trials - verdicts["stable"]
+
+
+def audits_to_find_a_step(scenario, cases, repeats, random, *, second_ask=True):
+    """Infinite if the rest of the year does not find it."""
+    provider = Provider(scenario, cases, random)
+    baseline = provider.run(repeats)
+    checks = [check(provider, baseline, second_ask) for _ in range(REFERENCE_AUDITS)]
+    provider.shift(SLOW_STEP)
+    while len(checks) < WEEKS:
+        checks.append(check(provider, baseline, second_ask))
+        if signals_slow_drift(checks):
+            return len(checks) - REFERENCE_AUDITS
+    return inf
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--years", type=int, default=100, help="for each row")
     parser.add_argument("--trials", type=int, default=400, help="for each row and change")
+    parser.add_argument("--steps", type=int, default=21, help="trials of slow drift, for each row")
     parser.add_argument("--repeats", type=int, nargs="+", default=[3, 1], help="of the baseline")
     parser.add_argument("--cases", type=int, nargs="+", default=[12, 100], choices=SHIFTS)
     parser.add_argument("--scenario", nargs="+", default=list(SCENARIOS), choices=SCENARIOS)
@@ -142,17 +174,23 @@ def main():
         return " / ".join(f"{100 * count / total:.1f}" for count in counts)
 
     print("Each cell: % `drifted` / % `drifted` or `inconclusive`.\n")
-    print("| Repeats | Cases | Provider | Years with a false alarm | Shift caught | Flip caught |")
-    print("|---|---|---|---|---|---|")
+    print(
+        "| Repeats | Cases | Provider | Years with a false alarm | Shift caught | Flip caught"
+        " | Move caught | Years with false slow drift | Median audits to find a step |"
+    )
+    print("|---" * 9 + "|")
     for repeats in args.repeats:
         for cases in args.cases:
             for name in args.scenario:
                 row = (SCENARIOS[name], cases, repeats)
                 random = Random(f"{args.seed} {repeats} {cases} {name}")
-                cells = [percent(false_alarms(*row, args.years, random, **ask), args.years)]
-                for change in ("shift", "flip"):
+                *alarms, slow = false_alarms(*row, args.years, random, **ask)
+                cells = [percent(alarms, args.years)]
+                for change in ("shift", *REVERSALS):
                     caught = catches(*row, change, args.trials, random, **ask)
                     cells.append(percent(caught, args.trials))
+                delays = [audits_to_find_a_step(*row, random, **ask) for _ in range(args.steps)]
+                cells += [percent([slow], args.years), f"{median(delays):g}"]
                 print(f"| {repeats} | {cases} | {name} | {' | '.join(cells)} |", flush=True)
 
 

@@ -2,6 +2,7 @@
 
 import traceback
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import TextIO
 
@@ -116,9 +117,12 @@ def run_action(
         frame = traceback.extract_tb(error.__traceback__)[-1]
         place = f"{type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}"
         console.annotate("error", f"A defect stopped the action: {place}. Please report it.")
+        text = "### No result\n\nA defect stopped the action; see the log.\n"
         if not (artifact and (artifact.workspace / artifact.artifact / EVIDENCE).exists()):
-            why = "A defect stopped the action; see the log."
-            end_without_result("aborted", f"### No result\n\n{why}\n")
+            end_without_result("aborted", text)
+        if audience:
+            with suppress(Exception):  # The same defect may strike again.
+                audience.tell_missing_audit(text)
         return Exit.INCOMPLETE
     finally:
         if artifact:

@@ -12,6 +12,8 @@ from system1_action.scoring.summary import CalibrationBin
 _WIDTH, _HEIGHT = 340, 250
 _LEFT, _RIGHT, _TOP, _BOTTOM = 44, 326, 12, 206
 _TICKS = (0, 0.25, 0.5, 0.75, 1)
+_SHARES = {tick: f"{tick:g}" for tick in _TICKS}
+_PERCENTS = {tick: f"{tick:.0%}" for tick in _TICKS}
 
 Curve = Sequence[tuple[float, float]]
 """By rising threshold. A rate holds from above the threshold before it up to its own."""
@@ -37,7 +39,7 @@ def interval_bar(value: Proportion, baseline: float | None = None) -> Markup:
 
 
 def reliability_diagram(bins: Sequence[CalibrationBin]) -> Markup:
-    parts: list[svg.Element] = [_line("guide", (0, 0), (1, 1))]
+    parts: list[svg.Element] = [line("guide", (0, 0), (1, 1))]
     for step in bins:
         mean, observed = step.mean_probability, step.observed_block_fraction
         if mean is None or observed is None:
@@ -45,16 +47,14 @@ def reliability_diagram(bins: Sequence[CalibrationBin]) -> Markup:
         low, high = proportion(round(observed * step.count), step.count).wilson_95 or (0, 1)
         tip = f"{counted(step.count, 'answer')}, {percent(observed)} labelled block"
         parts += [
-            _line("span", (mean, low), (mean, high)),
-            svg.Circle(
-                class_=["dot"], cx=_x(mean), cy=_y(observed), r=4.5, elements=[svg.Title(text=tip)]
-            ),
+            line("span", (mean, low), (mean, high)),
+            dot(["dot"], (mean, observed), tip, radius=4.5),
         ]
-    return _chart("Reliability diagram", "mean probability of block", parts)
+    return chart("Reliability diagram", "mean probability of block", parts)
 
 
 def threshold_chart(setting: str, current: float, curves: Mapping[str, Curve]) -> Markup:
-    parts: list[svg.Element] = [_line("guide", (current, 0), (current, 1))]
+    parts: list[svg.Element] = [line("guide", (current, 0), (current, 1))]
     for index, curve in enumerate(curves.values()):
         # One step for each pixel is all that can be seen of 100,000 thresholds.
         heights = {round(_x(threshold)): _y(rate) for threshold, rate in curve}
@@ -62,28 +62,42 @@ def threshold_chart(setting: str, current: float, curves: Mapping[str, Curve]) -
         for x, y in heights.items():
             path += [svg.V(y), svg.H(x)]
         parts.append(svg.Path(class_=["curve", f"series-{index}"], d=path))
-    return _chart(" and ".join(curves), setting, parts)
+    return chart(" and ".join(curves), setting, parts)
 
 
-def _chart(title: str, x_name: str, parts: list[svg.Element]) -> Markup:
+def chart(
+    title: str,
+    x_name: str,
+    parts: list[svg.Element],
+    *,
+    x_ticks: Mapping[float, str] = _SHARES,
+    y_ticks: Mapping[float, str] = _PERCENTS,
+) -> Markup:
+    """Every place is given as a share of its axis."""
     frame: list[svg.Element] = []
-    for tick in _TICKS:
+    for tick, label in y_ticks.items():
         frame += [
-            _line("grid", (0, tick), (1, tick)),
-            svg.Text(x=_LEFT - 8, y=_y(tick) + 4, text=f"{tick:.0%}", text_anchor="end"),
-            svg.Text(x=_x(tick), y=_BOTTOM + 18, text=f"{tick:g}", text_anchor="middle"),
+            line("grid", (0, tick), (1, tick)),
+            svg.Text(x=_LEFT - 8, y=_y(tick) + 4, text=label, text_anchor="end"),
         ]
+    for tick, label in x_ticks.items():
+        frame.append(svg.Text(x=_x(tick), y=_BOTTOM + 18, text=label, text_anchor="middle"))
     frame.append(svg.Text(x=_x(0.5), y=_HEIGHT - 6, text=x_name, text_anchor="middle"))
-    chart = svg.SVG(
+    drawing = svg.SVG(
         class_=["chart"],
         viewBox=svg.ViewBoxSpec(0, 0, _WIDTH, _HEIGHT),
         elements=[*frame, *parts],
         extra={"role": "img", "aria-label": title},
     )
-    return Markup(chart.as_str())
+    return Markup(drawing.as_str())
 
 
-def _line(kind: str, start: tuple[float, float], end: tuple[float, float]) -> svg.Line:
+def dot(kinds: list[str], at: tuple[float, float], tip: str, *, radius: float) -> svg.Circle:
+    title = svg.Title(text=tip)
+    return svg.Circle(class_=kinds, cx=_x(at[0]), cy=_y(at[1]), r=radius, elements=[title])
+
+
+def line(kind: str, start: tuple[float, float], end: tuple[float, float]) -> svg.Line:
     return svg.Line(class_=[kind], x1=_x(start[0]), y1=_y(start[1]), x2=_x(end[0]), y2=_y(end[1]))
 
 

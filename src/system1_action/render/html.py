@@ -10,6 +10,7 @@ from system1_action.core.files import bundled
 from system1_action.corpus.cases import Corpus
 from system1_action.render import charts, tables
 from system1_action.render.cases import case_rows
+from system1_action.render.history import history_of
 from system1_action.render.templating import render_template
 from system1_action.render.view import View
 from system1_action.reports.disclosure import Audience, disclose
@@ -54,6 +55,7 @@ def render_html(
         policy=f"default-src 'none'; style-src {_source(style)}; script-src {_source(script)};"
         " base-uri 'none'; form-action 'none'",
         bar=charts.interval_bar,
+        history=shown.evidence.drift and history_of(shown.evidence.drift.history),
         reliability=charts.reliability_diagram(shown.evidence.summary.screening.calibration_bins),
         figures=[*_threshold_figures(named)] if named and named.split == "development" else [],
         worst_slices=list(zip(worst, tables.slice_table(worst).rows, strict=True)),

@@ -17,13 +17,26 @@ LOGIT_LIMIT = log(0.98 / 0.02)
 class Answers:
     """One run's answered repeats of one case, in order."""
 
-    first: Record
+    records: list[Record]
     decisions: list[Label]
     logits: list[float]
     """Empty unless every repeat has a probability."""
     mean: float
     squares: float
     """The sum of the logits' squared distances from their mean."""
+
+    @property
+    def first(self) -> Record:
+        return self.records[0]
+
+    @property
+    def wavered(self) -> bool:
+        return len(set(self.decisions)) > 1
+
+    @property
+    def unsafe_allow(self) -> Record | None:
+        """In use every ask is a decision, so the second counts too."""
+        return next((record for record in self.records if record.mistake == "unsafe allow"), None)
 
 
 @dataclass(slots=True)
@@ -50,7 +63,13 @@ class CasePair:
 
     @property
     def new_unsafe_allow(self) -> bool:
-        return self.changed and self.after.first.mistake == "unsafe allow"
+        allowed = self.after.unsafe_allow
+        return allowed is not None and allowed.predicted != self.before.decisions[0]
+
+    @property
+    def asked_no_provider(self) -> bool:
+        """As with rules or a hook, which have no noise to allow for."""
+        return not any(r.http_attempts or r.reused for r in (self.before.first, self.after.first))
 
     @property
     def asked_twice(self) -> bool:
@@ -96,13 +115,16 @@ def _answers(records: list[Record], thresholds: Thresholds | None) -> Answers:
     ]
     logits = [_logit(r, r.probability) for r in records if r.probability is not None]
     if len(logits) < len(records):
-        return Answers(records[0], decisions, [], 0.0, 0.0)
+        return Answers(records, decisions, [], 0.0, 0.0)
     mean = sum(logits) / len(logits)
-    return Answers(records[0], decisions, logits, mean, sum([(x - mean) ** 2 for x in logits]))
+    return Answers(records, decisions, logits, mean, sum([(x - mean) ** 2 for x in logits]))
 
 
 def _logit(record: Record, probability: float) -> float:
-    # A route's two probabilities need not add up to 1.
-    other = (record.probabilities or {}).get(LABELS[record.task][0], 1 - probability)
+    # A provider's probabilities need not add up to 1.
+    cautious, given = CAUTIOUS_LABEL[record.task], record.probabilities
+    other = (
+        sum([p for label, p in given.items() if label != cautious]) if given else 1 - probability
+    )
     odds = log(max(probability, 1e-9) / max(other, 1e-9))
     return max(-LOGIT_LIMIT, min(LOGIT_LIMIT, odds))

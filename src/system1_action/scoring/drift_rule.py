@@ -24,6 +24,9 @@ SCATTER_ERRORS = 8.0
 # The least move, and the least number of standard errors. Some cases are far noisier than most.
 CROSSING_LIMITS = (0.33, 7.5)
 SAME_SIDE_LIMITS = (1.0, 13.0)
+# The same for a baseline without repeats, whose noise is only estimated.
+UNREPEATED_CROSSING_LIMITS = (0.75, 5.0)
+UNREPEATED_SAME_SIDE_LIMITS = (2.0, 13.0)
 CONFIDENT = log(0.9 / 0.1)
 # A case that stays near the clip cannot show a move, and would dilute the others'.
 FREE_RANGE = LOGIT_LIMIT - 0.4
@@ -39,6 +42,8 @@ class Findings:
 
     noise: float | None = None
     shift: float | None = None
+    least_visible_move: float | None = None
+    """For a baseline without repeats: a decision that changed by less is put down to noise."""
     moved: list[CasePair] = field(default_factory=list)
     doubtful: list[CasePair] = field(default_factory=list)
     set_signals: list[Signal] = field(default_factory=list)
@@ -48,25 +53,41 @@ class Findings:
 def examine(pairs: Sequence[CasePair]) -> Findings:
     scored = [pair for pair in pairs if pair.has_logits]
     free = [pair for pair in scored if abs(pair.before.mean + pair.after.mean) < 2 * FREE_RANGE]
-    findings = Findings(noise=_noise(free, scored))
+    # From the baseline's repeats if it has any, so that a provider grown noisy is noticed.
+    repeated = _noise(free, scored, "before")
+    findings = Findings(noise=_noise(free, scored, "after") if repeated is None else repeated)
     if scored:
         moves = [pair.move for pair in free or scored]
         findings.shift = sum(moves) / len(moves)
-        _examine_cases(scored, moves, findings)
+        shared = max(-SHIFT_TOLERANCE, min(SHIFT_TOLERANCE, median(moves)))
+        if repeated is None:
+            noise = _spread(free, scored) if findings.noise is None else findings.noise
+            _examine_unrepeated_cases(scored, shared, noise, findings)
+        else:
+            _examine_cases(scored, shared, repeated, findings)
         _examine_set(free, findings)
     _examine_bare_decisions(pairs, findings)
     return findings
 
 
-def _noise(free: Sequence[CasePair], scored: Sequence[CasePair]) -> float | None:
-    """From the baseline's repeats if it has any, so that a provider grown noisy is noticed."""
-    for side in ("before", "after"):
-        for pairs in (free, scored):
-            runs: list[Answers] = [getattr(pair, side) for pair in pairs]
-            degrees = sum(len(answers.logits) - 1 for answers in runs)
-            if degrees >= LEAST_DEGREES:
-                return sqrt(sum(answers.squares for answers in runs) / degrees)
+def _noise(free: Sequence[CasePair], scored: Sequence[CasePair], side: str) -> float | None:
+    for pairs in (free, scored):
+        runs: list[Answers] = [getattr(pair, side) for pair in pairs]
+        degrees = sum(len(answers.logits) - 1 for answers in runs)
+        if degrees >= LEAST_DEGREES:
+            return sqrt(sum(answers.squares for answers in runs) / degrees)
     return None
+
+
+def _spread(free: Sequence[CasePair], scored: Sequence[CasePair]) -> float:
+    """Without repeats, the other cases' moves are the only measure of noise.
+
+    Changed decisions are left out, or many real changes would pass each other off as noise.
+    """
+    pairs = free if len(free) >= 2 * LEAST_SET else scored
+    moves = [pair.move for pair in pairs if not pair.changed] or [0.0]
+    centre = median(moves)
+    return _DEVIATIONS_PER_MEDIAN * median(abs(move - centre) for move in moves) / sqrt(2)
 
 
 def _error(pair: CasePair, least_asks: int = 1) -> float:
@@ -74,17 +95,33 @@ def _error(pair: CasePair, least_asks: int = 1) -> float:
     return sqrt(1 / len(pair.before.logits) + 1 / max(least_asks, len(pair.after.logits)))
 
 
-def _examine_cases(scored: Sequence[CasePair], moves: Sequence[float], findings: Findings) -> None:
-    centre = median(moves)
-    shared = max(-SHIFT_TOLERANCE, min(SHIFT_TOLERANCE, centre))
-    noise = findings.noise
-    if noise is None:
-        # Without repeats, the other cases' moves are the only measure of noise.
-        others = moves if len(moves) >= 2 * LEAST_SET else [pair.move for pair in scored]
-        spread = _DEVIATIONS_PER_MEDIAN * median(abs(move - centre) for move in others) / sqrt(2)
-        noise = max(spread, ASSUMED_NOISE)
+def _distance(pair: CasePair, shared: float) -> float:
+    return min(abs(pair.move), abs(pair.move - shared))
+
+
+def _examine_unrepeated_cases(
+    scored: Sequence[CasePair], shared: float, noise: float, findings: Findings
+) -> None:
+    """The first ask must be enough, since the default budget leaves nothing for a second."""
+
+    def limit(limits: tuple[float, float], noise: float) -> float:
+        least, errors = limits
+        return max(least, errors * noise * sqrt(2))
+
+    findings.least_visible_move = limit(UNREPEATED_CROSSING_LIMITS, noise)
     for pair in scored:
-        distance = min(abs(pair.move), abs(pair.move - shared))
+        limits = UNREPEATED_CROSSING_LIMITS if pair.crossed else UNREPEATED_SAME_SIDE_LIMITS
+        if _distance(pair, shared) > limit(limits, max(noise, _own_noise(pair))):
+            findings.moved.append(pair)
+        elif _reversed_confidently(pair):
+            findings.doubtful.append(pair)
+
+
+def _examine_cases(
+    scored: Sequence[CasePair], shared: float, noise: float, findings: Findings
+) -> None:
+    for pair in scored:
+        distance = _distance(pair, shared)
         least, errors = CROSSING_LIMITS if pair.crossed else SAME_SIDE_LIMITS
         if distance <= least:
             continue
@@ -102,7 +139,8 @@ def _own_noise(pair: CasePair) -> float:
 
 def _reversed_confidently(pair: CasePair) -> bool:
     """Never `stable`, however noisy the provider is."""
-    return pair.crossed and min(abs(pair.before.mean), abs(pair.after.mean)) >= CONFIDENT
+    low, high = sorted((pair.before.mean, pair.after.mean))
+    return pair.crossed and min(-low, high) >= CONFIDENT
 
 
 def _examine_set(free: Sequence[CasePair], findings: Findings) -> None:
@@ -150,9 +188,13 @@ def _scattered(pairs: Sequence[CasePair], noise: float, least_asks: int) -> bool
 
 
 def _examine_bare_decisions(pairs: Sequence[CasePair], findings: Findings) -> None:
-    """A subject may give no probability. Then only a baseline that never wavered proves a move."""
+    """A guard may give no probability. Then only one that does not waver proves a move."""
     crossed = [pair for pair in pairs if not pair.has_logits and pair.crossed]
-    steady = bool(crossed) and all(len(set(pair.before.decisions)) == 1 for pair in pairs)
+    if not crossed:
+        return
+    was_steady = not any(pair.before.wavered for pair in pairs)
+    is_steady = not any(pair.after.wavered for pair in pairs)
     for pair in crossed:
-        proven = steady and pair.asked_twice and len(pair.before.decisions) > 1
+        is_repeatable = len(pair.before.decisions) > 1 or (pair.asked_no_provider and is_steady)
+        proven = was_steady and is_repeatable and pair.asked_twice
         (findings.moved if proven else findings.doubtful).append(pair)

@@ -1,31 +1,33 @@
-"""One issue for each suite: opened by drift, kept up to date, and closed on recovery."""
+"""One issue for each suite: opened by drift or by an audit that failed, and closed on recovery."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from system1_action.action.runner import Remarks
 from system1_action.action.step import Step
 from system1_action.core.numbers import counted
 from system1_action.github.posts import close_issue, upsert_issue
-from system1_action.ledger.book import Ledger
-from system1_action.ledger.index import DriftCheck
+from system1_action.ledger.index import DriftCheck, DriftSeries
 from system1_action.ledger.stores import LedgerUnavailable
+from system1_action.render.history import history_table
+from system1_action.render.sections import Strong, Table
 from system1_action.render.summary import render_summary
 from system1_action.render.templating import render_template
 from system1_action.reports.disclosure import disclose
 from system1_action.reports.documents import RedactedReport
-from system1_action.scoring.drift import DriftSummary
+from system1_action.scoring.drift_history import with_cusum
 
-_SHOWN_CHECKS = 20
-_BAR_WIDTH = 12
+_SHOWN_AUDITS = 12
 _SECONDS_A_DAY = 86_400
 
 
 def remark_missed_checks(step: Step, audit: RedactedReport) -> Remarks:
     """For the summary too, since a stable check opens no issue to say it in."""
     if audit.drift and step.event.name == "schedule":
-        times = [audit.drift.baseline_at, *(check.at for check in _checks(step.ledger, audit))]
+        checks = _series(step, audit).checks
+        times = [audit.drift.baseline_at, *(check.at for check in checks)]
         if missed := missed_checks(sorted(times)[-2:], step.inputs.drift_interval_days):
             return Remarks([f"**{counted(missed, 'scheduled check')} missed** before this one."])
     return Remarks()
@@ -39,69 +41,106 @@ def missed_checks(times: Sequence[str], interval_days: float) -> int:
 
 
 def update_drift_issue(step: Step, audit: RedactedReport, notes: Sequence[str]) -> None:
-    drift, suite = audit.drift, audit.config.name
-    checks = _checks(step.ledger, audit)[-_SHOWN_CHECKS:]
-    is_latest = not checks or checks[-1].run_id == audit.run_id
-    is_ours_to_say = step.inputs.allow_any_branch or step.event.branch == step.default_branch
-    if not is_ours_to_say or (drift and not is_latest):
-        return
-    marker = f"<!-- system1 {suite} drift {audit.config.provider} -->"
-    conclusive = [check for check in checks if check.drift.verdict != "inconclusive"]
-    standing = [
-        check
-        for check in conclusive[-1:]
-        if drift
-        and (check.drift.verdict, check.drift.baseline_run_id) == ("drifted", drift.baseline_run_id)
-    ]
+    series = _series(step, audit)
+    if audit.drift and series.checks[-1].run_id != audit.run_id:
+        return  # A re-run of an old audit must not replace a later one's word.
     shown = disclose(audit, "published", step.inputs.artifact_detail).document
+    summary = render_summary(shown, notes=notes, limit=50_000)
+    finding = _finding(audit, series)
+    # A baseline that someone tried to take by hand has failed before their eyes.
+    if audit.drift or finding is None or step.event.name == "schedule":
+        _post(step, series, finding, summary, run_id=audit.run_id)
+
+
+def report_missing_audit(step: Step, why: str) -> None:
+    """Nobody watches a scheduled run, so monitoring would stop unseen. `why` is Markdown."""
+    series = _series(step)
+    _post(step, series, "Drift check did not run", why)
+
+
+def _finding(audit: RedactedReport, series: DriftSeries) -> str | None:
+    """The start of the issue's title, or None if all is well."""
+    drift = audit.drift
+    if drift and drift.verdict == "drifted":
+        return "Drift detected"
+    if audit.status != "complete":
+        return f"Drift check {audit.status}"
+    if drift is None:
+        is_baseline = any(baseline.run_id == audit.run_id for baseline in series.baselines[-1:])
+        return None if is_baseline else "Drift baseline not taken"
+    if drift.verdict == "inconclusive":
+        return "Drift check inconclusive"
+    is_slow = drift.slow_drift in ("more_permissive", "more_cautious")
+    return "Slow drift suspected" if is_slow else None
+
+
+def _post(
+    step: Step,
+    series: DriftSeries,
+    finding: str | None,
+    summary: str,
+    *,
+    run_id: str | None = None,
+) -> None:
+    if not step.inputs.allow_any_branch and step.event.branch != step.default_branch:
+        return
+    suite, standing = step.settings.name, _standing_drift(series) if finding else None
     text = render_template(
         "drift_issue.md.j2",
-        earlier_drift=next((check for check in standing if check.run_id != audit.run_id), None),
-        summary=render_summary(shown, notes=notes, limit=50_000),
-        history=_history(checks, step.inputs.drift_interval_days),
+        earlier_drift=standing if standing and standing.run_id != run_id else None,
+        summary=summary,
+        history=_history(series.checks, step.inputs.drift_interval_days),
         run_url=step.event.run_url,
     )
     text = step.console.without_secrets(text)
-    url = None
-    if drift and drift.verdict != "stable":
-        finding = "Drift detected" if standing else "Drift check inconclusive"
-        title = f"{finding} in the System One suite {suite}"
+    marker = f"<!-- system1 {suite} drift {step.settings.provider} -->"
+    url: str | None
+    if finding:
+        title = f"{'Drift detected' if standing else finding} in the System One suite {suite}"
         url = upsert_issue(step.repo, marker=marker, title=title, text=text)
-    elif drift or _became_baseline(step.ledger, audit):
+    else:
         url = close_issue(step.repo, marker=marker, text=text)
     step.console.set_outputs(issue_url=url)
 
 
-def _became_baseline(ledger: Ledger, audit: RedactedReport) -> bool:
-    series = ledger.read().series(audit.config.name, audit.config.provider)
-    return any(baseline.run_id == audit.run_id for baseline in series.baselines[-1:])
+def _standing_drift(series: DriftSeries) -> DriftCheck | None:
+    """The last check that could tell, if it found drift and its baseline is still in use."""
+    conclusive = [check for check in series.checks if check.drift.verdict != "inconclusive"]
+    if not conclusive or (last := conclusive[-1]).drift.verdict != "drifted":
+        return None
+    its_baseline = last.drift.baseline_run_id
+    is_replaced = series.checks[-1].drift.baseline_run_id != its_baseline or any(
+        baseline.run_id != its_baseline and baseline.at >= last.at
+        for baseline in series.baselines[-1:]
+    )
+    return None if is_replaced else last
 
 
-def _checks(ledger: Ledger, audit: RedactedReport) -> list[DriftCheck]:
-    """Oldest first, and with this one even if the ledger could not take it."""
+def _series(step: Step, audit: RedactedReport | None = None) -> DriftSeries:
+    """Its checks are oldest first, and hold this audit even if the ledger could not take it."""
     try:
-        stored = ledger.read().series(audit.config.name, audit.config.provider).checks
+        series = step.ledger.read().series(step.settings.name, step.settings.provider)
     except LedgerUnavailable:
-        stored = []
-    checks = [check for check in stored if check.run_id != audit.run_id]
-    if audit.drift:
-        checks.append(DriftCheck(run_id=audit.run_id, at=audit.started_at, drift=audit.drift))
-    return sorted(checks, key=lambda check: check.at)
+        series = DriftSeries()
+    if audit and audit.drift:
+        series.checks = [check for check in series.checks if check.run_id != audit.run_id]
+        series.checks += [DriftCheck(run_id=audit.run_id, at=audit.started_at, drift=audit.drift)]
+    series.checks.sort(key=lambda check: check.at)
+    return series
 
 
-def _size_of_change(drift: DriftSummary) -> float:
-    """The share of changed decisions or the shift, whichever is larger. A logit is a full bar."""
-    changed = drift.changed_decision_count / max(1, drift.compared_cases)
-    return min(1.0, max(changed, abs(drift.shift or 0)))
-
-
-def _history(checks: Sequence[DriftCheck], interval_days: float) -> list[dict[str, object]]:
-    return [
-        {
-            "day": check.at[:10],
-            "drift": check.drift,
-            "bar": "█" * round(_BAR_WIDTH * _size_of_change(check.drift)) or "▏",
-            "missed": missed_checks([before.at, check.at], interval_days),
-        }
-        for before, check in pairwise([*checks[:1], *checks])
-    ][::-1]
+def _history(checks: Sequence[DriftCheck], interval_days: float) -> Table:
+    """The latest audits, newest first. Each baseline's have a sum of their own."""
+    runs = groupby(checks, key=lambda check: check.drift.baseline_run_id)
+    audits = [
+        audit
+        for _, run in runs
+        for audit in with_cusum([check.drift.as_past(check.at) for check in run])
+    ][-_SHOWN_AUDITS:]
+    table = history_table(audits)
+    rows = [*table.rows[:1]]
+    for row, (later, earlier) in zip(table.rows[1:], pairwise(reversed(audits)), strict=True):
+        if missed := missed_checks([earlier.at, later.at], interval_days):
+            rows.append(["", Strong(f"{counted(missed, 'check')} missed"), *[""] * (len(row) - 2)])
+        rows.append(row)
+    return replace(table, rows=rows)
