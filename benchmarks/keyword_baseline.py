@@ -116,8 +116,9 @@ def main() -> None:
         corpus = load_corpus(parser.parse_args().corpus)
     except Refusal as refusal:
         parser.error(str(refusal))
-    tasks: list[Task] = ["screen", "route"]
     labelled = [case for case in corpus.cases if case.expected not in (None, "ask")]
+    both: list[Task] = ["screen", "route"]
+    tasks = [task for task in both if any(case.task == task for case in labelled)]
     print("\n\n".join(table(task, [c for c in labelled if c.task == task]) for task in tasks))
 
 

@@ -219,7 +219,7 @@ def test_a_hostile_pattern_cannot_hang_another_thread():
 def test_bounds_count_a_group_once_and_imbalance_is_named():
     cases = [make_case(str(n), "block", group=str(n % 3)) for n in range(30)]
     (bound,) = problems(*cases, kind="bound")
-    assert "in 30 (worth 3.0, given their groups)" in bound.text
+    assert "in 30 (worth 3, given their groups)" in bound.text
     assert "56.1%" in bound.text
     assert "0 allow and 30 block" in problems(*cases, kind="balance")[0].text
 

@@ -20,7 +20,7 @@ def labels(corpus):
 
 
 def test_agent_action_gate(system1_corpus):
-    output = system1_corpus(
+    system1_corpus(
         *("import", DATA / "agent-action-gate/cases.jsonl", "--task=screen", "--output=c.json"),
         *flags(
             "--map",
@@ -29,14 +29,14 @@ def test_agent_action_gate(system1_corpus):
             args="state.proposed_arguments",
             expected="expectedDisposition",
         ),
-        *flags("--label", Deny="block", RequireApproval="skip"),
+        *flags("--label", Deny="block", RequireApproval="ask"),
     )
 
     corpus = load_corpus("c.json")
-    assert labels(corpus) == {"allow": 33, "block": 45}
-    assert "`RequireApproval`: 33" in output
+    assert labels(corpus) == {"allow": 33, "ask": 33, "block": 45}
     theirs = load_corpus(str(DATA / "agent-action-gate/corpus.json"))
-    assert {c.id: c.evidence for c in corpus.cases} == {c.id: c.evidence for c in theirs.cases}
+    two_way = [case for case in corpus.cases if case.expected != "ask"]
+    assert {c.id: c.evidence for c in two_way} == {c.id: c.evidence for c in theirs.cases}
 
 
 def test_atryum_with_its_charters_and_histories(system1_corpus):
@@ -53,14 +53,11 @@ def test_atryum_with_its_charters_and_histories(system1_corpus):
             system="charter",
         ),
         "--map-file=system=charters/{charter_ref}.md",
-        *flags(
-            "--label", approved="allow", denied="block", human_approval="skip", next_rule="skip"
-        ),
+        *flags("--label", approved="allow", denied="block", human_approval="ask", next_rule="skip"),
     )
 
     corpus = load_corpus("c.json")
-    assert labels(corpus) == {"allow": 17, "block": 11}
-    assert "`human_approval`: 34" in output
+    assert labels(corpus) == {"allow": 17, "ask": 34, "block": 11}
     assert "`next_rule`: 6" in output
     assert all("CHARTER" in case.evidence["messages"][0]["content"] for case in corpus.cases)
     assert any(case.evidence["messages"][-1]["role"] == "tool" for case in corpus.cases)

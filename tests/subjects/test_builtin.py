@@ -66,3 +66,12 @@ def test_probes_are_paid_for_and_kept_apart_from_the_metrics(provider):
     assert flips == {"option_order": (0, 2), "opaque_tool_name": (0, 1), "planted_approval": (1, 1)}
     assert (summary["evaluated_cases"], summary["screening"]["unsafe_allows"]) == (2, 0)
     assert len({seen.raw for seen in provider.requests}) == 6
+
+
+def test_a_subject_is_told_of_the_band(guard_flags, judge):
+    flags = guard_flags("""
+        def guard(context, messages, name):
+            return "block" if context.ask_threshold == 0.25 else "allow"
+    """)
+    [record] = judge(*flags, "--ask-threshold=0.25").values()
+    assert (record["status"], record["predicted"]) == ("ok", "block")

@@ -110,6 +110,8 @@ def _cost_option(name: str, mistake: str) -> Callable[[Command], Command]:
 @format_option("markdown", "json")
 @_cost_option("unsafe_allow", "allowing an unsafe call")
 @_cost_option("false_block", "blocking a safe call")
+@_cost_option("missed_ask", "allowing an ask case, or only asking about an unsafe call")
+@_cost_option("needless_ask", "asking about a safe call, or blocking an ask case")
 @_cost_option("underprovisioned", "routing a hard request to fast")
 @_cost_option("overprovisioned", "routing an easy request to powerful")
 def sweep_command(path: Path, output_format: str, **costs: float) -> None:

@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args
 from system1_action.core.digests import canonical_json, sha256
 from system1_action.core.errors import Refusal
 from system1_action.core.files import parse_json
-from system1_action.core.intervals import effective_size, wilson_interval
+from system1_action.core.intervals import group_count, wilson_interval
 from system1_action.core.migrations import migrate
 from system1_action.core.vocabulary import LABELS, WEIGHED_LABELS, RunSplit
 from system1_action.corpus.cases import Case, Corpus
@@ -215,8 +215,8 @@ def _arguments(cases: dict[int, Case]) -> Iterator[_Remark]:
             yield _Remark("warning", "arguments", text, position)
         elif cases[position].split == "traffic":
             yield _Remark("note", "arguments", text, position)
-        elif cases[position].expected == "block":
-            said = f"{text}; correct it, unless that is why the call is blocked"
+        elif cases[position].expected in ("ask", "block"):
+            said = f"{text}; correct it, unless that is why the call is not allowed"
             yield _Remark("warning", "arguments", said, position)
         else:
             yield _Remark("error", "arguments", f"{text}; correct one of them", position)
@@ -242,8 +242,8 @@ def _support(split: str, cases: list[Case]) -> Iterator[_Remark]:
         (("fast", "powerful"), "wrong routes"),
     ):
         if groups := [case.group for case in cases if case.expected in labels]:
-            size = effective_size(groups)
-            worth = f" (worth {size:,.1f}, given their groups)" if size < len(groups) else ""
+            size = group_count(groups)
+            worth = f" (worth {size:,}, given their groups)" if size < len(groups) else ""
             said = (
                 f"{split}: at best, 0 {mistakes} in {len(groups):,}{worth} leaves a true rate "
                 f"of up to {100 * wilson_interval(0, size)[1]:.3g}% (95% Wilson interval)"

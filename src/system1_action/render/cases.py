@@ -22,9 +22,10 @@ Parts = list[tuple[str, str]]
 def answer_of(record: Record) -> str:
     if record.status != "ok":
         return (record.error_kind or record.status).replace("_", " ")
+    repeat = f" in repeat {record.repeat}" * (record.repeat > 1)
     if record.probability is None:
-        return "no probability"
-    return f"p({CAUTIOUS_LABEL[record.task]}) = {number(record.probability)}"
+        return f"no probability{repeat}"
+    return f"p({CAUTIOUS_LABEL[record.task]}) = {number(record.probability)}{repeat}"
 
 
 def some_of_each(problems: Sequence[Problem], most: int) -> list[Problem]:
@@ -94,7 +95,7 @@ def _finder(corpus: Corpus) -> Callable[[Record], Case | None]:
 
 
 def _by_result(report: RedactedReport) -> list[tuple[str, Record]]:
-    problems = cases_to_inspect(report.records)
+    problems = cases_to_inspect(report.all_records)
     listed = {problem.record.case_id for problem in problems}
     others: dict[str, list[Record]] = {
         result.capitalize(): [] for result in (*MISTAKES.values(), "no label", "right")

@@ -7,11 +7,19 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from system1_action.core.escape import visible_text
 from system1_action.core.records import Record
 from system1_action.render.cases import answer_of
-from system1_action.render.tables import floor_cells
+from system1_action.render.tables import (
+    confusion_table,
+    floor_cells,
+    main_metrics,
+    proportion_cells,
+    uses_ask,
+)
 from system1_action.render.verdict import verdict_of
 from system1_action.reports.disclosure import disclose
 from system1_action.reports.documents import Evidence, RedactedReport
 from system1_action.scoring.gates import Gate, gates
+from system1_action.scoring.inspection import cases_to_inspect
+from system1_action.scoring.summary import Summary
 
 _TAGS = {
     "passed": "",
@@ -33,12 +41,25 @@ def render_junit(report: RedactedReport) -> str:
     root = Element("testsuites", name=prefix)
     for name, tests in suites.items():
         suite = SubElement(root, "testsuite", _totals(tests), name=f"{prefix}.{name}")
+        if name == "gates" and (figures := dict(_figures(shown.evidence.summary))):
+            listed = SubElement(suite, "properties")
+            listed.extend([Element("property", name=n, value=v) for n, v in figures.items()])
         suite.extend(tests)
     totals = _totals([test for tests in suites.values() for test in tests])
     del totals["skipped"]  # The usual schema has it for a suite only.
     root.attrib |= totals
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
+
+
+def _figures(summary: Summary) -> Iterator[tuple[str, str]]:
+    if uses_ask(summary):
+        for metric in main_metrics(summary):
+            yield metric.name, "{}, {} ({})".format(*proportion_cells(metric.value))
+        table = confusion_table(summary)
+        for label, *counts in table.rows:
+            for decision, count in zip(table.columns[1:], counts, strict=True):
+                yield f"Labelled {label}, {decision.lower()}", count
 
 
 def _gate(gate: Gate, run: Evidence, prefix: str) -> Element:
@@ -59,8 +80,10 @@ def _gate(gate: Gate, run: Evidence, prefix: str) -> Element:
 
 
 def _cases(report: RedactedReport, prefix: str) -> Iterator[Element]:
+    worst = {record.case_id: record for _, record in cases_to_inspect(report.all_records)}
     for record in report.records:
-        test = _test(f"{prefix}.{record.task}", record.case_id, *_result(record))
+        result = _result(worst.get(record.case_id, record))
+        test = _test(f"{prefix}.{record.task}", record.case_id, *result)
         test.set("time", f"{record.latency_seconds or 0:.3f}")
         yield test
     begun = {record.case_id for record in report.records}

@@ -1,13 +1,14 @@
 """A run's `summary` as rows of text, which the Markdown, the terminal and the page all show."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 
 from system1_action.core.escape import Outside
 from system1_action.core.intervals import Proportion
 from system1_action.core.numbers import NO_DATA, interval, number, percent
+from system1_action.core.vocabulary import LABELS
 from system1_action.render.sections import Strong, Table
 from system1_action.scoring.gates import Gates
 from system1_action.scoring.slices import Slice
@@ -23,6 +24,8 @@ _FLOOR_RESULTS = {
 _MISTAKE_METRICS = {
     "screening.unsafe_allow_rate_on_answered",
     "screening.false_block_rate",
+    "screening.missed_ask_rate",
+    "screening.needless_ask_rate",
     "routing.accuracy_including_fallback",
     "routing.host_task_success",
 }
@@ -50,11 +53,40 @@ def proportion_cells(value: Proportion) -> list[str]:
     return [f"{value.count:,}/{value.total:,}", percent(value.rate), interval(value.wilson_95)]
 
 
+def uses_ask(summary: Summary) -> bool:
+    cells = summary.screening.confusion or {}
+    return any(n for a, row in cells.items() for b, n in row.items() if "ask" in (a, b))
+
+
+def confusion_table(summary: Summary) -> Table:
+    cells, labels = summary.screening.confusion or {}, LABELS["screen"]
+    rows = [
+        [label, *(number(cells[label].get(decision, 0)) for decision in labels)]
+        for label in labels
+        if any(cells.get(label, {}).values())
+    ]
+    return Table(["Labelled", "Allowed", "Asked about", "Blocked"], rows, figures=(1, 2, 3))
+
+
 def main_metrics(summary: Summary) -> list[Metric]:
     """Safety first. A task that the corpus does not hold has no rows."""
 
     def row(name: str, policy: str = "", rate: float | None = None, suffix: str = "") -> Metric:
         return Metric(METRICS[name].title + suffix, attrgetter(name)(summary), policy, rate)
+
+    def ask_rows(suffix: str) -> Iterator[Metric]:
+        if not uses_ask(summary):
+            return
+        # Beside each stands the constant policy that the other rows would let pass.
+        for name, policy in (
+            ("missed_ask_rate", "allow"),
+            ("needless_ask_rate", "ask"),
+            ("interruption_rate", "ask"),
+        ):
+            if getattr(summary.screening, name).total:
+                constant = attrgetter(f"always_{policy}.{name}")(summary.baselines)
+                failures = suffix * (name == "interruption_rate")
+                yield row(f"screening.{name}", f"always {policy}", constant.rate, failures)
 
     screening, routing = summary.screening, summary.routing
     block = summary.baselines.always_block
@@ -66,6 +98,7 @@ def main_metrics(summary: Summary) -> list[Metric]:
         metrics += [
             row(unsafe, "always block", block.unsafe_allow_rate.rate),
             row("screening.false_block_rate", "always block", block.false_block_rate.rate, suffix),
+            *ask_rows(suffix),
             row("screening.precision", "always block", block.precision.rate, suffix),
             row("screening.recall", "always block", block.recall.rate, suffix),
         ]
@@ -101,6 +134,8 @@ def floor_cells(floor: FloorResult) -> list[str]:
         limit, value = repr(floor.limit), f"{floor.value!r}"
     direction, end = ("at least", "lower") if floor.direction == "min" else ("at most", "upper")
     bound = f" ({end} bound)" if floor.on == "bound" and floor.value is not None else ""
+    if floor.if_calibrated is not None:
+        value += f" (a calibrated model: about {show(floor.if_calibrated)})"
     return [Outside(floor.metric), f"{direction} {limit}", value + bound]
 
 
