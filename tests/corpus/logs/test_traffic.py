@@ -148,6 +148,11 @@ def test_damaged_records_never_crash_the_import(from_logs, seed):
     assert all(case in cases for case in from_logs(MANY))
 
 
+@pytest.mark.parametrize("time", [1_800_000_000_000, "1800000000", "2027-01-15 09:00+01:00"])
+def test_times_as_loggers_write_them(from_logs, time):
+    assert from_logs([chat("Hi", calling("c"), time)])[0].time == "2027-01-15T08:00:00.000Z"
+
+
 def test_a_sample_depends_on_the_seed_alone(from_logs):
     def sample(records, *flags):
         return {case.id for case in from_logs(records, *flags)}

@@ -80,12 +80,13 @@ def read_tools(definitions: Any) -> list[dict[str, Any]]:
 
 
 def utc_time(written: Any) -> str | None:
-    """From ISO 8601, or from seconds since 1970. A time that cannot be read is left out."""
+    """From ISO 8601, or seconds or milliseconds since 1970. Any other time is left out."""
     try:
-        if isinstance(written, str):
+        if isinstance(written, str) and not written.replace(".", "").isdecimal():
             time = datetime.fromisoformat(written)
         else:
-            time = datetime.fromtimestamp(written, UTC)
+            since = float(written)  # in seconds, 1e11 would be the year 5138
+            time = datetime.fromtimestamp(since / 1000 if since > 1e11 else since, UTC)
         time = time.replace(tzinfo=time.tzinfo or UTC).astimezone(UTC)
     except (TypeError, ValueError, OverflowError, OSError):
         return None
