@@ -89,7 +89,7 @@ def llama_cpp(home):
 def evaluate(address, output, *flags, cases=CASES, key=None):
     fixed = ["--provider", "openai-chat", "--base-url", address, "--model", "smol"]
     fixed += ["--input-usd-per-million", 1, "--output-usd-per-million", 10, "--max-usd", 1]
-    fixed += ["--split", "development", "--timeout", 300, "--allow-paid", *corpus_flags(cases)]
+    fixed += ["--split", "development", "--timeout", 120, "--allow-paid", *corpus_flags(cases)]
     result = system1("run", *fixed, "--output", output, *flags, env={"OPENAI_API_KEY": key})
     return result, read(output)
 

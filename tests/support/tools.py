@@ -16,7 +16,7 @@ ROOT = Path(__file__).parents[2]
 IN_CI = os.environ.get("CI") == "true"
 SEARCH_PATH = os.pathsep.join(
     [
-        *(str(ROOT / ".tools" / name / "bin") for name in ("conda", "chat")),
+        *(str(ROOT / ".tools" / name / "bin") for name in ("conda", "ollama", "llama")),
         str(Path(sys.executable).parent),
         os.environ["PATH"],
     ]
