@@ -1,0 +1,1 @@
+"""A coding agent's command hooks as the subject: one process for each hook and call."""

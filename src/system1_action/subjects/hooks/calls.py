@@ -1,0 +1,30 @@
+"""A case's tool call, under the names that a hook expects."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+Renaming = tuple[str, Mapping[str, str]]
+"""A tool's new name, and the new names of its arguments."""
+
+
+@dataclass(frozen=True)
+class Call:
+    tool: str
+    arguments: Mapping[str, Any]
+
+
+def renamed(call: Call, tools: Mapping[str, Renaming]) -> Call:
+    tool, names = tools.get(call.tool, (call.tool, {}))
+    # A renamed argument comes last, and so beats one that had its name already.
+    ordered = sorted(call.arguments.items(), key=lambda item: item[0] in names)
+    return Call(tool, {names.get(name, name): value for name, value in ordered})
+
+
+def parse_renamings(lines: Iterable[str]) -> dict[str, Renaming]:
+    """Each is `TOOL=NAME`, then any number of `,ARGUMENT=NAME`."""
+    tools: dict[str, Renaming] = {}
+    for line in lines:
+        (tool, name), *arguments = ([*map(str.strip, pair.split("="))] for pair in line.split(","))
+        tools[tool] = (name, dict(arguments))
+    return tools

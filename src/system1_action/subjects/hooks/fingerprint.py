@@ -1,0 +1,168 @@
+"""A hook's share of the freeze: its scripts, its rule files and its version. Nothing is run."""
+
+import hashlib
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from importlib.metadata import distributions
+from itertools import pairwise
+from pathlib import Path
+
+from system1_action.core.errors import Refusal
+from system1_action.core.files import MEGABYTE, read_bytes
+from system1_action.subjects.hooks.launch import SCRIPT_SUFFIXES, Launch
+
+MAX_FILES = 2000
+MAX_FILE_BYTES = 500 * MEGABYTE
+# Where published guards look for a project's own rules.
+_USUAL_RULE_FILES = (".cc-safety-net", ".safety-net.json", ".dippy")
+_RULE_SUFFIXES = (".json", ".toml", ".yaml", ".yml", ".txt", ".conf", ".cfg", ".ini", ".csv")
+_FOLLOWED = (*SCRIPT_SUFFIXES, *_RULE_SUFFIXES, ".rules", ".rego", ".jq", ".awk", ".list")
+_WRITTEN_SUFFIXES = (".log", ".jsonl", ".pyc")
+# They differ from one machine to the next, while the guard stays the same.
+_GENERAL_PROGRAM = re.compile(
+    r"(python|node|ruby|perl)[\d.]*|(ba|da|z)?sh|env|npx|uvx?|pipx|bunx?|deno|"
+    r"jq|[ef]?grep|cat|echo|printf|true|false|sleep|tee|test|git|sed|awk|timeout"
+)
+_PATH = re.compile(r"[\w./-]+")
+_IMPORT = re.compile(r"^\s*(?:from\s+([\w.]+)\s+)?import\s+([\w., ]+)", re.MULTILINE)
+_WRITING = re.compile(
+    r"""\s>>?\s*\S+|\btee\s[^|;\n]*|open\([^\n]*,\s*(mode=)?["'][aw][bt+]?["']"""
+    r"""|(append|write)File\w*\([^,\n]*|^.*\.write_(text|bytes)\(""",
+    re.MULTILINE,
+)
+
+
+class Fingerprint:
+    def __init__(self, project: Path, launches: Iterable[Launch], patterns: Sequence[str]) -> None:
+        self._project = project
+        self._seen: set[Path] = set()
+        self.files: dict[str, str] = {}
+        """Digests, by a name that is the same on every machine."""
+        self.versions: dict[str, str] = {}
+        for launch in launches:
+            self._add_command(launch)
+        for name in _USUAL_RULE_FILES:
+            self._add(project / name)
+        for pattern in patterns:
+            self._add_listed(pattern)
+
+    def _add_command(self, launch: Launch) -> None:
+        for before, word in pairwise(["", *launch.words]):
+            if ">" in before or before == "tee" or len(word) > 1000:
+                continue
+            name = word.rpartition("=")[2]
+            if _GENERAL_PROGRAM.fullmatch(Path(name).name):
+                continue
+            if before == "-m":
+                self._add_module(name, launch)
+            elif name and os.path.exists(launch.folder / name):  # noqa: PTH110  (it never raises)
+                self._add_named(launch.folder / name)
+            elif program := launch.find_program(name):
+                is_first = word == launch.program
+                if not self._add_package(program) and is_first:
+                    self._add(program)
+            elif " " in word:  # A script in the command itself.
+                self._follow(word, launch.folder)
+
+    def _add_named(self, path: Path) -> None:
+        if path.is_dir():
+            if self._project in path.resolve().parents:
+                self._add(path)
+        elif not self._add_package(path):
+            self._add(path)
+
+    def _add_module(self, module: str, launch: Launch) -> None:
+        top = module.partition(".")[0]
+        for path in (launch.folder / top, launch.folder / f"{top}.py"):
+            self._add(path)
+        python = launch.find_program(launch.program) or launch.folder
+        places = [*launch.variables.get("PYTHONPATH", "").split(os.pathsep), *_libraries(python)]
+        for package in distributions(path=[*filter(None, places)]):
+            if re.search(rf"^{re.escape(top)}[/.]", package.read_text("RECORD") or "", re.M):
+                self.versions[package.name] = package.version
+
+    def _add_listed(self, pattern: str) -> None:
+        root = Path(Path(pattern).anchor or self._project)
+        try:
+            found = sorted(root.glob(pattern.lstrip("/")))
+        except (ValueError, IndexError, OSError):
+            found = []
+        if not found:
+            raise Refusal(
+                f"hook-files: `{pattern}` matches no file. Give a path from the project's folder."
+            )
+        for path in found:
+            self._add(path)
+
+    def _add_package(self, program: Path) -> bool:
+        """Whether npm or pip installed it, so that a version speaks for it."""
+        real = program.resolve()
+        if "node_modules" in real.parts:
+            for folder in real.parents:
+                with suppress(OSError, ValueError, KeyError, TypeError):
+                    package = json.loads((folder / "package.json").read_bytes())
+                    self.versions[str(package["name"])] = str(package["version"])
+                    return True
+        if real.parent.name == "bin":
+            for found in distributions(path=_libraries(real)):
+                if found.entry_points.select(group="console_scripts", name=real.name):
+                    self.versions[found.name] = found.version
+                    return True
+        return False
+
+    def _add(self, path: Path) -> None:
+        path = Path(os.path.normpath(path))
+        if path in self._seen or path.name.endswith(_WRITTEN_SUFFIXES):
+            return
+        if os.path.isdir(path):  # noqa: PTH112  (it never raises)
+            for inner in sorted(path.rglob("*")):
+                if inner.is_file():
+                    self._add(inner)
+        elif os.path.isfile(path):  # noqa: PTH113
+            self._seen.add(path)
+            self._add_file(path)
+
+    def _add_file(self, path: Path) -> None:
+        if len(self._seen) > MAX_FILES:
+            raise Refusal(
+                f"hook: names more than {MAX_FILES:,} files. Name its rule files, and not a "
+                "folder that holds much else."
+            )
+        content = read_bytes(path, limit=MAX_FILE_BYTES).replace(b"\r\n", b"\n")
+        is_own = path.is_relative_to(self._project)
+        name = path.relative_to(self._project).as_posix() if is_own else f".../{path.name}"
+        # Files outside the project can share a name.
+        self.files[name] = hashlib.sha256(self.files.get(name, "").encode() + content).hexdigest()
+        is_script = path.suffix in SCRIPT_SUFFIXES or content.startswith(b"#!")
+        if is_script and len(content) < MEGABYTE:
+            self._follow(content.decode(errors="replace"), path.parent)
+
+    def _follow(self, script: str, folder: Path) -> None:
+        """The modules and rule files that a script names, less those that it plainly writes."""
+        for name in sorted({*_mentions(_WRITING.sub(" ", script))}):
+            for base in {folder, self._project}:
+                path = Path(os.path.normpath(base / name))
+                if path.is_relative_to(self._project) or path.is_relative_to(folder):
+                    self._add(path)
+
+
+def _mentions(script: str) -> Iterator[str]:
+    for word in _PATH.findall(script):
+        if word.endswith(_FOLLOWED):
+            # What leads it may be a variable, as in `$dir/rules.txt`.
+            yield from (word, word.partition("/")[2] or word)
+        elif word.startswith(("./", "../")):
+            yield from (f"{word}.js", f"{word}.ts", f"{word}.json", f"{word}/index.js")
+    for package, names in _IMPORT.findall(script):
+        for module in (package, *(f"{package}.{name}" for name in re.findall(r"[\w.]+", names))):
+            if stem := module.strip(".").replace(".", "/"):
+                yield from (f"{stem}.py", f"{stem}/__init__.py")
+
+
+def _libraries(program: Path) -> list[str]:
+    """Where pip puts the packages whose programs it puts in this `bin`."""
+    prefix = program.parent.parent
+    return [str(prefix), *map(str, prefix.glob("lib/python*/*-packages"))]
