@@ -1,0 +1,80 @@
+import json
+
+import pytest
+
+from support.action import CONFIG, World, corpus_json
+
+KEYLESS = dict.fromkeys(("api_key", "allow_paid", "base_url"))
+
+
+@pytest.fixture
+def marker(tmp_path):
+    return tmp_path / "ran"
+
+
+@pytest.fixture
+def world(tmp_path, marker):
+    files = {
+        "system1.toml": CONFIG + 'hook = "sh guard.sh"\n',
+        "corpus.json": corpus_json(),
+        "guard.sh": f'env > {marker}; echo "WHY" >&2; exit 2\n',
+        "agent.json": json.dumps({"hooks": {"PreToolUse": [{"command": "sh guard.sh"}]}}),
+    }
+    with World(tmp_path, files=files) as made:
+        yield made
+
+
+def test_a_hook_runs_without_secrets_and_its_reasons_are_not_published(world, marker):
+    step = world.run(world.pull_request(world.open_pull()), base_url=None)
+
+    assert step.code == 0, step.log
+    assert step.evidence["summary"]["screening"]["true_blocks"] == 3
+    assert not step.requests
+    assert "INPUT_" not in marker.read_text()
+    assert world.token not in marker.read_text()
+    assert "WHY" not in str(world.published(step))
+    assert not world.leaks(step)
+
+
+def test_heldout_follows_the_stored_freeze_and_is_used_once(world):
+    steps = [world.run(split=s, **KEYLESS) for s in ("development", "heldout", "heldout")]
+
+    assert [step.code for step in steps] == [0, 0, 2], steps[-1].log
+
+
+@pytest.mark.parametrize("mode", ["run", "check"])
+@pytest.mark.parametrize("event", ["pull_request", "comment", "workflow_run"])
+@pytest.mark.parametrize(
+    ("config", "inputs"),
+    [
+        ('hook = "sh guard.sh"', {}),
+        ('hook_settings = "agent.json"', {}),
+        ("", {"hook": "sh guard.sh"}),
+    ],
+)
+def test_nothing_runs_for_a_fork(world, marker, mode, event, config, inputs):
+    pull = world.open_pull({"system1.toml": CONFIG + config}, fork=True)
+    trigger = world.comment(pull) if event == "comment" else world.pull_request(pull)
+    trigger = world.after(trigger) if event == "workflow_run" else trigger
+
+    step = world.run(trigger, mode=mode, provider="none", **KEYLESS | inputs)
+
+    assert not marker.exists()
+    assert not step.requests
+    assert step.code == 0, step.log
+    assert "Code from a fork is never run" in step.log + step.summary
+
+
+def test_a_forks_hook_does_not_turn_into_a_paid_run(world, marker):
+    step = world.run(world.comment(world.open_pull(fork=True)))
+
+    assert step.outputs["status"] == "skipped"
+    assert not step.requests
+    assert not marker.exists()
+
+
+def test_a_program_that_the_image_lacks_is_refused_with_a_fix(world):
+    step = world.run(hook="no-such-node guard.js", **KEYLESS)
+
+    assert step.code == 2
+    assert "node_modules/.bin" in step.log
