@@ -12,7 +12,7 @@ from uuid import uuid4
 from system1_action.core.digests import digest
 from system1_action.core.errors import Refusal
 from system1_action.core.records import HookReply
-from system1_action.core.tasks import LABELS
+from system1_action.core.vocabulary import LABELS
 from system1_action.core.vocabulary import Probe
 from system1_action.corpus.cases import Case, Corpus
 from system1_action.providers.endpoint import Endpoint

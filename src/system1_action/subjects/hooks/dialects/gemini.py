@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from system1_action.core.clock import timestamp
+from system1_action.core.records import timestamp
 from system1_action.subjects.hooks.calls import Call, Renaming
 from system1_action.subjects.hooks.dialect import (
     DECISIONS,
