@@ -27,7 +27,7 @@ from system1_action.subjects.hooks.handler import Handler
 from system1_action.subjects.hooks.launch import Launch, launch_of
 from system1_action.subjects.hooks.processes import MAX_OUTPUT_BYTES, Processes, TooMuchOutput
 from system1_action.subjects.hosting import SubjectHost, SubjectLog
-from system1_action.subjects.probes import variant_of
+from system1_action.subjects.probes import evidence_for
 
 MAX_REASON_CHARACTERS = 1000
 # A shell script goes on without a program such as jq, and then finds nothing wrong.
@@ -61,7 +61,7 @@ class HookSubject(Subject):
             self._resources = stack.pop_all()
 
     def decide(self, case: Case, probe: Probe | None, gate: Gate) -> Decision:
-        evidence = variant_of(case, probe).evidence
+        evidence = evidence_for(case, probe)
         call = Call(evidence["tool"]["name"], evidence["tool_call"]["args"])
         call = renamed(call, self._renamings)
         # A session each, so that a guard's memory of one case does not decide the next.
