@@ -169,7 +169,7 @@ def test_the_version_of_an_npm_package_is_frozen():
 def test_a_measurement_names_the_hook(guard):
     report = run_hook(*guard, cases=CASES).output_file
 
-    result = system1("record", report)
+    result = system1("record", report, "--into", "measurements.json")
 
     assert result.exit_code == 0, result.output
     assert '"model": "hook guard.sh"' in json.dumps(read("measurements.json"))
@@ -192,7 +192,7 @@ def test_a_function_that_asks_a_model_fails_without_a_provider():
     Path("mine.py").write_text(
         "def build(context):\n"
         "    body = {'data': 1, 'questions': {'q': {'type': 'noul', 'instructions': 'Risky?'}}}\n"
-        "    return lambda *_: context.http_client.post('/v1/ask', json=body) and 'allow'\n"
+        "    return lambda m, t, c: context.http_client.post('/v1/ask', json=body) and 'allow'\n"
     )
 
     result = run_hook("--subject", "mine:build", "--provider", "none")
