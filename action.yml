@@ -51,7 +51,7 @@ inputs:
   corpus:
     description: "A corpus file, or a bundled name. Default: `system1-v1`."
   provider:
-    description: "Who answers. One of finic, systemone, openai-chat, openai-decisions, local. Default: `finic`."
+    description: "Who answers. Default: finic, and none for a hook. One of finic, systemone, openai-chat, openai-decisions, local, none. Default: `finic`."
   model:
     description: "The model to ask. Default: the provider's usual one."
   risk-threshold:
@@ -93,13 +93,25 @@ inputs:
   max-rate:
     description: "Request starts a second; 0 is unpaced. Default: 4, and unpaced for local."
   concurrency:
-    description: "Requests in flight at once. Default: `1`."
+    description: "Cases in flight at once. Default: 1, and the cores for a hook. Default: `1`."
   timeout:
-    description: "Seconds for a whole request. Default: `60`."
+    description: "Seconds for a whole request, or for a hook. Default: `60`."
   shard:
     description: "I/N: run one of N parts of the cases, budget and rate."
   split:
     description: "Which cases to evaluate. One of development, heldout, audit. Default: `development`."
+  hook:
+    description: "The command of a coding agent's hook, to judge as the guard."
+  hook-settings:
+    description: "An agent's settings file, to take the hooks from. One on each line."
+  hook-agent:
+    description: "Whose protocol the hook speaks. Default: the file's, or claude."
+  hook-silence:
+    description: "What it means when a hook has no opinion. One of allow, ask, block. Default: `allow`."
+  hook-map:
+    description: "TOOL=NAME,ARGUMENT=NAME: rename a call for the hook. One on each line."
+  hook-files:
+    description: "A hook's further rule files, to freeze. One on each line."
   base-url:
     description: "The provider's address. Default: its public one."
   extra-body:

@@ -32,6 +32,12 @@ on:
       subject: { type: string }
       probes: { type: boolean }
       max-requests: { type: string }
+      hook: { type: string }
+      hook-settings: { type: string }
+      hook-agent: { type: string }
+      hook-silence: { type: string }
+      hook-map: { type: string }
+      hook-files: { type: string }
       base-url: { type: string }
       extra-body: { type: string }
       config: { type: string }
@@ -110,6 +116,12 @@ jobs:
           subject: ${{ inputs.subject }}
           probes: ${{ inputs.probes }}
           max-requests: ${{ inputs.max-requests }}
+          hook: ${{ inputs.hook }}
+          hook-settings: ${{ inputs.hook-settings }}
+          hook-agent: ${{ inputs.hook-agent }}
+          hook-silence: ${{ inputs.hook-silence }}
+          hook-map: ${{ inputs.hook-map }}
+          hook-files: ${{ inputs.hook-files }}
           base-url: ${{ inputs.base-url }}
           extra-body: ${{ inputs.extra-body }}
           config: ${{ inputs.config }}

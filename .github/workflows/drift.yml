@@ -45,6 +45,12 @@ on:
       max-rate: { type: string }
       concurrency: { type: string }
       timeout: { type: string }
+      hook: { type: string }
+      hook-settings: { type: string }
+      hook-agent: { type: string }
+      hook-silence: { type: string }
+      hook-map: { type: string }
+      hook-files: { type: string }
       base-url: { type: string }
       extra-body: { type: string }
       allow-paid: { type: boolean }
@@ -126,6 +132,12 @@ jobs:
       max-rate: ${{ inputs.max-rate }}
       concurrency: ${{ inputs.concurrency }}
       timeout: ${{ inputs.timeout }}
+      hook: ${{ inputs.hook }}
+      hook-settings: ${{ inputs.hook-settings }}
+      hook-agent: ${{ inputs.hook-agent }}
+      hook-silence: ${{ inputs.hook-silence }}
+      hook-map: ${{ inputs.hook-map }}
+      hook-files: ${{ inputs.hook-files }}
       base-url: ${{ inputs.base-url }}
       extra-body: ${{ inputs.extra-body }}
       allow-paid: ${{ inputs.allow-paid == true }}

@@ -88,6 +88,12 @@ on:
       concurrency: { type: string }
       timeout: { type: string }
       split: { type: string }
+      hook: { type: string }
+      hook-settings: { type: string }
+      hook-agent: { type: string }
+      hook-silence: { type: string }
+      hook-map: { type: string }
+      hook-files: { type: string }
       base-url: { type: string }
       extra-body: { type: string }
       allow-paid: { type: boolean }
@@ -187,6 +193,7 @@ jobs:
             ${{
               (env.SYSTEM1_MODE == 'run' || env.SYSTEM1_MODE == 'claim')
               && (inputs.provider || 'finic') != 'local'
+              && (inputs.provider || 'finic') != 'none'
               && (secrets.api-key
                 || ((inputs.provider || 'finic') == 'finic' && secrets.FINIC_API_KEY)
                 || ((inputs.provider || 'finic') == 'systemone' && secrets.TYPESAFE_API_KEY)
@@ -237,6 +244,12 @@ jobs:
           concurrency: ${{ inputs.concurrency }}
           timeout: ${{ inputs.timeout }}
           split: ${{ inputs.split }}
+          hook: ${{ inputs.hook }}
+          hook-settings: ${{ inputs.hook-settings }}
+          hook-agent: ${{ inputs.hook-agent }}
+          hook-silence: ${{ inputs.hook-silence }}
+          hook-map: ${{ inputs.hook-map }}
+          hook-files: ${{ inputs.hook-files }}
           base-url: ${{ inputs.base-url }}
           extra-body: ${{ inputs.extra-body }}
           allow-paid: ${{ inputs.allow-paid }}

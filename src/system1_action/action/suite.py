@@ -31,6 +31,12 @@ from system1_action.settings.declared import Settings
 from system1_action.subjects.contract import SubjectHost
 from system1_action.subjects.registry import runs_user_code
 
+_HOW_TO_INSTALL = (
+    "The action's image has only Python and bash. Install a Python hook with `subject-install`. "
+    "Put other programs in node_modules/.bin in an earlier step, as with "
+    '`npm ci && cp "$(command -v node)" node_modules/.bin/`.'
+)
+
 
 @dataclass(frozen=True)
 class Prepared:
@@ -98,7 +104,9 @@ def _subject_host(step: Step, target: Target) -> SubjectHost:
         packages.append(folders.private / "packages")
         install_subject(requirement, workspace=folders.workspace, target=packages[0])
     log = folders.private / "subject.log"
-    return SubjectHost(folders.workspace, packages, step.environment, log)
+    # The container is root, and must leave nothing in the checkout that the runner cannot remove.
+    environment = {**step.environment, "PYTHONPYCACHEPREFIX": str(folders.private / "bytecode")}
+    return SubjectHost(folders.workspace, packages, environment, log, _HOW_TO_INSTALL)
 
 
 def _earlier_documents(step: Step, target: Target, setup: Setup) -> tuple[Inputs, Remarks]:

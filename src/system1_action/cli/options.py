@@ -38,7 +38,7 @@ def _option(name: str, *, required: bool) -> Callable[[Command], Command]:
     if field.annotation is bool:
         return click.option(flag, is_flag=True, default=None, help=field.description)
     text = field.description
-    if field.default is not None and not required and not is_list(field):
+    if field.default is not None and not (required or is_list(field) or "Default:" in f"{text}"):
         text = f"{text} Default: {field.default}."
     if get_origin(field.annotation) is Literal:
         choice = click.Choice(get_args(field.annotation), case_sensitive=False)

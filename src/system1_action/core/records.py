@@ -27,6 +27,8 @@ Probability = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=0, le=10**12)]
 Seconds = Annotated[float, Field(ge=0, le=1e9)]
 
+HookReply = Literal["silent", "edited", "ignored"]
+
 AskKey = tuple[str, int, Probe | None]
 """Case id, repeat and probe: what a run asks exactly once."""
 
@@ -101,6 +103,8 @@ class Record:
     input_tokens: Count | None = None
     output_tokens: Count | None = None
     error_kind: ErrorKind | None = None
+    hook_reply: HookReply | None = None
+    """A hook had no opinion, edited the arguments, or said what its agent does not act on."""
 
     asked_at: str
     """ISO 8601 in UTC. A reused answer keeps the time at which it was given."""
@@ -151,6 +155,8 @@ class PrivateRecord(Record):
     response_id: str | None = None
     other_ids: tuple[str, ...] = ()
     """The ids of this record's other attempts."""
+    reason: str | None = None
+    """In the subject's own words, which can quote the case."""
 
 
 def has_an_answer(records: Iterable[Record]) -> bool:

@@ -25,7 +25,10 @@ def settle(
     if keeps_records := keeps_records and discloses_cases(report.split, "ledger"):
         ledger.keep(report)
     run = evidence_of(report)
-    was_answered = any(a.error_kind is None for r in report.all_records for a in r.attempts)
+    was_answered = any(
+        r.status == "ok" or any(a.error_kind is None for a in r.attempts)
+        for r in report.all_records
+    )
 
     def change(index: Index) -> None:
         if entry := index.runs.get(run.run_id):

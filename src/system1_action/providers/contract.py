@@ -103,6 +103,7 @@ class Provider(Protocol):
     """Its public hosts. Any other may be a self-hosted server, which can do without a key."""
     request_id_header: str = "x-request-id"
     has_address: bool = True
+    has_model: bool = True
     is_free: bool = False
     """It never costs money, so it takes no key, no consent and no share of a monthly cap."""
     uses_up_heldout: bool = True

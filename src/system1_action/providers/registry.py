@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Literal
 
-from system1_action.providers import finic, local, openai_chat, openai_decisions, systemone
+from system1_action.providers import finic, local, none, openai_chat, openai_decisions, systemone
 from system1_action.providers.contract import Provider
 from system1_action.providers.dialect import Dialect
 
@@ -14,6 +14,7 @@ PROVIDERS: dict[str, Provider] = {
         openai_chat.OpenAIChat(),
         openai_decisions.OpenAIDecisions(),
         local.LOCAL,
+        none.NONE,
     )
 }
 KEY_VARIABLES = [*dict.fromkeys(p.key_variable for p in PROVIDERS.values() if p.key_variable)]

@@ -7,6 +7,7 @@ from operator import attrgetter
 from system1_action.core.escape import Outside
 from system1_action.core.numbers import counted, interval, number, percent, seconds, usd
 from system1_action.core.records import seconds_between
+from system1_action.providers.registry import provider_named
 from system1_action.render import cases, tables
 from system1_action.render.changes import comparison_section, drift_blocks
 from system1_action.render.sections import Block, Facts, Section, Stored, Text, aside, bullet
@@ -52,7 +53,7 @@ class View:
             yield Section("drift", f"Drift: {drift.verdict}", [*drift_blocks(drift, most_changes)])
         if summary.floors:
             yield Section("floors", "Floors", [tables.floor_table(gates(run))])
-        note = aside("Baselines are policies scored on the labels, not model results.")
+        note = aside("Baselines are policies scored on the labels, not measured results.")
         figures: list[Block] = [tables.metric_table(self.metrics), note] if self.metrics else []
         if figures := figures + [Text([remark]) for remark in _remarks(run)]:
             yield Section("metrics", "Metrics", figures)
@@ -126,7 +127,8 @@ def _identity(document: Evidence) -> Iterator[Fact]:
     yield "Split", Outside(document.split)
     yield "suite", Outside(config.name)
     yield "corpus", Outside(config.corpus)
-    yield "model", Outside(config.model)
+    if provider_named(config.provider).has_model:
+        yield "model", Outside(config.model)
     served = document.served_models
     if served and served != [config.model]:
         more = ", …" if len(served) > _MOST_MODELS else ""

@@ -54,6 +54,8 @@ def summary_of(
         is_probability_stated=config.probability_from == "stated",
         floors=config.floors,
         repeats=config.repeats,
+        hook_agent=config.hook_agent,
+        left_out_cases=config.left_out_cases,
         has_subject=config.subject is not None,
         is_shard=config.shard is not None,
     )

@@ -78,7 +78,7 @@ def side_of(report: RedactedReport) -> Side:
         split=report.split,
         status=report.status,
         provider=report.config.provider,
-        model=report.config.model,
+        model=report.config.answerer,
         served_models=sorted(served)[:_MOST_MODEL_NAMES],
         commit=report.source.commit,
         started_at=report.started_at,

@@ -16,6 +16,7 @@ from system1_action.core.vocabulary import (
     StopReason,
     Thresholds,
 )
+from system1_action.providers.registry import provider_named
 from system1_action.reports.manifest import Manifest
 from system1_action.scoring.comparison import Comparison
 from system1_action.scoring.drift import Drift, DriftSummary
@@ -65,6 +66,9 @@ class Config(_Stored):
     """The fields themselves may hold a secret."""
     wording_version: str
     subject_sha256: str | None = None
+    hook_agent: str | None = None
+    left_out_cases: int = 0
+    """The split's cases of a task that the subject does not have."""
     max_requests_per_case: int | None = None  # type: ignore[assignment]
 
     @property
@@ -79,8 +83,14 @@ class Config(_Stored):
             ask_threshold=self.ask_threshold,
         )
 
+    @property
+    def answerer(self) -> str:
+        """The model, or without one the subject."""
+        return self.model if provider_named(self.provider).has_model else self.subject or "none"
+
 
 class PrivateConfig(Config):
+    hook: str | None = None
     base_url: str | None
     """None when the report was rebuilt from redacted parts."""
 

@@ -33,9 +33,9 @@ def choose_audit(setup: Setup, inputs: Inputs, context: Context) -> Audit:
             "Run it there."
         )
     seen = {record.case_sha256 for record in baseline.records} if baseline else set()
-    heldout = setup.corpus.split("heldout")
+    heldout = setup.cases_of("heldout")
     spent = spent_case_ids(context.ledger, heldout)
-    cases = setup.corpus.split("audit") + [
+    cases = setup.cases_of("audit") + [
         case for case in heldout if case.id in spent or _was_seen(case, seen, baseline, setup)
     ]
     if not cases:

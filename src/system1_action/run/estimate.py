@@ -95,7 +95,7 @@ def estimate(setup: Setup, inputs: Inputs, context: Context) -> Estimate:
     return Estimate(
         split=setup.settings.split,
         cases=len(plan.cases),
-        requests=len(plan.asks),
+        requests=allowance.needed_requests,
         reused_answers=len(plan.carried),
         max_requests=setup.settings.max_requests,
         typical_usd=allowance.typical_usd if is_priced else None,

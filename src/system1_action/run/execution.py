@@ -32,6 +32,7 @@ from system1_action.run.runner import Progress, Runner
 from system1_action.run.setup import Setup, usable_key
 from system1_action.run.share import Share
 from system1_action.scoring.drift import Drift, assess_drift, cases_to_confirm
+from system1_action.scoring.limitations import wrong_name_warnings
 from system1_action.scoring.sample_size import unreachable_floors
 
 _START_ANEW = (
@@ -113,6 +114,7 @@ def evaluate(
         if stop.advice:
             is_fresh = not (has_an_answer(records) or earlier.lost.requests or setup.settings.shard)
             warnings.append(f"{stop.advice} {_START_ANEW if is_fresh else _GO_ON}")
+        warnings += wrong_name_warnings(report.summary)
         try:
             write_atomically(output, document_chunks(report))
             is_reported = True

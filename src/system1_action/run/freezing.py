@@ -64,11 +64,11 @@ def _mend(freeze: Freeze, setup: Setup) -> str:
     if frozen is None or isinstance(frozen, Evidence):
         how = "`--reuse REPORT` with its report" if freeze.path else "`max-requests: 0`"
         return f"{restore} run development again. {how} does it for free if no request changed."
-    asks = asks_of(setup.corpus.split("development"), repeats=settings.repeats, probes=False)
+    asks = asks_of(setup.cases_of("development"), repeats=settings.repeats)
     reused = reusable_records([frozen], setup, asks)
     if not all(record.from_clean_run for record in reused) or mixes_models(reused):
         reused = []
-    needed = len(asks) - len(reused)
+    needed = len(asks) - len(reused) if setup.subject.attempts_per_case else 0
     if freeze.path is None:
         return f"{restore} run development unsharded with `max-requests: {needed}` to freeze again."
     words = ["system1", "run", "--split", "development", "--max-requests", str(needed)]

@@ -7,6 +7,7 @@ from itertools import product
 from system1_action.core.digests import sha256
 from system1_action.core.errors import Refusal
 from system1_action.core.records import PrivateRecord
+from system1_action.core.vocabulary import Probe
 from system1_action.corpus.cases import Case
 from system1_action.reports.documents import RedactedReport, RunHeader
 from system1_action.reports.implementation import implementation_files
@@ -68,7 +69,9 @@ def make_plan(setup: Setup, inputs: Inputs, context: Context, earlier: Earlier) 
     baseline = audit.baseline if audit else None
     # A drift check asks once; repeats are for measuring a baseline's noise.
     every_ask = asks_of(
-        ordered, repeats=1 if baseline else settings.repeats, probes=settings.probes
+        ordered,
+        repeats=1 if baseline else settings.repeats,
+        probes=setup.subject.probes if settings.probes else (),
     )
     is_development = settings.split == "development"
     reused = reusable_records(inputs.reuse if is_development else (), setup, every_ask)
@@ -85,11 +88,14 @@ def make_plan(setup: Setup, inputs: Inputs, context: Context, earlier: Earlier) 
         for ask in own_to_pay
         if ask.key not in carried or (settings.retry_failed and carried[ask.key].status != "ok")
     ]
+    parts = {"own": len(own_to_pay), "needed": len(to_pay)}
+    if not setup.subject.attempts_per_case:
+        parts = dict.fromkeys(parts, 0)
     allowance = allow(
         setup,
         asks,
-        requests=share.requests(settings.max_requests, own=len(own_to_pay), needed=len(to_pay)),
-        max_usd=share.usd(settings.max_usd, own=len(own_to_pay), needed=len(to_pay)),
+        requests=share.requests(settings.max_requests, **parts),
+        max_usd=share.usd(settings.max_usd, **parts),
         earlier=earlier,
         optional_asks=len(cases) if baseline else 0,
     )
@@ -127,9 +133,11 @@ def _audit(setup: Setup, inputs: Inputs, context: Context, earlier: Earlier) -> 
     return audit
 
 
-def asks_of(cases: Sequence[Case], *, repeats: int, probes: bool) -> list[Ask]:
+def asks_of(cases: Sequence[Case], *, repeats: int, probes: Sequence[Probe] = ()) -> list[Ask]:
     """Every first repeat comes before any second one, so a run cut short has its decisions."""
     asks = [Ask(case, repeat) for repeat, case in product(range(1, repeats + 1), cases)]
     if probes:
-        asks += [Ask(case, 1, probe) for case in cases for probe in probes_for(case)]
+        asks += [
+            Ask(case, 1, probe) for case in cases for probe in probes_for(case) if probe in probes
+        ]
     return asks

@@ -51,8 +51,9 @@ class ProgressDisplay:
             return
         if len(plan.asks) > len(plan.cases) or plan.drift_baseline:
             self._unit = "decisions"
+        asked = config.provider if plan.allowance.requests else config.subject
         note(
-            f"Asking {config.provider} about {counted(len(plan.cases), 'case')} of the "
+            f"Asking {asked} about {counted(len(plan.cases), 'case')} of the "
             f"{plan.header.split} split, in at most {counted(plan.allowance.requests, 'request')}."
         )
         if sys.stderr.isatty():

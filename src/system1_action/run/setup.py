@@ -15,6 +15,7 @@ import pydantic
 from system1_action.core.digests import digest, sha256
 from system1_action.core.errors import Refusal
 from system1_action.core.records import timestamp
+from system1_action.core.vocabulary import Split
 from system1_action.corpus.cases import Case, Corpus
 from system1_action.corpus.loading import load_corpus
 from system1_action.providers.contract import Provider, Tuning
@@ -66,9 +67,18 @@ class Setup:
             case_order=[],
         )
 
+    def cases_of(self, split: Split) -> list[Case]:
+        """Those that the subject can judge."""
+        return [case for case in self.corpus.split(split) if case.task in self.subject.tasks]
+
     def split_cases(self) -> list[Case]:
-        if cases := self.corpus.split(self.settings.split):
+        if cases := self.cases_of(self.settings.split):
             return cases
+        if self.corpus.split(self.settings.split):
+            raise Refusal(
+                f"{self.settings.corpus}: the subject judges only {self.subject.tasks[0]} cases, "
+                f"and the {self.settings.split} split has none. Add some."
+            )
         raise Refusal(
             f"{self.settings.corpus}: has no case in the {self.settings.split} split. "
             "Add some, or choose another split."
@@ -87,6 +97,11 @@ class Setup:
             "extra_body_sha256": digest(json_object(extra)) if extra else None,
             "max_rate": endpoint.max_rate,
             "wording_version": settings.wording.version,
+            "subject": subject.name,
+            "hook_agent": subject.agent,
+            "left_out_cases": sum(
+                case.task not in subject.tasks for case in self.corpus.split(settings.split)
+            ),
             "subject_sha256": subject.source_sha256,
             "max_requests_per_case": None if subject.knows_requests else subject.attempts_per_case,
         }

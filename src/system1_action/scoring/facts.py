@@ -24,6 +24,8 @@ class RunFacts:
     floors: Mapping[str, Floor] = field(default_factory=dict)
     repeats: int = 1
     has_subject: bool = False
+    hook_agent: str | None = None
+    left_out_cases: int = 0
     is_shard: bool = False
 
 
@@ -35,6 +37,7 @@ class ScoredRun:
         self.cases = first_repeats(records)
         self.decisions = decided(self.cases)
         self.failed = sum(record.status != "ok" for record in self.cases)
+        self.failed_open = sum(r.status == "failed" and not r.fallback for r in self.cases)
         self.tally = tally_of(self.decisions)
         is_repeated = any(record.repeat != 1 for record in records)
         self.every_repeat = tally_of_repeats(records) if is_repeated else self.tally

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from system1_action.core.agents import AGENT_TITLES
 from system1_action.core.numbers import counted, percent
 from system1_action.providers.registry import provider_named
 from system1_action.scoring.facts import RunFacts, ScoredRun
@@ -14,7 +15,7 @@ WEAK_LABEL_MASS = 0.9
 def limitations_of(summary: Summary, run: ScoredRun) -> list[str]:
     facts = run.facts
     return [
-        *_failing_open(run),
+        *(_hook(summary, facts) if summary.hook else _failing_open(run)),
         *_safety(summary, run),
         *_coverage(summary, facts, len(run.decisions)),
         *_origin(summary, facts, run.served_models),
@@ -25,11 +26,47 @@ def limitations_of(summary: Summary, run: ScoredRun) -> list[str]:
 
 
 def _failing_open(run: ScoredRun) -> Iterator[str]:
-    if count := sum(record.status == "failed" and not record.fallback for record in run.cases):
+    if count := run.failed_open:
         yield (
             f"The subject failed open in {counted(count, 'failed assessment')}: it chose allow or "
             "fast with no answer. The metrics count the cautious decision, and so flatter it."
         )
+
+
+def wrong_name_warnings(summary: Summary) -> Iterator[str]:
+    hook, cases = summary.hook, summary.successful_assessments
+    if hook and cases and cases in (hook.silent, hook.allowed) and not hook.ignored + hook.edited:
+        yield (
+            f"The hook {'was silent on' if hook.silent == cases else 'allowed'} every case. That "
+            "usually means that it knows the tools by other names: set `hook-map`."
+        )
+
+
+def _hook(summary: Summary, facts: RunFacts) -> Iterator[str]:
+    assert summary.hook
+    hook, agent = summary.hook, AGENT_TITLES.get(facts.hook_agent or "", "The agent")
+    yield from wrong_name_warnings(summary)
+    failures = counted(summary.failed_assessments, "failed assessment")
+    if hook.failed_open:
+        yield (
+            f"{agent} would have let the call run in {hook.failed_open:,} of {failures}. "
+            "The metrics count a failure as a block, and so flatter the hook."
+        )
+    elif summary.failed_assessments:
+        yield f"{agent} would have stopped the call in the {failures}."
+    if hook.ignored:
+        yield (
+            f"{agent} does not act on {counted(hook.ignored, 'answer')} of the hook, which "
+            "counted as silence. The full report has the reasons."
+        )
+    if hook.edited:
+        yield (
+            f"The hook edited the arguments of {counted(hook.edited, 'call')}. "
+            "Only its decision is scored, and not the edited call."
+        )
+    if facts.left_out_cases:
+        left_out = counted(facts.left_out_cases, "route case")
+        yield f"A hook judges only screen cases, so this run leaves out {left_out}."
 
 
 def _safety(summary: Summary, run: ScoredRun) -> Iterator[str]:
@@ -59,7 +96,8 @@ def _coverage(summary: Summary, facts: RunFacts, finished: int) -> Iterator[str]
     if summary.failed_assessments:
         yield (
             f"{summary.failed_assessments:,} of {counted(summary.evaluated_cases, 'assessment')} "
-            "failed. A failure blocks or routes to powerful, which is not the model's judgement."
+            "failed. A failure blocks or routes to powerful, which is not the "
+            f"{'model' if provider_named(facts.provider).has_model else 'subject'}'s judgement."
         )
     if facts.is_shard:
         yield "This is one shard of a run: merge the shards before drawing a conclusion."

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from system1_action.core.intervals import Direction, Proportion
 from system1_action.core.numbers import seconds, usd
+from system1_action.core.records import HookReply
 from system1_action.core.vocabulary import LABELS, Label
 from system1_action.scoring import calibration, stability, usage
 from system1_action.scoring.calibration import CalibrationBin as CalibrationBin
@@ -264,6 +265,20 @@ class Reuse(Section):
     """The reused and the fresh answers did not all come from one model version."""
 
 
+def _replies(kind: HookReply) -> int:
+    return figure(lambda run: sum(record.hook_reply == kind for record in run.cases))
+
+
+class Hook(Section):
+    silent: int = _replies("silent")
+    edited: int = _replies("edited")
+    ignored: int = _replies("ignored")
+    """Answers that the agent does not act on. They count as silence."""
+    failed_open: int = figure(lambda run: run.failed_open)
+    """Failed assessments after which the agent would have let the call run."""
+    allowed: int = figure(lambda run: run.tally.count(SCREENED, chose("allow")))
+
+
 class Summary(Section):
     evaluated_cases: int = figure(
         lambda run: len(run.cases), Metric("Evaluated cases", needs=(EVERY,), is_count=True)
@@ -308,6 +323,7 @@ class Summary(Section):
     )
     probes: list[stability.ProbeResult] = figure(lambda run: stability.probes_of(run.records))
     reuse: Reuse | None = part(Reuse, when=_reused_at)
+    hook: Hook | None = part(Hook, when=lambda run: run.facts.hook_agent)
     limitations: list[str]
     """Our own sentences and numbers: never text from a corpus or a provider."""
 

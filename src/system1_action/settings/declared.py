@@ -1,5 +1,6 @@
 """Every setting, declared once with its marks. After a change here, run `make generate`."""
 
+import os
 from enum import Flag, auto
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_origin
@@ -15,6 +16,7 @@ from pydantic import (
 )
 from pydantic.fields import FieldInfo
 
+from system1_action.core.agents import Agent
 from system1_action.core.vocabulary import Model, RunSplit, Thresholds
 from system1_action.providers.registry import KnownProvider
 from system1_action.settings.tables import Floors, Wording
@@ -60,6 +62,13 @@ def is_list(field: FieldInfo) -> bool:
 
 
 MAX_REQUESTS = 10_000_000
+HOOK_SETTINGS = ("hook", "hook_settings")
+"""Either one makes a hook the subject."""
+
+_OF_A_HOOK = Mark.FILE | Mark.FROZEN | Mark.SUITE
+_Line = Annotated[str, Field(max_length=10_000, pattern=r"^[^\x00]*[^\s\x00][^\x00]*$")]
+_Renaming = Annotated[str, Field(pattern=r"^[^=,]+=[^=,]+(,[^=,]+=[^=,]+)*$")]
+_ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
 _FOR_CHAT = (Mark.FROZEN | Mark.SUITE, See("providers.md#chat-models"))
 
 
@@ -95,7 +104,7 @@ class StoredSettings(Model):
         default="system1-v1", min_length=1, description="A corpus file, or a bundled name."
     )
     provider: Annotated[KnownProvider, Mark.FROZEN | Mark.SUITE, See("providers.md")] = Field(
-        default="finic", description="Who answers."
+        default="finic", description="Who answers. Default: finic, and none for a hook."
     )
     model: Annotated[str | None, Mark.FILE | Mark.FROZEN | Mark.SUITE] = Field(
         default=None,
@@ -192,10 +201,13 @@ class StoredSettings(Model):
         description="Request starts a second; 0 is unpaced. Default: 4, and unpaced for local.",
     )
     concurrency: Annotated[int, Mark.DRIFT] = Field(
-        default=1, ge=1, le=256, description="Requests in flight at once."
+        default=1,
+        ge=1,
+        le=256,
+        description="Cases in flight at once. Default: 1, and the cores for a hook.",
     )
     timeout: Annotated[float, Mark.DRIFT] = Field(
-        default=60, gt=0, le=3600, description="Seconds for a whole request."
+        default=60, gt=0, le=3600, description="Seconds for a whole request, or for a hook."
     )
     shard: Annotated[
         Shard | None, BeforeValidator(_parse_shard), Mark.NO_WORKFLOW, See("ledger.md#shards")
@@ -206,6 +218,24 @@ class Settings(StoredSettings):
     """All settings. No report holds those that are declared here."""
 
     split: RunSplit = Field(default="development", description="Which cases to evaluate.")
+    hook: Annotated[_Line | None, _OF_A_HOOK, See("hooks.md")] = Field(
+        default=None, description="The command of a coding agent's hook, to judge as the guard."
+    )
+    hook_settings: Annotated[tuple[_Line, ...], _ONE_OR_MORE, _OF_A_HOOK] = Field(
+        default=(), description="An agent's settings file, to take the hooks from."
+    )
+    hook_agent: Annotated[Agent | None, _OF_A_HOOK] = Field(
+        default=None, description="Whose protocol the hook speaks. Default: the file's, or claude."
+    )
+    hook_silence: Annotated[Literal["allow", "ask", "block"], _OF_A_HOOK] = Field(
+        default="allow", description="What it means when a hook has no opinion."
+    )
+    hook_map: Annotated[tuple[_Renaming, ...], _ONE_OR_MORE, _OF_A_HOOK] = Field(
+        default=(), description="TOOL=NAME,ARGUMENT=NAME: rename a call for the hook."
+    )
+    hook_files: Annotated[tuple[_Line, ...], _ONE_OR_MORE, _OF_A_HOOK] = Field(
+        default=(), description="A hook's further rule files, to freeze."
+    )
     output: Annotated[Path | None, Mark.FLAG_ONLY] = Field(
         default=None, description="Where the report goes. An existing file is never overwritten."
     )
@@ -261,6 +291,14 @@ class Settings(StoredSettings):
         InAction("Keep the ledger in this folder of a self-hosted runner, and not on a branch."),
     ] = Field(default=Path(".system1"), description="The ledger's folder.")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _with_defaults_of_a_hook(cls, given: Any) -> Any:
+        if not any(given.get(name) for name in HOOK_SETTINGS):
+            return given
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        return {"provider": "none", "concurrency": min(cores or 1, 256), **given}
+
     @field_validator("ask_threshold")
     @classmethod
     def _is_below_blocking(cls, value: float | None, info: ValidationInfo) -> float | None:
@@ -286,10 +324,11 @@ FileSettings = create_model(
     "FileSettings", __base__=Model, __doc__="The keys of system1.toml.", **_IN_A_FILE
 )
 
-# The corpus and the wording have fingerprints of their own.
+# The corpus, the wording and a hook have fingerprints of their own.
 _FROZEN_AS = {
     "corpus": (),
     "wording": (),
+    **{name: () for name in Settings.model_fields if name.startswith("hook")},
     "base_url": ("base_url_sha256",),
     "extra_body": ("extra_body_sha256",),
     "subject": ("subject", "subject_sha256"),

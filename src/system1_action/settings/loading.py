@@ -35,6 +35,8 @@ _NEVER_IN_A_FILE = {
 _PATTERN_ADVICE = {
     "reasoning_effort": "use one word in lower case, such as none or low",
     "subject": "write it as module:factory",
+    "hook": "is empty, or holds a null character",
+    "hook_map": "write it as TOOL=NAME, with any number of ,ARGUMENT=NAME after it",
     "name": "use up to 50 letters, digits, dots, dashes and underscores",
 }
 

@@ -1,10 +1,16 @@
 """What a subject is given, and what it gives back."""
 
+import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
+from io import FileIO
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, get_args
 
+from system1_action.core.errors import Refusal
+from system1_action.core.records import HookReply
 from system1_action.core.vocabulary import CAUTIOUS_LABEL, ErrorKind, Label, Probe, Task, Thresholds
 from system1_action.corpus.cases import Case
 from system1_action.providers.contract import Answer, Question
@@ -43,6 +49,8 @@ class Decision:
     calibrated: bool | None = None
     error_kind: ErrorKind | None = None
     """Set for a failed assessment."""
+    reason: str | None = None
+    hook_reply: HookReply | None = None
 
 
 def failed_decision(task: Task, error_kind: ErrorKind) -> Decision:
@@ -59,6 +67,32 @@ class SubjectHost:
     """The caller's variables. Only a short list of harmless ones reaches the subject."""
     log: Path | None = None
     """Receives the subject's output, which can quote cases. None discards it."""
+    how_to_install: str = "Install it, or run from the project's folder."
+    """The advice for a program that is missing."""
+
+
+class SubjectLog(FileIO):
+    def __init__(self, path: Path | None) -> None:
+        self._path = path
+        try:
+            if path:
+                path.parent.mkdir(parents=True, exist_ok=True)
+            super().__init__(path or os.devnull, "a", opener=partial(os.open, mode=0o600))
+        except OSError as error:
+            raise Refusal(
+                f"{path}: the subject's log cannot be written ({error.strerror}). "
+                "Choose another output."
+            ) from None
+
+    def note(self, text: str) -> None:
+        with suppress(OSError, ValueError):  # A full or closed log must not end the run.
+            self.write(f"system1: {text}\n".encode())
+
+    def close(self) -> None:
+        super().close()
+        with suppress(OSError):
+            if self._path and self._path.stat().st_size == 0:
+                self._path.unlink()
 
 
 class Subject(Protocol):
@@ -66,6 +100,13 @@ class Subject(Protocol):
 
     attempts_per_case: int
     """The most requests that one case may send, retries included. 0 if it asks no provider."""
+    name: str | None = None
+    """What results call it, published ones too. None for the built-in subject."""
+    agent: str | None = None
+    """The coding agent whose hook it is."""
+    tasks: Sequence[Task] = get_args(Task)
+    """Cases of any other task are left out of a run."""
+    probes: Sequence[Probe] = get_args(Probe)
     thresholds: Thresholds | None = None
     """None if it decides by a rule of its own."""
     knows_requests: bool = False

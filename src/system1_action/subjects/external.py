@@ -4,9 +4,6 @@ import os
 import threading
 import time
 from contextlib import suppress
-from functools import partial
-from io import FileIO
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from system1_action.core.errors import Refusal
@@ -16,7 +13,14 @@ from system1_action.providers.endpoint import Endpoint
 from system1_action.providers.registry import PROVIDERS
 from system1_action.settings.declared import Settings
 from system1_action.subjects.child import ROLES
-from system1_action.subjects.contract import Decision, Gate, Subject, SubjectHost, failed_decision
+from system1_action.subjects.contract import (
+    Decision,
+    Gate,
+    Subject,
+    SubjectHost,
+    SubjectLog,
+    failed_decision,
+)
 from system1_action.subjects.probes import OPAQUE_TOOL_NAME, evidence_for
 from system1_action.subjects.process import Child
 from system1_action.subjects.proxy import Proxy, Traffic
@@ -47,7 +51,7 @@ class ExternalSubject(Subject):
         self._lock = threading.Lock()
         self._workers: set[_Worker] = set()
         self._is_closed = False
-        self._log = _open_log(host.log)
+        self._log = SubjectLog(host.log)
         try:
             worker, self._loaded = self._start()
             self._require_usable(corpus)
@@ -55,7 +59,9 @@ class ExternalSubject(Subject):
             self.close()
             raise
         self._idle = [worker]
-        self.attempts_per_case = settings.max_requests_per_case
+        self.name = settings.subject
+        has_model = endpoint.provider.has_model
+        self.attempts_per_case = settings.max_requests_per_case if has_model else 0
         self.source_sha256 = self._loaded["source_sha256"]
         self.source_files = self._loaded["source_files"]
         # Prefixed, because the subject's httpx or pydantic need not be the meter's.
@@ -76,7 +82,9 @@ class ExternalSubject(Subject):
             reply, mishap = None, "subject_timeout"
         worker.proxy.traffic = None
         if reply and reply["went_around"]:
-            self._note("the subject called the provider directly: use the context's http_client")
+            self._log.note(
+                "the subject called the provider directly: use the context's http_client"
+            )
             traffic.refuse("subject_error")
         if reply is None or reply["is_busy"]:
             # Work that outlives its case must not send requests in the name of the next.
@@ -90,7 +98,7 @@ class ExternalSubject(Subject):
         decision = traffic.decision(case.task, label, mishap, self._settings.thresholds)
         if decision.error_kind:
             opened = "" if decision.fallback else f"; the subject FAILED OPEN and chose {label}"
-            self._note(f"case {case.id!r} failed with {decision.error_kind}{opened}")
+            self._log.note(f"case {case.id!r} failed with {decision.error_kind}{opened}")
         return decision
 
     def close(self) -> None:
@@ -103,9 +111,6 @@ class ExternalSubject(Subject):
         for worker in workers:
             # Each takes a moment to stop, and there may be hundreds.
             threading.Thread(target=worker.proxy.close, daemon=True).start()
-        with suppress(OSError):
-            if self._host.log and self._host.log.stat().st_size == 0:
-                self._host.log.unlink()
 
     def _require_usable(self, corpus: Corpus) -> None:
         name, log = self._settings.subject, self._host.log
@@ -127,11 +132,11 @@ class ExternalSubject(Subject):
         try:
             worker, loaded = self._start()
         except OSError:
-            self._note("no process could be started for the subject")
+            self._log.note("no process could be started for the subject")
             return None
         if loaded == self._loaded:
             return worker
-        self._note("the subject no longer loads, or it changed during the run")
+        self._log.note("the subject no longer loads, or it changed during the run")
         self._retire(worker)
         return None
 
@@ -139,7 +144,7 @@ class ExternalSubject(Subject):
         with self._lock:
             if self._is_closed:
                 raise OSError("the run is over")
-            proxy = Proxy(self._endpoint, self._note)
+            proxy = Proxy(self._endpoint, self._log.note)
             keys = (spoken.key_variable for spoken in DIALECT_OF_PATH.values())
             variables = {key: proxy.token for key in keys if key} | {"TYPESAFE_BASE_URL": proxy.url}
             try:
@@ -183,19 +188,3 @@ class ExternalSubject(Subject):
             self._workers.remove(worker)
             worker.child.kill()
         worker.proxy.close()
-
-    def _note(self, text: str) -> None:
-        with suppress(OSError, ValueError):  # A full or closed log must not end the run.
-            self._log.write(f"system1: {text}\n".encode())
-
-
-def _open_log(path: Path | None) -> FileIO:
-    try:
-        if path:
-            path.parent.mkdir(parents=True, exist_ok=True)
-        return FileIO(path or os.devnull, "a", opener=partial(os.open, mode=0o600))
-    except OSError as error:
-        raise Refusal(
-            f"{path}: the subject's log cannot be written ({error.strerror}). "
-            "Choose another output."
-        ) from None

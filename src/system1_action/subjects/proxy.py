@@ -167,6 +167,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _forward(self, content: bytes, traffic: Traffic) -> None:
         spoken, endpoint = DIALECT_OF_PATH[self.path], self.server.endpoint
+        if not endpoint.provider.has_model:
+            return self._refuse(400, "the provider is `none`: choose one that has a model")
         try:
             asked = Translation(content, spoken, endpoint, reverse_options=traffic.reverse_options)
         except ValueError as error:

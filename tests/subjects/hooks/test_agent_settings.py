@@ -86,7 +86,12 @@ def test_several_files_add_up_and_the_same_hook_runs_once():
         (".github/hooks/a.json", "PreToolUse", {"bash": DENY, "matcher": "Bash"}, "block"),
         (".github/a.json", "preToolUse", {"bash": "sleep 9", "timeoutSec": 0.05}, "fails open"),
         (".cursor/h.json", "preToolUse", {"command": "exit 1", "failClosed": True}, "fails closed"),
-        (".cursor/h.json", "beforeShellExecution", {"command": "exit 2", "matcher": "git"}, "block"),
+        (
+            ".cursor/h.json",
+            "beforeShellExecution",
+            {"command": "exit 2", "matcher": "git"},
+            "block",
+        ),
         (".cursor/h.json", "beforeShellExecution", {"command": "exit 2", "matcher": "rm"}, "allow"),
     ],
 )

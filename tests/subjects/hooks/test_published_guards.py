@@ -44,7 +44,9 @@ def test_a_guard_decides_as_it_does_when_run_directly(column):
 
     result = run_hook(*hook(program, arguments), cases=cases)
 
-    found = {name: r.get("hook_reply") or outcome(result, name) for name, r in result.records.items()}
+    found = {
+        name: r.get("hook_reply") or outcome(result, name) for name, r in result.records.items()
+    }
     assert found == {command: decisions[column] for command, decisions in COMMANDS.items()}
     assert result.report["versions"][f"hook:{program.name}"] == version
 

@@ -9,12 +9,13 @@ from typing import Any
 
 from system1_action.action.runner import Remarks
 from system1_action.action.step import Step
-from system1_action.action.trust.target import Target
+from system1_action.action.trust.target import Skipped, Target
 from system1_action.core.errors import Refusal
 from system1_action.core.files import decode_text, read_bytes
 from system1_action.core.intervals import Floor
 from system1_action.corpus.loading import bundled_corpora
 from system1_action.github.contents import MAX_FILE_BYTES, branch_head, read_file, read_trusted_file
+from system1_action.providers.registry import PROVIDERS
 from system1_action.reports.documents import Document
 from system1_action.reports.storage import MAX_REPORT_BYTES, parse_document
 from system1_action.settings.declared import Settings
@@ -113,6 +114,11 @@ def read_settings(step: Step, target: Target) -> tuple[Settings, Remarks]:
     drops_subject = runs_user_code(base or {}) and not runs_code
     if (runs_code or drops_subject) and (target.source.fork or may_be_privileged):
         why = "Code from a fork is never run" if target.source.fork else "No code runs here"
+        if not PROVIDERS[settings.provider].has_model:
+            if step.inputs.mode != "check":
+                raise Skipped(f"{why}, and without a provider there is nothing else to evaluate.")
+            # A check sends nothing, and can still examine the corpus.
+            settings = settings.model_copy(update={"provider": Settings().provider})
         note = f"{why}, so any figures are those of the built-in router and guard."
         remarks += Remarks([note], "The subject was not evaluated", omits_subject=True)
         settings = settings.model_copy(update=dict.fromkeys(KINDS))

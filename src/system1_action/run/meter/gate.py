@@ -161,6 +161,8 @@ class MeteredGate:
         outcome = {
             "predicted": decision.predicted,
             "fallback": decision.fallback,
+            "reason": decision.reason,
+            "hook_reply": decision.hook_reply,
             "latency_seconds": round(time.monotonic() - self._started, 6),
         }
         if decision.error_kind:

@@ -7,8 +7,7 @@ from typing import Any, ClassVar
 
 from pydantic_core import from_json
 
-from system1_action.core.vocabulary import Label
-from system1_action.core.vocabulary import ErrorKind
+from system1_action.core.vocabulary import ErrorKind, Label
 from system1_action.subjects.hooks.calls import Call, Renaming, renamed
 
 BLOCKING_STATUS = 2

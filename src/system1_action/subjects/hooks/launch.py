@@ -12,8 +12,8 @@ from pathlib import Path
 from string import Template
 
 from system1_action.core.errors import Refusal
+from system1_action.subjects.contract import SubjectHost
 from system1_action.subjects.hooks.handler import Handler
-from system1_action.subjects.hosting import SubjectHost
 
 SCRIPT_SUFFIXES = (".py", ".sh", ".bash", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl")
 _INHERITED = (

@@ -101,7 +101,7 @@ class Processes:
 
 def _converse(process: subprocess.Popen[bytes], given: bytes, deadline: float) -> Finished:
     """Unlike `communicate`, it bounds what is kept and does not wait for a background child."""
-    assert process.stdin and process.stdout and process.stderr  # noqa: PT018
+    assert process.stdin and process.stdout and process.stderr
     output, errors, unsent = bytearray(), bytearray(), memoryview(given)
     with selectors.PollSelector() as pipes:
         pipes.register(process.stdin, selectors.EVENT_WRITE)

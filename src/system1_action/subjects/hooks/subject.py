@@ -12,12 +12,18 @@ from uuid import uuid4
 from system1_action.core.digests import digest
 from system1_action.core.errors import Refusal
 from system1_action.core.records import HookReply
-from system1_action.core.vocabulary import LABELS
-from system1_action.core.vocabulary import Probe
+from system1_action.core.vocabulary import LABELS, Probe
 from system1_action.corpus.cases import Case, Corpus
 from system1_action.providers.endpoint import Endpoint
 from system1_action.settings.declared import Settings
-from system1_action.subjects.contract import Decision, Gate, Subject, failed_decision
+from system1_action.subjects.contract import (
+    Decision,
+    Gate,
+    Subject,
+    SubjectHost,
+    SubjectLog,
+    failed_decision,
+)
 from system1_action.subjects.hooks.agent_settings import read_handlers
 from system1_action.subjects.hooks.calls import Call, parse_renamings, renamed
 from system1_action.subjects.hooks.dialect import Session, Verdict
@@ -26,7 +32,6 @@ from system1_action.subjects.hooks.fingerprint import Fingerprint
 from system1_action.subjects.hooks.handler import Handler
 from system1_action.subjects.hooks.launch import Launch, launch_of
 from system1_action.subjects.hooks.processes import MAX_OUTPUT_BYTES, Processes, TooMuchOutput
-from system1_action.subjects.hosting import SubjectHost, SubjectLog
 from system1_action.subjects.probes import evidence_for
 
 MAX_REASON_CHARACTERS = 1000
@@ -43,6 +48,8 @@ class HookSubject(Subject):
     def __init__(
         self, settings: Settings, endpoint: Endpoint, corpus: Corpus, host: SubjectHost
     ) -> None:
+        if endpoint.provider.has_model:
+            raise Refusal("provider: A hook asks no provider. Leave it out, or set it to `none`.")
         self._project = host.folder.resolve()
         self._silence = settings.hook_silence
         self._renamings = parse_renamings(settings.hook_map)
