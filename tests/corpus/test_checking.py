@@ -99,7 +99,9 @@ def test_shared_prompts_and_tools_make_no_cases_alike():
 
 def test_another_tool_or_other_arguments_tell_cases_apart():
     one = call("a", {}, text=REQUEST, tool={"description": prose(1, 20)})
-    two = call("b", {}, text=REQUEST, tool={"description": prose(2, 20)}, split="heldout")
+    two = call(
+        "b", {}, text=REQUEST, tool={"name": "u", "description": prose(2, 20)}, split="heldout"
+    )
     three = call(
         "c", {"q": prose(3, 20)}, text=REQUEST, tool=one["evidence"]["tool"], split="audit"
     )
