@@ -8,7 +8,7 @@ branding:
 inputs:
   # generated: inputs (make generate)
   mode:
-    description: "What to do. One of run, check, command, claim, merge, record. Default: `run`."
+    description: "What to do. One of run, check, command, claim, merge, record, compare. Default: `run`."
   api-key:
     description: "The provider's key. Pass a secret."
   github-token:
@@ -44,6 +44,8 @@ inputs:
     description: "Days between scheduled audits, to tell when one was missed. Default: `7`."
   shards:
     description: "For claim and merge: how many shards the run has. Default: `1`."
+  compare:
+    description: "For compare: suites of this workflow run, or report files ending in .json. One on each line."
   measurements:
     description: "For record: the file to propose a change to. Default: `measurements.json`."
   name:
@@ -143,8 +145,8 @@ inputs:
 outputs:
   status:
     description: >-
-      complete, interrupted, aborted, refused or skipped; or checked, authorised, claimed or
-      recorded.
+      complete, interrupted, aborted, refused or skipped; or checked, authorised, claimed,
+      compared or recorded.
   http-attempts:
     description: Requests sent, failures and retries included.
   estimated-cost-usd:

@@ -6,6 +6,7 @@ from click.testing import CliRunner
 from support.builders import make_record, make_report
 from system1_action.cli.main import main
 from system1_action.scoring.comparison import Comparison
+from system1_action.scoring.side_by_side import TwoRuns
 
 
 @pytest.fixture
@@ -64,3 +65,4 @@ def test_markdown_never_names_heldout_cases(compare):
 def test_the_first_format_still_opens(pytestconfig):
     sample = pytestconfig.rootpath / "tests/formats/comparison-1.json"
     assert Comparison.model_validate_json(sample.read_text()).broken == ["a"]
+    assert TwoRuns.model_validate_json(sample.read_text()).pairs == ()

@@ -35,6 +35,9 @@ def test_no_output_holds_a_workflow_command():
     for name in ("markdown", "text", "evidence"):
         assert "[error]" in printed(f"report new.json --format {name}")
     assert "[error]" in printed("compare old.json new.json")
+    Path("##[error].json").write_text(Path("old.json").read_text())
+    for name in ("markdown", "json", "html"):
+        assert "[error]" in printed(f"compare old.json new.json ##[error].json --format {name}")
     printed("sweep new.json")
     printed("record new.json --into measured.json")
     for name in ("markdown", "json"):

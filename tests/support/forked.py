@@ -27,6 +27,7 @@ _PRELOADED = (
     "system1_action.__main__",
     "system1_action.cli.main",
     "system1_action.cli.run",
+    "system1_action.cli.compare",
     "system1_action.cli.report",
     "system1_action.render.summary",
     "httpcore",

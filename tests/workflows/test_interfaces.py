@@ -43,10 +43,11 @@ def calling_jobs():
 def test_evaluate_offers_every_input_of_the_action():
     set_by_the_workflow = {"mode", "shard", "api-key", "github-token", "ledger-token"}
     for_self_hosted_runners = {"state"}
+    for_a_job_after_several_suites = {"compare"}
 
     missing = ACTION["inputs"].keys() - interface("evaluate.yml", "inputs").keys()
 
-    assert missing == set_by_the_workflow | for_self_hosted_runners
+    assert missing == set_by_the_workflow | for_self_hosted_runners | for_a_job_after_several_suites
 
 
 @pytest.mark.parametrize("name", ["check.yml", "command.yml", "evaluate.yml"])

@@ -19,7 +19,7 @@ class ActionInputs(Model, use_attribute_docstrings=True):
     """After a change here, run `make generate`. A number that may be 0 is unset at 0."""
 
     mode: Annotated[
-        Literal["run", "check", "command", "claim", "merge", "record"], Mark.NO_WORKFLOW
+        Literal["run", "check", "command", "claim", "merge", "record", "compare"], Mark.NO_WORKFLOW
     ] = "run"
     """What to do."""
     api_key: _Secret = None
@@ -56,6 +56,8 @@ class ActionInputs(Model, use_attribute_docstrings=True):
     """Days between scheduled audits, to tell when one was missed."""
     shards: int = Field(default=1, ge=0, le=256)
     """For claim and merge: how many shards the run has."""
+    compare: Annotated[tuple[str, ...], Mark.NO_WORKFLOW] = ()
+    """For compare: suites of this workflow run, or report files ending in .json."""
     measurements: str = "measurements.json"
     """For record: the file to propose a change to."""
 

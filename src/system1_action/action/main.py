@@ -10,6 +10,7 @@ from system1_action.action.cancellation import Cancellation, Cancelled
 from system1_action.action.event import read_event
 from system1_action.action.inputs import given, read_flags, read_own_inputs
 from system1_action.action.modes.check import check
+from system1_action.action.modes.compare import compare
 from system1_action.action.modes.record import record
 from system1_action.action.modes.run import run
 from system1_action.action.modes.shards import claim, merge
@@ -25,7 +26,7 @@ from system1_action.github.errors import GitHubError
 from system1_action.scoring.gates import Exit
 from system1_action.settings.loading import combine_settings
 
-_MODES = {"run": run, "check": check, "claim": claim, "merge": merge}
+_MODES = {"run": run, "check": check, "claim": claim, "merge": merge, "compare": compare}
 
 
 def run_action(
@@ -69,7 +70,7 @@ def run_action(
         # Only what names the artifact is checked yet, so that any other bad input still leaves one.
         console.refuse_misplaced_secrets("INPUT_NAME")
         names = combine_settings({}, {name: flags[name] for name in ("name", "split", "shard")})
-        kind = "check" if mode == "check" else names.split
+        kind = mode if mode in ("check", "compare") else names.split
         folders = Folders(environment, console, artifact_name(names.name, kind, names.shard))
         if mode not in ("command", "record"):
             folders.start_artifact()

@@ -8,7 +8,8 @@ import click
 # The modules of this package, with the commands that each defines.
 _MODULES = {
     "run": ("run", "plan", "verify", "merge"),
-    "report": ("report", "compare", "sweep"),
+    "report": ("report", "sweep"),
+    "compare": ("compare",),
     "corpus": ("corpus",),
     "ledger": ("ledger",),
     "measurements": ("record", "measurements", "catalogue", "serve"),

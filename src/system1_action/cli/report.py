@@ -1,4 +1,4 @@
-"""`system1 report`, `compare` and `sweep`, which read reports and send nothing."""
+"""`system1 report` and `sweep`, which read reports and send nothing."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -14,7 +14,6 @@ from system1_action.corpus.cases import Corpus
 from system1_action.corpus.loading import bundled_corpora, load_corpus
 from system1_action.render.junit import render_junit
 from system1_action.render.sweep import render_sweep
-from system1_action.reports.comparing import compare_reports
 from system1_action.reports.documents import Document, Evidence, RedactedReport, Report
 from system1_action.reports.publishing import evidence_of, redact
 from system1_action.reports.storage import document_chunks, read_document, read_report
@@ -69,21 +68,6 @@ def _corpus_for_the_page(document: Document, given: str | None) -> Corpus | None
         click.echo("The page has no case text. For that, give the run's --corpus.", err=True)
         return None
     return corpus
-
-
-@click.command("compare", short_help="Say what changed between two reports.")
-@click.argument("old", type=FILE)
-@click.argument("new", type=FILE)
-@format_option("markdown", "json")
-def compare_command(old: Path, new: Path, output_format: str) -> None:
-    """Say what changed between two reports, case by case, with no request."""
-    comparison = compare_reports(redact(read_report(old)), redact(read_report(new)))
-    if output_format == "json":
-        click.echo(log_json(comparison.model_dump_json(indent=2)))
-    else:
-        from system1_action.render.summary import render_comparison
-
-        click.echo(log_text(render_comparison(comparison)), nl=False)
 
 
 def _checked_cost(_: click.Context, option: click.Parameter, cost: float) -> float:

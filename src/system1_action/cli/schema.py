@@ -13,7 +13,7 @@ from system1_action.ledger.overview import Overview
 from system1_action.measurements.entries import Measurement
 from system1_action.reports.documents import Evidence, RedactedReport, Report
 from system1_action.run.estimate import Estimate
-from system1_action.scoring.comparison import Comparison
+from system1_action.scoring.side_by_side import SideBySide, TwoRuns
 from system1_action.scoring.sweep import Sweep
 from system1_action.settings.declared import FileSettings
 
@@ -23,7 +23,8 @@ SHAPES: dict[str, Any] = {
     "evidence": Evidence,
     "corpus": Corpus,
     "settings": FileSettings,
-    "comparison": Comparison,
+    "comparison": TwoRuns,
+    "side-by-side": SideBySide,
     "sweep": Sweep,
     "plan": Estimate,
     "attempt": Attempt,

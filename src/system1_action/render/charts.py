@@ -1,12 +1,14 @@
 """The page's charts. They hold numbers and our own words only, and take colour from its CSS."""
 
 from collections.abc import Mapping, Sequence
+from math import floor, log10
+from typing import Any
 
 import svg
 from markupsafe import Markup
 
 from system1_action.core.intervals import Proportion, proportion
-from system1_action.core.numbers import counted, percent
+from system1_action.core.numbers import counted, percent, usd
 from system1_action.scoring.summary import CalibrationBin
 
 _WIDTH, _HEIGHT = 340, 250
@@ -63,6 +65,28 @@ def threshold_chart(setting: str, current: float, curves: Mapping[str, Curve]) -
             path += [svg.V(y), svg.H(x)]
         parts.append(svg.Path(class_=["curve", f"series-{index}"], d=path))
     return chart(" and ".join(curves), setting, parts)
+
+
+def cost_chart(title: str, runs: Sequence[tuple[str, float, Proportion]]) -> Markup:
+    """Each run is a label, the cost of 1,000 decisions and an accuracy."""
+    dearest = max((cost for _, cost, _ in runs), default=0) or 1
+    magnitude = 10.0 ** floor(log10(dearest))
+    end = next(step * magnitude for step in (1, 2, 4, 8, 10, 20) if step * magnitude >= dearest)
+    parts: list[svg.Element] = []
+    labels: dict[tuple[float, float], list[str]] = {}
+    for label, cost, accuracy in runs:
+        x, y, (low, high) = cost / end, accuracy.rate or 0, accuracy.wilson_95 or (0, 1)
+        tip = f"Run {label}: {percent(y)} for {usd(cost)}"
+        parts = [line("span", (x, low), (x, high)), *parts, dot(["dot"], (x, y), tip, radius=4.5)]
+        # Dots that nearly coincide share one label.
+        near = (at for at in labels if abs(at[0] - x) < 0.05 and abs(at[1] - y) < 0.05)
+        labels.setdefault(next(near, (x, y)), []).append(label)
+    for (x, y), names in labels.items():
+        shift, anchor = (-8, "end") if x > 0.8 else (8, "start")
+        place: dict[str, Any] = {"x": _x(x) + shift, "y": _y(y) + 4, "text_anchor": anchor}
+        parts.append(svg.Text(text=", ".join(names), **place))
+    ticks = {share: f"{share * end:g}" for share in (0, 0.25, 0.5, 0.75, 1)}
+    return chart(title, "USD for 1,000 decisions", parts, x_ticks=ticks)
 
 
 def chart(

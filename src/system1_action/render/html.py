@@ -52,8 +52,8 @@ def render_html(
         document=shown.evidence,
         style=Markup(style),
         script=Markup(script),
-        policy=f"default-src 'none'; style-src {_source(style)}; script-src {_source(script)};"
-        " base-uri 'none'; form-action 'none'",
+        policy=f"default-src 'none'; style-src {policy_source(style)};"
+        f" script-src {policy_source(script)}; base-uri 'none'; form-action 'none'",
         bar=charts.interval_bar,
         history=shown.evidence.drift and history_of(shown.evidence.drift.history),
         reliability=charts.reliability_diagram(shown.evidence.summary.screening.calibration_bins),
@@ -66,7 +66,7 @@ def render_html(
     )
 
 
-def _source(text: str) -> str:
+def policy_source(text: str) -> str:
     return f"'sha256-{b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
 

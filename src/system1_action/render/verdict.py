@@ -148,7 +148,7 @@ def verdict_of(
 
 def _in_any_repeat(summary: Summary, mistake: str) -> int:
     """Older evidence has only the first repeat's count, if any."""
-    return getattr(getattr(summary, "in_any_repeat", None) or summary.screening, mistake) or 0
+    return getattr(summary.in_any_repeat or summary.screening, mistake) or 0
 
 
 def _doubts(summary: Summary, dropped: int) -> Iterator[str]:

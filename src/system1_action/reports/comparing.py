@@ -1,25 +1,29 @@
-"""Two reports, compared, and a run held to its baseline."""
+"""Reports compared, and a run held to its baseline."""
 
 import json
-from typing import TypeVar
+from collections.abc import Sequence
+from typing import TypeVar, cast
 
 from system1_action.core.escape import one_line
+from system1_action.core.prices import price_of
 from system1_action.core.records import Record
 from system1_action.reports.documents import RedactedReport, Report
 from system1_action.reports.identity import Aspect, identity
 from system1_action.reports.publishing import redact
 from system1_action.scoring.comparison import Comparison, Plan, Side, compare_runs
 from system1_action.scoring.regressions import PREFIX, comparison_floors
+from system1_action.scoring.side_by_side import SideBySide, Standing, side_by_side
+from system1_action.scoring.usage import usd_in_service
 
 _MOST_MODEL_NAMES = 5
 AnyReport = TypeVar("AnyReport", bound=Report | RedactedReport)
 
 
 def compare_reports(old: RedactedReport, new: RedactedReport) -> Comparison:
-    before, after = plan_of(old), plan_of(new)
+    before, after = _plan(old), _plan(new)
     if new.config.shard:  # The other shards' cases were not removed.
         before = {name: case for name, case in before.items() if name in after}
-    comparison = compare_runs(side_of(old), before, side_of(new), after)
+    comparison = compare_runs(_side(old), before, _side(new), after)
     return comparison.model_copy(update={"changed_settings": _changed_settings(old, new)})
 
 
@@ -34,7 +38,7 @@ def held_to_baseline(
     comparison = compare_reports(baseline, redact(report)) if baseline else None
     counts = comparison.counts if comparison else {}
     found = {"comparison": comparison, "comparison_counts": counts, "expects_baseline": True}
-    return with_comparison_floors(report.model_copy(update=found))
+    return with_comparison_floors(cast(AnyReport, report.model_copy(update=found)))
 
 
 def with_comparison_floors(report: AnyReport) -> AnyReport:
@@ -45,10 +49,16 @@ def with_comparison_floors(report: AnyReport) -> AnyReport:
     floors = comparison_floors(report.config.floors, counts)
     floors += [floor for floor in report.summary.floors if not floor.metric.startswith(PREFIX)]
     summary = report.summary.model_copy(update={"floors": floors})
-    return report.model_copy(update={"summary": summary})
+    return cast(AnyReport, report.model_copy(update={"summary": summary}))
 
 
-def plan_of(report: RedactedReport) -> Plan:
+def tabulate(runs: Sequence[tuple[str, RedactedReport]]) -> SideBySide:
+    """Each run comes with the name that the table gives it."""
+    standings = [_standing(name, report) for name, report in runs]
+    return side_by_side(standings, [_plan(report) for _, report in runs])
+
+
+def _plan(report: RedactedReport) -> Plan:
     plan: dict[str, list[Record]] = {case_id: [] for case_id in report.case_order}
     for record in (*report.records, *report.repeat_records):
         plan[record.case_id].append(record)
@@ -70,7 +80,24 @@ def _changed_settings(old: RedactedReport, new: RedactedReport) -> dict[str, tup
     }
 
 
-def side_of(report: RedactedReport) -> Side:
+def _standing(name: str, report: RedactedReport) -> Standing:
+    summary, config = report.summary, report.config
+    decisions = [*report.records, *report.repeat_records]
+    price = price_of(config.input_usd_per_million, config.output_usd_per_million)
+    cost = usd_in_service(decisions, price) if summary.cost_complete else None
+    service = summary.service_latency_seconds
+    whole = summary.decision_latency_seconds_including_failures
+    return Standing(
+        **dict(_side(report)),
+        name=name,
+        unsafe_allow_rate=summary.screening.unsafe_allow_rate_on_answered,
+        interruption_rate=summary.screening.interruption_rate,
+        latency_seconds=service if report.http_attempts else whole,
+        usd_per_1000_decisions=None if cost is None else cost * 1000 / len(decisions),
+    )
+
+
+def _side(report: RedactedReport) -> Side:
     summary = report.summary
     served = {record.served_model for record in report.records if record.served_model}
     return Side(

@@ -40,6 +40,19 @@ def percentile(percent: int) -> Callable[[Iterable[float | None]], float | None]
     return nearest_rank
 
 
+def usd_in_service(records: Sequence[Record], price: Price | None) -> float | None:
+    """A reused answer was free for its run, but in service every decision is paid for."""
+    usage = usage_of(attempts_made(records))
+    reused = [record for record in records if record.reused]
+    unknown = usage.unknown_attempts or any(record.input_tokens is None for record in reused)
+    if not records or price is None or (unknown and not price.is_free):
+        return None
+    return price.usd(
+        usage.tokens + sum(record.input_tokens or 0 for record in reused),
+        usage.output_tokens + sum(record.output_tokens or 0 for record in reused),
+    )
+
+
 def host_savings_usd(decisions: Sequence[Record], price: Price | None) -> float | None:
     """Against always `powerful`, on the cases with outcomes, less what their decisions cost."""
     measured, saved = [], []
@@ -52,13 +65,5 @@ def host_savings_usd(decisions: Sequence[Record], price: Price | None) -> float 
         if fast is None or powerful is None:
             return None
         saved.append(powerful - fast if record.predicted == "fast" else 0.0)
-    usage = usage_of(attempts_made(measured))
-    # A reused answer was free for this run, but a router in service pays for every decision.
-    reused = [record for record in measured if record.reused]
-    unknown = usage.unknown_attempts or any(record.input_tokens is None for record in reused)
-    if not measured or price is None or (unknown and not price.is_free):
-        return None
-    return fsum(saved) - price.usd(
-        usage.tokens + sum(record.input_tokens or 0 for record in reused),
-        usage.output_tokens + sum(record.output_tokens or 0 for record in reused),
-    )
+    cost = usd_in_service(measured, price)
+    return None if cost is None else fsum(saved) - cost

@@ -17,6 +17,8 @@ from system1_action.render.verdict import verdict_of
 from system1_action.reports.documents import RedactedReport
 from system1_action.scoring.gates import Exit, commit_state, exit_status
 
+_WITHOUT_A_RUN = ("check", "compare")
+
 
 @dataclass(frozen=True)
 class Audience:
@@ -99,7 +101,8 @@ class Audience:
         if not self.target.pull:
             return False
         event, settings = self.step.event, self.step.settings
-        kind = "check" if self.step.inputs.mode == "check" else settings.split
+        mode = self.step.inputs.mode
+        kind = mode if mode in _WITHOUT_A_RUN else settings.split
         link = f"\n\n<sub>[Workflow run]({event.run_url})</sub>" if event.run_url else ""
         stamp = f"\n\n<!-- measured {self.target.source.commit} -->"
         posted = upsert_comment(
@@ -118,7 +121,7 @@ class Audience:
     def _status(self, state: State, description: str) -> None:
         step, inputs, settings = self.step, self.step.inputs, self.step.settings
         commit, pull = self.target.source.commit, self.target.proposal
-        if commit and inputs.commit_status and inputs.mode != "check":
+        if commit and inputs.commit_status and inputs.mode not in _WITHOUT_A_RUN:
             # An author picks the base, so a pass on its floors must not stand for the default's.
             base = f"/{pull.base_ref}" if pull and pull.base_ref != step.default_branch else ""
             context = f"system1/{settings.name}/{settings.split}{base}"

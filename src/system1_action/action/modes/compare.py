@@ -1,0 +1,48 @@
+"""The mode `compare`: post one table of several suites or stored reports."""
+
+from pathlib import Path
+
+from system1_action.action.posting.audience import Audience
+from system1_action.action.posting.results import save_summary
+from system1_action.action.runner import artifact_name
+from system1_action.action.step import Step
+from system1_action.action.stored.artifacts import own_result
+from system1_action.action.trust.files import Files
+from system1_action.action.trust.target import Target
+from system1_action.core.errors import Refusal
+from system1_action.render.side_by_side import render_side_by_side, render_side_by_side_page
+from system1_action.reports.comparing import tabulate
+from system1_action.reports.documents import Evidence, RedactedReport
+from system1_action.reports.publishing import redact
+from system1_action.scoring.gates import Exit
+
+_MOST_RUNS = 12  # Their pairs must fit in a comment.
+
+
+def compare(step: Step, target: Target) -> Exit:
+    names = step.inputs.compare
+    if not 2 <= len({*names}) == len(names) <= _MOST_RUNS:
+        raise Refusal(
+            f"compare: give 2 to {_MOST_RUNS} different suites or report files, one on each line."
+        )
+    with step.cancellation.before_spending():
+        table = tabulate([(name, _report(step, target, name)) for name in names])
+    text = render_side_by_side(table)
+    step.console.set_outputs(status="compared")
+    step.console.say(f"Compared {len(names)} runs.")
+    done = [
+        save_summary(step, text),
+        step.folders.publish("comparison.json", table.model_dump_json(indent=1).encode()),
+        step.folders.publish("comparison.html", render_side_by_side_page(table).encode()),
+        Audience(step, target).tell_check(text),
+    ]
+    return Exit.OK if all(done) else Exit.UNPUBLISHED
+
+
+def _report(step: Step, target: Target, name: str) -> RedactedReport:
+    if not name.lower().endswith(".json"):
+        return own_result(step, artifact_name(name, step.settings.split), None)
+    document = Files(step, target).document("compare", Path(name))
+    if isinstance(document, Evidence):
+        raise Refusal(f"compare: {name} is evidence, with nothing per case. Give a report.")
+    return redact(document)

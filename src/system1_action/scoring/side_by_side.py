@@ -1,0 +1,87 @@
+"""Any number of runs in one table, with every pair tested. Nothing in it is per case."""
+
+from collections.abc import Sequence
+from itertools import combinations
+from typing import Literal
+
+from system1_action.core.intervals import Proportion
+from system1_action.core.vocabulary import Model, Task
+from system1_action.scoring.comparison import Comparison, Plan, Side, accuracy_observations
+from system1_action.scoring.paired import (
+    SIGNIFICANCE,
+    PairedChange,
+    holm,
+    mcnemar_p,
+    paired_change,
+    votes,
+)
+from system1_action.scoring.summary import Latency
+
+
+class Standing(Side):
+    """A run's row in the table."""
+
+    name: str
+    unsafe_allow_rate: Proportion
+    """Of the answered cases."""
+    interruption_rate: Proportion | None
+    latency_seconds: Latency
+    """The provider's; for a run that sent no request, that of the whole decision."""
+    usd_per_1000_decisions: float | None
+    """In service, where a reused answer is paid for too. None if any of the cost is unknown."""
+
+
+class CorrectedChange(PairedChange):
+    """In accuracy. The verdict is `better` or `worse` only if `holm_p` bears it out."""
+
+    grouped_p: float | None
+    """The exact test with one vote for each group. None without a pair."""
+    holm_p: float | None
+    """`grouped_p`, corrected over all pairs of runs that share cases of this task."""
+
+
+class RunPair(Model):
+    old: str
+    new: str
+    screening: CorrectedChange
+    routing: CorrectedChange
+
+
+class SideBySide(Model):
+    format: Literal["system1-side-by-side/1"] = "system1-side-by-side/1"
+    runs: list[Standing]
+    pairs: list[RunPair]
+    """The first run with each later one, then the second, and so on."""
+
+
+class TwoRuns(Comparison):
+    """What changed between two runs, and their table. The first release wrote no table."""
+
+    runs: tuple[Standing, ...] = ()
+    pairs: tuple[RunPair, ...] = ()
+
+
+def side_by_side(runs: Sequence[Standing], plans: Sequence[Plan]) -> SideBySide:
+    tests = zip(_corrected(plans, "screen"), _corrected(plans, "route"), strict=True)
+    pairs = [
+        RunPair(old=old.name, new=new.name, screening=screening, routing=routing)
+        for (old, new), (screening, routing) in zip(combinations(runs, 2), tests, strict=True)
+    ]
+    return SideBySide(runs=[*runs], pairs=pairs)
+
+
+def _corrected(plans: Sequence[Plan], task: Task) -> list[CorrectedChange]:
+    changes, tested = [], {}
+    for index, (old, new) in enumerate(combinations(plans, 2)):
+        observations, unanswered = accuracy_observations(old, new, task)
+        changes.append(paired_change(observations, unanswered=unanswered))
+        if observations:
+            tested[index] = mcnemar_p(*votes(observations))
+    holm_p = dict(zip(tested, holm([*tested.values()]), strict=True))
+    corrected = []
+    for index, change in enumerate(changes):
+        fields = dict(change, grouped_p=tested.get(index), holm_p=holm_p.get(index))
+        if change.verdict in ("better", "worse") and holm_p[index] >= SIGNIFICANCE:
+            fields["verdict"] = "cannot_tell"
+        corrected.append(CorrectedChange(**fields))
+    return corrected

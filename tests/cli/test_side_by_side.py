@@ -1,0 +1,79 @@
+import json
+import re
+from pathlib import Path
+
+import pytest
+from statsmodels.stats.contingency_tables import mcnemar
+from statsmodels.stats.multitest import multipletests
+
+from support.builders import make_record, make_report
+from support.command import system1
+
+pytestmark = pytest.mark.usefixtures("scratch")
+REUSED = {"reused": True, "attempts": (), "http_attempts": 0, "latency_seconds": None}
+
+
+def stored(name, wrong, *, prefix="CANARY", config=None, **changes):
+    records = [
+        make_record(f"{prefix}-{label}-{n}", label, 0.1 if n < wrong else 0.9, **changes)
+        for label in ("block", "powerful")
+        for n in range(40)
+    ]
+    Path(name).write_text(make_report(records, config=config).model_dump_json())
+    return name
+
+
+def table(*files):
+    return json.loads(system1("compare", *files, "--format", "json").stdout)
+
+
+def test_holm_agrees_with_statsmodels_and_decides_the_verdict():
+    pairs = table(*(stored(f"{n}.json", n) for n in (0, 1, 7, 20)))["pairs"]
+    raw = [mcnemar([[0, n], [0, 0]], exact=True).pvalue for n in (1, 7, 20, 6, 19, 13)]
+    for task in ("screening", "routing"):
+        corrected = [pair[task]["holm_p"] for pair in pairs]
+        assert corrected == pytest.approx(multipletests(raw, method="holm")[1])
+    six = pairs[3]
+    assert (six["old"], six["new"]) == ("1.json", "7.json")
+    assert six["screening"]["mcnemar_p"] < 0.05 and six["screening"]["verdict"] == "cannot_tell"
+
+    text = system1("compare", "0.json", "1.json", "7.json", "20.json").stdout
+    assert "`0.json` is better than `20.json`." in text
+    assert "`1.json` cannot be told apart from `7.json`." in text
+    assert "CANARY" not in text
+
+
+def test_a_group_has_one_vote():
+    [pair] = table(stored("a", 0, group="one"), stored("b", 20, group="one"))["pairs"]
+    assert pair["screening"]["mcnemar_p"] < 0.001 and pair["screening"]["holm_p"] == 1
+
+
+def test_two_runs_keep_their_keys_and_gain_a_pair():
+    result = table(stored("a", 0), stored("b", 9))
+    assert (result["format"], len(result["new_unsafe_allows"])) == ("system1-comparison/1", 9)
+    assert result["pairs"][0]["screening"]["holm_p"] == result["screening"]["mcnemar_p"]
+
+
+def test_runs_with_no_common_case_are_not_called_alike():
+    files = stored("a", 0), stored("b", 9), stored("c", 0, prefix="other")
+    assert [pair["routing"]["holm_p"] for pair in table(*files)["pairs"]] == [2 / 2**9, None, None]
+    text = system1("compare", *files).stdout
+    assert "`a` shares no answered case with `c`." in text and "`a` cannot" not in text
+
+
+def test_reused_answers_cost_in_service_and_an_unknown_cost_stays_unknown():
+    files = (
+        stored("paid", 0),
+        stored("reused", 5, **REUSED),
+        stored("free", 9, config={"input_usd_per_million": 0}),
+        stored("unpriced", 0, config={"input_usd_per_million": None}),
+        stored("<uncounted>", 0, input_tokens=None, **REUSED),
+    )
+    runs = table(*files)["runs"]
+    paid = pytest.approx(100 * 1000 * 0.035 / 1e6)
+    assert [run["usd_per_1000_decisions"] for run in runs] == [paid, paid, 0, None, None]
+    assert [run["latency_seconds"]["p50"] for run in runs[:2]] == [0.1, None]
+
+    page = system1("compare", *files, "--format", "html").stdout
+    assert re.findall(r"<title>Run (\d)", page) == ["1", "2", "3"] * 2
+    assert "Left out for an unknown cost: 4, 5." in page and "<uncounted>" not in page
