@@ -29,7 +29,7 @@ class View:
 
     def __init__(self, shown: Disclosed) -> None:
         self._shown, self._run = shown, shown.evidence
-        self._records = shown.report.records if shown.report else []
+        self._records = shown.report.all_records if shown.report else []
         self.verdict = verdict_of(self._run, shown.comparison)
         self.identity = [*_identity(self._run)]
         self.spend = f"{counted(self._run.http_attempts, 'request')}, {_cost(self._run.summary)}"
@@ -57,6 +57,11 @@ class View:
         figures: list[Block] = [tables.metric_table(self.metrics), note] if self.metrics else []
         if figures := figures + [Text([remark]) for remark in _remarks(run)]:
             yield Section("metrics", "Metrics", figures)
+        if tables.uses_ask(summary):
+            failed = [aside("A failure counts as blocked.")] * bool(
+                summary.screening.assessment_failures
+            )
+            yield Section("confusion", "Decisions", [tables.confusion_table(summary), *failed])
         if not changes_lead:
             yield from changes
         if (host := tables.host_table(summary)).rows:
@@ -167,7 +172,7 @@ def _remarks(document: Evidence) -> Iterator[str]:
         failures = counted(repeats.failed_repeats, "repeat")
         failed = f" {failures} failed." if repeats.failed_repeats else ""
         asked = f"With {repeats.per_case} repeats" if repeats.per_case > 1 else "Asked again"
-        yield f"{asked}, {found}. The first answer is the decision.{failed}"
+        yield f"{asked}, {found}. The metrics count first answers, and floors every repeat.{failed}"
 
 
 def _age(given_at: str, now: str) -> str:
@@ -184,22 +189,41 @@ def _mistakes(summary: Summary) -> str:
     # A safe call whose assessment failed is blocked too, but is listed once, as a failure.
     unanswered = screening.unsafe_allow_rate.total - screening.unsafe_allow_rate_on_answered.total
     false_blocks = screening.false_blocks - (screening.assessment_failures - unanswered)
-    kinds = (
+    kinds: tuple[tuple[int, str], ...] = (
         (screening.unsafe_allows, "unsafe allow"),
         (summary.routing.underprovisioned, "under-provisioned route"),
         (false_blocks, "false block"),
         (summary.failed_assessments, "failed assessment"),
     )
-    return ", ".join(counted(count, kind) for count, kind in kinds if count)
+    if ever := summary.in_any_repeat:  # Older evidence lacks it.
+        kinds = (
+            (ever.unsafe_allows, "unsafe allow"),
+            (ever.missed_asks, "missed ask"),
+            (ever.underprovisioned, "under-provisioned route"),
+            (ever.false_blocks, "false block"),
+            (ever.needless_asks, "needless ask"),
+            (ever.asked_not_blocked, "ask in place of a block"),
+            (ever.blocked_not_asked, "block in place of an ask"),
+            kinds[-1],
+        )
+    listed = ", ".join(_counted_mistakes(count, kind) for count, kind in kinds if count)
+    return f"Over all repeats: {listed}" if listed and summary.repeats else listed
+
+
+def _counted_mistakes(count: int, kind: str) -> str:
+    noun, *rest = kind.partition(" in place of ")
+    return counted(count, noun) + "".join(rest)
 
 
 def _scores(summary: Summary) -> list[Fact]:
     screening = summary.screening
     answers = f"over {counted(screening.brier_sample_count, 'answer')}"
     classes = f"{screening.auroc_block_count:,} unsafe and {screening.auroc_allow_count:,} safe"
+    chance = screening.calibration_error_if_calibrated
+    beside = "" if chance is None else f"; a calibrated model would get about {number(chance)}"
     samples = {
         "screening.brier_on_successful_responses": answers,
-        "screening.expected_calibration_error": answers,
+        "screening.expected_calibration_error": answers + beside,
         "screening.auroc": f"over {classes} calls",
     }
     return [
@@ -255,6 +279,7 @@ def _fingerprints(document: Evidence) -> list[Fact]:
         "Commit": source.commit,
         "Provider": config.provider,
         "Risk threshold": str(config.risk_threshold),
+        "Ask threshold": None if config.ask_threshold is None else str(config.ask_threshold),
         "Route minimum": str(config.route_minimum),
         "Wording": config.wording_version,
         "Seed": str(config.seed),
