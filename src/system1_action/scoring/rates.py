@@ -102,14 +102,20 @@ class Tally:
     def proportion(self, rate: Rate) -> Proportion:
         shares = self._shares(rate)
         total = groups = sum(self._cases[repeats] for repeats in shares)
-        hits = group_rates = self.hits(rate)
+        hits = sum(share * self._cases[repeats] for repeats, share in shares.items())
+        hits_by_size: dict[int, int | Fraction] = defaultdict(int)
         for members, alike in self._groups.items():
-            among = [(shares[repeats], cases) for repeats, cases in members if repeats in shares]
-            if (size := sum(cases for _, cases in among)) > 1:
-                own = sum(share * cases for share, cases in among)
+            size = 0
+            own: int | Fraction = 0
+            for repeats, cases in members:
+                if (share := shares.get(repeats)) is not None:
+                    size, own = size + cases, own + share * cases
+            if size > 1:
                 groups -= alike * (size - 1)
-                group_rates -= alike * (own - Fraction(own, size))
-        return proportion(hits, total, groups=groups, group_mean=float(group_rates / (groups or 1)))
+                hits_by_size[size] += alike * own
+        # In the sum of the groups' rates, a hit among n variants is worth 1/n and not 1.
+        rates = hits - sum(own - Fraction(own, size) for size, own in hits_by_size.items())
+        return proportion(hits, total, groups=groups, group_mean=float(rates / (groups or 1)))
 
     def always(self, label: Label, task: Task) -> "Tally":
         """The cases of `task`, had each been answered with `label`."""

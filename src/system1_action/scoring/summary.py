@@ -249,7 +249,7 @@ class FloorResult(Section):
     value: float | None
     """None when there is no data, which misses the floor."""
     met: bool
-    if_calibrated: float | None
+    if_calibrated: float | None = None
     """Only beside a floor on calibration error: what a calibrated model would get."""
 
 
