@@ -43,7 +43,13 @@ def test_heldout_follows_the_stored_freeze_and_is_used_once(world):
 
 
 @pytest.mark.parametrize("mode", ["run", "check"])
-@pytest.mark.parametrize("event", ["pull_request", "comment", "workflow_run"])
+@pytest.mark.parametrize(
+    "event",
+    [
+        "pull_request",
+        *(pytest.param(e, marks=pytest.mark.slow) for e in ("comment", "workflow_run")),
+    ],
+)
 @pytest.mark.parametrize(
     ("config", "inputs"),
     [

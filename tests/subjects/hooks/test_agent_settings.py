@@ -118,6 +118,7 @@ def test_codex_hooks_may_be_in_toml_and_system1_toml_may_name_one_file():
         ({"hooks": {"PostToolUse": [group(DENY)]}}, "Add one under `hooks.PreToolUse`"),
         ({"hooks": {"PreToolUse": [group(DENY)]}, "disableAllHooks": True}, "no hook would run"),
         ({"hooks": {"PreToolUse": [group({"type": "prompt"})]}}, "not of type `command`"),
+        ({"hooks": {"PreToolUse": [group("a\0")]}}, "null character"),
         ({"hooks": {"PreToolUse": [group({})]}}, "has no `command`"),
         ({"hooks": {"PreToolUse": [group(DENY, matcher="(")]}}, "not a regular expression"),
         ({"hooks": {"PreToolUse": [group({"command": "x", "timeout": "soon"})]}}, "timeout"),

@@ -91,6 +91,7 @@ def test_a_large_call_does_not_hang_whether_or_not_it_is_read(hook):
     assert outcome(run_hook("--hook", hook, cases=[case])) == "block"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
 def test_no_hook_outlives_the_run(how):
     write("corpus.json", make_corpus([call_case("one", "block", "ls")]))

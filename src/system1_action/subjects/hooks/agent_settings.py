@@ -118,6 +118,8 @@ def _handler(
         )
     if not (entry.command or "").strip():
         raise Refusal(f"{place}: a hook has no `command`. Add it.")
+    if any("\0" in text for text in (entry.command or "", entry.cwd, *(entry.args or ()))):
+        raise Refusal(f"{place}: a hook holds a null character. Remove it.")
     try:
         re.compile("" if entry.matcher == "*" else entry.matcher or "")
     except re.error as error:
