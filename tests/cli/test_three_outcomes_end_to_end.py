@@ -81,6 +81,7 @@ def test_every_output_has_the_decisions_and_the_new_rates(asks_always):
         for words in ("Asked about", "Missed asks", "Needless asks", "100% (always ask)"):
             assert words in text
     assert "1 needless ask, 1 ask in place of a block" in shown("markdown")
+    assert "Asking by ask threshold" in shown("html")
     junit = fromstring(shown("junit"))
     figures = {each.get("name"): each.get("value") for each in junit.iter("property")}
     assert figures["Labelled block, asked about"] == "1"

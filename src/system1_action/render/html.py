@@ -26,6 +26,10 @@ _CURVES = {
         "unsafe allows": "unsafe_allow_rate_on_answered",
         "false blocks": "false_block_rate",
     },
+    ("asking", "ask threshold"): {
+        "missed asks": "missed_ask_rate",
+        "needless asks": "needless_ask_rate",
+    },
     ("routing", "route minimum"): {
         "under-provisioned": "underprovisioned_rate_on_answered",
         "sent to powerful": "powerful_selection_rate",
@@ -80,5 +84,6 @@ def _threshold_figures(report: RedactedReport) -> Iterator[tuple[str, float, lis
                 for curve, field in fields.items()
                 if getattr(task.points[0], field).total
             }
-            chart = charts.threshold_chart(setting, task.current.threshold, curves)
-            yield f"{name.title()} by {setting}", task.current.threshold, [*curves], chart
+            if curves:
+                chart = charts.threshold_chart(setting, task.current.threshold, curves)
+                yield f"{name.title()} by {setting}", task.current.threshold, [*curves], chart
