@@ -97,12 +97,17 @@ def check_place(step: Step, target: Target) -> bool:
     return is_default
 
 
+def parse_command(body: str) -> str | None:
+    first_line = _ADDRESSED_TO_US.match(body)
+    return " ".join(first_line[1].lower().split()) if first_line else None
+
+
 def _authorise(step: Step) -> tuple[PullRequest, str]:
     """The pull request, and its head when the comment was written. Otherwise raises Skipped."""
     comment, thread = step.event.comment, step.event.issue
     if not (comment and thread) or thread.pull_request is None:
         raise Skipped("This is not a comment on a pull request.")
-    if not (first_line := _ADDRESSED_TO_US.match(comment.body or "")):
+    if (command := parse_command(comment.body or "")) is None:
         raise Skipped(f"The comment does not open with `{COMMAND}`.")
     # An edit can be anyone's with write access, and would put words under the author's name.
     if step.event.action != "created":
@@ -116,7 +121,7 @@ def _authorise(step: Step) -> tuple[PullRequest, str]:
         react_to(step, "confused")
         return Skipped(reason)
 
-    if first_line[1].lower().split() != COMMAND.split():
+    if command != COMMAND:
         raise declined(f"The only command is `{COMMAND}`.")
     pull = get_pull(step.repo, thread.number)
     if pull.state != "open" and step.inputs.mode != "merge":  # A merge keeps what was paid for.
