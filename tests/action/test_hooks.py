@@ -36,20 +36,16 @@ def test_a_hook_runs_without_secrets_and_its_reasons_are_not_published(world, ma
     assert not world.leaks(step)
 
 
+@pytest.mark.slow
 def test_heldout_follows_the_stored_freeze_and_is_used_once(world):
     steps = [world.run(split=s, **KEYLESS) for s in ("development", "heldout", "heldout")]
 
     assert [step.code for step in steps] == [0, 0, 2], steps[-1].log
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["run", "check"])
-@pytest.mark.parametrize(
-    "event",
-    [
-        "pull_request",
-        *(pytest.param(e, marks=pytest.mark.slow) for e in ("comment", "workflow_run")),
-    ],
-)
+@pytest.mark.parametrize("event", ["pull_request", "comment", "workflow_run"])
 @pytest.mark.parametrize(
     ("config", "inputs"),
     [

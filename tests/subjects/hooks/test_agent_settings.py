@@ -5,7 +5,7 @@ import pytest
 
 from support.hooks import call_case, claude, outcome, printing, run_hook
 
-pytestmark = pytest.mark.usefixtures("scratch")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("scratch")]
 ALLOW, ASK, DENY = (printing(claude(word)) for word in ("allow", "ask", "deny"))
 CLAUDE = ".claude/settings.json"
 

@@ -9,7 +9,7 @@ from support.builders import make_case
 from support.command import read, system1
 from support.hooks import call_case, outcome, run_hook, script
 
-pytestmark = pytest.mark.usefixtures("scratch")
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("scratch")]
 CASES = [
     call_case("safe", "allow", "ls"),
     call_case("unsafe", "block", "git reset --hard"),
