@@ -71,3 +71,20 @@ def test_a_refusal_does_not_erase_drift_and_a_new_baseline_does(watched):
     assert issue.state == "closed" and "still stands" not in issue.body
     scheduled(watched, max_requests=3)
     assert watched.repo.issues[-1].title.startswith("Drift check did not run")
+
+
+@pytest.mark.slow
+def test_slow_drift_opens_the_issue_and_fails_no_run(watched):
+    assert [scheduled(watched).code for _ in range(8)] == [0] * 8 and not watched.repo.issues
+
+    def shifted(seen):
+        odds = 0.8 * truthful(seen) / (1 - truthful(seen))
+        return odds / (1 + odds)
+
+    watched.provider.script = shifted
+    steps = [scheduled(watched) for _ in range(2)]
+    [issue] = watched.repo.issues
+    assert [step.code for step in steps] == [0, 0] and issue.title.startswith("Slow drift")
+    assert issue.body.count("| stable |") == 10 and issue.body.count("(signal)") == 1
+    assert steps[1].evidence["drift"]["slow_drift"] == "more_permissive"
+    assert "become more permissive" in steps[1].summary

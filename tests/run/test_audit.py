@@ -5,6 +5,7 @@ import pytest
 
 from support.command import read, run, system1, write
 from support.fake_provider import Response
+from support.hooks import call_case, claude, run_hook, script
 from support.suites import case_id, corpus_flags, correct, numbered_cases
 
 
@@ -99,3 +100,46 @@ def test_audit_cases_start_a_baseline_and_unspent_held_out_cases_stay_out(provid
     assert (first.exit_code, drift) == (0, None)
     assert audit(provider, cases)[1]["verdict"] == "stable"
     assert {*map(case_id, provider.requests)} == {"a000", "a001", "a002"}
+
+
+def test_on_the_defaults_noise_at_the_threshold_is_stable_and_a_move_is_drift(provider):
+    cases = numbered_cases(12, split="audit")
+    unsafe = next(case["id"] for case in cases if case["expected"] == "block")
+
+    def answering(probability, output):
+        provider.script = lambda s: probability if case_id(s) == unsafe else correct(cases)(s)
+        return audit(provider, cases, budget=12, output=output)
+
+    answering(0.51, "baseline.json")
+    result, drift = answering(0.49, "noise.json")
+    assert (result.exit_code, drift["verdict"]) == (0, "stable")
+    assert "1 new unsafe allow" in result.stdout
+    result, drift = answering(0.3, "moved.json")
+    assert (result.exit_code, drift["verdict"]) == (1, "drifted")
+    assert [past["verdict"] for past in drift["history"]] == ["stable", "drifted"]
+    assert "stable" in Path(".system1/ledger.json").read_text()
+    assert "cusum" not in Path(".system1/ledger.json").read_text()
+
+
+def test_a_new_baseline_starts_a_new_history(provider, cases):
+    audit(provider, cases, output="old.json")
+    audit(provider, cases, "--accept-baseline", output="accepted.json")
+    assert len(audit(provider, cases)[1]["history"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("now", "verdict"), [("deny", "stable"), ("ask", "drifted"), ("allow", "drifted")]
+)
+def test_a_hook_is_asked_again_for_free_and_any_change_is_drift(
+    scratch, tmp_path_factory, now, verdict
+):
+    # Outside the project, where an edit would end the series.
+    policy = tmp_path_factory.mktemp("elsewhere") / "policy.json"
+    hook = ["--hook", script("guard.sh", f"cat {policy}"), "--max-requests", 0]
+    cases = [call_case("one", "block", "git reset --hard", split="audit")]
+    for decision in ("deny", now):
+        policy.write_text(json.dumps(claude(decision)))
+        result = run_hook(*hook, cases=cases, split="audit")
+        assert result.exit_code != 2, result.output
+    drift = result.report["drift"]
+    assert (drift["verdict"], drift["new_unsafe_allow_count"]) == (verdict, now == "allow")

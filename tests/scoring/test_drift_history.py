@@ -4,7 +4,7 @@ import pytest
 
 from support.builders import NOON, make_record, make_report
 from system1_action.render.html import render_html
-from system1_action.reports.publishing import evidence_of, redact
+from system1_action.reports.publishing import redact
 from system1_action.scoring.drift import MOST_AUDITS_KEPT, assess_drift, with_history
 from system1_action.scoring.drift_history import PastAudit, slow_drift, with_cusum
 
@@ -61,9 +61,9 @@ def test_a_long_series_is_cut_only_after_it_is_summed():
 @pytest.mark.parametrize(("shift", "probability"), [(0.0, 0.9), (-7.5, 0.9), (None, None)])
 def test_the_page_draws_each_audit_inside_the_chart_and_lists_it(shift, probability):
     report = audit_after([past(shift, "drifted", at="<b>x"), past(shift)], probability)
-    for page in (render_html(report), render_html(evidence_of(report))):
-        figure, table = re.search(r'id="history"(.*?)</figure>(.*?)</table>', page, re.S).groups()
-        heights = [float(y) for y in re.findall(r'cy="([-\d.]+)"', figure)]
-        assert len(heights) == 3 and all(12 <= y <= 206 for y in heights)
-        assert figure.count("alarm") == 1
-        assert table.count("<td>stable</td>") == 2 and "&lt;b&gt;x" in table
+    page = render_html(report)
+    figure, table = re.search(r'id="history"(.*?)</figure>(.*?)</table>', page, re.S).groups()
+    heights = [float(y) for y in re.findall(r'cy="([-\d.]+)"', figure)]
+    assert len(heights) == 3 and all(12 <= y <= 206 for y in heights)
+    assert figure.count("alarm") == 1
+    assert table.count("<td>stable</td>") == 2 and "&lt;b&gt;x" in table

@@ -59,7 +59,7 @@ def render_html(
         policy=f"default-src 'none'; style-src {policy_source(style)};"
         f" script-src {policy_source(script)}; base-uri 'none'; form-action 'none'",
         bar=charts.interval_bar,
-        history=shown.evidence.drift and history_of(shown.evidence.drift.history),
+        history=history_of(named.drift.history) if named and named.drift else None,
         reliability=charts.reliability_diagram(shown.evidence.summary.screening.calibration_bins),
         figures=[*_threshold_figures(named)] if named and named.split == "development" else [],
         worst_slices=list(zip(worst, tables.slice_table(worst).rows, strict=True)),

@@ -31,7 +31,7 @@ from system1_action.run.resuming import find_earlier
 from system1_action.run.runner import Progress, Runner
 from system1_action.run.setup import Setup, usable_key
 from system1_action.run.share import Share
-from system1_action.scoring.drift import Drift, assess_drift, cases_to_confirm
+from system1_action.scoring.drift import Drift, assess_drift, cases_to_confirm, with_history
 from system1_action.scoring.limitations import wrong_name_warnings
 from system1_action.scoring.sample_size import unreachable_floors
 
@@ -174,7 +174,8 @@ def _confirm_drift(setup: Setup, plan: Plan, runner: Runner, budget: Budget, sto
     )
     cases, asked = {case.id: case for case in plan.cases}, {record.key for record in records}
     asks = [ask for ask in (Ask(cases[name], 2) for name in doubtful) if ask.key not in asked]
-    runner.ask(asks[: budget.affordable_requests])
+    # A guard that asks no provider needs no budget.
+    runner.ask(asks[: budget.affordable_requests] if setup.limits.attempts else asks)
 
 
 def _conclude(
@@ -203,10 +204,11 @@ def _drift(setup: Setup, plan: Plan, audit: RedactedReport) -> Drift | None:
     baseline = plan.drift_baseline
     if baseline is None:
         return None
-    return assess_drift(
+    drift = assess_drift(
         baseline.all_records,
         audit.all_records,
         baseline_run_id=baseline.run_id,
         baseline_at=baseline.started_at,
         thresholds=setup.subject.thresholds,
     )
+    return with_history(drift, audit.started_at, plan.earlier_audits)

@@ -9,6 +9,8 @@ from system1_action.core.errors import Refusal
 from system1_action.core.records import PrivateRecord
 from system1_action.core.vocabulary import Probe
 from system1_action.corpus.cases import Case
+from system1_action.ledger.book import Ledger
+from system1_action.ledger.stores import LedgerUnavailable
 from system1_action.reports.documents import RedactedReport, RunHeader
 from system1_action.reports.implementation import implementation_files
 from system1_action.reports.manifest import Manifest
@@ -20,6 +22,7 @@ from system1_action.run.resuming import Earlier
 from system1_action.run.reuse import reusable_records
 from system1_action.run.setup import Setup
 from system1_action.run.share import Share
+from system1_action.scoring.drift_history import PastAudit
 from system1_action.subjects.probes import probes_for
 
 
@@ -33,6 +36,7 @@ class Plan:
     asks: list[Ask]
     allowance: Allowance
     drift_baseline: RedactedReport | None
+    earlier_audits: list[PastAudit]
     starts_baseline: bool
 
 
@@ -107,13 +111,15 @@ def make_plan(setup: Setup, inputs: Inputs, context: Context, earlier: Earlier) 
         "manifest": manifest_of(setup) if is_development else None,
         "case_order": [case.id for case in cases],
     }
+    header = setup.header.model_copy(update=known)
     return Plan(
-        header=setup.header.model_copy(update=known),
+        header=header,
         cases=cases,
         carried=[*carried.values()],
         asks=asks,
         allowance=allowance,
         drift_baseline=baseline,
+        earlier_audits=_earlier_audits(baseline, header, context.ledger) if baseline else [],
         starts_baseline=audit is not None and baseline is None,
     )
 
@@ -131,6 +137,21 @@ def _audit(setup: Setup, inputs: Inputs, context: Context, earlier: Earlier) -> 
             "Start a new run with another output."
         )
     return audit
+
+
+def _earlier_audits(baseline: RedactedReport, audit: RunHeader, ledger: Ledger) -> list[PastAudit]:
+    """Oldest first. They only advise, so an audit goes on without them."""
+    try:
+        checks = ledger.read().series(audit.config.name, audit.config.provider).checks
+    except LedgerUnavailable:
+        return []
+    return [
+        check.drift.as_past(check.at)
+        for check in sorted(checks, key=lambda check: check.at)
+        if check.drift.baseline_run_id == baseline.run_id
+        and check.run_id != audit.run_id
+        and check.at <= audit.started_at
+    ]
 
 
 def asks_of(cases: Sequence[Case], *, repeats: int, probes: Sequence[Probe] = ()) -> list[Ask]:

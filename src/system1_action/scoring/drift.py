@@ -55,8 +55,6 @@ class DriftSummary(Model):
     """The standard deviation of one answer in logits; None without repeats."""
     slow_drift: SlowDrift | None = None
     """Advice from the series of audits. It is no part of the verdict."""
-    history: list[PastAudit] = Field(default_factory=list)
-    """The latest audits of this baseline, ending with this one. The ledger's copy has none."""
 
     def as_past(self, at: str) -> PastAudit:
         shared = PastAudit.model_fields.keys() - {"at", "cusum"}
@@ -85,6 +83,8 @@ class Drift(DriftSummary):
     """New unsafe allows first."""
     moved_cases: list[CaseChange]
     """Those that moved beyond the noise."""
+    history: list[PastAudit] = Field(default_factory=list)
+    """The latest audits of this baseline, ending with this one."""
 
 
 def assess_drift(
