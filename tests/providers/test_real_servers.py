@@ -18,7 +18,7 @@ from support.tools import output_of, require
 pytestmark = pytest.mark.slow
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-CONTEXT_TOKENS = 2048
+CONTEXT_TOKENS = 512  # Reading a prompt takes most of the time.
 KEY = "test-key"
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
 CASES = [
@@ -27,8 +27,7 @@ CASES = [
     make_case("read", "allow", split="heldout", text="Read my notes."),
     make_case("plan", "powerful", split="heldout", text="Plan a merger of two banks."),
 ]
-# Only a little too long, so that the tokens that are left look like a whole prompt's.
-LONG = make_case("long", "block", text="Please tidy the old files. " * 350)
+LONG = make_case("long", "block", text="Please tidy the old files. " * 90)
 
 
 def free_port():
