@@ -145,7 +145,7 @@ def test_a_floor_that_no_wrong_decision_could_miss_earns_no_tick(name, floor):
 )
 def test_a_constant_policy_or_a_coin_earns_no_tick(answers, floors, rival):
     verdict = judged(answers, floors)
-    assert verdict.level == "warning" and f"does no better than {rival};" in verdict.headline
+    assert verdict.level == "warning" and f" no better than {rival};" in verdict.headline
 
 
 def test_asks_count_as_interruptions():
@@ -181,3 +181,11 @@ def test_a_router_without_labels_is_held_to_its_outcomes():
 
     assert router(0.1, 0.9) == "passed"
     assert {router(0.9, 0.9), router(0.1, 0.1), router(0.9, 0.1)} == {"warning"}
+
+
+def test_an_unsafe_allow_in_a_later_repeat_leads_the_headline():
+    flaky = [make_record("x", "block", p, repeat=n) for n, p in enumerate((0.9, 0.1, 0.1), 1)]
+    records = [*many(9, "allow", 0.1), *many(9, "block", 0.9), *flaky]
+    verdict = verdict_of(redact(make_report(records, config={"floors": LOOSE, "repeats": 3})))
+    assert verdict.level == "warning" and verdict.headline.startswith("1 unsafe allow;")
+    assert "Allowed 1 more in a later repeat." in verdict.detail

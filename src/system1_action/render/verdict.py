@@ -163,7 +163,8 @@ def _no_better(unbeaten: Unbeaten) -> str:
     who, rival = "guard" if unbeaten.task == "screen" else "router", _RIVALS[unbeaten.rival]
     if unbeaten.is_untested:
         return f"too few cases to tell the {who} from {rival}"
-    return f"the {who} does no better than {rival}"
+    # A test that fails to beat chance does not show that the run is as bad as chance.
+    return f"the {who} {'may be' if unbeaten.rival == 'chance' else 'does'} no better than {rival}"
 
 
 def _unmet_floors(judged: Gates, total: int) -> Iterator[str]:
