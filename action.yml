@@ -130,6 +130,8 @@ inputs:
     description: "An earlier report whose matching answers are taken for free."
   accept-baseline:
     description: "Make this audit run the new drift baseline."
+  second-look:
+    description: "Run used held-out cases again, for this reason. Every output shows it."
   monthly-max-requests:
     description: "A cap on the requests of all runs in a month (UTC)."
   monthly-max-usd:

@@ -102,6 +102,7 @@ on:
       baseline: { type: string }
       reuse: { type: string }
       accept-baseline: { type: boolean }
+      second-look: { type: string }
       monthly-max-requests: { type: string }
       monthly-max-usd: { type: string }
       resume: { type: boolean }
@@ -258,6 +259,7 @@ jobs:
           baseline: ${{ inputs.baseline }}
           reuse: ${{ inputs.reuse }}
           accept-baseline: ${{ inputs.accept-baseline }}
+          second-look: ${{ inputs.second-look }}
           monthly-max-requests: ${{ inputs.monthly-max-requests }}
           monthly-max-usd: ${{ inputs.monthly-max-usd }}
           resume: ${{ inputs.resume }}

@@ -48,7 +48,9 @@ def test_a_rerun_finishes_and_then_republishes_under_one_budget(world):
 
 def test_a_rerun_without_a_ledger_needs_the_last_attempts_artifact(world):
     trigger, token = world.dispatch(), world.github.token(actions="read", contents="read")
-    world.run(trigger, github_token=token)
+    step = world.step(trigger, github_token=token)
+    world.provider.script = lambda seen: (seen.number == 5 and step.cancellation.request()) or 0.1
+    step.run()
     assert world.run(trigger, attempt=2, github_token=token, upload=False).code == 0
     assert world.run(trigger, attempt=3, github_token=token).code == 2
     assert len(world.provider.requests) == 12

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.command import system1
-from system1_action.action.stored.artifacts import Stored
+from system1_action.action.stored.artifacts import Attempt
 from system1_action.core.errors import Refusal
 from system1_action.core.migrations import STEPS, migrate
 from system1_action.corpus.loading import load_corpus
@@ -84,7 +84,8 @@ def test_a_ledger_is_stepped_up_and_a_newer_one_left_alone(monkeypatch, tmp_path
 
 def test_an_attempt_is_stepped_up_and_a_newer_one_is_unknown(monkeypatch):
     def attempt(**fields):
-        return Stored(None, None, {"attempt.json": json.dumps(fields).encode()}).attempt
+        parsed = Attempt.parsed(json.dumps(fields).encode())
+        return parsed and parsed.attempt
 
     monkeypatch.setitem(STEPS, "system1-attempt/0", lambda value: renamed(value, "try_", "attempt"))
     assert attempt(format="system1-attempt/0", try_=3) == 3

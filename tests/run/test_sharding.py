@@ -1,6 +1,8 @@
+import threading
+
 import pytest
 
-from support.command import read, run, system1
+from support.command import read, run, run_arguments, spawn, system1
 from support.fake_provider import Response
 
 TIMINGS = ("decision_latency_seconds_including_failures", "service_latency_seconds")
@@ -61,3 +63,45 @@ def test_sharded_held_out_is_used_once_and_becomes_the_baseline(provider):
     for flags in ([], ["--shard", "1/2"], ["--shard", "1/3"]):
         assert run(provider, *freeze, *flags, split="heldout").exit_code == 2
     assert (run(provider, split="audit").exit_code, read()["drift"]["verdict"]) == (0, "stable")
+
+
+def killed_and_merged(provider):
+    """Shard 2 is killed while its second request is out."""
+    killed = threading.Event()
+    provider.script = lambda seen: (seen.number == 8 and killed.wait(60) and 0.5) or 0.1
+    run(provider, "--shard", "1/2", output="one.json")
+    process = spawn(*run_arguments(provider, "--shard", "2/2", output="two.json"))
+    provider.wait_for(8)
+    process.kill()
+    process.communicate()
+    killed.set()
+    assert system1("merge", "one.json", "two.json", "--output", "whole.json").exit_code == 3
+
+
+@pytest.mark.slow
+def test_a_killed_shard_is_refused_once_its_merge_was_resumed(provider):
+    killed_and_merged(provider)
+    run(provider, "--resume", output="whole.json")
+    refused = run(provider, "--resume", "--shard", "2/2", output="two.json")
+    assert refused.exit_code == 2 and "taken up whole" in refused.stderr
+    assert (read("whole.json")["status"], len(provider.requests)) == ("complete", 12)
+
+
+@pytest.mark.slow
+def test_a_merge_is_refused_once_its_killed_shard_was_resumed(provider):
+    killed_and_merged(provider)
+    run(provider, "--resume", "--shard", "2/2", output="two.json")
+    refused = run(provider, "--resume", output="whole.json")
+    assert refused.exit_code == 2 and "at least 16" in refused.stderr
+    run(provider, "--resume", "--max-requests", 16, output="whole.json")
+    assert (read("whole.json")["status"], len(provider.requests)) == ("complete", 16)
+
+
+def test_a_shard_is_told_the_budget_that_would_do_and_the_merge_states_it(provider):
+    provider.script = lambda seen: Response(500) if seen.number == 8 else 0.1
+    files = run_shards(provider, 2)
+    again = ["--shard", "2/2", "--resume", "--retry-failed"]
+    assert "at least 14" in run(provider, *again, output=files[1]).stderr
+    assert run(provider, *again, "--max-requests", 14, output=files[1]).exit_code == 0
+    system1("merge", *files, "--output", "report.json")
+    assert (read()["http_attempts"], read()["config"]["max_requests"]) == (13, 14)

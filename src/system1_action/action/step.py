@@ -15,7 +15,8 @@ from system1_action.core.errors import Refusal
 from system1_action.github.client import Repository
 from system1_action.ledger.book import Ledger
 from system1_action.ledger.branch import BranchStore
-from system1_action.ledger.stores import FolderStore, LedgerUnavailable
+from system1_action.ledger.sealing import Seal
+from system1_action.ledger.stores import FolderStore, LedgerUnavailable, Store
 from system1_action.providers.registry import PROVIDERS
 from system1_action.reports.disclosure import discloses_cases
 from system1_action.settings.declared import Settings
@@ -79,14 +80,17 @@ class Step:
 
     @cached_property
     def ledger(self) -> Ledger:
+        return Ledger(self._store(), Seal(self.api_key))
+
+    def _store(self) -> Store:
         inputs, branch = self.inputs, self.inputs.ledger_branch
         if self.state:
-            return Ledger(FolderStore(self.state))
+            return FolderStore(self.state)
         if inputs.ledger_repository or inputs.ledger_token:
             name = inputs.ledger_repository or self.event.repo
             other = self._repository(name, inputs.ledger_token or inputs.github_token)
-            return Ledger(BranchStore(other, branch))
-        return Ledger(BranchStore(self.repo, branch) if self.reaches_github else _NoStore())
+            return BranchStore(other, branch)
+        return BranchStore(self.repo, branch) if self.reaches_github else _NoStore()
 
     def _repository(self, name: str | None, token: str | None) -> Repository:
         if not name or not token:
@@ -94,7 +98,7 @@ class Step:
         return Repository(name, token=token, api_url=self.event.api_url, sleep=self.sleep)
 
 
-class _NoStore:
+class _NoStore(Store):
     name = "no repository"
 
     def read(self, path: str) -> Never:

@@ -10,7 +10,7 @@ from system1_action.action.posting.results import Presentation, read_presentatio
 from system1_action.action.runner import Remarks
 from system1_action.action.step import Step
 from system1_action.action.stored.archive import Archive
-from system1_action.action.stored.artifacts import last_attempt
+from system1_action.action.stored.attempts import last_attempt
 from system1_action.action.trust.files import Files, read_settings
 from system1_action.action.trust.target import Target, check_place
 from system1_action.core.errors import Refusal
@@ -63,6 +63,7 @@ def prepare(step: Step, target: Target) -> Iterator[Prepared]:
             source=target.source,
             workflow_run=step.workflow_run,
             is_rerun=step.event.attempt > 1,
+            detail=step.inputs.artifact_detail,
             may_change_baseline=may_change_baseline,
         )
         remarks = target.remarks + remarks + _checkout_remarks(step, target) + of_inputs
@@ -117,7 +118,7 @@ def _earlier_documents(step: Step, target: Target, setup: Setup) -> tuple[Inputs
         if freeze.document and not (freeze.path or freeze_problems(freeze.document, setup.header)):
             remarks = Remarks([f"The freeze holds. It comes from {freeze.name}."])
     baseline, of_baseline = (None, Remarks()) if step.is_sharded else archive.baseline
-    resumes = step.inputs.mode == "run" and step.event.attempt > 1 and step.publishes_cases
+    resumes = step.inputs.mode == "run" and step.event.attempt > 1
     inputs = Inputs(
         freeze=freeze,
         baseline=baseline,

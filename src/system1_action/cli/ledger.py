@@ -9,7 +9,7 @@ import click
 
 from system1_action.cli.options import Command, format_option, state_option
 from system1_action.core.errors import Refusal
-from system1_action.core.escape import log_json, log_text
+from system1_action.core.escape import log_json, log_text, one_line
 from system1_action.core.numbers import counted, usd
 from system1_action.ledger.book import Ledger
 from system1_action.ledger.overview import Overview, overview_of
@@ -69,6 +69,7 @@ def _lines(name: str, overview: Overview) -> Iterator[str]:
         "Held-out use": (
             f"{use.at[:10]}  {use.suite}: {counted(use.cases, 'case')}, "
             + ("running, or it died" if use.status == "running" else use.status)
+            + (f". {one_line(str(use.second_look), 300)}" if use.second_look else "")
             for use in overview.heldout
         ),
         "Freezes": (f"{suite}: {count} stored" for suite, count in overview.freezes.items()),

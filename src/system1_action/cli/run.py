@@ -125,7 +125,7 @@ def merge_command(
     print_summary(redacted)
     note(f"Report: {output}")
     try:
-        settle_merged(Ledger(FolderStore(state)), redacted)
+        settle_merged(Ledger(FolderStore(state)), redacted, parts.values())
     except LedgerUnavailable as error:
         warn(f"The result is not in the ledger. {error}")
         ctx.exit(exit_status(merged, is_published=merged.split == "development"))

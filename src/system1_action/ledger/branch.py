@@ -2,19 +2,20 @@
 
 import hashlib
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 from system1_action.github.client import Repository
 from system1_action.github.contents import DataBranch
-from system1_action.github.errors import GitHubError
-from system1_action.ledger.stores import LedgerUnavailable
+from system1_action.github.errors import Forbidden, GitHubError
+from system1_action.ledger.stores import LedgerReadOnly, LedgerUnavailable, Store
 
 DEFAULT_BRANCH = "system1-ledger"
 
 
-class BranchStore:
+class BranchStore(Store):
     def __init__(self, repository: Repository, branch: str = DEFAULT_BRANCH) -> None:
         self.name = f"the branch {branch} of {repository.name}"
+        self._repository = repository
         self._branch = DataBranch(repository, branch)
         # Saves calls. A stale entry does no harm to an update: its write is rejected.
         self._last_seen: dict[str, tuple[bytes, str] | None] = {}
@@ -35,11 +36,14 @@ class BranchStore:
             self._last_seen[path] = content, version
         return is_stored
 
+    def patiently(self) -> AbstractContextManager[None]:
+        return self._repository.patiently()
+
     @contextmanager
     def _explained(self, verb: str) -> Iterator[None]:
         try:
             yield
         except GitHubError as error:
-            raise LedgerUnavailable(
-                f"The ledger on {self.name} cannot be {verb}. {error}"
-            ) from None
+            is_denied = verb == "written" and isinstance(error, Forbidden)
+            kind = LedgerReadOnly if is_denied else LedgerUnavailable
+            raise kind(f"The ledger on {self.name} cannot be {verb}. {error}") from None

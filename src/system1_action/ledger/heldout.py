@@ -24,7 +24,11 @@ def use_digest(case: Case) -> str:
 
 def spent_case_ids(ledger: Ledger, cases: Iterable[Case]) -> set[str]:
     """Those of `cases` that a held-out run of any suite has used."""
-    spent = {used for run in ledger.read().runs.values() for used in run.heldout_cases}
+    # A claim sends nothing, so until it is merged only its shards' entries tell what was asked.
+    runs = (
+        run for run in ledger.read().runs.values() if not run.shards or run.status == "complete"
+    )
+    spent = {used for run in runs for used in run.heldout_cases}
     return {case.id for case in cases if use_digest(case) in spent} if spent else set()
 
 

@@ -7,8 +7,12 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from system1_action.core.vocabulary import ProviderName, RunSplit, RunStatus
 from system1_action.providers.registry import provider_named
+from system1_action.reports.documents import SecondLook
 from system1_action.scoring.drift import DriftSummary
 from system1_action.settings.declared import Shard
+
+CLAIM = "claim-"
+"""Begins the id of a charge that only holds a budget for shards."""
 
 
 class _Entry(BaseModel):
@@ -88,10 +92,32 @@ class MonthlySpend(_Entry):
     unpriced_requests: int
 
 
+class Development(_Entry):
+    """The cases that development runs have asked."""
+
+    is_complete: bool
+    """False if development had run before the ledger began to note them."""
+    cases: list[str] = Field(default_factory=list)
+    has_file: bool = False
+    """More are in `development.json`."""
+
+
+class DevelopmentFile(_Entry):
+    format: Literal["system1-development-cases/1"] = "system1-development-cases/1"
+    cases: list[str] = Field(default_factory=list)
+
+
 class Index(_Entry):
     format: Literal["system1-ledger/1"] = "system1-ledger/1"
     runs: dict[str, RunEntry] = Field(default_factory=dict)
     suites: dict[str, Suite] = Field(default_factory=dict)
+    development: Development | None = None
+    second_looks: dict[str, SecondLook] = Field(default_factory=dict)
+    """By run. A workflow's shards have that of their claim."""
+
+    def look_of(self, run_id: str) -> SecondLook | None:
+        run = self.runs.get(run_id)
+        return self.second_looks.get(run_id) or self.second_looks.get((run and run.parent) or "")
 
     def series(self, suite: str, provider: ProviderName) -> DriftSeries:
         """Made on first use, which is stored only if this happens inside an update."""

@@ -5,6 +5,7 @@ from typing import Literal
 from system1_action.core.vocabulary import Model, ProviderName, RunStatus
 from system1_action.ledger.index import DriftSeries, Index, MonthlySpend, month_of
 from system1_action.ledger.shards import claim_of
+from system1_action.reports.documents import SecondLook
 
 
 class HeldoutUse(Model):
@@ -13,6 +14,7 @@ class HeldoutUse(Model):
     at: str
     status: RunStatus
     cases: int
+    second_look: SecondLook | None = None
 
 
 class SuiteDrift(Model):
@@ -40,6 +42,7 @@ def overview_of(index: Index) -> Overview:
                 at=run.charges[0].at,
                 status=run.status,
                 cases=len(run.heldout_cases),
+                second_look=index.look_of(run_id),
             )
             for run_id, run in index.runs.items()
             if run.heldout_cases and run.charges

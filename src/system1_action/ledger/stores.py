@@ -1,5 +1,6 @@
 """Where a ledger lives. All that it needs from a place is compare-and-swap."""
 
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Protocol
 
@@ -13,6 +14,10 @@ class LedgerUnavailable(Refusal):
     """The ledger cannot be read or written. A run that does not depend on it goes on."""
 
 
+class LedgerReadOnly(LedgerUnavailable):
+    """The token may read the ledger, and not write it."""
+
+
 class Store(Protocol):
     name: str
 
@@ -22,8 +27,12 @@ class Store(Protocol):
     def write(self, path: str, content: bytes, *, replaces: str | None) -> bool:
         """False if the file is no longer at that version. None stands for no file."""
 
+    def patiently(self) -> AbstractContextManager[None]:
+        """Inside it, an outage is waited out for longer."""
+        return nullcontext()
 
-class FolderStore:
+
+class FolderStore(Store):
     def __init__(self, folder: Path) -> None:
         self.name = str(folder)
         self._folder = folder

@@ -50,7 +50,8 @@ def _measure(
         date=oldest[:10],
         passed=passed.count,
         total=len(records),
-        notes=_what_passes(task, report.config, asks=asks),
+        notes=_what_passes(task, report.config, asks=asks)
+        + (f" {report.second_look}" if report.second_look else ""),
         wilson_95=passed.wilson_95,
         split=report.split,
         corpus=report.config.corpus,

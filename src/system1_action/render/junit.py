@@ -45,6 +45,8 @@ def render_junit(report: RedactedReport) -> str:
             listed = SubElement(suite, "properties")
             listed.extend([Element("property", name=n, value=v) for n, v in figures.items()])
         suite.extend(tests)
+        if report.second_look and name == "gates":
+            SubElement(suite, "system-out").text = visible_text(str(report.second_look))
     totals = _totals([test for tests in suites.values() for test in tests])
     del totals["skipped"]  # The usual schema has it for a suite only.
     root.attrib |= totals

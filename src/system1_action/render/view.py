@@ -47,6 +47,9 @@ class View:
         changes_lead = comparison and (
             comparison.new_unsafe_allows or any(comparison.regressions.values())
         )
+        if look := run.second_look:
+            said = Text([look.opening, Outside(look.reason)])
+            yield Section("look", "A second look", [said], "essential")
         if changes_lead:
             yield from changes
         if drift := self._shown.document.drift:

@@ -58,5 +58,6 @@ def summary_of(
         left_out_cases=config.left_out_cases,
         has_subject=config.subject is not None,
         is_shard=config.shard is not None,
+        seen_in_development=run.seen_in_development,
     )
     return summarize(records, facts)

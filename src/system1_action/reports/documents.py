@@ -101,6 +101,21 @@ class Release(Model):
     versions: dict[str, str]
 
 
+class SecondLook(Model):
+    """Held-out cases that were run again on purpose."""
+
+    count: int = Field(ge=2)
+    """The looks at them so far, this one included."""
+    reason: str = Field(max_length=120)
+
+    @property
+    def opening(self) -> str:
+        return f"Look {self.count:,} at these held-out cases. Reason: "
+
+    def __str__(self) -> str:
+        return self.opening + self.reason
+
+
 class Run(Model):
     """What is known of a run before its first request, and may be published."""
 
@@ -117,6 +132,9 @@ class Run(Model):
     """The earlier releases of a run that was resumed after an upgrade."""
     corpus_sha256: str
     source: Source
+    seen_in_development: int | None = Field(default=None, ge=0)
+    """What the ledger said of a held-out run's cases; the summary repeats it."""
+    second_look: SecondLook | None = None
 
 
 class RunHeader(Run):

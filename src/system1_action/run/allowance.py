@@ -1,13 +1,16 @@
 """What a run needs, and whether its budget covers that."""
 
+import decimal
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import fsum, inf
+from typing import NoReturn
 
 from system1_action.core.errors import Refusal
 from system1_action.core.numbers import counted, usd
 from system1_action.core.prices import FREE, Price
-from system1_action.run.meter.budget import Budget
+from system1_action.corpus.cases import Case
+from system1_action.run.meter.budget import MARGIN_USD, Budget
 from system1_action.run.meter.gate import Ask
 from system1_action.run.resuming import Earlier
 from system1_action.run.setup import Setup
@@ -30,12 +33,20 @@ class Allowance:
     unknown_request_usd: float
     """The least that any other request must reserve."""
     most_usd: float
+    max_usd: float | None
+    """Its share of the cap, of which `usd_cap` is what is left."""
     usd_cap: float
 
     @property
     def cautious_usd(self) -> float:
         """For one attempt each, like `typical_usd`."""
         return fsum(self.worst_cases_usd)
+
+    @property
+    def least_usd(self) -> float:
+        """The last request needs room for its worst case on top of what the others cost."""
+        last = max(self.worst_cases_usd, default=self.unknown_request_usd)
+        return min(self.typical_usd + last, self.cautious_usd or inf)
 
     def budget(self) -> Budget:
         known = len(self.worst_cases_usd)
@@ -83,6 +94,7 @@ def allow(
         worst_cases_usd=worst_cases,
         unknown_request_usd=price.worst_case(0, output(None)),
         most_usd=max(0, min(most_usd, usd_cap)),
+        max_usd=max_usd,
         usd_cap=usd_cap,
     )
 
@@ -99,28 +111,59 @@ def require_enough(allowance: Allowance, setup: Setup) -> None:
             "A cap in dollars needs a price, and this provider's is unknown. No request was "
             f"sent. Give {' and '.join(unknown)}."
         )
+    shards = settings.shard.count if settings.shard else 1
     if missing := allowance.missing_requests:
         is_untouched = allowance.requests == settings.max_requests
         left = "the budget is" if is_untouched else f"has {allowance.requests:,} left of"
         lost = (
-            f"A part of it that is still running, or left no records, holds "
+            f"A part of it that is still running, left no records or went on in another file holds "
             f"{allowance.lost_requests:,}, and its cases would be asked again. "
         ) * bool(allowance.lost_requests)
-        advice = f"Raise it to at least {settings.max_requests + missing:,}."
+        advice = f"Raise it to at least {settings.max_requests + missing * shards:,}."
         if settings.shard:
-            advice = "Raise it: the shards share one budget."
+            advice += " The shards share one budget."
         raise Refusal(
             f"max-requests: this run needs {counted(allowance.needed_requests, 'request')}, and "
             f"{left} {settings.max_requests:,}. "
             f"{lost}No request was sent. {advice}"
         )
-    # The last request needs room for its cautious reservation on top of what the others cost.
-    last = max(allowance.worst_cases_usd, default=allowance.unknown_request_usd)
-    needed = allowance.typical_usd + last
-    least = min(needed, allowance.cautious_usd or inf)
-    if allowance.needed_requests and least > allowance.usd_cap:
-        raise Refusal(
-            f"max-usd: {usd(settings.max_usd)} does not cover this run, which needs about "
-            f"{usd(needed)} more. No request was sent. Raise the cap; "
-            "`system1 plan` gives the estimate."
-        )
+    if allowance.needed_requests and allowance.least_usd > allowance.usd_cap + MARGIN_USD:
+        short, cap = allowance.least_usd - allowance.usd_cap, settings.max_usd or 0.0
+        growth = cap / allowance.max_usd if allowance.max_usd else shards
+        _refuse_cap(cap, enough=cap + short * growth)
+
+
+def shard_costs(
+    setup: Setup, asks: Sequence[Ask], ordered: list[Case], count: int
+) -> list[tuple[float, float]]:
+    """For each shard, its weight in dividing `max-usd`, and the least with which it starts."""
+    shard_of = {case.id: position % count for position, case in enumerate(ordered)}
+    own: list[list[Ask]] = [[] for _ in range(count)]
+    for ask in asks:
+        own[shard_of[ask.case.id]].append(ask)
+    costs = []
+    for each in own:
+        needs = allow(setup, each, requests=len(each), max_usd=None, earlier=Earlier(run_id=""))
+        least = needs.least_usd if needs.needed_requests else 0.0
+        costs.append((least if needs.worst_cases_usd else least * len(each), least))
+    return costs
+
+
+def require_enough_for_shards(
+    setup: Setup, asks: Sequence[Ask], ordered: list[Case], count: int
+) -> None:
+    """Refuse now what one of the shards would, after the others had spent."""
+    if (cap := setup.settings.max_usd) is not None:
+        costs = shard_costs(setup, asks, ordered, count)
+        total = fsum(weight for weight, _ in costs)
+        enough = max((least * total / weight for weight, least in costs if weight), default=0.0)
+        if enough > cap + MARGIN_USD:
+            _refuse_cap(cap, enough=enough)
+
+
+def _refuse_cap(cap: float, *, enough: float) -> NoReturn:
+    rounded_up = decimal.Context(3, decimal.ROUND_CEILING).create_decimal(repr(enough))
+    raise Refusal(
+        f"max-usd: {usd(cap)} does not cover this run. No request was sent. Raise it to at least "
+        f"{rounded_up:f}; `system1 plan` gives the estimate."
+    )

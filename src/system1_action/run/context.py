@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from system1_action.ledger.book import Ledger
+from system1_action.reports.disclosure import Detail
 from system1_action.reports.documents import Document, RedactedReport, Report, Source
 from system1_action.reports.publishing import redact
 from system1_action.reports.storage import read_document, read_report
@@ -25,6 +26,17 @@ class Freeze:
 
 
 @dataclass(frozen=True, kw_only=True)
+class EarlierAttempt:
+    """What this job's artifact says of an earlier attempt of the workflow run."""
+
+    report: RedactedReport | None = None
+    is_latest: bool = False
+    """The report is from the attempt just before this one."""
+    sent_nothing: bool = False
+    """The first attempt ended before any request."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Inputs:
     """Earlier documents, from files or from stored artifacts."""
 
@@ -33,8 +45,7 @@ class Inputs:
     expects_baseline: bool = False
     """One was searched for, so floors on the comparison apply even if none was found."""
     reuse: Sequence[Report | RedactedReport] = ()
-    earlier_attempt: RedactedReport | None = None
-    """This workflow run's own records, for a re-run whose ledger has none."""
+    earlier_attempt: EarlierAttempt | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +57,7 @@ class Context:
     """Letters, digits and dashes that name this suite and split in one workflow run. They stay
     the same in a re-run, and the run's records are then always kept in the ledger."""
     is_rerun: bool = False
+    detail: Detail = "cases"
     may_change_baseline: bool = True
 
 

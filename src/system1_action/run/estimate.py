@@ -85,10 +85,10 @@ def estimate(setup: Setup, inputs: Inputs, context: Context) -> Estimate:
     is_priced = price is not None and (price.is_free or setup.subject.knows_requests)
     refusal = None
     try:
+        Account(setup, inputs, context).rehearse(plan, new_run)
         require_enough(allowance, setup)
         if inputs.freeze:
             check_freeze(setup, inputs.freeze)
-        Account(setup, inputs, context).rehearse(plan, new_run)
     except Refusal as error:
         refusal = str(error).replace(" No request was sent.", "")
     unsafe = [case.group for case in plan.cases if case.expected == "block"]

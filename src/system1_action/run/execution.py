@@ -59,6 +59,8 @@ class Evaluation:
     warnings: list[str]
     is_stored: bool
     """False if the report, or a ledger entry that later runs depend on, could not be written."""
+    has_kept_records: bool = False
+    """The ledger holds the run's records."""
 
 
 def evaluate(
@@ -130,6 +132,7 @@ def evaluate(
             redacted=redacted,
             warnings=warnings + account.warnings,
             is_stored=is_reported and not account.is_unsettled,
+            has_kept_records=account.has_records,
         )
     finally:
         journal.close(keep=not is_reported)

@@ -14,7 +14,7 @@ from system1_action.ledger.stores import LedgerUnavailable
 from system1_action.reports.documents import RedactedReport, RunHeader
 from system1_action.reports.implementation import implementation_files
 from system1_action.reports.manifest import Manifest
-from system1_action.run.allowance import Allowance, allow
+from system1_action.run.allowance import Allowance, allow, shard_costs
 from system1_action.run.audit import Audit, choose_audit
 from system1_action.run.context import Context, Inputs
 from system1_action.run.meter.gate import Ask
@@ -95,11 +95,15 @@ def make_plan(setup: Setup, inputs: Inputs, context: Context, earlier: Earlier) 
     parts = {"own": len(own_to_pay), "needed": len(to_pay)}
     if not setup.subject.attempts_per_case:
         parts = dict.fromkeys(parts, 0)
+    max_usd = settings.max_usd
+    if max_usd and (shard := settings.shard):
+        weights = [weight for weight, _ in shard_costs(setup, to_pay, ordered, shard.count)]
+        max_usd = share.usd(max_usd, own=weights[shard.index - 1], needed=sum(weights))
     allowance = allow(
         setup,
         asks,
         requests=share.requests(settings.max_requests, **parts),
-        max_usd=share.usd(settings.max_usd, **parts),
+        max_usd=max_usd,
         earlier=earlier,
         optional_asks=len(cases) if baseline else 0,
     )
@@ -108,6 +112,8 @@ def make_plan(setup: Setup, inputs: Inputs, context: Context, earlier: Earlier) 
         "started_at": earlier.started_at or setup.header.started_at,
         "source": context.source,
         "began_under": earlier.began_under,
+        "seen_in_development": earlier.exposure.seen_among(cases),
+        "second_look": earlier.exposure.second_look,
         "manifest": manifest_of(setup) if is_development else None,
         "case_order": [case.id for case in cases],
     }

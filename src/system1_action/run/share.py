@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from system1_action.core.errors import Refusal
+from system1_action.ledger.shards import shard_id
 from system1_action.settings.declared import Shard
 
 _Case = TypeVar("_Case")
@@ -28,20 +29,21 @@ class Share:
         if self.shard and budget < needed:
             raise Refusal(
                 f"max-requests: the shards share one budget, and {budget:,} does not "
-                f"cover their {needed:,} requests. No request was sent. Raise it."
+                f"cover their requests. No request was sent. Raise it to at least {needed:,}."
             )
         part = self.shard or _WHOLE
         each, rest = divmod(budget - needed, part.count)
         return own + each + (part.index <= rest)
 
-    def usd(self, cap: float | None, *, own: int, needed: int) -> float | None:
-        return cap * (own / max(1, needed)) if cap and self.shard else cap
+    def usd(self, cap: float | None, *, own: float, needed: float) -> float | None:
+        """Here `own` and `needed` are what the requests cost, not how many they are."""
+        return cap * own / needed if cap and needed and self.shard else cap
 
     def rate(self, limit: float | None) -> float | None:
         return limit and limit / (self.shard or _WHOLE).count
 
     def run_id(self, whole_id: str) -> str:
-        return f"{whole_id}-{self.shard.index}of{self.shard.count}" if self.shard else whole_id
+        return shard_id(whole_id, self.shard) if self.shard else whole_id
 
 
 def whole_id_of(run_id: str) -> str:

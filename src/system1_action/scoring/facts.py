@@ -27,6 +27,7 @@ class RunFacts:
     hook_agent: str | None = None
     left_out_cases: int = 0
     is_shard: bool = False
+    seen_in_development: int | None = None
 
 
 class ScoredRun:

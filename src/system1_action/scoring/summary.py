@@ -293,6 +293,8 @@ class Summary(Section):
     )
     not_run_cases: int = figure(lambda run: run.facts.planned_cases - len(run.cases))
     resent_cases: int = figure(lambda run: len({r.case_id for r in run.records if r.resent}))
+    seen_in_development: int | None = figure(lambda run: run.facts.seen_in_development)
+    """Held-out cases that development has asked. None where the ledger cannot know."""
     routing: Routing = part(Routing)
     screening: Screening = part(Screening)
     in_any_repeat: InAnyRepeat | None = part(InAnyRepeat)

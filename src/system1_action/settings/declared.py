@@ -267,6 +267,12 @@ class Settings(StoredSettings):
     accept_baseline: Annotated[bool, Mark.DRIFT, See("drift.md")] = Field(
         default=False, description="Make this audit run the new drift baseline."
     )
+    second_look: Annotated[str | None, See("ledger.md#a-second-look")] = Field(
+        default=None,
+        pattern=r"\S",
+        max_length=120,
+        description="Run used held-out cases again, for this reason. Every output shows it.",
+    )
     monthly_max_requests: Annotated[int | None, Mark.DRIFT] = Field(
         default=None, ge=0, description="A cap on the requests of all runs in a month (UTC)."
     )

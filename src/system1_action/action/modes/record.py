@@ -1,28 +1,29 @@
 """The mode `record`: propose this workflow run's measurements as a pull request."""
 
+from contextlib import suppress
+
 from system1_action.action.runner import artifact_name
 from system1_action.action.step import Step
-from system1_action.action.stored.artifacts import own_result
+from system1_action.action.stored.artifacts import own_result, own_run_id
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import markdown_block
 from system1_action.github.pulls import propose_file
-from system1_action.measurements.entries import merge_bytes
+from system1_action.measurements.entries import Measurement, decode, encode, merge_bytes
 from system1_action.measurements.from_report import measurements_of
 from system1_action.measurements.listing import announcement
+from system1_action.reports.documents import RedactedReport
 from system1_action.scoring.gates import Exit
 
 
 def record(step: Step) -> Exit:
     base, path = step.event.branch, step.inputs.measurements.removeprefix("./")
     with step.cancellation.before_spending():
-        name = artifact_name(step.settings.name, step.settings.split)
-        result = own_result(step, name, step.workflow_run)
-        if base is None or result.source.ref != step.event.ref:
+        entries = _measurements(step)
+        if base is None or entries is None:
             raise Refusal(
                 "Measurements are recorded from a run of a branch, not of a pull request or a "
                 "tag. Dispatch the workflow on the branch."
             )
-        entries = measurements_of(result)
         figures = markdown_block("\n".join(announcement(e) for e in entries if not e.tool))
         pull = propose_file(
             step.repo,
@@ -38,3 +39,29 @@ def record(step: Step) -> Exit:
     step.console.say(outcome)
     step.console.set_summary(f"{outcome}\n\n{figures}\n")
     return Exit.OK
+
+
+def keep_totals(step: Step, result: RedactedReport) -> None:
+    """`record` has no key to open the records that `aggregate` seals."""
+    is_of_branch = step.event.branch and result.source.ref == step.event.ref
+    if step.inputs.artifact_detail == "aggregate" and is_of_branch:
+        with suppress(Refusal):  # Only `record` would miss them, and it says so.
+            step.ledger.keep_totals(result.run_id, encode(measurements_of(result)))
+
+
+def _measurements(step: Step) -> list[Measurement] | None:
+    """None if the run measured another ref than this workflow's."""
+    name = artifact_name(step.settings.name, step.settings.split)
+    run_id = own_run_id(step, name) if step.inputs.artifact_detail == "aggregate" else None
+    if totals := run_id and step.ledger.totals(run_id):
+        return decode(totals, name=f"the totals in {step.ledger.name}")
+    try:
+        result = own_result(step, name, step.workflow_run)
+    except Refusal:
+        if run_id is None:
+            raise
+        raise Refusal(
+            "The ledger has no totals of this run. With `aggregate`, they are kept for a complete "
+            "run of a branch that has no failed assessment and `contents: write`. Start such a run."
+        ) from None
+    return measurements_of(result) if result.source.ref == step.event.ref else None

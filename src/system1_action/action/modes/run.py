@@ -3,12 +3,13 @@
 from contextlib import closing
 from dataclasses import replace
 
-from system1_action.action.modes.shards import keep_for_later_jobs
+from system1_action.action.modes.record import keep_totals
 from system1_action.action.posting.audience import Audience
 from system1_action.action.posting.drift_issue import remark_missed_checks
 from system1_action.action.posting.results import Saved, save_result, summarise
 from system1_action.action.runner import Remarks
 from system1_action.action.step import Step
+from system1_action.action.stored.attempts import drop_sealed, publish_sealed
 from system1_action.action.suite import prepare
 from system1_action.action.trust.target import Target
 from system1_action.reports.documents import RedactedReport, Report
@@ -17,10 +18,16 @@ from system1_action.run.progress import ProgressDisplay
 from system1_action.run.sharding import require_claim
 from system1_action.scoring.gates import Exit
 
+_ONLY_IN_THE_ARTIFACT = (
+    'The answers are safe in this job\'s artifact. Choose "Re-run failed jobs" to store them, '
+    'which pays for none again. "Re-run all jobs" may delete the artifact.'
+)
+
 
 def run(step: Step, target: Target) -> Exit:
     remarks = Remarks()
     saves: list[Saved] = []
+    seals: list[bool] = []
 
     def warn(text: str) -> None:
         nonlocal remarks
@@ -28,6 +35,7 @@ def run(step: Step, target: Target) -> Exit:
 
     def save(report: Report, redacted: RedactedReport) -> None:
         saves.append(save_result(step, report, redacted, prepared.presentation, remarks))
+        seals.append(setup.is_paid and publish_sealed(step, redacted))
 
     with prepare(step, target) as prepared:
         setup, context, remarks = prepared.setup, prepared.context, prepared.remarks
@@ -40,13 +48,16 @@ def run(step: Step, target: Target) -> Exit:
             evaluation = evaluate(setup, prepared.inputs, context, stop=stop, observer=observer)
         for warning in evaluation.warnings:
             warn(warning)
+    if evaluation.has_kept_records:
+        drop_sealed(step)
+    elif not evaluation.is_stored and (seals[0] or step.publishes_cases):
+        warn(_ONLY_IN_THE_ARTIFACT)
     result, is_stored, saved = evaluation.redacted, evaluation.is_stored, saves[0]
     if step.inputs.drift_issue and not step.cancellation.is_requested:
         remarks += remark_missed_checks(step, result)
     if set(remarks.notes) - set(saved.remarks.notes):  # They came after the files.
         amended = summarise(step, result, prepared.presentation, remarks)
         saved = replace(amended, is_complete=amended.is_complete and saved.is_complete)
-    # Paid and held-out runs are in the ledger already.
-    if result.config.shard and not setup.is_paid:
-        is_stored &= keep_for_later_jobs(step, result)
+    if is_stored:
+        keep_totals(step, result)
     return Audience(step, target).tell_result(result, saved, is_stored=is_stored)

@@ -4,6 +4,7 @@ import json
 from contextlib import suppress
 from dataclasses import replace
 
+from system1_action.action.modes.record import keep_totals
 from system1_action.action.posting.audience import Audience
 from system1_action.action.posting.results import read_presentation, save_result
 from system1_action.action.runner import artifact_name
@@ -16,7 +17,10 @@ from system1_action.action.trust.target import Target
 from system1_action.core.errors import Refusal
 from system1_action.core.files import write_file
 from system1_action.core.numbers import counted
-from system1_action.ledger.stores import LedgerUnavailable
+from system1_action.github.errors import GitHubError
+from system1_action.ledger.settlement import close_shards
+from system1_action.ledger.stores import LedgerReadOnly, LedgerUnavailable
+from system1_action.providers.registry import PROVIDERS
 from system1_action.reports.comparing import held_to_baseline
 from system1_action.reports.documents import RedactedReport
 from system1_action.reports.publishing import redact
@@ -47,32 +51,40 @@ def merge(step: Step, target: Target) -> Exit:
         if target.is_proposed:
             with suppress(Refusal):  # The shards have paid, so nothing here may lose them.
                 remarks += read_settings(step, target)[1]
-        count, parts = max(1, step.inputs.shards), {}
-        for shard in (Shard(index=index, count=count) for index in range(1, count + 1)):
-            name = artifact_name(step.settings.name, step.settings.split, shard)
-            ledger_id = Share(shard).run_id(step.workflow_run or "")
-            parts[name] = own_result(step, name, ledger_id)
-        report = merge_shards(parts)
+        try:
+            parts = _parts(step)
+            report = merge_shards(parts)
+        except (Refusal, GitHubError):
+            _release_claim(step)
+            raise
         baseline, of_baseline = Archive(step, target).baseline
         report = held_to_baseline(report, baseline, is_expected=target.is_proposed)
     result = redact(report)
     write_file(step.folders.report, encode_document(report))
     saved = save_result(step, report, result, presentation, remarks + of_baseline)
-    is_stored = keep_for_later_jobs(step, result)
+    is_stored, provider = True, PROVIDERS[step.settings.provider]
     try:
-        settle_merged(step.ledger, result)
+        with step.ledger.patiently():
+            settle_merged(step.ledger, result, parts.values(), step.inputs.artifact_detail)
+        keep_totals(step, result)
     except LedgerUnavailable as error:
-        step.console.warn(f"The result is not in the ledger. {error}")
-        is_stored = is_stored and result.split != "heldout"
+        is_stored = result.split != "heldout" or not provider.uses_up_heldout
+        if not (is_stored and provider.is_free and isinstance(error, LedgerReadOnly)):
+            step.console.warn(f"The result is not in the ledger. {error} Then re-run this job.")
     return Audience(step, target).tell_result(result, saved, is_stored=is_stored)
 
 
-def keep_for_later_jobs(step: Step, result: RedactedReport) -> bool:
-    """They need the records that the artifact leaves out. Held-out ones are kept in any case."""
+def _parts(step: Step) -> dict[str, RedactedReport]:
+    count, parts = max(1, step.inputs.shards), {}
+    for shard in (Shard(index=index, count=count) for index in range(1, count + 1)):
+        name = artifact_name(step.settings.name, step.settings.split, shard)
+        parts[name] = own_result(step, name, Share(shard).run_id(step.workflow_run or ""))
+    return parts
+
+
+def _release_claim(step: Step) -> None:
     try:
-        if not step.publishes_cases and result.split != "heldout":
-            step.ledger.keep(result)
+        with step.ledger.patiently():
+            close_shards(step.ledger, step.workflow_run or "")
     except LedgerUnavailable as error:
-        step.console.warn(f"Later jobs cannot read this result. {error}")
-        return False
-    return True
+        step.console.warn(f"The claim still stands. {error} Then re-run this job.")

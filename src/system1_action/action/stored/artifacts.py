@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import islice
-from typing import Literal
+from typing import Literal, Self
 
 from pydantic_core import from_json
 
@@ -13,7 +13,7 @@ from system1_action.core.errors import Refusal
 from system1_action.core.migrations import migrate
 from system1_action.core.vocabulary import Model
 from system1_action.github.artifacts import Artifact, download_members, list_artifacts
-from system1_action.github.errors import BadArtifact, GitHubError, NotFound
+from system1_action.github.errors import BadArtifact, NotFound
 from system1_action.ledger.stores import LedgerUnavailable
 from system1_action.reports.documents import Evidence, RedactedReport
 from system1_action.reports.storage import parse_document
@@ -27,6 +27,17 @@ class Attempt(Model):
 
     format: Literal["system1-attempt/1"] = "system1-attempt/1"
     attempt: int
+
+    @classmethod
+    def parsed(cls, content: bytes) -> Self | None:
+        try:
+            today = cls.model_fields["format"].default
+            return cls.model_validate(migrate(from_json(content), today, name=ATTEMPT))
+        except (Refusal, ValueError):
+            return None
+
+    def encoded(self) -> bytes:
+        return self.model_dump_json().encode() + b"\n"
 
 
 @dataclass(frozen=True)
@@ -44,15 +55,6 @@ class Stored:
         run = self.evidence
         is_same_run = document.run_id == run.run_id and document.source == run.source
         return document if is_same_run and isinstance(document, RedactedReport) else None
-
-    @property
-    def attempt(self) -> int | None:
-        try:
-            stored = from_json(self.members.get(ATTEMPT, b""))
-            today = Attempt.model_fields["format"].default
-            return Attempt.model_validate(migrate(stored, today, name=ATTEMPT)).attempt
-        except (Refusal, ValueError):
-            return None
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,7 @@ class Shelf:
 
     def _open(self, artifact: Artifact) -> Stored | None:
         try:
-            members = download_members(self.step.repo, artifact, (EVIDENCE, REDACTED, ATTEMPT))
+            members = download_members(self.step.repo, artifact, (EVIDENCE, REDACTED))
             if EVIDENCE not in members:  # That run was refused.
                 return None
             evidence = parse_document(members[EVIDENCE], name=EVIDENCE)
@@ -91,6 +93,12 @@ class Shelf:
             self.step.console.say(f"Artifact {artifact.id} is gone or damaged, and is passed over.")
             return None
         return Stored(artifact, evidence, members) if isinstance(evidence, Evidence) else None
+
+
+def own_run_id(step: Step, name: str) -> str | None:
+    """Not always this workflow run's: it may have finished a run that another began."""
+    stored = next(Shelf(step, name, step.event.run_id).opened(), None)
+    return stored.evidence.run_id if stored else step.workflow_run
 
 
 def own_result(step: Step, name: str, ledger_id: str | None) -> RedactedReport:
@@ -104,16 +112,5 @@ def own_result(step: Step, name: str, ledger_id: str | None) -> RedactedReport:
         cause = f" {error}" if isinstance(error, LedgerUnavailable) else ""
         raise Refusal(
             f"{name}: this workflow run has no records under that name, in an artifact or in the "
-            f"ledger. Run that job again, and upload its artifact.{cause}"
+            f"ledger. Re-run that job, and upload its artifact.{cause}"
         ) from None
-
-
-def last_attempt(step: Step) -> RedactedReport | None:
-    """Without it, a re-run depends on the ledger. An older attempt's would hide later spending."""
-    try:
-        for stored in Shelf(step, step.folders.name, step.event.run_id).opened():
-            if stored.attempt == step.event.attempt - 1:
-                return stored.report
-    except GitHubError as error:
-        step.console.warn(f"The last attempt's artifact could not be read. {error}")
-    return None

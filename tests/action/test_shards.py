@@ -1,0 +1,148 @@
+"""Claim, shards and merge, when some of them do not run."""
+
+import json
+import re
+from concurrent.futures import ThreadPoolExecutor
+from math import inf
+
+import pytest
+
+from support.action import CONFIG, World, corpus_json
+
+pytestmark = pytest.mark.slow
+
+HELDOUT = {"split": "heldout"}
+
+
+class Sharded:
+    """The jobs of one workflow run."""
+
+    def __init__(self, world, count=2, **inputs):
+        self.world, self.trigger, self.count, self.inputs = world, world.dispatch(), count, inputs
+
+    def claim(self, **more):
+        return self._job(mode="claim", shards=self.count, **more).run(upload=False)
+
+    def shard(self, index, *, upload=True, **more):
+        return self.step(index, **more).run(upload=upload)
+
+    def step(self, index, **more):
+        return self._job(shard=f"{index}/{self.count}", **more)
+
+    def merge(self, **more):
+        return self._job(mode="merge", shards=self.count, api_key=None, **more).run()
+
+    def kill(self, index):
+        """It sends its requests, and nothing that it writes afterwards arrives."""
+        world, script = self.world, self.world.provider.script
+        world.provider.script = lambda seen: world.github.fail("drop", times=inf) and script(seen)
+        self.shard(index, upload=False)
+        world.provider.script = script
+        world.github.clear_faults()
+
+    def _job(self, **more):
+        return self.world.step(self.trigger, **self.inputs | more)
+
+
+def charged(world):
+    return sum(c["requests"] for run in world.ledger()["runs"].values() for c in run["charges"])
+
+
+@pytest.mark.parametrize("then", ["a new run", "all jobs again"])
+def test_a_claim_whose_shards_never_ran_uses_nothing_up(world, then):
+    world.run()
+    run = Sharded(world, **HELDOUT)
+    run.claim()
+    assert "re-run its merge job" in world.run(**HELDOUT).summary
+    assert world.run(split="audit").requests == []
+    assert run.merge().code == 2 and charged(world) == 12
+    assert world.run(split="audit").requests == []
+    if then == "a new run":
+        assert world.run(**HELDOUT).code == 0
+    else:
+        assert "Re-run all jobs" in run.shard(1, attempt=2).summary
+        steps = [run.claim(attempt=3), run.shard(1, attempt=3), run.shard(2, attempt=3)]
+        assert [step.code for step in (*steps, run.merge(attempt=3))] == [0] * 4
+    assert charged(world) == len(world.provider.requests) == 24
+
+
+def test_an_audit_asks_only_what_a_shard_has_asked(world):
+    world.run()
+    run = Sharded(world, **HELDOUT)
+    run.claim(), run.shard(1), run.merge()
+    assert len(world.run(split="audit").requests) == 6
+
+
+@pytest.mark.parametrize("is_merged", [True, False])
+def test_the_advice_after_a_killed_shard_finishes_the_run(world, is_merged):
+    world.run()
+    run = Sharded(world, **HELDOUT)
+    run.claim(), run.shard(1), run.kill(2)
+    assert not is_merged or "Re-run that job" in run.merge().summary
+    assert "`resume`, no `shards` and `max-requests: 18`" in run.shard(2, attempt=2).log
+    assert "but no `shards`" in Sharded(world, resume="true", **HELDOUT).claim().log
+    assert "at least 18" in world.run(resume="true", **HELDOUT).summary
+
+    whole = world.run(resume="true", max_requests=18, **HELDOUT)
+
+    assert (whole.code, len(whole.requests)) == (0, 6)
+    assert whole.evidence["summary"]["successful_assessments"] == 12
+    assert charged(world) == len(world.provider.requests) == 30
+
+
+def test_a_shard_that_met_an_outage_is_rerun_for_free(world):
+    world.run()
+    run = Sharded(world, **HELDOUT)
+    run.claim(), run.shard(1)
+    world.github.fail("error", "PUT", "/runs/", times=inf)
+    assert run.shard(2).code == 4 and run.merge().code == 2
+    world.github.clear_faults()
+    assert run.shard(2, attempt=2).requests == [] and run.merge(attempt=2).code == 0
+    assert charged(world) == len(world.provider.requests) == 24
+
+
+def test_a_claim_holds_the_cap_for_its_shards_and_a_shard_cannot_outgrow_it(world):
+    run = Sharded(world, monthly_max_requests=14, max_attempts=3)
+    run.claim()
+    assert world.run(monthly_max_requests=14).code == 2
+    assert run.shard(1, max_requests=16).code == 0
+    assert run.shard(2, max_requests=36).code == 2
+    assert run.shard(2).code == run.merge().code == 0 and charged(world) == 12
+
+
+def test_the_claim_refuses_a_cap_that_one_shard_would_and_names_one_that_does(tmp_path):
+    corpus = json.loads(corpus_json())
+    corpus["cases"][0]["evidence"]["messages"][0]["content"] += " long" * 8000
+    files = {"system1.toml": CONFIG, "corpus.json": json.dumps(corpus)}
+    with World(tmp_path, files=files) as world:
+        price = {"input_usd_per_million": 100}
+        refused = Sharded(world, 4, max_usd=4.5, **price).claim()
+        enough = re.search(r"at least ([\d.]+);", refused.summary)[1]
+        run = Sharded(world, 4, max_usd=enough, **price)
+        steps = [run.claim(), *map(run.shard, range(1, 5)), run.merge()]
+        assert [step.code for step in steps] == [0] * 6 and float(enough) < 6
+
+
+def test_a_second_look_can_be_sharded(world):
+    world.run()
+    for inputs in ({}, {"second_look": "again"}):
+        run = Sharded(world, **HELDOUT, **inputs)
+        run.claim(), run.shard(1), run.shard(2)
+        merged = run.merge().evidence
+    assert merged["second_look"] == {"count": 2, "reason": "again"}
+    assert merged["summary"]["seen_in_development"] == 0 and len(world.provider.requests) == 36
+
+
+@pytest.mark.parametrize("split", ["development", "heldout"])
+def test_32_shards_that_start_together_make_at_most_600_calls(tmp_path, split):
+    with World(tmp_path, size=32) as world:
+        world.run(max_requests=32)
+        world.github.calls.clear()
+        run = Sharded(world, 32, split=split, max_requests=32, monthly_max_requests=64)
+        steps = [run.claim()]
+        with ThreadPoolExecutor(32) as pool:
+            steps += pool.map(lambda step: step.run(), [run.step(n) for n in range(1, 33)])
+        steps.append(run.merge())
+        assert [step.code for step in steps] == [0] * 34
+        assert len(world.github.api_calls) <= 600
+        assert charged(world) == len(world.provider.requests) == 64
