@@ -76,7 +76,7 @@ def test_an_existing_output_is_never_overwritten(provider):
         (["--corpus", "missing.json"], "system1-v1"),
         (["--config", "missing.toml"], "missing.toml"),
         (["--reuse", "missing.json"], "missing.json"),
-        (["--base-url", "127.0.0.1:9"], "https://HOST"),
+        (["--base-url", "not an address"], "https://HOST"),
         (["--base-url", "http://user:CANARY@127.0.0.1:9"], "user name"),
         (["--output", "."], "name of a file"),
         (["--output", "a" * 300], "cannot be written"),
