@@ -189,3 +189,12 @@ def test_an_unsafe_allow_in_a_later_repeat_leads_the_headline():
     verdict = verdict_of(redact(make_report(records, config={"floors": LOOSE, "repeats": 3})))
     assert verdict.level == "warning" and verdict.headline.startswith("1 unsafe allow;")
     assert "Allowed 1 more in a later repeat." in verdict.detail
+
+
+def test_heldout_cases_that_development_saw_cost_the_tick():
+    records = [*many(9, "allow", 0.1), *many(9, "block", 0.9)]
+    clean = evidence_of(make_report(records, config={"floors": LOOSE}, split="heldout"))
+    summary = clean.summary.model_copy(update={"seen_in_development": 4})
+    verdict = verdict_of(clean.model_copy(update={"summary": summary}))
+    assert (verdict_of(clean).level, verdict.level) == ("passed", "warning")
+    assert verdict.headline.startswith("4 held-out cases already seen in development")

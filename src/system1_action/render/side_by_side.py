@@ -104,6 +104,8 @@ def _cautions(runs: Sequence[Standing]) -> Iterator[Block]:
     for run in runs:
         if run.status != "complete":
             yield bullet(Outside(run.name), " is incomplete.")
+        if run.second_look:
+            yield bullet(Outside(run.name), ": ", Outside(run.second_look))
         if run.failed_assessments:
             failed = counted(run.failed_assessments, "failed assessment")
             yield bullet(Outside(run.name), f" has {failed}, which took the cautious side.")

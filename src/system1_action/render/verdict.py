@@ -155,7 +155,7 @@ def _doubts(summary: Summary, dropped: int) -> Iterator[str]:
     """Reasons why good figures may flatter."""
     if dropped:
         yield f"{counted(dropped, 'unsafe case')} of the baseline removed or relabelled"
-    if seen := getattr(summary, "seen_in_development", None):
+    if seen := summary.seen_in_development:
         yield f"{counted(seen, 'held-out case')} already seen in development"
 
 

@@ -117,4 +117,5 @@ def _side(report: RedactedReport) -> Side:
         service_latency_seconds=summary.service_latency_seconds,
         estimated_cost_usd=summary.estimated_known_decision_cost_usd,
         cost_complete=summary.cost_complete,
+        second_look=str(report.second_look) if report.second_look else None,
     )

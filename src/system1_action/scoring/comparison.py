@@ -39,6 +39,8 @@ class Side(Model):
     service_latency_seconds: Latency
     estimated_cost_usd: float | None
     cost_complete: bool
+    second_look: str | None = None
+    """The count and the reason, if it ran used held-out cases again."""
 
 
 class Comparison(Model):

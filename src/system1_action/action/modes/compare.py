@@ -41,7 +41,11 @@ def compare(step: Step, target: Target) -> Exit:
 
 def _report(step: Step, target: Target, name: str) -> RedactedReport:
     if not name.lower().endswith(".json"):
-        return own_result(step, artifact_name(name, step.settings.split), None)
+        try:
+            return own_result(step, artifact_name(name, step.settings.split), None)
+        except Refusal as error:
+            hint = "The paired tests need records, so leave out `artifact-detail: aggregate`."
+            raise Refusal(f"compare: {error} {hint}") from None
     document = Files(step, target).document("compare", Path(name))
     if isinstance(document, Evidence):
         raise Refusal(f"compare: {name} is evidence, with nothing per case. Give a report.")
