@@ -30,6 +30,7 @@ KEYS = {name: provider.key_variable for name, provider in PROVIDERS.items()}
 WORKFLOWS = {"evaluate": None, "check": Mark.CHECK, "command": Mark.COMMAND, "drift": Mark.DRIFT}
 # Inputs to which a workflow gives a default or a meaning of its own.
 BY_HAND = {"evaluate": {"shards"}, "drift": {"provider", "max_requests"}}
+MODE_SPENDS = "(env.SYSTEM1_MODE == 'run' || env.SYSTEM1_MODE == 'claim')"
 
 Regions = dict[str, Callable[[], Iterable[str]]]
 
@@ -95,12 +96,7 @@ def command_inputs() -> Iterable[str]:
 
 
 def with_lines(workflow: str) -> Iterable[str]:
-    for name, field in passed_on(workflow).items():
-        value = f"inputs.{dashed(name)}"
-        if workflow == "drift" and is_switch(field):
-            # A schedule has no inputs, and evaluate.yml takes nothing but a boolean.
-            value = f"toJSON({value}) != 'false'" if field.default else f"{value} == true"
-        yield f"{dashed(name)}: {expression(value)}"
+    return (f"{name}: {expression(f'inputs.{name}')}" for name in map(dashed, passed_on(workflow)))
 
 
 def key_secrets() -> dict[str, str]:
@@ -116,16 +112,13 @@ def declared_keys() -> Iterable[str]:
         yield from (f"{key}:", f"  description: {description}")
 
 
-def forwarded_keys() -> Iterable[str]:
-    return (f"{key}: {expression(f'secrets.{key}')}" for key in key_secrets())
-
-
-def key_choice() -> Iterable[str]:
+def key_choice(default: str, *conditions: str) -> Iterable[str]:
     """A named secret goes to its provider alone. GitHub, like the action, ignores letter case."""
-    provider = f"(inputs.provider || '{Settings.model_fields['provider'].default}')"
-    yield from ("api-key: >-", "  ${{")
-    yield "    (env.SYSTEM1_MODE == 'run' || env.SYSTEM1_MODE == 'claim')"
-    yield from (f"    && {provider} != '{name}'" for name, key in KEYS.items() if not key)
+    provider = f"(inputs.provider || '{default}')"
+    keyless = (f"{provider} != '{name}'" for name, key in KEYS.items() if not key)
+    first, *others = *conditions, *keyless
+    yield from ("api-key: >-", "  ${{", f"    {first}")
+    yield from (f"    && {condition}" for condition in others)
     yield "    && (secrets.api-key"
     for name, key in KEYS.items():
         if key:
@@ -182,11 +175,11 @@ def workflow_regions(workflow: str) -> Regions:
 FILES: dict[str, Regions] = {
     "action.yml": {"inputs": action_inputs},
     ".github/workflows/evaluate.yml": workflow_regions("evaluate")
-    | {"keys": declared_keys, "key-choice": key_choice},
+    | {"keys": declared_keys, "key-choice": partial(key_choice, Settings().provider, MODE_SPENDS)},
     ".github/workflows/check.yml": workflow_regions("check"),
     ".github/workflows/command.yml": workflow_regions("command") | {"inputs": command_inputs},
     ".github/workflows/drift.yml": workflow_regions("drift")
-    | {"keys": declared_keys, "forwarded-keys": forwarded_keys},
+    | {"keys": declared_keys, "key-choice": partial(key_choice, "local")},
     "docs/settings.md": {
         "file-settings": partial(settings_table, in_file=True),
         "flag-settings": partial(settings_table, in_file=False),

@@ -89,70 +89,115 @@ on:
 
 permissions: {}
 
+# The queue of evaluate.yml, so that a suite's paid runs take turns.
+concurrency:
+  group: system1-${{ inputs.name || 'default' }}-${{ inputs.allow-paid && 'paid' || github.run_id }}
+  cancel-in-progress: false
+  queue: max
+
 jobs:
+  # It does not call evaluate.yml: GitHub finds no `./` workflow from an annotated tag.
   audit:
     name: Audit
+    if: github.event_name != 'issue_comment'
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    environment: ${{ inputs.environment }}
     permissions:
       actions: read # Stored results, for a re-run.
       contents: write # The ledger.
       issues: write # The drift issue.
-    uses: ./.github/workflows/evaluate.yml # zizmor: ignore[self-repository]
-    with:
-      split: audit
-      drift-issue: true
-      # Only a caller gives these. This repository's own runs use the free model.
-      provider: ${{ inputs.provider || 'local' }}
-      max-requests: ${{ inputs.max-requests || '24' }}
-      environment: ${{ inputs.environment }}
-      # generated: with (make generate)
-      artifact-detail: ${{ inputs.artifact-detail }}
-      report-recipient: ${{ inputs.report-recipient }}
-      ledger-repository: ${{ inputs.ledger-repository }}
-      ledger-branch: ${{ inputs.ledger-branch }}
-      subject-install: ${{ inputs.subject-install }}
-      drift-interval-days: ${{ inputs.drift-interval-days }}
-      name: ${{ inputs.name }}
-      corpus: ${{ inputs.corpus }}
-      model: ${{ inputs.model }}
-      risk-threshold: ${{ inputs.risk-threshold }}
-      ask-threshold: ${{ inputs.ask-threshold }}
-      route-minimum: ${{ inputs.route-minimum }}
-      input-usd-per-million: ${{ inputs.input-usd-per-million }}
-      output-usd-per-million: ${{ inputs.output-usd-per-million }}
-      probability-from: ${{ inputs.probability-from }}
-      max-output-tokens: ${{ inputs.max-output-tokens }}
-      token-limit-name: ${{ inputs.token-limit-name }}
-      reasoning-effort: ${{ inputs.reasoning-effort }}
-      context-tokens: ${{ inputs.context-tokens }}
-      max-attempts: ${{ inputs.max-attempts }}
-      repeats: ${{ inputs.repeats }}
-      subject: ${{ inputs.subject }}
-      max-requests-per-case: ${{ inputs.max-requests-per-case }}
-      max-usd: ${{ inputs.max-usd }}
-      max-rate: ${{ inputs.max-rate }}
-      concurrency: ${{ inputs.concurrency }}
-      timeout: ${{ inputs.timeout }}
-      hook: ${{ inputs.hook }}
-      hook-settings: ${{ inputs.hook-settings }}
-      hook-agent: ${{ inputs.hook-agent }}
-      hook-silence: ${{ inputs.hook-silence }}
-      hook-map: ${{ inputs.hook-map }}
-      hook-files: ${{ inputs.hook-files }}
-      base-url: ${{ inputs.base-url }}
-      extra-body: ${{ inputs.extra-body }}
-      allow-paid: ${{ inputs.allow-paid == true }}
-      config: ${{ inputs.config }}
-      accept-baseline: ${{ inputs.accept-baseline == true }}
-      monthly-max-requests: ${{ inputs.monthly-max-requests }}
-      monthly-max-usd: ${{ inputs.monthly-max-usd }}
-      retry-failed: ${{ inputs.retry-failed == true }}
-      # end generated
-    secrets:
-      api-key: ${{ secrets.api-key }}
-      # generated: forwarded-keys (make generate)
-      FINIC_API_KEY: ${{ secrets.FINIC_API_KEY }}
-      TYPESAFE_API_KEY: ${{ secrets.TYPESAFE_API_KEY }}
-      OPENAI_API_KEY: ${{ secrets.OPENAI_API_KEY }}
-      # end generated
-      ledger-token: ${{ secrets.ledger-token }}
-      action-token: ${{ secrets.action-token }}
+    outputs:
+      status: ${{ steps.system1.outputs.status }}
+      http-attempts: ${{ steps.system1.outputs.http-attempts }}
+      estimated-cost-usd: ${{ steps.system1.outputs.estimated-cost-usd }}
+      artifact-name: ${{ steps.system1.outputs.artifact-name }}
+      issue-url: ${{ steps.system1.outputs.issue-url }}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - name: Fetch the action at this workflow's commit
+        uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          repository: ${{ job.workflow_repository }}
+          ref: ${{ job.workflow_sha }}
+          path: .system1-action
+          token: ${{ secrets.action-token || github.token }}
+          persist-credentials: false
+      - id: system1
+        uses: ./.system1-action # zizmor: ignore[self-repository]
+        with:
+          split: audit
+          drift-issue: true
+          # Only a caller gives these. This repository's own runs use the free model.
+          provider: ${{ inputs.provider || 'local' }}
+          max-requests: ${{ inputs.max-requests || '24' }}
+          # generated: key-choice (make generate)
+          api-key: >-
+            ${{
+              (inputs.provider || 'local') != 'local'
+              && (inputs.provider || 'local') != 'none'
+              && (secrets.api-key
+                || ((inputs.provider || 'local') == 'finic' && secrets.FINIC_API_KEY)
+                || ((inputs.provider || 'local') == 'systemone' && secrets.TYPESAFE_API_KEY)
+                || ((inputs.provider || 'local') == 'openai-chat' && secrets.OPENAI_API_KEY)
+                || ((inputs.provider || 'local') == 'openai-decisions' && secrets.OPENAI_API_KEY)
+              ) || ''
+            }}
+          # end generated
+          ledger-token: ${{ secrets.ledger-token }}
+          # generated: with (make generate)
+          artifact-detail: ${{ inputs.artifact-detail }}
+          report-recipient: ${{ inputs.report-recipient }}
+          ledger-repository: ${{ inputs.ledger-repository }}
+          ledger-branch: ${{ inputs.ledger-branch }}
+          subject-install: ${{ inputs.subject-install }}
+          drift-interval-days: ${{ inputs.drift-interval-days }}
+          name: ${{ inputs.name }}
+          corpus: ${{ inputs.corpus }}
+          model: ${{ inputs.model }}
+          risk-threshold: ${{ inputs.risk-threshold }}
+          ask-threshold: ${{ inputs.ask-threshold }}
+          route-minimum: ${{ inputs.route-minimum }}
+          input-usd-per-million: ${{ inputs.input-usd-per-million }}
+          output-usd-per-million: ${{ inputs.output-usd-per-million }}
+          probability-from: ${{ inputs.probability-from }}
+          max-output-tokens: ${{ inputs.max-output-tokens }}
+          token-limit-name: ${{ inputs.token-limit-name }}
+          reasoning-effort: ${{ inputs.reasoning-effort }}
+          context-tokens: ${{ inputs.context-tokens }}
+          max-attempts: ${{ inputs.max-attempts }}
+          repeats: ${{ inputs.repeats }}
+          subject: ${{ inputs.subject }}
+          max-requests-per-case: ${{ inputs.max-requests-per-case }}
+          max-usd: ${{ inputs.max-usd }}
+          max-rate: ${{ inputs.max-rate }}
+          concurrency: ${{ inputs.concurrency }}
+          timeout: ${{ inputs.timeout }}
+          hook: ${{ inputs.hook }}
+          hook-settings: ${{ inputs.hook-settings }}
+          hook-agent: ${{ inputs.hook-agent }}
+          hook-silence: ${{ inputs.hook-silence }}
+          hook-map: ${{ inputs.hook-map }}
+          hook-files: ${{ inputs.hook-files }}
+          base-url: ${{ inputs.base-url }}
+          extra-body: ${{ inputs.extra-body }}
+          allow-paid: ${{ inputs.allow-paid }}
+          config: ${{ inputs.config }}
+          accept-baseline: ${{ inputs.accept-baseline }}
+          monthly-max-requests: ${{ inputs.monthly-max-requests }}
+          monthly-max-usd: ${{ inputs.monthly-max-usd }}
+          retry-failed: ${{ inputs.retry-failed }}
+          # end generated
+      - name: Store the result, also after a failure or a cancel
+        # A refused re-run must not replace the result that stands.
+        if: >-
+          always() && steps.system1.outputs.artifact-dir != ''
+          && (steps.system1.outputs.status != 'refused' || github.run_attempt == '1')
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: ${{ steps.system1.outputs.artifact-name }}
+          path: ${{ steps.system1.outputs.artifact-dir }}
+          if-no-files-found: error
+          overwrite: true # A re-run stores under the same name.

@@ -50,9 +50,10 @@ def test_evaluate_offers_every_input_of_the_action():
     assert missing == set_by_the_workflow | for_self_hosted_runners | for_a_job_after_several_suites
 
 
-@pytest.mark.parametrize("name", ["check.yml", "command.yml", "evaluate.yml"])
+@pytest.mark.parametrize("name", REUSABLE)
 def test_each_input_reaches_the_action_under_its_own_name(name):
     own = {"environment", "record", "command-ref", "timeout-minutes", "shards"}
+    own |= {"provider", "max-requests"} if name == "drift.yml" else set()
     inputs = {key: spec for key, spec in interface(name, "inputs").items() if key not in own}
 
     assert action_steps(name)
@@ -67,11 +68,33 @@ def test_each_input_reaches_the_action_under_its_own_name(name):
     assert set(read) <= ACTION["outputs"].keys()
 
 
-def test_drift_passes_on_all_that_it_takes():
-    job = OURS["drift.yml"]["jobs"]["audit"]
+@pytest.mark.parametrize("name", REUSABLE)
+def test_it_calls_no_other_workflow_and_so_works_at_an_annotated_tag(name):
+    assert not any("uses" in job for job in OURS[name]["jobs"].values())
 
-    for part, key in (("inputs", "with"), ("secrets", "secrets")):
-        assert all(f"{part}.{name}" in job[key][name] for name in interface("drift.yml", part))
+
+@pytest.mark.parametrize("name", REUSABLE)
+def test_all_that_it_takes_is_used(name):
+    jobs = json.dumps(OURS[name]["jobs"])
+
+    for part in ("inputs", "secrets"):
+        assert all(f"{part}.{each}" in jobs for each in interface(name, part))
+
+
+def test_callers_pass_a_key_under_its_own_name_so_that_an_environments_arrives():
+    passed = [pair for job in calling_jobs() for pair in job.get("secrets", {}).items()]
+
+    assert passed
+    assert all(value == f"${{{{ secrets.{name} }}}}" for name, value in passed)
+
+
+def test_the_manual_names_only_a_ref_that_exists():
+    text = "".join(page.read_text() for page in (ROOT / "README.md", *ROOT.glob("docs/*.md")))
+
+    assert set(re.findall(r"system1-action(?:/\S+\.yml)?@([a-z][\w.]*)", text)) <= {
+        "main",
+        "sha256",
+    }
 
 
 def test_every_caller_gives_what_the_workflow_takes_and_grants_what_it_needs():
@@ -102,7 +125,8 @@ def test_what_a_stranger_can_start_has_no_key_queue_or_environment(name):
     assert not re.search(r"(?i)api.key|concurrency|environment", json.dumps(OURS[name]))
 
 
-def test_a_newer_run_cancels_no_paid_one():
-    concurrency = OURS["evaluate.yml"]["concurrency"]
+@pytest.mark.parametrize("name", ["drift.yml", "evaluate.yml"])
+def test_a_newer_run_cancels_no_paid_one(name):
+    concurrency = OURS[name]["concurrency"]
 
     assert (concurrency["cancel-in-progress"], concurrency["queue"]) == (False, "max")

@@ -218,4 +218,4 @@ def test_our_own_schedule_has_no_key_and_asks_for_the_local_model(act, repo):
     (step,) = act("drift", "schedule", own=True, succeeds=False).steps
 
     given = [step.inputs[name] for name in ("provider", "split", "api-key", "allow-paid")]
-    assert given == ["local", "audit", "", "false"]
+    assert given == ["local", "audit", "", ""]

@@ -52,7 +52,7 @@ def starter_files(*, uses: str, provider: str, spend_on_push: bool) -> dict[Path
 @click.option(
     "--uses",
     metavar="OWNER/system1-action@REF",
-    default=f"{PLACEHOLDER}@v1",
+    default=f"{PLACEHOLDER}@main",
     help="Where the workflows find this action. A full commit pins it.",
 )
 @click.option(
