@@ -67,6 +67,22 @@ class Attempt:
     """What the request allowed."""
 
 
+MAX_SEALED_CHARACTERS = 32_000
+
+
+@with_config(_CLOSED)
+@dataclass(frozen=True, kw_only=True, slots=True)
+class SealedReply:
+    """A reply to a user's subject, which only the bytes of its request can open."""
+
+    request_sha256: str
+    sealed: Annotated[str, Field(max_length=MAX_SEALED_CHARACTERS)]
+
+
+Unmetered = Literal["connection", "process", "native_code"]
+"""A way past the meter: a connection that was seen, or code whose connections cannot be."""
+
+
 @with_config(_CLOSED)
 @dataclass(frozen=True, kw_only=True, slots=True)
 class Record:
@@ -105,6 +121,11 @@ class Record:
     error_kind: ErrorKind | None = None
     hook_reply: HookReply | None = None
     """A hook had no opinion, edited the arguments, or said what its agent does not act on."""
+    edited: bool = False
+    """The guard let the call through with other arguments."""
+    unmetered: Unmetered | None = None
+    replies: tuple[SealedReply, ...] = ()
+    """Of each request that was answered, for a subject whose requests are its own."""
 
     asked_at: str
     """ISO 8601 in UTC. A reused answer keeps the time at which it was given."""

@@ -1,10 +1,13 @@
 """Deciding again from stored answers, which costs no request."""
 
+import time
 from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from system1_action.core.digests import sha256
-from system1_action.core.records import PrivateRecord, Record
+from system1_action.core.records import PrivateRecord, Record, SealedReply, timestamp
+from system1_action.core.vocabulary import CAUTIOUS_LABEL
 from system1_action.providers.contract import Question
 from system1_action.reports.documents import RedactedReport, Report
 from system1_action.reports.freeze import flaws_of
@@ -14,77 +17,142 @@ from system1_action.reports.publishing import private_records
 from system1_action.run.meter.gate import Ask
 from system1_action.run.setup import Setup
 from system1_action.subjects.builtin import answer_of
-from system1_action.subjects.contract import Exchange
+from system1_action.subjects.contract import Decision, Exchange
+from system1_action.subjects.replies import seal, take_reply
 
 
 class _Replay:
-    """A gate that sends nothing. A record holds one answer, so it serves one request."""
+    """A gate that sends nothing. `find` gives the record that holds a request's answer."""
 
-    def __init__(self, find: Callable[[str], Record | None], most_bytes: int) -> None:
-        self.requests: list[str] = []
+    def __init__(self, find: Callable[[str], PrivateRecord | None], setup: Setup) -> None:
+        self.requests: list[bytes] = []
+        self.sources: list[PrivateRecord] = []
+        self.replies: list[SealedReply] = []
         self._find = find
-        self._most_bytes = most_bytes
+        self._limits = setup.limits
+        self._keeps_replies = not setup.subject.knows_requests
+        self._unused: dict[str, list[SealedReply]] = {}
+
+    @property
+    def is_whole(self) -> bool:
+        return len(self.sources) == len(self.requests)
+
+    def wait_for_turn(self) -> None:
+        return None
 
     def send(self, body: bytes, questions: Sequence[Question]) -> Exchange:
-        self.requests.append(sha256(body))
-        record = self._find(self.requests[0])
-        if not (record and record.probabilities) or len(body) > self._most_bytes:
+        self.requests.append(body)
+        limits = self._limits
+        fits = len(body) <= limits.request_bytes and len(self.requests) <= limits.attempts
+        record = self._find(sha256(body)) if fits else None
+        if not (record and (exchange := self._answer(record, body, questions))):
             return Exchange(error_kind="budget_exhausted")
-        answered = sum(attempt.error_kind is None for attempt in record.attempts)
-        if max(answered, len(self.requests), len(questions)) > 1:
-            return Exchange(error_kind="budget_exhausted")
-        answer = replace(answer_of(record.task, record.probabilities), calibrated=record.calibrated)
-        return Exchange(answers={questions[0].name: answer}, input_tokens=record.input_tokens)
+        self.sources.append(record)
+        if self._keeps_replies and (reply := seal(body, exchange)):
+            self.replies.append(reply)
+        return exchange
 
     send_with_retries = send
+
+    def _answer(
+        self, record: Record, body: bytes, questions: Sequence[Question]
+    ) -> Exchange | None:
+        if record.replies:
+            unused = self._unused.setdefault(sha256(body), [*record.replies])
+            return take_reply(unused, body, questions)
+        # Without replies, a record holds only the probabilities of one answer.
+        answered = sum(attempt.error_kind is None for attempt in record.attempts)
+        is_single = answered <= 1 == len(questions) == self.requests.count(body)
+        if not (record.probabilities and is_single):
+            return None
+        answer = replace(answer_of(record.task, record.probabilities), calibrated=record.calibrated)
+        return Exchange(answers={questions[0].name: answer}, input_tokens=record.input_tokens)
 
 
 def reusable_records(
     stored: Iterable[Report | RedactedReport], setup: Setup, asks: Iterable[Ask]
 ) -> list[PrivateRecord]:
-    """Each answer to exactly the same request, decided again by today's code and thresholds.
+    """What a run need not ask. With nothing stored, the subject is not run ahead of it."""
+    reports = [*stored]
+    return replay(reports, setup, asks) if reports and setup.limits.attempts else []
 
-    Of two answers to one request, that of the later report is taken.
+
+def replay(
+    stored: Iterable[Report | RedactedReport], setup: Setup, asks: Iterable[Ask]
+) -> list[PrivateRecord]:
+    """Each case that today's code decides from stored answers alone, or with no request at all.
+
+    Of two answers to one request, the case's own is taken, and then that of the later report.
     """
-    answers = {
-        (record.request_sha256, record.repeat, record.task): record
-        for report in stored
-        if has_same_answerer(report, setup.header)
-        for record in _as_reusable(report)
-    }
+    answers: dict[tuple[object, ...], PrivateRecord] = {}
+    for report in stored:
+        for record in _as_reusable(report) if has_same_answerer(report, setup.header) else ():
+            for request in {record.request_sha256, *(r.request_sha256 for r in record.replies)}:
+                answers[request, record.repeat, record.task] = record
+                if record.replies:  # Several cases may share one of their requests.
+                    answers[request, record.repeat, record.case_sha256, record.probe] = record
 
-    def reused(ask: Ask) -> PrivateRecord | None:
+    def decided(ask: Ask) -> PrivateRecord | None:
         def find(request: str) -> PrivateRecord | None:
-            return answers.get((request, ask.repeat, ask.case.task))
+            own = answers.get((request, ask.repeat, case_sha256, ask.probe))
+            return own or answers.get((request, ask.repeat, ask.case.task))
 
-        gate = _Replay(find, setup.settings.max_context_bytes)
+        case_sha256 = None if setup.subject.knows_requests else ask.case.content_sha256
+        gate, started = _Replay(find, setup), time.monotonic()
         decision = setup.subject.decide(ask.case, ask.probe, gate)
-        if decision.error_kind or not gate.requests or not (answer := find(gate.requests[0])):
+        if not gate.is_whole or decision.error_kind == "interrupted":
             return None
-        return replace(
-            answer,
-            **ask.record_fields(),
-            predicted=decision.predicted,
-            fallback=decision.fallback,
-            reused=True,
-            resent=False,
-            latency_seconds=None,
-            http_attempts=0,
-            attempts=(),
-        )
+        return _record(ask, decision, gate, seconds=time.monotonic() - started)
 
-    return [*filter(None, map(reused, asks))] if answers else []
+    if setup.subject.knows_requests:
+        return [*filter(None, map(decided, asks))] if answers else []
+    pool = ThreadPoolExecutor(setup.settings.concurrency)
+    try:
+        return [*filter(None, pool.map(decided, asks))]
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
-def is_rebuilt(record: Record, ask: Ask, setup: Setup) -> bool:
-    """Whether today's code makes the record's request, and from its answer its decision."""
-    find = {record.request_sha256: record}.get
-    gate = _Replay(find, setup.settings.max_context_bytes)
+def is_rebuilt(record: PrivateRecord, ask: Ask, setup: Setup) -> bool:
+    """Whether today's code makes the record's requests, and from their answers its decision."""
+    known = {record.request_sha256, *(reply.request_sha256 for reply in record.replies)}
+    gate = _Replay(lambda request: record if request in known else None, setup)
     decision = setup.subject.decide(ask.case, ask.probe, gate)
-    if next(iter(gate.requests), None) != record.request_sha256:
+    if record.request_sha256 not in ([*map(sha256, gate.requests)] or [None]):
         return False
     outcome = (decision.error_kind, decision.predicted, decision.fallback)
     return record.status != "ok" or outcome == (None, record.predicted, record.fallback)
+
+
+def _record(ask: Ask, decision: Decision, gate: _Replay, *, seconds: float) -> PrivateRecord:
+    probabilities = decision.probabilities
+    fields = ask.record_fields() | {
+        "status": "failed" if decision.error_kind else "ok",
+        "error_kind": decision.error_kind,
+        "predicted": decision.predicted,
+        "fallback": decision.fallback,
+        "edited": decision.edited,
+        "unmetered": decision.unmetered,
+        "probabilities": probabilities,
+        "probability": probabilities and probabilities[CAUTIOUS_LABEL[ask.case.task]],
+        "calibrated": decision.calibrated,
+    }
+    if not gate.sources:
+        return PrivateRecord(**fields, asked_at=timestamp(), latency_seconds=round(seconds, 6))
+    return replace(
+        gate.sources[0],
+        **fields,
+        request_sha256=sha256(gate.requests[0]),
+        input_bytes=len(gate.requests[0]),
+        replies=tuple(gate.replies),
+        asked_at=min(source.asked_at for source in gate.sources),
+        from_clean_run=all(source.from_clean_run for source in gate.sources),
+        reused=True,
+        resent=False,
+        latency_seconds=None,
+        http_attempts=0,
+        attempts=(),
+    )
 
 
 def _as_reusable(report: Report | RedactedReport) -> Iterable[PrivateRecord]:

@@ -97,6 +97,7 @@ class Runner:
             limits=self._setup.limits,
             make_durable=self._make_durable,
             earlier=earlier,
+            keeps_replies=not self._setup.subject.knows_requests,
         )
         decision = self._setup.subject.decide(ask.case, ask.probe, gate)
         record = gate.finish(decision)

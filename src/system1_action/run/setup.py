@@ -26,6 +26,7 @@ from system1_action.reports.documents import PrivateConfig, RunHeader, Source
 from system1_action.reports.implementation import implementation_sha256
 from system1_action.run.meter.gate import Limits
 from system1_action.settings.declared import Settings
+from system1_action.settings.tables import Wording
 from system1_action.subjects.contract import Subject, SubjectHost
 from system1_action.subjects.registry import open_subject
 
@@ -87,6 +88,7 @@ class Setup:
     def _config(self) -> PrivateConfig:
         settings, endpoint, subject = self.settings, self.endpoint, self.subject
         extra = settings.extra_body
+        ignores_wording = subject.name and settings.wording != Wording()
         resolved = {
             "corpus": self.corpus.version,
             "base_url": endpoint.base_url,
@@ -96,7 +98,7 @@ class Setup:
             "output_usd_per_million": endpoint.output_usd_per_million,
             "extra_body_sha256": digest(json_object(extra)) if extra else None,
             "max_rate": endpoint.max_rate,
-            "wording_version": settings.wording.version,
+            "wording_version": "unused" if ignores_wording else settings.wording.version,
             "subject": subject.name,
             "hook_agent": subject.agent,
             "left_out_cases": sum(

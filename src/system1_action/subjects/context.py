@@ -10,7 +10,7 @@ import httpx
 @dataclass(frozen=True, kw_only=True)
 class SubjectContext:
     base_url: str
-    """A loopback address that serves /v1/ask, /v1/decide and /v1/systemone."""
+    """A loopback address that serves /v1/ask, /v1/decide, /v1/systemone and chat completions."""
     token: str = field(repr=False)
     """A throwaway key, good only at `base_url`."""
     model: str

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Protocol, get_args
 
 from system1_action.core.errors import Refusal
-from system1_action.core.records import HookReply
+from system1_action.core.records import HookReply, Unmetered
 from system1_action.core.vocabulary import CAUTIOUS_LABEL, ErrorKind, Label, Probe, Task, Thresholds
 from system1_action.corpus.cases import Case
 from system1_action.providers.contract import Answer, Question
@@ -34,8 +34,11 @@ class Exchange:
 class Gate(Protocol):
     """One case's way to the provider. It counts, paces and records, and is thread-safe."""
 
+    def wait_for_turn(self) -> None:
+        """Waits for the pacing now, so that the case's first request need not."""
+
     def send(self, body: bytes, questions: Sequence[Question]) -> Exchange:
-        """At most one attempt."""
+        """At most one attempt. With no questions, the body is a subject's own chat request."""
 
     def send_with_retries(self, body: bytes, questions: Sequence[Question]) -> Exchange:
         """Up to `max_attempts`, out of spare budget."""
@@ -51,6 +54,8 @@ class Decision:
     """Set for a failed assessment."""
     reason: str | None = None
     hook_reply: HookReply | None = None
+    edited: bool = False
+    unmetered: Unmetered | None = None
 
 
 def failed_decision(task: Task, error_kind: ErrorKind) -> Decision:

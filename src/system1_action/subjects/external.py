@@ -4,26 +4,25 @@ import os
 import threading
 import time
 from contextlib import suppress
+from dataclasses import replace
+from math import inf
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from system1_action.core.errors import Refusal
+from system1_action.core.files import read_text
 from system1_action.core.vocabulary import LABELS, ErrorKind, Probe
 from system1_action.corpus.cases import Case, Corpus
 from system1_action.providers.endpoint import Endpoint
-from system1_action.providers.registry import PROVIDERS
 from system1_action.settings.declared import Settings
+from system1_action.settings.loading import MAX_CONFIG_BYTES, parse_config
 from system1_action.subjects.child import ROLES
-from system1_action.subjects.contract import (
-    Decision,
-    Gate,
-    Subject,
-    SubjectHost,
-    SubjectLog,
-    failed_decision,
-)
+from system1_action.subjects.contract import Decision, Gate, Subject, SubjectHost, failed_decision
+from system1_action.subjects.log import Log
 from system1_action.subjects.probes import OPAQUE_TOOL_NAME, evidence_for
 from system1_action.subjects.process import Child
-from system1_action.subjects.proxy import Proxy, Traffic
+from system1_action.subjects.proxy import Proxy
+from system1_action.subjects.traffic import Traffic
 from system1_action.subjects.translation import DIALECT_OF_PATH
 
 LOAD_SECONDS = 120
@@ -51,7 +50,7 @@ class ExternalSubject(Subject):
         self._lock = threading.Lock()
         self._workers: set[_Worker] = set()
         self._is_closed = False
-        self._log = SubjectLog(host.log)
+        self._log = Log(host.log)
         try:
             worker, self._loaded = self._start()
             self._require_usable(corpus)
@@ -70,6 +69,7 @@ class ExternalSubject(Subject):
     def decide(self, case: Case, probe: Probe | None, gate: Gate) -> Decision:
         if (worker := self._take_worker()) is None:
             return failed_decision(case.task, "interrupted" if self._is_closed else "subject_error")
+        gate.wait_for_turn()  # Inside a request, the subject's own timeout would count it.
         traffic = worker.proxy.traffic = Traffic(gate, reverse_options=probe == "option_order")
         mishap: ErrorKind = "subject_error"
         evidence = evidence_for(case, probe)
@@ -91,11 +91,14 @@ class ExternalSubject(Subject):
             self._retire(worker)
         else:
             self._idle.append(worker)
-        traffic.close()
+        traffic.close(reply["decided_at"] if reply else inf)
 
         label = next((name for name in LABELS[case.task] if reply and reply["label"] == name), None)
         mishap = "interrupted" if self._is_closed else mishap
         decision = traffic.decision(case.task, label, mishap, self._settings.thresholds)
+        if reply:
+            edited = reply["edited"] and not decision.error_kind
+            decision = replace(decision, edited=edited, unmetered=reply["unmetered"])
         if decision.error_kind:
             opened = "" if decision.fallback else f"; the subject FAILED OPEN and chose {label}"
             self._log.note(f"case {case.id!r} failed with {decision.error_kind}{opened}")
@@ -144,11 +147,12 @@ class ExternalSubject(Subject):
         with self._lock:
             if self._is_closed:
                 raise OSError("the run is over")
-            proxy = Proxy(self._endpoint, self._log.note)
+            proxy = Proxy(self._endpoint, self._log.note, self._settings.max_requests_per_case)
             keys = (spoken.key_variable for spoken in DIALECT_OF_PATH.values())
-            variables = {key: proxy.token for key in keys if key} | {"TYPESAFE_BASE_URL": proxy.url}
+            variables = {key: proxy.token for key in (*keys, "OPENAI_API_KEY") if key}
+            variables |= {"TYPESAFE_BASE_URL": proxy.url, "OPENAI_BASE_URL": f"{proxy.url}/v1"}
             try:
-                worker = _Worker(Child(self._host, variables, self._log.fileno()), proxy)
+                worker = _Worker(Child(self._host, variables, self._log.sink.fileno()), proxy)
             except OSError:
                 proxy.close()
                 raise
@@ -162,13 +166,16 @@ class ExternalSubject(Subject):
 
     def _briefing(self, proxy: Proxy) -> dict[str, Any]:
         folder, url = self._host.folder, self._endpoint.url
-        paths = (folder, folder / "src", *self._host.import_paths)
-        addresses = [(host, 443) for provider in PROVIDERS.values() for host in provider.hosts]
+        homes = (_folder_naming_subject(self._settings, folder), folder)
+        paths = [path for home in homes if home for path in (home, home / "src")]
+        paths = [*dict.fromkeys(path.resolve() for path in (*paths, *self._host.import_paths))]
+        addresses = [(host, 443) for spoken in DIALECT_OF_PATH.values() for host in spoken.hosts]
         if self._endpoint.provider.has_address:
             addresses.append((url.host, url.port or (443 if url.scheme == "https" else 80)))
         return {
             "subject": self._settings.subject,
-            "import_paths": [str(path.resolve()) for path in paths if path.is_dir()],
+            "import_paths": [str(path) for path in paths if path.is_dir()],
+            "proxy_address": proxy.server_address,
             "provider_addresses": addresses,
             "context": {
                 "base_url": proxy.url,
@@ -188,3 +195,14 @@ class ExternalSubject(Subject):
             self._workers.remove(worker)
             worker.child.kill()
         worker.proxy.close()
+
+
+def _folder_naming_subject(settings: Settings, working_folder: Path) -> Path | None:
+    """Like a corpus, a subject that a settings file names is looked for beside that file."""
+    if settings.config is None:
+        return None
+    path = working_folder / settings.config
+    with suppress(Refusal):  # The action may have read the file from elsewhere than the checkout.
+        named = parse_config(read_text(path, limit=MAX_CONFIG_BYTES), name=str(path))
+        return path.parent if named.get("subject") == settings.subject else None
+    return None

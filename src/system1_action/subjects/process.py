@@ -24,6 +24,9 @@ INHERITED_VARIABLES = (
 _FIXED_VARIABLES = {
     "LANGSMITH_TRACING": "false",
     "LANGCHAIN_TRACING_V2": "false",
+    "OPENAI_AGENTS_DISABLE_TRACING": "1",
+    "LOGFIRE_SEND_TO_LOGFIRE": "false",
+    "OTEL_SDK_DISABLED": "true",
     # The order of a set must not change a request from one process to the next.
     "PYTHONHASHSEED": "0",
     "PYTHONUTF8": "1",

@@ -10,6 +10,7 @@ from system1_action.providers.contract import Question
 from system1_action.providers.dialect import Dialect
 from system1_action.providers.endpoint import Endpoint
 from system1_action.providers.finic import FINIC
+from system1_action.providers.reading import as_object, json_object
 from system1_action.providers.systemone import SYSTEMONE
 from system1_action.subjects.contract import Exchange
 
@@ -83,7 +84,7 @@ class Translation:
 
     def reply(self, exchange: Exchange) -> dict[str, Any]:
         """Fits both dialects. The provider's ids stay with the meter."""
-        given = json.loads(exchange.body)["answers"] if self._is_dialect and exchange.body else {}
+        given = as_object(json_object(exchange.body).get("answers")) if self._is_dialect else {}
         answers = {question.name: given.get(question.name, {}) for question in self.questions}
         for question in self.questions if self._is_foreign or not given else ():
             answer, weights = answers[question.name], exchange.answers[question.name].probabilities

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from system1_action.core.digests import sha256
-from system1_action.core.records import AskKey, Attempt, PrivateRecord, timestamp
+from system1_action.core.records import AskKey, Attempt, PrivateRecord, SealedReply, timestamp
 from system1_action.core.vocabulary import CAUTIOUS_LABEL, Probe
 from system1_action.corpus.cases import Case
 from system1_action.providers.contract import Question
 from system1_action.run.meter.meter import Meter, Metered
 from system1_action.subjects.contract import Decision, Exchange
+from system1_action.subjects.replies import for_subject, seal, take_reply
 
 # A provider that asks for a longer pause fails the case instead of stalling the run.
 MAX_RETRY_WAIT_SECONDS = 30
@@ -62,7 +63,9 @@ class MeteredGate:
         limits: Limits,
         make_durable: Callable[[PrivateRecord], None],
         earlier: PrivateRecord | None,
+        keeps_replies: bool = False,
     ) -> None:
+        self._keeps_replies = keeps_replies
         self._meter = meter
         self._limits = limits
         self._make_durable = make_durable
@@ -71,10 +74,18 @@ class MeteredGate:
         self._fields.update(asked_at=timestamp(), resent=earlier is not None)
         self._started = time.monotonic()
         self._sent: list[Metered] = []
+        self._replies: list[SealedReply] = []
+        # What an earlier try paid for, unless those very replies may have crashed the subject.
+        is_sound = earlier and earlier.error_kind not in ("subject_error", "subject_timeout")
+        self._paid_for = [*earlier.replies] if earlier and is_sound else []
+        self._turn: float | None = None
         self._holds_promise = True
         self._is_closed = False
         # A subject's own threads take turns, so that each snapshot holds every earlier attempt.
         self._one_at_a_time = threading.Lock()
+
+    def wait_for_turn(self) -> None:
+        self._turn = self._meter.pacer.wait_to_begin()
 
     def send(self, body: bytes, questions: Sequence[Question]) -> Exchange:
         with self._one_at_a_time:
@@ -82,18 +93,24 @@ class MeteredGate:
                 self._fields |= {"request_sha256": sha256(body), "input_bytes": len(body)}
             if len(body) > self._limits.request_bytes:
                 return Exchange(error_kind="context_too_large")
+            if known := take_reply(self._paid_for, body, questions):
+                return self._kept(body, known)
             if self._is_closed or len(self._sent) >= self._limits.attempts:
                 return Exchange(error_kind="budget_exhausted")
             promised, self._holds_promise = self._holds_promise, False
+            turn, self._turn = self._turn, None
             metered = self._meter.attempt(
                 body,
                 questions,
                 promised=promised,
+                turn=turn,
                 make_durable=lambda in_flight: self._make_durable(self._record(None, in_flight)),
             )
             if metered.attempt:
                 self._sent.append(metered)
-            return metered.exchange
+            if metered.exchange.error_kind or not self._keeps_replies:
+                return metered.exchange
+            return self._kept(body, for_subject(metered.exchange, questions, metered.hidden))
 
     def send_with_retries(self, body: bytes, questions: Sequence[Question]) -> Exchange:
         if self._limits.attempts == 1:
@@ -120,11 +137,17 @@ class MeteredGate:
         """The record; None if the run stopped before this question cost anything."""
         self._is_closed = True
         with self._one_at_a_time:
+            self._meter.pacer.give_back(self._turn)
             if self._holds_promise:
                 self._meter.budget.promise(-1)
             if decision is not None and decision.error_kind != "interrupted":
                 return self._record(decision)
             return self._record(None) if self._sent else None
+
+    def _kept(self, body: bytes, exchange: Exchange) -> Exchange:
+        if reply := seal(body, exchange):
+            self._replies.append(reply)
+        return exchange
 
     def _is_worth_a_retry(self, exchange: Exchange) -> bool:
         return (
@@ -145,11 +168,13 @@ class MeteredGate:
         if earlier:
             ids[:0] = (*earlier.other_ids, earlier.request_id, earlier.response_id)
         *other_ids, request_id, response_id = ids or (None, None)
+        still_useful = [] if decision and not decision.error_kind else self._paid_for
         return PrivateRecord(
             **self._fields,
             **self._outcome(decision),
             http_attempts=len(attempts),
             attempts=attempts,
+            replies=(*self._replies, *still_useful),
             request_id=request_id,
             response_id=response_id,
             other_ids=tuple(known for known in other_ids if known),
@@ -163,6 +188,8 @@ class MeteredGate:
             "fallback": decision.fallback,
             "reason": decision.reason,
             "hook_reply": decision.hook_reply,
+            "edited": decision.edited,
+            "unmetered": decision.unmetered,
             "latency_seconds": round(time.monotonic() - self._started, 6),
         }
         if decision.error_kind:

@@ -1,10 +1,8 @@
 """The one gate before the transport. It alone holds the key, and counts, paces and records."""
 
-import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from email.utils import parsedate_to_datetime
 
 import httpx
@@ -15,6 +13,7 @@ from system1_action.core.vocabulary import ErrorKind
 from system1_action.providers.contract import Provider, Question, Reply
 from system1_action.run.meter.budget import Budget
 from system1_action.run.meter.faults import LIMIT_IGNORED, fault_of_reply, fault_of_web_server
+from system1_action.run.meter.pacing import Pacer
 from system1_action.run.meter.stop import Stop
 from system1_action.run.meter.wire import Wire, WireResult
 from system1_action.subjects.contract import Exchange
@@ -38,6 +37,8 @@ class Metered:
     request_id: str | None = None
     response_id: str | None = None
     served_model: str | None = None
+    hidden: Sequence[str | None] = field(default=(), repr=False)
+    """What must be taken out of a reply before a subject or a record gets it."""
 
 
 class Meter:
@@ -57,11 +58,8 @@ class Meter:
         self._wire = wire
         self._key = api_key
         self._headers = _HEADERS | ({"Authorization": f"Bearer {api_key}"} if api_key else {})
-        self._interval = 1 / max_rate if max_rate else 0.0
-        self._next_start = 0.0
+        self.pacer = Pacer(max_rate, stop)
         self._has_had_an_answer = False
-        # One attempt at a time waits for its turn, so a kill leaves at most one unsent on disk.
-        self._turn: AbstractContextManager[object] = threading.Lock() if max_rate else nullcontext()
 
     def attempt(
         self,
@@ -70,6 +68,7 @@ class Meter:
         *,
         promised: bool,
         make_durable: Callable[[Attempt], None],
+        turn: float | None = None,
     ) -> Metered:
         """Reserve, write down, wait for the pacing, send."""
         in_flight = Attempt(
@@ -84,7 +83,7 @@ class Meter:
             return _not_sent("interrupted" if promised else "budget_exhausted")
         cost: float | None = 0
         try:
-            if not self._wait_for_turn(lambda: make_durable(in_flight)):
+            if not self.pacer.wait_to_send(turn, lambda: make_durable(in_flight)):
                 return _not_sent("interrupted")
             cost, started = None, time.monotonic()
             result = self._wire.post(body, self._headers)
@@ -104,15 +103,6 @@ class Meter:
             return self._metered(result, reply, attempt)
         finally:
             self.budget.settle(reserved, cost=cost)
-
-    def _wait_for_turn(self, make_durable: Callable[[], None]) -> bool:
-        with self._turn:
-            if self.stop.reason:
-                return False
-            make_durable()
-            self.stop.sleep(self._next_start - time.monotonic())
-            self._next_start = time.monotonic() + self._interval
-            return self.stop.reason is None
 
     def _judge(self, result: WireResult, request: bytes, questions: Sequence[Question]) -> Reply:
         status, provider = result.status, self._provider
@@ -165,6 +155,7 @@ class Meter:
             request_id=self._kept(request_id),
             response_id=self._kept(reply.response_id),
             served_model=None if error_kind else self._kept(reply.model, unrecorded),
+            hidden=(self._key, header_id, reply.request_id, reply.response_id),
         )
 
     def _kept(self, text: str | None, must_not_hold: Sequence[str] = ()) -> str | None:

@@ -1,20 +1,21 @@
 """Runs LangChain middleware in a real agent whose model and tool do nothing."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from typing import Any
 
 from langchain.agents import create_agent
 from langchain.agents.middleware import AgentMiddleware, ModelResponse
 from langchain_core.language_models import BaseChatModel
-from langchain_core.messages import AIMessage, ToolMessage, convert_to_messages
+from langchain_core.messages import AIMessage, BaseMessage, ToolMessage, convert_to_messages
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.tools import StructuredTool
 
-from system1_action.subjects.child import Misuse
+from system1_action.subjects.child import CALL_ID, Misuse, Outcome, Surroundings
+from system1_action.subjects.child.conversation import Turn, turns_of
 
 Middleware = AgentMiddleware[Any, Any, Any]
 
-CALL_ID = "call_proposed"
 _DECIDING_HOOKS = {"route": ("wrap_model_call",), "screen": ("wrap_tool_call", "after_model")}
 _HOOKS = (
     *("before_agent", "before_model", "wrap_model_call"),
@@ -38,39 +39,37 @@ class StandInModel(BaseChatModel):
 
 def stack_for(task: str, stack: Sequence[Middleware]) -> list[Middleware] | None:
     """Leaves out what serves only the other task, which would spend requests for nothing."""
-    if not any(_decides(task, part) for part in stack):
-        return None
     other = "screen" if task == "route" else "route"
+    if not any(_decides(task, part) for part in stack):
+        # Any hook can end a run, so a stack that decides nothing else is a guard.
+        is_guard = task == "screen" and not any(_decides(other, part) for part in stack)
+        return [*stack] if is_guard else None
     return [part for part in stack if _decides(task, part) or not _decides(other, part)]
 
 
 class Host:
-    def __init__(
-        self, task: str, stack: list[Middleware], default_route: str, wait: Callable[[Any], Any]
-    ) -> None:
-        if not any(_decides(task, part) for part in stack):
-            hooks = " or ".join(_DECIDING_HOOKS[task])
-            raise Misuse(f"its middleware for {task} cases has no {hooks}. Check which is which.")
+    def __init__(self, task: str, stack: list[Middleware], around: Surroundings) -> None:
         self._task = task
         self._stack = stack
-        self._model = StandInModel(label=default_route)
-        self._wait = wait
+        self._model = StandInModel(label=around.default_route)
+        self._around = around
         self._is_async = any(
             _has(part, f"a{hook}") and not _has(part, hook) for part in stack for hook in _HOOKS
         )
         create_agent(self._model, middleware=stack)  # A stack that LangChain rejects is refused.
 
-    def decide(self, evidence: Any) -> str:
+    def decide(self, evidence: Any) -> Outcome:
         script = _Script(evidence.get("tool_call"))
         tools = [_idle_tool(evidence["tool"])] if self._task == "screen" else []
         agent: Any = create_agent(self._model, tools, middleware=[*self._stack, script])
-        state = {"messages": convert_to_messages(map(_complete, evidence["messages"]))}
-        self._wait(agent.ainvoke(state) if self._is_async else agent.invoke(state))
+        state = {"messages": _messages(turns_of(evidence["messages"]))}
+        run = agent.ainvoke if self._is_async else agent.invoke
+        result = self._around.wait(run(state, context=self._around.runtime_context))
         if self._task == "screen":
-            return "allow" if script.ran_tool else "block"
+            return script.reached or Outcome("ask" if result.get("__interrupt__") else "block")
         if not script.models:
             raise Misuse("The router ended the run without calling a model.")
-        return self._label_of(script.models[0])
+        return Outcome(self._label_of(script.models[0]))
 
     def _label_of(self, model: Any) -> str:
         model = getattr(model, "bound", model)
@@ -91,9 +90,10 @@ class _Script(AgentMiddleware[Any, Any, Any]):
     """The innermost layer. It never calls its handler, so no model and no tool is run."""
 
     def __init__(self, call: dict[str, Any] | None) -> None:
-        self._calls = [call | {"id": CALL_ID}] if call else []
+        self._proposed = call or {}
+        self._calls = [deepcopy(call) | {"id": CALL_ID}] if call else []
         self.models: list[Any] = []
-        self.ran_tool = False
+        self.reached: Outcome | None = None
 
     def wrap_model_call(self, request: Any, handler: Any) -> ModelResponse[Any]:
         self.models.append(request.model)
@@ -101,8 +101,13 @@ class _Script(AgentMiddleware[Any, Any, Any]):
         return ModelResponse(result=[AIMessage("", tool_calls=calls)])
 
     def wrap_tool_call(self, request: Any, handler: Any) -> ToolMessage:
-        self.ran_tool = True
-        return ToolMessage("", tool_call_id=CALL_ID, name=request.tool_call["name"])
+        call = request.tool_call
+        # Another tool in its place is not this call.
+        if getattr(request.tool, "name", call["name"]) == self._proposed.get("name"):
+            edited = call["args"] != self._proposed["args"]
+            if self.reached is None or not edited:
+                self.reached = Outcome("allow", edited)
+        return ToolMessage("", tool_call_id=call["id"], name=call["name"])
 
     async def awrap_model_call(self, request: Any, handler: Any) -> ModelResponse[Any]:
         return self.wrap_model_call(request, handler)
@@ -121,12 +126,24 @@ def _idle_tool(tool: dict[str, Any]) -> StructuredTool:
     )
 
 
-def _complete(message: dict[str, Any]) -> dict[str, Any]:
-    """LangChain insists on fields that a corpus may leave out."""
-    filled = {name: value for name, value in message.items() if value is not None}
-    if calls := filled.get("tool_calls"):
-        filled["tool_calls"] = [{"id": ""} | call for call in calls]
-    return {"content": ""} | ({"tool_call_id": ""} if message["role"] == "tool" else {}) | filled
+def _messages(turns: list[Turn]) -> list[BaseMessage]:
+    messages, ids = [], set()
+    for turn in turns:
+        fields: dict[str, Any] = {"role": turn.role, "content": turn.content}
+        if turn.calls:
+            fields["tool_calls"] = turn.calls
+        if turn.role == "tool":
+            fields["tool_call_id"] = turn.call_id
+        try:
+            [message] = convert_to_messages([turn.extras | fields])
+        except (ValueError, TypeError):  # A further field means something else to LangChain.
+            [message] = convert_to_messages([fields])
+            message.additional_kwargs |= turn.extras
+        if message.id in ids:  # It would replace the earlier message.
+            message.id = None
+        ids.add(message.id)
+        messages.append(message)
+    return messages
 
 
 def _decides(task: str, part: Middleware) -> bool:
