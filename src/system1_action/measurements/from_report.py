@@ -46,7 +46,7 @@ def _measure(
     return new_measurement(
         task=task,
         tool=tool,
-        model=report.config.answerer,
+        model=report.answerer,
         date=oldest[:10],
         passed=passed.count,
         total=len(records),

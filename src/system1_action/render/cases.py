@@ -23,9 +23,10 @@ def answer_of(record: Record) -> str:
     if record.status != "ok":
         return (record.error_kind or record.status).replace("_", " ")
     repeat = f" in repeat {record.repeat}" * (record.repeat > 1)
+    edited = ", arguments edited" * record.edited
     if record.probability is None:
-        return f"no probability{repeat}"
-    return f"p({CAUTIOUS_LABEL[record.task]}) = {number(record.probability)}{repeat}"
+        return f"no probability{repeat}{edited}"
+    return f"p({CAUTIOUS_LABEL[record.task]}) = {number(record.probability)}{repeat}{edited}"
 
 
 def some_of_each(problems: Sequence[Problem], most: int) -> list[Problem]:

@@ -7,7 +7,6 @@ from operator import attrgetter
 from system1_action.core.escape import Outside
 from system1_action.core.numbers import counted, interval, number, percent, seconds, usd
 from system1_action.core.records import seconds_between
-from system1_action.providers.registry import provider_named
 from system1_action.render import cases, tables
 from system1_action.render.changes import comparison_section, drift_blocks
 from system1_action.render.sections import Block, Facts, Section, Stored, Text, aside, bullet
@@ -135,7 +134,7 @@ def _identity(document: Evidence) -> Iterator[Fact]:
     yield "Split", Outside(document.split)
     yield "suite", Outside(config.name)
     yield "corpus", Outside(config.corpus)
-    if provider_named(config.provider).has_model:
+    if document.uses_model:
         yield "model", Outside(config.model)
     served = document.served_models
     if served and served != [config.model]:

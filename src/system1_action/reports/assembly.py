@@ -57,6 +57,7 @@ def summary_of(
         hook_agent=config.hook_agent,
         left_out_cases=config.left_out_cases,
         has_subject=config.subject is not None,
+        is_wording_unused=config.wording_version == "unused",
         is_shard=config.shard is not None,
         seen_in_development=run.seen_in_development,
     )

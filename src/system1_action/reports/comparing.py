@@ -105,7 +105,7 @@ def _side(report: RedactedReport) -> Side:
         split=report.split,
         status=report.status,
         provider=report.config.provider,
-        model=report.config.answerer,
+        model=report.answerer,
         served_models=sorted(served)[:_MOST_MODEL_NAMES],
         commit=report.source.commit,
         started_at=report.started_at,

@@ -16,7 +16,6 @@ from system1_action.core.vocabulary import (
     StopReason,
     Thresholds,
 )
-from system1_action.providers.registry import provider_named
 from system1_action.reports.manifest import Manifest
 from system1_action.scoring.comparison import Comparison
 from system1_action.scoring.drift import Drift, DriftSummary
@@ -82,11 +81,6 @@ class Config(_Stored):
             route_minimum=self.route_minimum,
             ask_threshold=self.ask_threshold,
         )
-
-    @property
-    def answerer(self) -> str:
-        """The model, or without one the subject."""
-        return self.model if provider_named(self.provider).has_model else self.subject or "none"
 
 
 class PrivateConfig(Config):
@@ -156,6 +150,16 @@ class RunDocument(Run):
     """Only for an audit against a baseline."""
     comparison_counts: dict[str, int] = Field(default_factory=dict)
     """The new mistakes of each kind, and `dropped_unsafe_cases`: what evidence keeps of them."""
+
+    @property
+    def uses_model(self) -> bool:
+        """A user's subject may never ask the configured model, which then gets no credit."""
+        return not self.config.subject or bool(self.http_attempts or self.summary.reuse)
+
+    @property
+    def answerer(self) -> str:
+        """The model, or without one the subject."""
+        return self.config.model if self.uses_model else self.config.subject or "none"
 
 
 class Evidence(RunDocument):

@@ -24,6 +24,7 @@ class RunFacts:
     floors: Mapping[str, Floor] = field(default_factory=dict)
     repeats: int = 1
     has_subject: bool = False
+    is_wording_unused: bool = False
     hook_agent: str | None = None
     left_out_cases: int = 0
     is_shard: bool = False
@@ -52,5 +53,5 @@ class ScoredRun:
         self.cost_complete = (
             facts.status == "complete"
             and not self.usage.unknown_attempts
-            and all(record.status == "ok" for record in records)
+            and all(record.status == "ok" and not record.unmetered for record in records)
         )

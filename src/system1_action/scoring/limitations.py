@@ -131,6 +131,8 @@ def _origin(summary: Summary, run: ScoredRun) -> Iterator[str]:
     is_unused = facts.has_subject and not (run.attempts or summary.reuse)
     if not is_unused and (limitation := provider_named(facts.provider).limitation):
         yield limitation
+    if facts.is_wording_unused:
+        yield "The [wording] table was not used: the subject asks its own questions."
     if served_models > 1:
         yield f"The answers came from {served_models} model versions, and the figures mix them."
     if facts.split == "development":
