@@ -44,7 +44,11 @@ class Chat:
 
     def events(self, exchanges: Sequence[Exchange]) -> bytes:
         whole = self.reply(exchanges)
-        head = whole | {"object": "chat.completion.chunk", "choices": [], "usage": None}
+        head: dict[str, Any] = whole | {
+            "object": "chat.completion.chunk",
+            "choices": [],
+            "usage": None,
+        }
         chunks = []
         for choice in whole["choices"]:
             delta = choice.pop("message")

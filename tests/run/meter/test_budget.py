@@ -2,9 +2,11 @@
 
 import json
 import random
+import threading
 from collections import Counter
 from itertools import pairwise
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -123,25 +125,24 @@ def test_an_attempt_is_in_the_journal_before_the_provider_sees_it(provider):
 
 
 def test_pacing_spaces_the_starts_of_concurrent_requests(provider, monkeypatch):
-    from system1_action.run.meter import meter, stop
+    from system1_action.run.meter import pacing
 
-    class Clock:
+    class Clock(threading.Condition):
         now = 0.0
         monotonic = staticmethod(lambda: Clock.now)
 
-        @staticmethod
-        def sleep(seconds):
+        def wait(self, seconds):
             Clock.now += seconds + 1e-9
 
-    starts, wait_for_turn = [], stop.Stop.sleep
+    starts, wait_for_turn = [], pacing.Pacer._wait
 
-    def record_start(self, seconds):
-        wait_for_turn(self, seconds)
+    def record_start(self, must_yield):
+        wait_for_turn(self, must_yield)
         starts.append(Clock.now)
 
-    monkeypatch.setattr(meter, "time", Clock)
-    monkeypatch.setattr(stop, "time", Clock)
-    monkeypatch.setattr(stop.Stop, "sleep", record_start)
+    monkeypatch.setattr(pacing, "time", Clock)
+    monkeypatch.setattr(pacing, "threading", SimpleNamespace(Condition=Clock, Lock=threading.Lock))
+    monkeypatch.setattr(pacing.Pacer, "_wait", record_start)
     run(provider, "--max-rate", 4, "--concurrency", 6)
     assert [later - first for first, later in pairwise(starts)] == pytest.approx([0.25] * 11)
 
