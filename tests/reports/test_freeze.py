@@ -34,8 +34,8 @@ def test_a_published_document_serves_as_a_freeze(frozen, document):
     assert heldout(frozen, *unfrozen, freeze="f.json").exit_code == 0
 
 
-def test_held_out_needs_a_freeze(frozen):
-    assert_refused(frozen, run(frozen, split="heldout"), "freeze-from")
+def test_held_out_needs_a_freeze(provider):
+    assert_refused(provider, run(provider, split="heldout"), "freeze-from")
 
 
 def test_a_refusal_lists_each_difference_with_both_values(frozen):

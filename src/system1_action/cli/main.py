@@ -5,19 +5,38 @@ from typing import Any
 
 import click
 
-# The modules of this package, with the commands that each defines.
-_MODULES = {
-    "run": ("run", "plan", "verify", "merge"),
-    "report": ("report", "sweep"),
-    "compare": ("compare",),
-    "corpus": ("corpus",),
-    "ledger": ("ledger",),
-    "measurements": ("record", "measurements", "catalogue", "serve"),
-    "schema": ("schema",),
-    "init": ("init",),
-    "action": ("action",),
+# By job: each command, the module of this package that defines it, and its line in the help.
+_JOBS = {
+    "Start here": [
+        ("init", "init", "Write the settings and a workflow for this repository."),
+        ("run", "run", "Judge a guard or router on one split of a corpus."),
+        ("report", "report", "Show a run as a summary, a page or evidence."),
+    ],
+    "Decide": [
+        ("compare", "compare", "Say how runs differ, case by case."),
+        ("sweep", "report", "Find a threshold from stored answers."),
+        ("plan", "run", "Say what a run would cost and what it could show."),
+    ],
+    "Bring your own cases": [
+        ("corpus", "corpus", "Import, sample, check and retire cases."),
+    ],
+    "Keep records": [
+        ("ledger", "ledger", "Show spend, held-out use and drift history."),
+        ("verify", "run", "Check that a development run still matches the settings."),
+        ("merge", "run", "Join the shards of a run."),
+    ],
+    "Publish results": [
+        ("record", "measurements", "Add a run's results to a measurements file."),
+        ("measurements", "measurements", "Print recorded measurements, or a badge."),
+        ("catalogue", "measurements", "Attach measurements to a list of tools."),
+        ("serve", "measurements", "Offer the catalogue and measurements over MCP."),
+    ],
+    "For programs": [
+        ("schema", "schema", "Print the JSON Schema of a format."),
+        ("action", "action", "Run as the container action."),
+    ],
 }
-COMMANDS = {name: module for module, names in _MODULES.items() for name in names}
+COMMANDS = {name: module for commands in _JOBS.values() for name, module, _ in commands}
 EXIT_REFUSED = 2
 
 
@@ -30,6 +49,11 @@ class _LazyGroup(click.Group):
             return None
         defined = vars(import_module(f"system1_action.cli.{COMMANDS[cmd_name]}")).values()
         return next(c for c in defined if isinstance(c, click.Command) and c.name == cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for job, commands in _JOBS.items():
+            with formatter.section(job):
+                formatter.write_dl([(f"{name:12}", line) for name, _, line in commands])
 
     def invoke(self, ctx: click.Context) -> Any:
         from system1_action.core.errors import Refusal
@@ -45,4 +69,4 @@ class _LazyGroup(click.Group):
 @click.group(cls=_LazyGroup, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="system1-action")
 def main() -> None:
-    """Measure how often a decision model routes or screens wrongly, under a fixed budget."""
+    """Measure how often an agent's guard or router is wrong, and gate merges on it."""

@@ -1,46 +1,57 @@
 """`system1 run`, `plan`, `verify` and `merge`."""
 
 import os
-from collections.abc import Mapping
-from contextlib import closing
+import shlex
+from collections.abc import Mapping, Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import click
 
+from system1_action.cli.help import CommonFlagsFirst, next_step
 from system1_action.cli.options import FILE, format_option, setting_options, state_option
 from system1_action.cli.printing import print_summary
+from system1_action.cli.recent import Recent, kind_of
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import log_json, log_text
 from system1_action.core.files import write_file
 from system1_action.core.records import has_an_answer
+from system1_action.corpus.loading import bundled_corpora
 from system1_action.ledger.book import Ledger
 from system1_action.ledger.stores import FolderStore, LedgerUnavailable
 from system1_action.providers.registry import KEY_VARIABLES, PROVIDERS
 from system1_action.reports.comparing import held_to_baseline
 from system1_action.reports.documents import Report, Source
+from system1_action.reports.freeze import freeze_problems
 from system1_action.reports.publishing import redact
 from system1_action.reports.storage import encode_document, read_document, read_report
 from system1_action.run.context import Context, Freeze, read_inputs
 from system1_action.run.estimate import estimate
 from system1_action.run.execution import evaluate
-from system1_action.run.freezing import check_freeze
+from system1_action.run.freezing import check_freeze, nearest_freeze, terms_as_flags
 from system1_action.run.meter.stop import Stop, on_termination
 from system1_action.run.progress import ProgressDisplay, note, warn
-from system1_action.run.setup import open_setup
+from system1_action.run.setup import Setup, open_setup
 from system1_action.run.sharding import merge_shards, settle_merged
 from system1_action.scoring.gates import exit_status
 from system1_action.settings.declared import Settings
 from system1_action.settings.loading import load_settings
 
 
-@click.command("run", epilog=f"The provider's key comes from {' or '.join(KEY_VARIABLES)}.")
-@setting_options(required=("split", "output"))
+@click.command(
+    "run",
+    cls=CommonFlagsFirst,
+    epilog=f"The provider's key comes from {' or '.join(KEY_VARIABLES)}.",
+)
+@setting_options()
 @click.pass_context
 def run_command(ctx: click.Context, /, **flags: Any) -> None:
-    """Evaluate one split of a corpus under a fixed request budget.
+    """Judge a guard or router on one split of a corpus, under a fixed request budget.
 
-    system1.toml replaces the defaults, and flags replace both.
+    With no flags it runs the development split as system1.toml describes it, and keeps the
+    report in .system1/reports. Flags replace what that file says.
 
     The exit status is 0 for a complete run, 1 for a failed assessment, missed floor or drift,
     2 if refused before any request, 3 if incomplete, and 4 if the result could not be stored.
@@ -48,21 +59,66 @@ def run_command(ctx: click.Context, /, **flags: Any) -> None:
     settings = settings_from(flags)
     if settings.retry_failed and not settings.resume:
         raise Refusal("retry-failed: applies to a run that is resumed. Add --resume.")
-    inputs = read_inputs(settings)
-    stop = Stop()
-    with open_setup(settings) as setup, on_termination(lambda: stop.request("signal")):
+    inputs, stop, recent = read_inputs(settings), Stop(), Recent(settings.state)
+    context = local_context(settings)
+    with (
+        recent.output_for(settings) as output,
+        open_setup(settings.model_copy(update={"output": output})) as setup,
+        on_termination(lambda: stop.request("signal")),
+    ):
+        if settings.split == "heldout" and not inputs.freeze:
+            inputs = replace(inputs, freeze=_newest_freeze(setup, context.ledger, recent))
         with closing(ProgressDisplay()) as display:
-            evaluation = evaluate(
-                setup, inputs, local_context(settings), stop=stop, observer=display.observer
-            )
+            evaluation = evaluate(setup, inputs, context, stop=stop, observer=display.observer)
+        report = evaluation.report
+        recent.remember(output, report)
         print_summary(evaluation.redacted)
         for warning in evaluation.warnings:
             warn(warning)
-        note(f"Report: {settings.output}")
-        is_void = stop.advice and not has_an_answer(evaluation.report.all_records)
-        if evaluation.report.status != "complete" and not is_void:
-            note(_how_to_finish(evaluation.report))
-    ctx.exit(exit_status(evaluation.report, is_published=evaluation.is_stored))
+        note(f"Report: {output}")
+        if report.status == "complete":
+            _after_a_run(setup, output, [name for name, value in flags.items() if value])
+        elif not stop.advice or has_an_answer(report.all_records):
+            note(_how_to_finish(report))
+    ctx.exit(exit_status(report, is_published=evaluation.is_stored))
+
+
+def _newest_freeze(setup: Setup, ledger: Ledger, recent: Recent) -> Freeze | None:
+    """The ledger's freezes are small, and a report can say what has changed."""
+    stored = ((evidence, None) for evidence in ledger.freezes(setup.settings.name))
+    evidence, _ = nearest_freeze(stored, setup.header) or (None, None)
+    if evidence and not freeze_problems(evidence, setup.header):
+        note(f"The freeze holds. It is the development run of {evidence.started_at}.")
+        return Freeze(evidence, ledger.name)
+    whole = setup.settings.model_copy(update={"shard": None})
+    for path in recent.newest(kind_of("development", whole)):
+        with suppress(Refusal):
+            report = read_report(path)
+            if evidence is None or report.run_id == evidence.run_id:
+                return Freeze(report, str(path), path)
+    return evidence and Freeze(evidence, ledger.name, setup.settings.state)
+
+
+def _after_a_run(setup: Setup, output: Path, given: Sequence[str]) -> None:
+    settings = setup.settings
+    if settings.shard:
+        return next_step("when every shard has run, join their reports with `system1 merge`")
+    corpus = ["--corpus", settings.corpus] * (
+        "corpus" in given and settings.corpus not in bundled_corpora()
+    )
+    page = shlex.quote(str(output.with_suffix(".html")))
+    next_step(
+        "see every case on a page", ["report", output, *corpus, "--format", "html"], into=page
+    )
+    terms = [*terms_as_flags(setup, given), *["--allow-paid"] * ("allow_paid" in given)]
+    if settings.split == "traffic":
+        next_step("draw calls to label", ["corpus", "sample", "--help"])
+    elif settings.split == "development" and (heldout := setup.cases_of("heldout")):
+        needed = len(heldout) * settings.repeats
+        budget = ["--max-requests", needed] * bool(setup.subject.attempts_per_case)
+        words = ["run", "--split", "heldout", *terms, *budget]
+        next_step("when you have finished tuning, take the final test", words)
+    return None
 
 
 def _how_to_finish(report: Report) -> str:
@@ -77,7 +133,7 @@ def _how_to_finish(report: Report) -> str:
     return f"{advice}."
 
 
-@click.command("plan")
+@click.command("plan", cls=CommonFlagsFirst)
 @setting_options(without=("resume", "retry_failed"))
 @format_option("text", "json")
 def plan_command(output_format: str, **flags: Any) -> None:
@@ -89,17 +145,24 @@ def plan_command(output_format: str, **flags: Any) -> None:
         click.echo(log_json(result.model_dump_json(indent=1)))
     else:
         click.echo(log_text("\n".join(result.sentences())))
+        next_step("give the same flags to `system1 run`")
 
 
-@click.command("verify", short_help="Check that a development run is a valid freeze.")
-@click.argument("file", type=FILE)
+@click.command("verify", cls=CommonFlagsFirst)
+@click.argument("file", type=FILE, required=False)
 @setting_options(without=("output", "freeze_from"))
-def verify_command(file: Path, **flags: Any) -> None:
-    """Check, with no request, that a development run is a freeze for these settings."""
+def verify_command(file: Path | None, **flags: Any) -> None:
+    """Check, with no request, that a development run is a freeze for these settings.
+
+    FILE is its report or evidence. Default: the newest development run.
+    """
+    settings = settings_from(flags)
+    file = file or Recent(settings.state).latest("development")
     frozen = read_document(file)
-    with open_setup(settings_from(flags)) as setup:
+    with open_setup(settings) as setup:
         check_freeze(setup, Freeze(frozen, str(file), file))
     click.echo(log_text(f"The freeze in {file} holds."))
+    next_step("give the same flags to `system1 run --split heldout`")
 
 
 @click.command("merge")
@@ -123,7 +186,9 @@ def merge_command(
     write_file(output, encode_document(merged))
     redacted = redact(merged)
     print_summary(redacted)
+    Recent(state).remember(output, merged)
     note(f"Report: {output}")
+    next_step("see every case on a page", ["report", output, "--format", "html"], into="page.html")
     try:
         settle_merged(Ledger(FolderStore(state)), redacted, parts.values())
     except LedgerUnavailable as error:

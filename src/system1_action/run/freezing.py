@@ -1,12 +1,13 @@
 """Holding a run to its freeze, and saying what has changed and how to mend it."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import count
 from pathlib import Path
+from typing import TypeVar
 
 from system1_action.core.errors import Refusal, refusal_listing
-from system1_action.reports.documents import Evidence, RedactedReport, Report
+from system1_action.reports.documents import Evidence, RedactedReport, Report, Run
 from system1_action.reports.freeze import freeze_problems, mixes_models
 from system1_action.reports.manifest import changes
 from system1_action.run.context import Freeze
@@ -15,13 +16,26 @@ from system1_action.run.reuse import reusable_records
 from system1_action.run.setup import Setup
 from system1_action.settings.declared import Mark, Settings, has
 
+T = TypeVar("T")
+
+
+def nearest_freeze(candidates: Iterable[tuple[Evidence, T]], now: Run) -> tuple[Evidence, T] | None:
+    """The first that holds, or else the one that is least trouble to mend."""
+    nearest: dict[tuple[bool, int], tuple[Evidence, T]] = {}
+    for evidence, place in candidates:
+        problems = freeze_problems(evidence, now)
+        nearest.setdefault((not evidence.can_serve_as_freeze, len(problems)), (evidence, place))
+        if not problems:
+            break
+    return nearest[min(nearest)] if nearest else None
+
 
 def check_freeze(setup: Setup, freeze: Freeze | None) -> None:
     if freeze is None:
         if setup.settings.split == "heldout":
             raise Refusal(
                 "freeze-from: the heldout split needs a freeze. No request was sent. Run the "
-                "development split first, and give its report or evidence."
+                "development split first, or give the report or evidence of such a run."
             )
     elif freeze.document is None:
         raise Refusal(
@@ -73,16 +87,21 @@ def _mend(freeze: Freeze, setup: Setup) -> str:
         return f"{restore} run development unsharded with `max-requests: {needed}` to freeze again."
     words = ["system1", "run", "--split", "development", "--max-requests", str(needed)]
     words += ["--reuse", str(freeze.path)] * bool(reused)
-    words += ["--output", str(_unused_name(freeze.path)), *_same_terms(setup)]
+    words += [
+        "--output",
+        str(_unused_name(freeze.path)),
+        *terms_as_flags(setup, settings.model_fields_set),
+    ]
     words += ["--allow-paid"] * bool(needed and setup.is_paid)
-    return f"{restore} freeze again with this, and give its output:\n  {shlex.join(words)}"
+    return f"{restore} freeze again with this:\n  {shlex.join(words)}"
 
 
-def _same_terms(setup: Setup) -> Iterator[str]:
+def terms_as_flags(setup: Setup, given: Collection[str]) -> Iterator[str]:
+    """The flags, of those `given`, that another run needs in order to match this one."""
     settings, url = setup.settings, setup.endpoint.url
     for name, field in Settings.model_fields.items():
         matters = has(field, Mark.FROZEN) or name in ("config", "name", "state")
-        if not matters or has(field, Mark.NO_FLAG) or name not in settings.model_fields_set:
+        if not matters or has(field, Mark.NO_FLAG) or name not in given:
             continue
         value, flag = getattr(settings, name), f"--{name.replace('_', '-')}"
         # Any other address may be private, and this message may reach a public log.
