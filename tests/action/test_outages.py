@@ -37,6 +37,7 @@ def test_a_long_outage_is_waited_out_also_with_no_key(world, fault):
     assert step.files.keys() == {"summary.md", "evidence.json"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("inputs", [*HIDDEN, {"monthly_max_requests": 99}])
 def test_answers_outlast_an_outage_that_also_meets_the_first_rerun(world, inputs):
     world.run()
@@ -66,6 +67,7 @@ def test_records_are_found_when_only_the_index_failed_and_the_artifact_is_gone(w
     assert (again.code, again.requests, unsettled(world)) == (0, [], [])
 
 
+@pytest.mark.slow
 def test_another_key_opens_nothing_and_the_advice_finishes_the_run(world):
     world.run()
     trigger = world.dispatch()
@@ -116,6 +118,16 @@ def test_add_the_missing_secret_and_rerun(world, cap):
     assert world.run(trigger, attempt=4, **inputs).requests == []
 
 
+def test_a_reservation_whose_answer_was_lost_uses_nothing_up(world):
+    world.run()
+    trigger = world.dispatch()
+    world.github.fail("done-then-drop", "PUT")
+    world.github.fail("drop", "GET", "ledger.json", nth=2, times=inf)
+    assert world.run(trigger, split="heldout").requests == [] and unsettled(world)
+    world.github.clear_faults()
+    assert world.run(trigger, attempt=2, split="heldout").code == 0 and not unsettled(world)
+
+
 def test_a_renamed_ledger_repository_still_caps(world):
     vault = world.github.add_repository("octo/vault")
     inputs = {"ledger_repository": vault.name, "monthly_max_requests": 30}
@@ -133,6 +145,7 @@ def test_an_empty_ledger_repository_works(world):
     assert world.run(ledger_repository=vault.name, monthly_max_requests=12).code == 2
 
 
+@pytest.mark.slow
 def test_aggregate_leaves_only_the_baseline_readable_in_the_ledger(world):
     aggregate, trigger = {"artifact_detail": "aggregate"}, world.dispatch()
     world.run(trigger, **aggregate)

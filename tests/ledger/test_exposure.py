@@ -61,6 +61,7 @@ def test_a_ledger_that_missed_a_run_does_not_say_none(provider, ledger):
     assert read()["summary"]["seen_in_development"] is None
 
 
+@pytest.mark.slow
 def test_100000_cases_leave_the_index_small(tmp_path):
     ledger, digests = Ledger(FolderStore(tmp_path)), [sha256(str(n)) for n in range(100_001)]
     for asked in (digests[:10], digests[5:-1]):

@@ -153,7 +153,7 @@ class Account:
             own.runs[admission.run_id] = whole.runs[admission.run_id]
 
         self._own_index = self._ledger.of_shard(admission.run_id)
-        with self._ledger.patiently() if self.dependence else nullcontext():
+        with self._ledger.patiently():  # GitHub rejects commits that reach a branch at once.
             self._own_index.update(change)
 
     def _admission(self, plan: Plan, earlier: Earlier, shards: int | None = None) -> Admission:

@@ -31,7 +31,7 @@ class EarlierAttempt:
 
     report: RedactedReport | None = None
     is_latest: bool = False
-    """The report is from the attempt just before this one."""
+    """It is from the attempt just before this one."""
     sent_nothing: bool = False
     """The first attempt ended before any request."""
 

@@ -50,4 +50,7 @@ def last_attempt(step: Step) -> EarlierAttempt | None:
         return None
     if attempt and isinstance(report, RedactedReport):
         return EarlierAttempt(report=report, is_latest=attempt.attempt == step.event.attempt - 1)
-    return EarlierAttempt(sent_nothing=members.get(SUMMARY, b"").startswith(_NOT_EVALUATED))
+    sent_nothing = members.get(SUMMARY, b"").startswith(_NOT_EVALUATED)
+    return EarlierAttempt(
+        sent_nothing=sent_nothing, is_latest=sent_nothing and step.event.attempt == 2
+    )
