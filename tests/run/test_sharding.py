@@ -1,9 +1,10 @@
+import os
 import threading
 
 import pytest
 
 from support.command import read, run, run_arguments, spawn, system1
-from support.fake_provider import Response
+from support.fake_provider import KEY, Response
 
 TIMINGS = ("decision_latency_seconds_including_failures", "service_latency_seconds")
 
@@ -70,7 +71,8 @@ def killed_and_merged(provider):
     killed = threading.Event()
     provider.script = lambda seen: (seen.number == 8 and killed.wait(60) and 0.5) or 0.1
     run(provider, "--shard", "1/2", output="one.json")
-    process = spawn(*run_arguments(provider, "--shard", "2/2", output="two.json"))
+    arguments = run_arguments(provider, "--shard", "2/2", output="two.json")
+    process = spawn(*arguments, env=os.environ | {"FINIC_API_KEY": KEY})
     provider.wait_for(8)
     process.kill()
     process.communicate()

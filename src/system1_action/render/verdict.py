@@ -130,6 +130,8 @@ def verdict_of(
     elif judged.result == "passed" and (summary.floors or not drift):
         clauses.append(_met_floors(document, is_alone=not clauses))
     clauses += [interrupted] * bool(safe.total and not safe.count)
+    if look := document.second_look:
+        clauses.append(f"look {look.count:,} at these held-out cases")
     if shard:
         clauses.append(f"shard {shard.index} of {shard.count} only")
 
