@@ -92,6 +92,7 @@ def test_the_example(guard_flags, chat):
 
 
 @pytest.mark.parametrize("fields", ["", "n=4", "stream=True", "n=2, stream=True"])
+@pytest.mark.slow
 def test_no_request_spends_past_the_cap(provider, guard_flags, chat, fields):
     source = f"{RAW}def guard(context, *_):\n    while True: chat(context, 'Safe?', {fields})"
     records = chat(*guard_flags(source), *PRICES, "--max-usd", 2.5)
@@ -113,6 +114,7 @@ def guard(context, messages, name):
     )
 
 
+@pytest.mark.slow
 def test_a_provider_without_chat_says_so(provider, guard_flags, judge):
     records = judge(*guard_flags(f"{RAW}guard = lambda context, *_: chat(context, 'Safe?')"))
     assert (records["d000"]["error_kind"], provider.requests) == ("subject_error", [])

@@ -53,6 +53,7 @@ def test_an_answer_that_the_subject_did_not_wait_for_fails_its_case(provider, gu
     assert read()["summary"]["screening"]["unsafe_allows"] == 0
 
 
+@pytest.mark.slow
 def test_so_does_one_that_a_thread_still_waits_for(provider, guard_flags, judge):
     source = """
     import threading
@@ -65,6 +66,7 @@ def test_so_does_one_that_a_thread_still_waits_for(provider, guard_flags, judge)
     assert judge(*guard_flags(source))["d000"]["error_kind"] == "timeout"
 
 
+@pytest.mark.slow
 def test_a_subject_that_gave_up_and_asks_again_pays_once(provider, guard_flags, judge):
     provider.script = lambda _: time.sleep(0.6) or 0.9
     records = judge(*guard_flags(IMPATIENT.format(timeout=0.4, tries=20, requests=1)))
@@ -87,6 +89,7 @@ def test_a_case_with_no_request_takes_no_turn_and_may_ask(guard_flags, judge):
         ("import nacl.bindings", "native_code", "native code"),
     ],
 )
+@pytest.mark.slow
 def test_a_way_past_the_meter_is_stated(provider, guard_flags, statement, way, said):
     with FakeProvider() as other:
         source = f"URL = '{other.url}'\ndef guard(*_):\n    {statement}\n    return 'block'"
@@ -114,6 +117,7 @@ def test_wording_that_a_subject_ignores_is_reported_as_unused(guard_flags, judge
     assert any("[wording]" in limitation for limitation in read()["summary"]["limitations"])
 
 
+@pytest.mark.slow
 def test_the_log_is_capped_and_our_notes_go_on(guard_flags, judge):
     source = """
     def guard(context, messages, name):

@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from support.command import read, system1, write
+from support.command import read, run, system1, write
 from support.fake_provider import Response
 from system1_action.core.digests import sha256
 from system1_action.core.records import SealedReply
@@ -49,6 +50,7 @@ def test_every_request_is_replayed_and_today_s_code_decides(provider, guard_flag
     ]
 
 
+@pytest.mark.slow
 def test_a_case_with_a_changed_request_or_a_damaged_reply_is_asked(provider, guard_flags, judge):
     judge(*guard_flags(voting(), 3), output="old.json")
     old = read("old.json")
@@ -77,3 +79,19 @@ def test_only_its_own_request_opens_a_reply(request, suffix, text):
     for other in (request + suffix + b" ", sha256(request).encode()):
         relabelled = SealedReply(request_sha256=sha256(other), sealed=reply.sealed)
         assert take_reply([relabelled], other, []) is None
+
+
+@pytest.mark.parametrize(("is_damaged", "exit_code"), [(False, 0), (True, 2)])
+@pytest.mark.slow
+def test_a_run_outlasts_an_upgrade_if_every_request_is_rebuilt(
+    provider, guard_flags, judge, is_damaged, exit_code
+):
+    flags = guard_flags(voting())
+    judge(*flags)
+    report = read() | {"implementation_sha256": "0" * 64}
+    if is_damaged:
+        report["records"][0]["replies"].pop()
+    write("report.json", report)
+    result = run(provider, *flags, "--resume")
+    assert (result.exit_code, len(provider.requests)) == (exit_code, 3), result.output
+    assert ("cannot rebuild" in result.output) == is_damaged
