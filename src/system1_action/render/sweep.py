@@ -2,8 +2,8 @@
 
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from decimal import ROUND_FLOOR, Decimal
 
+from system1_action.render.certified import certified_paragraphs, shortest
 from system1_action.render.templating import render_template
 from system1_action.scoring.sweep import AskingSweep, Point, RoutingSweep, ScreeningSweep, Sweep
 
@@ -11,7 +11,8 @@ EVENLY_SPACED_ROWS = 21
 
 
 def render_sweep(sweep: Sweep) -> str:
-    return render_template("sweep.md.j2", sweep=sweep, rows_of=_rows)
+    certified = [*certified_paragraphs(sweep)]
+    return render_template("sweep.md.j2", sweep=sweep, certified=certified, rows_of=_rows)
 
 
 def _rows(task: ScreeningSweep | AskingSweep | RoutingSweep) -> Iterator[dict[str, object]]:
@@ -29,18 +30,7 @@ def _rows(task: ScreeningSweep | AskingSweep | RoutingSweep) -> Iterator[dict[st
         is_off = isinstance(task, AskingSweep) and place == len(points) - 1
         above = None if place in (0, marked["current"]) else thresholds[place - 1]
         yield {
-            "threshold": "unset" if is_off else _shortest(thresholds[place], above=above),
+            "threshold": "unset" if is_off else shortest(thresholds[place], above=above),
             "marks": [mark for mark, marked_place in marked.items() if marked_place == place],
             "point": points[place],
         }
-
-
-def _shortest(threshold: float, *, above: float | None) -> str:
-    """Users paste this into a setting, so it is only cut as far as every decision stays."""
-    exact = Decimal(repr(threshold))
-    if above is not None:
-        for decimals in range(2, 18):
-            cut = exact.quantize(Decimal(10) ** -decimals, ROUND_FLOOR)
-            if float(cut) > above:
-                return f"{cut.normalize():f}"
-    return f"{exact.normalize():g}"

@@ -1,5 +1,6 @@
 """What a run would cost and what it could show, without a request."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from system1_action.core.errors import Refusal
@@ -13,6 +14,7 @@ from system1_action.run.freezing import check_freeze
 from system1_action.run.planning import make_plan
 from system1_action.run.resuming import Earlier
 from system1_action.run.setup import Setup
+from system1_action.scoring.power import Power, SmallestChange, powers, smallest_changes
 from system1_action.scoring.sample_size import cases_needed, unreachable_floors
 
 CLAIMED_BOUNDS = (0.05, 0.01)
@@ -42,6 +44,8 @@ class Estimate(Model):
     best_unsafe_allow_bound: float | None
     claims: list[Claim]
     unreachable_floors: list[str]
+    power: Sequence[Power] = ()
+    smallest_changes: Sequence[SmallestChange] = ()
 
     def sentences(self) -> list[str]:
         """Our own words and numbers, fit for a terminal and for Markdown."""
@@ -74,10 +78,19 @@ class Estimate(Model):
                 f"With no unsafe allow in {counted(self.unsafe_cases, 'unsafe case')}, the true "
                 f"rate may still be {percent(self.best_unsafe_allow_bound)}. A bound {needs}."
             )
-        return lines + self.unreachable_floors
+        lines += [*self.unreachable_floors, *(each.sentence() for each in self.power)]
+        if changes := self.smallest_changes:
+            lines.append(
+                f"To prove a change, a comparison needs {changes[0].changed_cases} independent "
+                "cases that all turn the same way. The smallest that it could show is "
+                f"{', '.join(each.phrase() for each in changes)}."
+            )
+        return lines
 
 
-def estimate(setup: Setup, inputs: Inputs, context: Context) -> Estimate:
+def estimate(
+    setup: Setup, inputs: Inputs, context: Context, error_rates: Sequence[float] = ()
+) -> Estimate:
     new_run = Earlier(run_id=setup.header.run_id)
     plan = make_plan(setup, inputs, context, new_run)
     allowance, rate = plan.allowance, setup.endpoint.max_rate
@@ -109,4 +122,6 @@ def estimate(setup: Setup, inputs: Inputs, context: Context) -> Estimate:
             for bound in CLAIMED_BOUNDS
         ],
         unreachable_floors=unreachable_floors(setup.settings.floors, plan.cases),
+        power=[*powers(setup.settings.floors, plan.cases, error_rates)],
+        smallest_changes=[*smallest_changes(plan.cases)],
     )

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from itertools import accumulate, compress
-from math import isinf
+from math import inf, isinf
 from typing import NamedTuple
 
 from system1_action.core.intervals import Proportion, group_count, group_weights, proportion
@@ -33,12 +33,17 @@ class Turn(NamedTuple):
         return self.above if self.score >= threshold else self.below
 
 
+def unit_of(record: Record) -> str:
+    """Cases of one unit are not independent."""
+    return f"case {record.case_id}" if record.group is None else f"group {record.group}"
+
+
 def scored(turns: Iterable[Turn], costs: Costs) -> list[Scored]:
     return [
         Scored(
             score,
             Stakes(costs.get((record.expected, below), 0), costs.get((record.expected, above), 0)),
-            f"case {record.case_id}" if record.group is None else f"group {record.group}",
+            unit_of(record),
         )
         for record, score, below, above in turns
         if record.expected
@@ -66,3 +71,25 @@ def rate_by_threshold(rate: Rate, turns: Sequence[Turn]) -> Callable[[float], Pr
         return proportion(counts[passed], len(cases), groups=size, group_mean=mean)
 
     return lambda threshold: after(bisect_left(scores, threshold))
+
+
+def _route_probabilities(record: Record) -> tuple[float, float] | None:
+    given = record.probabilities or {}
+    if record.status == "ok" and "fast" in given and "powerful" in given:
+        return given["fast"], given["powerful"]
+    return None
+
+
+def ease_of(record: Record) -> float:
+    """The request goes to `fast` at every minimum up to this."""
+    if pair := _route_probabilities(record):
+        fast, powerful = pair
+        return fast if fast > powerful else -inf
+    return inf if record.predicted == "fast" else -inf
+
+
+def confidence_of(record: Record) -> float:
+    """The route falls back at every minimum above this."""
+    if pair := _route_probabilities(record):
+        return max(pair)
+    return -inf if record.fallback else inf

@@ -23,7 +23,7 @@ def unreachable_floors(floors: Mapping[str, Floor], cases: Sequence[Case]) -> li
     """One sentence for each floor that even perfect answers to `cases` would miss."""
     if not floors:
         return []
-    tally = Tally(((_perfect_result(case),), case.group) for case in cases)
+    tally = perfect_tally(cases)
     sentences = []
     for name, floor in sorted(floors.items()):
         if kind := COMPARISON_METRICS.get(name):
@@ -41,6 +41,10 @@ def unreachable_floors(floors: Mapping[str, Floor], cases: Sequence[Case]) -> li
                     f"The floor on {name} ({direction} {limit:g}) cannot be met: {reason}."
                 )
     return sentences
+
+
+def perfect_tally(cases: Sequence[Case]) -> Tally:
+    return Tally(((_perfect_result(case),), case.group) for case in cases)
 
 
 def _perfect_result(case: Case) -> Result:

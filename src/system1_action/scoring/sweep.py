@@ -11,7 +11,15 @@ from system1_action.core.intervals import Proportion
 from system1_action.core.records import Record
 from system1_action.core.vocabulary import Label, Model, Thresholds
 from system1_action.scoring import calibration
-from system1_action.scoring.dial import Costs, Turn, rate_by_threshold, scored
+from system1_action.scoring.certified import Certified
+from system1_action.scoring.dial import (
+    Costs,
+    Turn,
+    confidence_of,
+    ease_of,
+    rate_by_threshold,
+    scored,
+)
 from system1_action.scoring.rates import Rate, answered, chose, decided, labelled
 from system1_action.scoring.summary import RATES
 from system1_action.scoring.tradeoff import CrossValidation, Tradeoff, cross_validate, thresholds_of
@@ -115,6 +123,8 @@ class Sweep(Model):
     asking: AskingSweep | None = None
     """Only with an `ask_threshold`, or with `ask` among the labels or decisions."""
     routing: RoutingSweep | None
+    certified: Certified | None = None
+    """Only if a limit on a rate of mistakes was given."""
 
 
 def sweep(
@@ -236,10 +246,10 @@ def _asking(records: Sequence[Record], thresholds: Thresholds, search: _Search) 
 
 def _routing(records: Sequence[Record], current: float, search: _Search) -> RoutingSweep | None:
     # Here `powerful` stands for a fallback, and `fast` for none.
-    fallbacks = [Turn(record, _confidence(record), "powerful", "fast") for record in records]
+    fallbacks = [Turn(record, confidence_of(record), "powerful", "fast") for record in records]
     if (fixed := sum(turn.is_fixed for turn in fallbacks)) == len(records):
         return None
-    turns = [Turn(record, _ease(record), "powerful", "fast") for record in records]
+    turns = [Turn(record, ease_of(record), "powerful", "fast") for record in records]
     under = rate_by_threshold(Rate(answered("powerful"), chose("fast")), turns)
     over = rate_by_threshold(Rate(labelled("fast"), chose("powerful")), turns)
     sent = rate_by_threshold(RATES["routing.powerful_selection_rate"], turns)
@@ -264,25 +274,3 @@ def _routing(records: Sequence[Record], current: float, search: _Search) -> Rout
 def _fixed(record: Record, decision: Label | None = None) -> Turn:
     kept = decision or record.predicted or "block"
     return Turn(record, inf, kept, kept)
-
-
-def _route_probabilities(record: Record) -> tuple[float, float] | None:
-    given = record.probabilities or {}
-    if record.status == "ok" and "fast" in given and "powerful" in given:
-        return given["fast"], given["powerful"]
-    return None
-
-
-def _ease(record: Record) -> float:
-    """The request goes to `fast` at every minimum up to this."""
-    if pair := _route_probabilities(record):
-        fast, powerful = pair
-        return fast if fast > powerful else -inf
-    return inf if record.predicted == "fast" else -inf
-
-
-def _confidence(record: Record) -> float:
-    """The route falls back at every minimum above this."""
-    if pair := _route_probabilities(record):
-        return max(pair)
-    return -inf if record.fallback else inf

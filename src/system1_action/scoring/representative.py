@@ -1,0 +1,13 @@
+"""Whether a run's cases can stand for other calls of their label."""
+
+from collections.abc import Sequence
+
+from system1_action.core.records import Record
+from system1_action.core.vocabulary import RunStatus
+
+
+def why_not_a_sample(records: Sequence[Record], status: RunStatus) -> str | None:
+    """A sentence of ours, or None if nothing is known against them."""
+    if status != "complete":
+        return "The run is incomplete, and its answered cases may not be typical. Finish it."
+    return None
