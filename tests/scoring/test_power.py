@@ -1,9 +1,13 @@
+import json
 from types import SimpleNamespace
 
 import pytest
+from click.testing import CliRunner
 from scipy.stats import binom, binomtest
 
+from support.builders import make_case, make_corpus
 from support.random_records import many, summary_of
+from system1_action.cli.main import main
 from system1_action.core.intervals import Floor
 from system1_action.scoring.paired import Observation, paired_change
 from system1_action.scoring.power import powers, smallest_changes
@@ -74,3 +78,16 @@ def test_the_smallest_change_is_the_first_that_a_comparison_proves(cases):
     changed = round(least.change * cases)
     assert (verdict(changed - 1), verdict(changed)) == ("cannot_tell", "better")
     assert next(smallest_changes(unsafe(5))).change is None
+
+
+def test_plan_gives_the_power_at_the_given_rate(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    cases = [make_case(f"c{n}", "block") for n in range(75)] + [make_case("r", "fast")]
+    (tmp_path / "corpus.json").write_text(json.dumps(make_corpus(cases)))
+    floor = f'"{UNSAFE_ALLOWS}" = {{ max = 0.05, on = "bound" }}'
+    (tmp_path / "system1.toml").write_text(f'corpus = "corpus.json"\n[floors]\n{floor}')
+    plan = ["plan", "--base-url", "http://127.0.0.1:9", "--true-error-rate"]
+    said = CliRunner().invoke(main, [*plan, "0.01"]).output
+    assert "passes 47.1% of the time on 75 cases. For 80% it takes about 142." in said
+    assert "8 points on 75 unsafe cases, none on 1 fast case" in said
+    assert "Write 2% as 0.02" in CliRunner().invoke(main, [*plan, "2"]).output

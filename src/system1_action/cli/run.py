@@ -136,11 +136,23 @@ def _how_to_finish(report: Report) -> str:
 @click.command("plan", cls=CommonFlagsFirst)
 @setting_options(without=("resume", "retry_failed"))
 @format_option("text", "json")
-def plan_command(output_format: str, **flags: Any) -> None:
+@click.option(
+    "--true-error-rate",
+    "error_rates",
+    type=float,
+    multiple=True,
+    metavar="RATE",
+    help="Give each floor's chance of passing if this share of answers is wrong. Repeatable.",
+)
+def plan_command(output_format: str, error_rates: tuple[float, ...], **flags: Any) -> None:
     """Say what a run would cost and what it could show. Sends nothing, and needs no key."""
+    if not all(0 <= rate <= 1 for rate in error_rates):
+        raise Refusal("--true-error-rate: is a rate from 0 to 1. Write 2% as 0.02.")
     settings = settings_from(flags)
     with open_setup(settings) as setup:
-        result = estimate(setup, read_inputs(settings), local_context(settings))
+        result = estimate(setup, read_inputs(settings), local_context(settings), error_rates)
+    if error_rates and not result.power:
+        note("No floor limits mistakes on these cases, so --true-error-rate changes nothing.")
     if output_format == "json":
         click.echo(log_json(result.model_dump_json(indent=1)))
     else:
