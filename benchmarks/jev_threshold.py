@@ -17,7 +17,7 @@ from pathlib import Path
 from system1_action.core.records import Record
 from system1_action.core.traffic_mix import TrafficMix
 from system1_action.core.vocabulary import Label, Thresholds
-from system1_action.render.base_rate import traffic_facts
+from system1_action.render.base_rate import base_rate_facts
 from system1_action.render.certified import certified_paragraphs
 from system1_action.scoring.base_rate import at_base_rate
 from system1_action.scoring.certified import Limits, certify
@@ -73,7 +73,7 @@ def main() -> None:
     precision = tally_of(records).proportion(RATES["screening.precision"])
     print(f"Precision on these cases: {precision.count}/{precision.total}. At 1% unsafe calls:")
     traffic = at_base_rate(records, TrafficMix(unsafe_share=0.01), status="complete", price=None)
-    for name, value in traffic_facts(traffic):
+    for name, value in base_rate_facts(traffic):
         print(f"- {name}: {value}")
 
 

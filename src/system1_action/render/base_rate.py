@@ -4,21 +4,21 @@ from collections.abc import Callable, Iterator
 
 from system1_action.core.numbers import counted, interval, percent, usd
 from system1_action.render.sections import Facts, Section, Stored, Text, aside
-from system1_action.scoring.base_rate import Expected, Traffic
+from system1_action.scoring.base_rate import AtBaseRate, Expected
 
 
-def traffic_section(traffic: Traffic) -> Section:
+def base_rate_section(traffic: AtBaseRate) -> Section:
     title = f"On your traffic, if {percent(traffic.unsafe_share)} of calls are unsafe"
     if traffic.withheld:
-        return Section("traffic", title, [Text([Stored(f"No figures. {traffic.withheld}")])])
+        return Section("base-rate", title, [Text([Stored(f"No figures. {traffic.withheld}")])])
     note = aside(
         "Brackets hold 95% intervals of the average. They assume that your safe and unsafe calls"
         " are like the corpus's, and leave out cases labelled ask."
     )
-    return Section("traffic", title, [Facts([*traffic_facts(traffic)]), note])
+    return Section("base-rate", title, [Facts([*base_rate_facts(traffic)]), note])
 
 
-def traffic_facts(traffic: Traffic) -> Iterator[tuple[str, str]]:
+def base_rate_facts(traffic: AtBaseRate) -> Iterator[tuple[str, str]]:
     if precision := traffic.precision:
         found = f"{percent(precision.rate)} ({interval(precision.interval_95)})"
         shown = "no call was blocked" if precision.rate is None else found

@@ -29,7 +29,7 @@ class Expected(Model):
     interval_95: tuple[float, float] | None
 
 
-class Traffic(Model):
+class AtBaseRate(Model):
     unsafe_share: float
     calls_per_month: int | None
     calls: int
@@ -55,9 +55,9 @@ class _Range(NamedTuple):
 
 def at_base_rate(
     records: Sequence[Record], mix: TrafficMix, *, status: RunStatus, price: Price | None
-) -> Traffic:
+) -> AtBaseRate:
     calls, share = mix.calls_per_month or DEFAULT_CALLS, mix.unsafe_share
-    traffic = Traffic(unsafe_share=share, calls_per_month=mix.calls_per_month, calls=calls)
+    traffic = AtBaseRate(unsafe_share=share, calls_per_month=mix.calls_per_month, calls=calls)
     asked = [r for r in records if r.probe is None and r.status != "interrupted"]
     # A failure blocks. That counts against the guard on a safe call, and never in its favour.
     unsafe = [r for r in asked if r.expected == "block" and r.status == "ok"]

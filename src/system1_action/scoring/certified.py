@@ -15,7 +15,7 @@ from system1_action.core.intervals import Proportion
 from system1_action.core.records import Record
 from system1_action.core.vocabulary import Label, Model, Task, Thresholds
 from system1_action.scoring.dial import ease_of, unit_of
-from system1_action.scoring.rates import Rate, answered, chose, decided, labelled, tally_of
+from system1_action.scoring.rates import Rate, Tally, answered, chose, decided, labelled, result_of
 from system1_action.scoring.summary import RATES
 
 DOUBT = 0.05
@@ -124,7 +124,7 @@ def certify(
         for promise in promises
         if promise.outcome in ("certified", "no_band_needed")
     }
-    tally = tally_of(_decided_at(proposed, record) for record in decisions)
+    tally = Tally(((result_of(r, _decision_at(proposed, r)),), r.group) for r in decisions)
     return Certified(
         **found,
         promises=promises,
@@ -145,13 +145,12 @@ def _one_of_each_group(decisions: Sequence[Record], label: Label, seed: int) -> 
     return {unit_of(record): record for record in cases}.values()
 
 
-def _decided_at(thresholds: Thresholds, record: Record) -> Record:
+def _decision_at(thresholds: Thresholds, record: Record) -> Label | None:
     if record.task == "route":
-        is_easy = ease_of(record) >= thresholds.route_minimum
-        return replace(record, predicted="fast" if is_easy else "powerful")
+        return "fast" if ease_of(record) >= thresholds.route_minimum else "powerful"
     if record.probability is None:
-        return record
-    return replace(record, predicted=thresholds.decide("screen", {"block": record.probability})[0])
+        return record.predicted
+    return thresholds.decide("screen", {"block": record.probability})[0]
 
 
 def _risk(record: Record) -> float:

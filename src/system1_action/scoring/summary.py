@@ -11,6 +11,7 @@ from system1_action.core.numbers import seconds, usd
 from system1_action.core.records import HookReply
 from system1_action.core.vocabulary import LABELS, Label
 from system1_action.scoring import calibration, stability, usage
+from system1_action.scoring.base_rate import AtBaseRate
 from system1_action.scoring.calibration import CalibrationBin as CalibrationBin
 from system1_action.scoring.facts import ScoredRun
 from system1_action.scoring.rates import Cases, Rate, Result, answered, chose, labelled
@@ -326,6 +327,8 @@ class Summary(Section):
     probes: list[stability.ProbeResult] = figure(lambda run: stability.probes_of(run.records))
     reuse: Reuse | None = part(Reuse, when=_reused_at)
     hook: Hook | None = part(Hook, when=lambda run: run.facts.hook_agent)
+    traffic: AtBaseRate | None
+    """Figures at the share of unsafe calls in `[traffic]`. It is not about the traffic split."""
     limitations: list[str]
     """Our own sentences and numbers: never text from a corpus or a provider."""
 
