@@ -100,6 +100,7 @@ def test_no_request_spends_past_the_cap(provider, guard_flags, chat, fields):
     assert (len(provider.requests), records["d000"]["error_kind"]) == (2, "budget_exhausted")
 
 
+@pytest.mark.slow
 def test_a_request_that_cannot_be_priced_is_not_sent(provider, guard_flags, chat):
     source = f"""{RAW}
 FIELDS = [{{"n": 5}}, {{"n": "2"}}, {{"max_tokens": 10**6}}, {{"best_of": 9}}, {{"messages": 1}}]

@@ -46,6 +46,7 @@ def test_pacing_does_not_time_out_a_subject(provider, guard_flags, judge, reques
     assert sum(gaps) > 0.9 * len(gaps) / 4
 
 
+@pytest.mark.slow
 def test_an_answer_that_the_subject_did_not_wait_for_fails_its_case(provider, guard_flags, judge):
     source = IMPATIENT.format(timeout=0.3, tries=1, requests=2)
     [record] = judge(*guard_flags(source), "--max-rate", 1).values()
@@ -102,6 +103,7 @@ def test_a_way_past_the_meter_is_stated(provider, guard_flags, statement, way, s
     assert "idle-model" not in result.stdout
 
 
+@pytest.mark.slow
 def test_a_subject_is_found_beside_the_settings_that_name_it(guard_flags, judge):
     flags = guard_flags("guard = lambda *_: 'block'")[:-2]
     Path("svc").mkdir()
@@ -129,6 +131,7 @@ def test_the_log_is_capped_and_our_notes_go_on(guard_flags, judge):
     assert "is left out" in LOG.read_text() and "'d000' failed" in LOG.read_text()
 
 
+@pytest.mark.slow
 def test_a_fork_does_not_answer_for_a_later_case(provider, guard_flags, judge):
     source = """
     def guard(context, messages, name):

@@ -34,6 +34,7 @@ def votes(output):
     return sorted(Path(f"{output}.subject.log").read_text().splitlines())
 
 
+@pytest.mark.slow
 def test_every_request_is_replayed_and_today_s_code_decides(provider, guard_flags, judge):
     provider.script = lambda seen: seen.number / 100
     judge(*guard_flags(voting(), 4), output="old.json")
@@ -61,6 +62,7 @@ def test_a_case_with_a_changed_request_or_a_damaged_reply_is_asked(provider, gua
     assert [records[name]["http_attempts"] for name in sorted(records)] == [0, 3, 3]
 
 
+@pytest.mark.slow
 def test_a_resumed_case_pays_only_for_what_was_not_answered(provider, guard_flags, judge):
     provider.script = lambda seen: Response(500) if seen.number == 3 else seen.number / 100
     flags = guard_flags(voting())

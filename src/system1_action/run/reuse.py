@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from typing import Any
 
 from system1_action.core.digests import sha256
 from system1_action.core.records import PrivateRecord, Record, SealedReply, timestamp
@@ -118,7 +119,9 @@ def is_rebuilt(record: PrivateRecord, ask: Ask, setup: Setup) -> bool:
     known = {record.request_sha256, *(reply.request_sha256 for reply in record.replies)}
     gate = _Replay(lambda request: record if request in known else None, setup)
     decision = setup.subject.decide(ask.case, ask.probe, gate)
-    if record.request_sha256 not in ([*map(sha256, gate.requests)] or [None]):
+    if (gate.requests or record.request_sha256) and (
+        record.request_sha256 not in map(sha256, gate.requests)
+    ):
         return False
     outcome = (decision.error_kind, decision.predicted, decision.fallback)
     return record.status != "ok" or outcome == (None, record.predicted, record.fallback)
@@ -126,7 +129,8 @@ def is_rebuilt(record: PrivateRecord, ask: Ask, setup: Setup) -> bool:
 
 def _record(ask: Ask, decision: Decision, gate: _Replay, *, seconds: float) -> PrivateRecord:
     probabilities = decision.probabilities
-    fields = ask.record_fields() | {
+    fields: dict[str, Any] = {
+        **ask.record_fields(),
         "status": "failed" if decision.error_kind else "ok",
         "error_kind": decision.error_kind,
         "predicted": decision.predicted,
