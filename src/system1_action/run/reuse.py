@@ -120,7 +120,7 @@ def is_rebuilt(record: PrivateRecord, ask: Ask, setup: Setup) -> bool:
     gate = _Replay(lambda request: record if request in known else None, setup)
     decision = setup.subject.decide(ask.case, ask.probe, gate)
     if (gate.requests or record.request_sha256) and (
-        record.request_sha256 not in map(sha256, gate.requests)
+        record.request_sha256 not in [*map(sha256, gate.requests)]
     ):
         return False
     outcome = (decision.error_kind, decision.predicted, decision.fallback)
