@@ -30,7 +30,7 @@ def calling_jobs():
         content.decode()
         for provider in ("finic", "local")
         for path, content in starter_files(
-            uses="a/b@v1", provider=provider, spend_on_push=False
+            uses="a/b@v1", provider=provider, spend_on_push=False, options=["check-fork", "command"]
         ).items()
         if path.suffix == ".yml"
     ]

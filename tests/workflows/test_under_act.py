@@ -1,4 +1,4 @@
-"""The callers that `system1 init` writes, our workflows and the real image, against the fakes."""
+"""The callers that the first release's `init` wrote, with today's workflows and real image."""
 
 import json
 import os
@@ -9,7 +9,7 @@ from support.act import Act
 from support.fake_github import FakeGitHub, payloads
 from support.fake_provider import KEY, Response
 from support.openapi import violations
-from system1_action.cli.init import CONFIG, starter_files
+from support.release import Release
 
 pytestmark = pytest.mark.slow
 
@@ -17,12 +17,15 @@ DEVELOPMENT = "system1-default-development"
 PUBLISHED = {"evidence.json", "summary.md"}
 
 
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    release, folder = Release(tmp_path_factory.mktemp("release")), tmp_path_factory.mktemp("init")
+    assert release.system1("init", "--spend-on-push", cwd=folder).returncode == 0
+    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
 @pytest.fixture
-def repo(provider):
-    files = starter_files(uses="OWNER/system1-action@v1", provider="finic", spend_on_push=True)
-    # The fake provider's answers are arbitrary, and would miss the floors on quality.
-    settings = files[CONFIG].splitlines(keepends=True)
-    files[CONFIG] = b"".join(line for line in settings if not line.startswith(b'"'))
+def repo(provider, files):
     on_loopback = f"provider: finic\n      base-url: {provider.url}"
     with FakeGitHub() as github:
         yield github.add_repository(

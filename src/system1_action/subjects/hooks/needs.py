@@ -1,0 +1,65 @@
+"""What a hook plainly starts or imports, to install it beforehand. Nothing is run."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+
+from system1_action.core.files import MEGABYTE, read_bytes
+from system1_action.settings.declared import Settings
+from system1_action.subjects.contract import SubjectHost
+from system1_action.subjects.hooks.agent_settings import read_handlers
+from system1_action.subjects.hooks.dialects import events_of
+from system1_action.subjects.hooks.fingerprint import Fingerprint
+from system1_action.subjects.hooks.handler import Handler
+from system1_action.subjects.hooks.launch import SCRIPT_SUFFIXES, Launch, launch_of
+
+# A guard's rules name programs too, so a word counts only where it would be started.
+_IN_A_SHELL = re.compile(
+    r"(?:^|[|;&`{!]|\$\(|\b(?:exec|if|then|else|do|env|command -v)\s)"
+    r"[ \t]*+(?:\w+=[^\s(`]* )*+([\w-]+)",
+    re.MULTILINE,
+)
+_IN_A_CALL = re.compile(r"""(?:run|call|output|Popen|exec\w*|spawn\w*)\([\s\[]*["'`]([\w-]+)""")
+_INTERPRETER = re.compile(r"\A#!\s*\S*/(?:env\s+(?:-S\s+)?)?([\w-]+)")
+_IMPORTED = re.compile(r"^[ \t]*(?:from|import)[ \t]+(\w+)", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Needs:
+    programs: set[str]
+    """By their bare names."""
+    packages: set[str]
+    """Names that a Python package may stand behind: commands, imports and `-m` modules."""
+
+
+def needs_of(settings: Settings, project: Path) -> Needs:
+    project, host = project.resolve(), SubjectHost(project)
+    launches = [launch_of(each, host, Path("~")) for each in _handlers(settings, project)]
+    packages = {Path(launch.program).name for launch in launches} - {""}
+    programs = set(packages)
+    for launch in launches:
+        programs.update(_IN_A_SHELL.findall(launch.handler.command))
+        packages.update(word for flag, word in pairwise(launch.words) if flag == "-m")
+    for path, text in _files(project, launches):
+        interpreter = _INTERPRETER.findall(text)
+        if path.suffix in (".sh", ".bash") or {"sh", "bash"} & {*interpreter}:
+            programs.update(_IN_A_SHELL.findall(text))
+        elif interpreter or path.suffix in SCRIPT_SUFFIXES:
+            programs.update(interpreter, _IN_A_CALL.findall(text))
+            packages.update(_IMPORTED.findall(text))
+    return Needs(programs, {name.partition(".")[0] for name in packages})
+
+
+def _handlers(settings: Settings, project: Path) -> list[Handler]:
+    agent = settings.hook_agent
+    if settings.hook:
+        return [Handler(dialect=events_of(agent or "claude")[0], command=settings.hook, seconds=1)]
+    return read_handlers(settings.hook_settings, folder=project, agent=agent, seconds=1)[1]
+
+
+def _files(project: Path, launches: Sequence[Launch]) -> Iterator[tuple[Path, str]]:
+    for name in Fingerprint(project, launches, ()).files:
+        if (path := project / name).is_file() and path.stat().st_size < MEGABYTE:
+            yield path, read_bytes(path, limit=MEGABYTE).decode(errors="replace")
