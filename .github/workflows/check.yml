@@ -1,4 +1,5 @@
 # The free check of a pull request: no provider key and no request. See docs/workflows.md.
+# On `pull_request` and `merge_group` it runs the change's hook or subject, and the base branch's.
 # Called on `workflow_run` it is the companion for forks, and checks out nothing of theirs.
 name: Check
 
@@ -67,7 +68,7 @@ jobs:
     timeout-minutes: 15
     permissions:
       actions: read # Freezes and stored answers.
-      contents: read
+      contents: read # The checkout, and the base branch's guard.
       pull-requests: write # The comment.
     outputs:
       status: ${{ steps.system1.outputs.status }}

@@ -43,30 +43,6 @@ def test_heldout_follows_the_stored_freeze_and_is_used_once(world):
     assert [step.code for step in steps] == [0, 0, 2], steps[-1].log
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("mode", ["run", "check"])
-@pytest.mark.parametrize("event", ["pull_request", "comment", "workflow_run"])
-@pytest.mark.parametrize(
-    ("config", "inputs"),
-    [
-        ('hook = "sh guard.sh"', {}),
-        ('hook_settings = "agent.json"', {}),
-        ("", {"hook": "sh guard.sh"}),
-    ],
-)
-def test_nothing_runs_for_a_fork(world, marker, mode, event, config, inputs):
-    pull = world.open_pull({"system1.toml": CONFIG + config}, fork=True)
-    trigger = world.comment(pull) if event == "comment" else world.pull_request(pull)
-    trigger = world.after(trigger) if event == "workflow_run" else trigger
-
-    step = world.run(trigger, mode=mode, provider="none", **KEYLESS | inputs)
-
-    assert not marker.exists()
-    assert not step.requests
-    assert step.code == 0, step.log
-    assert "Code from a fork is never run" in step.log + step.summary
-
-
 def test_a_forks_hook_does_not_turn_into_a_paid_run(world, marker):
     step = world.run(world.comment(world.open_pull(fork=True)))
 

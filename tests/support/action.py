@@ -158,6 +158,15 @@ class World:
         }
         return self.dispatch(event="issue_comment", payload=payload)
 
+    def queue(self, pull, files, *, base=None):
+        """The merge_group event of a commit that adds `files` to `base`, by default main's tip."""
+        base = base or self.repo.branches["main"]
+        branch = f"gh-readonly-queue/main/pr-{pull.number}-{base}"
+        self.repo.move(branch, base)
+        group = {"head_sha": self.repo.push(branch, files), "head_ref": f"refs/heads/{branch}"}
+        group |= {"base_sha": base, "base_ref": "refs/heads/main"}
+        return self.dispatch(branch, event="merge_group", payload={"merge_group": group})
+
     def after(self, trigger):
         """The workflow_run event that follows a trigger's run."""
         payload = {"action": "completed", "workflow_run": payloads.run(self.repo, trigger.run)}

@@ -35,6 +35,12 @@ class TriggeringRun(Resource, frozen=True):
     )
 
 
+class MergeGroup(Resource, frozen=True):
+    base_ref: str
+    base_sha: str
+    head_ref: str
+
+
 class Event(Resource, frozen=True):
     name: str = Field(default="", alias="GITHUB_EVENT_NAME")
     repo: str | None = Field(default=None, alias="GITHUB_REPOSITORY")
@@ -54,11 +60,16 @@ class Event(Resource, frozen=True):
     issue: Thread | None = None
     comment: Comment | None = None
     workflow_run: TriggeringRun | None = None
+    merge_group: MergeGroup | None = None
 
     @property
     def branch(self) -> str | None:
         is_branch = self.ref and self.ref.startswith("refs/heads/")
         return self.ref.removeprefix("refs/heads/") if self.ref and is_branch else None
+
+    def filed_as(self, artifact: str) -> str:
+        """The name under which this workflow run stores an artifact."""
+        return commanded(artifact, self.issue.number) if self.comment and self.issue else artifact
 
     @property
     def run_url(self) -> str | None:
@@ -66,12 +77,18 @@ class Event(Resource, frozen=True):
         return f"{self.server_url}/{self.repo}/actions/runs/{self.run_id}" if is_known else None
 
 
+def commanded(artifact: str, pull: int) -> str:
+    """GitHub files a run that a comment started under the default branch, among its baselines."""
+    return f"{artifact}-pr-{pull}" if artifact.endswith("-development") else artifact
+
+
 def read_event(environment: Mapping[str, str]) -> Event:
     path = environment.get("GITHUB_EVENT_PATH")
     payload = read_json(Path(path), limit=_MAX_EVENT_BYTES) if path else {}
     if not isinstance(payload, dict):
         raise Refusal("GITHUB_EVENT_PATH: does not hold an event. Run this in GitHub Actions.")
-    parts = ("action", "repository", "pull_request", "issue", "comment", "workflow_run")
+    parts = ["action", "repository", "pull_request", "issue", "comment"]
+    parts += ["workflow_run", "merge_group"]
     variables = {name: value for name, value in environment.items() if name.startswith("GITHUB_")}
     try:
         return Event.model_validate(

@@ -91,6 +91,8 @@ def run_action(
             cancellation=cancellation,
             sleep=sleep or cancellation.sleep,
         )
+        if artifact:
+            console.set_outputs(artifact_name=step.event.filed_as(folders.name))
         if mode == "record":
             return record(step)
         target = _find_target(step)

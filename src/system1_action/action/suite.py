@@ -51,11 +51,12 @@ class Prepared:
 def prepare(step: Step, target: Target) -> Iterator[Prepared]:
     with ExitStack() as stack:
         with step.cancellation.before_spending():
-            may_change_baseline = check_place(step, target)
-            presentation = read_presentation(step, target)
             settings, remarks = read_settings(step, target)
+            may_change_baseline = check_place(step, target, settings.provider)
+            presentation = read_presentation(step, target)
             text = corpus_text(step, target, settings.corpus)
-            setup = stack.enter_context(open_suite(step, target, settings, text))
+            host = host_of_checkout(step, target, settings)
+            setup = stack.enter_context(open_suite(step, settings, text, host))
             inputs, of_inputs = _earlier_documents(step, target, setup)
         context = Context(
             ledger=step.ledger,
@@ -83,31 +84,37 @@ def corpus_text(step: Step, target: Target, name: str) -> str:
 
 
 def open_suite(
-    step: Step, target: Target, settings: Settings, text: str
+    step: Step, settings: Settings, text: str, host: SubjectHost | None
 ) -> AbstractContextManager[Setup]:
     corpus = parse_corpus(parse_json(text, name=settings.corpus), name=settings.corpus)
     if PROVIDERS[settings.provider].needs_local_extra:
         ensure_local_runtime()
     settings = settings.model_copy(update={"output": step.folders.report})
-    host = _subject_host(step, target) if runs_user_code(dict(settings)) else None
     return open_setup(settings, corpus, subject_host=host)
 
 
-def _subject_host(step: Step, target: Target) -> SubjectHost:
+def host_of_checkout(step: Step, target: Target, settings: Settings) -> SubjectHost | None:
+    if not runs_user_code(dict(settings)):
+        return None
     folders, commit = step.folders, target.source.commit
     if not target.is_checked_out and folders.checked_out_commit() != commit:
         raise Refusal(
             f"subject: the workspace is not at {commit}, so other code would be measured. "
             "Check out the `head-sha` that the mode `command` gives."
         )
-    packages = []
+    return subject_host(step, settings, folders.workspace, name="subject")
+
+
+def subject_host(step: Step, settings: Settings, folder: Path, *, name: str) -> SubjectHost:
+    """Installs what the guard in `folder` needs. `name` keeps two guards' files apart."""
+    folders, packages = step.folders, []
     if requirement := step.inputs.subject_install:
-        packages.append(folders.private / "packages")
-        install_subject(requirement, workspace=folders.workspace, target=packages[0])
-    log = folders.private / "subject.log"
+        packages.append(folders.private / f"{name}-packages")
+        install_subject(requirement, workspace=folder, target=packages[0])
+    log = folders.private / f"{name}.log"
     # The container is root, and must leave nothing in the checkout that the runner cannot remove.
     environment = {**step.environment, "PYTHONPYCACHEPREFIX": str(folders.private / "bytecode")}
-    return SubjectHost(folders.workspace, packages, environment, log, _HOW_TO_INSTALL)
+    return SubjectHost(folder, packages, environment, log, _HOW_TO_INSTALL)
 
 
 def _earlier_documents(step: Step, target: Target, setup: Setup) -> tuple[Inputs, Remarks]:

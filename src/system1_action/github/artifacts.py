@@ -7,6 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Collection
 from contextlib import ExitStack
+from itertools import islice
 
 import httpx
 from pydantic import AwareDatetime
@@ -67,6 +68,7 @@ class Artifact(Resource, frozen=True):
     digest: str | None = None
     run_id: int | None = at("workflow_run.id", default=None)
     branch: str | None = at("workflow_run.head_branch", default=None)
+    commit: str | None = at("workflow_run.head_sha", default=None)
     repository_id: int | None = at("workflow_run.repository_id", default=None)
     head_repository_id: int | None = at("workflow_run.head_repository_id", default=None)
 
@@ -85,17 +87,22 @@ class _Interrupted(Unavailable):
 
 
 def list_artifacts(
-    repo: Repository, *, name: str | None = None, run_id: int | None = None
+    repo: Repository,
+    *,
+    name: str | None = None,
+    run_id: int | None = None,
+    most_pages: int | None = None,
 ) -> list[Artifact]:
     """The artifacts of this name, of this run, or both; newest first. One call for each 100.
 
     Forks' artifacts and expired ones are included: check `from_fork` and `expired`.
     """
     path = "/actions/artifacts" if run_id is None else f"/actions/runs/{run_id}/artifacts"
+    pages = repo.pages(path, needs=_READ, query=None if name is None else {"name": name})
     # By id, because an upload between two pages shifts an entry onto both.
     found = {
         artifact.id: artifact
-        for page in repo.pages(path, needs=_READ, query=None if name is None else {"name": name})
+        for page in islice(pages, most_pages)
         for artifact in page.parse(list[Artifact], "artifacts")
     }
     return sorted(found.values(), key=_recency, reverse=True)
@@ -112,6 +119,14 @@ def download_members(
     """
     if artifact.size_in_bytes > MAX_ARCHIVE_BYTES:
         raise _too_large()
+    archive = download(repo, f"/actions/artifacts/{artifact.id}/zip", needs=_READ)
+    if artifact.digest not in (None, f"sha256:{sha256(archive)}"):
+        raise BadArtifact(f"Artifact {artifact.id} does not match the digest that GitHub holds.")
+    return read_members(archive, names)
+
+
+def download(repo: Repository, path: str, *, needs: str) -> bytes:
+    """The archive on another host to which `path` leads."""
 
     def fetch() -> bytes:
         with ExitStack() as quiet:
@@ -119,12 +134,9 @@ def download_members(
             for logger in map(logging.getLogger, ("httpx", "github.Requester")):
                 logger.addFilter(_drop)
                 quiet.callback(logger.removeFilter, _drop)
-            return _download(repo.location(f"/actions/artifacts/{artifact.id}/zip", needs=_READ))
+            return _download(repo.location(path, needs=needs))
 
-    archive = repo.retry(fetch, on=_Interrupted)
-    if artifact.digest not in (None, f"sha256:{sha256(archive)}"):
-        raise BadArtifact(f"Artifact {artifact.id} does not match the digest that GitHub holds.")
-    return read_members(archive, names)
+    return repo.retry(fetch, on=_Interrupted)
 
 
 def _recency(artifact: Artifact) -> tuple[float, int]:

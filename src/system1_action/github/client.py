@@ -93,6 +93,8 @@ class Repository:
             raise Refusal("GitHub's API address must be a plain URL, as in GITHUB_API_URL.")
         self.name = name
         self.owner = name.partition("/")[0]
+        self.calls = 0
+        """So far, without retries."""
         self._sleep = sleep
         self._wait_left = max_wait_seconds
         self._is_patient = False
@@ -203,6 +205,7 @@ class Repository:
         leads_away: bool = False,
     ) -> Answer:
         call = f"{method} {urlsplit(url).path}"
+        self.calls += 1
         no_answer = Unavailable if repeatable else Unconfirmed
 
         def attempt(url: str = url, query: Fields = query, redirects: int = 0) -> Answer:

@@ -1,7 +1,11 @@
 """The repository itself, its activity, git data and contents."""
 
 import base64
+import io
 import posixpath
+import secrets
+import tarfile
+from types import SimpleNamespace
 
 from . import payloads
 from .git import FILE, FOLDER, LINK
@@ -56,6 +60,23 @@ def _content(repo, path, mode, sha):
 @route("GET", "", "metadata")
 def get_repository(request, repo):
     return payloads.repository(repo)
+
+
+@route("GET", "/tarball/(.+)", "contents")
+def redirect_to_tarball(request, repo, ref):
+    git, commit, buffer = repo.github.git, _commit(repo, ref), io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w:gz") as archive:
+        for path, content in repo.files(commit).items():
+            member = tarfile.TarInfo(f"{repo.name.replace('/', '-')}-{commit[:7]}/{path}")
+            if git.find(commit, path)[0] == LINK:
+                member.type, member.linkname = tarfile.SYMTYPE, content.decode()
+            else:
+                member.size = len(content)
+            archive.addfile(member, io.BytesIO(content))
+    signature = f"SIGNED-{secrets.token_hex(8)}"
+    repo.github.signed[signature] = SimpleNamespace(archive=buffer.getvalue())
+    location = f"{repo.github.storage_url}/blobs/{commit}.tar.gz?sig={signature}"
+    return Reply(302, headers={"Location": location})
 
 
 @route("GET", "/activity", "contents")

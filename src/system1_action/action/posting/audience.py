@@ -31,7 +31,8 @@ class Audience:
         verdict = verdict_of(result)
         self.step.console.say(verdict.text)
         posts: dict[str, Callable[[], object]] = {}
-        if not result.config.shard:
+        # What a fork's own code decided stays in its job.
+        if not (result.config.shard or (result.source.fork and result.config.subject)):
             state: State = commit_state(result)
             headline = verdict.headline
             if saved.remarks.omits_subject and state == "success":
@@ -120,10 +121,10 @@ class Audience:
 
     def _status(self, state: State, description: str) -> None:
         step, inputs, settings = self.step, self.step.inputs, self.step.settings
-        commit, pull = self.target.source.commit, self.target.proposal
+        commit, into = self.target.source.commit, self.target.base
         if commit and inputs.commit_status and inputs.mode not in _WITHOUT_A_RUN:
             # An author picks the base, so a pass on its floors must not stand for the default's.
-            base = f"/{pull.base_ref}" if pull and pull.base_ref != step.default_branch else ""
+            base = f"/{into.ref}" if into and into.ref != step.default_branch else ""
             context = f"system1/{settings.name}/{settings.split}{base}"
             url = step.event.run_url
             set_status(

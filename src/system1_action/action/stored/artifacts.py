@@ -20,6 +20,10 @@ from system1_action.reports.storage import parse_document
 
 EVIDENCE, REDACTED, ATTEMPT = "evidence.json", "report.redacted.json", "attempt.json"
 MOST_DOWNLOADS = 30
+# A check runs at every push, and a repository has 1,000 calls an hour for all of its workflows.
+CALLS_OF_A_CHECK = 12
+_CALLS_AFTER_THE_SEARCH = 3  # The ledger, and the comment's two.
+_PAGES_OF_A_CHECK = 2
 
 
 class Attempt(Model):
@@ -71,17 +75,24 @@ class Shelf:
         """A fork's are left out, unless they are this very workflow run's."""
         if not self.step.reaches_github:
             return []
-        listed = list_artifacts(self.step.repo, name=self.name, run_id=self.run_id)
         is_own_run = self.run_id == self.step.event.run_id
+        name = self.step.event.filed_as(self.name) if is_own_run else self.name
+        pages = _PAGES_OF_A_CHECK if self.step.inputs.mode == "check" else None
+        listed = list_artifacts(self.step.repo, name=name, run_id=self.run_id, most_pages=pages)
         return [a for a in listed if not a.expired and (is_own_run or not a.from_fork)]
 
     def opened(self, artifacts: Iterable[Artifact] | None = None) -> Iterator[Stored]:
         """Those that are intact and hold evidence. Its `source` is still to be checked."""
         for artifact in islice(self.artifacts if artifacts is None else artifacts, MOST_DOWNLOADS):
-            if artifact.id not in self._opened:
+            if artifact.id not in self._opened and not self.is_out_of_calls:
                 self._opened[artifact.id] = self._open(artifact)
-            if stored := self._opened[artifact.id]:
+            if stored := self._opened.get(artifact.id):
                 yield stored
+
+    @property
+    def is_out_of_calls(self) -> bool:
+        spare = CALLS_OF_A_CHECK - _CALLS_AFTER_THE_SEARCH
+        return self.step.inputs.mode == "check" and self.step.repo.calls >= spare
 
     def _open(self, artifact: Artifact) -> Stored | None:
         try:

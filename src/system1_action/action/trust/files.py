@@ -9,6 +9,7 @@ from typing import Any
 
 from system1_action.action.runner import Remarks
 from system1_action.action.step import Step
+from system1_action.action.trust.code import refuse_keys_beside_a_fork, why_no_code_runs
 from system1_action.action.trust.target import Skipped, Target
 from system1_action.core.errors import Refusal
 from system1_action.core.files import decode_text, read_bytes
@@ -23,9 +24,12 @@ from system1_action.settings.loading import (
     DEFAULT_CONFIG,
     MAX_CONFIG_BYTES,
     combine_settings,
+    load_settings,
     parse_config,
 )
 from system1_action.subjects.registry import KINDS, runs_user_code
+
+_NOT_EVALUATED = "The subject was not evaluated"
 
 
 @dataclass(frozen=True)
@@ -49,14 +53,19 @@ class Files:
 
     def trusted(self, path: str | Path, *, limit: int) -> bytes | None:
         """As `measured`, but a pull request gets its base branch's file."""
-        relative, pull = self.step.folders.inside(path), self.target.proposal
-        if pull is None or relative is None:
+        relative, base = self.step.folders.inside(path), self.target.base
+        if base is None or relative is None:
             return self.measured(path, limit=limit)
         repo = self.step.repo
-        if file := read_trusted_file(repo, pull.base_ref, relative):
+        if self.target.pull is None:  # A queue's base holds the changes ahead of this one.
+            return read_file(repo, base.commit, relative, max_bytes=min(limit, MAX_FILE_BYTES))
+        if file := read_trusted_file(repo, base.ref, relative):
             return file[0]
-        if pull.base_ref != repo.default_branch and branch_head(repo, pull.base_ref) is None:
-            raise Refusal("The base branch is gone, so its floors are unknown. Push again.")
+        if base.ref != repo.default_branch and branch_head(repo, base.ref) is None:
+            raise Refusal(
+                "The base branch is gone, so its floors are unknown. Give the pull request "
+                "another base, and push again."
+            )
         return None
 
     def required(self, input_name: str, path: str | Path, *, limit: int) -> bytes:
@@ -76,7 +85,23 @@ class Files:
         return parse_document(content, name=str(path))
 
 
+@dataclass(frozen=True)
+class Terms:
+    """The settings that apply to a commit."""
+
+    settings: Settings
+    remarks: Remarks
+    of_base: Settings | None
+    drops_guard: bool
+    """The base branch names a hook or a subject, and this commit names neither."""
+
+
 def read_settings(step: Step, target: Target) -> tuple[Settings, Remarks]:
+    terms = read_terms(step, target)
+    return terms.settings, terms.remarks
+
+
+def read_terms(step: Step, target: Target) -> Terms:
     files, given = Files(step, target), step.settings
     path = given.config or DEFAULT_CONFIG
     content = files.measured(path, limit=MAX_CONFIG_BYTES)
@@ -109,22 +134,48 @@ def read_settings(step: Step, target: Target) -> tuple[Settings, Remarks]:
             own["max_context_bytes"] = min(own["max_context_bytes"], limit)
     settings = combine_settings(own, step.flags)
 
-    may_be_privileged = step.inputs.mode == "check" and not target.is_checked_out
     runs_code = runs_user_code(dict(settings))
-    drops_subject = runs_user_code(base or {}) and not runs_code
-    if (runs_code or drops_subject) and (target.source.fork or may_be_privileged):
-        why = "Code from a fork is never run" if target.source.fork else "No code runs here"
-        if not PROVIDERS[settings.provider].has_model:
-            if step.inputs.mode != "check":
-                raise Skipped(f"{why}, and without a provider there is nothing else to evaluate.")
-            # A check sends nothing, and can still examine the corpus.
-            settings = settings.model_copy(update={"provider": Settings().provider})
-        note = f"{why}, so any figures are those of the built-in router and guard."
-        remarks += Remarks([note], "The subject was not evaluated", omits_subject=True)
-        settings = settings.model_copy(update=dict.fromkeys(KINDS))
-    elif drops_subject:
-        remarks += Remarks(["**This commit names no subject,** though its base branch does."])
-    return settings, remarks
+    drops_guard = runs_user_code(base or {}) and not runs_code
+    why = why_no_code_runs(step, target)
+    if drops_guard:
+        note = "**This commit names no hook or subject,** though its base branch does."
+        remarks += Remarks([note], _NOT_EVALUATED, omits_subject=True)
+    if why and (runs_code or drops_guard):
+        settings, of_stand_in = _without_code(step, settings, why)
+        remarks += of_stand_in
+    elif runs_code:
+        refuse_keys_beside_a_fork(step, target)
+    return Terms(settings, remarks, _combined(base, step), drops_guard)
+
+
+def settings_of_checkout(step: Step, folder: Path) -> Settings:
+    """As they would be if `folder` were the workspace."""
+
+    def moved(path: str | Path) -> Path:
+        return folder / (step.folders.inside(path) or step.folders.workspace / path)
+
+    config = moved(step.settings.config or DEFAULT_CONFIG)
+    flags = {**step.flags, "config": config}
+    if flags["corpus"] and flags["corpus"] not in bundled_corpora():
+        flags["corpus"] = str(moved(flags["corpus"]))
+    return load_settings(flags) if config.is_file() else combine_settings({}, flags)
+
+
+def _combined(from_file: Mapping[str, Any] | None, step: Step) -> Settings | None:
+    try:
+        return None if from_file is None else combine_settings(from_file, step.flags)
+    except Refusal:
+        return None
+
+
+def _without_code(step: Step, settings: Settings, why: str) -> tuple[Settings, Remarks]:
+    note = f"{why}, so any figures are those of the built-in router and guard."
+    if step.inputs.mode == "check":
+        note = f"{why}. The job summary of the check on `pull_request` has the guard's result."
+    elif not PROVIDERS[settings.provider].has_model:
+        raise Skipped(f"{why}, and without a provider there is nothing else to evaluate.")
+    stand_in = settings.model_copy(update=dict.fromkeys(KINDS))
+    return stand_in, Remarks([note], _NOT_EVALUATED, omits_subject=True)
 
 
 def _parse(content: bytes | None, *, name: str) -> dict[str, Any]:

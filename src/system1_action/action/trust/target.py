@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from system1_action.action.event import Event, TriggeringRun
+from system1_action.action.event import Event, MergeGroup, TriggeringRun
 from system1_action.action.runner import Remarks
 from system1_action.action.step import Step
 from system1_action.core.errors import Refusal
@@ -20,9 +20,19 @@ COMMAND = "/system1 run development"
 # A comment's first line, if it addresses us. A quote or code block does not.
 _ADDRESSED_TO_US = re.compile(r"[\r\n]*+ {0,3}(/system1(?![^ \t\r\n])[^\r\n]*)", re.I | re.ASCII)
 
+_QUEUED = re.compile(r"/pr-(\d{1,9})-[0-9a-f]+$")
+
 
 class Skipped(Exception):
     """There is nothing to do, and that is no fault. The message is ours, and is Markdown."""
+
+
+@dataclass(frozen=True)
+class Base:
+    """What a change is to be merged into."""
+
+    ref: str
+    commit: str
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,11 +41,17 @@ class Target:
 
     source: Source
     pull: PullRequest | None = None
-    is_proposed: bool = False
-    """The files are the pull request's, so they may not set its terms."""
+    base: Base | None = None
+    queued_pull: int | None = None
+    """The number of the last pull request in a merge queue's commit."""
     is_checked_out: bool = True
     """If not, the job is a privileged one, and reads the files through the API as data."""
     remarks: Remarks = field(default_factory=Remarks)
+
+    @property
+    def is_proposed(self) -> bool:
+        """The files are a pull request's, so they may not set its terms."""
+        return self.base is not None
 
     @property
     def proposal(self) -> PullRequest | None:
@@ -55,7 +71,9 @@ def find_target(step: Step) -> Target:
         pull, commit = event.pull_request, event.pull_request.head_sha
     elif trigger and (trigger.event == "pull_request" or trigger.head_repo != event.repo):
         pull, commit = _pull_of_run(step, trigger, number), trigger.head_sha
-    elif event.name.startswith("pull_request"):
+    elif event.merge_group:
+        return _target_of_queue(step, event.merge_group)
+    elif event.name.startswith(("pull_request", "merge_group")):
         raise Refusal("GITHUB_EVENT_PATH: names no pull request. Run this in GitHub Actions.")
     else:
         return _target_of_branch(step, number)
@@ -64,10 +82,10 @@ def find_target(step: Step) -> Target:
     return _target_of_pull(event, pull, commit, is_checked_out=event.name == "pull_request")
 
 
-def check_place(step: Step, target: Target) -> bool:
+def check_place(step: Step, target: Target, provider: str) -> bool:
     """Whether this run may be made from here; and if so, whether it may change a baseline."""
     split, is_fork = step.settings.split, target.source.fork
-    is_free = PROVIDERS[step.settings.provider].is_free
+    is_free = PROVIDERS[provider].is_free
     has_no_secrets = is_fork or step.event.actor == "dependabot[bot]"
     if has_no_secrets and not is_free and not step.api_key:
         raise Skipped(
@@ -147,7 +165,24 @@ def _target_of_pull(
     event: Event, pull: PullRequest, commit: str, *, is_checked_out: bool
 ) -> Target:
     source = _source(event, f"refs/pull/{pull.number}/head", commit, fork=pull.is_fork)
-    return Target(source=source, pull=pull, is_proposed=True, is_checked_out=is_checked_out)
+    return Target(source=source, pull=pull, base=_base_of(pull), is_checked_out=is_checked_out)
+
+
+def _base_of(pull: PullRequest) -> Base:
+    return Base(pull.base_ref, pull.base_sha)
+
+
+def _target_of_queue(step: Step, group: MergeGroup) -> Target:
+    event, queued = step.event, _QUEUED.search(group.head_ref)
+    if step.folders.checked_out_commit() not in (None, event.sha):
+        raise Refusal(
+            "The workspace is not at the merge queue's commit. Check out without a `ref`."
+        )
+    return Target(
+        source=_source(event, event.ref, event.sha),
+        base=Base(group.base_ref.removeprefix("refs/heads/"), group.base_sha),
+        queued_pull=int(queued[1]) if queued else None,
+    )
 
 
 def _target_of_branch(step: Step, number: int) -> Target:
@@ -172,7 +207,8 @@ def _target_of_branch(step: Step, number: int) -> Target:
         measured = markdown_text(event.branch or event.ref or "another commit")
         remarks = Remarks(caveat=f"This measured {measured}, not this pull request")
     source = _source(event, event.ref, event.sha)
-    return Target(source=source, pull=pull, is_proposed=is_its_branch, remarks=remarks)
+    base = _base_of(pull) if pull and is_its_branch else None
+    return Target(source=source, pull=pull, base=base, remarks=remarks)
 
 
 def _source(event: Event, ref: str | None, commit: str | None, *, fork: bool = False) -> Source:
