@@ -7,7 +7,7 @@ from tempfile import mkdtemp
 from system1_action.action.cancellation import Cancelled
 from system1_action.action.runner import Remarks
 from system1_action.action.step import Step
-from system1_action.action.suite import subject_host
+from system1_action.action.suite import scratch_ledger, subject_host
 from system1_action.action.trust.code import needs_no_requests
 from system1_action.action.trust.files import settings_of_checkout
 from system1_action.action.trust.target import Base, Target
@@ -16,8 +16,6 @@ from system1_action.corpus.cases import Corpus
 from system1_action.corpus.loading import load_corpus
 from system1_action.github.errors import GitHubError
 from system1_action.github.trees import download_tree, parents_of
-from system1_action.ledger.book import Ledger
-from system1_action.ledger.stores import FolderStore
 from system1_action.reports.comparing import compare_reports
 from system1_action.reports.documents import RedactedReport, Source
 from system1_action.run.context import Context, Inputs
@@ -43,10 +41,9 @@ class BaseRun:
 
 
 def run_guard(step: Step, setup: Setup, source: Source) -> tuple[RedactedReport, Remarks]:
-    """With a ledger that is thrown away, so that the result is never a freeze."""
     scratch = Path(mkdtemp(dir=step.folders.private))
     settings = setup.settings.model_copy(update={"output": scratch / "report.json"})
-    context = Context(ledger=Ledger(FolderStore(scratch / "ledger")), source=source)
+    context = Context(ledger=scratch_ledger(step), source=source)
     stop = Stop()  # One run's failures must not stop the next.
     try:
         result = evaluate(

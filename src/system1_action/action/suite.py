@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import mkdtemp
 
 from system1_action.action.extras import ensure_local_runtime, install_subject
 from system1_action.action.posting.results import Presentation, read_presentation
@@ -23,6 +24,8 @@ from system1_action.corpus.loading import (
     corpus_path,
     parse_corpus,
 )
+from system1_action.ledger.book import Ledger
+from system1_action.ledger.stores import FolderStore
 from system1_action.providers.registry import PROVIDERS
 from system1_action.reports.freeze import freeze_problems
 from system1_action.run.context import Context, Inputs
@@ -58,8 +61,9 @@ def prepare(step: Step, target: Target) -> Iterator[Prepared]:
             host = host_of_checkout(step, target, settings)
             setup = stack.enter_context(open_suite(step, settings, text, host))
             inputs, of_inputs = _earlier_documents(step, target, setup)
+        stays_in_job = host and target.source.fork
         context = Context(
-            ledger=step.ledger,
+            ledger=scratch_ledger(step) if stays_in_job else step.ledger,
             api_key=step.api_key,
             source=target.source,
             workflow_run=step.workflow_run,
@@ -69,6 +73,11 @@ def prepare(step: Step, target: Target) -> Iterator[Prepared]:
         )
         remarks = target.remarks + remarks + _checkout_remarks(step, target) + of_inputs
         yield Prepared(setup, inputs, context, presentation, remarks)
+
+
+def scratch_ledger(step: Step) -> Ledger:
+    """For a result that no later run may rely on."""
+    return Ledger(FolderStore(Path(mkdtemp(dir=step.folders.private))))
 
 
 def corpus_text(step: Step, target: Target, name: str) -> str:
