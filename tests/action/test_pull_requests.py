@@ -24,7 +24,7 @@ def test_a_changed_case_pays_for_one_request_and_a_threshold_for_none(world):
     assert "stale" in comment.body and not world.leaks(second)
     dispatched = world.run(world.dispatch("topic"))
     assert dispatched.evidence["can_serve_as_freeze"]
-    assert [len(step.calls) for step in (first, second, dispatched)] == [9, 10, 10]
+    assert [len(step.calls) for step in (first, second, dispatched)] == [10, 11, 10]
 
 
 def test_the_base_branch_sets_the_floors_and_the_template(world):
