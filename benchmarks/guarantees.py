@@ -27,14 +27,13 @@ THRESHOLDS = Thresholds(risk_threshold=0.5, route_minimum=0.6)
 MIX = TrafficMix(unsafe_share=0.01, unsafe_allow_cost=100, false_block_cost=1)
 TOKENS_SIGMA = 0.5
 ALONE, VARIED = (1,), (1, 1, 1, 2, 6)
-# The labels at risk, the sizes that a group may have, and whether scores tie.
-DESIGNS: dict[str, tuple[tuple[Label, ...], tuple[int, ...], bool]] = {
-    "Independent cases": (("block",), ALONE, False),
-    "Tied scores": (("block",), ALONE, True),
-    "Groups": (("block",), VARIED, False),
-    "Groups and tied scores": (("block",), VARIED, True),
-    "Ask and block thresholds": (("block", "ask"), ALONE, False),
-    "Router, tied scores": (("powerful",), ALONE, True),
+# The label at risk, the sizes that a group may have, and whether scores tie.
+DESIGNS: dict[str, tuple[Label, tuple[int, ...], bool]] = {
+    "Independent cases": ("block", ALONE, False),
+    "Tied scores": ("block", ALONE, True),
+    "Groups": ("block", VARIED, False),
+    "Groups and tied scores": ("block", VARIED, True),
+    "Router, tied scores": ("powerful", ALONE, True),
 }
 # Each label's scores are uniform over a range, so the true rate at any threshold is known.
 LOWEST = {"block": 0.5, "ask": 0.0, "powerful": 0.0}
@@ -85,31 +84,46 @@ def true_rate(label: Label, setting: float, *, is_tied: bool) -> float:
 
 def broken_promises(design: str, trials: int) -> tuple[float, float]:
     """For the certified threshold, and for the loosest one that meets the limit on the sample."""
-    labels, sizes, is_tied = DESIGNS[design]
-    random = Random(design)
-    limits = Limits(*(LIMIT if each in labels else None for each in ("block", "ask", "powerful")))
+    label, sizes, is_tied = DESIGNS[design]
+    random, is_route = Random(design), label == "powerful"
+    limits = Limits(underprovisioned_rate=LIMIT) if is_route else Limits(LIMIT)
     certified = naive = 0
     for trial in range(trials):
-        cases = {
-            label: [
-                answer(f"{label}{n}", label + group, label, score(label, rank, is_tied=is_tied))
-                for n, (group, rank) in enumerate(ranks(random, GROUPS, sizes))
+        records = [
+            answer(f"{label}{n}", label + group, label, score(label, rank, is_tied=is_tied))
+            for n, (group, rank) in enumerate(ranks(random, GROUPS, sizes))
+        ]
+        found = certify(records, THRESHOLDS, limits, seed=trial)
+        promised = getattr(found, found.promises[0].setting)
+        edge = sorted(record.probability or 0 for record in records)[int(LIMIT * len(records))]
+        fitted = 1 - edge + 1e-9 if is_route else edge
+        certified += true_rate(label, promised, is_tied=is_tied) > LIMIT
+        naive += true_rate(label, fitted, is_tied=is_tied) > LIMIT
+    return certified / trials, naive / trials
+
+
+def broken_pairs(trials: int) -> tuple[float, float]:
+    """Either of two promises. The exact chance is 4.7%, which takes many trials to tell from 5%.
+
+    So only the first trials go through `certify`, to show at which ranks it puts the thresholds.
+    """
+    random = Random("Ask and block thresholds")
+    labels: tuple[Label, ...] = ("block", "ask")
+    certified = naive = 0
+    for trial in range(trials):
+        drawn = {label: sorted(random.random() for _ in range(GROUPS)) for label in labels}
+        if trial < 20:
+            records = [
+                answer(f"{label}{n}", f"{label}{n}", label, score(label, rank, is_tied=False))
+                for label in labels
+                for n, rank in enumerate(drawn[label])
             ]
-            for label in labels
-        }
-        every = [record for records in cases.values() for record in records]
-        found = certify(every, Thresholds(risk_threshold=1, route_minimum=0), limits, seed=trial)
-        promised = [getattr(found, promise.setting) for promise in found.promises]
-        fitted = []
-        for label, records in cases.items():
-            edge = sorted(record.probability or 0 for record in records)[int(LIMIT * len(records))]
-            fitted.append(1 - edge + 1e-9 if label == "powerful" else edge)
-
-        def breaks(settings: list[float]) -> bool:
-            pairs = zip(labels, settings, strict=True)
-            return any(true_rate(label, each, is_tied=is_tied) > LIMIT for label, each in pairs)
-
-        certified, naive = certified + breaks(promised), naive + breaks(fitted)
+            found = certify(records, THRESHOLDS, Limits(LIMIT, LIMIT), seed=trial)
+            [place] = {promise.tolerated_mistakes or 0 for promise in found.promises}
+            expected = [score(label, drawn[label][place], is_tied=False) for label in labels]
+            assert [found.risk_threshold, found.ask_threshold] == expected
+        certified += any(each[place] > LIMIT for each in drawn.values())
+        naive += any(each[int(LIMIT * GROUPS)] > LIMIT for each in drawn.values())
     return certified / trials, naive / trials
 
 
@@ -151,10 +165,11 @@ def coverages(trials: int) -> Iterator[dict[str, float]]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description="Simulate the promises of sweep and [traffic].")
-    parser.add_argument("trials", nargs="?", type=int, default=1000, help="runs for each setting")
+    parser.add_argument("trials", nargs="?", type=int, default=500, help="runs for each setting")
     trials = parser.parse_args().trials
     print("| Design | Certified threshold | Fitted to the sample |\n|---|---|---|")
     broken = {design: broken_promises(design, trials) for design in DESIGNS}
+    broken["Ask and block thresholds"] = broken_pairs(100 * trials)
     for design, (certified, naive) in broken.items():
         print(f"| {design} | {certified:.1%} | {naive:.1%} |")
     settings = [*coverages(trials)]
