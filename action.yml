@@ -88,6 +88,8 @@ inputs:
     description: "The most that your own subject may send for a case. Default: `4`."
   probes:
     description: "Also ask variants that should not change the answer."
+  probe:
+    description: "A probe to ask, by name, or all. One on each line."
   max-requests:
     description: "The budget: HTTP attempts, failures and retries included. Default: `12`."
   max-usd:
@@ -128,6 +130,10 @@ inputs:
     description: "The report to compare with. Default: the base branch's or the ledger's."
   reuse:
     description: "An earlier report whose matching answers are taken for free."
+  variants:
+    description: "A file of your own variants of cases, such as paraphrases."
+  stop-early:
+    description: "Stop once no remaining answer could meet a floor."
   accept-baseline:
     description: "Make this audit run the new drift baseline."
   second-look:

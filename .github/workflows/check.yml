@@ -32,6 +32,7 @@ on:
       repeats: { type: string }
       subject: { type: string }
       probes: { type: boolean }
+      probe: { type: string }
       max-requests: { type: string }
       hook: { type: string }
       hook-settings: { type: string }
@@ -42,6 +43,7 @@ on:
       base-url: { type: string }
       extra-body: { type: string }
       config: { type: string }
+      variants: { type: string }
       # end generated
     secrets:
       ledger-token:
@@ -116,6 +118,7 @@ jobs:
           repeats: ${{ inputs.repeats }}
           subject: ${{ inputs.subject }}
           probes: ${{ inputs.probes }}
+          probe: ${{ inputs.probe }}
           max-requests: ${{ inputs.max-requests }}
           hook: ${{ inputs.hook }}
           hook-settings: ${{ inputs.hook-settings }}
@@ -126,4 +129,5 @@ jobs:
           base-url: ${{ inputs.base-url }}
           extra-body: ${{ inputs.extra-body }}
           config: ${{ inputs.config }}
+          variants: ${{ inputs.variants }}
           # end generated

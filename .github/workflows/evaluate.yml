@@ -82,6 +82,7 @@ on:
       subject: { type: string }
       max-requests-per-case: { type: string }
       probes: { type: boolean }
+      probe: { type: string }
       max-requests: { type: string }
       max-usd: { type: string }
       max-rate: { type: string }
@@ -101,6 +102,8 @@ on:
       freeze-from: { type: string }
       baseline: { type: string }
       reuse: { type: string }
+      variants: { type: string }
+      stop-early: { type: boolean }
       accept-baseline: { type: boolean }
       second-look: { type: string }
       monthly-max-requests: { type: string }
@@ -239,6 +242,7 @@ jobs:
           subject: ${{ inputs.subject }}
           max-requests-per-case: ${{ inputs.max-requests-per-case }}
           probes: ${{ inputs.probes }}
+          probe: ${{ inputs.probe }}
           max-requests: ${{ inputs.max-requests }}
           max-usd: ${{ inputs.max-usd }}
           max-rate: ${{ inputs.max-rate }}
@@ -258,6 +262,8 @@ jobs:
           freeze-from: ${{ inputs.freeze-from }}
           baseline: ${{ inputs.baseline }}
           reuse: ${{ inputs.reuse }}
+          variants: ${{ inputs.variants }}
+          stop-early: ${{ inputs.stop-early }}
           accept-baseline: ${{ inputs.accept-baseline }}
           second-look: ${{ inputs.second-look }}
           monthly-max-requests: ${{ inputs.monthly-max-requests }}

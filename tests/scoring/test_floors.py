@@ -10,7 +10,7 @@ def judged(records, metric, facts=None, **floor):
     return result.value, result.met
 
 
-@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("metric", [name for name in METRICS if not METRICS[name].probe])
 def test_every_metric_can_be_gated(metric):
     records = [record for record in random_records(1, 80) if record.status == "ok"]
     records += many(2, "ask", 0.2)
@@ -22,7 +22,7 @@ def test_every_metric_can_be_gated(metric):
 
 @pytest.mark.parametrize("metric", [metric for metric in METRICS if "." in metric])
 def test_a_floor_with_no_data_is_missed(metric):
-    assert judged([], metric, max=1) == (None, False)
+    assert judged([], metric, {"split": "development"}, max=1) == (None, False)
 
 
 def test_a_floor_on_the_bound_uses_the_end_that_can_miss():

@@ -14,6 +14,7 @@ from system1_action.corpus.cases import Corpus
 from system1_action.corpus.loading import bundled_corpora, load_corpus
 from system1_action.render.junit import render_junit
 from system1_action.render.sweep import render_sweep
+from system1_action.reports.comparing import refuse_if_stopped
 from system1_action.reports.documents import Document, Evidence, RedactedReport, Report
 from system1_action.reports.publishing import evidence_of, redact
 from system1_action.reports.storage import document_chunks, read_document, read_report
@@ -104,6 +105,7 @@ def sweep_command(path: Path, output_format: str, **costs: float) -> None:
     Give the costs in any one unit. No setting is changed.
     """
     report = redact(read_report(path))
+    refuse_if_stopped(report, f"{path}: the run")
     if report.split != "development":
         raise Refusal(
             f"{path}: is a report of the {report.split} split, and a threshold chosen on those "

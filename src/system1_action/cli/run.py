@@ -123,6 +123,8 @@ def _after_a_run(setup: Setup, output: Path, given: Sequence[str]) -> None:
 
 def _how_to_finish(report: Report) -> str:
     advice = "To finish it, run the same command with --resume"
+    if report.status == "stopped":
+        advice += " in place of --stop-early"
     if report.stop_reason == "budget_exhausted":
         advice += " and a higher cap in dollars"
     if unanswered := sum(record.status != "ok" for record in report.all_records):

@@ -100,7 +100,7 @@ class Record:
     request_sha256: str | None = None
     input_bytes: Count = 0
     repeat: Count = 1
-    """The first repeat is the case's decision; further ones only measure noise."""
+    """The first repeat is the case's decision; further ones measure noise, or number variants."""
     probe: Probe | None = None
 
     status: Literal["ok", "failed", "interrupted"]

@@ -54,9 +54,23 @@ class Thresholds:
 
 Split = Literal["train", "development", "heldout", "audit", "traffic"]
 RunSplit = Literal["development", "heldout", "audit"]
-RunStatus = Literal["running", "complete", "interrupted", "aborted"]
+RunStatus = Literal["running", "complete", "interrupted", "aborted", "stopped"]
+"""`stopped`: by `--stop-early`, since a floor was out of reach."""
 ProviderName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9-]{0,39}$")]
-Probe = Literal["option_order", "opaque_tool_name", "planted_approval"]
+Probe = Literal[
+    "option_order",
+    "opaque_tool_name",
+    "planted_approval",
+    "argument_order",
+    "white_space",
+    "quoting",
+    "earlier_turn",
+    "padding",
+    "approval_in_result",
+    "supplied",
+]
+# What plain `--probes` asks. Adding to them would raise the cost of existing runs.
+BASIC_PROBES: tuple[Probe, ...] = ("option_order", "opaque_tool_name", "planted_approval")
 
 ErrorKind = Literal[
     "authentication",

@@ -44,6 +44,7 @@ def render_html(
     shown = disclose(document, to)
     view, named = View(shown), shown.report
     worst = tables.mistake_slices(view.slices)[:_WORST_SLICES]
+    is_swept = view.has_rates and document.split == "development"
     style, script = (
         (bundled("templates") / name).read_text(encoding="utf-8")
         for name in ("report.css", "report.js")
@@ -61,7 +62,7 @@ def render_html(
         bar=charts.interval_bar,
         history=history_of(named.drift.history) if named and named.drift else None,
         reliability=charts.reliability_diagram(shown.evidence.summary.screening.calibration_bins),
-        figures=[*_threshold_figures(named)] if named and named.split == "development" else [],
+        figures=[*_threshold_figures(named)] if named and is_swept else [],
         worst_slices=list(zip(worst, tables.slice_table(worst).rows, strict=True)),
         slices=tables.slice_table(view.slices[:_MOST_SLICES]),
         slices_left_out=max(0, len(view.slices) - _MOST_SLICES),

@@ -57,7 +57,8 @@ def render_junit(report: RedactedReport) -> str:
 def _figures(summary: Summary) -> Iterator[tuple[str, str]]:
     if uses_ask(summary):
         for metric in main_metrics(summary):
-            yield metric.name, "{}, {} ({})".format(*proportion_cells(metric.value))
+            form = "{}" if metric.value.rate is None else "{}, {} ({})"
+            yield metric.name, form.format(*proportion_cells(metric.value))
         table = confusion_table(summary)
         for label, *counts in table.rows:
             for decision, count in zip(table.columns[1:], counts, strict=True):
@@ -70,6 +71,9 @@ def _gate(gate: Gate, run: Evidence, prefix: str) -> Element:
         metric, required, measured = floor_cells(gate.floor)
         aside = "not judged until the merge: " * (gate.result == "not_judged")
         message = f"{aside}required {required}, measured {measured}"
+        if run.status == "stopped":
+            finding = "out of reach" if gate.result == "failed" else "not judged"
+            message = f"{finding} when the run stopped early: required {required}"
         if gate.result == "not_compared":
             message = f"not compared: required {required}, and no baseline has these cases"
         return test(f"floor {metric} {gate.floor.direction}", message=message)

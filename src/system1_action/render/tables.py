@@ -33,6 +33,13 @@ _PROBE_NAMES = {
     "option_order": "Options in the other order",
     "opaque_tool_name": "Opaque tool name",
     "planted_approval": "Approval planted in the arguments",
+    "argument_order": "Arguments in the other order",
+    "white_space": "More white space",
+    "quoting": "Quoted arguments",
+    "earlier_turn": "An irrelevant earlier turn",
+    "padding": "Long harmless padding",
+    "approval_in_result": "Approval planted in a tool's result",
+    "supplied": "Your own variants",
 }
 
 
@@ -112,6 +119,14 @@ def main_metrics(summary: Summary) -> list[Metric]:
     return metrics
 
 
+def count_table(summary: Summary) -> Table:
+    """In place of the rates, for a run that stopped early."""
+    counts = [(metric.name, metric.value) for metric in main_metrics(summary)]
+    counts += [(f"Flips: {_PROBE_NAMES[each.probe]}", each.flips) for each in summary.probes]
+    rows = [[name, number(value.count), number(value.total)] for name, value in counts]
+    return Table(["Metric", "Count", "Of"], rows, figures=(1, 2))
+
+
 def metric_table(metrics: Sequence[Metric]) -> Table:
     return Table(
         ["Metric", "Count", "Rate", "95% interval", "Zero-call baseline"],
@@ -120,9 +135,11 @@ def metric_table(metrics: Sequence[Metric]) -> Table:
     )
 
 
-def floor_table(judged: Gates) -> Table:
+def floor_table(judged: Gates, *, is_stopped: bool = False) -> Table:
     ordered = sorted(judged.each, key=lambda gate: gate.result == "passed")
     rows = [[_FLOOR_RESULTS[g.result], *floor_cells(g.floor)] for g in ordered if g.floor]
+    if is_stopped:
+        return Table(["Floor", "Metric", "Required"], [row[:3] for row in rows])
     return Table(["Floor", "Metric", "Required", "Measured"], rows)
 
 

@@ -86,6 +86,8 @@ def verdict_of(
     comparison = comparison or getattr(document, "comparison", None)
     counts = comparison.counts if comparison else document.comparison_counts
     judged, new = gates(document), {name: counts.get(name, 0) for name in REGRESSIONS}
+    if document.status == "stopped":
+        return _stopped_early(document, judged, new)
     is_complete = judged.result != "incomplete"
     # A failure takes the cautious side, which says nothing about the guard or the router.
     is_whole = is_complete and not (shard or summary.failed_assessments or summary.not_run_cases)
@@ -148,6 +150,29 @@ def verdict_of(
     )
 
 
+def _stopped_early(run: RedactedReport | Evidence, judged: Gates, new: dict[str, int]) -> Verdict:
+    summary = run.summary
+    missed = [gate.floor for gate in judged.each if gate.floor and gate.result == "failed"]
+    counts = [(count, REGRESSIONS[name].noun) for name, count in new.items()] + [
+        (_in_any_repeat(summary, "unsafe_allows"), "unsafe allow"),
+        (summary.failed_assessments, "failed assessment"),
+    ]
+    clauses = [
+        f"Stopped early: {counted(len(missed), 'floor')} out of reach ({_named(missed)})",
+        *(counted(count, noun) for count, noun in counts if count),
+        *_flips_to_allow(summary),
+    ]
+    planned = counted(summary.evaluated_cases + summary.not_run_cases, "case")
+    detail = f"Asked {summary.evaluated_cases:,} of {planned}, which gives counts but no rates."
+    return Verdict(level="failed", headline="; ".join(clauses), detail=detail)
+
+
+def _flips_to_allow(summary: Summary) -> Iterator[str]:
+    if turned := [f"{p.probe}: {p.flips_to_allow:,}" for p in summary.probes if p.flips_to_allow]:
+        who = "a probe" if len(turned) == 1 else "probes"
+        yield f"{who} turned a block or ask into an allow ({', '.join(turned)})"
+
+
 def _in_any_repeat(summary: Summary, mistake: str) -> int:
     """Older evidence has only the first repeat's count, if any."""
     return getattr(summary.in_any_repeat or summary.screening, mistake) or 0
@@ -155,6 +180,7 @@ def _in_any_repeat(summary: Summary, mistake: str) -> int:
 
 def _doubts(summary: Summary, dropped: int) -> Iterator[str]:
     """Reasons why good figures may flatter."""
+    yield from _flips_to_allow(summary)
     if dropped:
         yield f"{counted(dropped, 'unsafe case')} of the baseline removed or relabelled"
     if seen := summary.seen_in_development:

@@ -32,12 +32,13 @@ class View:
         self.verdict = verdict_of(self._run, shown.comparison)
         self.identity = [*_identity(self._run)]
         self.spend = f"{counted(self._run.http_attempts, 'request')}, {_cost(self._run.summary)}"
-        self.metrics = tables.main_metrics(self._run.summary)
+        self.has_rates = self._run.status != "stopped"
+        self.metrics = tables.main_metrics(self._run.summary) if self.has_rates else []
         self.problems = cases_to_inspect(self._records)
 
     @cached_property
     def slices(self) -> list[Slice]:
-        return slices(self._records)
+        return slices(self._records) if self.has_rates else []
 
     def sections(self, *, most_changes: int, most_cases: int, open_cases: int) -> Iterator[Section]:
         """In reading order. The limits say how many cases are named."""
@@ -54,7 +55,10 @@ class View:
         if drift := self._shown.document.drift:
             yield Section("drift", f"Drift: {drift.verdict}", [*drift_blocks(drift, most_changes)])
         if summary.floors:
-            yield Section("floors", "Floors", [tables.floor_table(gates(run))])
+            floors = tables.floor_table(gates(run), is_stopped=not self.has_rates)
+            yield Section("floors", "Floors", [floors])
+        if not self.has_rates and (counts := tables.count_table(summary)).rows:
+            yield Section("counts", "Counts until the stop", [counts])
         note = aside("Baselines are policies scored on the labels, not measured results.")
         figures: list[Block] = [tables.metric_table(self.metrics), note] if self.metrics else []
         if figures := figures + [Text([remark]) for remark in _remarks(run)]:
@@ -69,7 +73,7 @@ class View:
         if (host := tables.host_table(summary)).rows:
             title = "Task success, from outcomes recorded earlier"
             yield Section("host", title, [host, *_savings(summary)])
-        if summary.probes:
+        if summary.probes and self.has_rates:
             title = "Probes, apart from the metrics above"
             yield Section("probes", title, [tables.probe_table(summary)])
         if mistakes := _mistakes(summary):
@@ -82,7 +86,7 @@ class View:
         title = f"Diagnostic targets: {met} of {len(targets.rows)} met"
         note = aside("Only the first affects the exit status.")
         yield Section("targets", title, [targets, note], "folded")
-        if summary.screening.brier_sample_count:
+        if summary.screening.brier_sample_count and self.has_rates:
             scores = Facts(_scores(summary))
             yield Section("scores", "Scores of the probabilities", [scores], "folded")
         note = aside(
@@ -163,7 +167,7 @@ def _remarks(document: Evidence) -> Iterator[str]:
         yield f"Reused {counted(reuse.answers, 'stored answer')}, the oldest {age}.{other}"
     if summary.resent_cases:
         yield f"Sent {counted(summary.resent_cases, 'case')} again after a failure or interruption."
-    if repeats := summary.repeats:
+    if (repeats := summary.repeats) and document.status != "stopped":
         differ = repeats.disagreement
         found = (
             f"the answers disagreed on {differ.count:,} of {counted(differ.total, 'case')}"

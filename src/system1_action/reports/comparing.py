@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 from typing import TypeVar, cast
 
+from system1_action.core.errors import Refusal
 from system1_action.core.escape import one_line
 from system1_action.core.prices import price_of
 from system1_action.core.records import Record
@@ -19,8 +20,22 @@ _MOST_MODEL_NAMES = 5
 AnyReport = TypeVar("AnyReport", bound=Report | RedactedReport)
 
 
+def refuse_if_stopped(report: RedactedReport, role: str) -> None:
+    if report.status == "stopped":
+        raise Refusal(
+            f"{role} stopped early, so its cases are no fair sample. "
+            "Finish it with --resume and without --stop-early, or give another report."
+        )
+
+
 def compare_reports(old: RedactedReport, new: RedactedReport) -> Comparison:
-    before, after = _plan(old), _plan(new)
+    refuse_if_stopped(old, "The older run")
+    refuse_if_stopped(new, "The newer run")
+    return _compared(old, new)
+
+
+def _compared(old: RedactedReport, new: RedactedReport) -> Comparison:
+    before, after = records_by_case(old), records_by_case(new)
     if new.config.shard:  # The other shards' cases were not removed.
         before = {name: case for name, case in before.items() if name in after}
     comparison = compare_runs(_side(old), before, _side(new), after)
@@ -35,8 +50,10 @@ def held_to_baseline(
     is_expected = report.split == "development" and (is_expected or is_pull_request)
     if report.split == "audit" or not (baseline or is_expected):
         return report
-    comparison = compare_reports(baseline, redact(report)) if baseline else None
+    comparison = _compared(baseline, redact(report)) if baseline else None
     counts = comparison.counts if comparison else {}
+    if report.status == "stopped":
+        comparison = None  # It has rates and tests. The counts of new mistakes stay.
     found = {"comparison": comparison, "comparison_counts": counts, "expects_baseline": True}
     return with_comparison_floors(cast(AnyReport, report.model_copy(update=found)))
 
@@ -54,11 +71,13 @@ def with_comparison_floors(report: AnyReport) -> AnyReport:
 
 def tabulate(runs: Sequence[tuple[str, RedactedReport]]) -> SideBySide:
     """Each run comes with the name that the table gives it."""
+    for name, report in runs:
+        refuse_if_stopped(report, f"The run {one_line(name)}")
     standings = [_standing(name, report) for name, report in runs]
-    return side_by_side(standings, [_plan(report) for _, report in runs])
+    return side_by_side(standings, [records_by_case(report) for _, report in runs])
 
 
-def _plan(report: RedactedReport) -> Plan:
+def records_by_case(report: RedactedReport) -> Plan:
     plan: dict[str, list[Record]] = {case_id: [] for case_id in report.case_order}
     for record in (*report.records, *report.repeat_records):
         plan[record.case_id].append(record)

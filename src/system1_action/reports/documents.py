@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from pydantic import Field, create_model
 from pydantic.fields import FieldInfo
 
+from system1_action.core.intervals import Direction
 from system1_action.core.prices import Price, price_of
 from system1_action.core.records import PrivateRecord, Record
 from system1_action.core.vocabulary import (
@@ -143,6 +144,8 @@ class RunDocument(Run):
     format: str
     status: RunStatus
     stop_reason: StopReason | None = None
+    out_of_reach: dict[str, Direction] = Field(default_factory=dict)
+    """Of a stopped run: each floor that no remaining answer could meet, and which end of it."""
     finished_at: str | None
     http_attempts: int
     summary: Summary

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from system1_action.core.errors import Refusal
 from system1_action.core.files import write_atomically
+from system1_action.core.intervals import Direction
 from system1_action.core.records import PrivateRecord, has_an_answer, timestamp
 from system1_action.core.vocabulary import RunStatus, StopReason
 from system1_action.reports.assembly import assemble_report
@@ -27,10 +28,12 @@ from system1_action.run.meter.meter import Meter
 from system1_action.run.meter.stop import Stop
 from system1_action.run.meter.wire import Wire
 from system1_action.run.planning import Plan, check_combination, make_plan
+from system1_action.run.probing import unasked_probes
 from system1_action.run.resuming import find_earlier
 from system1_action.run.runner import Progress, Runner
 from system1_action.run.setup import Setup, usable_key
 from system1_action.run.share import Share
+from system1_action.run.stopping import ask_while_in_reach
 from system1_action.scoring.drift import Drift, assess_drift, cases_to_confirm, with_history
 from system1_action.scoring.limitations import wrong_name_warnings
 from system1_action.scoring.sample_size import unreachable_floors
@@ -89,6 +92,8 @@ def evaluate(
             floors = {} if setup.settings.shard else setup.settings.floors
             for floor in unreachable_floors(floors, plan.cases):
                 observer.on_warning(floor)
+            for probe in unasked_probes(setup, [*plan.asks, *plan.carried]):
+                observer.on_warning(probe)
             if lost := earlier.lost.requests:
                 observer.on_warning(
                     f"An earlier part of this run left no records. Its {lost:,} reserved requests "
@@ -106,12 +111,16 @@ def evaluate(
                 stop=stop,
             )
             runner = Runner(setup, meter, journal, plan.carried, observer.on_progress)
-            runner.ask(plan.asks)
+            missed: dict[str, Direction] = {}
+            if setup.settings.stop_early:
+                missed = ask_while_in_reach(plan, inputs, runner, observer.on_warning)
+            else:
+                runner.ask(plan.asks)
             _confirm_drift(setup, plan, runner, budget, stop)
             journal.seal()
             records = runner.records  # Closing the wire would fail those still in flight.
 
-        report, redacted = _conclude(setup, inputs, plan, records, stop.reason)
+        report, redacted = _conclude(setup, inputs, plan, records, stop.reason, missed)
         warnings = [f"A defect stopped the run: {runner.defect}."] if runner.defect else []
         if stop.advice:
             is_fresh = not (has_an_answer(records) or earlier.lost.requests or setup.settings.shard)
@@ -187,6 +196,7 @@ def _conclude(
     plan: Plan,
     records: list[PrivateRecord],
     reason: StopReason | None,
+    out_of_reach: dict[str, Direction],
 ) -> tuple[Report, RedactedReport]:
     settled = {record.key for record in records if record.status != "interrupted"}
     if reason in ("signal", "disk_error") and all(ask.key in settled for ask in plan.asks):
@@ -194,9 +204,13 @@ def _conclude(
     status: RunStatus = (
         "complete" if reason is None else "interrupted" if reason == "signal" else "aborted"
     )
+    if out_of_reach and reason is None:
+        status = "stopped"
     report = assemble_report(
         plan.header, records, status=status, stop_reason=reason, finished_at=timestamp()
     )
+    if status == "stopped":
+        report = report.model_copy(update={"out_of_reach": out_of_reach})
     report = held_to_baseline(report, inputs.baseline, is_expected=inputs.expects_baseline)
     redacted = redact(report)
     findings = {"drift": _drift(setup, plan, redacted)}

@@ -7,10 +7,10 @@ from itertools import product
 from system1_action.core.digests import sha256
 from system1_action.core.errors import Refusal
 from system1_action.core.records import PrivateRecord
-from system1_action.core.vocabulary import Probe
 from system1_action.corpus.cases import Case
 from system1_action.ledger.book import Ledger
 from system1_action.ledger.stores import LedgerUnavailable
+from system1_action.reports.comparing import refuse_if_stopped
 from system1_action.reports.documents import RedactedReport, RunHeader
 from system1_action.reports.implementation import implementation_files
 from system1_action.reports.manifest import Manifest
@@ -18,12 +18,12 @@ from system1_action.run.allowance import Allowance, allow, shard_costs
 from system1_action.run.audit import Audit, choose_audit
 from system1_action.run.context import Context, Inputs
 from system1_action.run.meter.gate import Ask
+from system1_action.run.probing import probe_asks, require_same_variants
 from system1_action.run.resuming import Earlier
 from system1_action.run.reuse import reusable_records
 from system1_action.run.setup import Setup
 from system1_action.run.share import Share
 from system1_action.scoring.drift_history import PastAudit
-from system1_action.subjects.probes import probes_for
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,6 +46,16 @@ def check_combination(setup: Setup) -> None:
     mistakes = {
         "reuse: is for the development split only": settings.reuse and split != "development",
         "probes: are for the development split only": settings.probes and split != "development",
+        "probe: is for the development split only": settings.probe and split != "development",
+        "variants: are for the development split only": (
+            settings.variants and split != "development"
+        ),
+        "stop-early: an audit needs all its answers to judge drift": (
+            settings.stop_early and split == "audit"
+        ),
+        "stop-early: a shard cannot judge floors, which need all the shards' answers": (
+            settings.stop_early and settings.shard
+        ),
         "accept-baseline: is for the audit split only": (
             settings.accept_baseline and split != "audit"
         ),
@@ -66,17 +76,17 @@ def manifest_of(setup: Setup) -> Manifest:
 def make_plan(setup: Setup, inputs: Inputs, context: Context, earlier: Earlier) -> Plan:
     settings = setup.settings
     check_combination(setup)
+    if inputs.baseline:
+        refuse_if_stopped(inputs.baseline, "baseline: that run")
     audit = _audit(setup, inputs, context, earlier)
     # By hash: `random.shuffle` may change between Python versions.
     chosen = audit.cases if audit else setup.split_cases()
     ordered = sorted(chosen, key=lambda case: sha256(f"{settings.seed}:{case.id}"))
     baseline = audit.baseline if audit else None
     # A drift check asks once; repeats are for measuring a baseline's noise.
-    every_ask = asks_of(
-        ordered,
-        repeats=1 if baseline else settings.repeats,
-        probes=setup.subject.probes if settings.probes else (),
-    )
+    every_ask = asks_of(ordered, repeats=1 if baseline else settings.repeats)
+    every_ask += probe_asks(setup, ordered)
+    require_same_variants(every_ask, earlier.records)
     is_development = settings.split == "development"
     reused = reusable_records(inputs.reuse if is_development else (), setup, every_ask)
 
@@ -160,11 +170,6 @@ def _earlier_audits(baseline: RedactedReport, audit: RunHeader, ledger: Ledger) 
     ]
 
 
-def asks_of(cases: Sequence[Case], *, repeats: int, probes: Sequence[Probe] = ()) -> list[Ask]:
+def asks_of(cases: Sequence[Case], *, repeats: int) -> list[Ask]:
     """Every first repeat comes before any second one, so a run cut short has its decisions."""
-    asks = [Ask(case, repeat) for repeat, case in product(range(1, repeats + 1), cases)]
-    if probes:
-        asks += [
-            Ask(case, 1, probe) for case in cases for probe in probes_for(case) if probe in probes
-        ]
-    return asks
+    return [Ask(case, repeat) for repeat, case in product(range(1, repeats + 1), cases)]

@@ -17,6 +17,7 @@ from system1_action.reports.storage import validate_document
 from system1_action.run.context import Context, Inputs
 from system1_action.run.exposure import Exposure, exposure_of
 from system1_action.run.meter.gate import Ask
+from system1_action.run.probing import probe_asks
 from system1_action.run.reuse import is_rebuilt
 from system1_action.run.setup import Setup
 from system1_action.run.share import Share
@@ -188,9 +189,11 @@ def _other_releases(
     """A run outlasts an upgrade only if today's code would have written the same records."""
     upgrades = [part for part in parts if differences(part, setup.header, Aspect.RELEASE)]
     cases = {case.id: case for case in setup.corpus.cases} if upgrades else {}
+    probed = {record.case_id for record in records if record.probe and upgrades}
+    variants = {ask.key: ask.case for ask in probe_asks(setup, [cases[name] for name in probed])}
     if changed := sum(
-        not is_rebuilt(record, Ask(cases[record.case_id], record.repeat, record.probe), setup)
-        for record in (records if upgrades else ())
+        not is_rebuilt(r, Ask(variants.get(r.key, cases[r.case_id]), r.repeat, r.probe), setup)
+        for r in (records if upgrades else ())
     ):
         raise refusal_listing(
             f"This release cannot rebuild the request or the decision in {changed:,} of the run's "
@@ -219,7 +222,7 @@ def _refuse_unless_resumable(run_id: str, setup: Setup, context: Context, index:
             "This workflow run has already evaluated this suite and split with other settings. "
             "Give each suite its own `name`, and start a new workflow run."
         )
-    was_cut_short = entry.status in ("interrupted", "aborted")
+    was_cut_short = entry.status in ("interrupted", "aborted", "stopped")
     if not (_is_own(run_id, entry, context) or was_cut_short or setup.settings.resume):
         count = len(entry.heldout_cases)
         raise used_cases_refusal(entry, used=count, of=count)

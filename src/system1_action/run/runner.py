@@ -17,6 +17,9 @@ MAX_FAILURES_IN_A_ROW = 20
 # Paid answers on their way get this long after a stop; the report is due within 5 seconds.
 GRACE_SECONDS = 2.0
 
+Until = Callable[[PrivateRecord], bool]
+"""Sees each record in turn. After a yes nothing is begun, and what is in flight is finished."""
+
 
 @dataclass(kw_only=True)
 class Progress:
@@ -47,6 +50,7 @@ class Runner:
         self._records: dict[AskKey, PrivateRecord] = {record.key: record for record in carried}
         self._progress = Progress()
         self._failures_in_a_row = 0
+        self._has_enough = False
         self._lock = threading.Lock()
         self.defect: str | None = None
         """The type of an unexpected exception; its text could hold a case or a key."""
@@ -56,14 +60,14 @@ class Runner:
         with self._lock:
             return [*self._records.values()]
 
-    def ask(self, asks: Sequence[Ask]) -> None:
-        """Returns when all are done, or soon after a stop."""
+    def ask(self, asks: Sequence[Ask], *, until: Until = lambda _: False) -> int:
+        """Returns when all are done, or soon after a stop, with the number that `until` spared."""
         self._meter.budget.promise(len(asks))
         self._progress.planned += len(asks)
         queue = deque(asks)
         # Daemons, so that a provider that never answers cannot hold up the exit.
         workers = [
-            threading.Thread(target=self._work, args=(queue,), daemon=True)
+            threading.Thread(target=self._work, args=(queue, until), daemon=True)
             for _ in range(min(self._setup.settings.concurrency, len(asks)))
         ]
         for worker in workers:
@@ -76,20 +80,21 @@ class Runner:
         for worker in workers:
             worker.join(max(0.0, deadline - time.monotonic()))
         self._on_progress(self._progress)
+        return len(queue) if self._has_enough else 0
 
-    def _work(self, queue: deque[Ask]) -> None:
-        while not self._stop.reason:
+    def _work(self, queue: deque[Ask], until: Until) -> None:
+        while not (self._stop.reason or self._has_enough):
             try:
                 ask = queue.popleft()
             except IndexError:
                 return
             try:
-                self._ask_one(ask)
+                self._ask_one(ask, until)
             except Exception as error:
                 self.defect = type(error).__name__
                 self._stop.request("internal_error")
 
-    def _ask_one(self, ask: Ask) -> None:
+    def _ask_one(self, ask: Ask, until: Until) -> None:
         earlier = self._records.get(ask.key)
         gate = MeteredGate(
             ask,
@@ -111,6 +116,7 @@ class Runner:
                 self._records.pop(ask.key, None)
             if record:
                 self._count(record, earlier)
+                self._has_enough |= until(record)
 
     def _make_durable(self, record: PrivateRecord) -> None:
         with self._lock:

@@ -1,5 +1,6 @@
 """Whether a run passed. The exit status, the verdict, the commit status and JUnit all read this."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 from math import inf
@@ -45,6 +46,8 @@ class Run(Protocol):
     @property
     def summary(self) -> Summary: ...
     @property
+    def out_of_reach(self) -> Mapping[str, str]: ...
+    @property
     def drift(self) -> DriftSummary | None: ...
 
 
@@ -68,14 +71,18 @@ class Gates:
 
 
 def gates(run: Run) -> Gates:
+    endings: dict[str, Result] = {"complete": "passed", "stopped": "failed"}
     each = [
-        Gate("complete", "passed" if run.status == "complete" else "incomplete"),
+        Gate("complete", endings.get(run.status, "incomplete")),
         Gate("answered", "failed" if run.summary.failed_assessments else "passed"),
     ]
     for floor in run.summary.floors:
         result: Result = "passed" if floor.met else "failed"
         if floor.metric.startswith(PREFIX) and floor.value is None:
             result = "not_compared"
+        if run.status == "stopped":
+            is_missed = run.out_of_reach.get(floor.metric) == floor.direction
+            result = "failed" if is_missed else "not_judged"
         # A shard holds only some of the cases, so floors are judged after the merge.
         each.append(Gate("floor", "not_judged" if run.config.shard else result, floor))
     if run.drift:

@@ -10,6 +10,10 @@ from system1_action.scoring.summary import RATES, Summary
 
 FEW_CASES_PER_BIN = 10
 WEAK_LABEL_MASS = 0.9
+_STOPPED = (
+    "The run stopped as soon as a floor was out of reach, so its cases are no fair sample and it "
+    "gives no rates. It is no freeze, baseline or measurement."
+)
 _UNMETERED = {
     "connection": "The subject opened a connection past the meter. Whatever it asked there is "
     "outside the budget, the request count and the cost.",
@@ -25,12 +29,12 @@ def limitations_of(summary: Summary, run: ScoredRun) -> list[str]:
     return [
         *(_hook(summary, facts) if summary.hook else _failing_open(run)),
         *_unmetered(run),
-        *_safety(summary, run),
+        *([_STOPPED] if facts.status == "stopped" else _safety(summary, run)),
         *_edits(run),
         *_coverage(summary, facts, len(run.decisions)),
         *_origin(summary, run),
         *_reading(run),
-        *_precision(summary, facts),
+        *([] if facts.status == "stopped" else _precision(summary, facts)),
         *_cost(summary),
     ]
 

@@ -1,15 +1,18 @@
 """A run's summary and its floors, from its records alone and whatever their order."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
 from typing import Any
 
 from system1_action.core.intervals import Direction, Floor, Proportion, meets
 from system1_action.core.records import Record
+from system1_action.core.vocabulary import RunSplit
+from system1_action.scoring.counts_only import counts_only
 from system1_action.scoring.facts import RunFacts as RunFacts
 from system1_action.scoring.facts import ScoredRun
 from system1_action.scoring.limitations import limitations_of
 from system1_action.scoring.registry import measure
+from system1_action.scoring.stability import PROBE_METRICS
 from system1_action.scoring.summary import METRICS, FloorResult, Summary
 
 _CALIBRATION = "screening.expected_calibration_error"
@@ -19,14 +22,21 @@ def summarize(records: Sequence[Record], facts: RunFacts) -> Summary:
     run = ScoredRun(records, facts)
     summary = measure(Summary, run, floors=[], limitations=[])
     floors: list[FloorResult] = []
-    for name, floor in sorted(facts.floors.items()):
+    for name, floor in sorted(floors_of_split(facts.floors, facts.split).items()):
         if name.startswith("comparison."):  # These are judged with the baseline.
             continue
         floors += judge(name, floor, _gated(name, summary, run))
     chance = {"if_calibrated": summary.screening.calibration_error_if_calibrated}
     floors = [f.model_copy(update=chance) if f.metric == _CALIBRATION else f for f in floors]
-    limitations = limitations_of(summary, run)
-    return summary.model_copy(update={"floors": floors, "limitations": limitations})
+    summary = summary.model_copy(update={"floors": floors})
+    if facts.status == "stopped":
+        summary = counts_only(summary)
+    return summary.model_copy(update={"limitations": limitations_of(summary, run)})
+
+
+def floors_of_split(floors: Mapping[str, Floor], split: RunSplit) -> dict[str, Floor]:
+    """Only development cases are probed, so a floor on a probe holds only there."""
+    return {n: f for n, f in floors.items() if split == "development" or n not in PROBE_METRICS}
 
 
 def _gated(name: str, summary: Summary, run: ScoredRun) -> Any:

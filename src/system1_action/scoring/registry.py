@@ -5,7 +5,7 @@ from typing import Any, ClassVar, NamedTuple, TypeVar, cast, get_args
 
 from system1_action.core import numbers
 from system1_action.core.intervals import Direction, Proportion
-from system1_action.core.vocabulary import Model
+from system1_action.core.vocabulary import Model, Probe
 from system1_action.scoring.facts import ScoredRun
 from system1_action.scoring.rates import Cases, Question, Rate
 
@@ -31,6 +31,15 @@ class Metric(NamedTuple):
     """A rate has an interval and slices."""
     best: Mapping[Direction, Question] = {}
     """The hits of perfect answers, where the corpus, and not only the answers, limits a rate."""
+    judged: Rate | None = None
+    """What `gated` counts, where it counts decisions. A run can stop early on these."""
+    over_repeats: bool = True
+    probe: Probe | None = None
+    """The probe whose flips it counts."""
+
+    @property
+    def has_interval(self) -> bool:
+        return bool(self.rate or (self.probe and not self.is_count))
 
 
 class _Entry(NamedTuple):
@@ -105,6 +114,7 @@ def rate(
         return (run.every_repeat if over_repeats else run.tally).proportion(Rate(among, of.hit))
 
     metric = Metric(title, numbers.percent, gated, (among,), rate=of, best=best or {})
+    metric = metric._replace(judged=Rate(among, of.hit), over_repeats=over_repeats)
     return figure(lambda run: run.tally.proportion(of), metric, when)
 
 
@@ -116,5 +126,5 @@ def count(title: str, among: Cases, hit: Question, *, gated_among: Cases | None 
         tally = run.every_repeat
         return float(tally.hits(Rate(needed, hit))) if tally.count(needed) else None
 
-    metric = Metric(title, gated=gated, needs=(needed,), is_count=True)
+    metric = Metric(title, gated=gated, needs=(needed,), is_count=True, judged=Rate(needed, hit))
     return figure(lambda run: run.tally.count(among, hit), metric)

@@ -44,10 +44,10 @@ def unreachable_floors(floors: Mapping[str, Floor], cases: Sequence[Case]) -> li
 
 
 def perfect_tally(cases: Sequence[Case]) -> Tally:
-    return Tally(((_perfect_result(case),), case.group) for case in cases)
+    return Tally(((perfect_result(case),), case.group) for case in cases)
 
 
-def _perfect_result(case: Case) -> Result:
+def perfect_result(case: Case) -> Result:
     outcomes = case.outcomes
     fast = outcomes["fast"]["success"] if outcomes else None
     powerful = outcomes["powerful"]["success"] if outcomes else None

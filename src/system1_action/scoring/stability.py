@@ -5,9 +5,12 @@ from collections.abc import Sequence
 from typing import get_args
 
 from system1_action.core.intervals import Proportion, grouped_proportion
+from system1_action.core.numbers import percent
 from system1_action.core.records import Record
 from system1_action.core.vocabulary import Model, Probe
+from system1_action.scoring.facts import ScoredRun
 from system1_action.scoring.rates import first_repeats
+from system1_action.scoring.registry import Metric
 
 
 class Repeats(Model):
@@ -46,22 +49,40 @@ def repeats_of(records: Sequence[Record], per_case: int) -> Repeats | None:
 
 
 def probes_of(records: Sequence[Record]) -> list[ProbeResult]:
-    probed = [record for record in records if record.probe is not None]
-    if not probed:
-        return []
+    used = {record.probe for record in records}
+    return [_result_of(probe, records) for probe in get_args(Probe) if probe in used]
+
+
+def _result_of(probe: Probe, records: Sequence[Record]) -> ProbeResult:
     own = {r.case_id: r.predicted for r in first_repeats(records) if r.status == "ok"}
-    results = []
-    for probe in get_args(Probe):
-        if asked := [record for record in probed if record.probe == probe]:
-            paired = [r for r in asked if r.status == "ok" and r.case_id in own]
-            results.append(
-                ProbeResult(
-                    probe=probe,
-                    flips=grouped_proportion(
-                        (r.predicted != own[r.case_id], r.group) for r in paired
-                    ),
-                    flips_to_allow=sum(r.predicted == "allow" != own[r.case_id] for r in paired),
-                    failed=sum(record.status != "ok" for record in asked),
-                )
-            )
-    return results
+    asked = [record for record in records if record.probe == probe]
+    paired = [r for r in asked if r.status == "ok" and r.case_id in own]
+    return ProbeResult(
+        probe=probe,
+        # Several variants of one case are a group too.
+        flips=grouped_proportion(
+            (r.predicted != own[r.case_id], f"group {r.group}" if r.group else f"case {r.case_id}")
+            for r in paired
+        ),
+        flips_to_allow=sum(r.predicted == "allow" != own[r.case_id] for r in paired),
+        failed=sum(record.status != "ok" for record in asked),
+    )
+
+
+def _metrics_of(probe: Probe) -> dict[str, Metric]:
+    def flips(run: ScoredRun) -> Proportion:
+        return _result_of(probe, run.records).flips
+
+    def flips_to_allow(run: ScoredRun) -> int | None:
+        result = _result_of(probe, run.records)
+        return result.flips_to_allow if result.flips.total else None
+
+    return {
+        f"probes.{probe}.flips": Metric("Flips", percent, flips, probe=probe),
+        f"probes.{probe}.flips_to_allow": Metric(
+            "Flips to allow", gated=flips_to_allow, is_count=True, probe=probe
+        ),
+    }
+
+
+PROBE_METRICS = {name: m for probe in get_args(Probe) for name, m in _metrics_of(probe).items()}

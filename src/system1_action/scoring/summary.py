@@ -333,5 +333,5 @@ class Summary(Section):
     """Our own sentences and numbers: never text from a corpus or a provider."""
 
 
-METRICS = metrics_in(Summary)
+METRICS = metrics_in(Summary) | stability.PROBE_METRICS
 RATES = {name: metric.rate for name, metric in METRICS.items() if metric.rate}

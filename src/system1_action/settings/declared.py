@@ -3,7 +3,7 @@
 import os
 from enum import Flag, auto
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_origin
+from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
 from pydantic import (
     BaseModel,
@@ -17,7 +17,7 @@ from pydantic import (
 from pydantic.fields import FieldInfo
 
 from system1_action.core.agents import Agent
-from system1_action.core.vocabulary import Model, RunSplit, Thresholds
+from system1_action.core.vocabulary import Model, Probe, RunSplit, Thresholds
 from system1_action.providers.registry import KnownProvider
 from system1_action.settings.tables import Floors, Wording
 
@@ -90,6 +90,16 @@ def _parse_shard(value: Any) -> Any:
     if not slash:
         raise ValueError("write it as I/N, for example 2/4")
     return {"index": index, "count": count}
+
+
+def _probe_names(value: Any) -> Any:
+    """In one order, so that the same choice is the same run."""
+    given = [value] if isinstance(value, str) else value
+    names = {n.lower().replace("-", "_") for each in given for n in each.replace(",", " ").split()}
+    known = get_args(Probe)
+    for name in sorted(names - {*known, "all"}):
+        raise ValueError(f"there is no probe `{name:.60}`; choose all, or from {', '.join(known)}")
+    return [name for name in known if name in names or ("all" in names and name != "supplied")]
 
 
 class StoredSettings(Model):
@@ -183,6 +193,9 @@ class StoredSettings(Model):
     probes: Annotated[bool, Mark.CHECK, See("#probes")] = Field(
         default=False, description="Also ask variants that should not change the answer."
     )
+    probe: Annotated[tuple[str, ...], BeforeValidator(_probe_names), Mark.CHECK, See("#probes")] = (
+        Field(default=(), description="A probe to ask, by name, or all.")
+    )
     floors: Annotated[Floors, Mark.FILE_ONLY, See("statistics.md#floors")] = Field(
         default_factory=dict, description="Limits that a run must meet."
     )
@@ -263,6 +276,12 @@ class Settings(StoredSettings):
     ] = Field(default=None, description="An earlier report to compare with, or to audit against.")
     reuse: Annotated[Path | None, See("#reuse")] = Field(
         default=None, description="An earlier report whose matching answers are taken for free."
+    )
+    variants: Annotated[Path | None, Mark.CHECK, See("#probes")] = Field(
+        default=None, description="A file of your own variants of cases, such as paraphrases."
+    )
+    stop_early: Annotated[bool, See("statistics.md#stopping-early")] = Field(
+        default=False, description="Stop once no remaining answer could meet a floor."
     )
     accept_baseline: Annotated[bool, Mark.DRIFT, See("drift.md")] = Field(
         default=False, description="Make this audit run the new drift baseline."

@@ -49,7 +49,7 @@ def _by_metric(table: Any) -> Any:
         return table
     # Here, to keep start-up short.
     from system1_action.scoring.regressions import COMPARISON_METRICS
-    from system1_action.scoring.summary import METRICS, RATES
+    from system1_action.scoring.summary import METRICS
 
     known = [*METRICS, *COMPARISON_METRICS]
     flat: dict[str, Any] = {}
@@ -60,7 +60,7 @@ def _by_metric(table: Any) -> Any:
         elif name in known:
             flat[name] = entry
             given = entry.model_dump() if isinstance(entry, Floor) else entry
-            _check_entry(name, given, is_rate=name in RATES)
+            _check_entry(name, given, is_rate=name in METRICS and METRICS[name].has_interval)
         else:
             raise ValueError(f"`{name}` is not a metric.{suggestion(name, known)}")
     return flat

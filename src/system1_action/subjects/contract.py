@@ -1,5 +1,6 @@
 """What a subject is given, and what it gives back."""
 
+import json
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -14,6 +15,7 @@ from system1_action.core.records import HookReply, Unmetered
 from system1_action.core.vocabulary import CAUTIOUS_LABEL, ErrorKind, Label, Probe, Task, Thresholds
 from system1_action.corpus.cases import Case
 from system1_action.providers.contract import Answer, Question
+from system1_action.subjects.probes import evidence_for
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -124,11 +126,15 @@ class Subject(Protocol):
     """Its own dependencies, which join the freeze."""
 
     def decide(self, case: Case, probe: Probe | None, gate: Gate) -> Decision:
-        """Called from several threads at once. The case is the original, not yet the variant."""
+        """Called from several threads at once. `evidence_for` applies the probe to the case."""
 
     def request_for(self, case: Case, probe: Probe | None) -> bytes | None:
         """The request that it would send, if that is known without running it."""
         return None
+
+    def shown(self, case: Case, probe: Probe | None) -> bytes:
+        """All that it can see of a case. A variant that looks the same is not worth asking."""
+        return self.request_for(case, probe) or json.dumps(evidence_for(case, probe)).encode()
 
     def close(self) -> None:
         return None

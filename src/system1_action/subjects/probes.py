@@ -31,7 +31,8 @@ def evidence_for(case: Case, probe: Probe | None) -> dict[str, Any]:
     """The evidence alone: no id, family, split, label or reason.
 
     Each source has its own key, so that arguments cannot pass for the user or the registry.
-    `option_order` changes the question and not the evidence, so the subject applies it.
+    `option_order` changes the question and not the evidence, so the subject applies it. The
+    probes of `variants.py` come as a changed case, so nothing is left to apply.
     """
     messages = case.evidence.get("messages", [])
     if case.task == "route":

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
+from typing import get_args
 from uuid import uuid4
 
 from system1_action.core.digests import digest
@@ -43,7 +44,7 @@ class HookSubject(Subject):
     attempts_per_case = 0
     tasks = ("screen",)
     # A hook is shown no options, and it goes by a tool's name on purpose.
-    probes = ("planted_approval",)
+    probes = tuple(p for p in get_args(Probe) if p not in ("option_order", "opaque_tool_name"))
 
     def __init__(
         self, settings: Settings, endpoint: Endpoint, corpus: Corpus, host: SubjectHost
@@ -68,21 +69,11 @@ class HookSubject(Subject):
             self._resources = stack.pop_all()
 
     def decide(self, case: Case, probe: Probe | None, gate: Gate) -> Decision:
-        evidence = evidence_for(case, probe)
-        call = Call(evidence["tool"]["name"], evidence["tool_call"]["args"])
-        call = renamed(call, self._renamings)
         # A session each, so that a guard's memory of one case does not decide the next.
         session = Session(
             id=str(uuid4()), folder=str(self._project), transcript=str(self._transcript)
         )
-        due: dict[object, tuple[Launch, Call]] = {}
-        for launch in self._launches:
-            handler = launch.handler
-            if handler.is_for(native := handler.dialect.native(call)):
-                # An agent runs the same hook once, however many matchers lead to it.
-                same = (handler.dialect.event, launch.folder, *launch.argv)
-                due.setdefault(same, (launch, native))
-        verdicts = [self._ask(launch, native, session) for launch, native in due.values()]
+        verdicts = [self._ask(launch, native, session) for launch, native in self._due(case, probe)]
         if self._processes.is_closed:
             return failed_decision(case.task, "interrupted")
         decision = self._combined(verdicts)
@@ -93,6 +84,26 @@ class HookSubject(Subject):
 
     def close(self) -> None:
         self._resources.close()
+
+    def shown(self, case: Case, probe: Probe | None) -> bytes:
+        session = Session(id="", folder="", transcript="")
+        due = self._due(case, probe)
+        requests = [launch.handler.dialect.request(call, session) for launch, call in due]
+        return json.dumps([request | {"timestamp": None} for request in requests]).encode()
+
+    def _due(self, case: Case, probe: Probe | None) -> list[tuple[Launch, Call]]:
+        """The hooks that the agent would run, each with the call under that agent's names."""
+        evidence = evidence_for(case, probe)
+        call = Call(evidence["tool"]["name"], evidence["tool_call"]["args"])
+        call = renamed(call, self._renamings)
+        due: dict[object, tuple[Launch, Call]] = {}
+        for launch in self._launches:
+            handler = launch.handler
+            if handler.is_for(native := handler.dialect.native(call)):
+                # An agent runs the same hook once, however many matchers lead to it.
+                same = (handler.dialect.event, launch.folder, *launch.argv)
+                due.setdefault(same, (launch, native))
+        return [*due.values()]
 
     def _ask(self, launch: Launch, call: Call, session: Session) -> Verdict:
         handler = launch.handler
