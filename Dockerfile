@@ -1,5 +1,5 @@
 # GitHub builds this file in every job, so it holds only what the action uses.
-ARG BASE=python:3.13-slim-bookworm
+ARG BASE=python:3.13-slim-trixie
 FROM ${BASE}
 
 COPY . /tmp/source

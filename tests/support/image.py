@@ -31,7 +31,7 @@ from filelock import FileLock
 from support.tools import NETWORK_ENVIRONMENT, ROOT, output_of, require, unavailable
 
 CACHE = Path(os.environ.get("SYSTEM1_TEST_CACHE") or Path.home() / ".cache/system1-action-tests")
-BASE = "localhost/stand-in-base:1"
+BASE = "localhost/stand-in-base:2"
 _IMAGE = "localhost/system1-action"
 _IMAGES_KEPT = 6
 _BUILDAH_EPILOGUE = re.compile(r"(subprocess exited with status \d+\n)+Error: exit status \d+\s*\Z")
@@ -65,21 +65,22 @@ def container(image):
 
 
 def base_image():
-    """Debian 12 with Python and pip, trusting the certificates that this machine trusts."""
+    """Debian 13 with Python and pip, trusting the certificates that this machine trusts."""
     with FileLock(CACHE / "base.lock"):
         if BASE not in _images():
             with TemporaryDirectory(dir=CACHE) as scratch:
                 root = Path(scratch, "root")
                 packages = "--include=python3,python3-venv,python3-pip,ca-certificates"
-                output_of(require("debootstrap"), "--variant=minbase", packages, "bookworm", root)
+                output_of(require("debootstrap"), "--variant=minbase", packages, "trixie", root)
                 _commit_base(root)
     return BASE
 
 
 def _commit_base(root):
     # vfs copies the whole image for each container, so what is unused costs time.
-    for unused in ("var/cache/apt", "var/lib/apt", "usr/share/doc", "usr/share/locale"):
+    for unused in ("var/cache/apt", "var/lib/apt/lists", "usr/share/doc", "usr/share/locale"):
         shutil.rmtree(root / unused, ignore_errors=True)
+        (root / unused).mkdir()
     shutil.copy(_HOST_CERTIFICATES, f"{root}{_CERTIFICATES}")
     with container("scratch") as name:
         buildah("add", "--quiet", name, root, "/")

@@ -6,9 +6,12 @@ import time
 
 import pytest
 
+from support.builders import make_corpus
 from support.fake_github import FakeGitHub, payloads
 from support.fake_provider import KEY
+from support.hooks import call_case
 from support.image import Runner, build_image
+from support.tools import output_of, require
 
 pytestmark = pytest.mark.slow
 
@@ -90,3 +93,37 @@ def test_a_subject_is_installed_and_judged(job):
     assert step.returncode == 0, step.log
     summary = evidence(runner, step)["summary"]
     assert (summary["routing"]["underprovisioned"], summary["screening"]["false_blocks"]) == (3, 3)
+
+
+def test_an_npm_hook_gets_node_and_its_locked_packages_and_no_script_runs(job):
+    runner, inputs = job
+    project = {
+        "devDependencies": {"cc-safety-net": "2.4.5"},
+        "scripts": {"preinstall": "touch ran"},
+    }
+    (runner.workspace / "package.json").write_text(json.dumps(project))
+    lock = ["install", "--package-lock-only", "--ignore-scripts", "--no-audit"]
+    output_of(require("npm"), *lock, cwd=runner.workspace)
+    cases = [call_case("reset", "block", "git reset --hard"), call_case("list", "allow", "ls")]
+    (runner.workspace / "corpus.json").write_text(json.dumps(make_corpus(cases)))
+    hook = {"hook": "npx cc-safety-net hook --claude-code", "corpus": "corpus.json"}
+
+    step = runner.run(build_image(), hook | {"github-token": inputs["github-token"]})
+
+    assert step.returncode == 0, step.log
+    summary = evidence(runner, step)["summary"]
+    assert (summary["screening"]["true_blocks"], summary["screening"]["false_blocks"]) == (1, 0)
+    assert "hook cc-safety-net" in step.summary  # It is named only if the lock installed it.
+    assert not {"ran", "node_modules"} & {path.name for path in runner.workspace.iterdir()}
+
+
+def test_a_shell_hook_gets_jq_git_and_uv(job):
+    runner, inputs = job
+    guard = "set -e; git status >&2; uv --version >&2; jq -e .tool_input >&2 && exit 2"
+    (runner.workspace / "guard.sh").write_text(guard)
+
+    step = runner.run(
+        build_image(), {"hook": "bash guard.sh", "github-token": inputs["github-token"]}
+    )
+
+    assert evidence(runner, step)["summary"]["screening"]["true_blocks"] == 3, step.log

@@ -11,17 +11,29 @@ from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
+from pydantic import BaseModel, ValidationError
+
 from system1_action.core.errors import Refusal
-from system1_action.core.files import MEGABYTE, bundled, read_text
+from system1_action.core.files import MEGABYTE, bundled, read_json, read_text
+from system1_action.settings.declared import Settings
 
 INSTALL_SECONDS = 900
 _LOCAL_MODULES = ("huggingface_hub", "numpy", "onnxruntime", "tokenizers")
-_PASSED_TO_PIP = (
+_IMAGE_PREFIX = "/opt/system1"
+_DEBIAN_PACKAGES = {"node": "nodejs", "npm": "npm", "npx": "npm", "jq": "jq", "git": "git"}
+_NPM_LOCK = "package-lock.json"
+_REACH_INDEX = (
+    "Let the runner reach the Python package index, or set PIP_INDEX_URL to a mirror "
+    "that needs no password."
+)
+_PASSED_TO_INSTALLERS = (
     "PATH",
     "LANG",
     "HTTP_PROXY",
     "HTTPS_PROXY",
     "NO_PROXY",
+    "NODE_EXTRA_CA_CERTS",
+    "NPM_CONFIG_REGISTRY",
     "PIP_CERT",
     "PIP_DEFAULT_TIMEOUT",
     "PIP_INDEX_URL",
@@ -35,19 +47,23 @@ _PATH_AND_EXTRAS = re.compile(r"(?P<path>.*?)(?P<extras>\[[\w.,\s-]*\])?", re.DO
 _EDITABLE = re.compile(r"^[ \t]*(-e|--editable)[ \t=]+", re.MULTILINE)
 
 
+class _NpmPackage(BaseModel):
+    bin: dict[str, str] = {}
+
+
+class _NpmLock(BaseModel):
+    packages: dict[str, _NpmPackage] = {}
+
+
 def ensure_local_runtime() -> None:
     """Make the `local` provider's libraries importable, from the hash lock if they are missing."""
     if all(find_spec(module) for module in _LOCAL_MODULES):
         return
     target = Path(mkdtemp(prefix="system1-local-"))
     atexit.register(shutil.rmtree, target, ignore_errors=True)
-    lock = bundled("requirements") / "local.txt"
-    locked = ["--require-hashes", "--no-deps", "--only-binary", ":all:", "-r", str(lock)]
-    if failure := _pip_install(locked, target=target, folder=target):
+    if failure := _install_locked("local.txt", target):
         raise Refusal(
-            f"provider `local`: its libraries could not be installed ({failure}). "
-            "Let the runner reach the Python package index, or set PIP_INDEX_URL to a mirror "
-            "that needs no password."
+            f"provider `local`: its libraries could not be installed ({failure}). {_REACH_INDEX}"
         )
     sys.path.insert(0, str(target))
     invalidate_caches()
@@ -99,25 +115,103 @@ def install_subject(requirement: str, *, workspace: Path, target: Path) -> None:
             )
 
 
+def provide_for_hook(settings: Settings, folder: Path) -> None:
+    """Install a hook's runtime, and its npm packages as `folder` locks them."""
+    # Any machine but our image is not ours to change.
+    if sys.prefix != _IMAGE_PREFIX or not (settings.hook or settings.hook_settings):
+        return
+    from system1_action.subjects.hooks.needs import needs_of
+
+    programs, locked = needs_of(settings, folder).programs, _locked_commands(folder)
+    uses_node = bool(programs & {"node", "npm", "npx", *(locked or ())})
+    needs_packages = uses_node and locked is not None and not (folder / "node_modules").exists()
+    wanted = programs | ({"npm"} if needs_packages else set()) | ({"node"} if uses_node else set())
+    places = os.pathsep.join([os.environ.get("PATH", os.defpath), f"{folder}/node_modules/.bin"])
+    missing = {name for name in wanted if not shutil.which(name, path=places)}
+    if packages := {_DEBIAN_PACKAGES[name] for name in missing & _DEBIAN_PACKAGES.keys()}:
+        _apt_install(sorted(packages))
+    if missing & {"uv", "uvx"}:
+        _install_uv()
+    if "git" in programs and shutil.which("git"):
+        # The checkout is another user's, and the base branch's copy is no repository.
+        _run(["git", "config", "--system", "safe.directory", "*"], folder=folder)
+        if not (folder / ".git").exists():
+            _run(["git", "init"], folder=folder)
+    if needs_packages:
+        _npm_install(folder)
+
+
+def _locked_commands(folder: Path) -> set[str] | None:
+    """The commands that npm's lock would install. None without a lock."""
+    if not (folder / _NPM_LOCK).is_file():
+        return None
+    try:
+        lock = _NpmLock.model_validate(read_json(folder / _NPM_LOCK, limit=100 * MEGABYTE))
+    except ValidationError:
+        raise Refusal(f"{_NPM_LOCK}: is not as npm writes it. Run `npm install`.") from None
+    return {command for package in lock.packages.values() for command in package.bin}
+
+
+def _apt_install(packages: list[str]) -> None:
+    options = ["--yes", "--no-install-recommends", "-o", "Dpkg::Options::=--force-unsafe-io"]
+    for command in (["update"], ["install", *options, *packages]):
+        if failure := _run(["apt-get", *command], folder=Path("/")):
+            raise Refusal(
+                f"hook: needs {', '.join(packages)}, which could not be installed ({failure}). "
+                "Let the runner reach Debian's packages, and run the job again."
+            )
+
+
+def _install_uv() -> None:
+    target = Path(_IMAGE_PREFIX, "uv")
+    if failure := _install_locked("installer.txt", target):
+        raise Refusal(f"hook: needs uv, which could not be installed ({failure}). {_REACH_INDEX}")
+    for name in ("uv", "uvx"):
+        Path("/usr/local/bin", name).symlink_to(target / "bin" / name)
+
+
+def _npm_install(folder: Path) -> None:
+    # Node looks for packages beside the hook. They are root's, so the runner could not remove them.
+    atexit.register(shutil.rmtree, folder / "node_modules", ignore_errors=True)
+    if failure := _run(["npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund"], folder=folder):
+        raise Refusal(
+            f"{_NPM_LOCK}: the hook's packages could not be installed ({failure}). Its output is "
+            "kept out of this log; run `npm ci --ignore-scripts` to see why. npm is given no "
+            "passwords, so install private packages in a job of your own, before the action."
+        )
+
+
+def _install_locked(lock: str, target: Path) -> str | None:
+    locked = ["--require-hashes", "--no-deps", "--only-binary", ":all:"]
+    folder = bundled("requirements")
+    return _pip_install([*locked, "-r", str(folder / lock)], target=target, folder=folder)
+
+
 def _pip_install(arguments: list[str], *, target: Path, folder: Path) -> str | None:
-    """Returns what went wrong, in our words: pip's output can quote anything that a build read."""
     quiet = ["--no-input", "--disable-pip-version-check", "--no-cache-dir", "--no-compile"]
+    command = [sys.executable, "-Im", "pip", "install", *quiet, f"--target={target}", *arguments]
+    return _run(command, folder=folder, name="pip")
+
+
+def _run(command: list[str], *, folder: Path, name: str | None = None) -> str | None:
+    """Returns what went wrong, in our words: the output can quote anything that a build read."""
     passed = {  # An `@` in an address marks a password.
-        name: value
-        for name, value in os.environ.items()
-        if name.upper() in _PASSED_TO_PIP and not ("://" in value and "@" in value)
+        variable: value
+        for variable, value in os.environ.items()
+        if variable.upper() in _PASSED_TO_INSTALLERS and not ("://" in value and "@" in value)
     }
-    with TemporaryDirectory(prefix="system1-pip-") as home:
+    name = name or command[0]
+    with TemporaryDirectory(prefix="system1-install-") as home:
         try:
             status = subprocess.run(
-                [sys.executable, "-Im", "pip", "install", *quiet, f"--target={target}", *arguments],
+                command,
                 cwd=folder,
-                env={**passed, "HOME": home, "TMPDIR": home},
+                env={**passed, "HOME": home, "TMPDIR": home, "DEBIAN_FRONTEND": "noninteractive"},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
                 timeout=INSTALL_SECONDS,
             ).returncode
         except subprocess.TimeoutExpired:
-            return f"pip took more than {INSTALL_SECONDS} seconds"
-    return f"pip ended with status {status}" if status else None
+            return f"{name} took more than {INSTALL_SECONDS} seconds"
+    return f"{name} ended with status {status}" if status else None

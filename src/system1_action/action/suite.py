@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import mkdtemp
 
-from system1_action.action.extras import ensure_local_runtime, install_subject
+from system1_action.action.extras import ensure_local_runtime, install_subject, provide_for_hook
 from system1_action.action.posting.results import Presentation, read_presentation
 from system1_action.action.runner import Remarks
 from system1_action.action.step import Step
@@ -35,9 +35,8 @@ from system1_action.subjects.contract import SubjectHost
 from system1_action.subjects.registry import runs_user_code
 
 _HOW_TO_INSTALL = (
-    "The action's image has only Python and bash. Install a Python hook with `subject-install`. "
-    "Put other programs in node_modules/.bin in an earlier step, as with "
-    '`npm ci && cp "$(command -v node)" node_modules/.bin/`.'
+    "Add an npm package to package-lock.json, or install a Python one with `subject-install`. "
+    "Put any other program in node_modules/.bin, in an earlier step of a job of your own."
 )
 
 
@@ -117,6 +116,7 @@ def host_of_checkout(step: Step, target: Target, settings: Settings) -> SubjectH
 def subject_host(step: Step, settings: Settings, folder: Path, *, name: str) -> SubjectHost:
     """Installs what the guard in `folder` needs. `name` keeps two guards' files apart."""
     folders, packages = step.folders, []
+    provide_for_hook(settings, folder)
     if requirement := step.inputs.subject_install:
         packages.append(folders.private / f"{name}-packages")
         install_subject(requirement, workspace=folder, target=packages[0])

@@ -80,7 +80,9 @@ def _mend(freeze: Freeze, setup: Setup) -> str:
         return f"{restore} run development again. {how} does it for free if no request changed."
     asks = asks_of(setup.cases_of("development"), repeats=settings.repeats)
     reused = reusable_records([frozen], setup, asks)
-    if any(record.reused and not record.from_clean_run for record in reused) or mixes_models(reused):
+    if any(record.reused and not record.from_clean_run for record in reused) or mixes_models(
+        reused
+    ):
         reused = []
     needed = len(asks) - len(reused) if setup.subject.attempts_per_case else 0
     if freeze.path is None:
