@@ -89,5 +89,5 @@ def test_api_key_comes_first_and_goes_only_where_a_key_is_needed(choice):
 def test_a_new_provider_gets_the_key_that_it_names(monkeypatch):
     monkeypatch.setitem(generate.KEYS, "new", "NEW_KEY")
 
-    assert key_given("\n".join(generate.key_choice()), "new", SECRETS) == "new's"
+    assert key_given("\n".join(generate.key_choice("finic")), "new", SECRETS) == "new's"
     assert "NEW_KEY:" in generate.declared_keys()
