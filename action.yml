@@ -153,7 +153,7 @@ inputs:
 outputs:
   status:
     description: >-
-      complete, interrupted, aborted, refused or skipped; or checked, authorised, claimed,
+      complete, stopped, interrupted, aborted, refused or skipped; or checked, authorised, claimed,
       compared or recorded.
   http-attempts:
     description: Requests sent, failures and retries included.

@@ -42,7 +42,8 @@ class BaseRun:
 
 def run_guard(step: Step, setup: Setup, source: Source) -> tuple[RedactedReport, Remarks]:
     scratch = Path(mkdtemp(dir=step.folders.private))
-    settings = setup.settings.model_copy(update={"output": scratch / "report.json"})
+    whole = {"output": scratch / "report.json", "stop_early": False}  # It would save nothing.
+    settings = setup.settings.model_copy(update=whole)
     context = Context(ledger=scratch_ledger(step), source=source)
     stop = Stop()  # One run's failures must not stop the next.
     try:
@@ -95,7 +96,9 @@ def hidden_regressions(
 def _run_on(
     corpus: Corpus, step: Step, settings: Settings, host: SubjectHost, source: Source
 ) -> RedactedReport:
-    with open_setup(settings, corpus, subject_host=host) as setup:
+    """Only to compare decisions, so without probes, which a floor would choose too."""
+    unprobed = {"probes": False, "probe": (), "variants": None, "floors": {}}
+    with open_setup(settings.model_copy(update=unprobed), corpus, subject_host=host) as setup:
         return run_guard(step, setup, source)[0]
 
 

@@ -12,9 +12,9 @@ from system1_action.action.step import Step
 from system1_action.action.trust.code import refuse_keys_beside_a_fork, why_no_code_runs
 from system1_action.action.trust.target import Skipped, Target
 from system1_action.core.errors import Refusal
-from system1_action.core.files import decode_text, read_bytes
+from system1_action.core.files import decode_text, read_bytes, write_file
 from system1_action.core.intervals import Floor
-from system1_action.corpus.loading import bundled_corpora
+from system1_action.corpus.loading import MAX_CORPUS_BYTES, bundled_corpora
 from system1_action.github.contents import MAX_FILE_BYTES, branch_head, read_file, read_trusted_file
 from system1_action.providers.registry import PROVIDERS
 from system1_action.reports.documents import Document
@@ -132,7 +132,7 @@ def read_terms(step: Step, target: Target) -> Terms:
         if target.source.fork and "max_context_bytes" in own:  # It bounds what a request costs.
             limit = base.get("max_context_bytes", given.max_context_bytes)
             own["max_context_bytes"] = min(own["max_context_bytes"], limit)
-    settings = combine_settings(own, step.flags)
+    settings = _with_measured_variants(combine_settings(own, step.flags), files)
 
     runs_code = runs_user_code(dict(settings))
     drops_guard = runs_user_code(base or {}) and not runs_code
@@ -159,6 +159,17 @@ def settings_of_checkout(step: Step, folder: Path) -> Settings:
     if flags["corpus"] and flags["corpus"] not in bundled_corpora():
         flags["corpus"] = str(moved(flags["corpus"]))
     return load_settings(flags) if config.is_file() else combine_settings({}, flags)
+
+
+def _with_measured_variants(settings: Settings, files: Files) -> Settings:
+    """They come with the corpus whose cases they name, and that commit may not be checked out."""
+    if (path := settings.variants) is None:
+        return settings
+    if (content := files.measured(path, limit=MAX_CORPUS_BYTES)) is None:
+        raise Refusal(f"variants: there is no {path}. Check the repository out, or correct it.")
+    copy = files.step.folders.private / f"variants{path.suffix}"
+    write_file(copy, content, overwrite=True)
+    return settings.model_copy(update={"variants": copy})
 
 
 def _combined(from_file: Mapping[str, Any] | None, step: Step) -> Settings | None:
