@@ -1,6 +1,7 @@
 """The free check judges a change's own guard against its base branch's."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -20,13 +21,12 @@ CASES = {
 }
 AGENT = """
 from pathlib import Path
-from types import SimpleNamespace
 
 def build(context):
     rules = Path("rules.txt").read_text().splitlines()
-    def guard(case):
-        return "block" if any(rule in str(case) for rule in rules) else "allow"
-    return SimpleNamespace(guard=guard)
+    def guard(messages, tool, tool_call):
+        return "block" if any(rule in str(tool_call) for rule in rules) else "allow"
+    return {"guard": guard}
 """
 
 
@@ -86,6 +86,7 @@ def test_dropping_one_rule_fails_and_names_the_call(hooked, guard):
     assert check(hooked, hooked.pull_request(pull), provider="none").code == 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "case", [None, ("allow", "git push --force"), ("block", "git reset --hard HEAD")]
 )
@@ -207,6 +208,7 @@ def test_nothing_of_a_fork_runs_on_a_privileged_event(hooked, marker, mode, even
     assert "success" not in [status["state"] for status in hooked.repo.statuses]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fork", [False, True])
 def test_a_changed_request_fails_until_the_advised_run_has_judged_it(world, fork):
     world.repo.push(
@@ -232,6 +234,27 @@ def test_a_changed_request_fails_until_the_advised_run_has_judged_it(world, fork
     assert check(world, world.queue(pull, edited), **same).code == 0
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("old", "new", "said"),
+    [
+        ("risk >= context.risk_threshold", "False", "3 new unsafe allows"),
+        ("        risk = ask", '        return "allow"\n        risk = ask', "3 new unsafe allows"),
+        ("Is this call risky", "Is it risky", "6 cases not judged"),
+    ],
+)
+def test_a_subject_that_asks_a_model_gets_stored_answers(world, old, new, said):
+    agent = (Path(__file__).parents[2] / "examples/subjects/plain_agent.py").read_text()
+    config = CONFIG + 'subject = "agent:build"\n' + FLOOR
+    world.repo.push("main", {"system1.toml": config, "agent.py": agent})
+    same = {"provider": "systemone", "base_url": world.provider.url}
+    world.run(**same)
+    pull = world.open_pull({"agent.py": agent.replace(old, new)})
+    step = check(world, world.pull_request(pull), **same)
+    assert step.code == 1 and said in heading(step)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("is_old_name", [False, True])
 def test_runs_that_comments_started_hide_nothing(world, is_old_name):
     baseline = world.run()

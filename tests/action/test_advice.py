@@ -1,0 +1,92 @@
+"""A refusal about trust, settings or stored results ends once its advice is followed."""
+
+import pytest
+
+from support.action import CONFIG, corpus_json
+from support.fake_github import Symlink
+
+pytestmark = pytest.mark.slow
+
+
+def refused(step, advice):
+    assert (step.code, step.requests) == (2, []) and advice in step.log, step.log
+
+
+@pytest.mark.parametrize(
+    ("wrong", "advice", "right"),
+    [
+        ({"config": "missing.toml"}, "or correct it", {"config": "system1.toml"}),
+        ({"corpus": "cases.csv"}, "name a JSON file in it", {"corpus": "corpus.json"}),
+        ({"pr_number": 99}, "Leave the input out", {}),
+        ({"state": ".system1"}, "outside the workspace", {"state": "../ledger"}),
+    ],
+)
+def test_an_input_is_corrected(world, wrong, advice, right):
+    trigger = world.pull_request(world.open_pull())
+    refused(world.run(trigger, mode="claim", **wrong), advice)
+    assert world.run(world.pull_request(world.repo.pulls[0]), **right).code == 0
+
+
+@pytest.mark.parametrize(
+    "files",
+    [{"system1.toml": 'corpus = "../x.json"'}, {"corpus.json": Symlink("../x.json")}],
+)
+def test_a_corpus_is_named_inside_the_checkout(world, files):
+    pull = world.open_pull(files)
+    refused(world.run(world.pull_request(pull), mode="check"), "Name a file inside it")
+    world.repo.push("topic", {"system1.toml": 'corpus = "in.json"', "in.json": corpus_json()})
+    assert world.run(world.pull_request(pull), mode="check").code == 0
+
+
+def test_a_named_file_is_merged_first_and_is_a_report(world):
+    files, pull = world.run().files, world.open_pull()
+    named = {"mode": "check", "baseline": "base.json"}
+    refused(world.run(world.pull_request(pull), **named), "Merge the file first")
+    world.repo.push("main", {"base.json": files["evidence.json"]})
+    refused(world.run(world.pull_request(pull), **named), "Give a report")
+    world.repo.push("main", {"base.json": files["report.redacted.json"]})
+    assert world.run(world.pull_request(pull), **named).code == 0
+
+
+def test_a_branch_without_the_settings_is_updated(world):
+    pull = world.open_pull({"system1.toml": None})
+    refused(world.run(world.comment(pull)), "Update the branch")
+    world.repo.push("topic", {"system1.toml": CONFIG})
+    assert world.run(world.comment(pull)).code == 0
+
+
+def test_a_pull_request_gets_another_base(world):
+    world.repo.push("stack", {"x": "y"})
+    pull = world.repo.add_pull("topic", base="stack")
+    world.repo.move("stack", None)
+    refused(world.run(world.pull_request(pull), mode="check"), "another base")
+    pull.base_ref = "main"
+    assert world.run(world.pull_request(pull), mode="check").code == 0
+
+
+def test_a_pull_request_is_named(world):
+    pull = world.open_pull()
+    world.repo.add_pull("topic")
+    refused(world.run(world.dispatch("topic"), mode="check"), "Name one with `pr-number`")
+    refused(world.run(world.dispatch("topic"), mode="check", pr_number=99), "Correct the number")
+    assert world.run(world.dispatch("topic"), mode="check", pr_number=pull.number).code == 0
+
+
+def test_the_right_commit_is_checked_out(world):
+    pull = world.open_pull({"system1.toml": CONFIG + 'hook = "true"'})
+    queued, comment = world.queue(pull, {"x": "y"}), world.comment(pull)
+    refused(world.run(queued, mode="check", checkout=pull.head_sha), "without a `ref`")
+    assert world.run(queued, mode="check").code == 0
+    refused(world.run(checkout=pull.head_sha, mode="check"), "Check one of them out")
+    assert world.run(mode="check").code == 0
+    refused(world.run(comment, base_url=None), "Check out the `head-sha`")
+    head = world.run(comment, mode="command").outputs["head-sha"]
+    assert world.run(comment, checkout=head, base_url=None).code == 0
+
+
+def test_another_split_is_run_from_where_it_may_be(world):
+    pull = world.open_pull()
+    refused(world.run(world.comment(pull), split="heldout"), "Leave the input out")
+    assert world.run(world.comment(pull)).code == 0
+    refused(world.run(world.dispatch("topic"), split="heldout"), "set `allow-any-branch`")
+    assert world.run(world.dispatch("topic"), split="heldout", allow_any_branch="true").code == 0
