@@ -96,7 +96,7 @@ def _newest_freeze(setup: Setup, ledger: Ledger, recent: Recent) -> Freeze | Non
             report = read_report(path)
             if evidence is None or report.run_id == evidence.run_id:
                 return Freeze(report, str(path), path)
-    return evidence and Freeze(evidence, ledger.name, setup.settings.state)
+    return Freeze(evidence, ledger.name, setup.settings.state) if evidence else None
 
 
 def _after_a_run(setup: Setup, output: Path, given: Sequence[str]) -> None:
