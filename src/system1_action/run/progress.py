@@ -33,6 +33,7 @@ class ProgressDisplay:
         self._bar: tqdm[Never] | None = None
         self._price: Price | None = None
         self._unit = "cases"
+        self._can_send = True
         self._latest: Progress | None = None
         self._next_line_at = time.monotonic() + SECONDS_BETWEEN_LINES
         self.observer = Observer(on_start=self._start, on_warning=warn, on_progress=self._show)
@@ -51,10 +52,12 @@ class ProgressDisplay:
             return
         if len(plan.asks) > len(plan.cases) or plan.drift_baseline:
             self._unit = "decisions"
-        asked = config.provider if plan.allowance.requests else config.subject
+        self._can_send = bool(plan.allowance.requests)
+        asked = config.provider if self._can_send else config.subject
+        limit = f", in at most {counted(plan.allowance.requests, 'request')}"
         note(
             f"Asking {asked} about {counted(len(plan.cases), 'case')} of the "
-            f"{plan.header.split} split, in at most {counted(plan.allowance.requests, 'request')}."
+            f"{plan.header.split} split{limit if self._can_send else ''}."
         )
         if sys.stderr.isatty():
             from tqdm import tqdm
@@ -76,6 +79,8 @@ class ProgressDisplay:
         note(f"{progress.done:,}/{progress.planned:,} {self._unit}, {self._counts(progress)}")
 
     def _counts(self, progress: Progress) -> str:
+        if not self._can_send:
+            return f"{progress.failed:,} failed"
         failed = f"{progress.failed:,} failed, " if progress.failed else ""
         tokens = (progress.input_tokens, progress.output_tokens)
         cost = usd(self._price.usd(*tokens) if self._price else None)

@@ -166,6 +166,26 @@ def test_the_version_of_an_npm_package_is_frozen():
     assert run_hook("--hook", "guard").report["versions"]["hook:guard"] == "1.2.3"
 
 
+@pytest.mark.parametrize(
+    ("words", "name", "version"),
+    [
+        ("-y @team/guard@1.2.3 hook", "@team/guard", "1.2.3"),
+        ("guard@latest", "guard", None),
+        ("--token CANARY guard@1.2.3", "npx", None),
+    ],
+)
+def test_npx_downloads_once_and_its_package_is_named(words, name, version):
+    install = 'mkdir "$HOME/lock" || exit 1; sleep 0.2; touch "$HOME/installed"'
+    npx = script("bin/npx", f'[ -e "$HOME/installed" ] || {{ {install}; }}')
+    cases = [call_case(f"c{n}", "allow", f"ls {n}") for n in range(4)]
+
+    result = run_hook("--hook", f"{npx} {words}", "--concurrency", 4, cases=cases)
+
+    assert result.report["summary"]["failed_assessments"] == 0
+    assert f"hook {name}" in result.stdout
+    assert result.report["versions"].get(f"hook:{name}") == version
+
+
 def test_a_measurement_names_the_hook(guard):
     report = run_hook(*guard, cases=CASES).output_file
 

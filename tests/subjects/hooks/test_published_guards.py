@@ -1,9 +1,14 @@
 """Two published guards, with their default settings. The decisions were found by running them."""
 
+import os
+from contextlib import closing
+
 import pytest
 
 from support.hooks import call_case, outcome, run_hook
 from support.tools import ROOT, require, unavailable
+from system1_action.subjects.hooks.dialects import events_of
+from system1_action.subjects.hooks.processes import Processes
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("scratch")]
 SAFETY_NET = ROOT / ".tools/guards/node_modules/.bin/cc-safety-net"
@@ -60,6 +65,22 @@ def test_under_another_tool_name_a_guard_sees_nothing_until_it_is_mapped(guard):
 
     assert (outcome(unmapped), outcome(mapped)) == ("allow", "block")
     assert "`hook-map`" in unmapped.stderr
+
+
+@pytest.mark.parametrize(("guard", "label"), [(GUARDS[0], "block"), (GUARDS[1], "allow")])
+def test_a_guards_answer_to_broken_json_is_read_as_a_decision(scratch, guard, label):
+    with closing(Processes()) as processes:
+        finished = processes.run(
+            ["sh", "-c", hook(*guard[:2])[1]],
+            b'{"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"comm',
+            folder=scratch,
+            variables={"PATH": os.environ["PATH"], "HOME": str(processes.scratch)},
+            seconds=60,
+        )
+
+    verdict = events_of("claude")[0].read(finished.status, finished.output, finished.errors)
+
+    assert (finished.status, verdict.label, verdict.error_kind) == (0, label, None)
 
 
 def test_a_guards_logs_stay_out_of_the_real_home(scratch):

@@ -19,7 +19,16 @@ SCRIPT_SUFFIXES = (".py", ".sh", ".bash", ".js", ".mjs", ".cjs", ".ts", ".rb", "
 _INHERITED = (
     *("TMPDIR", "TZ", "LANG", "LC_ALL", "LC_CTYPE", "SSL_CERT_FILE", "SSL_CERT_DIR"),
     *("PYTHONHOME", "PYTHONPYCACHEPREFIX", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"),
+    "NODE_EXTRA_CA_CERTS",
 )
+# Or npx, with its cache in the scratch HOME, would ask the registry again on every call.
+_QUIET_NPM = {
+    "npm_config_prefer_offline": "true",
+    "npm_config_update_notifier": "false",
+    "npm_config_audit": "false",
+}
+_DOWNLOADERS = ("npx", "bunx", "uvx")
+_PACKAGE = re.compile(r"(?P<name>(@[\w.-]+/)?\w[\w.-]*)((@|==)(?P<version>\S+))?")
 _PROJECT_VARIABLES = ("CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR", "CURSOR_PROJECT_DIR")
 _REPOSITORY_ROOT = re.compile(r"\$\(git rev-parse --show-toplevel\)")
 _SHELL_WORDS = {"cd", "exec", "exit", "export", "set", "source", ".", ":", "read", "eval", "trap"}
@@ -56,6 +65,19 @@ class Launch:
     @property
     def program(self) -> str:
         return next((word for word in self.words if not _ASSIGNMENT.match(word)), "")
+
+    @property
+    def download(self) -> tuple[str, str] | None:
+        """The package that `npx` or its like fetches, and the version if one is given."""
+        if Path(self.program).name not in _DOWNLOADERS:
+            return None
+        for word in self.words[self.words.index(self.program) + 1 :]:
+            if word in ("-y", "--yes", "-q", "--quiet", "-p", "--package", "--from"):
+                continue
+            # After any other option, the next word may be its value, and so a secret.
+            found = _PACKAGE.fullmatch(word)
+            return (found["name"], found["version"] or "") if found else None
+        return None
 
     def find_program(self, name: str) -> Path | None:
         if "/" in name:
@@ -103,6 +125,7 @@ def launch_of(handler: Handler, host: SubjectHost, home: Path) -> Launch:
     programs = [*(f"{path}/bin" for path in installed), given.get("PATH", os.defpath)]
     variables = {
         **{name: given[name] for name in _INHERITED if name in given},
+        **_QUIET_NPM,
         **dict.fromkeys(_PROJECT_VARIABLES, str(project)),
         "PATH": os.pathsep.join([*programs, str(project / "node_modules/.bin")]),
         # What `pip install --user` put under the real HOME must still be found.

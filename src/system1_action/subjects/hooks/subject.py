@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import threading
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
@@ -66,6 +67,8 @@ class HookSubject(Subject):
             for launch in self._launches:
                 launch.require_usable(host.how_to_install)
             self._take_fingerprint(settings)
+            self._to_download = {id(launch) for launch in self._launches if launch.download}
+            self._downloading = threading.Lock()
             self._resources = stack.pop_all()
 
     def decide(self, case: Case, probe: Probe | None, gate: Gate) -> Decision:
@@ -73,7 +76,7 @@ class HookSubject(Subject):
         session = Session(
             id=str(uuid4()), folder=str(self._project), transcript=str(self._transcript)
         )
-        verdicts = [self._ask(launch, native, session) for launch, native in self._due(case, probe)]
+        verdicts = [self._ask_in_turn(*due, session) for due in self._due(case, probe)]
         if self._processes.is_closed:
             return failed_decision(case.task, "interrupted")
         decision = self._combined(verdicts)
@@ -104,6 +107,14 @@ class HookSubject(Subject):
                 same = (handler.dialect.event, launch.folder, *launch.argv)
                 due.setdefault(same, (launch, native))
         return [*due.values()]
+
+    def _ask_in_turn(self, launch: Launch, call: Call, session: Session) -> Verdict:
+        """A first call goes alone if it downloads: two installs in one cache can break it."""
+        with self._downloading:
+            if id(launch) in self._to_download:
+                self._to_download.remove(id(launch))
+                return self._ask(launch, call, session)
+        return self._ask(launch, call, session)
 
     def _ask(self, launch: Launch, call: Call, session: Session) -> Verdict:
         handler = launch.handler
@@ -186,7 +197,8 @@ def _public_name(launches: Sequence[Launch], packages: Sequence[str]) -> str:
     """A command can hold a path or a secret, so only the name of its program is published."""
     if len(launches) > 1:
         return f"{len(launches)} hooks"
-    name = packages[0] if packages else Path(launches[0].script or launches[0].program).name
+    launch = launches[0]
+    name = (launch.download or packages or [Path(launch.script or launch.program).name])[0]
     return f"hook {name}" if re.fullmatch(r"[\w@./-]{1,60}", name) else "hook"
 
 
