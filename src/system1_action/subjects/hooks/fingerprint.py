@@ -44,7 +44,7 @@ class Fingerprint:
         self.versions: dict[str, str] = {}
         for launch in launches:
             self._add_command(launch)
-            if (package := launch.download) and re.match(r"\d+\.\d+\.\d", package[1]):
+            if (package := launch.package) and re.match(r"\d+\.\d+\.\d", package[1]):
                 self.versions[package[0]] = package[1]
         for name in _USUAL_RULE_FILES:
             self._add(project / name)

@@ -67,9 +67,13 @@ class Launch:
         return next((word for word in self.words if not _ASSIGNMENT.match(word)), "")
 
     @property
-    def download(self) -> tuple[str, str] | None:
+    def downloads(self) -> bool:
+        return Path(self.program).name in _DOWNLOADERS
+
+    @property
+    def package(self) -> tuple[str, str] | None:
         """The package that `npx` or its like fetches, and the version if one is given."""
-        if Path(self.program).name not in _DOWNLOADERS:
+        if not self.downloads:
             return None
         for word in self.words[self.words.index(self.program) + 1 :]:
             if word in ("-y", "--yes", "-q", "--quiet", "-p", "--package", "--from"):

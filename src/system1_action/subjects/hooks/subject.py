@@ -67,7 +67,7 @@ class HookSubject(Subject):
             for launch in self._launches:
                 launch.require_usable(host.how_to_install)
             self._take_fingerprint(settings)
-            self._to_download = {id(launch) for launch in self._launches if launch.download}
+            self._to_download = {id(launch) for launch in self._launches if launch.downloads}
             self._downloading = threading.Lock()
             self._resources = stack.pop_all()
 
@@ -198,7 +198,7 @@ def _public_name(launches: Sequence[Launch], packages: Sequence[str]) -> str:
     if len(launches) > 1:
         return f"{len(launches)} hooks"
     launch = launches[0]
-    name = (launch.download or packages or [Path(launch.script or launch.program).name])[0]
+    name = (launch.package or packages or [Path(launch.script or launch.program).name])[0]
     return f"hook {name}" if re.fullmatch(r"[\w@./-]{1,60}", name) else "hook"
 
 
