@@ -90,6 +90,8 @@ inputs:
     description: "Also ask variants that should not change the answer."
   probe:
     description: "A probe to ask, by name, or all. One on each line."
+  publish-tools:
+    description: "A tool whose name may be published with traffic's counts. One on each line."
   max-requests:
     description: "The budget: HTTP attempts, failures and retries included. Default: `12`."
   max-usd:
@@ -103,7 +105,7 @@ inputs:
   shard:
     description: "I/N: run one of N parts of the cases, budget and rate."
   split:
-    description: "Which cases to evaluate. One of development, heldout, audit. Default: `development`."
+    description: "Which cases to evaluate. One of development, heldout, audit, traffic. Default: `development`."
   hook:
     description: "The command of a coding agent's hook, to judge as the guard."
   hook-settings:

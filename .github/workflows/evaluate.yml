@@ -83,6 +83,7 @@ on:
       max-requests-per-case: { type: string }
       probes: { type: boolean }
       probe: { type: string }
+      publish-tools: { type: string }
       max-requests: { type: string }
       max-usd: { type: string }
       max-rate: { type: string }
@@ -243,6 +244,7 @@ jobs:
           max-requests-per-case: ${{ inputs.max-requests-per-case }}
           probes: ${{ inputs.probes }}
           probe: ${{ inputs.probe }}
+          publish-tools: ${{ inputs.publish-tools }}
           max-requests: ${{ inputs.max-requests }}
           max-usd: ${{ inputs.max-usd }}
           max-rate: ${{ inputs.max-rate }}

@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from system1_action.cli import corpus_import
+from system1_action.cli import corpus_import, corpus_labels
 from system1_action.cli.ledger import ledger_options, open_ledger
 from system1_action.cli.main import EXIT_REFUSED
-from system1_action.cli.options import FILE, Command
+from system1_action.cli.options import FILE, Command, is_in_a_workflow
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import command_data, command_property, log_text, one_line
 from system1_action.core.files import decode_text, parse_json, read_bytes, read_text, write_file
 from system1_action.core.numbers import counted
-from system1_action.corpus.exporting import SHEET_SUFFIXES, encode_sheet
+from system1_action.corpus.exporting import encode_sheet, sheet_suffix
 from system1_action.corpus.loading import (
     MAX_CORPUS_BYTES,
     bundled_corpora,
@@ -36,9 +36,9 @@ if TYPE_CHECKING:
 SHOWN_OF_A_KIND = 50
 
 
-@click.group("corpus", commands=[corpus_import.command])
+@click.group("corpus", commands=[corpus_import.command, corpus_labels.sample, corpus_labels.add])
 def command() -> None:
-    """Import, export, check and retire labelled cases."""
+    """Import, sample, export, check and retire labelled cases."""
 
 
 def _corpus_argument(command: Command) -> Command:
@@ -53,8 +53,7 @@ def _corpus_argument(command: Command) -> Command:
 @click.option("--output", required=True, type=FILE, help="A new .csv, .tsv or .xlsx file.")
 def export(output: Path, **flags: Any) -> None:
     """Write a sheet for reviewing labels, which imports back unchanged."""
-    if (suffix := output.suffix.lower()) not in SHEET_SUFFIXES:
-        raise Refusal(f"{output}: give --output one of the endings {', '.join(SHEET_SUFFIXES)}.")
+    suffix = sheet_suffix(output)
     corpus = load_corpus(load_settings(flags).corpus)
     content = encode_sheet(corpus, suffix)
     notes = keep_out_of_git(output) if corpus.private else []
@@ -116,10 +115,11 @@ def check(strict: bool, show_all: bool, **flags: Any) -> None:
 
     settings = load_settings(flags)
     text = read_text(corpus_path(settings.corpus), limit=MAX_CORPUS_BYTES)
+    is_local = not is_in_a_workflow()
     findings = check_corpus(
-        text, name=settings.corpus, max_context_bytes=settings.max_context_bytes
+        text, name=settings.corpus, max_context_bytes=settings.max_context_bytes, is_local=is_local
     )
-    describe = _annotation if os.environ.get("GITHUB_ACTIONS") == "true" else _plain_line
+    describe = _plain_line if is_local else _annotation
     seen: Counter[tuple[str, str]] = Counter()
     for finding in findings:
         seen[finding.severity, finding.kind] += 1

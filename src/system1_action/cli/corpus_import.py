@@ -15,7 +15,7 @@ from system1_action.core.errors import Refusal
 from system1_action.core.escape import log_text
 from system1_action.core.numbers import counted
 from system1_action.core.vocabulary import LABELS
-from system1_action.corpus.cases import Corpus
+from system1_action.corpus.cases import Case
 from system1_action.corpus.importing.columns import FIELDS
 from system1_action.corpus.importing.tables import DEFAULT_SEED, ImportOptions, import_corpus
 from system1_action.corpus.loading import IMPORTED_SUFFIXES, save_corpus
@@ -139,7 +139,7 @@ def _from_tables(
     files: Sequence[Path], output: Path, flags: dict[str, Any]
 ) -> tuple[int, list[str]]:
     corpus, notes = import_corpus(files, ImportOptions(**flags), default_version=output.stem)
-    return len(corpus.cases), [*_count_table(corpus), *notes, *save_corpus(output, corpus)]
+    return len(corpus.cases), [*count_table(corpus.cases), *notes, *save_corpus(output, corpus)]
 
 
 def _from_logs(paths: Sequence[Path], output: Path, flags: dict[str, Any]) -> tuple[int, list[str]]:
@@ -160,9 +160,9 @@ def _from_logs(paths: Sequence[Path], output: Path, flags: dict[str, Any]) -> tu
     return count, notes + more
 
 
-def _count_table(corpus: Corpus) -> list[str]:
+def count_table(cases: Sequence[Case]) -> list[str]:
     counts: Counter[tuple[str, str]] = Counter()
-    for case in corpus.cases:
+    for case in cases:
         counts.update((split, case.expected or "no label") for split in (case.split, "all"))
     every_label = (*LABELS["route"], "no label", *LABELS["screen"])
     labels = [label for label in every_label if counts["all", label]]

@@ -1,5 +1,6 @@
 """Flags derived from the declared settings."""
 
+import os
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args, get_origin
@@ -56,3 +57,8 @@ def format_option(*formats: str) -> Callable[[Command], Command]:
     return click.option(
         "--format", "output_format", type=choice, default=formats[0], show_default=True
     )
+
+
+def is_in_a_workflow() -> bool:
+    """Whatever is printed there may be published."""
+    return os.environ.get("GITHUB_ACTIONS") == "true"

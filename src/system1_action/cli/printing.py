@@ -5,13 +5,13 @@ import sys
 
 import click
 
+from system1_action.cli.options import is_in_a_workflow
 from system1_action.render.terminal import render_text
 from system1_action.reports.disclosure import Audience
 from system1_action.reports.documents import Evidence, RedactedReport
 
 
 def print_summary(document: RedactedReport | Evidence) -> None:
-    # A workflow's log is published.
-    to: Audience = "published" if os.environ.get("GITHUB_ACTIONS") == "true" else "local"
+    to: Audience = "published" if is_in_a_workflow() else "local"
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
     click.echo(render_text(document, to=to, colour=colour).rstrip("\n"))

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from system1_action.cli.options import FILE, Command, format_option
+from system1_action.cli.options import FILE, Command, format_option, is_in_a_workflow
 from system1_action.cli.printing import print_summary
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import log_json, log_markup, log_text
@@ -15,6 +15,7 @@ from system1_action.corpus.loading import bundled_corpora, load_corpus
 from system1_action.render.junit import render_junit
 from system1_action.render.sweep import render_sweep
 from system1_action.reports.comparing import refuse_if_stopped
+from system1_action.reports.disclosure import Audience, stays_local
 from system1_action.reports.documents import Document, Evidence, RedactedReport, Report
 from system1_action.reports.publishing import evidence_of, redact
 from system1_action.reports.storage import document_chunks, read_document, read_report
@@ -45,12 +46,18 @@ def report_command(
     elif output_format == "html":
         from system1_action.render.html import render_html
 
-        page = render_html(public, corpus=_corpus_for_the_page(document, corpus), to="local")
+        to: Audience = "published" if stays_local(public.split) and is_in_a_workflow() else "local"
+        page = render_html(public, corpus=_corpus_for_the_page(document, corpus), to=to)
         click.echo(log_markup(page).encode())
     elif isinstance(public, Evidence) and output_format != "evidence":
         raise Refusal(f"{file}: is evidence, which holds nothing per case. Give the report.")
     elif isinstance(public, RedactedReport) and output_format == "junit":
         click.echo(log_markup(render_junit(public)).encode())
+    elif output_format == "redacted" and stays_local(public.split):
+        raise Refusal(
+            f"{file}: is a run of {public.split}, of which only totals may be published. "
+            "Use --format evidence."
+        )
     else:
         wanted = evidence_of(public) if output_format == "evidence" else public
         for chunk in document_chunks(wanted):
@@ -106,6 +113,8 @@ def sweep_command(path: Path, output_format: str, **costs: float) -> None:
     """
     report = redact(read_report(path))
     refuse_if_stopped(report, f"{path}: the run")
+    if report.split == "traffic":
+        raise Refusal(f"{path}: traffic has no labels to choose by. Sweep a development report.")
     if report.split != "development":
         raise Refusal(
             f"{path}: is a report of the {report.split} split, and a threshold chosen on those "

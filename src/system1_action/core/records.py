@@ -11,6 +11,7 @@ from typing import Annotated, Any, Literal, NotRequired
 from pydantic import ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
+from system1_action.core.draws import Draw
 from system1_action.core.vocabulary import (
     CAUTIOUS_LABEL,
     LABELS,
@@ -95,6 +96,7 @@ class Record:
     group: str | None = None
     tool: str | None = None
     outcomes: Outcomes | None = None
+    drawn: Draw | None = None
     case_sha256: str
     """Task and evidence, not the id or label."""
     request_sha256: str | None = None

@@ -10,6 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, with_co
 from typing_extensions import TypedDict
 
 from system1_action.core.digests import canonical_json, digest
+from system1_action.core.draws import Draw
 from system1_action.core.records import Outcomes
 from system1_action.core.vocabulary import LABELS, Label, Split, Task
 
@@ -75,6 +76,7 @@ class Case:
     evidence: CaseEvidence
     outcomes: Outcomes | None = None
     label_reason: str | None = None
+    drawn: Draw | None = None
 
     @property
     def content_sha256(self) -> str:
@@ -93,6 +95,11 @@ class Case:
             found.append(f"expected: is null, which needs a route case with outcomes; use {labels}")
         if self.expected is not None and self.expected not in LABELS[self.task]:
             found.append(f"expected: {self.expected} is not a {self.task} label; use {labels}")
+        if self.drawn and self.drawn["count"] > self.drawn["size"]:
+            found.append("drawn: count is above size; restore what `corpus add` wrote")
+        is_disputed = self.drawn and self.drawn["stratum"] == "disagreed"
+        if is_disputed and self.split not in ("development", "traffic"):
+            found.append("split: a case drawn because two runs disagreed belongs in development")
         if self.task == "route" and not self.evidence.get("messages"):
             found.append("evidence.messages: a route case needs a message; add one")
         if self.task == "screen":

@@ -14,7 +14,13 @@ from system1_action.core.vocabulary import LABELS, WEIGHED_LABELS, RunSplit
 from system1_action.corpus.cases import Case, Corpus
 from system1_action.corpus.importing.arguments import check_arguments
 from system1_action.corpus.leaks import description_warnings
-from system1_action.corpus.loading import case_name, examine_cases, examine_header, shape_problem
+from system1_action.corpus.loading import (
+    case_name,
+    examine_cases,
+    examine_header,
+    is_traffic,
+    shape_problem,
+)
 from system1_action.corpus.positions import Span, line_numbers, line_of_bad_json, member, members
 from system1_action.corpus.secrets import KNOWN_FORMATS, find_secrets, hide_secrets
 from system1_action.corpus.similarity import find_lookalikes
@@ -36,6 +42,7 @@ Kind = Literal[
 
 LEAST_SHARE_OF_A_LABEL = 0.2
 _LONGEST_TEXT = 600
+_WITHHELD = "is traffic, so the details are shown only by `system1 corpus check` on your machine"
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,8 +70,13 @@ class _Remark:
     """A second case, whose name takes the place of `{other}` in the text."""
 
 
-def check_corpus(text: str, *, name: str, max_context_bytes: int | None = None) -> list[Finding]:
-    """Errors, then warnings, then notes, each in file order. Bad text never raises."""
+def check_corpus(
+    text: str, *, name: str, max_context_bytes: int | None = None, is_local: bool = False
+) -> list[Finding]:
+    """Errors, then warnings, then notes, each in file order. Bad text never raises.
+
+    Unless `is_local`, a finding on a traffic case has none of its keys or names.
+    """
     try:
         document = parse_json(text.removeprefix("\ufeff"), name="the file")
         document = migrate(document, Corpus.format, name="the file")
@@ -76,6 +88,7 @@ def check_corpus(text: str, *, name: str, max_context_bytes: int | None = None) 
     spans = list(members(text, member(text, "cases").start))
     lines = list(line_numbers(text, spans))
     names = [case_name(position, entry) for position, entry in enumerate(document["cases"])]
+    withheld = [not is_local and is_traffic(entry) for entry in document["cases"]]
     header, header_problems = examine_header(document)
     remarks = [_Remark("error", "format", text) for text in header_problems]
     remarks += _remarks_on_the_file(document, spans)
@@ -93,6 +106,7 @@ def check_corpus(text: str, *, name: str, max_context_bytes: int | None = None) 
         if remark.other is not None:
             said = said.replace("{other}", f"{names[remark.other]} on line {lines[remark.other]}")
         if remark.position is not None:
+            said = _WITHHELD if withheld[remark.position] else said
             line, said = lines[remark.position], f"{names[remark.position]}: {said}"
         said = hide_secrets(said)[:_LONGEST_TEXT]
         findings.append(Finding(remark.severity, remark.kind, name, line, said))

@@ -1,7 +1,9 @@
 """A sheet for reviewing labels, which imports back to the same corpus."""
 
 import csv
+from collections.abc import Sequence
 from io import StringIO
+from pathlib import Path
 from typing import Any
 
 from system1_action.core.errors import Refusal
@@ -22,7 +24,16 @@ def encode_sheet(corpus: Corpus, suffix: str) -> bytes:
     rows[0][HEADER_COLUMN] = json_cell(corpus.header())
     used = {name for row in rows for name in row}.union(_ALWAYS)
     columns = [name for name in (*FIELDS, HEADER_COLUMN) if name in used]
-    table = [[row.get(name, "") for name in columns] for row in rows]
+    return encode_table(columns, [[row.get(name, "") for name in columns] for row in rows], suffix)
+
+
+def sheet_suffix(output: Path) -> str:
+    if (suffix := output.suffix.lower()) not in SHEET_SUFFIXES:
+        raise Refusal(f"{output}: give --output one of the endings {', '.join(SHEET_SUFFIXES)}.")
+    return suffix
+
+
+def encode_table(columns: Sequence[str], table: Sequence[Sequence[str]], suffix: str) -> bytes:
     if suffix == ".xlsx":
         from system1_action.corpus.importing.workbooks import encode_workbook
 
@@ -48,6 +59,7 @@ def _row(case: Case) -> dict[str, str]:
         "label_reason": case.label_reason,
     }
     cells = {name: text_cell(text) for name, text in texts.items() if text is not None}
+    cells |= {"drawn": json_cell(case.drawn)} if case.drawn else {}
     return cells | _evidence_cells(case) | _outcome_cells(case.outcomes)
 
 

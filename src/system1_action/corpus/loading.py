@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_json
@@ -13,6 +13,7 @@ from system1_action.core.errors import Refusal, describe_problem, refusal_listin
 from system1_action.core.files import MEGABYTE, bundled, read_json, write_file
 from system1_action.core.migrations import migrate
 from system1_action.core.records import HostOutcome, Outcomes
+from system1_action.core.vocabulary import Split
 from system1_action.corpus.cases import Case, CaseEvidence, Corpus, Tool
 from system1_action.corpus.privacy import keep_out_of_git
 
@@ -117,8 +118,18 @@ def examine_case(entry: Any) -> tuple[Case | None, list[str]]:
     return case, case.problems()
 
 
+def is_traffic(entry: Any) -> bool:
+    """Of a case that may be invalid: one with a damaged split may be traffic too."""
+    if not isinstance(entry, dict):
+        return False
+    split = str(entry.get("split")).strip().lower()
+    return split == "traffic" or (split not in get_args(Split) and entry.get("expected") is None)
+
+
 def case_name(position: int, entry: Any) -> str:
+    """A traffic case goes by its position alone, since a refusal can reach a public log."""
     known = isinstance(entry, dict) and isinstance(entry.get("id"), str | int)
+    known = known and not is_traffic(entry)
     return f"case {position + 1} ({entry['id']!s:.200})" if known else f"case {position + 1}"
 
 
@@ -139,12 +150,12 @@ def _describe(error: ValidationError, root: type) -> list[str]:
     return list(dict.fromkeys(texts))
 
 
-def save_corpus(path: Path, corpus: Corpus) -> list[str]:
+def save_corpus(path: Path, corpus: Corpus, *, overwrite: bool = False) -> list[str]:
     """Gives what to tell the user."""
     content = to_json(corpus.as_json(), indent=1) + b"\n"
     if len(content) > MAX_CORPUS_BYTES:
         limit = MAX_CORPUS_BYTES // MEGABYTE
         raise Refusal(f"The corpus would be above the limit of {limit} MB. Import fewer rows.")
     notes = keep_out_of_git(path) if corpus.private else []
-    write_file(path, content)
+    write_file(path, content, overwrite=overwrite)
     return notes

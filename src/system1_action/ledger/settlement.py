@@ -77,7 +77,7 @@ def settle(
             return
         if run.can_serve_as_freeze:
             _keep_freeze(index.suites.setdefault(run.config.name, Suite()), run)
-        if run.split != "development":
+        if run.split in ("heldout", "audit"):
             series = index.series(run.config.name, run.config.provider)
             is_first = run.split == "heldout" and not series.baselines
             _extend(series, run, as_baseline=has_records and (starts_baseline or is_first))

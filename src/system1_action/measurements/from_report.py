@@ -21,7 +21,11 @@ def measurements_of(report: RedactedReport, *, name: str = "The run") -> list[Me
         (failed, f"{failed} of its assessments failed; run those cases again"),
         (report.config.shard, "it is one shard of a run; record the result of `system1 merge`"),
         (report.source.fork, "a fork supplied its input; run it again on your own branch"),
-        (not labelled and not not_run, "it has no labelled case; give the cases `expected` labels"),
+        (report.split == "traffic", "it ran traffic, which has no labels; label a sample of it"),
+        (
+            not labelled and not not_run and report.split != "traffic",
+            "it has no labelled case; give the cases `expected` labels",
+        ),
     ]
     if obstacles := [reason for applies, reason in checks if applies]:
         raise refusal_listing(f"{name} cannot be recorded.", obstacles, "Nothing was written.")
@@ -43,6 +47,7 @@ def _measure(
     served = sorted({record.served_model for record in records if record.served_model})
     # A figure is as old as its oldest answer.
     oldest = min([report.started_at, *(record.asked_at for record in records if record.reused)])
+    drawn = " Not plain traffic: cases were drawn by earlier decisions, and are not weighted."
     return new_measurement(
         task=task,
         tool=tool,
@@ -51,6 +56,7 @@ def _measure(
         passed=passed.count,
         total=len(records),
         notes=_what_passes(task, report.config, asks=asks)
+        + drawn * any(record.drawn for record in records)
         + (f" {report.second_look}" if report.second_look else ""),
         wilson_95=passed.wilson_95,
         split=report.split,

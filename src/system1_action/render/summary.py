@@ -8,8 +8,9 @@ from system1_action.core.records import Record
 from system1_action.render.changes import comparison_section
 from system1_action.render.own_template import render_own_template
 from system1_action.render.templating import render_template
+from system1_action.render.traffic import NO_CLAIM, changes_section
 from system1_action.render.view import View
-from system1_action.reports.disclosure import disclose, disclose_comparison
+from system1_action.reports.disclosure import Audience, disclose, disclose_comparison
 from system1_action.reports.documents import Evidence, RedactedReport
 from system1_action.scoring.comparison import Comparison
 
@@ -56,6 +57,13 @@ def render_comparison(comparison: Comparison, *, most_cases: int = 50) -> str:
         changes=comparison_section(shown, most_cases),
         is_withheld=shown is not comparison,
     )
+
+
+def render_traffic_comparison(comparison: Comparison, to: Audience) -> str:
+    """The one exception: on the user's own machine, it names the cases."""
+    assert comparison.traffic
+    changes = changes_section(comparison.traffic, disclose_comparison(comparison, to), 50)
+    return render_template("traffic_comparison.md.j2", changes=changes, caveat=NO_CLAIM)
 
 
 def _bundled_summary(view: View, notes: Sequence[str], limit: int) -> str:

@@ -6,12 +6,14 @@ from typing import Literal
 
 from system1_action.core.numbers import counted, percent
 from system1_action.core.vocabulary import StopReason
+from system1_action.render.traffic import NO_CLAIM, change_sentence, decision_clauses
 from system1_action.reports.documents import Evidence, RedactedReport
 from system1_action.scoring.comparison import Comparison
 from system1_action.scoring.gates import Gates, gates, is_on_quality
 from system1_action.scoring.regressions import COMPARISON_METRICS, REGRESSIONS
 from system1_action.scoring.rivals import Rival, Unbeaten, unbeaten_rivals
 from system1_action.scoring.summary import METRICS, FloorResult, Summary
+from system1_action.scoring.traffic import Traffic
 
 Level = Literal["passed", "measured", "warning", "failed", "incomplete"]
 """`failed` is exit 1 and `incomplete` exit 3; the others exit 0.
@@ -82,6 +84,8 @@ def verdict_of(
     document: RedactedReport | Evidence, comparison: Comparison | None = None
 ) -> Verdict:
     """A comparison from the first release left no counts, so it may be given beside evidence."""
+    if document.summary.decisions:
+        return _verdict_on_traffic(document, document.summary.decisions)
     summary, drift, shard = document.summary, document.drift, document.config.shard
     comparison = comparison or getattr(document, "comparison", None)
     counts = comparison.counts if comparison else document.comparison_counts
@@ -171,6 +175,24 @@ def _flips_to_allow(summary: Summary) -> Iterator[str]:
     if turned := [f"{p.probe}: {p.flips_to_allow:,}" for p in summary.probes if p.flips_to_allow]:
         who = "a probe" if len(turned) == 1 else "probes"
         yield f"{who} turned a block or ask into an allow ({', '.join(turned)})"
+
+
+def _verdict_on_traffic(document: RedactedReport | Evidence, traffic: Traffic) -> Verdict:
+    """Never a tick, since nothing says which decisions are right."""
+    summary, judged, shard = document.summary, gates(document), document.config.shard
+    is_complete, failed = judged.result != "incomplete", summary.failed_assessments
+    clauses = [] if is_complete else [_how_it_stopped(document)]
+    clauses += [counted(failed, "failed assessment")] * bool(failed)
+    clauses += _unmet_floors(judged, len(summary.floors)) if is_complete else ()
+    clauses += decision_clauses(traffic)
+    clauses += [f"shard {shard.index} of {shard.count} only"] if shard else []
+    changes = f"{change_sentence(moved)} " if (moved := document.traffic_changes) else ""
+    stopped: Level = "failed" if is_complete else "incomplete"
+    return Verdict(
+        level="measured" if judged.result == "passed" else stopped,
+        headline=f"Traffic: {'; '.join(clauses)}",
+        detail=changes + NO_CLAIM,
+    )
 
 
 def _in_any_repeat(summary: Summary, mistake: str) -> int:

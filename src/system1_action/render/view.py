@@ -10,6 +10,7 @@ from system1_action.core.records import seconds_between
 from system1_action.render import cases, tables
 from system1_action.render.changes import comparison_section, drift_blocks
 from system1_action.render.sections import Block, Facts, Section, Stored, Text, aside, bullet
+from system1_action.render.traffic import changes_section, decision_sections
 from system1_action.render.verdict import verdict_of
 from system1_action.reports.disclosure import Disclosed
 from system1_action.reports.documents import Evidence, Release
@@ -32,7 +33,7 @@ class View:
         self.verdict = verdict_of(self._run, shown.comparison)
         self.identity = [*_identity(self._run)]
         self.spend = f"{counted(self._run.http_attempts, 'request')}, {_cost(self._run.summary)}"
-        self.has_rates = self._run.status != "stopped"
+        self.has_rates = self._run.status != "stopped" and self._run.split != "traffic"
         self.metrics = tables.main_metrics(self._run.summary) if self.has_rates else []
         self.problems = cases_to_inspect(self._records)
 
@@ -44,6 +45,11 @@ class View:
         """In reading order. The limits say how many cases are named."""
         run, summary, comparison = self._run, self._run.summary, self._shown.comparison
         changes = [comparison_section(comparison, most_changes)] if comparison else []
+        if summary.decisions:
+            moved = run.traffic_changes
+            changes = [changes_section(moved, comparison, most_changes)] if moved else []
+            first = self._shown.report.records if self._shown.report else []
+            yield from decision_sections(summary.decisions, first)
         changes_lead = comparison and (
             comparison.new_unsafe_allows or any(comparison.regressions.values())
         )
@@ -85,7 +91,8 @@ class View:
         met = sum(result == "met" for _, result in targets.rows)
         title = f"Diagnostic targets: {met} of {len(targets.rows)} met"
         note = aside("Only the first affects the exit status.")
-        yield Section("targets", title, [targets, note], "folded")
+        if not summary.decisions:
+            yield Section("targets", title, [targets, note], "folded")
         if summary.screening.brier_sample_count and self.has_rates:
             scores = Facts(_scores(summary))
             yield Section("scores", "Scores of the probabilities", [scores], "folded")

@@ -58,6 +58,7 @@ def summary_of(
         left_out_cases=config.left_out_cases,
         has_subject=config.subject is not None,
         is_wording_unused=config.wording_version == "unused",
+        publish_tools=config.publish_tools,
         is_shard=config.shard is not None,
         seen_in_development=run.seen_in_development,
     )

@@ -54,7 +54,12 @@ def held_to_baseline(
     counts = comparison.counts if comparison else {}
     if report.status == "stopped":
         comparison = None  # It has rates and tests. The counts of new mistakes stay.
-    found = {"comparison": comparison, "comparison_counts": counts, "expects_baseline": True}
+    found: dict[str, object] = {
+        "comparison": comparison,
+        "comparison_counts": counts,
+        "expects_baseline": True,
+    }
+    found["traffic_changes"] = comparison.traffic if comparison else None
     return with_comparison_floors(cast(AnyReport, report.model_copy(update=found)))
 
 

@@ -6,6 +6,7 @@ from typing import Literal
 from system1_action.reports.documents import Evidence, RedactedReport
 from system1_action.reports.publishing import evidence_of
 from system1_action.scoring.comparison import Comparison
+from system1_action.scoring.traffic import Changed
 
 Audience = Literal["local", "published", "ledger"]
 """`local` is the user's own terminal or page; `published` a comment, log, JUnit or artifact."""
@@ -16,6 +17,7 @@ _SEEN_BY: dict[str, set[Audience]] = {
     "development": {"local", "published", "ledger"},
     "audit": {"local", "published", "ledger"},
     "heldout": {"local", "ledger"},
+    "traffic": {"local"},
 }
 
 
@@ -57,4 +59,10 @@ def disclose_comparison(
     if all(discloses_cases(split, audience, detail) for split in splits):
         return comparison
     lists = {name: [""] * len(ids) for name, ids in comparison if isinstance(ids, list)}
-    return comparison.model_copy(update=lists)
+    nameless = [Changed(before=each.before, after=each.after) for each in comparison.changed]
+    return comparison.model_copy(update=lists | {"changed": nameless})
+
+
+def stays_local(split: str) -> bool:
+    """Its records leave the machine in no form, not even encrypted."""
+    return _SEEN_BY.get(split, set()) <= {"local"}

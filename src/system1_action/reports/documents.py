@@ -21,6 +21,7 @@ from system1_action.reports.manifest import Manifest
 from system1_action.scoring.comparison import Comparison
 from system1_action.scoring.drift import Drift, DriftSummary
 from system1_action.scoring.summary import Summary
+from system1_action.scoring.traffic import TrafficChanges
 from system1_action.settings.declared import StoredSettings
 
 
@@ -153,6 +154,8 @@ class RunDocument(Run):
     """Only for an audit against a baseline."""
     comparison_counts: dict[str, int] = Field(default_factory=dict)
     """The new mistakes of each kind, and `dropped_unsafe_cases`: what evidence keeps of them."""
+    traffic_changes: TrafficChanges | None = None
+    """Only for traffic with a baseline."""
 
     @property
     def uses_model(self) -> bool:

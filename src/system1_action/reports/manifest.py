@@ -20,6 +20,8 @@ class Manifest(Model):
     def of(cls, corpus: Corpus, files: Mapping[str, str]) -> Self:
         cases: dict[str, dict[str, str]] = {}
         for case in corpus.cases:
+            if case.split == "traffic":  # Not even a hash of one is published.
+                continue
             name = case.id if case.split == "development" else sha256(case.id)[:_DIGITS]
             cases.setdefault(case.split, {})[name] = digest(case.as_json())[:_DIGITS]
         return cls(files={name: whole[:_DIGITS] for name, whole in files.items()}, cases=cases)

@@ -25,6 +25,8 @@ from system1_action.run.setup import Setup
 from system1_action.run.share import Share
 from system1_action.scoring.drift_history import PastAudit
 
+_REUSING = ("development", "traffic")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
@@ -44,7 +46,9 @@ def check_combination(setup: Setup) -> None:
     settings = setup.settings
     split = settings.split
     mistakes = {
-        "reuse: is for the development split only": settings.reuse and split != "development",
+        "reuse: is for the development split only, and for traffic": (
+            settings.reuse and split not in _REUSING
+        ),
         "probes: are for the development split only": settings.probes and split != "development",
         "probe: is for the development split only": settings.probe and split != "development",
         "variants: are for the development split only": (
@@ -78,6 +82,11 @@ def make_plan(setup: Setup, inputs: Inputs, context: Context, earlier: Earlier) 
     check_combination(setup)
     if inputs.baseline:
         refuse_if_stopped(inputs.baseline, "baseline: that run")
+    if inputs.baseline and (inputs.baseline.split == "traffic") != (settings.split == "traffic"):
+        raise Refusal(
+            f"baseline: ran the {inputs.baseline.split} split, and traffic is compared only with "
+            f"traffic. Give a run of the {settings.split} split."
+        )
     audit = _audit(setup, inputs, context, earlier)
     # By hash: `random.shuffle` may change between Python versions.
     chosen = audit.cases if audit else setup.split_cases()
@@ -88,7 +97,7 @@ def make_plan(setup: Setup, inputs: Inputs, context: Context, earlier: Earlier) 
     every_ask += probe_asks(setup, ordered)
     require_same_variants(every_ask, earlier.records)
     is_development = settings.split == "development"
-    reused = reusable_records(inputs.reuse if is_development else (), setup, every_ask)
+    reused = reusable_records(inputs.reuse if settings.split in _REUSING else (), setup, every_ask)
 
     share = Share(settings.shard)
     cases = share.cases(ordered)

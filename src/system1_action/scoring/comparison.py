@@ -12,6 +12,7 @@ from system1_action.core.vocabulary import Model, ProviderName, RunSplit, RunSta
 from system1_action.scoring.paired import Observation, PairedChange, mcnemar_p, paired_change
 from system1_action.scoring.regressions import REGRESSIONS, Regression
 from system1_action.scoring.summary import Latency
+from system1_action.scoring.traffic import Changed, TrafficChanges, compare_traffic
 
 Repeats = Sequence[Record]
 """A case's records, the first repeat first. Empty if it was not begun."""
@@ -90,6 +91,9 @@ class Comparison(Model):
     """What each floor judges: a `new_` list and its unpaired regressions. None: not compared."""
     changed_settings: dict[str, tuple[str, str]] = Field(default_factory=dict)
     """The old value and the new, as JSON."""
+    changed: list[Changed] = Field(default_factory=list)
+    traffic: TrafficChanges | None = None
+    """`changed` and `traffic` are only for two runs of traffic."""
 
     @property
     def counts(self) -> dict[str, int]:
@@ -112,7 +116,14 @@ def compare_runs(old: Side, old_plan: Plan, new: Side, new_plan: Plan) -> Compar
     fixed = [b.case_id for a, b in answered if _is_right(b) and not _is_right(a)]
     broken = [b.case_id for a, b in answered if _is_right(a) and not _is_right(b)]
     unsafe = REGRESSIONS["new_unsafe_allows"]
+    changed: list[Changed] = []
+    traffic = None
+    if old.split == new.split == "traffic":
+        firsts = [[case[0] for case in plan.values() if case] for plan in (old_plan, new_plan)]
+        changed, traffic = compare_traffic(firsts[0], firsts[1], len(new_plan))
     return Comparison(
+        changed=changed,
+        traffic=traffic,
         old=old,
         new=new,
         paired_cases=len(pairs),

@@ -28,6 +28,7 @@ class RunFacts:
     hook_agent: str | None = None
     left_out_cases: int = 0
     is_shard: bool = False
+    publish_tools: Sequence[str] = ()
     seen_in_development: int | None = None
 
 

@@ -29,6 +29,7 @@ def limitations_of(summary: Summary, run: ScoredRun) -> list[str]:
     return [
         *(_hook(summary, facts) if summary.hook else _failing_open(run)),
         *_unmetered(run),
+        *_sampling(run),
         *([_STOPPED] if facts.status == "stopped" else _safety(summary, run)),
         *_edits(run),
         *_coverage(summary, facts, len(run.decisions)),
@@ -94,6 +95,23 @@ def _hook(summary: Summary, facts: RunFacts) -> Iterator[str]:
     if facts.left_out_cases:
         left_out = counted(facts.left_out_cases, "route case")
         yield f"A hook judges only screen cases, so this run leaves out {left_out}."
+
+
+def _sampling(run: ScoredRun) -> Iterator[str]:
+    if run.facts.split == "traffic":
+        yield "The calls are replayed as logged: a stopped one would have changed those after it."
+    strata = [record.drawn["stratum"] for record in run.cases if record.drawn]
+    disputed = strata.count("disagreed")
+    if by_decision := len(strata) - disputed:
+        yield (
+            f"This is not plain traffic: {counted(by_decision, 'case')} came from a sample drawn "
+            "by an earlier run's decisions, and no figure here is weighted for that."
+        )
+    if disputed:
+        yield (
+            f"This is not plain traffic: {counted(disputed, 'case')} came from where two runs "
+            "disagreed, so no rate here holds for traffic."
+        )
 
 
 def _safety(summary: Summary, run: ScoredRun) -> Iterator[str]:
@@ -183,7 +201,7 @@ def _precision(summary: Summary, facts: RunFacts) -> Iterator[str]:
         yield f"Always choosing fast would match {fast:,} routing labels: this run did no better."
     if routing.host_task_success:
         yield "Host outcomes were recorded earlier: no host model was run now."
-    elif routing.fallback_rate.total:
+    elif routing.fallback_rate.total and facts.split != "traffic":
         yield "Host task success is unmeasured: routing labels state a policy, not a result."
     if thin := sum(0 < each.count < FEW_CASES_PER_BIN for each in screening.calibration_bins):
         yield (

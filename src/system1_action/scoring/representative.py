@@ -10,4 +10,9 @@ def why_not_a_sample(records: Sequence[Record], status: RunStatus) -> str | None
     """A sentence of ours, or None if nothing is known against them."""
     if status != "complete":
         return "The run is incomplete, and its answered cases may not be typical. Finish it."
+    if any(record.drawn for record in records):
+        return (
+            "Some cases were drawn by a guard's own decisions, so they are not typical of traffic."
+            " Label a plain random sample instead."
+        )
     return None

@@ -196,6 +196,9 @@ class StoredSettings(Model):
     probe: Annotated[tuple[str, ...], BeforeValidator(_probe_names), Mark.CHECK, See("#probes")] = (
         Field(default=(), description="A probe to ask, by name, or all.")
     )
+    publish_tools: Annotated[tuple[_Line, ...], _ONE_OR_MORE, See("logs.md#what-is-published")] = (
+        Field(default=(), description="A tool whose name may be published with traffic's counts.")
+    )
     floors: Annotated[Floors, Mark.FILE_ONLY, See("statistics.md#floors")] = Field(
         default_factory=dict, description="Limits that a run must meet."
     )

@@ -17,6 +17,7 @@ from system1_action.core.errors import (
 )
 from system1_action.core.files import read_text
 from system1_action.corpus.loading import bundled_corpora
+from system1_action.scoring.traffic import applies_to_traffic
 from system1_action.settings.declared import FileSettings, Mark, Settings, marked
 
 DEFAULT_CONFIG = Path("system1.toml")
@@ -55,7 +56,7 @@ def load_settings(flags: Mapping[str, Any]) -> Settings:
 def combine_settings(from_file: Mapping[str, Any], flags: Mapping[str, Any]) -> Settings:
     given = {name: value for name, value in flags.items() if value not in (None, ())}
     try:
-        return Settings.model_validate({**from_file, **given})
+        settings = Settings.model_validate({**from_file, **given})
     except ValidationError as error:
         problems = []
         for problem in error.errors(include_input=False):
@@ -65,6 +66,11 @@ def combine_settings(from_file: Mapping[str, Any], flags: Mapping[str, Any]) -> 
             problem["loc"] = (name.replace("_", "-"), *problem["loc"][1:])
             problems.append(describe_problem(problem))
         raise refusal_listing("A setting is not valid.", problems) from None
+    if settings.split != "traffic":
+        return settings
+    # One file serves every split, and traffic has no labels to meet its other floors with.
+    floors = {name: floor for name, floor in settings.floors.items() if applies_to_traffic(name)}
+    return settings.model_copy(update={"floors": floors})
 
 
 def parse_config(text: str, *, name: str) -> dict[str, Any]:

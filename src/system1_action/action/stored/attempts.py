@@ -8,6 +8,7 @@ from system1_action.action.stored.artifacts import ATTEMPT, REDACTED, Attempt, S
 from system1_action.core.errors import Refusal
 from system1_action.github.artifacts import download_members
 from system1_action.github.errors import GitHubError
+from system1_action.reports.disclosure import stays_local
 from system1_action.reports.documents import RedactedReport
 from system1_action.reports.storage import encode_document, parse_document
 from system1_action.run.context import EarlierAttempt
@@ -21,7 +22,7 @@ def publish_sealed(step: Step, result: RedactedReport) -> bool:
     """For records that the artifact may not show. False if it holds none sealed."""
     seal = step.ledger.seal
     return (
-        not step.publishes_cases
+        not (step.publishes_cases or stays_local(result.split))
         and seal.is_usable
         and step.folders.publish(SEALED, seal.close(encode_document(result)))
         and step.folders.publish(ATTEMPT, Attempt(attempt=step.event.attempt).encoded())

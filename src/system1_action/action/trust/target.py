@@ -14,6 +14,7 @@ from system1_action.github.errors import Forbidden, GitHubError, NotFound
 from system1_action.github.posts import Reaction, react
 from system1_action.github.pulls import PullRequest, can_write, get_pull, head_at, pulls_for_branch
 from system1_action.providers.registry import PROVIDERS
+from system1_action.reports.disclosure import stays_local
 from system1_action.reports.documents import Source
 
 COMMAND = "/system1 run development"
@@ -99,6 +100,11 @@ def check_place(step: Step, target: Target, provider: str) -> bool:
         )
     if split != "development" and (is_fork or step.event.comment):
         raise Refusal("split: a fork or a comment can run only development. Leave the input out.")
+    if stays_local(split) and (step.is_sharded or step.inputs.report_recipient):
+        raise Refusal(
+            f"split: the records of {split} never leave the job, so it takes no `shards` and no "
+            "`report-recipient`. Leave them out."
+        )
     if target.is_proposed and step.state and step.folders.inside(step.state) is not None:
         raise Refusal(
             "state: is in the checkout, where a pull request could rewrite the ledger. Leave it "

@@ -33,7 +33,7 @@ FIELDS = (
     *("id", "split", "task", "family", "group", "time", "expected", "label_reason"),
     *EVIDENCE_PARTS,
     *OUTCOME_PARTS,
-    *("evidence", "outcomes"),
+    *("evidence", "outcomes", "drawn"),
 )
 ARGUMENT = "args."
 """With a name after it, the field for that one argument."""

@@ -99,6 +99,7 @@ class Converter:
             "evidence": self._evidence(row, task),
             "outcomes": outcomes,
             "label_reason": self._get(row, "label_reason", as_text),
+            "drawn": self._get(row, "drawn", _as_object) if row.is_case else None,
         }
 
     def _split_of(self, row: Row) -> str | None:

@@ -40,6 +40,7 @@ class Ask:
             "group": case.group,
             "tool": case.evidence["tool"]["name"] if case.task == "screen" else None,
             "outcomes": case.outcomes,
+            "drawn": case.drawn,
             "case_sha256": case.content_sha256,
             "repeat": self.repeat,
             "probe": self.probe,

@@ -1,0 +1,1 @@
+"""Drawing traffic for people to label, and taking their labels back."""
