@@ -57,6 +57,7 @@ def check_combination(setup: Setup) -> None:
         "stop-early: an audit needs all its answers to judge drift": (
             settings.stop_early and split == "audit"
         ),
+        "stop-early: traffic has no floor on mistakes": settings.stop_early and split == "traffic",
         "stop-early: a shard cannot judge floors, which need all the shards' answers": (
             settings.stop_early and settings.shard
         ),
