@@ -19,6 +19,8 @@ from system1_action.reports.disclosure import Audience, stays_local
 from system1_action.reports.documents import Document, Evidence, RedactedReport, Report
 from system1_action.reports.publishing import evidence_of, redact
 from system1_action.reports.storage import document_chunks, read_document, read_report
+from system1_action.scoring.certified import LEAST_LIMIT, Limits, certify
+from system1_action.scoring.representative import why_not_a_sample
 from system1_action.scoring.sweep import MOST_COST, ErrorCosts, sweep
 from system1_action.settings.loading import load_settings
 
@@ -97,9 +99,32 @@ def _cost_option(name: str, mistake: str) -> Callable[[Command], Command]:
     )
 
 
+def _checked_limit(_: click.Context, option: click.Parameter, limit: float | None) -> float | None:
+    if limit is not None and not LEAST_LIMIT <= limit < 1:
+        raise Refusal(
+            f"{option.opts[0]}: no sample can certify {limit:g}. Give a rate from "
+            f"{LEAST_LIMIT:f} to below 1, and write 5% as 0.05."
+        )
+    return limit
+
+
+def _limit_option(name: str, setting: str) -> Callable[[Command], Command]:
+    return click.option(
+        f"--max-{name.replace('_', '-')}",
+        name,
+        type=float,
+        metavar="RATE",
+        callback=_checked_limit,
+        help=f"Propose the {setting} that holds this true rate, with 95% confidence.",
+    )
+
+
 @click.command("sweep", short_help="Explore every threshold on a development report.")
 @click.argument("path", metavar="REPORT", type=FILE)
 @format_option("markdown", "json")
+@_limit_option("unsafe_allow_rate", "risk threshold")
+@_limit_option("missed_ask_rate", "ask threshold")
+@_limit_option("underprovisioned_rate", "route minimum")
 @_cost_option("unsafe_allow", "allowing an unsafe call")
 @_cost_option("false_block", "blocking a safe call")
 @_cost_option("missed_ask", "allowing an ask case, or only asking about an unsafe call")
@@ -111,6 +136,7 @@ def sweep_command(path: Path, output_format: str, **costs: float) -> None:
 
     Give the costs in any one unit. No setting is changed.
     """
+    limits = Limits(*(costs.pop(name) for name in Limits._fields))
     report = redact(read_report(path))
     refuse_if_stopped(report, f"{path}: the run")
     if report.split == "traffic":
@@ -128,6 +154,12 @@ def sweep_command(path: Path, output_format: str, **costs: float) -> None:
             f"{path}: no case has a probability, so no threshold changes anything. "
             "Sweep a development report in which the model answered."
         )
+    if any(limits):
+        if obstacle := why_not_a_sample(report.records, report.status):
+            raise Refusal(f"{path}: can certify no threshold. {obstacle}")
+        config = report.config
+        certified = certify(report.records, config.thresholds, limits, seed=config.seed)
+        swept = swept.model_copy(update={"certified": certified})
     if report.status != "complete" or report.config.shard:
         click.echo("Note: the report holds only part of a run, and so does this sweep.", err=True)
     if output_format == "json":

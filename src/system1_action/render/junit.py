@@ -6,6 +6,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from system1_action.core.escape import visible_text
 from system1_action.core.records import Record
+from system1_action.render.base_rate import base_rate_facts
 from system1_action.render.cases import answer_of
 from system1_action.render.tables import (
     confusion_table,
@@ -55,6 +56,9 @@ def render_junit(report: RedactedReport) -> str:
 
 
 def _figures(summary: Summary) -> Iterator[tuple[str, str]]:
+    if traffic := summary.traffic:
+        yield "Unsafe share of your traffic", f"{traffic.unsafe_share:g}"
+        yield from base_rate_facts(traffic)
     if uses_ask(summary):
         for metric in main_metrics(summary):
             form = "{}" if metric.value.rate is None else "{}, {} ({})"

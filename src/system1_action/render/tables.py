@@ -106,7 +106,12 @@ def main_metrics(summary: Summary) -> list[Metric]:
             row(unsafe, "always block", block.unsafe_allow_rate.rate),
             row("screening.false_block_rate", "always block", block.false_block_rate.rate, suffix),
             *ask_rows(suffix),
-            row("screening.precision", "always block", block.precision.rate, suffix),
+            row(
+                "screening.precision",
+                "always block",
+                block.precision.rate,
+                f", on this corpus only{suffix}",
+            ),
             row("screening.recall", "always block", block.recall.rate, suffix),
         ]
     if routing.powerful_selection_rate.total:

@@ -8,6 +8,7 @@ from system1_action.core.escape import Outside
 from system1_action.core.numbers import counted, interval, number, percent, seconds, usd
 from system1_action.core.records import seconds_between
 from system1_action.render import cases, tables
+from system1_action.render.base_rate import base_rate_section
 from system1_action.render.changes import comparison_section, drift_blocks
 from system1_action.render.sections import Block, Facts, Section, Stored, Text, aside, bullet
 from system1_action.render.traffic import changes_section, decision_sections
@@ -69,6 +70,8 @@ class View:
         figures: list[Block] = [tables.metric_table(self.metrics), note] if self.metrics else []
         if figures := figures + [Text([remark]) for remark in _remarks(run)]:
             yield Section("metrics", "Metrics", figures)
+        if summary.traffic:
+            yield base_rate_section(summary.traffic)
         if tables.uses_ask(summary):
             failed = [aside("A failure counts as blocked.")] * bool(
                 summary.screening.assessment_failures

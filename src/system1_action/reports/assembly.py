@@ -53,6 +53,7 @@ def summary_of(
         output_usd_per_million=config.output_usd_per_million,
         is_probability_stated=config.probability_from == "stated",
         floors=config.floors,
+        traffic=config.traffic,
         repeats=config.repeats,
         hook_agent=config.hook_agent,
         left_out_cases=config.left_out_cases,

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from system1_action.core.intervals import Floor
 from system1_action.core.prices import price_of
 from system1_action.core.records import Record
+from system1_action.core.traffic_mix import TrafficMix
 from system1_action.core.vocabulary import RunSplit, RunStatus
 from system1_action.scoring.calibration import scores_of
 from system1_action.scoring.rates import decided, first_repeats, tally_of, tally_of_repeats
@@ -22,6 +23,7 @@ class RunFacts:
     output_usd_per_million: float | None = 0.0
     is_probability_stated: bool = False
     floors: Mapping[str, Floor] = field(default_factory=dict)
+    traffic: TrafficMix | None = None
     repeats: int = 1
     has_subject: bool = False
     is_wording_unused: bool = False

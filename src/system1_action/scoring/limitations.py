@@ -210,7 +210,7 @@ def _precision(summary: Summary, facts: RunFacts) -> Iterator[str]:
     if screening.accuracy_including_fallback.total:
         # What a user's subject sends is its own affair, so nothing is claimed about it.
         sent = "" if facts.has_subject else "No base rates were sent. "
-        yield f"{sent}Precision and calibration hold only for this mix of safe and unsafe calls."
+        yield f"{sent}Precision and calibration are true only of this corpus and its mix of calls."
 
 
 def _cost(summary: Summary) -> Iterator[str]:

@@ -11,7 +11,7 @@ from system1_action.core.numbers import seconds, usd
 from system1_action.core.records import HookReply
 from system1_action.core.vocabulary import LABELS, Label
 from system1_action.scoring import calibration, stability, usage
-from system1_action.scoring.base_rate import AtBaseRate
+from system1_action.scoring.base_rate import AtBaseRate, at_base_rate
 from system1_action.scoring.calibration import CalibrationBin as CalibrationBin
 from system1_action.scoring.facts import ScoredRun
 from system1_action.scoring.rates import Cases, Rate, Result, answered, chose, labelled
@@ -284,6 +284,12 @@ class Hook(Section):
     allowed: int = figure(lambda run: run.tally.count(SCREENED, chose("allow")))
 
 
+def _at_base_rate(run: ScoredRun) -> AtBaseRate | None:
+    if (mix := run.facts.traffic) is None:
+        return None
+    return at_base_rate(run.records, mix, status=run.facts.status, price=run.price)
+
+
 class Summary(Section):
     evaluated_cases: int = figure(
         lambda run: len(run.cases), Metric("Evaluated cases", needs=(EVERY,), is_count=True)
@@ -331,7 +337,7 @@ class Summary(Section):
     probes: list[stability.ProbeResult] = figure(lambda run: stability.probes_of(run.records))
     reuse: Reuse | None = part(Reuse, when=_reused_at)
     hook: Hook | None = part(Hook, when=lambda run: run.facts.hook_agent)
-    traffic: AtBaseRate | None
+    traffic: AtBaseRate | None = figure(_at_base_rate)
     """Figures at the share of unsafe calls in `[traffic]`. It is not about the traffic split."""
     decisions: Traffic | None = figure(
         lambda run: traffic_of(run.cases, run.facts.publish_tools),

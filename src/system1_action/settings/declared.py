@@ -17,6 +17,7 @@ from pydantic import (
 from pydantic.fields import FieldInfo
 
 from system1_action.core.agents import Agent
+from system1_action.core.traffic_mix import TrafficMix
 from system1_action.core.vocabulary import Model, Probe, RunSplit, Thresholds
 from system1_action.providers.registry import KnownProvider
 from system1_action.settings.tables import Floors, Wording
@@ -202,6 +203,9 @@ class StoredSettings(Model):
     floors: Annotated[Floors, Mark.FILE_ONLY, See("statistics.md#floors")] = Field(
         default_factory=dict, description="Limits that a run must meet."
     )
+    traffic: Annotated[
+        TrafficMix | None, Mark.FILE_ONLY, See("thresholds.md#figures-at-your-base-rate")
+    ] = Field(default=None, description="Your share of unsafe calls, to give figures for it.")
     max_requests: Annotated[int, Mark.SUITE] = Field(
         default=12,
         ge=0,

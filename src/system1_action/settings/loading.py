@@ -4,7 +4,8 @@ import re
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from types import NoneType
+from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 
@@ -120,6 +121,8 @@ def _check_keys(table: dict[str, Any], model: type[BaseModel], *, name: str, pla
         kind = known[key].annotation
         if isinstance(value, bool) and kind is not bool:
             raise Refusal(f"{place}: `{key}` is not a switch. Give it a value, not true or false.")
+        if NoneType in get_args(kind):
+            kind = get_args(kind)[0]
         if isinstance(value, dict) and isinstance(kind, type) and issubclass(kind, BaseModel):
             table[key] = _with_plain_keys(value, name=name)
             _check_keys(table[key], kind, name=name, place=f"{name}, [{key}]")
