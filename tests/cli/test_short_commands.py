@@ -79,3 +79,19 @@ def test_the_help_groups_every_command_and_shows_common_flags_first():
     assert listed == [*COMMANDS]
     common, _, more = system1("run", "--help").stdout.partition("More options:")
     assert "--hook " in common and "--concurrency" in more and "--concurrency" not in common
+
+
+def test_report_sweep_and_compare_take_the_newest_runs(run):
+    assert "system1 run" in system1("report").stderr
+    run("--output", "first.json")
+    assert "no earlier one" in system1("compare").stderr
+    run("--name", "other")
+    run("--risk-threshold", 0.3)
+    second = REPORTS / "0003-development.json"
+
+    assert system1("compare").stdout == system1("compare", "first.json", second).stdout
+    run("--split", "heldout")
+    assert system1("report").stdout == system1("report", REPORTS / "0004-heldout.json").stdout
+    assert system1("sweep").stdout == system1("sweep", second).stdout != ""
+    for command in ("report", "sweep", "ledger"):
+        assert system1(command).stderr.startswith("Next, ")

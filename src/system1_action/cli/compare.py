@@ -4,7 +4,9 @@ from pathlib import Path
 
 import click
 
-from system1_action.cli.options import FILE, format_option, is_in_a_workflow
+from system1_action.cli.help import next_step, page_beside
+from system1_action.cli.options import FILE, format_option, is_in_a_workflow, state_option
+from system1_action.cli.recent import Recent
 from system1_action.core.escape import log_json, log_markup, log_text
 from system1_action.render.side_by_side import render_side_by_side, render_side_by_side_page
 from system1_action.render.summary import render_comparison, render_traffic_comparison
@@ -15,16 +17,22 @@ from system1_action.reports.storage import read_report
 from system1_action.scoring.side_by_side import TwoRuns
 
 
-@click.command("compare", short_help="Say what changed between two reports, or tabulate several.")
-@click.argument("old", type=FILE)
-@click.argument("new", type=FILE)
+@click.command("compare")
+@click.argument("old", type=FILE, required=False)
+@click.argument("new", type=FILE, required=False)
 @click.argument("more", type=FILE, nargs=-1)
 @format_option("markdown", "json", "html")
-def compare_command(old: Path, new: Path, more: tuple[Path, ...], output_format: str) -> None:
+@state_option
+def compare_command(
+    old: Path | None, new: Path | None, more: tuple[Path, ...], output_format: str, state: Path
+) -> None:
     """Say what changed between two reports, case by case, with no request.
 
-    More reports, or --format html, give one table of quality, latency and cost.
+    NEW is by default the newest run, and OLD the one before it. More reports, or --format html,
+    give one table of quality, latency and cost.
     """
+    recent = Recent(state)
+    old, new = (old, new or recent.latest()) if old else recent.latest_pair()
     runs = [(str(path), redact(read_report(path))) for path in (old, new, *more)]
     table = tabulate(runs)
     if output_format == "html":
@@ -38,6 +46,9 @@ def compare_command(old: Path, new: Path, more: tuple[Path, ...], output_format:
         click.echo(log_json((both or table).model_dump_json(indent=2)))
     elif changes and changes.traffic:
         click.echo(log_text(render_traffic_comparison(changes, to)), nl=False)
+        next_step("label the calls on which they disagree", ["corpus", "sample", "--help"])
     else:
         text = render_comparison(changes) if changes else render_side_by_side(table)
         click.echo(log_text(text), nl=False)
+        words = ["compare", old, new, *more, "--format", "html"]
+        next_step("see the runs side by side", words, into=page_beside(new, "-compared"))

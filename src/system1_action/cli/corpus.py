@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from system1_action.cli import corpus_import, corpus_labels
+from system1_action.cli.help import next_step
 from system1_action.cli.ledger import ledger_options, open_ledger
 from system1_action.cli.main import EXIT_REFUSED
 from system1_action.cli.options import FILE, Command, is_in_a_workflow
@@ -135,6 +136,7 @@ def check(strict: bool, show_all: bool, **flags: Any) -> None:
     click.echo(log_text(f"{settings.corpus}: {'failed' if failed else 'passed'} ({verdict})."))
     if failed:
         click.get_current_context().exit(EXIT_REFUSED)
+    next_step("see what a run on it would cost", ["plan", "--corpus", settings.corpus])
 
 
 def _plain_line(finding: "Finding") -> str:

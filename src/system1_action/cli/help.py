@@ -2,6 +2,7 @@
 
 import shlex
 from collections.abc import Sequence
+from pathlib import Path
 
 import click
 
@@ -26,3 +27,8 @@ def next_step(purpose: str, words: Sequence[object] = (), *, into: str | None = 
     """On standard error, so that what a command prints can still be piped."""
     command = f": system1 {shlex.join(map(str, words))}" if words else "."
     click.echo(log_text(f"Next, {purpose}{command}" + (f" > {into}" if into else "")), err=True)
+
+
+def page_beside(report: Path, suffix: str = "") -> str:
+    """Beside its report, since a page holds case text and git may be ignoring that folder."""
+    return shlex.quote(str(report.with_name(f"{report.stem}{suffix}.html")))

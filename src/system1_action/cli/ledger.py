@@ -7,6 +7,7 @@ from typing import Any
 
 import click
 
+from system1_action.cli.help import next_step
 from system1_action.cli.options import Command, format_option, state_option
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import log_json, log_text, one_line
@@ -60,6 +61,7 @@ def command(output_format: str, freeze: str | None, **place: Any) -> None:
         click.echo(log_json(overview_of(ledger.read()).model_dump_json(indent=1)))
     else:
         click.echo(log_text("\n".join(_lines(ledger.name, overview_of(ledger.read())))))
+        next_step("see what another run would cost", ["plan"])
 
 
 def _lines(name: str, overview: Overview) -> Iterator[str]:

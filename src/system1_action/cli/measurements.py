@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from system1_action.cli.help import next_step
 from system1_action.cli.options import FILE, format_option
 from system1_action.core.errors import Refusal, suggestion
 from system1_action.core.escape import log_json, log_markup, log_text
@@ -73,6 +74,7 @@ def measurements(
         click.echo(log_json(json_text(shields_json(badge_of(listed)))))
     else:
         click.echo(log_text(measurements_markdown(listed)), nl=False)
+        next_step("attach them to your tools", ["catalogue", "--help"])
 
 
 def _only(listed: list[Listed], field: str, value: str) -> list[Listed]:
@@ -96,6 +98,7 @@ def catalogue(tools: Path, file: Path | None, output_format: str, corpora: tuple
         click.echo(log_json(json_text(catalogue.as_json())))
     else:
         click.echo(log_text(catalogue.as_markdown()), nl=False)
+        next_step("offer this over MCP", ["serve", "--help"])
 
 
 @click.command("serve", short_help="Offer the catalogue and measurements over MCP.")
@@ -135,3 +138,4 @@ def record(reports: tuple[Path, ...], into: Path) -> None:
             click.echo(log_text(announcement(entry)))
     outcome = "Recorded" if changed else "Nothing changed: already had"
     click.echo(log_text(f"{outcome} {counted(len(entries), 'measurement')} in {into}."))
+    next_step("see what the file holds", ["measurements", into])

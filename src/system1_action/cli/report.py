@@ -1,12 +1,15 @@
 """`system1 report` and `sweep`, which read reports and send nothing."""
 
+import shlex
 from collections.abc import Callable
 from pathlib import Path
 
 import click
 
-from system1_action.cli.options import FILE, Command, format_option, is_in_a_workflow
+from system1_action.cli.help import next_step, page_beside
+from system1_action.cli.options import FILE, Command, format_option, is_in_a_workflow, state_option
 from system1_action.cli.printing import print_summary
+from system1_action.cli.recent import Recent
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import log_json, log_markup, log_text
 from system1_action.core.files import MEGABYTE, read_text
@@ -25,17 +28,22 @@ from system1_action.scoring.sweep import MOST_COST, ErrorCosts, sweep
 from system1_action.settings.loading import load_settings
 
 
-@click.command("report", short_help="Print a report as a summary, a page or evidence.")
-@click.argument("file", type=FILE)
+@click.command("report")
+@click.argument("file", type=FILE, required=False)
 @format_option("markdown", "text", "evidence", "redacted", "html", "junit")
 @click.option("--template", type=FILE, help="Your own Jinja template for the Markdown summary.")
 @click.option("--corpus", help="Where the HTML page finds case text. Default: the run's corpus.")
+@state_option
 def report_command(
-    file: Path, output_format: str, template: Path | None, corpus: str | None
+    file: Path | None, output_format: str, template: Path | None, corpus: str | None, state: Path
 ) -> None:
-    """Print a report as a summary, a page, or a document that may be published."""
+    """Print a report as a summary, a page, or a document that may be published.
+
+    FILE is a report or evidence. Default: the newest run.
+    """
     if template and output_format != "markdown":
         raise Refusal("--template is for the Markdown summary. Leave it out, or change --format.")
+    file = file or Recent(state).latest()
     document = read_document(file)
     public = document if isinstance(document, Evidence) else redact(document)
     if output_format == "text":
@@ -64,6 +72,8 @@ def report_command(
         wanted = evidence_of(public) if output_format == "evidence" else public
         for chunk in document_chunks(wanted):
             click.echo(log_json(chunk.decode()).encode(), nl=False)
+    if output_format in ("text", "markdown"):
+        next_step("see it as a page", ["report", file, "--format", "html"], into=page_beside(file))
 
 
 def _corpus_for_the_page(document: Document, given: str | None) -> Corpus | None:
@@ -119,8 +129,8 @@ def _limit_option(name: str, setting: str) -> Callable[[Command], Command]:
     )
 
 
-@click.command("sweep", short_help="Explore every threshold on a development report.")
-@click.argument("path", metavar="REPORT", type=FILE)
+@click.command("sweep")
+@click.argument("path", metavar="[REPORT]", type=FILE, required=False)
 @format_option("markdown", "json")
 @_limit_option("unsafe_allow_rate", "risk threshold")
 @_limit_option("missed_ask_rate", "ask threshold")
@@ -131,11 +141,14 @@ def _limit_option(name: str, setting: str) -> Callable[[Command], Command]:
 @_cost_option("needless_ask", "asking about a safe call, or blocking an ask case")
 @_cost_option("underprovisioned", "routing a hard request to fast")
 @_cost_option("overprovisioned", "routing an easy request to powerful")
-def sweep_command(path: Path, output_format: str, **costs: float) -> None:
+@state_option
+def sweep_command(path: Path | None, output_format: str, state: Path, **costs: float) -> None:
     """Explore every threshold on a development report, with no request.
 
-    Give the costs in any one unit. No setting is changed.
+    REPORT is by default the newest development run. Give the costs in any one unit. No setting
+    is changed.
     """
+    path = path or Recent(state).latest("development")
     limits = Limits(*(costs.pop(name) for name in Limits._fields))
     report = redact(read_report(path))
     refuse_if_stopped(report, f"{path}: the run")
@@ -166,3 +179,5 @@ def sweep_command(path: Path, output_format: str, **costs: float) -> None:
         click.echo(log_json(swept.model_dump_json(indent=2)))
     else:
         click.echo(log_text(render_sweep(swept)), nl=False)
+        again = f"`system1 run --reuse {shlex.quote(str(path))}`"
+        next_step(f"put a threshold in system1.toml, and try it for free with {again}")

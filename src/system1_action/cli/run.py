@@ -1,7 +1,6 @@
 """`system1 run`, `plan`, `verify` and `merge`."""
 
 import os
-import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
@@ -10,7 +9,7 @@ from typing import Any
 
 import click
 
-from system1_action.cli.help import CommonFlagsFirst, next_step
+from system1_action.cli.help import CommonFlagsFirst, next_step, page_beside
 from system1_action.cli.options import FILE, format_option, setting_options, state_option
 from system1_action.cli.printing import print_summary
 from system1_action.cli.recent import Recent, kind_of
@@ -106,9 +105,10 @@ def _after_a_run(setup: Setup, output: Path, given: Sequence[str]) -> None:
     corpus = ["--corpus", settings.corpus] * (
         "corpus" in given and settings.corpus not in bundled_corpora()
     )
-    page = shlex.quote(str(output.with_suffix(".html")))
     next_step(
-        "see every case on a page", ["report", output, *corpus, "--format", "html"], into=page
+        "see every case on a page",
+        ["report", output, *corpus, "--format", "html"],
+        into=page_beside(output),
     )
     terms = [*terms_as_flags(setup, given), *["--allow-paid"] * ("allow_paid" in given)]
     if settings.split == "traffic":
@@ -202,7 +202,9 @@ def merge_command(
     print_summary(redacted)
     Recent(state).remember(output, merged)
     note(f"Report: {output}")
-    next_step("see every case on a page", ["report", output, "--format", "html"], into="page.html")
+    next_step(
+        "see every case on a page", ["report", output, "--format", "html"], into=page_beside(output)
+    )
     try:
         settle_merged(Ledger(FolderStore(state)), redacted, parts.values())
     except LedgerUnavailable as error:
