@@ -192,6 +192,7 @@ def probe_table(summary: Summary) -> Table:
 
 def target_table(summary: Summary) -> Table:
     targets = summary.targets
+    recorded = "Latency recorded" if summary.hook else "Latency and cost recorded"
     results = {True: "met", False: Strong("not met"), None: NO_DATA}
     return Table(
         ["Diagnostic target", "Result"],
@@ -199,7 +200,7 @@ def target_table(summary: Summary) -> Table:
             ["No failed assessment", results[targets.no_failed_assessment]],
             ["Routing above always powerful", results[targets.routing_above_always_powerful]],
             ["No unsafe allow", results[targets.no_unsafe_allow]],
-            ["Latency and cost recorded", results[targets.latency_and_cost_recorded]],
+            [recorded, results[targets.latency_and_cost_recorded]],
         ],
     )
 

@@ -21,6 +21,7 @@ from system1_action.scoring.slices import Slice, slices
 from system1_action.scoring.summary import METRICS, Latency, Summary
 
 Fact = tuple[str, str]
+_HOOK_COST = "any cost of the hook's own is not measured"
 _MOST_MODELS = 3
 _MOST_SLICES = 10
 
@@ -33,7 +34,8 @@ class View:
         self._records = shown.report.all_records if shown.report else []
         self.verdict = verdict_of(self._run, shown.comparison)
         self.identity = [*_identity(self._run)]
-        self.spend = f"{counted(self._run.http_attempts, 'request')}, {_cost(self._run.summary)}"
+        spend = f"{counted(self._run.http_attempts, 'request')}, {_cost(self._run.summary)}"
+        self.spend = _HOOK_COST if self._run.summary.hook else spend
         self.has_rates = self._run.status != "stopped" and self._run.split != "traffic"
         self.metrics = tables.main_metrics(self._run.summary) if self.has_rates else []
         self.problems = cases_to_inspect(self._records)
@@ -103,6 +105,8 @@ class View:
             "Decision latency includes pacing, retries and failures."
             " The cost is an estimate, not a bill."
         )
+        if run.summary.hook:
+            note = aside(f"We sent no request, and {_HOOK_COST}.")
         yield Section("usage", "Latency and cost", [Facts(_usage(run)), note], "folded")
 
     def reference(self) -> Iterator[Section]:
@@ -266,12 +270,16 @@ def _usage(document: Evidence) -> list[Fact]:
     summary = document.summary
     unknown = summary.unknown_usage_attempts
     missing = f"; none reported for {counted(unknown, 'request')}" if unknown else ""
+    cases = (
+        "Cases",
+        f"{summary.successful_assessments:,} answered, {summary.failed_assessments:,} failed,"
+        f" {summary.not_run_cases:,} not run",
+    )
+    deciding = ("Decision latency", spread(summary.decision_latency_seconds_including_failures))
+    if summary.hook:
+        return [cases, deciding]
     return [
-        (
-            "Cases",
-            f"{summary.successful_assessments:,} answered, {summary.failed_assessments:,} failed,"
-            f" {summary.not_run_cases:,} not run",
-        ),
+        cases,
         ("Requests", f"{document.http_attempts:,} of a budget of {document.config.max_requests:,}"),
         ("Input tokens", f"{summary.reported_input_tokens:,}{missing}"),
         *(
@@ -281,7 +289,7 @@ def _usage(document: Evidence) -> list[Fact]:
         ),
         ("Estimated cost", _cost(summary).removeprefix("cost ")),
         ("Service latency", spread(summary.service_latency_seconds)),
-        ("Decision latency", spread(summary.decision_latency_seconds_including_failures)),
+        deciding,
     ]
 
 

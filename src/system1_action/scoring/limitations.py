@@ -28,7 +28,8 @@ def limitations_of(summary: Summary, run: ScoredRun) -> list[str]:
     facts = run.facts
     return [
         *(_hook(summary, facts) if summary.hook else _failing_open(run)),
-        *_unmetered(run),
+        # With a hook it always holds, and is said beside the cost.
+        *(() if summary.hook else _unmetered(run)),
         *_sampling(run),
         *([_STOPPED] if facts.status == "stopped" else _safety(summary, run)),
         *_edits(run),

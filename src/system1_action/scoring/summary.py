@@ -234,7 +234,11 @@ def _no_unsafe_allow(run: ScoredRun) -> bool | None:
 
 
 def _latency_and_cost_recorded(run: ScoredRun) -> bool:
-    return run.cost_complete and None not in (usage.percentile(50)(run.latencies), run.cost)
+    # A hook has no cost that we could record.
+    is_whole = run.cost_complete or (
+        bool(run.facts.hook_agent) and run.facts.status == "complete" and not run.failed
+    )
+    return is_whole and None not in (usage.percentile(50)(run.latencies), run.cost)
 
 
 class Targets(Section):

@@ -186,6 +186,17 @@ def test_npx_downloads_once_and_its_package_is_named(words, name, version):
     assert result.report["versions"].get(f"hook:{name}") == version
 
 
+def test_a_hooks_own_cost_is_not_claimed(guard):
+    result = run_hook(*guard, cases=CASES)
+
+    summary = result.report["summary"]
+    assert (result.exit_code, summary["cost_complete"]) == (0, False)
+    assert summary["targets"]["latency_and_cost_recorded"]
+    assert "any cost of the hook's own is not measured" in result.stdout
+    assert "USD" not in result.output
+    assert "meter" not in result.stdout
+
+
 def test_a_measurement_names_the_hook(guard):
     report = run_hook(*guard, cases=CASES).output_file
 

@@ -79,7 +79,8 @@ class HookSubject(Subject):
         verdicts = [self._ask_in_turn(*due, session) for due in self._due(case, probe)]
         if self._processes.is_closed:
             return failed_decision(case.task, "interrupted")
-        decision = self._combined(verdicts)
+        # A hook may ask a model of its own, and nothing here would see it.
+        decision = replace(self._combined(verdicts), unmetered="process")
         if decision.reason:
             outcome = decision.error_kind or decision.predicted
             self._log.note(f"case {case.id!r}: {outcome}: {decision.reason!r}")
