@@ -14,7 +14,13 @@ from support.tools import ROOT
 PYPROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())
 EXTRAS = PYPROJECT["project"]["optional-dependencies"]
 GROUPS = PYPROJECT["dependency-groups"]
-DISTRIBUTIONS = {"github": "pygithub", "svg": "svg.py"}
+DISTRIBUTIONS = {
+    "agents": "openai-agents",
+    "github": "pygithub",
+    "nacl": "pynacl",
+    "pydantic_ai": "pydantic-ai-slim",
+    "svg": "svg.py",
+}
 DECLARED = {
     "runtime": PYPROJECT["project"]["dependencies"],
     "local": EXTRAS["local"],

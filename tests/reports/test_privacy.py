@@ -29,8 +29,7 @@ def test_canaries_stay_out_of_everything_but_the_local_reports_ids(provider):
     documents = published()
     Path("redacted.json").write_text(documents["redacted"])
     page = system1("report", "redacted.json", "--format", "html").output
-    in_the_ledger = (p for p in Path(".system1").rglob("*.json") if p.parent.name != "reports")
-    ledger = "".join(path.read_text() for path in in_the_ledger)
+    ledger = "".join(path.read_text() for path in Path(".system1").rglob("*.json"))
     for text in (result.output, page, ledger, *documents.values()):
         assert text and "CANARY" not in text and provider.url not in text
     assert "case-" in documents["markdown"] and "case-" not in documents["evidence"]

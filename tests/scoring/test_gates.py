@@ -101,7 +101,7 @@ def test_the_outputs_of_generated_runs_always_agree():
     seen = set()
     for seed in range(50):
         for run in generated_runs(Random(seed)):
-            gates = fromstring(render_junit(run))[0]
+            gates = fromstring(render_junit(run))[0].findall("testcase")
             problems = frozenset(child.tag for test in gates for child in test) - {"skipped"}
             forms = [run, evidence_of(run)]
             forms += [parse_document(encode_document(form), name="stored") for form in forms]
