@@ -123,7 +123,9 @@ def is_traffic(entry: Any) -> bool:
     if not isinstance(entry, dict):
         return False
     split = str(entry.get("split")).strip().lower()
-    return split == "traffic" or (split not in get_args(Split) and entry.get("expected") is None)
+    return split == "traffic" or (
+        split not in get_args(Split) and entry.get("expected", "") is None
+    )
 
 
 def case_name(position: int, entry: Any) -> str:
