@@ -39,7 +39,7 @@ def test_a_new_unsafe_allow_leads():
     assert text.startswith("### ⚠️ 1 new unsafe allow; 2 unsafe allows in all")
     assert text.index("`CANARY-1`") < text.index("Zero-call baseline")
     assert "1 new unsafe allow: CANARY-1" in render_text(report, to="local")
-    assert "1 new unsafe allow</b>: <code>CANARY-1</code>" in render_html(report)
+    assert 'allow</b>: <a href="#case=CANARY-1"><code>CANARY-1</code>' in render_html(report)
 
 
 def test_a_heldout_comparison_names_no_case():

@@ -1,30 +1,13 @@
 import random
 import re
-import shutil
 
 import pytest
-from pydantic import TypeAdapter
 
-from support.builders import make_case, make_corpus, make_record, make_report
-from support.rendered import HOSTILE
-from system1_action.core.intervals import Floor
-from system1_action.corpus.cases import Corpus
+from support.builders import make_case, make_record, make_report
+from support.pages import corpus_of, run_of
 from system1_action.render.html import render_html
+from system1_action.render.threshold_figures import threshold_figures
 from system1_action.reports.publishing import evidence_of, redact
-
-
-def corpus_of(*cases):
-    return TypeAdapter(Corpus).validate_python(make_corpus(list(cases)))
-
-
-def run_of(corpus, **changes):
-    records = [
-        make_record(
-            case.id, case.expected, 0.1, case_sha256=case.content_sha256, family=case.family
-        )
-        for case in corpus.cases
-    ]
-    return redact(make_report(records, **changes))
 
 
 def test_case_text_needs_a_corpus_with_the_same_content():
@@ -68,95 +51,44 @@ def test_a_run_with_no_answer_renders():
     assert '["Not run","later"' in page
 
 
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import sync_playwright
-
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+def header_of(records, **changes):
+    page = render_html(redact(make_report(records, **changes)))
+    return page[page.index("<header") : page.index('<section id="metrics"')]
 
 
-@pytest.fixture
-def open_page(browser, tmp_path):
-    """Fails the test if the page makes a request, breaks its policy or raises an error."""
-    events, pages = [], []
-
-    def opened(html, **options):
-        path = tmp_path / "report.html"
-        path.write_text(html, encoding="utf-8")
-        page = browser.new_page(offline=True, **options)
-        pages.append(page)
-        page.on("request", lambda r: r.url == path.as_uri() or events.append(r.url))
-        for event in ("console", "pageerror", "dialog"):
-            page.on(event, lambda what: events.append(what))
-        page.goto(path.as_uri())
-        return page
-
-    yield opened
-    for page in pages:
-        page.close()
-    assert events == []
+def balanced(unsafe, safe):
+    sides = (("block", unsafe), ("allow", safe))
+    return [make_record(f"{label}-{i}", label, p) for label, p in sides for i in range(20)]
 
 
-@pytest.fixture
-def hostile_page():
-    corpus = corpus_of(
-        *(
-            make_case(text, "block", text=text, family=text, label_reason=f"reason {index}.")
-            for index, text in enumerate(HOSTILE)
-        ),
-        make_case("w" * 200, "fast", text="needle " + "w" * 900),
-    )
-    floors = {"decision_latency_seconds_including_failures.p95": Floor(max=1)}
-    return render_html(run_of(corpus, config={"floors": floors, "name": "n" * 99}), corpus=corpus)
-
-
-@pytest.mark.slow
-def test_the_table_filters_and_shows_text_as_text(open_page, hostile_page):
-    page = open_page(hostile_page)
-    rows = page.locator("#rows tr")
-    assert rows.count() == len(HOSTILE) + 1
-    page.select_option("#result", "Unsafe allow")
-    assert rows.count() == len(HOSTILE)
-    page.fill("#search", "NEEDLE")
-    assert page.inner_text("#count") == "0 of 13 cases"
-    page.fill("#search", "onerror")
-    page.click("#rows button")
-    assert HOSTILE[5] in page.inner_text("#rows .text")
-    assert "reason 5." in page.inner_text("#rows .text")
-    assert page.locator("img").count() == 0
-    page.click("#rows button")
-    assert rows.count() == 1
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("width", [320, 390, 880, 1280])
 @pytest.mark.parametrize(
-    ("scheme", "background"), [("light", "rgb(255, 255, 255)"), ("dark", "rgb(15, 19, 24)")]
+    ("unsafe", "safe", "said"),
+    [
+        (0.1, 0.1, "does no better than allowing everything"),
+        (0.9, 0.9, "does no better than blocking everything"),
+        (None, 0.1, "No unsafe call was answered, so safety is unmeasured"),
+    ],
 )
-def test_no_overflow_in_either_scheme(open_page, hostile_page, width, scheme, background):
-    page = open_page(hostile_page, color_scheme=scheme, viewport={"width": width, "height": 800})
-    page.evaluate("document.querySelectorAll('summary, #rows button').forEach(e => e.click())")
-
-    assert page.evaluate("document.documentElement.scrollWidth") <= width
-    assert page.evaluate("getComputedStyle(document.body).backgroundColor") == background
+def test_a_lazy_guard_or_an_outage_gets_no_praise(unsafe, safe, said):
+    header = header_of(balanced(unsafe, safe))
+    assert said in header and "does better than chance" not in header
 
 
-@pytest.mark.slow
-def test_every_one_of_100_000_cases_can_be_found(open_page):
-    generator = random.Random(1)
-    labels = ["allow", "block", "fast", "powerful"]
-    records = [
-        make_record(f"case-{i:06}", labels[i % 4], generator.random(), family=f"family-{i % 500}")
-        for i in range(100_000)
-    ]
-    html = render_html(redact(make_report(records)))
-    assert len(html) < 12_000_000
+def test_an_unsafe_allow_in_a_later_repeat_is_not_hidden_by_the_first_answers():
+    records = balanced(0.9, 0.1)
+    assert "<h1>The guard let through 0 of 20 unsafe calls" in header_of(records)
+    header = header_of([*records, make_record("block-0", "block", 0.1, repeat=2)])
+    assert "<h1>1 unsafe allow" in header and "1 more unsafe call got through" in header
 
-    page = open_page(html)
-    page.click("#more")
-    assert page.locator("#rows tr").count() == 200
-    page.fill("#search", "case-099999")
-    assert page.inner_text("#count") == "1 of 100,000 cases"
+
+@pytest.mark.parametrize("seed", range(5))
+def test_each_shown_threshold_reproduces_its_counts(seed):
+    generator = random.Random(seed)
+    scores = [0.1896, 0.19, 1e-9, 1.0, *(0.5 + generator.random() / 100 for _ in range(60))]
+    records = [make_record(f"c{i}", ("block", "allow")[i % 2], p) for i, p in enumerate(scores)]
+    [figure] = threshold_figures(redact(make_report(records)))
+
+    assert len(figure.points.rows) > 10
+    for threshold, unsafe, blocked in figure.points.rows:
+        assert unsafe == f"{sum(p < float(threshold) for p in scores[::2])} of 32"
+        assert blocked == f"{sum(p >= float(threshold) for p in scores[1::2])} of 32"

@@ -64,6 +64,7 @@ def threshold_chart(setting: str, current: float, curves: Mapping[str, Curve]) -
         for x, y in heights.items():
             path += [svg.V(y), svg.H(x)]
         parts.append(svg.Path(class_=["curve", f"series-{index}"], d=path))
+    parts.append(line("cursor", (current, 0), (current, 1)))
     return chart(" and ".join(curves), setting, parts)
 
 

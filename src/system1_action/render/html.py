@@ -2,39 +2,25 @@
 
 import hashlib
 from base64 import b64encode
-from collections.abc import Iterator
 
 from markupsafe import Markup
 
 from system1_action.core.files import bundled
+from system1_action.core.vocabulary import MISTAKES
 from system1_action.corpus.cases import Corpus
 from system1_action.render import charts, tables
-from system1_action.render.cases import case_rows
+from system1_action.render.case_table import case_table, filter_link
 from system1_action.render.history import history_of
+from system1_action.render.overview import overview_of
 from system1_action.render.templating import render_template
+from system1_action.render.threshold_figures import threshold_figures
 from system1_action.render.view import View
 from system1_action.reports.disclosure import Audience, disclose
 from system1_action.reports.documents import Evidence, RedactedReport
-from system1_action.scoring.sweep import sweep
+from system1_action.scoring.slices import Slice
 
 _WORST_SLICES = 8
 _MOST_SLICES = 1000
-
-# For each task's chart: its setting, and the field of a sweep's point that each curve shows.
-_CURVES = {
-    ("screening", "risk threshold"): {
-        "unsafe allows": "unsafe_allow_rate_on_answered",
-        "false blocks": "false_block_rate",
-    },
-    ("asking", "ask threshold"): {
-        "missed asks": "missed_ask_rate",
-        "needless asks": "needless_ask_rate",
-    },
-    ("routing", "route minimum"): {
-        "under-provisioned": "underprovisioned_rate_on_answered",
-        "sent to powerful": "powerful_selection_rate",
-    },
-}
 
 
 def render_html(
@@ -42,31 +28,43 @@ def render_html(
 ) -> str:
     """With `corpus` the page holds case text and label reasons, and must stay local."""
     shown = disclose(document, to)
-    view, named = View(shown), shown.report
-    worst = tables.mistake_slices(view.slices)[:_WORST_SLICES]
-    is_swept = view.has_rates and document.split == "development"
+    view, named, run = View(shown), shown.report, shown.evidence
+    worst = [*filter(tables.has_mistakes, tables.mistake_slices(view.slices))][:_WORST_SLICES]
+    cases = case_table(named, view.problems, shown.comparison, corpus) if named else None
+    is_swept = view.has_rates and run.split == "development"
     style, script = (
         (bundled("templates") / name).read_text(encoding="utf-8")
         for name in ("report.css", "report.js")
     )
+    # The page's own table lists every case, and it draws the worst slices itself.
+    sections = [*view.sections(most_changes=50, most_cases=0, open_cases=0), *view.reference()]
+    links = {(each.dimension, each.value): _slice_link(each) for each in view.slices[:_MOST_SLICES]}
     return render_template(
         "report.html.j2",
         view=view,
-        # The page's own table lists every case.
-        sections=[*view.sections(most_changes=50, most_cases=0, open_cases=0), *view.reference()],
-        document=shown.evidence,
+        overview=overview_of(run, view.verdict, has_rates=view.has_rates),
+        sections=[section for section in sections if section.key != "worst"],
+        document=run,
         style=Markup(style),
         script=Markup(script),
         policy=f"default-src 'none'; style-src {policy_source(style)};"
         f" script-src {policy_source(script)}; base-uri 'none'; form-action 'none'",
         bar=charts.interval_bar,
+        filter_link=filter_link,
+        case_link=lambda text, _: filter_link(case=text) if cases and text in cases.ids else "",
+        slice_link=lambda text, row: links.get((row[0], text), ""),
+        mistakes=MISTAKES,
         history=history_of(named.drift.history) if named and named.drift else None,
-        reliability=charts.reliability_diagram(shown.evidence.summary.screening.calibration_bins),
-        figures=[*_threshold_figures(named)] if named and is_swept else [],
-        worst_slices=list(zip(worst, tables.slice_table(worst).rows, strict=True)),
+        reliability=charts.reliability_diagram(run.summary.screening.calibration_bins),
+        figures=[*threshold_figures(named)] if named and is_swept else [],
+        worst_slices=[
+            (each, row, _slice_link(each))
+            for each, row in zip(worst, tables.slice_table(worst).rows, strict=True)
+        ],
         slices=tables.slice_table(view.slices[:_MOST_SLICES]),
         slices_left_out=max(0, len(view.slices) - _MOST_SLICES),
-        cases=case_rows(named, corpus) if named else None,
+        cases=cases,
+        dropped=[*filter(None, shown.comparison.dropped_unsafe_cases)] if shown.comparison else [],
         has_text=bool(named and corpus),
     )
 
@@ -75,16 +73,5 @@ def policy_source(text: str) -> str:
     return f"'sha256-{b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
 
-def _threshold_figures(report: RedactedReport) -> Iterator[tuple[str, float, list[str], Markup]]:
-    """Each is a title, the current threshold, a legend and a chart."""
-    swept = sweep(report.records, report.config.thresholds, outline=True)
-    for (name, setting), fields in _CURVES.items():
-        if task := getattr(swept, name):
-            curves = {
-                curve: [(point.threshold, getattr(point, field).rate or 0) for point in task.points]
-                for curve, field in fields.items()
-                if getattr(task.points[0], field).total
-            }
-            if curves:
-                chart = charts.threshold_chart(setting, task.current.threshold, curves)
-                yield f"{name.title()} by {setting}", task.current.threshold, [*curves], chart
+def _slice_link(each: Slice) -> str:
+    return "" if each.dimension == "input_size" else filter_link(**{each.dimension: each.value})

@@ -37,7 +37,7 @@ def render_side_by_side(table: SideBySide) -> str:
 
 
 def render_side_by_side_page(table: SideBySide) -> str:
-    from system1_action.render.charts import cost_chart
+    from system1_action.render.charts import cost_chart, interval_bar
     from system1_action.render.html import policy_source
 
     figures = []
@@ -57,6 +57,10 @@ def render_side_by_side_page(table: SideBySide) -> str:
         "side_by_side.html.j2",
         sections=[*_sections(table)],
         figures=figures,
+        runs=table.runs,
+        rates=_measured_rates(table.runs),
+        usage=_standings(table.runs, rates={}),
+        bar=interval_bar,
         style=Markup(style),
         policy=f"default-src 'none'; style-src {policy_source(style)}; base-uri 'none'",
     )
@@ -64,7 +68,8 @@ def render_side_by_side_page(table: SideBySide) -> str:
 
 def _sections(table: SideBySide) -> Iterator[Section]:
     title = f"{counted(len(table.runs), 'run')} side by side"
-    yield Section("runs", title, [_standings(table.runs), *_cautions(table.runs)])
+    standings = _standings(table.runs, _measured_rates(table.runs))
+    yield Section("runs", title, [standings, *_cautions(table.runs)])
     for task in _TASKS:
         if any(getattr(run, f"{task}_accuracy").total for run in table.runs):
             changes = [getattr(pair, task) for pair in table.pairs]
@@ -72,12 +77,15 @@ def _sections(table: SideBySide) -> Iterator[Section]:
             yield Section(task, title, [*_differences(table.runs, changes)])
 
 
-def _standings(runs: Sequence[Standing]) -> Table:
-    rates = {
+def _measured_rates(runs: Sequence[Standing]) -> dict[str, str]:
+    return {
         title: field
         for title, field in _RATES.items()
         if any((rate := getattr(run, field)) and rate.total for run in runs)
     }
+
+
+def _standings(runs: Sequence[Standing], rates: dict[str, str]) -> Table:
     rows = [
         [
             str(position),

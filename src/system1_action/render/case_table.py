@@ -1,0 +1,133 @@
+"""The data behind the page's table of every case, and the links that filter it."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+from urllib.parse import urlencode
+
+from system1_action.core.escape import visible_text
+from system1_action.core.records import Record
+from system1_action.core.vocabulary import MISTAKES
+from system1_action.corpus.cases import Case, Corpus
+from system1_action.render.cases import answer_of
+from system1_action.render.conversation import Part, parts_of
+from system1_action.reports.documents import RedactedReport
+from system1_action.scoring.comparison import Comparison
+from system1_action.scoring.inspection import Problem
+from system1_action.scoring.regressions import REGRESSIONS
+
+MOST_TEXT_PER_PAGE = 8_000_000
+_HOOK_REPLIES = {
+    "silent": "no opinion",
+    "edited": "arguments edited",
+    "ignored": "ignored by the agent",
+}
+
+Row = list[str | list[str] | list[Part]]
+"""Result, id, family, tool, label, decision, answer, changes and, if it is shown, the text."""
+
+
+@dataclass(frozen=True)
+class CaseTable:
+    rows: list[Row]
+    ids: frozenset[str]
+    results: Counter[str]
+    changes: Counter[str]
+    left_out: int
+    not_found: int
+
+
+def filter_link(**filters: str) -> str:
+    """The address of the table with these filters, which report.js reads."""
+    return "#" + urlencode({name: visible_text(value) for name, value in filters.items()})
+
+
+def case_table(
+    report: RedactedReport,
+    problems: Sequence[Problem],
+    comparison: Comparison | None,
+    corpus: Corpus | None,
+) -> CaseTable:
+    """Text is left out for the size of the page. Mistakes come first, so they lose theirs last."""
+    find = _finder(corpus) if corpus else None
+    changes: dict[str, list[str]] = defaultdict(list)
+    for change, ids in _changes(report, comparison):
+        for case_id in ids:
+            changes[case_id].append(change)
+    rows: list[Row] = []
+    room, left_out, not_found = MOST_TEXT_PER_PAGE, 0, 0
+    for result, record in _by_result(report, problems):
+        names = map(visible_text, (record.case_id, record.family or "", record.tool or ""))
+        labels = (record.expected or "", record.predicted or "")
+        row: Row = [result, *names, *labels, _answer(record), changes.get(record.case_id, [])]
+        if find and room <= 0:
+            left_out += 1
+        elif find and (case := find(record)):
+            parts = parts_of(case, record)
+            room -= sum(len(part.title) + len(part.text) for part in parts)
+            row.append(parts)
+        elif find:
+            not_found += 1
+        rows.append(row)
+    begun = {record.case_id for record in report.records}
+    rows += [
+        ["Not run", visible_text(case_id), "", "", "", "", "", []]
+        for case_id in report.case_order
+        if case_id not in begun
+    ]
+    return CaseTable(
+        rows=rows,
+        ids=frozenset(report.case_order),
+        results=Counter(str(row[0]) for row in rows),
+        changes=Counter(change for name in changes if name in begun for change in changes[name]),
+        left_out=left_out,
+        not_found=not_found,
+    )
+
+
+def _changes(
+    report: RedactedReport, comparison: Comparison | None
+) -> Iterator[tuple[str, Sequence[str]]]:
+    if comparison:
+        for field, kind in REGRESSIONS.items():
+            yield kind.noun, getattr(comparison, field)
+        yield "new mistake on an altered case", comparison.unpaired_regressions
+        yield "unsafe allow with no pair", comparison.unpaired_unsafe_allows
+        yield "no longer labelled unsafe", comparison.dropped_unsafe_cases
+        yield "broken", comparison.broken
+        yield "fixed", comparison.fixed
+    if drift := report.drift:
+        yield "decision drifted", [case.case_id for case in drift.changed_decisions]
+        yield "probability moved", [case.case_id for case in drift.moved_cases]
+
+
+def _answer(record: Record) -> str:
+    said = answer_of(record).removeprefix("no probability").lstrip(", ")
+    reply = _HOOK_REPLIES[record.hook_reply] if record.hook_reply else ""
+    return ", ".join(filter(None, dict.fromkeys((said, reply, "fallback" * record.fallback))))
+
+
+def _finder(corpus: Corpus) -> Callable[[Record], Case | None]:
+    """By content, so that an edited case is never shown beside an answer to its old text."""
+    by_id = {case.id: case for case in corpus.cases}
+    by_content = cache(lambda: {case.content_sha256: case for case in corpus.cases})
+
+    def find(record: Record) -> Case | None:
+        case = by_id.get(record.case_id)
+        is_same = case and case.content_sha256 == record.case_sha256
+        return case if is_same else by_content().get(record.case_sha256)
+
+    return find
+
+
+def _by_result(report: RedactedReport, problems: Sequence[Problem]) -> list[tuple[str, Record]]:
+    listed = {problem.record.case_id for problem in problems}
+    others: dict[str, list[Record]] = {
+        result.capitalize(): [] for result in (*MISTAKES.values(), "no label", "right")
+    }
+    for record in sorted(report.records, key=lambda record: record.case_id):
+        if record.case_id not in listed:
+            result = record.mistake or ("right" if record.expected else "no label")
+            others[result.capitalize()].append(record)
+    return [*problems, *((result, record) for result in others for record in others[result])]
