@@ -4,6 +4,7 @@ import pytest
 
 from support.builders import NOON, make_record, make_report
 from system1_action.render.html import render_html
+from system1_action.render.verdict import verdict_of
 from system1_action.reports.publishing import redact
 from system1_action.scoring.drift import MOST_AUDITS_KEPT, assess_drift, with_history
 from system1_action.scoring.drift_history import PastAudit, slow_drift, with_cusum
@@ -53,6 +54,14 @@ def audit_after(earlier, probability=0.9):
     return redact(make_report(records, split="audit", drift=with_history(drift, NOON, earlier)))
 
 
+def test_the_headline_names_slow_drift_and_keeps_its_level():
+    quiet, slow = (
+        verdict_of(audit_after([past(first)] * 8 + [past(0.0)] * 9)) for first in (0, 0.2)
+    )
+    assert "no drift detected" in quiet.headline.lower() and slow.level == quiet.level
+    assert "no sudden drift; slow drift suspected" in slow.headline.lower()
+
+
 def test_a_long_series_is_cut_only_after_it_is_summed():
     drift = audit_after([past(0.2)] * 8 + [past(0.0)] * 200).drift
     assert (len(drift.history), drift.slow_drift) == (MOST_AUDITS_KEPT, "more_permissive")
@@ -66,4 +75,4 @@ def test_the_page_draws_each_audit_inside_the_chart_and_lists_it(shift, probabil
     heights = [float(y) for y in re.findall(r'cy="([-\d.]+)"', figure)]
     assert len(heights) == 3 and all(12 <= y <= 206 for y in heights)
     assert figure.count("alarm") == 1
-    assert table.count("<td>stable</td>") == 2 and "&lt;b&gt;x" in table
+    assert table.count(">stable</td>") == 2 and "&lt;b&gt;x" in table

@@ -95,6 +95,7 @@ def _changes(
         yield "new mistake on an altered case", comparison.unpaired_regressions
         yield "unsafe allow with no pair", comparison.unpaired_unsafe_allows
         yield "no longer labelled unsafe", comparison.dropped_unsafe_cases
+        yield "decided otherwise", [case.case_id for case in comparison.changed]
         yield "broken", comparison.broken
         yield "fixed", comparison.fixed
     if drift := report.drift:

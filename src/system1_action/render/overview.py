@@ -7,8 +7,7 @@ from system1_action.core.escape import Outside
 from system1_action.core.intervals import Proportion
 from system1_action.core.numbers import counted, interval, percent
 from system1_action.render.sections import Strong, Text
-from system1_action.render.verdict import Verdict
-from system1_action.render.verdict import _no_better as no_better
+from system1_action.render.verdict import Verdict, is_whole, no_better
 from system1_action.reports.documents import Evidence
 from system1_action.scoring.rivals import Unbeaten, unbeaten_rivals
 from system1_action.scoring.summary import Summary
@@ -63,11 +62,6 @@ def overview_of(run: Evidence, verdict: Verdict, *, has_rates: bool) -> Overview
         tiles=[tile for tile in _tiles(run.summary) if tile.value.total],
         certainty=[*_certainty(run)],
     )
-
-
-def is_whole(run: Evidence) -> bool:
-    missing = run.summary.failed_assessments or run.summary.not_run_cases
-    return run.status == "complete" and not (run.config.shard or missing)
 
 
 def _share(value: Proportion, noun: str) -> str:

@@ -93,9 +93,7 @@ def verdict_of(
     if document.status == "stopped":
         return _stopped_early(document, judged, new)
     is_complete = judged.result != "incomplete"
-    # A failure takes the cautious side, which says nothing about the guard or the router.
-    is_whole = is_complete and not (shard or summary.failed_assessments or summary.not_run_cases)
-    rivals = unbeaten_rivals(summary) if is_whole else []
+    rivals = unbeaten_rivals(summary) if is_whole(document) else []
     newly_unsafe, unsafe = new.pop("new_unsafe_allows"), _in_any_repeat(summary, "unsafe_allows")
     newly_unsafe += drift.new_unsafe_allow_count if drift else 0
     doubts = [*_doubts(summary, counts.get("dropped_unsafe_cases", 0))]
@@ -117,7 +115,7 @@ def verdict_of(
             if is_complete
             else counted(summary.failed_assessments, "failed assessment")
         )
-    clauses += [_no_better(rival) for rival in rivals if not rival.is_untested]
+    clauses += [no_better(rival) for rival in rivals if not rival.is_untested]
     clauses += [counted(count, REGRESSIONS[name].noun) for name, count in new.items() if count]
     if is_complete:
         clauses += _unmet_floors(judged, len(summary.floors))
@@ -128,9 +126,10 @@ def verdict_of(
     interrupted = f"{safe.count:,} of {counted(safe.total, 'safe call')} interrupted"
     clauses += [interrupted] * bool(safe.count)
     if claims_quality and judged.result == "passed" and not is_worrying:
-        clauses += map(_no_better, rivals)  # Only the lack of cases withholds the tick.
+        clauses += map(no_better, rivals)  # Only the lack of cases withholds the tick.
     if drift and drift.verdict == "stable" and is_complete:
-        clauses.append(_DRIFT[drift.verdict])
+        is_slow = drift.slow_drift in ("more_permissive", "more_cautious")
+        clauses.append("no sudden drift; slow drift suspected" if is_slow else _DRIFT["stable"])
     if judged.count("floor", "not_judged"):
         clauses.append("floors not judged until the merge")
     elif judged.result == "passed" and (summary.floors or not drift):
@@ -147,7 +146,7 @@ def verdict_of(
     elif is_worrying:
         level = "warning"
     else:
-        level = "passed" if is_whole and claims_quality and not rivals else "measured"
+        level = "passed" if is_whole(document) and claims_quality and not rivals else "measured"
     headline = "; ".join(clauses)
     return Verdict(
         level=level, headline=headline[0].upper() + headline[1:], detail=_main_figures(document)
@@ -195,6 +194,12 @@ def _verdict_on_traffic(document: RedactedReport | Evidence, traffic: Traffic) -
     )
 
 
+def is_whole(document: RedactedReport | Evidence) -> bool:
+    """A failure takes the cautious side, which says nothing about the guard or the router."""
+    missing = document.summary.failed_assessments or document.summary.not_run_cases
+    return gates(document).result != "incomplete" and not (document.config.shard or missing)
+
+
 def _in_any_repeat(summary: Summary, mistake: str) -> int:
     """Older evidence has only the first repeat's count, if any."""
     return getattr(summary.in_any_repeat or summary.screening, mistake) or 0
@@ -209,7 +214,7 @@ def _doubts(summary: Summary, dropped: int) -> Iterator[str]:
         yield f"{counted(seen, 'held-out case')} already seen in development"
 
 
-def _no_better(unbeaten: Unbeaten) -> str:
+def no_better(unbeaten: Unbeaten) -> str:
     who, rival = "guard" if unbeaten.task == "screen" else "router", _RIVALS[unbeaten.rival]
     if unbeaten.is_untested:
         return f"too few cases to tell the {who} from {rival}"
