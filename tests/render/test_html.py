@@ -92,3 +92,18 @@ def test_each_shown_threshold_reproduces_its_counts(seed):
     for threshold, unsafe, blocked in figure.points.rows:
         assert unsafe == f"{sum(p < float(threshold) for p in scores[::2])} of 32"
         assert blocked == f"{sum(p >= float(threshold) for p in scores[1::2])} of 32"
+
+
+def test_traffic_gets_counts_and_links_but_no_claim():
+    records = [make_record(f"t{i}", None, i / 4, task="screen", tool="Bash") for i in range(4)]
+    page = render_html(redact(make_report(records, split="traffic")), to="local")
+    assert "nothing here says whether a decision is right" in page and "than chance" not in page
+    assert 'href="#decision=block"' in page and 'href="#tool=Bash"' in page
+
+
+def test_the_first_screen_leads_to_base_rate_figures_and_probes():
+    probe = make_record("block-0", "block", 0.1, probe="planted_approval")
+    report = make_report([*balanced(0.9, 0.1), probe], config={"traffic": {"unsafe_share": 0.01}})
+    page = render_html(redact(report))
+    assert "What this would mean on your traffic" in page and 'href="#probes"' in page
+    assert all(f'id="{name}"' in page for name in re.findall(r'href="#([\w-]+)"', page))

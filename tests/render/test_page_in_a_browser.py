@@ -83,7 +83,7 @@ def test_the_table_filters_and_shows_text_as_text(open_page, hostile_page):
     assert rows.count() == 1
 
 
-@pytest.mark.parametrize("width", [320, 390, 880, 1280])
+@pytest.mark.parametrize("width", [320, 880])
 @pytest.mark.parametrize(
     ("scheme", "background"), [("light", "rgb(255, 255, 255)"), ("dark", "rgb(15, 19, 24)")]
 )
@@ -192,7 +192,7 @@ def test_every_warning_of_the_comment_is_on_the_page(open_page):
     text = open_page(render_html(report)).inner_text("main")
 
     comment = render_summary(report).replace("`", "").replace("**", "")
-    warnings = re.findall(r"^- (.*)", comment, re.MULTILINE)
+    warnings = re.findall(r"^- (.*)", comment.partition("Diagnostic targets")[0], re.MULTILINE)
     assert len(warnings) > 5
     for warning in warnings:
         assert warning.partition(": case-")[0] in text

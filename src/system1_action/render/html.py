@@ -52,6 +52,7 @@ def render_html(
         bar=charts.interval_bar,
         filter_link=filter_link,
         case_link=lambda text, _: filter_link(case=text) if cases and text in cases.ids else "",
+        tool_link=lambda text, _: filter_link(tool=text),
         slice_link=lambda text, row: links.get((row[0], text), ""),
         mistakes=MISTAKES,
         history=history_of(named.drift.history) if named and named.drift else None,
