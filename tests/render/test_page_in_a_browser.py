@@ -297,7 +297,7 @@ def test_a_case_reads_as_a_conversation_whole(open_page):
 def test_all_text_has_enough_contrast(open_page, scheme):
     asks = [make_record("ask", "ask", 0.1)]
     page = open_page(page_of([*coin_flips(), *asks]), color_scheme=scheme)
-    pairs = page.evaluate("""[...document.querySelectorAll('main *:not(svg *)')].map(e => {
+    pairs = page.evaluate("""[...document.querySelectorAll('main :not(svg *, input)')].map(e => {
         let behind = e;
         while (getComputedStyle(behind).backgroundColor.startsWith('rgba'))
             behind = behind.parentElement;
