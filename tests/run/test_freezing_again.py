@@ -145,3 +145,37 @@ def test_a_run_outlasts_an_upgrade_only_if_its_records_are_rebuilt(provider, cor
     else:
         assert (result.exit_code, len(provider.requests)) == (0, 13)
         assert [each["tool_version"] for each in read()["began_under"]] == ["0.0.9"]
+
+
+@pytest.mark.parametrize("adviser", ["the run", "the refusal"])
+def test_one_failed_assessment_is_mended_with_one_request(provider, corpus, adviser):
+    provider.script = lambda seen: Response(500) if seen.number == 1 else 0.5
+    advice = run(provider, "--allow-paid", output="dev.json")
+    assert advice.exit_code == 1 and "final test" not in advice.stderr
+    if adviser == "the refusal":
+        advice = heldout(provider)
+        assert advice.exit_code == 2 and "Restore" not in advice.stderr
+
+    words = shlex.split(advice.stderr.splitlines()[-1].split("system1 ", 1)[1])
+
+    assert system1(*words, env={"FINIC_API_KEY": KEY}).exit_code == 0
+    assert len(provider.requests) == 13
+    assert verdict_on(provider, "dev.json").exit_code == 0
+
+
+def test_held_out_is_not_spent_on_a_comparison_with_development(provider, corpus):
+    floor = '[floors]\n"comparison.new_unsafe_allows" = { max = 0 }'
+    Path("system1.toml").write_text(f'corpus = "cases.json"\n{floor}')
+    run(provider, output="dev.json")
+
+    refusal = heldout(provider, "--baseline", "dev.json")
+
+    assert refusal.exit_code == 2 and "Remove `baseline`" in refusal.stderr
+    assert len(provider.requests) == 12
+    assert heldout(provider).exit_code == 0
+
+
+def test_the_cases_of_another_split_were_not_removed(provider, corpus):
+    run(provider, output="dev.json")
+    result = heldout(provider, "--baseline", "dev.json")
+    assert result.exit_code == 0 and "relabelled" not in result.stdout

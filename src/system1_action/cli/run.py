@@ -23,13 +23,18 @@ from system1_action.ledger.stores import FolderStore, LedgerUnavailable
 from system1_action.providers.registry import KEY_VARIABLES, PROVIDERS
 from system1_action.reports.comparing import held_to_baseline
 from system1_action.reports.documents import Report, Source
-from system1_action.reports.freeze import freeze_problems
+from system1_action.reports.freeze import freeze_obstacles, freeze_problems
 from system1_action.reports.publishing import redact
 from system1_action.reports.storage import encode_document, read_document, read_report
 from system1_action.run.context import Context, Freeze, read_inputs
 from system1_action.run.estimate import estimate
 from system1_action.run.execution import evaluate
-from system1_action.run.freezing import check_freeze, nearest_freeze, terms_as_flags
+from system1_action.run.freezing import (
+    check_freeze,
+    nearest_freeze,
+    terms_as_flags,
+    words_to_finish,
+)
 from system1_action.run.meter.stop import Stop, on_termination
 from system1_action.run.progress import ProgressDisplay, note, warn
 from system1_action.run.setup import Setup, open_setup
@@ -76,7 +81,7 @@ def run_command(ctx: click.Context, /, **flags: Any) -> None:
             warn(warning)
         note(f"Report: {output}")
         if report.status == "complete":
-            _after_a_run(setup, output, [name for name, value in flags.items() if value])
+            _after_a_run(setup, report, output, [name for name, value in flags.items() if value])
         elif not stop.advice or has_an_answer(report.all_records):
             note(_how_to_finish(report))
     ctx.exit(exit_status(report, is_published=evaluation.is_stored))
@@ -98,7 +103,7 @@ def _newest_freeze(setup: Setup, ledger: Ledger, recent: Recent) -> Freeze | Non
     return Freeze(evidence, ledger.name, setup.settings.state) if evidence else None
 
 
-def _after_a_run(setup: Setup, output: Path, given: Sequence[str]) -> None:
+def _after_a_run(setup: Setup, report: Report, output: Path, given: Sequence[str]) -> None:
     settings = setup.settings
     if settings.shard:
         return next_step("when every shard has run, join their reports with `system1 merge`")
@@ -113,11 +118,13 @@ def _after_a_run(setup: Setup, output: Path, given: Sequence[str]) -> None:
     terms = [*terms_as_flags(setup, given), *["--allow-paid"] * ("allow_paid" in given)]
     if settings.split == "traffic":
         next_step("draw calls to label", ["corpus", "sample", "--help"])
-    elif settings.split == "development" and (heldout := setup.cases_of("heldout")):
+    elif words := words_to_finish(report, output, setup):
+        next_step("once the cause of the failures is gone, ask those cases again", words + terms)
+    elif not freeze_obstacles(report) and (heldout := setup.cases_of("heldout")):
         needed = len(heldout) * settings.repeats
         budget = ["--max-requests", needed] * bool(setup.subject.attempts_per_case)
-        words = ["run", "--split", "heldout", *terms, *budget]
-        next_step("when you have finished tuning, take the final test", words)
+        final = ["run", "--split", "heldout", *terms, *budget]
+        next_step("when you have finished tuning, take the final test", final)
     return None
 
 
@@ -128,8 +135,9 @@ def _how_to_finish(report: Report) -> str:
     if report.stop_reason == "budget_exhausted":
         advice += " and a higher cap in dollars"
     if unanswered := sum(record.status != "ok" for record in report.all_records):
+        why = ", as a freeze needs" * (report.split == "development")
         advice += (
-            f". To also ask the {unanswered:,} without an answer again, as a freeze needs, add "
+            f". To also ask the {unanswered:,} without an answer again{why}, add "
             f"--retry-failed and allow {unanswered:,} more in --max-requests"
         )
     return f"{advice}."

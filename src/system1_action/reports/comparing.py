@@ -36,7 +36,8 @@ def compare_reports(old: RedactedReport, new: RedactedReport) -> Comparison:
 
 def _compared(old: RedactedReport, new: RedactedReport) -> Comparison:
     before, after = records_by_case(old), records_by_case(new)
-    if new.config.shard:  # The other shards' cases were not removed.
+    # The cases of other shards, or of another split, were not removed.
+    if new.config.shard or old.split != new.split:
         before = {name: case for name, case in before.items() if name in after}
     comparison = compare_runs(_side(old), before, _side(new), after)
     return comparison.model_copy(update={"changed_settings": _changed_settings(old, new)})

@@ -9,6 +9,7 @@ from typing import TypeVar
 from system1_action.core.errors import Refusal, refusal_listing
 from system1_action.reports.documents import Evidence, RedactedReport, Report, Run
 from system1_action.reports.freeze import freeze_problems, mixes_models
+from system1_action.reports.identity import Aspect, differences
 from system1_action.reports.manifest import changes
 from system1_action.run.context import Freeze
 from system1_action.run.planning import asks_of, manifest_of
@@ -74,10 +75,15 @@ def _changed_parts(frozen: Report | RedactedReport, setup: Setup) -> Iterator[st
 
 def _mend(freeze: Freeze, setup: Setup) -> str:
     settings, frozen = setup.settings, freeze.document
-    restore = "Restore what was frozen, or"
+    has_changed = frozen is None or bool(differences(frozen, setup.header, Aspect.FREEZE))
+    restore = "Restore what was frozen, or" if has_changed else "To mend it,"
     if frozen is None or isinstance(frozen, Evidence):
         how = "`--reuse REPORT` with its report" if freeze.path else "`max-requests: 0`"
         return f"{restore} run development again. {how} does it for free if no request changed."
+    terms = [*terms_as_flags(setup, settings.model_fields_set)]
+    if freeze.path and not has_changed and (words := words_to_finish(frozen, freeze.path, setup)):
+        words = ["system1", *words, *terms, *["--allow-paid"] * setup.is_paid]
+        return f"{restore} ask only what has no answer with this:\n  {shlex.join(words)}"
     asks = asks_of(setup.cases_of("development"), repeats=settings.repeats)
     reused = reusable_records([frozen], setup, asks)
     if any(record.reused and not record.from_clean_run for record in reused) or mixes_models(
@@ -89,13 +95,24 @@ def _mend(freeze: Freeze, setup: Setup) -> str:
         return f"{restore} run development unsharded with `max-requests: {needed}` to freeze again."
     words = ["system1", "run", "--split", "development", "--max-requests", str(needed)]
     words += ["--reuse", str(freeze.path)] * bool(reused)
-    words += [
-        "--output",
-        str(_unused_name(freeze.path)),
-        *terms_as_flags(setup, settings.model_fields_set),
-    ]
+    words += ["--output", str(_unused_name(freeze.path)), *terms]
     words += ["--allow-paid"] * bool(needed and setup.is_paid)
     return f"{restore} freeze again with this:\n  {shlex.join(words)}"
+
+
+def words_to_finish(report: Report | RedactedReport, path: Path, setup: Setup) -> list[str]:
+    """The command that makes a freeze of a run that lacks only answers. Empty for any other."""
+    records = report.all_records
+    is_plain = not (report.config.shard or any(r.reused or r.probe for r in records))
+    if not (isinstance(report, Report) and report.split == "development" and is_plain):
+        return []
+    asks = asks_of(setup.cases_of("development"), repeats=setup.settings.repeats)
+    unanswered = len(asks) - sum(record.status == "ok" for record in records)
+    if unanswered <= 0 or report.source.fork:
+        return []
+    words = ["run", "--output", str(path), "--resume", "--retry-failed"]
+    budget = ["--max-requests", str(report.http_attempts + unanswered)]
+    return words + budget * bool(setup.subject.attempts_per_case)
 
 
 def terms_as_flags(setup: Setup, given: Collection[str]) -> Iterator[str]:
