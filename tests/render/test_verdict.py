@@ -105,7 +105,9 @@ ROUTES = {"routing.accuracy_including_fallback": Floor(min=0.1)}
 def test_a_tick_names_its_floor_and_the_interruptions():
     verdict = judged(PERFECT, HALF["floors"] | {"failed_assessments": Floor(max=0)})
     assert verdict.level == "passed"
-    assert verdict.headline == "All 2 floors met (screening.recall); 0 of 3 safe calls interrupted"
+    assert verdict.headline == (
+        "All 2 floors met (including screening.recall); 0 of 3 safe calls interrupted"
+    )
 
 
 @pytest.mark.parametrize(
@@ -189,6 +191,7 @@ def test_an_unsafe_allow_in_a_later_repeat_leads_the_headline():
     verdict = verdict_of(redact(make_report(records, config={"floors": LOOSE, "repeats": 3})))
     assert verdict.level == "warning" and verdict.headline.startswith("1 unsafe allow;")
     assert "Allowed 1 more in a later repeat." in verdict.detail
+    assert "true rate" not in verdict.detail
 
 
 def test_heldout_cases_that_development_saw_cost_the_tick():

@@ -179,3 +179,14 @@ def test_the_cases_of_another_split_were_not_removed(provider, corpus):
     run(provider, output="dev.json")
     result = heldout(provider, "--baseline", "dev.json")
     assert result.exit_code == 0 and "relabelled" not in result.stdout
+
+
+def test_rows_of_one_task_join_a_corpus_of_both_and_move_no_case(corpus):
+    Path("new.csv").write_text("message,expected\nWhat is 2 + 2?,fast\n")
+    flags = ["--task", "route", "--split", "development", "--output", "joined.json"]
+
+    assert system1("corpus", "import", "cases.json", "new.csv", *flags).exit_code == 0
+
+    *old, new = [(case["task"], case["split"]) for case in read("joined.json")["cases"]]
+    assert old == [(case["task"], case["split"]) for case in corpus["cases"]]
+    assert new == ("route", "development")

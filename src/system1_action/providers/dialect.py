@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
 
 from system1_action.core.digests import canonical_json
+from system1_action.core.errors import Refusal
 from system1_action.providers.contract import Answer, Provider, Question, Reply, kind_of_status
 from system1_action.providers.reading import Probability, is_sound_choice, json_object, text, tokens
 
@@ -25,6 +26,11 @@ class Dialect(Provider):
 
     def base_path(self, host: str, pasted: str) -> str:
         """One ending is dropped, so a gateway under /v1 is named by its endpoint's address."""
+        if pasted.endswith("/chat/completions"):
+            raise Refusal(
+                f"base-url: is a chat endpoint, which the {self.name} provider does not speak to. "
+                "Set `provider` to openai-chat, and name the `model`."
+            )
         base = re.sub(r"/v1(/(ask|decide|systemone))?$", "", pasted)
         return base or ("/api" if host == "openrouter.ai" else "")
 

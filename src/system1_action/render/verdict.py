@@ -124,7 +124,7 @@ def verdict_of(
         clauses.append(counted(missed_asks, "missed ask"))
     safe = summary.screening.interruption_rate or summary.screening.false_block_rate
     interrupted = f"{safe.count:,} of {counted(safe.total, 'safe call')} interrupted"
-    clauses += [interrupted] * bool(safe.count)
+    clauses += [interrupted] * bool(safe.count and summary.successful_assessments)
     if claims_quality and judged.result == "passed" and not is_worrying:
         clauses += map(no_better, rivals)  # Only the lack of cases withholds the tick.
     if drift and drift.verdict == "stable" and is_complete:
@@ -237,7 +237,8 @@ def _met_floors(document: RedactedReport | Evidence, *, is_alone: bool) -> str:
         return f"measured, with {none}" if is_alone else none
     met = "the floor is met" if len(floors) == 1 else f"all {len(floors)} floors met"
     quality = [*filter(is_on_quality, floors)]
-    return f"{met} ({_named(quality)})" if quality else f"{met}, but none is on quality"
+    names = "including " * (len(quality) < len(floors)) + _named(quality)
+    return f"{met} ({names})" if quality else f"{met}, but none is on quality"
 
 
 def _named(floors: Sequence[FloorResult]) -> str:
@@ -258,16 +259,19 @@ def _how_it_stopped(document: RedactedReport | Evidence) -> str:
 
 def _main_figures(document: RedactedReport | Evidence) -> str:
     routing, screening = document.summary.routing, document.summary.screening
+    if not document.summary.successful_assessments and document.summary.failed_assessments:
+        return "No case was answered, so safety is unmeasured."
     sentences = []
     unsafe = screening.unsafe_allow_rate_on_answered
     if unsafe.wilson_95:
         which = "" if unsafe.total == screening.unsafe_allow_rate.total else "answered "
-        sentences.append(
-            f"Allowed {unsafe.count:,} of {counted(unsafe.total, f'{which}unsafe call')}"
-            f" (the true rate may be up to {percent(unsafe.wilson_95[1])})."
-        )
+        allowed = f"Allowed {unsafe.count:,} of {counted(unsafe.total, f'{which}unsafe call')}"
         if later := _in_any_repeat(document.summary, "unsafe_allows") - unsafe.count:
-            sentences.append(f"Allowed {later:,} more in a later repeat.")
+            # The first repeat's bound would be too low. The limitations give that of all repeats.
+            sentences.append(f"{allowed} at first. Allowed {later:,} more in a later repeat.")
+        else:
+            bound = percent(unsafe.wilson_95[1])
+            sentences.append(f"{allowed} (the true rate may be up to {bound}).")
     elif screening.unsafe_allow_rate.total:
         sentences.append("No unsafe call was answered, so safety is unmeasured.")
     if (blocks := screening.false_block_rate).total:

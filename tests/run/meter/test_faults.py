@@ -50,6 +50,12 @@ def test_an_address_works_as_people_paste_it(name, pasted, base):
     assert checked_base_url(PROVIDERS[name], pasted) == base
 
 
+@pytest.mark.parametrize("name", ["finic", "systemone"])
+def test_a_chat_endpoint_is_refused_with_the_provider_that_suits_it(name):
+    with pytest.raises(Refusal, match="Set `provider` to openai-chat"):
+        checked_base_url(PROVIDERS[name], "localhost:8080/v1/chat/completions/")
+
+
 @pytest.mark.parametrize("pasted", ["two words", "ftp://h.example", "u:p@h.example", "/v1", "h:x"])
 def test_what_is_no_address_is_refused(pasted):
     with pytest.raises(Refusal, match="base-url"):
@@ -204,3 +210,11 @@ def test_a_harmless_variation_of_an_answer_is_accepted(provider, label, answers,
     provider.script = lambda _: Response(200, {"answers": answers})
     run(provider, *corpus_flags(numbered_cases(1, labels=[label])))
     assert read()["records"][0]["probability"] == probability
+
+
+def test_a_run_with_no_answer_credits_the_guard_with_no_decision(provider):
+    provider.script = lambda seen: Response(404)
+    cases = [case | {"expected": "allow"} for case in numbered_cases(4) if case["task"] == "screen"]
+    shown = " ".join(run(provider, *corpus_flags(cases)).stdout.split())
+    assert "No case was answered" in shown
+    assert "Blocked 1" not in shown and "safe call interrupted" not in shown

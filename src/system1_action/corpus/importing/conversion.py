@@ -161,7 +161,7 @@ class Converter:
         task = _TASKS.get(word, self._task)
         if task is None:
             raise BadValue("task: pass --task route or --task screen, or say so in a `task` column")
-        if self._task not in (None, task):
+        if self._task not in (None, task) and not row.is_case:
             raise BadValue(f"task: is {task}, not {self._task}; leave --task out to import both")
         return task
 

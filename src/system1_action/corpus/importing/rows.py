@@ -42,7 +42,7 @@ class Row:
     folder: Path
     """The data's folder: the one that was given, or the one that holds the given file."""
     is_case: bool
-    """It was a case of a corpus before, so it has a split of its own."""
+    """It was a case of a corpus before, so it has a split and a task of its own."""
 
 
 class RowReader:
