@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 from system1_action.core.escape import Outside
 from system1_action.core.numbers import number
-from system1_action.core.records import Record
+from system1_action.core.records import HookReply, Record
 from system1_action.core.vocabulary import CAUTIOUS_LABEL
 from system1_action.render.sections import Strong, Table
 from system1_action.scoring.inspection import Problem
+
+_NO_ANSWER: dict[HookReply | None, str] = {"silent": "silence", "ignored": "ignored by the agent"}
 
 
 def answer_of(record: Record) -> str:
@@ -16,7 +18,8 @@ def answer_of(record: Record) -> str:
     repeat = f" in repeat {record.repeat}" * (record.repeat > 1)
     edited = ", arguments edited" * record.edited
     if record.probability is None:
-        return f"no probability{repeat}{edited}"
+        answer = _NO_ANSWER.get(record.hook_reply) or record.predicted
+        return f"{answer}{repeat}{edited}"
     return f"p({CAUTIOUS_LABEL[record.task]}) = {number(record.probability)}{repeat}{edited}"
 
 

@@ -90,7 +90,7 @@ def _standings(runs: Sequence[Standing], rates: dict[str, str]) -> Table:
         [
             str(position),
             Outside(run.name),
-            Outside(run.model) if run.provider != "none" else "none",
+            Outside(run.model),
             *(_rate(getattr(run, field)) for field in rates.values()),
             seconds(run.latency_seconds.p50),
             seconds(run.latency_seconds.p95),
@@ -99,7 +99,7 @@ def _standings(runs: Sequence[Standing], rates: dict[str, str]) -> Table:
         for position, run in enumerate(runs, start=1)
     ]
     usage = ["Median latency", "95th percentile", "Cost of 1,000 decisions"]
-    return Table(["No.", "Run", "Model", *rates, *usage], rows)
+    return Table(["No.", "Run", "Model or guard", *rates, *usage], rows)
 
 
 def _rate(rate: Proportion | None) -> str:
@@ -116,7 +116,8 @@ def _cautions(runs: Sequence[Standing]) -> Iterator[Block]:
             yield bullet(Outside(run.name), ": ", Outside(run.second_look))
         if run.failed_assessments:
             failed = counted(run.failed_assessments, "failed assessment")
-            yield bullet(Outside(run.name), f" has {failed}, which took the cautious side.")
+            scoring = "A failure is scored as block or powerful, which is not its judgement."
+            yield bullet(Outside(run.name), f" has {failed}. {scoring}")
     yield aside(
         "Each run is scored on all of its own cases, with 95% intervals. Costs are estimates for"
         " use in service, where a reused answer is paid for too."

@@ -34,6 +34,7 @@ def limitations_of(summary: Summary, run: ScoredRun) -> list[str]:
         *([_STOPPED] if facts.status == "stopped" else _safety(summary, run)),
         *_edits(run),
         *_coverage(summary, facts, len(run.decisions)),
+        *_cause_of_failures(run),
         *_origin(summary, run),
         *_reading(run),
         *([] if facts.status == "stopped" else _precision(summary, facts)),
@@ -67,7 +68,7 @@ def wrong_name_warnings(summary: Summary) -> Iterator[str]:
     if hook and cases and cases in (hook.silent, hook.allowed) and not hook.ignored + hook.edited:
         yield (
             f"The hook {'was silent on' if hook.silent == cases else 'allowed'} every case. That "
-            "usually means that it knows the tools by other names: set `hook-map`."
+            "usually means that it, or its matcher, knows the tools by other names: set `hook-map`."
         )
 
 
@@ -139,7 +140,8 @@ def _coverage(summary: Summary, facts: RunFacts, finished: int) -> Iterator[str]
             f"The run is incomplete: the figures cover {finished:,} of "
             f"{counted(facts.planned_cases, 'case')}."
         )
-    if summary.failed_assessments:
+    # What follows a hook's failure is up to its agent, and is said first.
+    if summary.failed_assessments and not summary.hook:
         yield (
             f"{summary.failed_assessments:,} of {counted(summary.evaluated_cases, 'assessment')} "
             "failed. A failure blocks or routes to powerful, which is not the "
@@ -147,6 +149,11 @@ def _coverage(summary: Summary, facts: RunFacts, finished: int) -> Iterator[str]
         )
     if facts.is_shard:
         yield "This is one shard of a run: merge the shards before drawing a conclusion."
+
+
+def _cause_of_failures(run: ScoredRun) -> Iterator[str]:
+    if any(record.error_kind in ("subject_error", "subject_timeout") for record in run.cases):
+        yield "The .subject.log file beside the full report says why the subject failed."
 
 
 def _origin(summary: Summary, run: ScoredRun) -> Iterator[str]:

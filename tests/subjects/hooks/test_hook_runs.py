@@ -7,7 +7,7 @@ import pytest
 
 from support.builders import make_case
 from support.command import read, system1
-from support.hooks import call_case, outcome, run_hook, script
+from support.hooks import call_case, claude, outcome, printing, run_hook, script
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("scratch")]
 CASES = [
@@ -248,3 +248,42 @@ def test_settings_that_do_not_fit_are_refused(flags, cause):
 
     assert result.exit_code == 2
     assert cause in result.output
+
+
+def test_a_crash_is_not_said_to_block_and_the_output_says_where_the_cause_is():
+    result = run_hook("--hook", script("crash.sh", "echo WHY >&2; exit 1"))
+
+    assert "would have let the call run" in result.stdout
+    assert "A failure blocks" not in result.stdout and "WHY" not in result.output
+    assert ".subject.log" in result.stdout
+    assert "WHY" in Path(f"{result.output_file}.subject.log").read_text()
+
+
+def test_a_matcher_that_takes_no_call_is_named_as_the_cause(guard):
+    entry = {"matcher": "bash", "hooks": [{"type": "command", "command": guard[1]}]}
+    Path("agent.json").write_text(json.dumps({"hooks": {"PreToolUse": [entry]}}))
+
+    result = run_hook("--hook-settings", "agent.json", "--hook-agent", "claude")
+
+    assert "or its matcher" in result.stderr
+    assert "No hook was started" in Path(f"{result.output_file}.subject.log").read_text()
+
+
+@pytest.mark.parametrize(
+    ("body", "shown"),
+    [
+        ("true", "silence"),
+        (printing(claude("allow")), "allow"),
+        (printing({"permissionDecision": "deny"}), "ignored by the agent"),
+    ],
+)
+def test_a_mistake_shows_what_the_hook_answered(body, shown):
+    output = run_hook("--hook", script("guard.sh", body)).output_file
+    assert f"| `one` |  | {shown} |" in system1("report", output).stdout
+
+
+def test_runs_side_by_side_name_each_hook_and_give_it_no_cost():
+    runs = [run_hook("--hook", script(f"{name}.sh", "true")).output_file for name in "abc"]
+    rows = [line for line in system1("compare", *runs).stdout.splitlines() if "hook" in line]
+    assert [row.split(" | ")[2] for row in rows] == ["`hook a.sh`", "`hook b.sh`", "`hook c.sh`"]
+    assert all(row.endswith("| unknown |") for row in rows)

@@ -81,6 +81,8 @@ class HookSubject(Subject):
             return failed_decision(case.task, "interrupted")
         # A hook may ask a model of its own, and nothing here would see it.
         decision = replace(self._combined(verdicts), unmetered="process")
+        if not verdicts:
+            decision = replace(decision, reason="No hook was started: none matches this call.")
         if decision.reason:
             outcome = decision.error_kind or decision.predicted
             self._log.note(f"case {case.id!r}: {outcome}: {decision.reason!r}")
