@@ -1,5 +1,7 @@
 """Where a ledger lives. All that it needs from a place is compare-and-swap."""
 
+import fcntl
+import os
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Protocol
@@ -47,11 +49,11 @@ class FolderStore(Store):
         return content, sha256(content)
 
     def write(self, path: str, content: bytes, *, replaces: str | None) -> bool:
-        from filelock import FileLock
-
         try:
             (self._folder / path).parent.mkdir(parents=True, exist_ok=True)
-            with FileLock(self._folder / ".lock"):
+            # Not filelock, whose import alone takes longer than a short run's requests.
+            with open(self._folder / ".lock", "ab", opener=_open_no_link) as lock:
+                fcntl.flock(lock, fcntl.LOCK_EX)
                 _, version = self.read(path) or (None, None)
                 if version == replaces:
                     write_atomically(self._folder / path, content)
@@ -61,3 +63,7 @@ class FolderStore(Store):
                 "Give write permission, or choose another folder with --state."
             ) from None
         return version == replaces
+
+
+def _open_no_link(path: str, flags: int) -> int:
+    return os.open(path, flags | os.O_NOFOLLOW, 0o666)
