@@ -1,6 +1,7 @@
 """Finding, reading and writing corpus files."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -11,10 +12,12 @@ from pydantic_core import to_json
 
 from system1_action.core.errors import Refusal, describe_problem, refusal_listing, suggestion
 from system1_action.core.files import MEGABYTE, bundled, read_json, write_file
+from system1_action.core.large_json import read_large_object
 from system1_action.core.migrations import migrate
 from system1_action.core.records import HostOutcome, Outcomes
 from system1_action.core.vocabulary import Split
 from system1_action.corpus.cases import Case, CaseEvidence, Corpus, Tool
+from system1_action.corpus.packing import PackedCase
 from system1_action.corpus.privacy import keep_out_of_git
 
 MAX_CORPUS_BYTES = 200 * MEGABYTE
@@ -56,7 +59,16 @@ def corpus_path(name: str) -> Path:
 
 
 def load_corpus(name: str) -> Corpus:
-    return parse_corpus(read_json(corpus_path(name), limit=MAX_CORPUS_BYTES), name=name)
+    path = corpus_path(name)
+    large = read_large_object(path, {"cases": _packed_case}, limit=MAX_CORPUS_BYTES)
+    if large and large.get("format", Corpus.format) == Corpus.format:
+        with suppress(Refusal):  # The entries as they were written give the better message.
+            return parse_corpus(large, name=name)
+    return parse_corpus(read_json(path, limit=MAX_CORPUS_BYTES), name=name)
+
+
+def _packed_case(entry: Any, _: object) -> Case:
+    return PackedCase.of(_adapter(Case).validate_python(entry))
 
 
 def parse_corpus(document: Any, *, name: str) -> Corpus:

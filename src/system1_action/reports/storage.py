@@ -1,5 +1,6 @@
 """Reading and writing the three documents."""
 
+import sys
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -10,6 +11,7 @@ from pydantic_core import to_json
 
 from system1_action.core.errors import Refusal, describe_problems, refusal_listing
 from system1_action.core.files import MEGABYTE, decode_text, parse_json, read_json
+from system1_action.core.large_json import read_large_object
 from system1_action.core.migrations import format_of, migrate
 from system1_action.core.records import Record
 from system1_action.reports.assembly import summary_of
@@ -23,6 +25,7 @@ _KINDS: dict[str, type[Document]] = {
     kind.model_fields["format"].default: kind for kind in (Report, RedactedReport, Evidence)
 }
 _RECORD_LISTS = ("records", "repeat_records", "probe_records")
+_REPEATED_TEXTS = ("case_id", "case_sha256", "request_sha256")
 _RECORDS_PER_CHUNK = 1000
 
 
@@ -90,9 +93,7 @@ def document_chunks(document: Document) -> Iterator[bytes]:
     head = document.model_dump(mode="json", exclude={*_RECORD_LISTS}).items()
     yield b"{\n" + b",\n".join(b"%b: %b" % (to_json(k), to_json(v, indent=1)) for k, v in head)
     # The document's type decides what is written, even if it was handed private records.
-    adapter: TypeAdapter[Any] = (
-        record_adapter() if isinstance(document, Report) else TypeAdapter(Record)
-    )
+    adapter = _adapter_for(type(document))
     for field in _RECORD_LISTS:
         records = getattr(document, field)
         yield b",\n%b: [" % to_json(field)
@@ -104,7 +105,30 @@ def document_chunks(document: Document) -> Iterator[bytes]:
 
 
 def _read(path: Path) -> Document:
-    return validate_document(read_json(path, limit=MAX_REPORT_BYTES), name=str(path))
+    shrinkers = dict.fromkeys(_RECORD_LISTS, _lean_record) | {"case_order": _shared}
+    large = read_large_object(path, shrinkers, limit=MAX_REPORT_BYTES)
+    return validate_document(large or read_json(path, limit=MAX_REPORT_BYTES), name=str(path))
+
+
+def _lean_record(entry: Any, head: dict[str, Any]) -> Record:
+    """Validated at once, and sharing the texts that another run of the same cases repeats."""
+    kind = _KINDS.get(str(head.get("format")))
+    if kind is None or not isinstance(entry, dict):
+        raise ValueError("not a record of today's format")
+    entry |= {name: _shared(entry[name]) for name in _REPEATED_TEXTS if name in entry}
+    return _adapter_for(kind).validate_python(entry)
+
+
+def _shared(value: Any, _: object = None) -> Any:
+    return sys.intern(value) if isinstance(value, str) else value
+
+
+@cache
+def _adapter_for(kind: type[Document]) -> TypeAdapter[Record]:
+    adapter: TypeAdapter[Any] = (
+        record_adapter() if issubclass(kind, Report) else TypeAdapter(Record)
+    )
+    return adapter
 
 
 def _is_behind(stored: Document, recovered: Report) -> bool:
