@@ -64,9 +64,12 @@ def main(hook: str) -> None:
             "system1, one at a time": partial(judged, hook, folder, "one", "--concurrency", "1"),
             "system1, by default": partial(judged, hook, folder, "default"),
         }
+        bare = None
         for name, work in ways.items():
             wall, processor = timed(work)
-            print(f"{name}: {wall:.1f} s, and {processor:.1f} s of processor time", flush=True)
+            bare = bare or wall
+            print(f"{name}: {wall:.1f} s, {wall / bare:.2f} x bare", end=", ")
+            print(f"and {processor:.1f} s of processor time", flush=True)
 
 
 if __name__ == "__main__":

@@ -6,14 +6,16 @@ It installs this checkout, and each peer, into an environment of its own under -
 import argparse
 import json
 import os
+import re
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from provider import Provider, provider
@@ -21,6 +23,7 @@ from workload import QUESTION
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
+RUNTIME = ROOT / "requirements/runtime.txt"
 PEERS = {"jev-eval": "jev-eval==1.2.0", "jevassert": "jevassert==0.2.1"}
 Command = list[object]
 
@@ -29,9 +32,10 @@ Command = list[object]
 class Timing:
     seconds: float
     megabytes: float
+    processor_seconds: float
 
 
-def install(tools: Path) -> None:
+def install(tools: Path, *, with_peers: bool) -> None:
     def pip(name: str, *arguments: object) -> None:
         if not (tools / name).exists():
             subprocess.run([sys.executable, "-m", "venv", tools / name], check=True)
@@ -40,9 +44,9 @@ def install(tools: Path) -> None:
         if result.returncode:
             sys.exit(result.stderr)
 
-    pip("system1", "--require-hashes", "-r", ROOT / "requirements/runtime.txt")
+    pip("system1", "--require-hashes", "-r", RUNTIME)
     pip("system1", "--no-deps", "--force-reinstall", ROOT)
-    for name, requirement in PEERS.items():
+    for name, requirement in PEERS.items() if with_peers else ():
         pip(name, requirement)
 
 
@@ -59,7 +63,7 @@ def timed(commands: list[Command], folder: Path, url: str = "") -> Timing:
     """Every address that a tool could default to is pointed at the loopback provider."""
     env = {"PATH": os.environ["PATH"], "JEV_API_KEY": "none", "TYPESAFE_API_KEY": "none"}
     env |= {"TYPESAFE_AI_BASE_URL": url, "TYPESAFE_BASE_URL": url}
-    started, peak = time.perf_counter(), 0
+    started, peak, processor = time.perf_counter(), 0, 0.0
     for command in commands:
         with tempfile.TemporaryFile() as log:
             process = subprocess.Popen(
@@ -70,7 +74,8 @@ def timed(commands: list[Command], folder: Path, url: str = "") -> Timing:
                 log.seek(0)
                 sys.exit(f"{command[:2]} failed:\n{log.read().decode()[-2000:]}")
         peak = max(peak, usage.ru_maxrss)
-    return Timing(time.perf_counter() - started, peak * 1024 / 1e6)
+        processor += usage.ru_utime + usage.ru_stime
+    return Timing(time.perf_counter() - started, peak * 1024 / 1e6, processor)
 
 
 def our_run(tools: Path, url: str, count: int, output: str, *flags: object) -> Command:
@@ -107,20 +112,23 @@ def answered_all(server: Provider, count: int) -> float:
     return seconds
 
 
-def peers(tools: Path, rounds: int) -> None:
-    for count in (12, 2000):
+def race(tools: Path, rounds: int, counts: Sequence[int], names: Sequence[str]) -> None:
+    for count in counts:
         timings: dict[str, list[Timing]] = {}
         with workload(count) as folder, provider() as server:
             for round_ in range(rounds):  # Interleaved, so that a slow minute slows them all.
-                for name, commands in contenders(tools, server.url, count, f"r{round_}").items():
-                    timings.setdefault(name, []).append(timed(commands, folder, server.url))
+                commands = contenders(tools, server.url, count, f"r{round_}")
+                for name in names:
+                    timings.setdefault(name, []).append(timed(commands[name], folder, server.url))
                     answered_all(server, count)
         medians = {name: statistics.median(t.seconds for t in ts) for name, ts in timings.items()}
         print(f"\n{count:,} cases, median of {rounds}")
         for name, seconds in medians.items():
             ratio = seconds / medians["bare httpx loop"]
             peak = max(timing.megabytes for timing in timings[name])
-            print(f"  {name:16} {seconds:6.2f} s  {ratio:5.2f} x bare  {peak:4.0f} MB")
+            processor = statistics.median(timing.processor_seconds for timing in timings[name])
+            print(f"  {name:16} {seconds:6.2f} s  {ratio:5.2f} x bare  {peak:4.0f} MB", end="  ")
+            print(f"{processor:.2f} s of processor time")
 
 
 def profile(tools: Path, rounds: int) -> None:
@@ -159,6 +167,13 @@ def pacing(tools: Path, _: int) -> None:
     print(f"3,200 cases at concurrency 32, 100 ms answers: {rate:.0f} a second, {rate / 320:.1%}")
 
 
+def copy_with_other_requests(report: Path, copy: Path) -> None:
+    """As of another model. Two reports of the same requests would share more memory."""
+    with report.open("rb") as lines, copy.open("wb") as file:
+        for line in lines:
+            file.write(re.sub(rb'(?<="request_sha256":")\w+', lambda found: found[0][::-1], line))
+
+
 def scale(tools: Path, _: int) -> None:
     system1 = tools / "system1/bin/system1"
     timings: dict[str, list[Timing]] = {}
@@ -167,11 +182,13 @@ def scale(tools: Path, _: int) -> None:
             commands: dict[str, Command] = {
                 "run": our_run(tools, server.url, count, "r"),
                 "report": [system1, "report", "r"],
-                "compare": [system1, "compare", "r", "r"],
+                "compare": [system1, "compare", "r", "other"],
                 "sweep": [system1, "sweep", "r"],
                 "corpus check": [system1, "corpus", "check", "corpus.json"],
             }
             for name, command in commands.items():
+                if name == "compare":
+                    copy_with_other_requests(folder / "r", folder / "other")
                 timings.setdefault(name, []).append(timed([command], folder, server.url))
             answered_all(server, count)
     print("\n10,000 and 100,000 cases; n log n would be 12.5 x")
@@ -180,15 +197,35 @@ def scale(tools: Path, _: int) -> None:
         print(f"{large.seconds / small.seconds:5.1f} x  {large.megabytes:5.0f} MB")
 
 
+def size(tools: Path, _: int) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        pip: Command = [tools / "system1/bin/pip", "install", "--quiet", "--target", folder]
+        for wanted in (["--require-hashes", "-r", RUNTIME], ["--no-deps", ROOT]):
+            subprocess.run([*map(str, pip + wanted)], check=True)
+        total = sum(path.stat().st_size for path in Path(folder).rglob("*") if path.is_file())
+    print(f"\nThe default install, with its bytecode: {total / 1e6:.1f} MB")
+
+
 def main() -> None:
-    parts = {"peers": peers, "profile": profile, "pacing": pacing, "scale": scale}
+    ours = ["bare httpx loop", "system1"]
+    parts: dict[str, Callable[[Path, int], None]] = {
+        "start": partial(race, counts=[12], names=ours),
+        "loop": partial(race, counts=[2000], names=ours),
+        "peers": partial(race, counts=[12, 2000], names=[*ours, *PEERS]),
+        "profile": profile,
+        "pacing": pacing,
+        "scale": scale,
+        "size": size,
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts)
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--tools", type=Path, default=ROOT / ".tools/speed")
     arguments = parser.parse_args()
-    install(arguments.tools.resolve())
-    for name in [arguments.only] if arguments.only else parts:
+    # `peers` covers `start` and `loop`.
+    chosen = [arguments.only] if arguments.only else [*parts][2:]
+    install(arguments.tools.resolve(), with_peers="peers" in chosen)
+    for name in chosen:
         parts[name](arguments.tools.resolve(), arguments.rounds)
 
 
