@@ -8,6 +8,7 @@ from statsmodels.stats.multitest import multipletests
 
 from support.builders import make_record, make_report
 from support.command import system1
+from system1_action.core.records import Attempt
 
 pytestmark = pytest.mark.usefixtures("scratch")
 REUSED = {"reused": True, "attempts": (), "http_attempts": 0, "latency_seconds": None}
@@ -77,3 +78,12 @@ def test_reused_answers_cost_in_service_and_an_unknown_cost_stays_unknown():
     page = system1("compare", *files, "--format", "html").stdout
     assert re.findall(r"<title>Run (\d)", page) == ["1", "2", "3"] * 2
     assert "Left out for an unknown cost: 4, 5." in page and "<uncounted>" not in page
+
+
+@pytest.mark.parametrize(("tokens", "cost"), [(100, pytest.approx(0.0035)), (None, None)])
+def test_a_refusal_with_a_usage_leaves_the_cost_known(tokens, cost):
+    billed = Attempt(request_bytes=400, http_status=200, error_kind="refusal", input_tokens=tokens)
+    refused = make_record("no", "block", None, error_kind="refusal", attempts=(billed,))
+    report = make_report([refused, make_record("yes", "block", 0.9)])
+    Path("refused").write_text(report.model_dump_json())
+    assert table("refused", stored("b", 0))["runs"][0]["usd_per_1000_decisions"] == cost

@@ -201,3 +201,10 @@ def test_heldout_cases_that_development_saw_cost_the_tick():
     verdict = verdict_of(clean.model_copy(update={"summary": summary}))
     assert (verdict_of(clean).level, verdict.level) == ("passed", "warning")
     assert verdict.headline.startswith("4 held-out cases already seen in development")
+
+
+def test_failures_are_not_passed_off_as_the_guards_own_blocks():
+    failed = judged([(2, "allow", None), (2, "block", 0.9)], LOOSE)
+    blocked = judged([(2, "allow", 0.9), (2, "block", 0.9)], LOOSE)
+    assert failed.detail.endswith("Blocked 2 of 2 safe calls. A failure counts as a block.")
+    assert blocked.detail.endswith("Blocked 2 of 2 safe calls.")

@@ -279,6 +279,8 @@ def _main_figures(document: RedactedReport | Evidence) -> str:
         sentences.append(
             f"Blocked {blocks.count:,} of {counted(blocks.total, 'safe call')}{asked}."
         )
+        if blocks.count and document.summary.failed_assessments:
+            sentences.append("A failure counts as a block.")
     if (accuracy := routing.accuracy_including_fallback).total:
         sentences.append(
             f"Routed {accuracy.count:,} of {accuracy.total:,} as labelled"

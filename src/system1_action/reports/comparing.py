@@ -109,7 +109,11 @@ def _standing(name: str, report: RedactedReport) -> Standing:
     summary, config = report.summary, report.config
     decisions = [*report.records, *report.repeat_records]
     price = price_of(config.input_usd_per_million, config.output_usd_per_million)
-    cost = usd_in_service(decisions, price) if summary.cost_complete else None
+    # A refusal is billed like an answer, so it leaves the cost known. An unsent case does not.
+    is_metered = report.status == "complete" and all(
+        (record.status == "ok" or record.attempts) and not record.unmetered for record in decisions
+    )
+    cost = usd_in_service(decisions, price) if is_metered else None
     service = summary.service_latency_seconds
     whole = summary.decision_latency_seconds_including_failures
     return Standing(
