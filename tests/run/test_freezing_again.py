@@ -190,3 +190,25 @@ def test_rows_of_one_task_join_a_corpus_of_both_and_move_no_case(corpus):
     *old, new = [(case["task"], case["split"]) for case in read("joined.json")["cases"]]
     assert old == [(case["task"], case["split"]) for case in corpus["cases"]]
     assert new == ("route", "development")
+
+
+def test_the_advised_command_keeps_the_monthly_cap(provider, corpus):
+    run(provider, output="dev.json")
+
+    advised = follow(heldout(provider, "--model", "other", "--monthly-max-requests", 20))
+
+    assert advised.exit_code == 2 and "monthly-max-requests" in advised.stderr
+    assert len(provider.requests) == 12
+
+
+def test_an_incomplete_merge_names_the_shard_to_resume(provider, corpus):
+    provider.script = lambda seen: Response(402) if seen.number == 8 else 0.9
+    for index in (1, 2):
+        run(provider, "--shard", f"{index}/2", output=f"{index}.json")
+
+    merged = system1("merge", "1.json", "2.json", "--output", "whole.json")
+
+    assert merged.exit_code == 3 and "--resume to the command that wrote 2.json" in merged.stderr
+    run(provider, "--shard", "2/2", "--resume", output="2.json")
+    system1("merge", "1.json", "2.json", "--output", "again.json")
+    assert read("again.json")["status"] == "complete"

@@ -213,6 +213,12 @@ def merge_command(
     next_step(
         "see every case on a page", ["report", output, "--format", "html"], into=page_beside(output)
     )
+    if unfinished := [name for name, part in parts.items() if part.status != "complete"]:
+        names = ", ".join(unfinished)
+        note(
+            f"To finish it, add --resume to the command that wrote {names}, and merge again "
+            "with another --output."
+        )
     try:
         settle_merged(Ledger(FolderStore(state)), redacted, parts.values())
     except LedgerUnavailable as error:

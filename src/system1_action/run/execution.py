@@ -40,8 +40,8 @@ from system1_action.scoring.regressions import PREFIX
 from system1_action.scoring.sample_size import unreachable_floors
 
 _START_ANEW = (
-    "No case was answered or used up, so then start anew: with another `output`, or in a workflow "
-    "with a new run and not a re-run."
+    "No case was answered or used up. After the fix, start anew: with another `output`, or in a "
+    "workflow with a new run and not a re-run."
 )
 _GO_ON = "The answers so far are kept. Resume the run, or start anew if a frozen setting changes."
 

@@ -18,6 +18,8 @@ from system1_action.run.setup import Setup
 from system1_action.settings.declared import Mark, Settings, has
 
 T = TypeVar("T")
+# A cap binds only the runs that are given it, so an advised command must keep it.
+_CAPS = ("max_usd", "monthly_max_requests", "monthly_max_usd")
 
 
 def nearest_freeze(candidates: Iterable[tuple[Evidence, T]], now: Run) -> tuple[Evidence, T] | None:
@@ -119,7 +121,7 @@ def terms_as_flags(setup: Setup, given: Collection[str]) -> Iterator[str]:
     """The flags, of those `given`, that another run needs in order to match this one."""
     settings, url = setup.settings, setup.endpoint.url
     for name, field in Settings.model_fields.items():
-        matters = has(field, Mark.FROZEN) or name in ("config", "name", "state")
+        matters = has(field, Mark.FROZEN) or name in ("config", "name", "state", *_CAPS)
         if not matters or has(field, Mark.NO_FLAG) or name not in given:
             continue
         value, flag = getattr(settings, name), f"--{name.replace('_', '-')}"
