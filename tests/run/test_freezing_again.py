@@ -212,3 +212,12 @@ def test_an_incomplete_merge_names_the_shard_to_resume(provider, corpus):
     run(provider, "--shard", "2/2", "--resume", output="2.json")
     system1("merge", "1.json", "2.json", "--output", "again.json")
     assert read("again.json")["status"] == "complete"
+
+
+def test_the_suggested_final_test_keeps_the_caps_and_a_setting_of_zero(provider, corpus):
+    flags = ["--max-usd", "0.5", "--monthly-max-usd", "9.0", "--monthly-max-requests", "99"]
+    suggested = run(provider, *flags, "--seed", 0).stderr.splitlines()[-1]
+    assert "--split heldout" in suggested and "--seed 0" in suggested
+    assert all(
+        f"{flag} {value}" in suggested for flag, value in zip(flags[::2], flags[1::2], strict=True)
+    )

@@ -81,7 +81,8 @@ def run_command(ctx: click.Context, /, **flags: Any) -> None:
             warn(warning)
         note(f"Report: {output}")
         if report.status == "complete":
-            _after_a_run(setup, report, output, [name for name, value in flags.items() if value])
+            given = [name for name, value in flags.items() if value not in (None, ())]
+            _after_a_run(setup, report, output, given)
         elif not stop.advice or has_an_answer(report.all_records):
             note(_how_to_finish(report))
     ctx.exit(exit_status(report, is_published=evaluation.is_stored))
