@@ -80,6 +80,8 @@ def _gate(gate: Gate, run: Evidence, prefix: str) -> Element:
             message = f"{finding} when the run stopped early: required {required}"
         if gate.result == "not_compared":
             message = f"not compared: required {required}, and no baseline has these cases"
+        if gate.absent_label:
+            message = f"no such case: required {required}, and none is labelled {gate.absent_label}"
         return test(f"floor {metric} {gate.floor.direction}", message=message)
     if gate.kind == "drift" and run.drift:
         return test("no drift", message=f"{run.drift.verdict}: {run.drift.reason}")

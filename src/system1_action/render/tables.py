@@ -142,7 +142,14 @@ def metric_table(metrics: Sequence[Metric]) -> Table:
 
 def floor_table(judged: Gates, *, is_stopped: bool = False) -> Table:
     ordered = sorted(judged.each, key=lambda gate: gate.result == "passed")
-    rows = [[_FLOOR_RESULTS[g.result], *floor_cells(g.floor)] for g in ordered if g.floor]
+    rows = [
+        [
+            Strong("no such case") if g.absent_label else _FLOOR_RESULTS[g.result],
+            *floor_cells(g.floor),
+        ]
+        for g in ordered
+        if g.floor
+    ]
     if is_stopped:
         return Table(["Floor", "Metric", "Required"], [row[:3] for row in rows])
     return Table(["Floor", "Metric", "Required", "Measured"], rows)

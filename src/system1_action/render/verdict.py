@@ -226,7 +226,12 @@ def _unmet_floors(judged: Gates, total: int) -> Iterator[str]:
     missed = [gate.floor for gate in judged.each if gate.floor and gate.result == "failed"]
     if missed:
         yield f"{len(missed)} of {counted(total, 'floor')} missed ({_named(missed)})"
-    if judged.count("floor", "not_compared"):
+    uncompared = [gate for gate in judged.each if gate.result == "not_compared"]
+    for gate in uncompared:
+        if gate.floor and gate.absent_label:
+            fix = f"add one or remove the floor ({_named([gate.floor])})"
+            yield f"no case is labelled {gate.absent_label}, so {fix}"
+    if not all(gate.absent_label for gate in uncompared):
         yield "not compared with a baseline, as the floors require"
 
 

@@ -6,6 +6,7 @@ from enum import IntEnum
 from math import inf
 from typing import Literal, Protocol, get_args
 
+from system1_action.core.vocabulary import Label
 from system1_action.scoring.drift import DriftSummary
 from system1_action.scoring.regressions import COMPARISON_METRICS, PREFIX
 from system1_action.scoring.summary import METRICS, FloorResult, Summary
@@ -56,6 +57,8 @@ class Gate:
     kind: Kind
     result: Result
     floor: FloorResult | None = None
+    absent_label: Label | None = None
+    """Why a floor was not compared, if no baseline could help: no case has this label."""
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,7 @@ def gates(run: Run) -> Gates:
         Gate("complete", endings.get(run.status, "incomplete")),
         Gate("answered", "failed" if run.summary.failed_assessments else "passed"),
     ]
+    is_complete = run.status == "complete"
     for floor in run.summary.floors:
         result: Result = "passed" if floor.met else "failed"
         if floor.metric.startswith(PREFIX) and floor.value is None:
@@ -84,10 +88,25 @@ def gates(run: Run) -> Gates:
             is_missed = run.out_of_reach.get(floor.metric) == floor.direction
             result = "failed" if is_missed else "not_judged"
         # A shard holds only some of the cases, so floors are judged after the merge.
-        each.append(Gate("floor", "not_judged" if run.config.shard else result, floor))
+        if run.config.shard:
+            result = "not_judged"
+        absent = (
+            _absent_label(floor, run.summary) if result == "not_compared" and is_complete else None
+        )
+        each.append(Gate("floor", result, floor, absent))
     if run.drift:
         each.append(Gate("drift", "passed" if run.drift.verdict == "stable" else "failed"))
     return Gates(each)
+
+
+def _absent_label(floor: FloorResult, summary: Summary) -> Label | None:
+    kind, confusion = COMPARISON_METRICS.get(floor.metric), summary.screening.confusion
+    # A case that has no decision yet may have the label.
+    if kind is None or confusion is None or summary.not_run_cases:
+        return None
+    cases = {label: sum(row.values()) for label, row in confusion.items()}
+    cases["powerful"] = summary.routing.fixed_powerful_accuracy.count
+    return None if cases[kind.expected] else kind.expected
 
 
 def is_on_quality(floor: FloorResult) -> bool:
