@@ -51,3 +51,9 @@ def turn_off(method):
     """Make `module:Class.method` do nothing but return its first argument."""
     holder, _, name = f"system1_action.{method}".rpartition(".")
     setattr(pkgutil.resolve_name(holder), name, lambda _, first, *rest: first)
+
+
+def set_to(name, value):
+    """Give `module:NAME` another value."""
+    module, _, attribute = f"system1_action.{name}".partition(":")
+    setattr(pkgutil.resolve_name(module), attribute, value)

@@ -22,7 +22,8 @@ ASKED_AGAIN = "of those, asked again with --retry-failed"
 TOO_LATE = "answers that came after --timeout"
 NO_ROOM = "answers past RLIMIT_FSIZE"
 BEFORE_OUR_CODE = "interrupts of Python's own start-up"
-APART = (ON_THE_WIRE, ASKED_AGAIN, TOO_LATE, NO_ROOM, BEFORE_OUR_CODE)
+DEAD_RUNNER = "answers on a runner that died"
+APART = (ON_THE_WIRE, ASKED_AGAIN, TOO_LATE, NO_ROOM, BEFORE_OUR_CODE, DEAD_RUNNER)
 
 CANARY = "CANARY"
 """In every key, request id, response id, error body and case text."""
@@ -49,6 +50,8 @@ class Part:
     """Parts of one step run side by side."""
     retries_failed: bool = False
     has_file_limit: bool = False
+    is_on_a_runner: bool = False
+    """A kill then takes the disk with it."""
     signal: int | None = None
     status: int = 0
     log: str = ""
@@ -65,6 +68,7 @@ class Outcome:
     """Of each run, over all its parts."""
     concurrency: int = 1
     monthly_cap: int | None = None
+    """Of all runs together."""
     affordable_answers: float | None = None
     """What the cap in dollars pays for."""
     requests: list[Request] = field(default_factory=list)
@@ -128,7 +132,11 @@ def _excused(outcome, requests):
         own = [request for request in requests if request.part == number]
         missing = [r for r in own if r.answer is not None and r.answer not in part.answers]
         excused |= {r: TOO_LATE for r in missing if r.case in part.timed_out}
-        if part.status == _KILLED or part.has_file_limit:
+        if part.status == _KILLED and part.is_on_a_runner:
+            last = [later for later in outcome.parts if later.run == part.run][-1]
+            gone = [r for r in own if r.answer is not None and r.answer not in last.answers]
+            excused |= dict.fromkeys(gone, DEAD_RUNNER)
+        elif part.status == _KILLED or part.has_file_limit:
             # A worker has one request out at a time, so a lone worker's must be its last.
             open_ones = own[-1:] if outcome.concurrency == 1 else own
             cut_off = [r for r in missing if r in open_ones and r not in excused]

@@ -73,6 +73,7 @@ FAULTS = {
     "1 GB response": lambda: Response(take_over=_flood),
     "gzip bomb": lambda: Response(body=gzip_bomb(), headers={"Content-Encoding": "gzip"}),
 }
+REDIRECTS = {"302 to another host": 302, "307 to another host": 307}
 
 
 class FaultyProvider(FakeProvider):
@@ -82,17 +83,35 @@ class FaultyProvider(FakeProvider):
         self.faults = {}
         """By the number of the request."""
         self.log = []
+        self.part = None
+        """Which process is asking, where its key does not tell."""
         self.on_request = lambda part: None
+        self._elsewhere = FakeProvider()
+
+    def __enter__(self):
+        self._elsewhere.__enter__()
+        return super().__enter__()
+
+    def __exit__(self, *exception):
+        self._elsewhere.__exit__(*exception)
+        super().__exit__(*exception)
+
+    @property
+    def sent_elsewhere(self):
+        """What the host that the redirects name has been told."""
+        return str(self._elsewhere.requests)
 
     def _script(self, seen):
         rng = random.Random(f"{self.seed}/{seen.number}")
-        part = int(seen.headers["authorization"].rpartition("-")[2])
+        part = self.part or int(seen.headers["authorization"].rpartition("-")[2])
         fault = self.faults.get(seen.number)
         # No two answers are alike, so that each can be looked for in the files.
         answer = None if fault else rng.choice([0.125, 0.875]) + seen.number / 2**14
         self.log.append(Request(seen.number, part, case_id(seen), answer, fault))
         self.on_request(part)
         time.sleep(rng.uniform(0, 0.004))
+        if fault in REDIRECTS:
+            return Response(REDIRECTS[fault], headers={"Location": self._elsewhere.url + seen.path})
         if fault:
             return FAULTS[fault]()
         body = self.answer(seen, answer)

@@ -1,10 +1,10 @@
 """What a seed stands for: a run's settings, and the faults that it meets."""
 
 import random
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from signal import SIGINT, SIGKILL, SIGTERM
 
-from benchmarks.faults.provider import FAULTS
+from benchmarks.faults.provider import FAULTS, REDIRECTS
 
 _SIGNAL_MOMENTS = {"start-up": 5, "a cold start": 1, "mid-run": 10, "the report": 5}
 _TROUBLES = {"signal": 12, "full disk": 3, "rival": 3, "jumping clock": 1, "none": 1}
@@ -33,6 +33,8 @@ class Scenario:
     rate: int
     provider_faults: dict[int, str]
     steps: list[Step]
+    shards: int = 1
+    has_subject: bool = False
 
     @property
     def timeout(self):
@@ -47,10 +49,10 @@ def scenario_for(seed):
 
     cases = rng.randint(8, 20)
     kind = weighted({"development": 5, "held-out": 2, "monthly cap": 2, "dollar cap": 1})
-    fault_weights = dict.fromkeys(FAULTS, 1) | {"503": 6}
+    fault_weights = dict.fromkeys([*FAULTS, *REDIRECTS], 1) | {"503": 6}
     # Another month has another cap, so a clock that jumps may rightly spend more.
     troubles = _TROUBLES | ({"jumping clock": 0} if kind == "monthly cap" else {})
-    return Scenario(
+    scenario = Scenario(
         seed=seed,
         kind=kind,
         cases=cases,
@@ -73,3 +75,8 @@ def scenario_for(seed):
             for _ in range(rng.randint(1, 3))
         ],
     )
+    scenario = replace(scenario, shards=weighted({1: 8, 2: 1, 3: 1}))
+    if rng.random() < 0.12:
+        # Each of a subject's workers is a new interpreter, which is dear.
+        return replace(scenario, has_subject=True, concurrency=min(2, scenario.concurrency))
+    return scenario

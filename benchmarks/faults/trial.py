@@ -4,9 +4,10 @@ import json
 import random
 import threading
 from collections import Counter
+from pathlib import Path
 from signal import SIGKILL, Signals
 
-from benchmarks.faults import disk, inside
+from benchmarks.faults import HANG_SECONDS, disk, inside
 from benchmarks.faults.judge import Outcome, Part, is_before_our_code
 from benchmarks.faults.provider import TOKENS_PER_ANSWER, FaultyProvider, key_for
 
@@ -15,6 +16,7 @@ from support.command import run_arguments
 from support.suites import LABELS
 
 _OUTPUT = "report.json"
+_SUBJECT = Path(__file__).with_name("subject.py")
 _FILE_STEPS = {"start-up": 24, "the report": 14}
 _COLD_START_SECONDS = 1.0
 _USD_PER_MILLION = 1.0
@@ -35,7 +37,17 @@ class _Trial:
         self.rng = random.Random(scenario.seed)
         self.outcome = Outcome(budget=scenario.budget, concurrency=scenario.concurrency)
         self.happened = Counter([f"run: {scenario.kind}"])
+        self.happened["run: in shards"] += scenario.shards > 1
+        self.happened["run: with a subject"] += scenario.has_subject
         self.output = _OUTPUT
+        self.shards = {
+            f"shard{index}/{_OUTPUT}": f"{index}/{scenario.shards}"
+            for index in range(1, scenario.shards + 1)
+            if scenario.shards > 1
+        }
+        """By output, until they are merged."""
+        self.beside = []
+        """The other shards, which run while one meets its fault."""
         self.split = "heldout" if scenario.kind == "held-out" else "development"
         self.flags = [
             *("--corpus", "corpus.json", "--input-usd-per-million", _USD_PER_MILLION),
@@ -49,15 +61,20 @@ class _Trial:
             self._suffer(step, number)
             if self.rng.random() < 0.4:
                 self._publish(f"after step {number}")
-        self._finish()
+        self.provider.faults = {}
+        if self.shards:
+            self._finish_shards()
+        else:
+            self._finish(len(self.scenario.steps))
         self._publish("at the end")
         self.outcome.requests = [*self.provider.log]
+        self.outcome.published["the host of the redirects"] = self.provider.sent_elsewhere
         for path in self.folder.rglob("*"):
             if path.is_file() and path.name != "corpus.json":
-                # A ledger can lie on a public branch.
-                is_public = ".system1" in path.parts
+                # A ledger can lie on a public branch. The folder's reports are no part of it.
+                is_public = ".system1" in path.parts and "reports" not in path.parts
                 texts = self.outcome.published if is_public else self.outcome.private
-                texts[str(path)] = path.read_text()
+                texts[str(path)] = path.read_text(errors="replace")
         self.happened.update(f"provider: {r.fault}" for r in self.provider.log if r.fault)
         return self.outcome, self.happened
 
@@ -71,10 +88,13 @@ class _Trial:
             if (name := f"{split[0]}{number:03}")
         ]
         (self.folder / "corpus.json").write_text(json.dumps(make_corpus(cases)))
+        if scenario.has_subject:
+            (self.folder / "subject.py").write_text(_SUBJECT.read_text())
+            self.flags += ["--subject", "subject:build"]
         if scenario.kind == "held-out":
             freezing = run_arguments(self.provider, *self.flags, output="freeze.json")
             env = {"FINIC_API_KEY": key_for(0)}
-            ended = self.forker.start(freezing, folder=self.folder, env=env).wait()
+            ended = self.forker.start(freezing, folder=self.folder, env=env).wait(HANG_SECONDS)
             assert ended.status == 0, ended.log
             self.provider.log.clear()
             self.provider.requests.clear()
@@ -90,6 +110,13 @@ class _Trial:
         self.provider.faults = scenario.provider_faults
 
     def _suffer(self, step, number):
+        if self.shards:
+            self.output, *others = self.rng.sample([*self.shards], len(self.shards))
+            self.beside = [
+                self._start(number, self._resuming(False, other), other)
+                for other in others
+                if self.rng.random() < 0.6
+            ]
         flags = self._resuming(step.retries_failed)
         if step.trouble == "signal":
             self._signalled(step, number, flags)
@@ -148,6 +175,7 @@ class _Trial:
     def _with_a_rival(self, step, number, flags):
         """Where the ledger binds two runs together, the rival may have an output of its own."""
         is_apart = self.scenario.kind in ("held-out", "monthly cap") and step.when < 0.6
+        is_apart &= not self.shards
         elsewhere = f"rival{number}/{_OUTPUT}"
         theirs = {"flags": [], "output": elsewhere} if is_apart else {"flags": flags}
         orders = self.rng.sample([{"flags": flags}, theirs], 2)
@@ -156,20 +184,42 @@ class _Trial:
         if is_apart and self.split == "heldout" and not self._has_begun():
             self.output = elsewhere  # The rival claimed the cases first, so its run is the run.
 
-    def _finish(self):
-        """With the faults gone, one resume must complete the run, unless a cap forbids it."""
-        self.provider.faults = {}
-        number = len(self.scenario.steps)
+    def _finish_shards(self):
+        """Both ways that the manual gives: resume each shard, or resume the merged report."""
+        number, resumes_each = len(self.scenario.steps), self.rng.random() < 0.5
+        for self.output in self.shards:
+            if resumes_each or not (self.folder / self.output).exists():
+                last = self._resume(number)
+                number += 2
+                if not (self.folder / self.output).exists() and self._is_capped(last):
+                    self.happened["ended at its cap"] += 1
+                    return
+        merging = ["merge", *self.shards, "--output", _OUTPUT]
+        ended = self.forker.start(merging, folder=self.folder).wait(HANG_SECONDS)
+        self.outcome.published["merge"] = ended.log
+        if ended.status not in (0, 1, 3):
+            self.outcome.wrong_endings.append(f"`merge`: {ended.log}")
+        self.shards, self.output = {}, _OUTPUT
+        self._finish(number)
+
+    def _resume(self, number):
         (last,) = self._await(self._start(number, self._resuming(False)))
         if last.status == 2 and "`resume`" in last.log:
             # Only the ledger knows of this run, and the refusal says how to go on.
             (last,) = self._await(self._start(number + 1, ["--resume"]))
-        is_capped = self.scenario.kind.endswith("cap") and (
+        return last
+
+    def _is_capped(self, last):
+        return self.scenario.kind.endswith("cap") and (
             last.status == 3 or any(cap in last.log for cap in ("monthly-max", "max-usd"))
         )
+
+    def _finish(self, number):
+        """With the faults gone, one resume must complete the run, unless a cap forbids it."""
+        last = self._resume(number)
         records = disk.records_at(self.folder / self.output)
         is_clean = all(record["status"] == "ok" for record in records)
-        if is_capped:
+        if self._is_capped(last):
             self.happened["ended at its cap"] += 1
         elif (len(records), last.status) != (self.scenario.cases, 0 if is_clean else 1):
             self.outcome.wrong_endings.append(f"{len(records)} records, exit {last.status}")
@@ -180,7 +230,7 @@ class _Trial:
         form = self.rng.choice(["redacted", "redacted", "evidence", "markdown", "junit"])
         ended = self.forker.start(
             ["report", self.output, "--format", form], folder=self.folder
-        ).wait()
+        ).wait(HANG_SECONDS)
         self.outcome.published[f"{form} {moment}"] = ended.log
         if ended.status != 0:
             self.outcome.wrong_endings.append(f"`report` {moment}: {ended.log}")
@@ -189,15 +239,17 @@ class _Trial:
             if disk.answers_in(json.loads(ended.log)["records"]) != on_disk:
                 self.outcome.wrong_endings.append(f"`report` {moment} differs from the files")
 
-    def _has_begun(self):
-        return any(path.stat().st_size for path in self.folder.glob(f"{self.output}*"))
+    def _has_begun(self, output=None):
+        paths = (self.folder / f"{output or self.output}{end}" for end in ("", ".journal"))
+        return any(path.exists() and path.stat().st_size for path in paths)
 
-    def _resuming(self, retries_failed):
-        return ["--resume", *["--retry-failed"] * retries_failed] if self._has_begun() else []
+    def _resuming(self, retries_failed, output=None):
+        return ["--resume", *["--retry-failed"] * retries_failed] * self._has_begun(output)
 
     def _at_a_request(self, step, action):
         """Call `action` once, when the next process is this far through what is left."""
-        left = max(1, self.scenario.cases - len({request.case for request in self.provider.log}))
+        asked = len({request.case for request in self.provider.log})
+        left = max(1, (self.scenario.cases - asked) // self.scenario.shards)
         actions = iter([*[None] * int(step.when * left), action])
         own = len(self.outcome.parts)
 
@@ -209,25 +261,27 @@ class _Trial:
 
     def _start(self, step, flags, output=None, **options):
         output = output or self.output
-        # Held-out cases are one run, whatever the output.
-        run = _OUTPUT if self.split == "heldout" else output
+        # Held-out cases are one run, whatever the output, and so are shards.
+        run = _OUTPUT if self.split == "heldout" or self.shards else output
+        shard = ["--shard", self.shards[output]] if self.shards else []
         part = Part(run=run, step=step, retries_failed="--retry-failed" in flags)
         env = {"FINIC_API_KEY": key_for(len(self.outcome.parts))}
         self.outcome.parts.append(part)
         self.happened.update(["processes", *flags])
         arguments = run_arguments(
-            self.provider, *self.flags, *flags, split=self.split, output=output
+            self.provider, *self.flags, *flags, *shard, split=self.split, output=output
         )
         return part, self.forker.start(arguments, folder=self.folder, env=env, **options)
 
     def _await(self, *started):
-        for part, child in started:
-            ended = child.wait()
+        everyone, self.beside = [*started, *self.beside], []
+        for part, child in everyone:
+            ended = child.wait(HANG_SECONDS)
             part.status, part.log, part.hung = ended.status, ended.log, ended.hung
             self.happened["peak bytes"] = max(self.happened["peak bytes"], ended.peak_bytes)
             if part.status not in (0, 1, 2, 3, 4, -(part.signal or SIGKILL)):
                 self.outcome.wrong_endings.append(f"exit {part.status}")
-        for part, _ in started:
+        for part, _ in everyone:
             never_started = is_before_our_code(part.log)  # Python's own exit 1 on Ctrl-C.
             if part.status in (0, 1) and "Report: " not in part.log and not never_started:
                 self.outcome.wrong_endings.append(f"exit {part.status} without a report")
@@ -236,9 +290,9 @@ class _Trial:
 
     def _read_the_files(self, part):
         rivals = [*self.folder.glob("rival*")] if self.split == "heldout" else []
-        for records in map(
-            disk.records_at, [self.folder / part.run, *(r / _OUTPUT for r in rivals)]
-        ):
+        copies = map(disk.records_at, [self.folder / part.run, *(r / _OUTPUT for r in rivals)])
+        of_shards = [r for output in self.shards for r in disk.records_at(self.folder / output)]
+        for records in (*copies, of_shards):
             part.answers |= disk.answers_in(records)
             part.attempts = max(part.attempts, disk.attempts_in(records))
             part.timed_out |= {

@@ -5,6 +5,7 @@ from benchmarks.faults.judge import (
     APART,
     ASKED_AGAIN,
     BEFORE_OUR_CODE,
+    DEAD_RUNNER,
     NO_ROOM,
     ON_THE_WIRE,
     TOO_LATE,
@@ -18,6 +19,7 @@ from benchmarks.faults.judge import (
 from support.fake_provider import ERROR_TEXT, KEY, REQUEST_ID_PREFIX
 
 INTERRUPT = 'Traceback (most recent call last):\n  File "{}"\nKeyboardInterrupt'
+DIED = {"status": -9, "is_on_a_runner": True}
 LOST, TWICE = "answers lost", "answered cases paid twice"
 
 
@@ -46,6 +48,9 @@ DOCTORED = [
     (outcome(first={"status": -9, "answers": set()}, concurrency=2), {ON_THE_WIRE: 2}),
     (outcome(first={"answers": {0.1}, "timed_out": {"b"}}), {TOO_LATE: 1}),
     (outcome(first={"answers": {0.1}, "has_file_limit": True}), {NO_ROOM: 1}),
+    (outcome(first=DIED, second={"answers": {0.3}}), {DEAD_RUNNER: 2}),
+    (outcome(first=DIED | {"status": 4}, second={"answers": {0.3}}), {LOST: 2}),
+    (outcome(first=DIED, second={"answers": {0.3}}, third_case="b"), {DEAD_RUNNER: 2, TWICE: 1}),
     (outcome(third_case="b"), {TWICE: 1}),
     (outcome(third_case="b", second={"retries_failed": True}), {TWICE: 1}),
     (outcome(third_case="b", first={"status": -9, "answers": {0.1}}), {ON_THE_WIRE: 1, TWICE: 1}),

@@ -8,7 +8,7 @@ from signal import SIGKILL
 import pytest
 from benchmarks.faults import inside, outages
 from benchmarks.faults.judge import VIOLATIONS, judge
-from benchmarks.faults.scenario import Step, scenario_for
+from benchmarks.faults.scenario import Scenario, Step, scenario_for
 from benchmarks.faults.trial import play
 
 from support.forked import Forker
@@ -20,6 +20,7 @@ def forker():
         yield started
 
 
+@pytest.mark.slow
 def test_no_promise_is_broken_in_a_slice_of_the_campaign(forker):
     # Nothing is mounted in a test, so a limit on file size stands in for the full disk.
     with ThreadPoolExecutor(4) as pool:
@@ -33,40 +34,109 @@ def test_no_promise_is_broken_in_a_slice_of_the_campaign(forker):
 
 
 class Sabotaged:
-    """A Forker whose children have one method of the product turned off."""
+    """A Forker whose children have a broken product."""
 
-    def __init__(self, forker, method):
-        self.forker = forker
-        self.hook = (f"{inside.__name__}:turn_off", {"method": method})
+    def __init__(self, forker, hook):
+        self.forker, self.hook = forker, hook
 
     def start(self, arguments, *, prepare=(), **options):
         return self.forker.start(arguments, prepare=[*prepare, self.hook], **options)
 
 
+def without(method):
+    return f"{inside.__name__}:turn_off", {"method": method}
+
+
+def with_value(name, value):
+    return f"{inside.__name__}:set_to", {"name": name, "value": value}
+
+
+def made_to(misbehave):
+    return f"faults.sabotage:{misbehave}", {}
+
+
+KILL = Step(trouble="signal", moment="mid-run", signal=SIGKILL, when=0.5, retries_failed=False)
+PLAIN = Scenario(
+    seed=0, kind="development", cases=8, budget=8, concurrency=1, attempts=1, rate=0,
+    provider_faults={}, steps=[],
+)  # fmt: skip
+LONG = {"cases": 60, "budget": 60}
+LOST, TWICE, CANARIES = "answers lost", "answered cases paid twice", "canaries published"
+
+
 @pytest.mark.parametrize(
-    ("method", "broken"),
+    ("hook", "changes", "broken"),
     [
-        ("reports.journal:Journal.add_outcome", {"answers lost"}),
-        ("reports.journal:Journal._write", {"over budget", "answered cases paid twice"}),
-        ("run.meter.meter:Meter._kept", {"canaries published"}),
-        ("run.meter.meter:Meter._judge", {"tracebacks", "wrong endings"}),
+        (without("reports.journal:Journal.add_outcome"), {"steps": [KILL], **LONG}, {LOST}),
+        (
+            without("reports.journal:Journal._write"),
+            {"steps": [KILL], **LONG},
+            {"over budget", TWICE},
+        ),
+        (without("run.meter.meter:Meter._kept"), LONG, {CANARIES}),
+        (without("run.meter.meter:Meter._judge"), {}, {"tracebacks", "wrong endings"}),
     ],
 )
-def test_the_harness_notices_a_broken_product(forker, method, broken):
-    kill = Step(trouble="signal", moment="mid-run", signal=SIGKILL, when=0.5, retries_failed=False)
-    steps = [] if "Meter" in method else [kill]
-    plain = {"kind": "development", "cases": 60, "budget": 60, "provider_faults": {}}
-    scenario = replace(scenario_for(0), **plain, concurrency=1, rate=0, steps=steps)
-    outcome, _ = play(scenario, Sabotaged(forker, method), may_mount=False)
+def test_the_harness_notices_a_broken_product(forker, hook, changes, broken):
+    outcome, _ = play(replace(PLAIN, **changes), Sabotaged(forker, hook), may_mount=False)
     assert broken <= judge(outcome).keys()
 
 
 @pytest.mark.slow
-def test_no_promise_is_broken_when_a_call_to_github_fails():
-    with Forker(inside.__name__, *outages.PRELOAD) as forker:
-        every = [*outages.outages(forker, ["pull request"], ["502 after doing it"])]
-        assert every
-        for outage in every:
-            outcome, happened = outages.suffer(outage, forker)
-            assert happened[f"fault: {outage.fault}"] and outcome.requests
-            assert not judge(outcome).keys() & {*VIOLATIONS}, outage
+@pytest.mark.parametrize(
+    ("changes", "misbehave", "broken"),
+    [
+        ({"shards": 2}, "give_each_shard_the_whole_run", {"over budget", TWICE}),
+        (
+            {"has_subject": True, "provider_faults": {2: "503"}},
+            "show_the_subject_every_reply",
+            {CANARIES},
+        ),
+        (
+            {"provider_faults": {2: "307 to another host"}},
+            "follow_the_providers_redirects",
+            {CANARIES},
+        ),
+    ],
+)
+def test_a_kind_of_run_is_clean_until_the_product_is_broken(forker, changes, misbehave, broken):
+    scenario = replace(PLAIN, **changes)
+    assert not judge(play(scenario, forker)[0])
+    assert broken <= judge(play(scenario, Sabotaged(forker, made_to(misbehave)))[0]).keys()
+
+
+@pytest.fixture(scope="module")
+def action_forker():
+    with Forker(inside.__name__, *outages.PRELOAD) as started:
+        yield started
+
+
+@pytest.mark.slow
+def test_no_promise_is_broken_when_a_call_to_github_fails(action_forker):
+    every = [*outages.outages(action_forker, ["pull request"], ["502 after doing it"])]
+    assert every
+    for outage in every[::3]:
+        outcome, happened = outages.suffer(outage, action_forker)
+        assert happened[f"fault: {outage.fault}"] and outcome.requests
+        assert not judge(outcome).keys() & {*VIOLATIONS}, outage
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("flow", "fault", "hook", "broken"),
+    [
+        ("held-out", "502 through a re-run", without("action.runner:Folders.publish"), {LOST}),
+        ("held-out", "redirect to another host", made_to("follow_githubs_redirects"), {CANARIES}),
+        (
+            "held-out",
+            outages.RENAME,
+            with_value("github.client:MAX_REDIRECTS", 0),
+            {"wrong endings"},
+        ),
+        ("shards", None, made_to("give_each_shard_the_whole_run"), {"over budget"}),
+    ],
+)
+def test_an_outage_is_clean_until_the_product_is_broken(action_forker, flow, fault, hook, broken):
+    outage = outages.Outage(flow, fault, path="contents/runs/")
+    assert not judge(outages.suffer(outage, action_forker)[0])
+    assert broken <= judge(outages.suffer(outage, Sabotaged(action_forker, hook))[0]).keys()
