@@ -187,7 +187,8 @@ class _Trial:
     def _finish_shards(self):
         """Both ways that the manual gives: resume each shard, or resume the merged report."""
         number, resumes_each = len(self.scenario.steps), self.rng.random() < 0.5
-        for self.output in self.shards:
+        for output in self.shards:
+            self.output = output
             if resumes_each or not (self.folder / self.output).exists():
                 last = self._resume(number)
                 number += 2

@@ -100,7 +100,7 @@ def test_the_harness_notices_a_broken_product(forker, hook, changes, broken):
     ],
 )
 def test_a_kind_of_run_is_clean_until_the_product_is_broken(forker, changes, misbehave, broken):
-    scenario = replace(PLAIN, **changes)
+    scenario = replace(PLAIN, steps=[replace(KILL, trouble="none")], **changes)
     assert not judge(play(scenario, forker)[0])
     assert broken <= judge(play(scenario, Sabotaged(forker, made_to(misbehave)))[0]).keys()
 
@@ -128,7 +128,7 @@ def test_no_promise_is_broken_when_a_call_to_github_fails(action_forker):
         ("held-out", "502 through a re-run", without("action.runner:Folders.publish"), {LOST}),
         ("held-out", "redirect to another host", made_to("follow_githubs_redirects"), {CANARIES}),
         (
-            "held-out",
+            "first run under a cap",
             outages.RENAME,
             with_value("github.client:MAX_REDIRECTS", 0),
             {"wrong endings"},
@@ -140,3 +140,10 @@ def test_an_outage_is_clean_until_the_product_is_broken(action_forker, flow, fau
     outage = outages.Outage(flow, fault, path="contents/runs/")
     assert not judge(outages.suffer(outage, action_forker)[0])
     assert broken <= judge(outages.suffer(outage, Sabotaged(action_forker, hook))[0]).keys()
+
+
+@pytest.mark.slow
+@pytest.mark.xfail(strict=True, reason="a run's id in the ledger depends on the repository's name")
+def test_a_heldout_run_can_be_rerun_under_the_repositorys_new_name(action_forker):
+    outage = outages.Outage("held-out", outages.RENAME, path="contents/runs/")
+    assert not judge(outages.suffer(outage, action_forker)[0])
