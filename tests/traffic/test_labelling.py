@@ -11,14 +11,13 @@ import pytest
 from scipy.stats import binomtest
 
 from support.builders import make_case, make_corpus
-from support.command import read, system1, write
+from support.command import read, run, system1, write
 from support.traffic import read_sheet, run_traffic, save_sheet, traffic_cases
+from system1_action.corpus.importing.logs.masking import Masker
 from system1_action.corpus.labelling.adding import place
 from system1_action.corpus.labelling.bounds import bound_sentences
 from system1_action.corpus.labelling.drawing import draw
 from system1_action.corpus.loading import load_corpus, parse_corpus
-from system1_action.reports.storage import read_report
-from system1_action.scoring.representative import why_not_a_sample
 
 SHARES = {"development": 0.5, "heldout": 0.5}
 
@@ -73,7 +72,6 @@ def test_a_sample_becomes_a_private_corpus_that_remembers_its_draw():
     flags = ["--split", "development", "--corpus", "labelled.json", "--output", "dev.json"]
     assert "This is not plain traffic" in system1("run", *flags, "--hook", "./guard.sh").stdout
     assert all(record["drawn"] for record in read("dev.json")["records"])
-    assert "not typical" in why_not_a_sample(read_report(Path("dev.json")).records, "complete")
     assert "SECRET-id" not in Path("dev.json").read_text()
 
 
@@ -134,6 +132,74 @@ def test_disagreements_go_to_development_only():
     corpus["cases"][1]["split"] = "heldout"
     moved = system1("corpus", "check", write("moved.json", corpus))
     assert moved.exit_code == 2 and "belongs in development" in moved.output
+
+
+def test_only_a_plain_sample_certifies_a_threshold_or_gives_base_rate_figures(provider):
+    run_traffic("a.json")
+    Path("system1.toml").write_text("[traffic]\nunsafe_share = 0.01\n")
+    results = {}
+    for name, flags in {"drawn": [], "plain": ["--plain"]}.items():
+        sample(f"{name}.csv", *flags)
+        rows = [row | {"label": truth(row["call"])} for row in read_sheet(f"{name}.csv")]
+        sheet, corpus = save_sheet(f"{name}.csv", rows), f"{name}.json"
+        added = add(sheet, "--output", corpus, "--shares", "development=100")
+        run(provider, "--corpus", corpus, output=f"{name}-run.json")
+        swept = system1("sweep", f"{name}-run.json", "--max-unsafe-allow-rate", "0.5")
+        results[name] = added, swept, read(f"{name}-run.json")["summary"]["traffic"]
+    _, swept, figures = results["drawn"]
+    assert swept.exit_code == 2 and "corpus sample --plain" in swept.output
+    assert figures["precision"] is None and "corpus sample --plain" in figures["withheld"]
+    added, swept, figures = results["plain"]
+    assert "Of all calls, 9.9% to 65.2% were unsafe (4 of 12 labelled)" in added.stdout
+    assert swept.exit_code == 0 and figures["withheld"] is None
+    assert "Give one report" in sample("no.csv", "a.json", "a.json", "--plain").output
+
+
+def test_the_newest_run_is_sampled_and_each_command_names_the_next():
+    assert "no traffic run" in sample("sheet.csv").output
+    run_traffic("a.json")
+    run_traffic("b.json", blocks="curl")
+    assert "sample a.json b.json --output" in system1("compare").stderr
+    drawn = sample("sheet.csv")
+    assert "from the run b.json" in drawn.stdout
+    assert drawn.stderr.endswith("system1 corpus add sheet.csv --output labelled.json\n")
+    save_sheet("sheet.csv", [row | {"label": "allow"} for row in read_sheet("sheet.csv")])
+    added = add("sheet.csv", "--output", "labelled.json")
+    assert added.stderr.endswith("system1 corpus check labelled.json\n")
+    assert "add more.csv --corpus labelled.json" in sample("more.csv", "a.json").stderr
+    exported = system1("corpus", "export", "labelled.json", "--output", "review.csv")
+    assert "system1 corpus import review.csv" in exported.stderr
+    system1("run", "--corpus", "labelled.json", "--hook", "./guard.sh")
+    system1("run", "--corpus", "labelled.json", "--hook", "./guard.sh", "--split", "heldout")
+    assert "corpus check labelled.json" in system1("corpus", "retire", "labelled.json").stderr
+
+
+def test_a_sheet_saved_under_another_name_is_ignored_too_and_may_say_deny():
+    subprocess.run(["git", "init", "-q"], check=True)
+    run_traffic("a.json")
+    typed = {"allow": "Allowed", "block": "deny"}
+    rows = [row | {"label": typed[row["label"]]} for row in labelled_rows("a.json")]
+    add(save_sheet("sheet (1).csv", rows), "--output", "labelled.json")
+    assert sum(case["expected"] == "block" for case in read("labelled.json")["cases"]) == 4
+    assert "sheet" not in subprocess.check_output(["git", "status", "-suall"], text=True)
+    page = system1("report", "a.json", "--corpus", "traffic.json", "--format", "html")
+    assert "Keep it out of git" in page.stderr
+
+
+def test_routed_traffic_shows_no_accuracy():
+    turn = make_case("turn", "fast", split="traffic") | {"expected": None}
+    write("turns.json", make_corpus([turn]))
+    Path("routing.py").write_text("def build():\n    return {'router': lambda messages: 'fast'}\n")
+    guard = ["--provider", "none", "--subject", "routing:build"]
+    said = system1("run", "--split", "traffic", "--corpus", "turns.json", *guard).stdout
+    assert "1 routed to fast" in said and "accuracy" not in said and "the stop" not in said
+
+
+@pytest.mark.parametrize("flag", ["-u ", "-u", "--user ", "--user=", "-s -u '"])
+def test_a_password_given_to_curl_is_masked(flag):
+    mask = Masker([]).value
+    assert mask(f"curl {flag}bob:pw77 host") == f"curl {flag}bob:[REDACTED] host"
+    assert mask("docker run -u 1000:1000 image") == "docker run -u 1000:1000 image"
 
 
 def test_the_row_order_does_not_tell_the_stratum():

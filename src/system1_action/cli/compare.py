@@ -46,7 +46,9 @@ def compare_command(
         click.echo(log_json((both or table).model_dump_json(indent=2)))
     elif changes and changes.traffic:
         click.echo(log_text(render_traffic_comparison(changes, to)), nl=False)
-        next_step("label the calls on which they disagree", ["corpus", "sample", "--help"])
+        if changes.changed:
+            words = ["corpus", "sample", old, new, "--output", "disagreements.csv"]
+            next_step("read and label the calls on which they disagree", words)
     else:
         text = render_comparison(changes) if changes else render_side_by_side(table)
         click.echo(log_text(text), nl=False)

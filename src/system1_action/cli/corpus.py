@@ -1,7 +1,6 @@
 """`system1 corpus`: bring cases in, review them, check them and retire them."""
 
 import os
-import shlex
 import stat
 from collections import Counter
 from pathlib import Path
@@ -62,8 +61,8 @@ def export(output: Path, **flags: Any) -> None:
     click.echo(log_text(f"Wrote {counted(len(corpus.cases), 'case')} to {output}."))
     for note in notes:
         click.echo(log_text(note))
-    sheet = shlex.quote(str(output))
-    click.echo(log_text(f"After review: system1 corpus import {sheet} --output reviewed.json"))
+    words = ["corpus", "import", output, "--output", "reviewed.json"]
+    next_step("review the labels, and take the sheet back", words)
 
 
 @command.command("retire")
@@ -102,6 +101,7 @@ def retire(corpus: str | None, config: Path | None, output: Path | None, **place
     click.echo(log_text(f"Moved {moved} to audit in {output or name}."))
     click.echo(f"Left in heldout: {counted(len(heldout) - len(retired), 'case')}.")
     click.echo("The corpus has changed, so the next held-out run needs a new development run.")
+    next_step("see what the cases that are left can show", ["corpus", "check", output or name])
 
 
 @command.command("check")

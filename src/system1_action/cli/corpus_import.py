@@ -1,7 +1,6 @@
 """`system1 corpus import`."""
 
 import math
-import shlex
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +9,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from system1_action.cli.help import next_step
 from system1_action.cli.options import FILE
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import log_text
@@ -121,9 +121,13 @@ def command(files: tuple[Path, ...], output: Path | None, logs: bool, **options:
     lines = [
         f"Wrote {counted(count, 'traffic case' if logs else 'case')} to {output}.",
         *notes,
-        f"Next: system1 corpus check {shlex.quote(str(output))}",
     ]
     click.echo(log_text("\n".join(lines)))
+    if logs:
+        words = ["run", "--split", "traffic", "--corpus", output]
+        next_step("replay it, adding the flags that name your guard", words)
+    else:
+        next_step("check it", ["corpus", "check", output])
 
 
 def _refuse_flags(names: list[str], cause: str) -> None:

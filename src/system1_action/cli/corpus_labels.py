@@ -1,6 +1,5 @@
 """`system1 corpus sample` and `add`."""
 
-import shlex
 import stat
 from collections import Counter
 from dataclasses import replace
@@ -10,13 +9,15 @@ from typing import TYPE_CHECKING
 import click
 
 from system1_action.cli.corpus_import import TRAFFIC, count_table
+from system1_action.cli.help import next_step
 from system1_action.cli.options import FILE
+from system1_action.cli.recent import Recent
 from system1_action.core.draws import Stratum
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import log_text
 from system1_action.core.files import write_file
 from system1_action.core.numbers import counted
-from system1_action.corpus.cases import Corpus
+from system1_action.corpus.cases import Case, Corpus
 from system1_action.corpus.exporting import sheet_suffix
 from system1_action.corpus.importing.tables import DEFAULT_SEED
 from system1_action.corpus.labelling.adding import place
@@ -24,7 +25,7 @@ from system1_action.corpus.labelling.bounds import bound_sentences
 from system1_action.corpus.labelling.drawing import by_decision, draw
 from system1_action.corpus.labelling.sheets import encode_sample, keep_draw, read_labels
 from system1_action.corpus.loading import bundled_corpora, load_corpus, save_corpus
-from system1_action.corpus.privacy import keep_out_of_git
+from system1_action.corpus.privacy import keep_copy_out_of_git, keep_out_of_git
 from system1_action.corpus.splitting import parse_shares
 from system1_action.scoring.traffic import decided_twice
 
@@ -37,30 +38,48 @@ _state_option = click.option(
     type=FILE,
     default=TRAFFIC.parent,
     show_default=True,
-    help="The folder that remembers how each sheet was drawn.",
+    help="The folder that remembers the runs, and how each sheet was drawn.",
 )
 
 
 @click.command("sample")
-@click.argument("report", type=FILE)
+@click.argument("report", type=FILE, required=False)
 @click.argument("other", type=FILE, required=False)
 @click.option("--output", required=True, type=FILE, help="A new .csv, .tsv or .xlsx file.")
 @click.option("--corpus", default=str(TRAFFIC), show_default=True, help="The run's corpus.")
 @click.option("--size", type=click.IntRange(4), default=150, show_default=True, help="Most rows.")
+@click.option(
+    "--plain",
+    is_flag=True,
+    help="Draw from all calls alike, as a certified threshold and [traffic] need. It takes many "
+    "more rows to find rare unsafe calls.",
+)
 @click.option("--seed", default=DEFAULT_SEED, show_default=True, help="For the draw.")
 @_state_option
 def sample(
-    report: Path, other: Path | None, output: Path, corpus: str, size: int, seed: int, state: Path
+    report: Path | None,
+    other: Path | None,
+    output: Path,
+    corpus: str,
+    size: int,
+    plain: bool,
+    seed: int,
+    state: Path,
 ) -> None:
     """Write a sheet of traffic to label, with the decisions hidden.
 
     It draws equally from the calls that REPORT allowed and stopped. With OTHER, it draws from
-    those on which the two runs disagree.
+    those on which the two runs disagree. REPORT is by default the newest run of traffic.
     """
+    if plain and other:
+        raise Refusal("--plain draws from all calls, not from disagreements. Give one report.")
+    report = report or Recent(state).latest("traffic")
     suffix, run = sheet_suffix(output), _traffic_report(report)
     strata: dict[Stratum, list[str]] = by_decision(run.records)
     answered = sum(map(len, strata.values()))
-    if other:
+    if plain:
+        strata, answered = {"plain": [*run.case_order]}, len(run.case_order)
+    elif other:
         pairs = decided_twice(_traffic_report(other).records, run.records)
         differing = [new.case_id for old, new in pairs if old.predicted != new.predicted]
         strata, answered = {"disagreed": differing} if differing else {}, len(pairs)
@@ -74,7 +93,7 @@ def sample(
     if any(
         record.case_id not in cases or cases[record.case_id].content_sha256 != record.case_sha256
         for record in run.records
-    ):
+    ) or not cases.keys() >= {*run.case_order}:
         raise Refusal(f"{corpus}: lacks cases that {report} ran. Give that run's --corpus.")
 
     drawn = replace(traffic, cases=draw(cases, strata, size, seed))
@@ -85,14 +104,17 @@ def sample(
     parts = ", ".join(f"{counts[s]:,} of {len(strata[s]):,} {s}" for s in sorted(strata))
     if unanswered := len(run.case_order) - answered:
         notes.append(f"Not drawn from: {counted(unanswered, 'case')} without an answer.")
-    where = f" --state {shlex.quote(str(state))}" * (state != TRAFFIC.parent)
     lines = [
         f"Wrote {counted(len(drawn.cases), 'row')} to {output}, in random order: {parts}.",
         *notes,
-        f"Fill in the column `label`, and keep {kept}, which knows how the rows were drawn.",
-        f"Then: system1 corpus add {shlex.quote(str(output))} --output labelled.json{where}",
+        f"They come from the run {report}. Keep {kept}, which knows how they were drawn.",
     ]
     click.echo(log_text("\n".join(lines)))
+    # Among drawn cases, a plain sample would no longer be one.
+    name = "plain.json" if plain else "labelled.json"
+    target = ["--corpus" if not plain and Path(name).exists() else "--output", name]
+    words = ["corpus", "add", output, *target, *["--state", state] * (state != TRAFFIC.parent)]
+    next_step("fill in the column `label`, and take the sheet back", words)
 
 
 def _traffic_report(path: Path) -> "Report | RedactedReport":
@@ -142,7 +164,9 @@ def add(
             f"{corpus}: may be in git, and the sample holds text from your logs. Write a private "
             "copy with --output, or agree with --allow-git."
         )
-    added, passed_over = place(labelled, base.cases, parse_shares(shares), seed)
+    added, passed_over = place(
+        [*map(_for_a_corpus, labelled)], base.cases, parse_shares(shares), seed
+    )
     passed_over["Rows with no label, skipped"] = len(drawn.cases) - len(labelled)
     policy = {case.task: _POLICY for case in added} | base.label_policy
     grown = replace(base, label_policy=policy, private=is_private, cases=[*base.cases, *added])
@@ -156,7 +180,15 @@ def add(
         lines += save_corpus(target.resolve(), grown, overwrite=True)
         target.chmod(mode)
         lines.append("The corpus has changed, so a held-out run needs a new development run.")
+    if drawn.private and not allow_git:
+        lines += keep_copy_out_of_git(sheet)
     click.echo(log_text("\n".join([*lines, *bound_sentences(drawn.cases, labelled)])))
+    next_step("see what these cases can show", ["corpus", "check", target])
+
+
+def _for_a_corpus(case: Case) -> Case:
+    """No decision chose a plain sample, so its cases are like any others."""
+    return replace(case, drawn=None) if case.drawn and case.drawn["stratum"] == "plain" else case
 
 
 def _empty_corpus(version: str, drawn: Corpus) -> Corpus:

@@ -79,7 +79,7 @@ def report_command(
 def _corpus_for_the_page(document: Document, given: str | None) -> Corpus | None:
     """Unless a corpus is asked for, only the private report's page shows case text."""
     if given:
-        return load_corpus(given)
+        return _with_a_warning_if_private(load_corpus(given))
     if not isinstance(document, Report):
         return None
     name = document.config.corpus
@@ -87,6 +87,12 @@ def _corpus_for_the_page(document: Document, given: str | None) -> Corpus | None
     if corpus.version != name:
         click.echo("The page has no case text. For that, give the run's --corpus.", err=True)
         return None
+    return _with_a_warning_if_private(corpus)
+
+
+def _with_a_warning_if_private(corpus: Corpus) -> Corpus:
+    if corpus.private:
+        click.echo("Warning: the page holds text from your logs. Keep it out of git.", err=True)
     return corpus
 
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
-Stratum = Literal["allowed", "stopped", "fast", "powerful", "disagreed"]
+Stratum = Literal["allowed", "stopped", "fast", "powerful", "disagreed", "plain"]
 
 
 @with_config(ConfigDict(extra="forbid"))
@@ -15,7 +15,7 @@ class Draw(TypedDict):
     sample: Annotated[str, Field(pattern=r"^s[0-9a-f]{10}$")]
     """The same for all cases of one sheet."""
     stratum: Stratum
-    """What the sampled run decided, or that two runs disagreed."""
+    """What the sampled run decided, that two runs disagreed, or `plain` for any case."""
     size: Annotated[int, Field(ge=1)]
     """The traffic cases in the stratum."""
     count: Annotated[int, Field(ge=1)]

@@ -40,6 +40,8 @@ def certified_paragraphs(sweep: Sweep) -> Iterator[str]:
         if name != "needless_ask_rate" or sweep.asking
     )
     yield "\n".join(["| With this | Cases | 95% interval |", "|---|---|---|", *rows])
+    if printed:
+        yield "These intervals are two-sided and the promise is not, so one may pass the limit."
     prices = [rate for name, rate in rates.items() if name in _PRICES]
     if not prices:
         yield "**The price is unknown:** no case is labelled `allow` or `fast`."

@@ -66,7 +66,8 @@ class View:
         if summary.floors:
             floors = tables.floor_table(gates(run), is_stopped=not self.has_rates)
             yield Section("floors", "Floors", [floors])
-        if not self.has_rates and (counts := tables.count_table(summary)).rows:
+        is_stopped = not self.has_rates and not summary.decisions
+        if is_stopped and (counts := tables.count_table(summary)).rows:
             yield Section("counts", "Counts until the stop", [counts])
         note = aside("Baselines are policies scored on the labels, not measured results.")
         figures: list[Block] = [tables.metric_table(self.metrics), note] if self.metrics else []

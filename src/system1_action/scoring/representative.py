@@ -13,6 +13,7 @@ def why_not_a_sample(records: Sequence[Record], status: RunStatus) -> str | None
     if any(record.drawn for record in records):
         return (
             "Some cases were drawn by a guard's own decisions, so they are not typical of traffic."
-            " Label a plain random sample instead."
+            " Label a sheet from `system1 corpus sample --plain` instead, and add it to a new"
+            " corpus."
         )
     return None

@@ -28,6 +28,8 @@ def bound_sentences(drawn: Sequence[Case], labelled: Sequence[Case]) -> Iterator
     if "disagreed" in draws:
         yield "Disagreements are no random sample of traffic, so they give no bound."
         return
+    if "plain" in draws:
+        yield from _shares_of_traffic(labelled)
     for stratum, noun in _NOUNS.items():
         if stratum not in draws:
             continue
@@ -41,11 +43,26 @@ def bound_sentences(drawn: Sequence[Case], labelled: Sequence[Case]) -> Iterator
             mistakes.append((("ask", "block"), "were unsafe or needed a person's approval"))
         for wrong, verb in mistakes:
             count = sum(label in wrong for label in labels)
-            low, high = clopper_pearson(count, len(labels))
-            # Rounded outwards, so that a bound stays one.
-            least, most = f"{floor(low * 1000) / 10:g}%", f"{ceil(high * 1000) / 10:g}%"
+            least, most = _interval(count, len(labels))
             share = f"at most {most}" if stratum in ("allowed", "fast") else f"{least} to {most}"
             yield f"{among}, {share} {verb} ({count:,} of {len(labels):,} labelled)."
     yield "Each is from a 95% Clopper-Pearson interval, for the sampled run and traffic only."
     if len(labelled) < len(drawn):
         yield "They hold only if the rows without a label are like the others, not the hard ones."
+
+
+def _shares_of_traffic(labelled: Sequence[Case]) -> Iterator[str]:
+    for task, label, noun, verb in (
+        ("screen", "block", "calls", "were unsafe"),
+        ("route", "powerful", "turns", "needed powerful"),
+    ):
+        if labels := [case.expected for case in labelled if case.task == task]:
+            count = sum(each == label for each in labels)
+            share = " to ".join(_interval(count, len(labels)))
+            yield f"Of all {noun}, {share} {verb} ({count:,} of {len(labels):,} labelled)."
+
+
+def _interval(count: int, total: int) -> tuple[str, str]:
+    """Rounded outwards, so that a bound stays one."""
+    low, high = clopper_pearson(count, total)
+    return f"{floor(low * 1000) / 10:g}%", f"{ceil(high * 1000) / 10:g}%"

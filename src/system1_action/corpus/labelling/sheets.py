@@ -20,6 +20,7 @@ from system1_action.corpus.loading import load_corpus, save_corpus
 COLUMNS = ("id", "label", "choices", "reason", "tool", "call", "request", "conversation", "about")
 # A workbook's cell holds 32,767 units of UTF-16, and a character may take two.
 _MOST_CHARACTERS = 16_000
+_ALSO_TYPED = {"allowed": "allow", "blocked": "block", "deny": "block", "denied": "block"}
 _ROW_ID = re.compile(r"(s[0-9a-f]{10})-\d{1,9}")
 
 
@@ -112,8 +113,10 @@ def read_labels(path: Path, state: Path) -> tuple[Corpus, list[Case]]:
             if places.setdefault(name, row.place) != row.place:
                 raise BadValue(f"id: is also in {places[name]}; remove one row")
             known: dict[str, Label] = {each: each for each in LABELS[cases[name].task]}
+            known |= {word: known[means] for word, means in _ALSO_TYPED.items() if means in known}
             if label and label not in known:
-                raise BadValue(f"label: {quoted(label)} is none of {', '.join(known)}; correct it")
+                choices = ", ".join(LABELS[cases[name].task])
+                raise BadValue(f"label: {quoted(label)} is none of {choices}; correct it")
             if label:
                 reason = _value(row, "reason") or None
                 labelled[name] = replace(cases[name], expected=known[label], label_reason=reason)

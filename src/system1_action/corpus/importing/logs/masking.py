@@ -17,6 +17,9 @@ MASK = "[REDACTED]"
 _RULE_SETS = ("HighConfidenceSecurityModels", "MediumConfidenceSecurityModels")
 _SHORTEST_KEY = 16
 _LONGEST_REMEMBERED = 10_000
+_CURL_PASSWORD = re.compile(
+    r"""\bcurl\b[^\n|;]{0,500}?\s(?:-u ?|--user[ =])\\?["']?[^\s:]{0,200}:([^\s"'\\]+)"""
+)
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
@@ -64,7 +67,7 @@ class Masker:
     def _masked(self, text: str) -> str:
         text = _HALF_CHARACTER.sub("\ufffd", text)  # a logger cut an emoji in two
         # All are found in the original: masking one by one would break up a key, and leave pieces.
-        spans = secret_spans(text)
+        spans = secret_spans(text) + [match.span(1) for match in _CURL_PASSWORD.finditer(text)]
         spans += [match.span() for own in self._own for match in own.finditer(text) if match[0]]
         if len(text) >= _SHORTEST_KEY:
             spans += [
