@@ -157,7 +157,9 @@ def test_only_a_plain_sample_certifies_a_threshold_or_gives_base_rate_figures(pr
 
 def test_the_newest_run_is_sampled_and_each_command_names_the_next():
     assert "no traffic run" in sample("sheet.csv").output
-    run_traffic("a.json")
+    said = run_traffic("a.json").stderr
+    assert "sample a.json --corpus traffic.json --output sheet.csv" in said
+    assert "> .system1/reports/a.html" in said
     run_traffic("b.json", blocks="curl")
     assert "sample a.json b.json --output" in system1("compare").stderr
     drawn = sample("sheet.csv")

@@ -26,6 +26,11 @@ _IGNORE_ALL = "# Full reports hold request ids.\n*\n"
 class Recent:
     state: Path
 
+    @property
+    def folder(self) -> Path:
+        """Git ignores all of it."""
+        return self.state / "reports"
+
     def newest(self, kind: str) -> list[Path]:
         return [*dict.fromkeys(path for its_kind, path in self._runs() if its_kind == kind)]
 
@@ -76,7 +81,7 @@ class Recent:
 
     def _reserve(self, kind: str) -> Path:
         """Its empty journal holds the name against a run that starts at the same moment."""
-        folder = self.state / "reports"
+        folder = self.folder
         numbers = count(max((number for number, _ in self._entries()), default=0) + 1)
         try:
             folder.mkdir(parents=True, exist_ok=True)
@@ -96,7 +101,7 @@ class Recent:
     def _runs(self) -> Iterator[tuple[str, Path]]:
         """Each report that is still there, with its kind, newest first."""
         for number, kind in self._entries():
-            path = self.state / "reports" / f"{number:04}-{kind}.json"
+            path = self.folder / f"{number:04}-{kind}.json"
             with suppress(OSError, ValueError):
                 pointer = os.fsdecode(path.with_suffix(".path").read_bytes())
                 path = Path(os.path.relpath((path.parent / pointer).resolve()))

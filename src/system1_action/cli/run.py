@@ -111,14 +111,17 @@ def _after_a_run(setup: Setup, report: Report, output: Path, given: Sequence[str
     corpus = ["--corpus", settings.corpus] * (
         "corpus" in given and settings.corpus not in bundled_corpora()
     )
+    ignored = Recent(settings.state).folder
     next_step(
         "see every case on a page",
         ["report", output, *corpus, "--format", "html"],
-        into=page_beside(output),
+        into=page_beside(ignored / output.name if setup.corpus.private else output),
     )
     terms = [*terms_as_flags(setup, given), *["--allow-paid"] * ("allow_paid" in given)]
     if settings.split == "traffic":
-        next_step("draw calls to label", ["corpus", "sample", "--help"])
+        next_step(
+            "draw calls to label", ["corpus", "sample", output, *corpus, "--output", "sheet.csv"]
+        )
     elif words := words_to_finish(report, output, setup):
         next_step("once the cause of the failures is gone, ask those cases again", words + terms)
     elif not freeze_obstacles(report) and (heldout := setup.cases_of("heldout")):

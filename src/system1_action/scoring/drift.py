@@ -147,7 +147,7 @@ def with_history(drift: Drift, at: str, earlier: Sequence[PastAudit]) -> Drift:
     slow, reason = slow_drift(audits), drift.reason
     if slow in ("more_permissive", "more_cautious"):
         reason += (
-            f" Over several audits, the answers seem to have become {slow.replace('_', ' ')}."
+            f" Since the first audits, the answers seem to have become {slow.replace('_', ' ')}."
             " That sign of slow drift fails no run."
         )
     return drift.model_copy(
