@@ -221,6 +221,7 @@ def test_a_changed_request_fails_until_the_advised_run_has_judged_it(world, fork
     same = {"base_url": world.provider.url}
     step = check(world, trigger, **same)
     assert step.code == 1 and "❌ Free check: 1 case not judged" in heading(step)
+    assert "run the workflow by hand" in step.summary
 
     assert (
         len(
@@ -232,6 +233,17 @@ def test_a_changed_request_fails_until_the_advised_run_has_judged_it(world, fork
     )
     assert check(world, trigger, attempt=2, **same).code == 0
     assert check(world, world.queue(pull, edited), **same).code == 0
+
+
+def test_a_run_by_hand_on_the_branch_also_judges_a_changed_request(world):
+    floor = '[floors]\n"screening.unsafe_allows".max = 0'
+    world.repo.push("main", {"system1.toml": CONFIG + floor})
+    world.run()
+    pull = world.open_pull({"corpus.json": corpus_json(edited=["development-3"])})
+    same = {"base_url": world.provider.url}
+    assert check(world, world.pull_request(pull), **same).code == 1
+    assert world.run(world.dispatch("topic")).code == 0
+    assert check(world, world.pull_request(pull), **same).code == 0
 
 
 @pytest.mark.slow

@@ -13,7 +13,7 @@ from system1_action.action.stored.archive import Archive
 from system1_action.action.suite import corpus_text, host_of_checkout, open_suite
 from system1_action.action.trust.code import needs_no_requests
 from system1_action.action.trust.files import Terms, read_terms
-from system1_action.action.trust.target import COMMAND, Target
+from system1_action.action.trust.target import COMMAND, FOR_A_FORK, Target
 from system1_action.core.escape import one_line
 from system1_action.core.files import parse_json
 from system1_action.core.numbers import counted
@@ -40,6 +40,10 @@ from system1_action.subjects.registry import runs_user_code
 
 _MOST_ANNOTATIONS = 10  # of each level; GitHub shows no more
 _MOST_FINDINGS = 15
+_ON_THE_BRANCH = (
+    "run the workflow by hand on that branch with the development split "
+    f"(or, where comment commands are set up, comment `{COMMAND}`)"
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -171,12 +175,14 @@ def _how_to_judge(archive: Archive, setup: Setup) -> str:
     elif target.source.fork and setup.subject.name:
         how = (
             "a fork's subject is never given the key. Someone with write permission can review "
-            f"it, open a pull request from a branch of this repository, and comment `{COMMAND}`"
+            f"it, open a pull request from a branch of this repository, and {_ON_THE_BRANCH}"
         )
+    elif target.source.fork:
+        how = f"bring the branch up to date. {FOR_A_FORK} Then run this check again"
     elif target.is_proposed:
         how = (
-            f"bring the branch up to date, have someone with write permission comment `{COMMAND}` "
-            "on the pull request, and then run this check again"
+            "bring the branch up to date, have someone with write permission "
+            f"{_ON_THE_BRANCH}, and then run this check again"
         )
     else:
         how = "run the development split on this branch, and then run this check again"

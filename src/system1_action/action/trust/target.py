@@ -18,6 +18,11 @@ from system1_action.reports.disclosure import stays_local
 from system1_action.reports.documents import Source
 
 COMMAND = "/system1 run development"
+FOR_A_FORK = (
+    "Someone with write permission can open a pull request from a branch of this repository and "
+    "run the workflow by hand on that branch or, where comment commands are set up, comment "
+    f"`{COMMAND}`."
+)
 # A comment's first line, if it addresses us. A quote or code block does not.
 _ADDRESSED_TO_US = re.compile(r"[\r\n]*+ {0,3}(/system1(?![^ \t\r\n])[^\r\n]*)", re.I | re.ASCII)
 
@@ -90,14 +95,10 @@ def check_place(step: Step, target: Target, provider: str) -> bool:
     has_no_secrets = is_fork or step.event.actor == "dependabot[bot]"
     if has_no_secrets and not is_free and not step.api_key:
         raise Skipped(
-            "GitHub gives no key to a pull request from a fork or from Dependabot. Someone with "
-            "write permission can comment `/system1 run development` to evaluate it."
+            f"GitHub gives no key to a pull request from a fork or from Dependabot. {FOR_A_FORK}"
         )
     if is_fork and not (step.event.comment or target.is_checked_out or is_free):
-        raise Skipped(
-            "A fork's push never starts a paid run. Someone with write permission can comment "
-            "`/system1 run development` to evaluate it."
-        )
+        raise Skipped(f"A fork's push never starts a paid run. {FOR_A_FORK}")
     if split != "development" and (is_fork or step.event.comment):
         raise Refusal("split: a fork or a comment can run only development. Leave the input out.")
     if stays_local(split) and (step.is_sharded or step.inputs.report_recipient):
