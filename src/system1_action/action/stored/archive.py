@@ -18,10 +18,10 @@ from system1_action.github.errors import GitHubError
 from system1_action.github.pulls import PullRequest, get_pull
 from system1_action.ledger.stores import LedgerUnavailable
 from system1_action.reports.documents import Evidence, RedactedReport
-from system1_action.reports.freeze import freeze_problems
 from system1_action.reports.identity import has_same_answerer
 from system1_action.reports.publishing import redact
 from system1_action.run.context import Freeze
+from system1_action.run.freezing import nearest_freeze
 from system1_action.run.setup import Setup
 
 _MOST_EARLIER_RUNS = 5
@@ -95,19 +95,12 @@ class Archive:
             except LedgerUnavailable as error:
                 obstacles.append(str(error))
 
-        nearest: dict[tuple[bool, int], tuple[Evidence, Stored | None]] = {}
         # A run that a comment started looks to GitHub like the default branch's.
-        for evidence, stored in (each for each in candidates() if not each[0].source.fork):
-            problems = freeze_problems(evidence, setup.header)
-            nearest.setdefault(
-                (not evidence.can_serve_as_freeze, len(problems)), (evidence, stored)
-            )
-            if not problems:
-                break
-        if not nearest:
+        trusted = (each for each in candidates() if not each[0].source.fork)
+        if not (nearest := nearest_freeze(trusted, setup.header)):
             place = f"workflow run {run_id}" if run_id else "this repository's artifacts or ledger"
             return Freeze(None, place, obstacles=obstacles)
-        evidence, stored = nearest[min(nearest)]
+        evidence, stored = nearest
         name = f"the artifact of workflow run {stored.artifact.run_id}" if stored else "the ledger"
         return Freeze((stored and stored.report) or evidence, name, obstacles=obstacles)
 
