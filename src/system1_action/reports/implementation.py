@@ -12,6 +12,7 @@ DECISION_PATH = (
     "core/vocabulary.py",
     "corpus/cases.py",
     "providers/**/*.py",
+    "run/reuse.py",
     "run/runner.py",
     "run/meter/**/*.py",
     "subjects/**/*.py",
