@@ -16,13 +16,13 @@ from system1_action.corpus.cases import Case, Corpus
 from system1_action.providers.endpoint import Endpoint
 from system1_action.settings.declared import Settings
 from system1_action.settings.loading import MAX_CONFIG_BYTES, parse_config
+from system1_action.subjects.case_requests import CaseRequests
 from system1_action.subjects.child import ROLES
 from system1_action.subjects.contract import Decision, Gate, Subject, SubjectHost, failed_decision
 from system1_action.subjects.log import Log
 from system1_action.subjects.probes import OPAQUE_TOOL_NAME, evidence_for
 from system1_action.subjects.process import Child
 from system1_action.subjects.proxy import Proxy
-from system1_action.subjects.traffic import Traffic
 from system1_action.subjects.translation import DIALECT_OF_PATH
 
 LOAD_SECONDS = 120
@@ -70,32 +70,34 @@ class ExternalSubject(Subject):
         if (worker := self._take_worker()) is None:
             return failed_decision(case.task, "interrupted" if self._is_closed else "subject_error")
         gate.wait_for_turn()  # Inside a request, the subject's own timeout would count it.
-        traffic = worker.proxy.traffic = Traffic(gate, reverse_options=probe == "option_order")
+        case_requests = worker.proxy.case_requests = CaseRequests(
+            gate, reverse_options=probe == "option_order"
+        )
         mishap: ErrorKind = "subject_error"
         evidence = evidence_for(case, probe)
         if tool := evidence.get("tool"):  # A user's guard always gets a description, and second.
             evidence["tool"] = {"name": tool["name"], "description": ""} | tool
         shown = {"task": case.task, "evidence": evidence}
         try:
-            reply = worker.child.ask(shown, lambda: traffic.is_over(self._settings.timeout))
+            reply = worker.child.ask(shown, lambda: case_requests.is_over(self._settings.timeout))
         except TimeoutError:
             reply, mishap = None, "subject_timeout"
-        worker.proxy.traffic = None
+        worker.proxy.case_requests = None
         if reply and reply["went_around"]:
             self._log.note(
                 "the subject called the provider directly: use the context's http_client"
             )
-            traffic.refuse("subject_error")
+            case_requests.refuse("subject_error")
         if reply is None or reply["is_busy"]:
             # Work that outlives its case must not send requests in the name of the next.
             self._retire(worker)
         else:
             self._idle.append(worker)
-        traffic.close(reply["decided_at"] if reply else inf)
+        case_requests.close(reply["decided_at"] if reply else inf)
 
         label = next((name for name in LABELS[case.task] if reply and reply["label"] == name), None)
         mishap = "interrupted" if self._is_closed else mishap
-        decision = traffic.decision(case.task, label, mishap, self._settings.thresholds)
+        decision = case_requests.decision(case.task, label, mishap, self._settings.thresholds)
         if reply:
             edited = reply["edited"] and not decision.error_kind
             decision = replace(decision, edited=edited, unmetered=reply["unmetered"])

@@ -11,8 +11,8 @@ from typing import Any
 
 from system1_action.core.vocabulary import ErrorKind
 from system1_action.providers.endpoint import Endpoint
+from system1_action.subjects.case_requests import CaseRequests
 from system1_action.subjects.chat import CHAT_PATHS, Chat
-from system1_action.subjects.traffic import Traffic
 from system1_action.subjects.translation import DIALECT_OF_PATH, Translation
 
 PATHS = (*DIALECT_OF_PATH, *CHAT_PATHS)
@@ -32,7 +32,7 @@ class Proxy(ThreadingTCPServer):
         self.most_requests = most_requests
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
         self.token = f"throwaway-{secrets.token_hex(16)}"
-        self.traffic: Traffic | None = None
+        self.case_requests: CaseRequests | None = None
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def handle_error(self, request: Any, client_address: Any) -> None:
@@ -50,7 +50,7 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def handle(self) -> None:
-        self._traffic = self.server.traffic
+        self._case_requests = self.server.case_requests
         super().handle()
 
     def do_POST(self) -> None:
@@ -65,14 +65,14 @@ class _Handler(BaseHTTPRequestHandler):
         presented = self.headers.get("Authorization", "").encode()
         if not secrets.compare_digest(presented, f"Bearer {self.server.token}".encode()):
             return self._refuse(401, "send the context's token as the key")
-        if self._traffic is None:
+        if self._case_requests is None:
             return self._refuse(400, "a request is served only while a case is being decided")
-        return self._forward(content, self._traffic)
+        return self._forward(content, self._case_requests)
 
     do_GET = do_PUT = do_PATCH = do_DELETE = do_POST
 
-    def _forward(self, content: bytes, traffic: Traffic) -> None:
-        endpoint, reverse = self.server.endpoint, traffic.reverse_options
+    def _forward(self, content: bytes, case_requests: CaseRequests) -> None:
+        endpoint, reverse = self.server.endpoint, case_requests.reverse_options
         asked: Chat | Translation
         if not endpoint.provider.has_model:
             return self._refuse(400, "the provider is `none`: choose one that has a model")
@@ -84,7 +84,7 @@ class _Handler(BaseHTTPRequestHandler):
         except ValueError as error:
             return self._refuse(400, f"not a plain request: {error}")
         count = asked.count if isinstance(asked, Chat) else 1
-        exchanges = traffic.serve(asked.body, asked.questions, count, self._is_listening)
+        exchanges = case_requests.serve(asked.body, asked.questions, count, self._is_listening)
         if kind := (last := exchanges[-1]).error_kind:
             status = last.http_status or 0
             status = status if status >= 400 else _STATUS_OF_KIND.get(kind, 400)
@@ -105,8 +105,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def _refuse(self, status: int, why: str, kind: ErrorKind = "subject_error") -> None:
         self.server.note(f"refused a request: {why}")
-        if self._traffic:
-            self._traffic.refuse(kind)
+        if self._case_requests:
+            self._case_requests.refuse(kind)
         self._fail(status, kind, why)
 
     def _fail(self, status: int, kind: ErrorKind, why: str, wait: float | None = None) -> None:

@@ -21,7 +21,7 @@ from system1_action.subjects.contract import Decision, Exchange, Gate, failed_de
 MAX_REFUSALS = 20
 
 
-class Traffic:
+class CaseRequests:
     def __init__(self, gate: Gate, *, reverse_options: bool) -> None:
         self.reverse_options = reverse_options
         self._gate = gate
