@@ -4,7 +4,8 @@ import pytest
 
 from support.fake_github import Symlink
 from system1_action.core.errors import Refusal
-from system1_action.github.contents import DataBranch, read_file
+from system1_action.github.contents import read_file
+from system1_action.github.data_branch import DataBranch
 from system1_action.github.errors import Conflict, GitHubError, NotFound
 
 

@@ -8,7 +8,7 @@ from support.fake_github import BOT, FakeGitHub, zip_of
 from support.openapi import violations
 from system1_action.github import artifacts, posts, pulls
 from system1_action.github.client import Repository
-from system1_action.github.contents import DataBranch
+from system1_action.github.data_branch import DataBranch
 
 MARKER = "<!-- suite -->"
 

@@ -8,7 +8,8 @@ from pydantic import AwareDatetime
 
 from system1_action.core.errors import Refusal
 from system1_action.github.client import Repository, Resource, at
-from system1_action.github.contents import DataBranch, branch_head, create_branch, read_file
+from system1_action.github.contents import branch_head, create_branch, read_file
+from system1_action.github.data_branch import DataBranch
 from system1_action.github.errors import Conflict, Forbidden, NotFound, Unconfirmed
 
 _READ = "pull-requests: read"

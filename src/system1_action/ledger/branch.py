@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 from system1_action.github.client import Repository
-from system1_action.github.contents import DataBranch
+from system1_action.github.data_branch import DataBranch
 from system1_action.github.errors import Forbidden, GitHubError
 from system1_action.ledger.stores import LedgerReadOnly, LedgerUnavailable, Store
 
