@@ -17,7 +17,8 @@ from pydantic.fields import FieldInfo
 from system1_action.action.inputs import INPUTS, ActionInputs
 from system1_action.cli.schema import SHAPES, schema_text
 from system1_action.providers.registry import PROVIDERS
-from system1_action.settings.declared import InAction, Mark, See, Settings, has, is_list, marked
+from system1_action.settings.declared import Settings
+from system1_action.settings.marks import InAction, Mark, See, has, is_list, marked
 
 ROOT = Path(__file__).parents[1]
 REGION = re.compile(

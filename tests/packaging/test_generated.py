@@ -10,7 +10,7 @@ from pydantic.fields import FieldInfo
 
 from support.act_staging import read_yaml
 from support.tools import ROOT
-from system1_action.settings.declared import Mark
+from system1_action.settings.marks import Mark
 
 spec = importlib.util.spec_from_file_location("generate", ROOT / "scripts/generate.py")
 generate = importlib.util.module_from_spec(spec)

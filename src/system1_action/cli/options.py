@@ -7,7 +7,8 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import click
 
-from system1_action.settings.declared import Mark, Settings, Shard, is_list, marked
+from system1_action.settings.declared import Settings, Shard
+from system1_action.settings.marks import Mark, is_list, marked
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

@@ -15,7 +15,8 @@ from system1_action.run.context import Freeze
 from system1_action.run.planning import asks_of, manifest_of
 from system1_action.run.reuse import reusable_records
 from system1_action.run.setup import Setup
-from system1_action.settings.declared import Mark, Settings, has
+from system1_action.settings.declared import Settings
+from system1_action.settings.marks import Mark, has
 
 T = TypeVar("T")
 # A cap binds only the runs that are given it, so an advised command must keep it.

@@ -1,12 +1,10 @@
 """Every setting, declared once with its marks. After a change here, run `make generate`."""
 
 import os
-from enum import Flag, auto
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args, get_origin
+from typing import Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
-    BaseModel,
     BeforeValidator,
     Field,
     ValidationInfo,
@@ -14,53 +12,13 @@ from pydantic import (
     field_validator,
     model_validator,
 )
-from pydantic.fields import FieldInfo
 
 from system1_action.core.agents import Agent
 from system1_action.core.traffic_mix import TrafficMix
 from system1_action.core.vocabulary import Model, Probe, RunSplit, Thresholds
 from system1_action.providers.registry import KnownProvider
+from system1_action.settings.marks import InAction, Mark, See, marked
 from system1_action.settings.tables import Floors, Wording
-
-
-class Mark(Flag):
-    """Goes in `Annotated`. Unmarked, a setting is a flag, an action input and in evaluate.yml."""
-
-    FILE = auto()  # Also in system1.toml, which a pull request can edit: no money or secrets.
-    FROZEN = auto()  # Held-out must match development in it.
-    SECRET = auto()
-    CHECK = auto()  # This and the next two name the other workflows that offer it.
-    COMMAND = auto()
-    DRIFT = auto()
-    NO_WORKFLOW = auto()
-    NO_INPUT = auto()
-    NO_FLAG = auto()
-
-    SUITE = CHECK | DRIFT
-    FLAG_ONLY = NO_INPUT | NO_WORKFLOW
-    FILE_ONLY = FILE | NO_FLAG | FLAG_ONLY
-
-
-class See(str):
-    """The place in the manual that explains it."""
-
-
-class InAction(str):
-    """Its description as an action input, where that differs from the flag's."""
-
-
-def has(field: FieldInfo, mark: Mark) -> bool:
-    return any(isinstance(each, Mark) and mark in each for each in field.metadata)
-
-
-def marked(model: type[BaseModel], mark: Mark, *, present: bool = True) -> dict[str, Any]:
-    return {name: f for name, f in model.model_fields.items() if has(f, mark) == present}
-
-
-def is_list(field: FieldInfo) -> bool:
-    """Its flag is repeatable, and its input takes one item on each line."""
-    return get_origin(field.annotation) in (list, tuple)
-
 
 MAX_REQUESTS = 10_000_000
 HOOK_SETTINGS = ("hook", "hook_settings")

@@ -19,7 +19,8 @@ from system1_action.core.errors import (
 from system1_action.core.files import read_text
 from system1_action.corpus.loading import bundled_corpora
 from system1_action.scoring.traffic import applies_to_traffic
-from system1_action.settings.declared import FileSettings, Mark, Settings, marked
+from system1_action.settings.declared import FileSettings, Settings
+from system1_action.settings.marks import Mark, marked
 
 DEFAULT_CONFIG = Path("system1.toml")
 MAX_CONFIG_BYTES = 200_000

@@ -1,0 +1,46 @@
+"""What a setting's declaration can say of it, beside its type and default."""
+
+from enum import Flag, auto
+from typing import Any, get_origin
+
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+
+
+class Mark(Flag):
+    """Goes in `Annotated`. Unmarked, a setting is a flag, an action input and in evaluate.yml."""
+
+    FILE = auto()  # Also in system1.toml, which a pull request can edit: no money or secrets.
+    FROZEN = auto()  # Held-out must match development in it.
+    SECRET = auto()
+    CHECK = auto()  # This and the next two name the other workflows that offer it.
+    COMMAND = auto()
+    DRIFT = auto()
+    NO_WORKFLOW = auto()
+    NO_INPUT = auto()
+    NO_FLAG = auto()
+
+    SUITE = CHECK | DRIFT
+    FLAG_ONLY = NO_INPUT | NO_WORKFLOW
+    FILE_ONLY = FILE | NO_FLAG | FLAG_ONLY
+
+
+class See(str):
+    """The place in the manual that explains it."""
+
+
+class InAction(str):
+    """Its description as an action input, where that differs from the flag's."""
+
+
+def has(field: FieldInfo, mark: Mark) -> bool:
+    return any(isinstance(each, Mark) and mark in each for each in field.metadata)
+
+
+def marked(model: type[BaseModel], mark: Mark, *, present: bool = True) -> dict[str, Any]:
+    return {name: f for name, f in model.model_fields.items() if has(f, mark) == present}
+
+
+def is_list(field: FieldInfo) -> bool:
+    """Its flag is repeatable, and its input takes one item on each line."""
+    return get_origin(field.annotation) in (list, tuple)
