@@ -131,23 +131,25 @@ def test_a_pull_request_is_checked_for_free_and_pays_for_what_it_changed(act, re
     repo.push("topic", one_case_changed(repo))
     pull = repo.add_pull("topic")
 
-    check = act("check", "pull_request", pull=pull)
+    # There is a floor, and the changed case has no answer yet.
+    check = act("check", "pull_request", pull=pull, succeeds=False)
     assert (statuses(check), len(pull.comments), len(provider.requests)) == (["checked"], 1, 12)
 
     paid = act("development", "pull_request", pull=pull)
     assert (paid.steps[0].outputs["http-attempts"], len(provider.requests)) == ("1", 13)
     assert pull.head_sha[:7] in pull.comments[-1].body
+    act("check", "pull_request", pull=pull)
 
 
 def test_a_fork_is_not_evaluated_and_the_companion_comments(act, repo, provider):
     pull = fork_pull(repo, one_case_changed(repo))
 
     assert statuses(act("development", "pull_request", pull=pull)) == ["skipped"]
-    theirs = act("check", "pull_request", pull=pull)
+    theirs = act("check", "pull_request", pull=pull, succeeds=False)
     assert pull.comments == []
 
     event = {"action": "completed", "workflow_run": payloads.run(repo, theirs.record)}
-    companion = act("check-fork", "workflow_run", event)
+    companion = act("check-fork", "workflow_run", event, succeeds=False)
 
     assert (statuses(companion), len(pull.comments), provider.requests) == (["checked"], 1, [])
     assert not checked_out(companion, pull.head_sha)
