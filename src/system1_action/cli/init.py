@@ -10,6 +10,7 @@ from typing import Any
 
 import click
 
+from system1_action.cli.recent import IGNORE_ALL
 from system1_action.cli.surroundings import find_hooks, installed_from, python_source
 from system1_action.core.agents import AGENT_TITLES
 from system1_action.core.errors import Refusal
@@ -200,7 +201,7 @@ def command(
         settings=settings,
         options=options,
     )
-    files[Path(".system1/.gitignore")] = b"# Full reports hold request ids.\n*\n"
+    files[Path(".system1/.gitignore")] = IGNORE_ALL
     if DEFAULT_CONFIG.exists():
         files.pop(CORPUS, None)
     for path, content in files.items():

@@ -19,7 +19,7 @@ from system1_action.reports.journal import journal_path, unwritable
 from system1_action.settings.declared import Settings, StoredSettings
 
 _NAME = re.compile(r"(\d+)-(.+)\.(json|json\.journal|path)")
-_IGNORE_ALL = "# Full reports hold request ids.\n*\n"
+IGNORE_ALL = b"# Full reports hold request ids.\n*\n"
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class Recent:
         numbers = count(max((number for number, _ in self._entries()), default=0) + 1)
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            (folder / ".gitignore").write_text(_IGNORE_ALL, encoding="utf-8")
+            (folder / ".gitignore").write_bytes(IGNORE_ALL)
             while True:
                 output = folder / f"{next(numbers):04}-{kind}.json"
                 with suppress(FileExistsError):
