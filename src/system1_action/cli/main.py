@@ -23,7 +23,7 @@ _JOBS = {
     "Keep records": [
         ("ledger", "ledger", "Show spend, held-out use and drift history."),
         ("verify", "run", "Check that a development run still matches the settings."),
-        ("merge", "run", "Join the shards of a run."),
+        ("merge", "merge", "Join the shards of a run."),
     ],
     "Publish results": [
         ("record", "measurements", "Add a run's results to a measurements file."),

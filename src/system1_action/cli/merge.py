@@ -1,0 +1,60 @@
+"""`system1 merge`."""
+
+from pathlib import Path
+
+import click
+
+from system1_action.cli.help import next_step, page_beside
+from system1_action.cli.options import FILE, state_option
+from system1_action.cli.printing import print_summary
+from system1_action.cli.recent import Recent
+from system1_action.core.errors import Refusal
+from system1_action.core.files import write_file
+from system1_action.ledger.book import Ledger
+from system1_action.ledger.stores import FolderStore, LedgerUnavailable
+from system1_action.reports.comparing import held_to_baseline
+from system1_action.reports.publishing import redact
+from system1_action.reports.storage import encode_document, read_report
+from system1_action.run.progress import note, warn
+from system1_action.run.sharding import merge_shards, settle_merged
+from system1_action.scoring.gates import exit_status
+
+
+@click.command("merge")
+@click.argument("files", type=FILE, nargs=-1, required=True)
+@click.option("--output", type=FILE, required=True, help="Where the merged report goes.")
+@click.option("--baseline", type=FILE, help="An earlier report to compare the whole run with.")
+@state_option
+@click.pass_context
+def merge_command(
+    ctx: click.Context, files: tuple[Path, ...], output: Path, baseline: Path | None, state: Path
+) -> None:
+    """Join the shards of a run into one report. The exit status is that of the whole run."""
+    if len({*files}) < len(files):
+        raise Refusal("A shard is given more than once. Give each one once.")
+    parts = {str(file): read_report(file) for file in files}
+    is_expected = any(part.expects_baseline for part in parts.values())
+    earlier = redact(read_report(baseline)) if baseline else None
+    merged = held_to_baseline(merge_shards(parts), earlier, is_expected=is_expected)
+    if is_expected and not baseline:
+        note("The shards expected a baseline. To compare the whole run, merge with --baseline.")
+    write_file(output, encode_document(merged))
+    redacted = redact(merged)
+    print_summary(redacted)
+    Recent(state).remember(output, merged)
+    note(f"Report: {output}")
+    next_step(
+        "see every case on a page", ["report", output, "--format", "html"], into=page_beside(output)
+    )
+    if unfinished := [name for name, part in parts.items() if part.status != "complete"]:
+        names = ", ".join(unfinished)
+        note(
+            f"To finish it, add --resume to the command that wrote {names}, and merge again "
+            "with another --output."
+        )
+    try:
+        settle_merged(Ledger(FolderStore(state)), redacted, parts.values())
+    except LedgerUnavailable as error:
+        warn(f"The result is not in the ledger. {error}")
+        ctx.exit(exit_status(merged, is_published=merged.split == "development"))
+    ctx.exit(exit_status(merged))
