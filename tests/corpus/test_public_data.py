@@ -1,14 +1,11 @@
 """Labelled data that nobody here wrote. It is not part of the project."""
 
 from collections import Counter
-from pathlib import Path
 
-import pytest
-
+from support.public_data import DATA, needs_public_data
 from system1_action.corpus.loading import load_corpus
 
-DATA = Path(__file__).parents[3] / "shared" / "data"
-pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason="the public data sets are absent")
+pytestmark = needs_public_data
 
 
 def flags(flag, **pairs):

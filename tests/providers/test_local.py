@@ -1,14 +1,9 @@
 """The real embedding model. Its first use downloads 23 MB."""
 
-from pathlib import Path
-
-import pytest
-
 from support.builders import make_case
 from support.command import read, system1
+from support.public_data import DATA, needs_public_data
 from support.suites import corpus_flags
-
-OUTSIDE_CORPUS = Path(__file__).parents[3] / "shared/data/agent-action-gate/corpus.json"
 
 
 def run(*flags, split="development", output="report.json"):
@@ -55,9 +50,9 @@ def test_it_spends_no_held_out_case(scratch):
     assert "baseline" in result.stdout
 
 
-@pytest.mark.skipif(not OUTSIDE_CORPUS.exists(), reason="needs the public data")
+@needs_public_data
 def test_it_evaluates_both_splits_of_a_corpus_that_we_did_not_write(scratch):
-    flags = ["--corpus", OUTSIDE_CORPUS, "--max-requests", 78]
+    flags = ["--corpus", DATA / "agent-action-gate/corpus.json", "--max-requests", 78]
     assert run(*flags, output="development.json").exit_code == 0
     assert run(*flags, "--freeze-from", "development.json", split="heldout").exit_code == 0
     assert read()["summary"]["successful_assessments"] > 20
