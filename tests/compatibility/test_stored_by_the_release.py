@@ -128,3 +128,13 @@ def test_a_workflow_renews_its_freeze_with_no_request(release, tmp_path, detail)
 
         assert renewed.evidence["can_serve_as_freeze"] and not renewed.requests
         assert world.run(split="heldout").code == 0
+
+
+def test_a_rerun_after_an_upgrade_pays_for_nothing_twice(release, tmp_path):
+    with World(tmp_path) as world:
+        trigger = world.dispatch()
+        release.run_step(world.step(trigger))
+
+        again = world.run(trigger, attempt=2)
+
+        assert (again.code, again.requests, len(world.ledger()["runs"])) == (0, [], 1)

@@ -143,7 +143,6 @@ def test_an_outage_is_clean_until_the_product_is_broken(action_forker, flow, fau
 
 
 @pytest.mark.slow
-@pytest.mark.xfail(strict=True, reason="a run's id in the ledger depends on the repository's name")
 def test_a_heldout_run_can_be_rerun_under_the_repositorys_new_name(action_forker):
     outage = outages.Outage("held-out", outages.RENAME, path="contents/runs/")
     assert not judge(outages.suffer(outage, action_forker)[0])

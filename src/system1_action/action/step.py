@@ -1,6 +1,7 @@
 """What a step is given before it knows what it measures: inputs, the runner and GitHub."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -44,11 +45,18 @@ class Step:
         variable = PROVIDERS[self.settings.provider].key_variable
         return self.inputs.api_key or self.environment.get(variable or "", "").strip() or None
 
-    @property
+    @cached_property
     def workflow_run(self) -> str | None:
         """The same in every job and attempt of this workflow run, for this suite and split."""
-        suite = digest([self.event.repo, self.settings.name, self.settings.split])[:10]
-        return f"gh{self.event.run_id}-{suite}" if self.event.run_id else None
+        if not self.event.run_id:
+            return None
+        prefix, suite = f"gh{self.event.run_id}-", (self.settings.name, self.settings.split)
+        # The first release mixed in the repository's name, which can change between attempts.
+        with suppress(Refusal):
+            for run_id, run in self.ledger.read().runs.items() if self.event.attempt > 1 else ():
+                if run_id.startswith(prefix) and (run.suite, run.split) == suite:
+                    return run.parent or run_id
+        return prefix + digest(suite)[:10]
 
     @property
     def publishes_cases(self) -> bool:
