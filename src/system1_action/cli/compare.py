@@ -12,6 +12,7 @@ from system1_action.render.side_by_side import render_side_by_side, render_side_
 from system1_action.render.summary import render_comparison, render_traffic_comparison
 from system1_action.reports.comparing import compare_reports, tabulate
 from system1_action.reports.disclosure import Audience, disclose_comparison
+from system1_action.reports.documents import RedactedReport
 from system1_action.reports.publishing import redact
 from system1_action.reports.storage import read_report
 from system1_action.scoring.side_by_side import TwoRuns
@@ -33,7 +34,7 @@ def compare_command(
     """
     recent = Recent(state)
     old, new = (old, new or recent.latest()) if old else recent.latest_pair()
-    runs = [(str(path), redact(read_report(path))) for path in (old, new, *more)]
+    runs = [(str(path), _without_manifest(path)) for path in (old, new, *more)]
     table = tabulate(runs)
     if output_format == "html":
         click.echo(log_markup(render_side_by_side_page(table)).encode())
@@ -54,3 +55,8 @@ def compare_command(
         click.echo(log_text(text), nl=False)
         words = ["compare", old, new, *more, "--format", "html"]
         next_step("see the runs side by side", words, into=page_beside(new, "-compared"))
+
+
+def _without_manifest(path: Path) -> RedactedReport:
+    """No comparison reads it, and it is a tenth of a large report's memory."""
+    return redact(read_report(path).model_copy(update={"manifest": None}))

@@ -25,7 +25,7 @@ _KINDS: dict[str, type[Document]] = {
     kind.model_fields["format"].default: kind for kind in (Report, RedactedReport, Evidence)
 }
 _RECORD_LISTS = ("records", "repeat_records", "probe_records")
-_REPEATED_TEXTS = ("case_id", "case_sha256", "request_sha256")
+_REPEATED_TEXTS = ("case_id", "case_sha256")
 _RECORDS_PER_CHUNK = 1000
 
 

@@ -68,7 +68,7 @@ def allow(
     """`requests` and `max_usd` are this shard's totals. `optional_asks` may follow from spare."""
     price, limits = setup.endpoint.price or FREE, setup.limits
     output = setup.provider.most_output_tokens
-    known = [] if price.is_free else [setup.subject.request_for(a.case, a.probe) for a in asks]
+    known = () if price.is_free else (setup.subject.request_for(a.case, a.probe) for a in asks)
     sizes = [(len(request), output(request)) for request in known if request is not None]
     worst_cases = [price.worst_case(*size) for size in sizes]
     dearest = price.worst_case(limits.request_bytes, output(None))

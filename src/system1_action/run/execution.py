@@ -122,8 +122,9 @@ def evaluate(
             journal.seal()
             records = runner.records  # Closing the wire would fail those still in flight.
 
-        report, redacted = _conclude(setup, inputs, plan, records, stop.reason, missed)
         warnings = [f"A defect stopped the run: {runner.defect}."] if runner.defect else []
+        del runner  # A large run's peak of memory comes next.
+        report, redacted = _conclude(setup, inputs, plan, records, stop.reason, missed)
         if stop.advice:
             is_fresh = not (has_an_answer(records) or earlier.lost.requests or setup.settings.shard)
             warnings.append(f"{stop.advice} {_START_ANEW if is_fresh else _GO_ON}")

@@ -72,7 +72,7 @@ class ProgressDisplay:
             self._bar.set_postfix_str(self._counts(progress), refresh=False)
             self._bar.update(progress.done - self._bar.n)
         elif time.monotonic() >= self._next_line_at:
-            self._next_line_at += SECONDS_BETWEEN_LINES
+            self._next_line_at = time.monotonic() + SECONDS_BETWEEN_LINES
             self._line(progress)
 
     def _line(self, progress: Progress) -> None:

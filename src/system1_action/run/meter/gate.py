@@ -1,5 +1,6 @@
 """One question's passage through the meter, and the record that comes of it."""
 
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -38,7 +39,7 @@ class Ask:
             "expected": case.expected,
             "family": case.family,
             "group": case.group,
-            "tool": case.evidence["tool"]["name"] if case.task == "screen" else None,
+            "tool": sys.intern(case.evidence["tool"]["name"]) if case.task == "screen" else None,
             "outcomes": case.outcomes,
             "drawn": case.drawn,
             "case_sha256": case.content_sha256,
@@ -72,7 +73,7 @@ class MeteredGate:
         self._make_durable = make_durable
         self._earlier = earlier
         self._fields = ask.record_fields()
-        self._fields.update(asked_at=timestamp(), resent=earlier is not None)
+        self._fields.update(asked_at=sys.intern(timestamp()), resent=earlier is not None)
         self._started = time.monotonic()
         self._sent: list[Metered] = []
         self._replies: list[SealedReply] = []
