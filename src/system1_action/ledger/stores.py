@@ -51,7 +51,6 @@ class FolderStore(Store):
     def write(self, path: str, content: bytes, *, replaces: str | None) -> bool:
         try:
             (self._folder / path).parent.mkdir(parents=True, exist_ok=True)
-            # Not filelock, whose import alone takes longer than a short run's requests.
             with open(self._folder / ".lock", "ab", opener=_open_no_link) as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX)
                 _, version = self.read(path) or (None, None)

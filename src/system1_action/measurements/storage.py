@@ -41,7 +41,7 @@ def load_measurements(
 
 def record_into(path: Path, new: Iterable[Measurement]) -> bool:
     """Merge into the file, atomically and safely in parallel. Says whether it changed."""
-    from filelock import FileLock
+    from system1_action.core.locks import open_locked  # Reading works on Windows too.
 
     # Through a symbolic link: the link stays, and every name of the file shares one lock.
     target = Path(os.path.realpath(path))
@@ -49,14 +49,15 @@ def record_into(path: Path, new: Iterable[Measurement]) -> bool:
     lock = target.parent / f".{target.name}.lock"
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(lock, timeout=LOCK_WAIT_SECONDS), ExitStack() as while_held:
-            # Safe while it is held: filelock 4 starts again if the file that it locked is gone.
+        with ExitStack() as while_held:
+            held = open_locked(lock, flags=os.O_NOFOLLOW, wait_seconds=LOCK_WAIT_SECONDS)
+            while_held.callback(os.close, held)
             while_held.callback(lock.unlink, missing_ok=True)
             before = read_bytes(path, limit=MAX_FILE_BYTES) if target.exists() else None
             after = merge_bytes(before, new, name=str(path))
             if after != before:
                 write_atomically(target, after)
-    except TimeoutError:
+    except BlockingIOError:
         raise Refusal(
             f"{path}: another recording has held it for {LOCK_WAIT_SECONDS} seconds. "
             "Try again when that one ends."

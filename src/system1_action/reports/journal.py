@@ -1,8 +1,8 @@
 """The append-only file beside the output, from which a killed run's report is rebuilt.
 
 It is JSON Lines: a header, then snapshots of records. The last snapshot of a question counts.
-It is locked with `fcntl`, because filelock has no shared lock: two readers that asked at once
-whether a killed run is still going would take each other for that run.
+A reader takes a shared lock: otherwise two that asked at once whether a killed run is still going
+would take each other for that run.
 """
 
 import fcntl
@@ -20,6 +20,7 @@ from pydantic_core import from_json
 
 from system1_action.core.errors import Refusal
 from system1_action.core.files import MEGABYTE, sync_folder
+from system1_action.core.locks import open_locked
 from system1_action.core.migrations import migrate
 from system1_action.core.records import AskKey, PrivateRecord
 from system1_action.core.vocabulary import Model
@@ -56,7 +57,7 @@ class Journal:
         self._is_sealed = False
         try:
             output.parent.mkdir(parents=True, exist_ok=True)
-            self._descriptor = _open_locked(self.path)
+            self._descriptor = open_locked(self.path)
         except BlockingIOError:
             raise Refusal(
                 f"{output}: another process is running with this output. Wait for it, "
@@ -222,19 +223,6 @@ def _whole_lines(file: BinaryIO) -> Iterator[bytes]:
 
 def _line(record: PrivateRecord) -> bytes:
     return record_adapter().dump_json(record, exclude_defaults=True) + b"\n"
-
-
-def _open_locked(path: Path) -> int:
-    while True:
-        descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o666)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except OSError:
-            os.close(descriptor)
-            raise
-        if os.fstat(descriptor).st_nlink:
-            return descriptor
-        os.close(descriptor)  # Its last holder removed it between our open and our lock.
 
 
 def _is_locked(file: BinaryIO) -> bool:

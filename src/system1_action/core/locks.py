@@ -1,0 +1,26 @@
+"""Locks between processes, which a dead holder releases and a live one may delete."""
+
+import fcntl
+import os
+import time
+from pathlib import Path
+
+_POLL_SECONDS = 0.05
+
+
+def open_locked(path: Path, *, flags: int = 0, wait_seconds: float = 0) -> int:
+    """A descriptor that holds the lock until it is closed. Raises BlockingIOError if it is held."""
+    deadline = time.monotonic() + wait_seconds
+    while True:
+        descriptor = os.open(path, os.O_RDWR | os.O_CREAT | flags, 0o666)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except OSError as error:
+            os.close(descriptor)
+            if not isinstance(error, BlockingIOError) or time.monotonic() >= deadline:
+                raise
+            time.sleep(_POLL_SECONDS)
+            continue
+        if os.fstat(descriptor).st_nlink:
+            return descriptor
+        os.close(descriptor)  # Its last holder removed it between our open and our lock.
