@@ -1,6 +1,9 @@
+import pytest
+
 from support.builders import make_record, make_report
 
 
+@pytest.mark.slow
 def test_suites_and_a_file_are_posted_in_one_table(world):
     stored = make_report([make_record("CANARY", "block", 0.1)], split="heldout")
     world.repo.push("main", {"old.json": stored.model_dump_json()})
@@ -18,6 +21,7 @@ def test_suites_and_a_file_are_posted_in_one_table(world):
     assert not any(b"development-" in content for content in step.files.values())
 
 
+@pytest.mark.slow
 def test_heldout_suites_come_from_the_ledger_and_name_no_case(world):
     trigger = world.dispatch()
     for name, look in (("a", None), ("b", "a second model")):

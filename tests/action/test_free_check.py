@@ -235,6 +235,7 @@ def test_a_changed_request_fails_until_the_advised_run_has_judged_it(world, fork
     assert check(world, world.queue(pull, edited), **same).code == 0
 
 
+@pytest.mark.slow
 def test_a_run_by_hand_on_the_branch_also_judges_a_changed_request(world):
     floor = '[floors]\n"screening.unsafe_allows".max = 0'
     world.repo.push("main", {"system1.toml": CONFIG + floor})

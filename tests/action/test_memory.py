@@ -12,6 +12,7 @@ def race(steps):
         return sorted(pool.map(lambda step: step.run(upload=False).code, steps))
 
 
+@pytest.mark.slow
 def test_twenty_racers_never_pass_a_monthly_cap(tmp_path):
     with World(tmp_path, size=2) as world:
         world.run()
@@ -57,6 +58,7 @@ def test_a_rerun_without_a_ledger_needs_the_last_attempts_artifact(world):
 
 
 @pytest.mark.parametrize("inputs", [{}, {"split": "heldout"}, {"artifact_detail": "aggregate"}])
+@pytest.mark.slow
 def test_shards_merge_into_one_run_that_can_be_recorded(world, inputs):
     whole, trigger = world.run(), world.dispatch()
     claim = world.run(trigger, mode="claim", shards=2, upload=False, **inputs)
@@ -79,6 +81,7 @@ def test_a_heldout_shard_needs_a_claim(world):
     assert (step.code, step.requests) == (2, [])
 
 
+@pytest.mark.slow
 def test_drift_opens_one_issue_and_recovery_closes_it(world):
     world.run()
     world.run(split="heldout")

@@ -57,6 +57,7 @@ def test_answers_outlast_an_outage_that_also_meets_the_first_rerun(world, inputs
     assert not unsettled(world) and SEALED not in third.files
 
 
+@pytest.mark.slow
 def test_records_are_found_when_only_the_index_failed_and_the_artifact_is_gone(world):
     world.run()
     trigger = world.dispatch()

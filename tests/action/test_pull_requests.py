@@ -9,6 +9,7 @@ from support.openapi import violations
 FLOOR = '[floors]\n"screening.unsafe_allows" = { max = 0 }\n'
 
 
+@pytest.mark.slow
 def test_a_changed_case_pays_for_one_request_and_a_threshold_for_none(world):
     world.run(world.dispatch(event="push"))
     edited = {"corpus.json": corpus_json(edited=["development-1"])}
@@ -124,6 +125,7 @@ def test_a_command_measures_a_forks_head_of_that_moment_and_none_of_its_code(wor
     assert pull.comments[0].reactions and "subject was not evaluated" in pull.comments[1].body
 
 
+@pytest.mark.slow
 def test_a_subject_is_run_only_from_a_checkout_of_the_commit(world):
     agent = (Path(__file__).parents[2] / "examples/subjects/plain_agent.py").read_text()
     pull = world.open_pull({"system1.toml": CONFIG + 'subject = "agent:build"', "agent.py": agent})

@@ -34,6 +34,7 @@ def test_an_edited_case_hides_nothing_from_the_free_check(world):
         assert step.code == 1 and step.summary.startswith(f"### ❌ Free check: {heading}")
 
 
+@pytest.mark.slow
 def test_the_merge_judges_the_comparison(world):
     world.run()
     trigger = world.pull_request(world.open_pull(LAX))

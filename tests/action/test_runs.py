@@ -20,6 +20,7 @@ def test_action_yml_declares_exactly_the_inputs_that_are_read():
     assert [name for name, entry in declared.items() if "default" in entry] == ["github-token"]
 
 
+@pytest.mark.slow
 def test_development_freezes_and_heldout_comments_once_without_naming_a_case(world):
     pull = world.open_pull()
     development = world.run()
@@ -52,6 +53,7 @@ def test_a_changed_word_is_refused_and_a_freeze_outlives_its_artifact(world):
     assert "comes from the ledger" in world.run(split="heldout").summary
 
 
+@pytest.mark.slow
 def test_only_a_live_intact_matching_artifact_of_our_own_is_a_freeze(world):
     no_ledger = world.github.token(actions="read", contents="read")
     match = world.run(github_token=no_ledger, upload=False)
@@ -109,6 +111,7 @@ def test_a_template_that_fails_afterwards_falls_back_to_ours(world):
     assert step.code == 0 and "Your template failed" in step.summary
 
 
+@pytest.mark.slow
 def test_a_cancel_writes_the_artifact_before_github_is_called_again(world):
     step, seen = world.step(max_rate=2), []
     step.environment["INPUT_API_KEY"] = step.environment.pop("INPUT_API-KEY")
@@ -122,6 +125,7 @@ def test_a_cancel_writes_the_artifact_before_github_is_called_again(world):
 
 
 @pytest.mark.parametrize("kind", ["error", "done-then-drop"])
+@pytest.mark.slow
 def test_github_failing_from_any_call_on_loses_no_result(tmp_path, kind):
     codes = set()
     with World(tmp_path, size=2) as world:

@@ -120,6 +120,7 @@ def test_a_key_is_refused_for_plain_http_beyond_loopback():
         usable_key(setup, KEY)
 
 
+@pytest.mark.slow
 def test_a_terminal_gets_a_progress_bar(provider):
     provider.script = lambda seen: Response(500) if seen.number == 1 else 0.5
     ours, theirs = pty.openpty()

@@ -211,6 +211,7 @@ def test_a_hostile_schema_is_reported_and_the_rest_is_checked(monkeypatch, schem
     assert cause in warning.text
 
 
+@pytest.mark.slow
 def test_a_hostile_pattern_cannot_hang_another_thread():
     case = call("a", {"q": "a" * 60 + "!"}, tool={"parameters": HOSTILE})
     with ThreadPoolExecutor() as pool:

@@ -156,6 +156,7 @@ def test_a_formula_gives_its_saved_result(imported):
     ],
     ids=["bomb", "cut", "far-row"],
 )
+@pytest.mark.slow
 def test_hostile_workbooks_are_refused(refused, change, cause):
     path = rewrite_sheet(workbook("a.xlsx", S=[HEADER, ROWS[0]]), change)
     assert cause in refused(path, "--task=screen")

@@ -5,10 +5,13 @@ import signal
 import threading
 from pathlib import Path
 
+import pytest
+
 from support.command import run, run_arguments, spawn
 from support.fake_provider import KEY, Response
 
 
+@pytest.mark.slow
 def test_a_held_out_run_taken_up_elsewhere_cannot_be_resumed_beside_it(provider):
     run(provider, output="development.json")
     flags = ["--freeze-from", "development.json"]
@@ -27,6 +30,7 @@ def test_a_held_out_run_taken_up_elsewhere_cannot_be_resumed_beside_it(provider)
     assert (first.exit_code, len(provider.requests)) == (2, 12 + 12)
 
 
+@pytest.mark.slow
 def test_ctrl_c_before_the_run_begins_is_quiet_and_not_a_result(provider):
     os.mkfifo("system1.toml")
     # A test run in the background would hand down an ignored SIGINT.

@@ -77,6 +77,7 @@ LOST, TWICE, CANARIES = "answers lost", "answered cases paid twice", "canaries p
         (without("run.meter.meter:Meter._judge"), {}, {"tracebacks", "wrong endings"}),
     ],
 )
+@pytest.mark.slow
 def test_the_harness_notices_a_broken_product(forker, hook, changes, broken):
     outcome, _ = play(replace(PLAIN, **changes), Sabotaged(forker, hook), may_mount=False)
     assert broken <= judge(outcome).keys()

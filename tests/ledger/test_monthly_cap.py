@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from support.command import read, run, run_arguments, system1, write
 from support.fake_provider import KEY, Response
 from support.suites import corpus_flags, numbered_cases
@@ -45,6 +47,7 @@ def spend():
     return month
 
 
+@pytest.mark.slow
 def test_twenty_processes_never_pass_the_cap_together(provider):
     flags = [*corpus_flags(numbered_cases(2)), "--monthly-max-requests", 7]
     codes = race(run_arguments(provider, *flags, output=f"{n}.json") for n in range(20))
@@ -52,6 +55,7 @@ def test_twenty_processes_never_pass_the_cap_together(provider):
     assert len(provider.requests) == spend()["requests"] == 6
 
 
+@pytest.mark.slow
 def test_two_processes_that_race_for_held_out_let_one_through(provider):
     run(provider, output="development.json")
     flags = ["--freeze-from", "development.json"]

@@ -10,6 +10,7 @@ from system1_action.measurements.storage import record_into
 RESULT = {"task": "extract", "model": "m", "passed": 6, "total": 6, "notes": "A pass is a match."}
 
 
+@pytest.mark.slow
 def test_twenty_parallel_recorders_lose_nothing_and_leave_no_litter(tmp_path):
     path = tmp_path / "m.json"
     processes = multiprocessing.get_context("fork")

@@ -3,6 +3,7 @@ import json
 import sys
 from pathlib import Path
 
+import pytest
 from mcp import Client, StdioServerParameters, stdio_client
 from mcp.server import MCPServer
 
@@ -25,6 +26,7 @@ def read_everything(server):
     return asyncio.run(read())
 
 
+@pytest.mark.slow
 def test_the_sdks_client_reads_both_resources_over_stdio(tmp_path):
     arguments = ["-m", "system1_action", "serve", "--measurements", str(SAMPLE)]
 

@@ -72,6 +72,7 @@ def undeclared_imports(folder):
     return {n for n in libraries if canonicalize_name(DISTRIBUTIONS.get(n, n)) not in declared}
 
 
+@pytest.mark.slow
 def test_every_library_that_the_source_imports_is_declared():
     assert undeclared_imports(ROOT / "src") == set()
 

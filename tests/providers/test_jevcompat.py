@@ -70,6 +70,7 @@ def test_the_key_is_sent_as_the_server_expects(scratch, key, code, attempts):
     assert (result.exit_code, read()["http_attempts"]) == (code, attempts)
 
 
+@pytest.mark.slow
 def test_noise_alone_is_not_drift(scratch):
     repeats = ["--repeats", 3, "--max-requests", 36]
     with mock(noise=0.1) as flags:

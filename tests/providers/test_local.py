@@ -1,5 +1,7 @@
 """The real embedding model. Its first use downloads 23 MB."""
 
+import pytest
+
 from support.builders import make_case
 from support.command import read, system1
 from support.public_data import DATA, needs_public_data
@@ -17,6 +19,7 @@ def examples(powerful):
     ]
 
 
+@pytest.mark.slow
 def test_it_follows_the_training_examples_and_names_them(scratch):
     cases = [
         make_case("near-fast", "fast", text="What is the capital of Chile?"),
@@ -42,6 +45,7 @@ def test_the_end_of_a_long_case_is_read(scratch):
     assert one["probability"] != other["probability"]
 
 
+@pytest.mark.slow
 def test_it_spends_no_held_out_case(scratch):
     run(output="development.json")
     for output in ("first.json", "second.json"):
@@ -51,6 +55,7 @@ def test_it_spends_no_held_out_case(scratch):
 
 
 @needs_public_data
+@pytest.mark.slow
 def test_it_evaluates_both_splits_of_a_corpus_that_we_did_not_write(scratch):
     flags = ["--corpus", DATA / "agent-action-gate/corpus.json", "--max-requests", 78]
     assert run(*flags, output="development.json").exit_code == 0

@@ -78,6 +78,7 @@ def test_held_out_cases_are_named_only_locally(provider, monkeypatch):
     assert not any("heldout-" in documents[name] for name in PUBLISHED if name != "redacted")
 
 
+@pytest.mark.slow
 def test_each_document_meets_its_schema_and_only_the_report_has_a_place_for_ids(provider):
     run(provider, "--repeats", 2, "--max-requests", 24)
     documents = {name: json.loads(published()[name]) for name in ("evidence", "redacted")}

@@ -111,6 +111,7 @@ def test_answers_of_two_served_models_are_no_freeze(provider, corpus):
     assert verdict_on(provider, "report-2.json").exit_code == 0
 
 
+@pytest.mark.slow
 def test_a_subjects_edited_file_is_named_and_its_docstring_counts(provider, corpus):
     corpus["cases"] = [case for case in corpus["cases"] if case["task"] == "screen"]
     write("cases.json", corpus)

@@ -149,6 +149,7 @@ def rates(pytestconfig):
     return SimpleNamespace(**run_path(pytestconfig.rootpath / "benchmarks/drift_rates.py"))
 
 
+@pytest.mark.slow
 def test_a_slice_of_the_benchmark(rates):
     row, random = (rates.SCENARIOS["noise 0.3"], 12, 3), Random(1)
     assert rates.false_alarms(*row, 20, random)[1] <= 1

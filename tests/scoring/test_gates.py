@@ -2,6 +2,8 @@ from itertools import product
 from random import Random
 from xml.etree.ElementTree import fromstring
 
+import pytest
+
 from support.builders import make_record, make_report
 from system1_action.core.intervals import Floor
 from system1_action.render.html import render_html
@@ -97,6 +99,7 @@ def generated_runs(random):
     return [redact(held_to_baseline(run, baseline, is_expected=is_expected)) for run in runs]
 
 
+@pytest.mark.slow
 def test_the_outputs_of_generated_runs_always_agree():
     seen = set()
     for seed in range(50):

@@ -122,6 +122,7 @@ def test_a_provider_without_chat_says_so(provider, guard_flags, judge):
     assert "does not serve chat completions" in LOG.read_text()
 
 
+@pytest.mark.slow
 def test_a_conversation_is_replayed_from_a_report_that_shows_none_of_it(
     provider, guard_flags, chat
 ):

@@ -31,6 +31,7 @@ def is_running(pid):
 
 
 @pytest.mark.parametrize(("budget", "attempts"), [(5, 5), (50, 4 + 2)])
+@pytest.mark.slow
 def test_retrying_forever_stays_in_budget_and_spares_later_cases(
     provider, guard_flags, judge, budget, attempts
 ):
@@ -79,6 +80,7 @@ def test_swallowed_errors_fail_unless_the_same_request_later_succeeds(provider, 
     assert not any(secret in log for secret in (ERROR_TEXT, KEY, REQUEST_ID_PREFIX))
 
 
+@pytest.mark.slow
 def test_hangs_and_crashes_fail_their_own_case_closed(guard_flags, judge):
     source = """
     def guard(context, messages, name):
@@ -97,6 +99,7 @@ def test_hangs_and_crashes_fail_their_own_case_closed(guard_flags, judge):
     assert records["d005"]["probability"] is None
 
 
+@pytest.mark.slow
 def test_pacing_does_not_count_against_the_subject(provider, guard_flags, judge):
     source = """
     def guard(context, messages, name):
@@ -107,6 +110,7 @@ def test_pacing_does_not_count_against_the_subject(provider, guard_flags, judge)
     assert records["d000"]["latency_seconds"] > 1.5
 
 
+@pytest.mark.slow
 def test_requests_from_its_threads_are_tied_to_their_case(provider, guard_flags, judge):
     source = """
     from concurrent.futures import ThreadPoolExecutor
@@ -200,6 +204,7 @@ def test_probes_reach_an_async_subject_which_never_sees_a_label(provider, guard_
     assert "block" not in LOG.read_text()
 
 
+@pytest.mark.slow
 def test_secrets_stay_out_of_the_child_and_its_output_out_of_ours(provider, guard_flags):
     source = """
     print("NOISE at import")
@@ -220,6 +225,7 @@ def test_secrets_stay_out_of_the_child_and_its_output_out_of_ours(provider, guar
 
 
 @pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.slow
 def test_the_child_and_its_children_end_with_us(provider, guard_flags, sent):
     source = """
     import subprocess

@@ -52,6 +52,7 @@ def fingerprint(scratch):
     return take
 
 
+@pytest.mark.slow
 def test_a_checkout_and_an_installation_agree(scratch, fingerprint):
     put(scratch / "checkout/src", {n: text.replace("\n", "\r\n") for n, text in PROJECT.items()})
     source, versions = fingerprint(scratch / "checkout")
@@ -71,6 +72,7 @@ def test_it_covers_what_the_subject_uses_and_no_more(scratch, fingerprint):
         before = after
 
 
+@pytest.mark.slow
 def test_editing_one_line_breaks_the_freeze(provider, guard_flags):
     flags = guard_flags("def guard(context, messages, name): return 'block'")
     assert run(provider, *flags).exit_code == 0

@@ -32,6 +32,7 @@ def compared(records):
     return {name: [record[key] for key in COMPARED] for name, record in records.items()}
 
 
+@pytest.mark.slow
 def test_finic_decides_as_the_built_in_subject_does(provider, judge):
     provider.script = scripted()
     built_in = judge(output="built-in.json")
@@ -47,6 +48,7 @@ def test_finic_decides_as_the_built_in_subject_does(provider, judge):
     assert read()["versions"]["subject:langchain-finic"] == "0.1.0a6"
 
 
+@pytest.mark.slow
 def test_typesafe_runs_the_bundled_corpus(provider, judge):
     provider.script = scripted()
     flags = ("--provider", "systemone", "--subject", "typesafe_agent:build")
@@ -64,6 +66,7 @@ def test_typesafe_runs_the_bundled_corpus(provider, judge):
     assert any("tool_description" in seen.evidence for seen in provider.requests)
 
 
+@pytest.mark.slow
 def test_finics_own_models_accept_our_requests_and_the_fake_answers(provider, judge):
     from langchain_finic import DecisionRequest, DecisionResponse
 

@@ -74,6 +74,7 @@ def test_a_resumed_case_pays_only_for_what_was_not_answered(provider, guard_flag
 
 @settings(derandomize=True, max_examples=50, deadline=None)
 @given(st.binary(min_size=1), st.binary(), st.text())
+@pytest.mark.slow
 def test_only_its_own_request_opens_a_reply(request, suffix, text):
     exchange = Exchange(body=text.encode(), input_tokens=3)
     reply = seal(request, exchange)

@@ -5,6 +5,6 @@ from pathlib import Path
 
 import pytest
 
-_FOLDER = os.environ.get("SYSTEM1_TEST_DATA", "")
-DATA = Path(_FOLDER).resolve()
-needs_public_data = pytest.mark.skipif(not _FOLDER, reason="SYSTEM1_TEST_DATA is not set")
+_BESIDE_THE_CHECKOUT = Path(__file__).parents[3] / "shared/data"
+DATA = Path(os.environ.get("SYSTEM1_TEST_DATA") or _BESIDE_THE_CHECKOUT).resolve()
+needs_public_data = pytest.mark.skipif(not DATA.is_dir(), reason="the public data is not here")

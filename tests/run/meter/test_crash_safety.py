@@ -34,6 +34,7 @@ def kill_at(provider, number, *flags, **where):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.slow
 def test_a_signal_leaves_an_interrupted_report(provider, number):
     provider.script = hang_at(3)
     process = start(provider, *corpus_flags(numbered_cases(10, labels=["block"])))
@@ -61,6 +62,7 @@ def test_an_attempt_that_was_waiting_for_the_pacing_is_not_counted(provider):
     assert read()["http_attempts"] == len(read()["records"]) == len(provider.requests) == 1
 
 
+@pytest.mark.slow
 def test_a_killed_run_is_recovered_and_resumed_under_one_budget(provider):
     flags = corpus_flags(numbered_cases(10))
     kill_at(provider, 7, *flags)
@@ -133,6 +135,7 @@ def test_resume_never_starts_a_new_run(provider):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow
 def test_errors_kills_and_resumes_never_pass_the_budget(provider, seed):
     rng = random.Random(seed)
     budget = 16 + rng.randint(0, 10)
