@@ -1,5 +1,6 @@
 """`system1 compare`, which reads reports and sends nothing."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -34,7 +35,7 @@ def compare_command(
     """
     recent = Recent(state)
     old, new = (old, new or recent.latest()) if old else recent.latest_pair()
-    runs = [(str(path), _without_manifest(path)) for path in (old, new, *more)]
+    runs = [(str(path), _read_lean(path)) for path in (old, new, *more)]
     table = tabulate(runs)
     if output_format == "html":
         click.echo(log_markup(render_side_by_side_page(table)).encode())
@@ -57,6 +58,9 @@ def compare_command(
         next_step("see the runs side by side", words, into=page_beside(new, "-compared"))
 
 
-def _without_manifest(path: Path) -> RedactedReport:
-    """No comparison reads it, and it is a tenth of a large report's memory."""
-    return redact(read_report(path).model_copy(update={"manifest": None}))
+def _read_lean(path: Path) -> RedactedReport:
+    """Without what no comparison reads, which is a third of a large report's memory."""
+    report = redact(read_report(path).model_copy(update={"manifest": None}), consume=True)
+    for position, record in enumerate(report.records):
+        report.records[position] = replace(record, probabilities=None, request_sha256=None)
+    return report

@@ -1,5 +1,6 @@
 """The two documents that may leave the machine, built from allow-lists."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from system1_action.core.records import PrivateRecord, Record, public_fields, seconds_between
@@ -10,10 +11,14 @@ from system1_action.reports.model_names import ModelNames, public_model_name
 from system1_action.scoring.drift import DriftSummary
 
 
-def redact(report: Report | RedactedReport) -> RedactedReport:
+def redact(report: Report | RedactedReport, *, consume: bool = False) -> RedactedReport:
+    """`consume` empties `report` of its records on the way, so that they are never held twice."""
     if isinstance(report, RedactedReport):
         return report
     names = ModelNames(report.all_records)
+
+    def each(records: list[PrivateRecord]) -> Iterator[PrivateRecord]:
+        return _drained(records) if consume else iter(records)
 
     def public(record: PrivateRecord) -> Record:
         fields = public_fields(record)
@@ -28,10 +33,16 @@ def redact(report: Report | RedactedReport) -> RedactedReport:
         expects_baseline=report.expects_baseline,
         manifest=report.manifest,
         case_order=report.case_order,
-        records=[*map(public, report.records)],
-        repeat_records=[*map(public, report.repeat_records)],
-        probe_records=[*map(public, report.probe_records)],
+        records=[*map(public, each(report.records))],
+        repeat_records=[*map(public, each(report.repeat_records))],
+        probe_records=[*map(public, each(report.probe_records))],
     )
+
+
+def _drained(records: list[PrivateRecord]) -> Iterator[PrivateRecord]:
+    records.reverse()
+    while records:
+        yield records.pop()
 
 
 def private_records(report: Report | RedactedReport) -> list[PrivateRecord]:
