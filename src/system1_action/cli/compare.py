@@ -62,5 +62,7 @@ def _read_lean(path: Path) -> RedactedReport:
     """Without what no comparison reads, which is a third of a large report's memory."""
     report = redact(read_report(path).model_copy(update={"manifest": None}), consume=True)
     for position, record in enumerate(report.records):
-        report.records[position] = replace(record, probabilities=None, request_sha256=None)
+        report.records[position] = replace(
+            record, probabilities=None, request_sha256=None, input_bytes=0
+        )
     return report

@@ -1,7 +1,9 @@
-"""The cases of a large corpus, whose evidence takes a quarter of the memory as bytes."""
+"""The cases of a large corpus, whose evidence takes a fifth of the memory as bytes."""
 
 import marshal
+import zlib
 from dataclasses import fields
+from typing import Any
 
 from system1_action.corpus.cases import Case, CaseEvidence
 
@@ -20,9 +22,10 @@ class PackedCase(Case):
 
     @property
     def evidence(self) -> CaseEvidence:
-        evidence: CaseEvidence = marshal.loads(self._packed)
+        evidence: CaseEvidence = marshal.loads(zlib.decompress(self._packed))
         return evidence
 
     @evidence.setter
     def evidence(self, evidence: CaseEvidence) -> None:
-        object.__setattr__(self, "_packed", marshal.dumps(evidence))  # type: ignore[arg-type]
+        plain: Any = evidence
+        object.__setattr__(self, "_packed", zlib.compress(marshal.dumps(plain), level=1))

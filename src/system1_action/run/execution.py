@@ -214,9 +214,10 @@ def _conclude(
     reason: StopReason | None,
     out_of_reach: dict[str, Direction],
 ) -> tuple[Report, RedactedReport]:
-    settled = {record.key for record in records if record.status != "interrupted"}
-    if reason in ("signal", "disk_error") and all(ask.key in settled for ask in plan.asks):
-        reason = None  # It came too late to cut anything short.
+    if reason in ("signal", "disk_error"):
+        settled = {record.key for record in records if record.status != "interrupted"}
+        if all(ask.key in settled for ask in plan.asks):
+            reason = None  # It came too late to cut anything short.
     status: RunStatus = (
         "complete" if reason is None else "interrupted" if reason == "signal" else "aborted"
     )

@@ -1,0 +1,15 @@
+from pathlib import Path
+
+from system1_action.cli.compare import _read_lean
+from system1_action.reports.comparing import compare_reports, tabulate
+from system1_action.reports.publishing import redact
+from system1_action.reports.storage import read_report
+
+REPORT = Path(__file__).parents[1] / "formats/report-1.json"
+
+
+def test_what_compare_leaves_out_of_a_report_changes_no_result():
+    whole, lean = redact(read_report(REPORT)), _read_lean(REPORT)
+    assert whole.records != lean.records
+    assert compare_reports(lean, lean) == compare_reports(whole, whole)
+    assert tabulate([("a", lean), ("b", lean)]) == tabulate([("a", whole), ("b", whole)])
