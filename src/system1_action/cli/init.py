@@ -147,7 +147,7 @@ def _next_steps(uses: str, settings: Settings, options: Sequence[str]) -> Iterat
         yield 'Run "System One" in the Actions tab, so that pull requests have a baseline.'
         if "command" not in options:
             yield "For `/system1 run development` on a pull request, add --comment-commands."
-    yield f"Fit the floors in {DEFAULT_CONFIG} to your guard first: a missed floor blocks merging."
+    yield f"Fit the floors in {DEFAULT_CONFIG} as `system1 run` advises: a miss blocks merging."
     yield 'Push these files, and make "check / Check" a required status check.'
 
 

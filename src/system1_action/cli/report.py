@@ -169,9 +169,13 @@ def sweep_command(path: Path | None, output_format: str, state: Path, **costs: f
         report.records, report.config.thresholds, ErrorCosts(**costs), seed=report.config.seed
     )
     if swept.screening is None and swept.routing is None:
+        advice = (
+            "A hook gives only decisions: edit it, then use `system1 run` and `system1 compare`."
+            if report.config.hook_agent
+            else "Sweep a development report in which the model answered."
+        )
         raise Refusal(
-            f"{path}: no case has a probability, so no threshold changes anything. "
-            "Sweep a development report in which the model answered."
+            f"{path}: no case has a probability, so no threshold changes anything. {advice}"
         )
     if any(limits):
         if obstacle := why_not_a_sample(report.records, report.status):

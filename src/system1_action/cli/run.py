@@ -10,6 +10,7 @@ from typing import Any
 import click
 
 from system1_action.cli.help import CommonFlagsFirst, next_step, page_beside
+from system1_action.cli.missed_floors import advice_on_floors
 from system1_action.cli.options import FILE, format_option, setting_options
 from system1_action.cli.printing import print_summary
 from system1_action.cli.recent import Recent, kind_of
@@ -120,11 +121,16 @@ def _after_a_run(setup: Setup, report: Report, output: Path, given: Sequence[str
         )
     elif words := words_to_finish(report, output, setup):
         next_step("once the cause of the failures is gone, ask those cases again", words + terms)
+    elif settings.split == "development" and not all(each.met for each in report.summary.floors):
+        for line in advice_on_floors(report.summary.floors, settings.floors):
+            note(line)
     elif not freeze_obstacles(report) and (heldout := setup.cases_of("heldout")):
         needed = len(heldout) * settings.repeats
         budget = ["--max-requests", needed] * bool(setup.subject.attempts_per_case)
         final = ["run", "--split", "heldout", *terms, *budget]
-        next_step("when you have finished tuning, take the final test", final)
+        next_step(
+            "when you have finished tuning, take the final test, meant to run only once", final
+        )
     return None
 
 
