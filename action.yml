@@ -53,7 +53,7 @@ inputs:
   corpus:
     description: "A corpus file, or a bundled name. Default: `system1-v1`."
   provider:
-    description: "Who answers. Default: finic, and none for a hook. One of finic, systemone, openai-chat, openai-decisions, local, none. Default: `finic`."
+    description: "Who answers. Default: finic, and none for a hook. One of finic, systemone, openai-chat, openai-decisions, local, none."
   model:
     description: "The model to ask. Default: the provider's usual one."
   risk-threshold:
@@ -99,7 +99,7 @@ inputs:
   max-rate:
     description: "Request starts a second; 0 is unpaced. Default: 4, and unpaced for local."
   concurrency:
-    description: "Cases in flight at once. Default: 1, and the cores for a hook. Default: `1`."
+    description: "Cases in flight at once. Default: 1, and the cores for a hook."
   timeout:
     description: "Seconds for a whole request, or for a hook. Default: `60`."
   shard:

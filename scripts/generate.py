@@ -54,6 +54,8 @@ def described(field: FieldInfo, *, as_input: bool) -> str:
     default = field.default
     if isinstance(default, bool):
         default = "true" if default else None
+    if "Default:" in sentences[0]:
+        default = None
     # 0 stands for an unset number, and only a flag has a default path.
     if default and isinstance(default, str | int | float if as_input else str | int | float | Path):
         sentences.append(f"Default: `{default}`.")
