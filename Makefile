@@ -25,7 +25,9 @@ eval: $(EVAL_VENV)/.installed ## Evaluate the local model: development, then fro
 preflight: $(EVAL_VENV)/.installed ## Hold the local model to floors on each bundled corpus
 	@.ci/preflight "$(SYSTEM1)"
 
+# The tests start many processes, each of which would compile the source where Python keeps no bytecode.
 install: $(VENV)/.installed ## Install the package, its extras and the development tools
+	@"$(BIN)/python" -m compileall -q src tests/support
 
 test: install ## Run the quick tests
 	"$(BIN)/pytest" -n $(WORKERS) $(ARGS)
