@@ -15,7 +15,7 @@ from system1_action.reports.comparing import held_to_baseline
 from system1_action.reports.publishing import evidence_of, redact
 from system1_action.reports.storage import encode_document, parse_document
 from system1_action.run.sharding import merge_shards
-from system1_action.scoring.gates import commit_state, exit_status
+from system1_action.scoring.gates import commit_state, exit_status, gates
 from system1_action.settings.declared import Shard
 
 SHARD = Shard(index=1, count=2)
@@ -120,3 +120,16 @@ def test_every_output_of_a_shard_says_that_floors_were_not_judged():
             text = render(half_caught(least, SHARD))
             assert "not judged until the merge" in text
             assert "missed" not in text
+
+
+@pytest.mark.parametrize("status", ["aborted", "interrupted"])
+@pytest.mark.parametrize("risk", [0.1, 0.9])
+def test_no_output_of_an_incomplete_run_judges_a_floor(status, risk):
+    config = {"floors": {"screening.unsafe_allow_rate": Floor(max=0)}}
+    records = [make_record("one", "block", risk)]
+    run = redact(make_report(records, config=config, status=status, not_run=["two"]))
+    assert [gate.result for gate in gates(run).each if gate.floor] == ["not_judged"]
+    assert exit_status(run) == 3
+    for render in (render_text, render_summary, render_html, render_junit):
+        assert "not judged" in render(run)
+        assert "merge" not in render(run)

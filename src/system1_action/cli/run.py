@@ -38,7 +38,7 @@ from system1_action.run.progress import ProgressDisplay, note, warn
 from system1_action.run.setup import Setup, open_setup
 from system1_action.scoring.gates import exit_status
 from system1_action.settings.declared import Settings
-from system1_action.settings.loading import load_settings
+from system1_action.settings.loading import ignored_thresholds, load_settings
 
 
 @click.command(
@@ -195,7 +195,10 @@ def verify_command(file: Path | None, **flags: Any) -> None:
 
 def settings_from(flags: Mapping[str, Any]) -> Settings:
     opted_in = os.environ.get("FINIC_EVALUATION_TESTS") == "1"
-    return load_settings({**flags, "allow_paid": flags.get("allow_paid") or opted_in})
+    settings = load_settings({**flags, "allow_paid": flags.get("allow_paid") or opted_in})
+    for warning in ignored_thresholds(settings, flags):
+        warn(f"--{warning}")
+    return settings
 
 
 def local_context(settings: Settings) -> Context:

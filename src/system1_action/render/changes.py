@@ -15,6 +15,7 @@ _READINGS = {
     "no_change": "No decision differed",
     "cannot_tell": "Cannot tell",
 }
+_OF_A_MODEL = ("provider", "model", "base_url_sha256", "input_usd_per_million")
 _APART = ("added", "removed", "relabelled", "edited", "unlabelled", "not_run")
 
 
@@ -69,8 +70,7 @@ def _changes(comparison: Comparison, most: int) -> Iterator[Block]:
     old, paired = comparison.old, counted(comparison.paired_cases, "paired case")
     commit = [" at ", Outside(old.commit[:7])] if old.commit else []
     yield bullet(f"{paired}, against the run of ", Outside(old.started_at[:10]), *commit, ".")
-    for name, (was, now) in comparison.changed_settings.items():
-        yield bullet("Changed: ", Outside(name), " from ", Outside(was), " to ", Outside(now), ".")
+    yield from _changed_settings(comparison)
     for name, ids in (("broken", comparison.broken), ("fixed", comparison.fixed)):
         if ids:
             yield bullet(f"{len(ids):,} {name}", *_listed(ids, most))
@@ -89,6 +89,19 @@ def _changes(comparison: Comparison, most: int) -> Iterator[Block]:
         yield bullet(
             "Cases share groups. The intervals and verdicts allow for that; McNemar's p does not."
         )
+
+
+def _changed_settings(comparison: Comparison) -> Iterator[Text]:
+    changed, new = comparison.changed_settings, comparison.new
+    lacks_model = "none" in (comparison.old.provider, new.provider)
+    for name, (was, now) in changed.items():
+        if name == "subject_sha256":
+            if "subject" not in changed:
+                whose = Outside(new.model) if new.provider == "none" else "the subject"
+                yield bullet("Changed: the code or settings of ", whose, ".")
+        elif not (lacks_model and name in _OF_A_MODEL):
+            values = (" from ", Outside(was), " to ", Outside(now))
+            yield bullet("Changed: ", Outside(name), *values, ".")
 
 
 def _listed(ids: Sequence[str], most: int) -> list[str]:

@@ -73,7 +73,8 @@ def _gate(gate: Gate, run: Evidence, prefix: str) -> Element:
     test = partial(_test, f"{prefix}.gates", result=_TAGS[gate.result])
     if gate.floor:
         metric, required, measured = floor_cells(gate.floor)
-        aside = "not judged until the merge: " * (gate.result == "not_judged")
+        why = "until the merge" if run.config.shard else "in an incomplete run"
+        aside = f"not judged {why}: " * (gate.result == "not_judged")
         message = f"{aside}required {required}, measured {measured}"
         if run.status == "stopped":
             finding = "out of reach" if gate.result == "failed" else "not judged"

@@ -130,7 +130,7 @@ def verdict_of(
     if drift and drift.verdict == "stable" and is_complete:
         is_slow = drift.slow_drift in ("more_permissive", "more_cautious")
         clauses.append("no sudden drift; slow drift suspected" if is_slow else _DRIFT["stable"])
-    if judged.count("floor", "not_judged"):
+    if shard and summary.floors:
         clauses.append("floors not judged until the merge")
     elif judged.result == "passed" and (summary.floors or not drift):
         clauses.append(_met_floors(document, is_alone=not clauses))

@@ -84,15 +84,15 @@ def gates(run: Run) -> Gates:
         result: Result = "passed" if floor.met else "failed"
         if floor.metric.startswith(PREFIX) and floor.value is None:
             result = "not_compared"
-        if run.status == "stopped":
-            is_missed = run.out_of_reach.get(floor.metric) == floor.direction
+        if not is_complete:
+            is_missed = run.status == "stopped" and (
+                run.out_of_reach.get(floor.metric) == floor.direction
+            )
             result = "failed" if is_missed else "not_judged"
         # A shard holds only some of the cases, so floors are judged after the merge.
         if run.config.shard:
             result = "not_judged"
-        absent = (
-            _absent_label(floor, run.summary) if result == "not_compared" and is_complete else None
-        )
+        absent = _absent_label(floor, run.summary) if result == "not_compared" else None
         each.append(Gate("floor", result, floor, absent))
     if run.drift:
         each.append(Gate("drift", "passed" if run.drift.verdict == "stable" else "failed"))

@@ -19,7 +19,7 @@ from system1_action.core.errors import (
 from system1_action.core.files import read_text
 from system1_action.corpus.loading import bundled_corpora
 from system1_action.scoring.traffic import applies_to_traffic
-from system1_action.settings.declared import FileSettings, Settings
+from system1_action.settings.declared import HOOK_SETTINGS, FileSettings, Settings
 from system1_action.settings.marks import Mark, marked
 
 DEFAULT_CONFIG = Path("system1.toml")
@@ -73,6 +73,17 @@ def combine_settings(from_file: Mapping[str, Any], flags: Mapping[str, Any]) -> 
     # One file serves every split, and traffic has no labels to meet its other floors with.
     floors = {name: floor for name, floor in settings.floors.items() if applies_to_traffic(name)}
     return settings.model_copy(update={"floors": floors})
+
+
+def ignored_thresholds(settings: Settings, flags: Mapping[str, Any]) -> list[str]:
+    """Warnings. None is for a value in the file, which may also serve runs of a model."""
+    has_hook = any(getattr(settings, name) for name in HOOK_SETTINGS)
+    return [
+        f"{name.replace('_', '-')}: changes no decision, since a hook gives no probability. "
+        "Leave it out, or set the threshold in the hook itself."
+        for name in ("risk_threshold", "ask_threshold", "route_minimum")
+        if has_hook and flags.get(name) is not None
+    ]
 
 
 def parse_config(text: str, *, name: str) -> dict[str, Any]:
