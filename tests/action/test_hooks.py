@@ -56,3 +56,10 @@ def test_a_program_that_the_image_lacks_is_refused_with_a_fix(world):
 
     assert step.code == 2
     assert "node_modules/.bin" in step.log
+
+
+def test_a_threshold_given_with_a_hook_is_warned_of(world):
+    step = world.run(risk_threshold="0.7", **KEYLESS)
+
+    assert step.code == 0
+    assert "risk-threshold: changes no decision" in step.log

@@ -24,8 +24,8 @@ def test_gates_and_cases(mixed_records):
     assert results(xml) == {
         "run is complete": ["error"],
         "no failed assessment": ["failure"],
-        "floor screening.recall min": ["failure"],
-        "floor screening.recall max": [],
+        "floor screening.recall min": ["skipped"],
+        "floor screening.recall max": ["skipped"],
         "CANARY-caught": [],
         "CANARY-missed": ["failure"],
         "CANARY-fine": [],
@@ -36,7 +36,7 @@ def test_gates_and_cases(mixed_records):
         "later": ["skipped"],
     }
     root = parseString(xml).documentElement
-    assert [root.getAttribute(key) for key in ("tests", "failures", "errors")] == ["12", "5", "2"]
+    assert [root.getAttribute(key) for key in ("tests", "failures", "errors")] == ["12", "4", "2"]
     timed = parseString(xml).getElementsByTagName("*")
     assert all(each.hasAttribute("time") for each in timed if each.tagName.startswith("test"))
     assert root.getAttribute("time") == "2.100"
@@ -52,3 +52,10 @@ def test_hostile_names_stay_text(hostile_report):
     found = results(render_junit(hostile_report))
     assert len(found) == len(HOSTILE) + 2
     assert found[HOSTILE[5]] == ["failure"]
+
+
+def test_the_floors_of_a_complete_run_are_judged(mixed_records):
+    config = {"floors": {"screening.recall": Floor(min=0.9, max=1)}}
+    found = results(render_junit(redact(make_report(mixed_records, config=config))))
+    assert found["floor screening.recall min"] == ["failure"]
+    assert found["floor screening.recall max"] == []

@@ -17,6 +17,7 @@ from system1_action.run.execution import evaluate
 from system1_action.run.progress import ProgressDisplay
 from system1_action.run.sharding import require_claim
 from system1_action.scoring.gates import Exit
+from system1_action.settings.loading import ignored_thresholds
 
 _ONLY_IN_THE_ARTIFACT = (
     'The answers are safe in this job\'s artifact. Choose "Re-run failed jobs" to store them, '
@@ -39,6 +40,8 @@ def run(step: Step, target: Target) -> Exit:
 
     with prepare(step, target) as prepared:
         setup, context, remarks = prepared.setup, prepared.context, prepared.remarks
+        for warning in ignored_thresholds(setup.settings, step.flags):
+            warn(warning)
         with step.cancellation.before_spending():
             require_claim(setup, context)
         with closing(ProgressDisplay()) as display:
