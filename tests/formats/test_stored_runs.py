@@ -5,12 +5,12 @@ Never rewrite a sample: add one for each new version. Their answers were scripte
 
 import json
 import shutil
-from pathlib import Path
 
 import pytest
 
 from support.builders import make_case
 from support.command import system1
+from support.stored import SAMPLES, holds
 from system1_action.action.stored.artifacts import Attempt
 from system1_action.corpus.cases import Case
 from system1_action.ledger.book import Ledger
@@ -18,24 +18,23 @@ from system1_action.ledger.heldout import spent_case_ids
 from system1_action.ledger.stores import FolderStore
 from system1_action.reports.storage import encode_document, read_document
 
-SAMPLES = Path(__file__).parent
 
-
-def holds(whole, part):
-    if isinstance(part, dict):
-        return all(key in whole and holds(whole[key], value) for key, value in part.items())
-    if isinstance(part, list):
-        return len(whole) == len(part) and all(map(holds, whole, part))
-    return whole == part
-
-
-@pytest.mark.parametrize("name", ["report-1.json", "redacted-report-1.json", "evidence-1.json"])
-def test_a_document_loses_nothing_and_renders(name):
+@pytest.mark.parametrize(
+    ("name", "shown"),
+    [
+        ("report-1.json", "scripted-1"),
+        ("redacted-report-1.json", "scripted-1"),
+        ("evidence-1.json", "scripted-1"),
+        ("subject-report-1.json", "guard:build"),
+        ("hook-report-1.json", "hook guard.sh"),
+    ],
+)
+def test_a_document_loses_nothing_and_renders(name, shown):
     stored = json.loads((SAMPLES / name).read_text())
     if "records" in stored:
         del stored["summary"]  # It is computed from the records, so a correction may change it.
     assert holds(json.loads(encode_document(read_document(SAMPLES / name))), stored)
-    assert "scripted-1" in system1("report", SAMPLES / name).stdout
+    assert shown in system1("report", SAMPLES / name).stdout
 
 
 def test_a_journal_is_recovered(tmp_path):
