@@ -1,8 +1,9 @@
 """Making a corpus from files that users already have. Nothing is dropped or guessed silently."""
 
-from collections import Counter, defaultdict
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -61,8 +62,12 @@ def import_corpus(
         columns, options.labels, task=options.task, split=options.split, pass_mark=options.pass_mark
     )
     drafts = _Drafts(converter, columns.required)
-    for row in reader.read(paths):
-        drafts.add(row)
+    # Counted first, since converting takes ten times as long as reading.
+    rows = deque(islice(reader.read(paths), MAX_CASES + 1))
+    if len(rows) > MAX_CASES:
+        raise Refusal(f"{rows[-1].place}: is past the limit of {MAX_CASES:,} rows. Split them up.")
+    while rows:
+        drafts.add(rows.popleft())
     drafts.refuse_problems()
 
     # A labelled row must not follow its conversation into traffic.
@@ -124,8 +129,6 @@ class _Drafts:
 
     def add(self, row: Row) -> None:
         self._rows += 1
-        if self._rows > MAX_CASES:
-            raise Refusal(f"{row.place}: is past the limit of {MAX_CASES:,} rows. Split them up.")
         self._keys.update(dict.fromkeys(row.values))
         self._first_values = self._first_values or row.values
         self._unseen_sources = [s for s in self._unseen_sources if not has_source(row.values, s)]
