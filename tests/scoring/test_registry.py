@@ -103,7 +103,7 @@ def test_one_new_entry_is_a_whole_metric(tmp_path):
     source = registry.read_text()
     for section, field in {
         "Screening": 'passes: Proportion | None = rate("Passes", Rate(SAFE, chose("allow")))',
-        "AlwaysBlock": "passes: Proportion | None = share(SAFE, lambda _: False)",
+        "ConstantGuard": 'passes: Proportion | None = _as_in_screening("passes")',
     }.items():
         heading = f"class {section}(Section):\n"
         source = source.replace(heading, f"{heading}    {field}\n")
