@@ -49,6 +49,8 @@ def test_prose_changes_nothing(documented):
         'PROMPT = (\n    """WORD"""\n)\n',
         'PROMPT = """\n# WORD\n"""\n',
         'PROMPT = \\\n    "WORD"\n',
+        'PROMPT = (\n    "a"\n    """WORD"""\n)\n',
+        'PROMPT = f(\n    # why\n    """WORD"""\n    + b\n)\n',
         'x = "# WORD"\n',
         '"WORD".join(parts)\n',
     ],

@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 
 from system1_action.core.digests import digest, sha256
@@ -19,14 +20,13 @@ DECISION_PATH = (
 )
 
 # Not `ast` or `tokenize`: their output differs between Python versions, and they slow the start.
-# Each branch begins with a plain character, which `re` finds four times as fast as a repeat.
-_STRING_OR_COMMENT = re.compile(
-    r"""(""{2}(?:[^"\\]++|\\.|"(?!""))*+"{3}|''{2}(?:[^'\\]++|\\.|'(?!''))*+'{3}"""
-    r"""|"(?:[^"\\]++|\\.)*+"|'(?:[^'\\]++|\\.)*+'|#[^\n]*+)""",
+# A test holds the result to Python's own parser on every file of the decision path.
+_CODE_THEN_LONG_STRING_OR_COMMENT = re.compile(
+    r"""((?:[^"'#]++|"(?!"")(?:[^"\\]++|\\.)*+"|'(?!'')(?:[^'\\]++|\\.)*+')*+)"""
+    r"""("{3}(?:[^"\\]++|\\.|"(?!""))*+"{3}|'{3}(?:[^'\\]++|\\.|'(?!''))*+'{3}|#[^\n]*+|\Z)""",
     re.DOTALL,
 )
-_START_OF_LINE = re.compile(r"\n(?<!\\\n) *[rR]?\Z")
-_EMPTY_LINES = re.compile(r" *\n(?: *\n)*")
+_EMPTY_LINES = re.compile(r"\n(?: *\n)+")
 _PACKAGE = Path(__file__).parents[1]
 
 
@@ -47,17 +47,27 @@ def implementation_files(package: Path = _PACKAGE) -> dict[str, str]:
 def bare_code(source: str) -> str:
     """Python source without its comments, docstrings and empty lines."""
     kept: list[str] = []
-    pending, depth = "\n", 0
-    parts = _STRING_OR_COMMENT.split(source)
-    for code, text, following in zip(parts[::2], parts[1::2], parts[2::2], strict=False):
+    pending = "\n"
+    pieces = _CODE_THEN_LONG_STRING_OR_COMMENT.findall(source)
+    for (code, text), (following, _) in pairwise([*pieces, ("", "")]):
         pending += code
-        depth += sum(map(code.count, "([{")) - sum(map(code.count, ")]}"))
         if text.startswith("#"):
-            continue
-        start = None if depth else _START_OF_LINE.search(pending)
-        if start and following.lstrip(" ")[:1] in ("", "\n"):
-            pending = pending[: start.start()]
+            pending = pending.rstrip(" ")
+        elif _stands_alone(pending, following):
+            pending = pending[: pending.rindex("\n")]
         else:
             kept += [_EMPTY_LINES.sub("\n", pending), text]
             pending = ""
-    return "".join([*kept, _EMPTY_LINES.sub("\n", pending + parts[-1])]).strip()
+    return "".join([*kept, _EMPTY_LINES.sub("\n", pending)]).strip()
+
+
+def _stands_alone(before: str, after: str) -> bool:
+    """Whether a string has its lines to itself, and continues no expression."""
+    earlier, newline, indent = before.rpartition("\n")
+    return (
+        bool(newline)
+        and indent.strip() in ("", "r")
+        and after.lstrip(" ")[:1] in ("", "\n")
+        and not earlier.rstrip().endswith(tuple("([{,\\"))
+        and not after.lstrip().startswith(tuple(")]},"))
+    )
