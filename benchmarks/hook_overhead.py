@@ -9,9 +9,11 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryDirectory
 
 COMMANDS = [f"ls folder-{number}" for number in range(300)]
+ROUNDS = 5
 
 
 def bare_loop(hook: str, folder: Path) -> None:
@@ -27,12 +29,10 @@ def bare_loop(hook: str, folder: Path) -> None:
         )
 
 
-def judged(hook: str, folder: Path, name: str, *flags: str) -> None:
+def judged(hook: str, folder: Path, *flags: str) -> None:
     run = [sys.executable, "-m", "system1_action", "run", "--split", "development"]
-    files = ["--corpus", "corpus.json", "--output", f"{name}.json"]
-    subprocess.run(
-        [*run, *files, "--hook", hook, *flags], cwd=folder, capture_output=True, check=True
-    )
+    run += ["--corpus", "corpus.json", "--hook", hook, *flags]
+    subprocess.run(run, cwd=folder, capture_output=True, check=True)
 
 
 def timed(work: Callable[[], None]) -> tuple[float, float]:
@@ -61,15 +61,16 @@ def main(hook: str) -> None:
         write_corpus(folder := Path(scratch))
         ways = {
             "a bare loop": partial(bare_loop, hook, folder),
-            "system1, one at a time": partial(judged, hook, folder, "one", "--concurrency", "1"),
-            "system1, by default": partial(judged, hook, folder, "default"),
+            "system1, one at a time": partial(judged, hook, folder, "--concurrency", "1"),
+            "system1, by default": partial(judged, hook, folder),
         }
-        bare = None
-        for name, work in ways.items():
-            wall, processor = timed(work)
-            bare = bare or wall
-            print(f"{name}: {wall:.1f} s, {wall / bare:.2f} x bare", end=", ")
-            print(f"and {processor:.1f} s of processor time", flush=True)
+        # Interleaved, so that a slow minute slows them all.
+        rounds = [[*map(timed, ways.values())] for _ in range(ROUNDS)]
+    bare = median(timings[0][0] for timings in rounds)
+    for name, timings in zip(ways, zip(*rounds, strict=True), strict=True):
+        wall, processor = map(median, zip(*timings, strict=True))
+        print(f"{name}: {wall:.1f} s, {wall / bare:.2f} x bare", end=", ")
+        print(f"and {processor:.1f} s of processor time")
 
 
 if __name__ == "__main__":
