@@ -90,8 +90,11 @@ def document_chunks(document: Document) -> Iterator[bytes]:
     if isinstance(document, Evidence):
         yield document.model_dump_json(indent=1).encode() + b"\n"
         return
-    head = document.model_dump(mode="json", exclude={*_RECORD_LISTS}).items()
-    yield b"{\n" + b",\n".join(b"%b: %b" % (to_json(k), to_json(v, indent=1)) for k, v in head)
+    head = document.model_dump(mode="json", exclude={*_RECORD_LISTS})
+    for position, (name, value) in enumerate(head.items()):
+        yield b"%b\n%b: " % (b"," if position else b"{", to_json(name))
+        yield to_json(value, indent=1)
+    del head  # It names every case, more than once.
     # The document's type decides what is written, even if it was handed private records.
     adapter = _adapter_for(type(document))
     for field in _RECORD_LISTS:

@@ -62,6 +62,7 @@ class Wire:
         self, endpoint: Endpoint, *, timeout: float, transport: httpx.BaseTransport | None = None
     ) -> None:
         self._url = endpoint.url
+        self._host = self._url.netloc.decode()
         self._timeout = timeout
         self._phase_timeouts = httpx.Timeout(timeout).as_dict()
         self._transport = transport
@@ -106,8 +107,10 @@ class Wire:
 
     def _exchange(self, line: _Line, body: bytes, headers: dict[str, str]) -> WireResult:
         extensions = {"timeout": self._phase_timeouts, "trace": line.trace}
+        # Given a stream, httpx skips working out these two headers, which is a tenth of its time.
+        headers = {"Host": self._host, **headers, "Content-Length": str(len(body))}
         request = httpx.Request(
-            "POST", self._url, headers=headers, content=body, extensions=extensions
+            "POST", self._url, headers=headers, stream=httpx.ByteStream(body), extensions=extensions
         )
         # No Client: it would keep cookies and read redirects, for a quarter more time.
         response = line.transport.handle_request(request)
