@@ -24,6 +24,11 @@ def scheduled(world, **inputs):
         ({"max_requests": 3}, "max-requests"),
         ({"api_key": None}, "key"),
         ({"model": "another"}, "accept-baseline"),
+        ({"max_requests": "many"}, "max-requests"),
+        ({"drift_interval_days": 0.0}, "drift-interval-days"),
+        ({"corpus": KEY}, "holds a key"),
+        ({"ledger_repository": "vault"}, "OWNER/NAME"),
+        ({"ledger_branch": "main"}, "default branch"),
     ],
 )
 def test_a_refused_audit_says_why_until_one_succeeds(watched, fault, cause):

@@ -1,7 +1,7 @@
 """The action's inputs: its own, and one for each flag of `system1 run`."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Annotated, Any, Literal, get_origin
 
 from pydantic import Field, ValidationError
@@ -74,6 +74,19 @@ def given(environment: Mapping[str, str], name: str) -> str | None:
         if value := environment.get(f"INPUT_{spelling.upper()}", "").strip():
             return value.lower() if name in _CHOICES else value
     return None
+
+
+def only_inputs(environment: Mapping[str, str], names: Collection[str]) -> dict[str, str]:
+    """The environment without any other input."""
+    return {
+        variable: value
+        for variable, value in environment.items()
+        if not variable.startswith("INPUT_") or input_name(variable) in names
+    }
+
+
+def input_name(variable: str) -> str:
+    return variable.removeprefix("INPUT_").lower().replace("-", "_")
 
 
 def _read(environment: Mapping[str, str], fields: Mapping[str, FieldInfo]) -> dict[str, Any]:

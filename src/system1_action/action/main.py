@@ -8,13 +8,20 @@ from typing import TextIO
 
 from system1_action.action.cancellation import Cancellation, Cancelled
 from system1_action.action.event import read_event
-from system1_action.action.inputs import given, read_flags, read_own_inputs
+from system1_action.action.inputs import (
+    SECRET_INPUTS,
+    given,
+    only_inputs,
+    read_flags,
+    read_own_inputs,
+)
 from system1_action.action.modes.check import check
 from system1_action.action.modes.compare import compare
 from system1_action.action.modes.record import record
 from system1_action.action.modes.run import run
 from system1_action.action.modes.shards import claim, merge
 from system1_action.action.posting.audience import Audience
+from system1_action.action.posting.drift_issue import report_missing_audit
 from system1_action.action.posting.results import SUMMARY
 from system1_action.action.runner import Console, Folders, artifact_name
 from system1_action.action.step import Step
@@ -27,6 +34,10 @@ from system1_action.scoring.gates import Exit
 from system1_action.settings.loading import combine_settings
 
 _MODES = {"run": run, "check": check, "claim": claim, "merge": merge, "compare": compare}
+_OF_THE_ISSUE = (
+    *("name", "split", "provider", "drift_issue", "allow_any_branch"),
+    *("state", "ledger_repository", "ledger_branch"),
+)
 
 
 def run_action(
@@ -44,6 +55,28 @@ def run_action(
     step: Step | None = None
     audience: Audience | None = None
 
+    def step_of(variables: Mapping[str, str], folders: Folders) -> Step:
+        given_flags = read_flags(variables)
+        return Step(
+            event=read_event(variables),
+            inputs=read_own_inputs(variables),
+            flags=given_flags,
+            settings=combine_settings({}, given_flags),
+            environment=variables,
+            console=console,
+            folders=folders,
+            cancellation=cancellation,
+            sleep=sleep or cancellation.sleep,
+        )
+
+    def tell_missing_audit(text: str) -> None:
+        """Even if an input is not valid, as long as it is none that the issue needs."""
+        names = [n for n in _OF_THE_ISSUE if not console.holds_secret(given(environment, n) or "")]
+        needed = only_inputs(environment, [*names, *SECRET_INPUTS])
+        if artifact:
+            with suppress(Refusal):
+                report_missing_audit(step or step_of(needed, artifact), text)
+
     def end_without_result(status: str, text: str) -> None:
         console.set_outputs(status=status)
         console.set_summary(text)
@@ -60,8 +93,10 @@ def run_action(
             console.set_outputs(http_attempts=0, estimated_cost_usd=0)
         if artifact:
             artifact.publish(SUMMARY, console.without_secrets(text).encode())
-        if audience and status != "interrupted":
-            audience.tell_absence(text, "pending" if status == "skipped" else "error")
+        if status != "interrupted":
+            tell_missing_audit(text)
+            if audience:
+                audience.tell_absence(text, "pending" if status == "skipped" else "error")
 
     try:
         console.mask_secrets()
@@ -80,17 +115,7 @@ def run_action(
         if mode not in (None, "run", "merge"):
             console.set_outputs(http_attempts=0, estimated_cost_usd=0)
         console.refuse_misplaced_secrets()
-        step = Step(
-            event=read_event(environment),
-            inputs=read_own_inputs(environment),
-            flags=flags,
-            settings=combine_settings({}, flags),
-            environment=environment,
-            console=console,
-            folders=folders,
-            cancellation=cancellation,
-            sleep=sleep or cancellation.sleep,
-        )
+        step = step_of(environment, folders)
         if artifact:
             console.set_outputs(artifact_name=step.event.filed_as(folders.name))
         if mode == "record":
@@ -123,9 +148,8 @@ def run_action(
         text = "### No result\n\nA defect stopped the action; see the log.\n"
         if not (artifact and (artifact.workspace / artifact.artifact / EVIDENCE).exists()):
             end_without_result("aborted", text)
-        if audience:
-            with suppress(Exception):  # The same defect may strike again.
-                audience.tell_missing_audit(text)
+        with suppress(Exception):  # The same defect may strike again.
+            tell_missing_audit(text)
         return Exit.INCOMPLETE
     finally:
         if artifact:

@@ -10,7 +10,7 @@ from pathlib import Path
 from tempfile import gettempdir
 from typing import Literal, TextIO
 
-from system1_action.action.inputs import SECRET_INPUTS, given
+from system1_action.action.inputs import SECRET_INPUTS, given, input_name
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import (
     command_data,
@@ -61,10 +61,13 @@ class Console:
     def refuse_misplaced_secrets(self, prefix: str = "INPUT_") -> None:
         """Other inputs reach the artifact and the ledger, where nothing is masked."""
         for variable, value in self._environment.items():
-            name = variable.removeprefix("INPUT_").lower().replace("-", "_")
+            name = input_name(variable)
             is_public = variable.startswith(prefix) and name not in SECRET_INPUTS
-            if is_public and self.without_secrets(value) != value:
+            if is_public and self.holds_secret(value):
                 raise Refusal(f"{name.replace('_', '-')}: holds a key or token. Correct the input.")
+
+    def holds_secret(self, text: str) -> bool:
+        return self.without_secrets(text) != text
 
     def without_secrets(self, text: str) -> str:
         """For a secret pasted into the wrong input. The runner masks no comment or artifact."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from system1_action.action.cancellation import Cancelled
-from system1_action.action.posting.drift_issue import report_missing_audit, update_drift_issue
+from system1_action.action.posting.drift_issue import update_drift_issue
 from system1_action.action.posting.results import Saved
 from system1_action.action.step import Step
 from system1_action.action.trust.target import Target, react_to
@@ -51,7 +51,6 @@ class Audience:
     def tell_absence(self, text: str, state: State) -> None:
         """Say that a commit was not evaluated, unless the comment shows that it once was."""
         settings = self.step.settings
-        self.tell_missing_audit(text)
         # A refused re-run, dispatch or shard must not wipe out a result that still stands.
         if self.step.event.attempt > 1 or not self.target.is_pull_event or settings.shard:
             return
@@ -63,13 +62,6 @@ class Audience:
             react_to(self.step, "confused")
         else:
             self._post(text, {"The commit status": partial(self._status, state, "Not evaluated")})
-
-    def tell_missing_audit(self, text: str) -> None:
-        """A re-run has someone watching, and the first attempt's word stands."""
-        step = self.step
-        is_unwatched = step.event.name == "schedule" and step.event.attempt == 1
-        if is_unwatched and step.inputs.drift_issue and step.settings.split == "audit":
-            self._post(text, {"The drift issue": partial(report_missing_audit, step, text)})
 
     def _post(self, summary: str, posts: Mapping[str, Callable[[], object]]) -> bool:
         """Try each, and say if all went well. A failure is explained below the job summary."""

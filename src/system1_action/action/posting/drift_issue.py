@@ -1,16 +1,19 @@
 """One issue for each suite: opened by drift or by an audit that failed, and closed on recovery."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
 from itertools import groupby, pairwise
 
+from system1_action.action.cancellation import Cancelled
 from system1_action.action.runner import Remarks
 from system1_action.action.step import Step
+from system1_action.core.errors import Refusal
 from system1_action.core.numbers import counted
+from system1_action.github.errors import GitHubError
 from system1_action.github.posts import close_issue, upsert_issue
 from system1_action.ledger.index import DriftCheck, DriftSeries
-from system1_action.ledger.stores import LedgerUnavailable
 from system1_action.render.history import history_table
 from system1_action.render.sections import Strong, Table
 from system1_action.render.summary import render_summary
@@ -54,8 +57,14 @@ def update_drift_issue(step: Step, audit: RedactedReport, notes: Sequence[str]) 
 
 def report_missing_audit(step: Step, why: str) -> None:
     """Nobody watches a scheduled run, so monitoring would stop unseen. `why` is Markdown."""
-    series = _series(step)
-    _post(step, series, "Drift check did not run", why)
+    # A re-run has someone watching, and the first attempt's word stands.
+    is_unwatched = step.event.name == "schedule" and step.event.attempt == 1
+    if is_unwatched and step.inputs.drift_issue and step.settings.split == "audit":
+        try:
+            with suppress(Cancelled), step.cancellation.interruptible():
+                _post(step, _series(step), "Drift check did not run", why)
+        except (GitHubError, Refusal) as error:
+            step.console.warn(f"The drift issue could not be posted. {error}")
 
 
 def _finding(audit: RedactedReport, series: DriftSeries) -> str | None:
@@ -120,7 +129,7 @@ def _series(step: Step, audit: RedactedReport | None = None) -> DriftSeries:
     """Its checks are oldest first, and hold this audit even if the ledger could not take it."""
     try:
         series = step.ledger.read().series(step.settings.name, step.settings.provider)
-    except LedgerUnavailable:
+    except Refusal:  # The input that names the ledger may be what is wrong.
         series = DriftSeries()
     if audit and audit.drift:
         series.checks = [check for check in series.checks if check.run_id != audit.run_id]

@@ -67,8 +67,7 @@ def save_result(
     written = [folders.publish(EVIDENCE, encode_document(evidence_of(redacted)))]
     if isinstance(shown, RedactedReport):
         written.append(folders.publish(REDACTED, encode_document(shown)))
-        attempt = Attempt(attempt=step.event.attempt)
-        written.append(folders.publish(ATTEMPT, attempt.model_dump_json().encode() + b"\n"))
+        written.append(folders.publish(ATTEMPT, Attempt(attempt=step.event.attempt).encoded()))
     saved = summarise(step, redacted, how, remarks)
     if how.encrypt:
         written.append(folders.publish("report.json.age", how.encrypt(encode_document(report))))
