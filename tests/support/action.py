@@ -15,6 +15,7 @@ import itertools
 import json
 import os
 from dataclasses import dataclass
+from math import inf
 from pathlib import Path
 
 from support import command
@@ -232,3 +233,37 @@ class World:
                 (workspace / name).symlink_to(content.decode())
             else:
                 (workspace / name).write_bytes(content)
+
+
+class Sharded:
+    """The jobs of one workflow run."""
+
+    def __init__(self, world, count=2, **inputs):
+        self.world, self.trigger, self.count, self.inputs = world, world.dispatch(), count, inputs
+
+    def claim(self, **more):
+        return self._job(mode="claim", shards=self.count, **more).run(upload=False)
+
+    def shard(self, index, *, upload=True, **more):
+        return self.step(index, **more).run(upload=upload)
+
+    def step(self, index, **more):
+        return self._job(shard=f"{index}/{self.count}", **more)
+
+    def merge(self, **more):
+        return self._job(mode="merge", shards=self.count, api_key=None, **more).run()
+
+    def all(self):
+        """Every job's step, in order."""
+        return [self.claim(), *map(self.shard, range(1, self.count + 1)), self.merge()]
+
+    def kill(self, index):
+        """It sends its requests, and nothing that it writes afterwards arrives."""
+        world, script = self.world, self.world.provider.script
+        world.provider.script = lambda seen: world.github.fail("drop", times=inf) and script(seen)
+        self.shard(index, upload=False)
+        world.provider.script = script
+        world.github.clear_faults()
+
+    def _job(self, **more):
+        return self.world.step(self.trigger, **self.inputs | more)

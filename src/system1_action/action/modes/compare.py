@@ -12,8 +12,7 @@ from system1_action.action.trust.target import Target
 from system1_action.core.errors import Refusal
 from system1_action.render.side_by_side import render_side_by_side, render_side_by_side_page
 from system1_action.reports.comparing import tabulate
-from system1_action.reports.documents import Evidence, RedactedReport
-from system1_action.reports.publishing import redact
+from system1_action.reports.documents import RedactedReport
 from system1_action.scoring.gates import Exit
 
 _MOST_RUNS = 12  # Their pairs must fit in a comment.
@@ -46,7 +45,4 @@ def _report(step: Step, target: Target, name: str) -> RedactedReport:
         except Refusal as error:
             hint = "The paired tests need records, so leave out `artifact-detail: aggregate`."
             raise Refusal(f"compare: {error} {hint}") from None
-    document = Files(step, target).document("compare", Path(name))
-    if isinstance(document, Evidence):
-        raise Refusal(f"compare: {name} is evidence, with nothing per case. Give a report.")
-    return redact(document)
+    return Files(step, target).report("compare", Path(name))

@@ -92,7 +92,8 @@ class Shelf:
     @property
     def is_out_of_calls(self) -> bool:
         spare = CALLS_OF_A_CHECK - _CALLS_AFTER_THE_SEARCH
-        return self.step.inputs.mode == "check" and self.step.repo.calls >= spare
+        is_check = self.step.inputs.mode == "check" and self.step.reaches_github
+        return is_check and self.step.repo.calls >= spare
 
     def _open(self, artifact: Artifact) -> Stored | None:
         try:

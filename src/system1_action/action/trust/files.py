@@ -17,7 +17,8 @@ from system1_action.core.intervals import Floor
 from system1_action.corpus.loading import MAX_CORPUS_BYTES, bundled_corpora
 from system1_action.github.contents import MAX_FILE_BYTES, branch_head, read_file, read_trusted_file
 from system1_action.providers.registry import PROVIDERS
-from system1_action.reports.documents import Document
+from system1_action.reports.documents import Document, Evidence, RedactedReport
+from system1_action.reports.publishing import redact
 from system1_action.reports.storage import MAX_REPORT_BYTES, parse_document
 from system1_action.settings.declared import Settings
 from system1_action.settings.loading import (
@@ -83,6 +84,14 @@ class Files:
     def document(self, input_name: str, path: Path) -> Document:
         content = self.required(input_name, path, limit=MAX_REPORT_BYTES)
         return parse_document(content, name=str(path))
+
+    def report(self, input_name: str, path: Path) -> RedactedReport:
+        document = self.document(input_name, path)
+        if isinstance(document, Evidence):
+            raise Refusal(
+                f"{input_name}: {path} is evidence, with nothing per case. Give a report."
+            )
+        return redact(document)
 
 
 @dataclass(frozen=True)
