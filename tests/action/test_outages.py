@@ -81,6 +81,17 @@ def test_another_key_opens_nothing_and_the_advice_finishes_the_run(world):
     assert world.run(split="heldout", resume="true", max_requests=24).code == 0
 
 
+def test_a_new_run_is_sent_to_the_answers_that_an_outage_left_in_an_artifact(world):
+    world.run()
+    trigger = world.dispatch()
+    fails_at_the_end(world)
+    world.run(trigger, split="heldout")
+    world.github.clear_faults()
+    assert f"failed jobs of workflow run {trigger.run.id}:" in world.run(split="heldout").log
+    assert world.run(trigger, attempt=2, split="heldout").code == 0
+    assert len(world.provider.requests) == 24
+
+
 def test_a_placeholder_key_seals_nothing(world):
     world.run()
     fails_at_the_end(world)

@@ -7,41 +7,11 @@ from math import inf
 
 import pytest
 
-from support.action import CONFIG, World, corpus_json
+from support.action import CONFIG, Sharded, World, corpus_json
 
 pytestmark = pytest.mark.slow
 
 HELDOUT = {"split": "heldout"}
-
-
-class Sharded:
-    """The jobs of one workflow run."""
-
-    def __init__(self, world, count=2, **inputs):
-        self.world, self.trigger, self.count, self.inputs = world, world.dispatch(), count, inputs
-
-    def claim(self, **more):
-        return self._job(mode="claim", shards=self.count, **more).run(upload=False)
-
-    def shard(self, index, *, upload=True, **more):
-        return self.step(index, **more).run(upload=upload)
-
-    def step(self, index, **more):
-        return self._job(shard=f"{index}/{self.count}", **more)
-
-    def merge(self, **more):
-        return self._job(mode="merge", shards=self.count, api_key=None, **more).run()
-
-    def kill(self, index):
-        """It sends its requests, and nothing that it writes afterwards arrives."""
-        world, script = self.world, self.world.provider.script
-        world.provider.script = lambda seen: world.github.fail("drop", times=inf) and script(seen)
-        self.shard(index, upload=False)
-        world.provider.script = script
-        world.github.clear_faults()
-
-    def _job(self, **more):
-        return self.world.step(self.trigger, **self.inputs | more)
 
 
 def charged(world):
@@ -55,7 +25,7 @@ def test_a_claim_whose_shards_never_ran_uses_nothing_up(world, then):
     run.claim()
     assert "re-run its merge job" in world.run(**HELDOUT).summary
     assert world.run(split="audit").requests == []
-    assert run.merge().code == 2 and charged(world) == 12
+    assert "nothing is used up. Start a new" in run.merge().log and charged(world) == 12
     assert world.run(split="audit").requests == []
     if then == "a new run":
         assert world.run(**HELDOUT).code == 0
@@ -146,3 +116,25 @@ def test_32_shards_that_start_together_make_at_most_600_calls(tmp_path, split):
         assert [step.code for step in steps] == [0] * 34
         assert len(world.github.api_calls) <= 600
         assert charged(world) == len(world.provider.requests) == 64
+
+
+def test_the_claim_refuses_a_baseline_that_the_merge_would(world):
+    baseline = world.run().files["report.redacted.json"]
+    refused = Sharded(world, baseline="base.json").claim()
+    assert refused.code == 2 and "there is no base.json" in refused.log
+    world.repo.push("main", {"base.json": baseline})
+    assert [step.code for step in Sharded(world, baseline="base.json").all()] == [0] * 4
+
+
+def test_a_merge_of_another_number_of_shards_names_the_right_one(world):
+    run = Sharded(world)
+    run.claim(), run.shard(1), run.shard(2)
+    assert "Give `shards: 2`" in world.run(run.trigger, mode="merge").log
+    assert run.merge().code == 0
+
+
+def test_aggregate_shards_say_what_the_ledger_shows_unless_it_is_elsewhere(world):
+    vault, aggregate = world.github.add_repository("octo/vault"), {"artifact_detail": "aggregate"}
+    steps = Sharded(world, ledger_repository=vault.name, **aggregate).all()
+    assert "::warning" not in steps[0].log and "system1-ledger" not in world.repo.branches
+    assert "name a private `ledger-repository`" in Sharded(world, **aggregate).claim().log

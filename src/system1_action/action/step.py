@@ -16,6 +16,7 @@ from system1_action.core.errors import Refusal
 from system1_action.github.client import Repository
 from system1_action.ledger.book import Ledger
 from system1_action.ledger.branch import BranchStore
+from system1_action.ledger.index import workflow_run_in
 from system1_action.ledger.sealing import Seal
 from system1_action.ledger.stores import FolderStore, LedgerUnavailable, Store
 from system1_action.providers.registry import PROVIDERS
@@ -50,13 +51,13 @@ class Step:
         """The same in every job and attempt of this workflow run, for this suite and split."""
         if not self.event.run_id:
             return None
-        prefix, suite = f"gh{self.event.run_id}-", (self.settings.name, self.settings.split)
+        number, suite = self.event.run_id, (self.settings.name, self.settings.split)
         # The first release mixed in the repository's name, which can change between attempts.
         with suppress(Refusal):
             for run_id, run in self.ledger.read().runs.items() if self.event.attempt > 1 else ():
-                if run_id.startswith(prefix) and (run.suite, run.split) == suite:
+                if workflow_run_in(run_id) == number and (run.suite, run.split) == suite:
                     return run.parent or run_id
-        return prefix + digest(suite)[:10]
+        return f"gh{number}-{digest(suite)[:10]}"
 
     @property
     def publishes_cases(self) -> bool:

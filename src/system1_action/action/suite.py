@@ -12,6 +12,7 @@ from system1_action.action.runner import Remarks
 from system1_action.action.step import Step
 from system1_action.action.stored.archive import Archive
 from system1_action.action.stored.attempts import last_attempt
+from system1_action.action.stored.unrecorded import record_missed_runs
 from system1_action.action.trust.files import Files, read_settings
 from system1_action.action.trust.target import Target, check_place
 from system1_action.core.errors import Refusal
@@ -133,7 +134,11 @@ def _earlier_documents(step: Step, target: Target, setup: Setup) -> tuple[Inputs
         freeze = archive.freeze(setup)
         if freeze.document and not (freeze.path or freeze_problems(freeze.document, setup.header)):
             remarks = Remarks([f"The freeze holds. It comes from {freeze.name}."])
-    baseline, of_baseline = (None, Remarks()) if step.is_sharded else archive.baseline
+    if settings.split == "heldout" and not settings.shard:  # Its claim has done this.
+        record_missed_runs(archive.shelf, setup)
+    # The merge compares, but a named file that it would refuse must not wait until all is paid.
+    compares = not step.is_sharded or (step.inputs.mode == "claim" and settings.baseline)
+    baseline, of_baseline = archive.baseline if compares else (None, Remarks())
     resumes = step.inputs.mode == "run" and step.event.attempt > 1
     inputs = Inputs(
         freeze=freeze,

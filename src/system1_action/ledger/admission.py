@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import ceil
 
 from system1_action.core.errors import Refusal
-from system1_action.ledger.index import Charge, Index, RunEntry, month_of
+from system1_action.ledger.index import Charge, Index, RunEntry, month_of, workflow_run_in
 from system1_action.ledger.shards import (
     are_one_run,
     close_claim,
@@ -140,6 +140,11 @@ def used_cases_refusal(run: RunEntry, *, used: int, of: int) -> Refusal:
         )
     if run.shards and run.open_charge:
         unfinished += " If none of its shards began, re-run its merge job, which frees the cases."
+    elif run.open_charge and (number := workflow_run_in(run.open_charge.holder)):
+        unfinished += (
+            f" But first re-run the failed jobs of workflow run {number}: after an outage, only "
+            "its artifact has the answers."
+        )
     return Refusal(
         f"{used} of these {of} held-out cases were used by a run of the suite {run.suite}{when}, "
         f"and held-out is used once. No request was sent.{unfinished} To ask them again, run the "

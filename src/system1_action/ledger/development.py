@@ -26,6 +26,13 @@ def note_asked(index: Index, digests: Collection[str]) -> None:
         known.cases = sorted(together)
 
 
+def note_missed_runs(index: Index, digests: Collection[str]) -> None:
+    """For `Ledger.update`: development ran without the ledger, and asked at least these."""
+    note_asked(index, digests)
+    assert index.development
+    index.development.is_complete = False
+
+
 def file_asked(ledger: Ledger, digests: Collection[str]) -> None:
     known = ledger.read().development
     if known and (rest := _shortened(digests) - {*known.cases}):

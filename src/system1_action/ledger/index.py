@@ -1,5 +1,6 @@
 """The ledger's main file. One file, so that a claim and a reservation are a single write."""
 
+import re
 from math import fsum
 from typing import Any, Literal
 
@@ -96,7 +97,7 @@ class Development(_Entry):
     """The cases that development runs have asked."""
 
     is_complete: bool
-    """False if development had run before the ledger began to note them."""
+    """False if development has run without the ledger noting them."""
     cases: list[str] = Field(default_factory=list)
     has_file: bool = False
     """More are in `development.json`."""
@@ -136,6 +137,12 @@ class Index(_Entry):
             unsettled_requests=sum(charge.requests for charge in charges if not charge.settled),
             unpriced_requests=sum(charge.requests for charge in charges if charge.usd is None),
         )
+
+
+def workflow_run_in(name: str) -> int | None:
+    """GitHub's number for the workflow run that a run's id or a holder was made from."""
+    match = re.match(r"gh(\d+)-", name)
+    return int(match[1]) if match else None
 
 
 def month_of(timestamp: str) -> str:

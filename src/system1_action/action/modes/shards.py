@@ -19,6 +19,7 @@ from system1_action.core.files import write_file
 from system1_action.core.numbers import counted
 from system1_action.github.errors import GitHubError
 from system1_action.ledger.settlement import close_shards
+from system1_action.ledger.shards import family
 from system1_action.ledger.stores import LedgerReadOnly, LedgerUnavailable
 from system1_action.providers.registry import PROVIDERS
 from system1_action.reports.comparing import held_to_baseline
@@ -37,6 +38,12 @@ def claim(step: Step, target: Target) -> Exit:
         setup, cases = prepared.setup, len(prepared.setup.split_cases())
         for warning in claim_for_shards(setup, prepared.inputs, prepared.context, count=count):
             console.warn(warning)
+    is_elsewhere = step.inputs.ledger_repository or step.state
+    if step.inputs.artifact_detail == "aggregate" and not is_elsewhere:
+        console.warn(
+            "artifact-detail: the merge has no key, so shards leave their per-case probabilities "
+            "readable in the ledger. To hide them, name a private `ledger-repository`."
+        )
     shards = [f"{index}/{count}" for index in range(1, count + 1)]
     console.set_outputs(status="claimed", shard_list=json.dumps(shards))
     console.set_summary(f"Ready to run {counted(cases, 'case')} in {counted(count, 'shard')}.\n")
@@ -54,9 +61,8 @@ def merge(step: Step, target: Target) -> Exit:
         try:
             parts = _parts(step)
             report = merge_shards(parts)
-        except (Refusal, GitHubError):
-            _release_claim(step)
-            raise
+        except (Refusal, GitHubError) as error:
+            raise _release_claim(step) or error from None
         baseline, of_baseline = Archive(step, target).baseline
         report = held_to_baseline(report, baseline, is_expected=target.is_proposed)
     result = redact(report)
@@ -82,9 +88,25 @@ def _parts(step: Step) -> dict[str, RedactedReport]:
     return parts
 
 
-def _release_claim(step: Step) -> None:
+def _release_claim(step: Step) -> Refusal | None:
+    """Returns a better reason for a failed merge, if the ledger knows one."""
+    ledger, run_id = step.ledger, step.workflow_run or ""
     try:
-        with step.ledger.patiently():
-            close_shards(step.ledger, step.workflow_run or "")
+        with ledger.patiently():
+            close_shards(ledger, run_id)
+            runs = family(ledger.read(), run_id)
     except LedgerUnavailable as error:
         step.console.warn(f"The claim still stands. {error} Then re-run this job.")
+        return None
+    claim = runs.pop(run_id, None)
+    if claim and claim.shards and claim.shards != max(1, step.inputs.shards):
+        return Refusal(
+            f"shards: is not the number that was claimed. Give `shards: {claim.shards}`."
+        )
+    # Only a held-out shard is sure to tell the ledger before it asks.
+    if claim and claim.shards and claim.split == "heldout" and not runs:
+        return Refusal(
+            "No shard began, so the claim is released and nothing is used up. Start a new "
+            "workflow run."
+        )
+    return None
