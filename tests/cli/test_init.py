@@ -305,3 +305,12 @@ def test_it_pins_the_commit_that_pip_installed(monkeypatch):
     system1("init")
 
     assert jobs()["check"]["uses"].replace("/.github/workflows/check.yml", "") == PINNED
+
+
+@pytest.mark.parametrize("guard", [["--hook", "true"], ["--provider", "finic"]])
+def test_a_held_out_refusals_advice_can_be_followed_from_the_actions_tab(guard):
+    system1("init", *guard)
+
+    offered, passed = read_yaml(WORKFLOW)["on"]["workflow_dispatch"], jobs()["manual"]["with"]
+    for name in ("resume", "second-look"):
+        assert name in offered["inputs"] and f"inputs.{name}" in passed[name]
