@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.action import CONFIG, corpus_json
+from support.action import CONFIG, Sharded, corpus_json
 from support.fake_github import Symlink
 
 pytestmark = pytest.mark.slow
@@ -90,3 +90,74 @@ def test_another_split_is_run_from_where_it_may_be(world):
     assert world.run(world.comment(pull)).code == 0
     refused(world.run(world.dispatch("topic"), split="heldout"), "set `allow-any-branch`")
     assert world.run(world.dispatch("topic"), split="heldout", allow_any_branch="true").code == 0
+
+
+@pytest.mark.parametrize(
+    ("wrong", "advice", "right"),
+    [
+        ({"mode": "command"}, "Correct the workflow", {}),
+        ({"mode": "check", "split": "audit"}, "Leave out `split`", {"mode": "check"}),
+        ({"mode": "check", "shard": "1/2"}, "and `shard`", {"mode": "check"}),
+        ({"variants": "missing.json"}, "or correct it", {}),
+        ({"ledger_branch": "refs/heads/x"}, "plain branch name", {"ledger_branch": "x"}),
+        ({"ledger_branch": "main"}, "branch of its own", {"ledger_branch": "system1-data"}),
+        ({"ledger_repository": "app"}, "OWNER/NAME", {"ledger_repository": "octo/app"}),
+        ({"github_token": "two words"}, "Check `github-token`", {}),
+        ({"github_token": None, "monthly_max_usd": 1}, "Pass them", {"monthly_max_usd": 1}),
+        ({"split": "traffic", "mode": "claim", "shards": 2}, "Leave them out", {}),
+    ],
+)
+def test_an_input_of_a_dispatch_is_corrected(world, wrong, advice, right):
+    refused(world.run(**wrong), advice)
+    assert world.run(**right).code == 0
+
+
+def test_a_merge_is_given_no_shard(world):
+    run = Sharded(world)
+    run.claim(), run.shard(1), run.shard(2)
+    refused(run.merge(shard="1/2"), "leave out `shard`")
+    assert run.merge().code == 0
+
+
+def test_a_late_shard_gives_way_to_the_run_that_finished_its_cases(world):
+    world.run()
+    run = Sharded(world, split="heldout")
+    run.claim(), run.shard(1)
+    assert world.run(split="heldout", resume="true").code == 0
+    refused(run.shard(2), "Use that run's result")
+    assert len(world.provider.requests) == 24
+
+
+def test_measurements_are_recorded_from_a_labelled_run_of_a_branch(world):
+    trigger, aggregate = world.pull_request(world.open_pull()), {"artifact_detail": "aggregate"}
+    world.run(trigger)
+    refused(world.run(trigger, mode="record"), "Dispatch the workflow on the branch")
+    refused(world.run(mode="record", split="traffic"), "Name another split")
+    trigger, token = world.dispatch(), world.github.token(actions="read", contents="read")
+    world.run(trigger, github_token=token, **aggregate)
+    refused(world.run(trigger, mode="record", **aggregate), "Start such a run")
+    trigger = world.dispatch()
+    world.run(trigger, **aggregate)
+    assert world.run(trigger, mode="record", **aggregate).code == 0
+
+
+@pytest.mark.parametrize(
+    "damage", ['{"runs": 1}', '{"format": "system1-ledger/1", "runs": 1}', "{"]
+)
+def test_a_damaged_ledger_is_restored(world, damage):
+    world.run()
+    whole = world.repo.files("system1-ledger")["ledger.json"]
+    world.repo.push("system1-ledger", {"ledger.json": damage})
+    refused(world.run(split="heldout"), "Restore it")
+    world.repo.push("system1-ledger", {"ledger.json": whole})
+    assert world.run(split="heldout").code == 0
+
+
+def test_a_lost_baseline_is_restored(world):
+    world.run()
+    path = f"runs/{world.run(split='heldout').evidence['run_id']}.json"
+    records = world.repo.files("system1-ledger")[path]
+    world.repo.push("system1-ledger", {path: None})
+    refused(world.run(split="audit"), "Restore it")
+    world.repo.push("system1-ledger", {path: records})
+    assert world.run(split="audit").code == 0

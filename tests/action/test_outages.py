@@ -150,6 +150,14 @@ def test_a_renamed_ledger_repository_still_caps(world):
     assert world.run(**inputs | {"monthly_max_requests": 36}).code == 0
 
 
+def test_a_cap_says_when_its_ledger_remembers_nothing(world):
+    def is_told(**inputs):
+        return "counts from this run" in world.run(monthly_max_requests=99, **inputs).summary
+
+    assert [is_told(), is_told(), is_told(ledger_branch="typo")] == [True, False, True]
+    assert is_told(state=".system1") and is_told(state=".system1")  # Each job has a new workspace.
+
+
 def test_an_empty_ledger_repository_works(world):
     vault = world.github.add_repository("octo/vault")
     vault.branches.clear()

@@ -96,5 +96,6 @@ def read_event(environment: Mapping[str, str]) -> Event:
         )
     except ValidationError as error:
         raise Refusal(
-            f"The workflow's event is not as GitHub sends it ({describe_problems(error)[0]})."
+            f"The workflow's event is not as GitHub sends it ({describe_problems(error)[0]}). "
+            "Run this in GitHub Actions."
         ) from None

@@ -162,9 +162,12 @@ def _find_target(step: Step) -> Target:
     if mode == "command" and event.name != "issue_comment":
         raise Refusal("mode: `command` is for the event issue_comment. Correct the workflow.")
     if mode == "check" and (settings.split != "development" or settings.shard):
-        raise Refusal("mode: `check` covers the whole development split. Leave `split` out.")
+        raise Refusal("mode: `check` covers all of development. Leave out `split` and `shard`.")
     if mode == "merge" and (step.workflow_run is None or settings.shard):
-        raise Refusal("mode: `merge` is a job of the shards' workflow run, and takes no `shard`.")
+        raise Refusal(
+            "mode: `merge` joins all the shards of its own workflow run. Run it there, and "
+            "leave out `shard`."
+        )
     with step.cancellation.before_spending():
         target = find_target(step)
     number, source = target.pull.number if target.pull else None, target.source

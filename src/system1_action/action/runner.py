@@ -148,7 +148,9 @@ class Folders:
         try:
             folder.mkdir(parents=True)
         except OSError as error:
-            raise Refusal(f"RUNNER_TEMP: cannot be written ({error.strerror}).") from None
+            raise Refusal(
+                f"RUNNER_TEMP: cannot be written ({error.strerror}). Name a writable folder."
+            ) from None
         self._made.append(folder)
         return folder
 

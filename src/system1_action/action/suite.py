@@ -1,7 +1,7 @@
 """Opening the corpus and the subject, and every check that comes before anything is spent."""
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import mkdtemp
@@ -26,7 +26,8 @@ from system1_action.corpus.loading import (
     parse_corpus,
 )
 from system1_action.ledger.book import Ledger
-from system1_action.ledger.stores import FolderStore
+from system1_action.ledger.index import workflow_run_in
+from system1_action.ledger.stores import FolderStore, LedgerUnavailable
 from system1_action.providers.registry import PROVIDERS
 from system1_action.reports.freeze import freeze_problems
 from system1_action.run.context import Context, Inputs
@@ -73,6 +74,20 @@ def prepare(step: Step, target: Target) -> Iterator[Prepared]:
         )
         remarks = target.remarks + remarks + _checkout_remarks(step, target) + of_inputs
         yield Prepared(setup, inputs, context, presentation, remarks)
+
+
+def remark_new_ledger(step: Step, setup: Setup) -> Remarks:
+    """After its reservation. A folder that no job keeps, or a mistyped branch, caps nothing."""
+    settings = setup.settings
+    has_cap = (settings.monthly_max_requests, settings.monthly_max_usd) != (None, None)
+    if has_cap and setup.is_paid and not settings.shard:
+        with suppress(LedgerUnavailable):
+            if {*map(workflow_run_in, step.ledger.read().runs)} == {step.event.run_id}:
+                return step.console.remark(
+                    "The ledger knows of no earlier spending, so the monthly cap counts from this "
+                    "run. If that is wrong, check ledger-repository, ledger-branch and state."
+                )
+    return Remarks()
 
 
 def scratch_ledger(step: Step) -> Ledger:

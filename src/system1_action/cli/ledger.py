@@ -13,6 +13,7 @@ from system1_action.core.errors import Refusal
 from system1_action.core.escape import log_json, log_text, one_line
 from system1_action.core.numbers import counted, usd
 from system1_action.ledger.book import Ledger
+from system1_action.ledger.index import Index
 from system1_action.ledger.overview import Overview, overview_of
 from system1_action.ledger.stores import FolderStore
 from system1_action.reports.storage import encode_document
@@ -60,12 +61,15 @@ def command(output_format: str, freeze: str | None, **place: Any) -> None:
     elif output_format == "json":
         click.echo(log_json(overview_of(ledger.read()).model_dump_json(indent=1)))
     else:
-        click.echo(log_text("\n".join(_lines(ledger.name, overview_of(ledger.read())))))
+        click.echo(log_text("\n".join(_lines(ledger.name, ledger.read()))))
         next_step("see what another run would cost", ["plan"])
 
 
-def _lines(name: str, overview: Overview) -> Iterator[str]:
+def _lines(name: str, index: Index) -> Iterator[str]:
+    overview = overview_of(index)
     yield f"Ledger: {name}"
+    if index == Index():
+        yield "It holds nothing yet. If runs were made, check --state or --ledger-branch."
     sections = {
         "Spend (a cautious estimate, not a bill)": _spend(overview),
         "Held-out use": (

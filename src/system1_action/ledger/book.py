@@ -120,7 +120,9 @@ class Ledger:
                 return kind.model_validate(dict(file) | newer.freezes.get("newer", {}))
             return file
         except Refusal as refusal:
-            raise LedgerUnavailable(f"{refusal} The ledger was left as it is.") from None
+            raise LedgerUnavailable(
+                f"{refusal} The ledger was left as it is. Restore it if it is damaged."
+            ) from None
         except ValidationError as error:
             raise LedgerUnavailable(
                 f"{name} is damaged, or from a newer version ({describe_problems(error)[0]}). "

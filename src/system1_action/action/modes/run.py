@@ -10,7 +10,7 @@ from system1_action.action.posting.results import Saved, save_result, summarise
 from system1_action.action.runner import Remarks
 from system1_action.action.step import Step
 from system1_action.action.stored.attempts import drop_sealed, publish_sealed
-from system1_action.action.suite import prepare
+from system1_action.action.suite import prepare, remark_new_ledger
 from system1_action.action.trust.target import Target
 from system1_action.reports.documents import RedactedReport, Report
 from system1_action.run.execution import evaluate
@@ -56,6 +56,8 @@ def run(step: Step, target: Target) -> Exit:
     elif not evaluation.is_stored and (seals[0] or step.publishes_cases):
         warn(_ONLY_IN_THE_ARTIFACT)
     result, is_stored, saved = evaluation.redacted, evaluation.is_stored, saves[0]
+    if is_stored:
+        remarks += remark_new_ledger(step, setup)
     if step.inputs.drift_issue and not step.cancellation.is_requested:
         remarks += remark_missed_checks(step, result)
     if set(remarks.notes) - set(saved.remarks.notes):  # They came after the files.

@@ -11,7 +11,7 @@ from system1_action.action.runner import artifact_name
 from system1_action.action.step import Step
 from system1_action.action.stored.archive import Archive
 from system1_action.action.stored.artifacts import own_result
-from system1_action.action.suite import prepare
+from system1_action.action.suite import prepare, remark_new_ledger
 from system1_action.action.trust.files import read_settings
 from system1_action.action.trust.target import Target
 from system1_action.core.errors import Refusal
@@ -38,6 +38,7 @@ def claim(step: Step, target: Target) -> Exit:
         setup, cases = prepared.setup, len(prepared.setup.split_cases())
         for warning in claim_for_shards(setup, prepared.inputs, prepared.context, count=count):
             console.warn(warning)
+    remark_new_ledger(step, setup)
     is_elsewhere = step.inputs.ledger_repository or step.state
     if step.inputs.artifact_detail == "aggregate" and not is_elsewhere:
         console.warn(

@@ -15,6 +15,7 @@ from system1_action.core.vocabulary import Model
 from system1_action.github.artifacts import Artifact, download_members, list_artifacts
 from system1_action.github.errors import BadArtifact, NotFound
 from system1_action.ledger.stores import LedgerUnavailable
+from system1_action.reports.disclosure import stays_local
 from system1_action.reports.documents import Evidence, RedactedReport
 from system1_action.reports.storage import parse_document
 
@@ -115,6 +116,8 @@ def own_run_id(step: Step, name: str) -> str | None:
 
 def own_result(step: Step, name: str, ledger_id: str | None) -> RedactedReport:
     """What an earlier job of this workflow run measured: from its artifact, or the ledger."""
+    if stays_local(split := step.settings.split):
+        raise Refusal(f"split: the records of {split} never leave their job. Name another split.")
     stored = next(Shelf(step, name, step.event.run_id).opened(), None)
     if stored and stored.report:
         return stored.report
