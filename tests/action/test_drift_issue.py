@@ -3,6 +3,7 @@ import pytest
 from support.action import KEY, Step, truthful
 from support.fake_provider import Response
 from system1_action.action.modes import run as run_mode
+from system1_action.action.posting.drift_issue import missed_checks
 
 AUDIT = {"split": "audit", "drift_issue": "true"}
 
@@ -93,3 +94,22 @@ def test_slow_drift_opens_the_issue_and_fails_no_run(watched):
     assert issue.body.count("| stable |") == 10 and issue.body.count("(signal)") == 1
     assert steps[1].evidence["drift"]["slow_drift"] == "more_permissive"
     assert "become more permissive" in steps[1].summary
+
+
+@pytest.mark.slow
+def test_drift_opens_one_issue_and_recovery_closes_it(world):
+    world.run()
+    world.run(split="heldout")
+    audit = {"split": "audit", "drift_issue": "true", "max_requests": 24}
+    world.provider.script = lambda seen: 1 - truthful(seen)
+    steps = [world.run(**audit) for _ in range(2)]
+    [issue] = world.repo.issues
+    assert [step.code for step in steps] == [1, 1] and issue.state == "open"
+    assert issue.body.count("| drifted |") == 2 and not world.leaks(steps[1])
+    world.provider.script = truthful
+    assert (world.run(**audit).code, issue.state) == (0, "closed")
+
+
+def test_a_late_check_is_not_a_missed_one():
+    days = [f"2026-01-{day:02}T00:00:00Z" for day in (1, 10, 31)]
+    assert (missed_checks(days[:2], 7), missed_checks(days, 7)) == (0, 2)

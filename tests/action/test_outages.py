@@ -186,3 +186,23 @@ def test_a_free_run_that_may_not_write_hears_nothing_of_the_ledger(tmp_path):
         step = world.run(github_token=token, max_requests=999, **local)
         assert step.code == 0 and "ledger" not in step.summary + step.log
         assert "system1-ledger" not in world.repo.branches
+
+
+def test_a_rerun_finishes_and_then_republishes_under_one_budget(world):
+    trigger = world.dispatch()
+    step = world.step(trigger)
+    world.provider.script = lambda seen: (seen.number == 5 and step.cancellation.request()) or 0.1
+    assert step.run(upload=False).code == 3
+    assert world.run(trigger, attempt=2, upload=False).evidence["status"] == "complete"
+    assert world.run(trigger, attempt=3).evidence["http_attempts"] == 12
+    assert len(world.provider.requests) == 12
+
+
+def test_a_rerun_without_a_ledger_needs_the_last_attempts_artifact(world):
+    trigger, token = world.dispatch(), world.github.token(actions="read", contents="read")
+    step = world.step(trigger, github_token=token)
+    world.provider.script = lambda seen: (seen.number == 5 and step.cancellation.request()) or 0.1
+    step.run()
+    assert world.run(trigger, attempt=2, github_token=token, upload=False).code == 0
+    assert world.run(trigger, attempt=3, github_token=token).code == 2
+    assert len(world.provider.requests) == 12

@@ -138,3 +138,26 @@ def test_aggregate_shards_say_what_the_ledger_shows_unless_it_is_elsewhere(world
     steps = Sharded(world, ledger_repository=vault.name, **aggregate).all()
     assert "::warning" not in steps[0].log and "system1-ledger" not in world.repo.branches
     assert "name a private `ledger-repository`" in Sharded(world, **aggregate).claim().log
+
+
+@pytest.mark.parametrize("inputs", [{}, {"split": "heldout"}, {"artifact_detail": "aggregate"}])
+def test_shards_merge_into_one_run_that_can_be_recorded(world, inputs):
+    whole, trigger = world.run(), world.dispatch()
+    claim = world.run(trigger, mode="claim", shards=2, upload=False, **inputs)
+    first, second = json.loads(claim.outputs["shard-list"])
+    assert len(world.run(trigger, shard=first, **inputs).requests) == 6
+    assert "shard-2-of-2" in world.run(trigger, mode="merge", shards=2, **inputs).summary
+    world.run(trigger, shard=second, **inputs)
+    merged = world.run(trigger, mode="merge", shards=2, api_key=None, **inputs)
+    assert merged.code == 0 and len(world.provider.requests) == 24
+    assert merged.evidence["summary"]["routing"] == whole.evidence["summary"]["routing"]
+    assert world.run(trigger, mode="record", **inputs).outputs["proposal-url"]
+    entries = json.loads(world.repo.files(world.repo.pulls[0].head_ref)["measurements.json"])
+    assert {(entry["passed"], entry["total"]) for entry in entries} == {(6, 6)}
+    assert not world.leaks(merged)
+
+
+def test_a_heldout_shard_needs_a_claim(world):
+    world.run()
+    step = world.run(split="heldout", shard="1/2")
+    assert (step.code, step.requests) == (2, [])

@@ -102,3 +102,14 @@ def test_an_outage_does_not_erase_drift(world):
     world.run(split="audit", drift_issue="true")
     (issue,) = world.repo.issues
     assert issue.title.startswith("Drift detected") and "still stands" in issue.body
+
+
+def test_heldout_needs_the_default_branch_and_can_use_a_private_ledger(world):
+    vault = world.github.add_repository("octo/vault", private=True)
+    world.repo.push("topic", {"x": "y"})
+    inputs = {"ledger_repository": vault.name, "ledger_token": world.github.token()}
+    world.run(**inputs)
+    inputs["split"] = "heldout"
+    assert "default branch" in world.run(world.dispatch("topic"), **inputs).summary
+    assert world.run(world.dispatch("topic"), allow_any_branch="true", **inputs).code == 0
+    assert "system1-ledger" in vault.branches.keys() - world.repo.branches.keys()

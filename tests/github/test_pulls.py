@@ -2,7 +2,8 @@ from datetime import datetime
 
 import pytest
 
-from system1_action.github.pulls import can_write, get_pull, head_at, propose_file, pulls_for_branch
+from system1_action.github.proposals import propose_file
+from system1_action.github.pulls import can_write, get_pull, head_at, pulls_for_branch
 
 
 def test_both_pulls_of_a_branch_are_found_and_a_forks_is_not(remote, repo):

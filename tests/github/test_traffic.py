@@ -6,7 +6,7 @@ import pytest
 
 from support.fake_github import BOT, FakeGitHub, zip_of
 from support.openapi import violations
-from system1_action.github import artifacts, posts, pulls
+from system1_action.github import artifacts, posts, proposals, pulls
 from system1_action.github.client import Repository
 from system1_action.github.data_branch import DataBranch
 
@@ -43,7 +43,9 @@ def test_all_traffic_matches_githubs_description(github, remote, repo):
     remote.push("main", {"m": "0"})
     for state in ("open", "closed", "open"):
         posts.upsert_issue(repo, marker=MARKER, title="T", text=state)
-        pulls.propose_file(repo, "m", lambda _: b"1", branch="m", base="main", title="T", text="")
+        proposals.propose_file(
+            repo, "m", lambda _: b"1", branch="m", base="main", title="T", text=""
+        )
         remote.pulls[-1].state = state
     posts.close_issue(repo, marker=MARKER, text="over")
     data = DataBranch(repo, "data")

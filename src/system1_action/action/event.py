@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from pydantic import AliasPath, AwareDatetime, Field, JsonValue, ValidationError
+from pydantic import AwareDatetime, Field, JsonValue, ValidationError
 
 from system1_action.core.errors import Refusal, describe_problems
 from system1_action.core.files import MEGABYTE, read_json
-from system1_action.github.client import Resource
+from system1_action.github.client import Resource, at
 from system1_action.github.pulls import PullRequest
 
 _MAX_EVENT_BYTES = 30 * MEGABYTE
@@ -17,8 +17,8 @@ class Comment(Resource, frozen=True):
     id: int
     body: str | None = None
     created_at: AwareDatetime
-    author: str = Field(validation_alias=AliasPath("user", "login"))
-    author_kind: str = Field(default="User", validation_alias=AliasPath("user", "type"))
+    author: str = at("user.login")
+    author_kind: str = at("user.type", default="User")
 
 
 class Thread(Resource, frozen=True):
@@ -30,9 +30,7 @@ class TriggeringRun(Resource, frozen=True):
     event: str
     head_sha: str
     head_branch: str | None = None
-    head_repo: str | None = Field(
-        default=None, validation_alias=AliasPath("head_repository", "full_name")
-    )
+    head_repo: str | None = at("head_repository.full_name", default=None)
 
 
 class MergeGroup(Resource, frozen=True):
@@ -53,9 +51,7 @@ class Event(Resource, frozen=True):
     server_url: str = Field(default="https://github.com", alias="GITHUB_SERVER_URL")
 
     action: JsonValue = None
-    default_branch: str | None = Field(
-        default=None, validation_alias=AliasPath("repository", "default_branch")
-    )
+    default_branch: str | None = at("repository.default_branch", default=None)
     pull_request: PullRequest | None = None
     issue: Thread | None = None
     comment: Comment | None = None

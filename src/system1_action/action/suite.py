@@ -13,7 +13,7 @@ from system1_action.action.step import Step
 from system1_action.action.stored.archive import Archive
 from system1_action.action.stored.attempts import last_attempt
 from system1_action.action.stored.unrecorded import record_missed_runs
-from system1_action.action.trust.files import Files, read_settings
+from system1_action.action.trust.files import Files, read_terms
 from system1_action.action.trust.target import Target, check_place
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import markdown_text
@@ -55,7 +55,8 @@ class Prepared:
 def prepare(step: Step, target: Target) -> Iterator[Prepared]:
     with ExitStack() as stack:
         with step.cancellation.before_spending():
-            settings, remarks = read_settings(step, target)
+            terms = read_terms(step, target)
+            settings = terms.settings
             may_change_baseline = check_place(step, target, settings.provider)
             presentation = read_presentation(step, target)
             text = corpus_text(step, target, settings.corpus)
@@ -72,7 +73,7 @@ def prepare(step: Step, target: Target) -> Iterator[Prepared]:
             detail=step.inputs.artifact_detail,
             may_change_baseline=may_change_baseline,
         )
-        remarks = target.remarks + remarks + _checkout_remarks(step, target) + of_inputs
+        remarks = target.remarks + terms.remarks + _checkout_remarks(step, target) + of_inputs
         yield Prepared(setup, inputs, context, presentation, remarks)
 
 

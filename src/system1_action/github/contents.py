@@ -9,10 +9,7 @@ from pydantic import Base64Bytes
 
 from system1_action.core.errors import Refusal
 from system1_action.github.client import Repository, Resource
-from system1_action.github.errors import (
-    GitHubError,
-    NotFound,
-)
+from system1_action.github.errors import GitHubError, NotFound
 
 MAX_FILE_BYTES = 100_000_000
 """The most that GitHub's API serves."""

@@ -10,7 +10,7 @@ from pydantic import JsonValue
 from system1_action.github.client import Answer, Repository, Resource, at
 from system1_action.github.errors import GitHubError, Unconfirmed
 
-Reaction = Literal["+1", "-1", "laugh", "confused", "heart", "hooray", "rocket", "eyes"]
+Reaction = Literal["confused", "eyes"]
 
 _PULLS, _ISSUES = "pull-requests: write", "issues: write"
 WORKFLOW_BOT = "github-actions[bot]"

@@ -7,7 +7,7 @@ from system1_action.action.step import Step
 from system1_action.action.stored.artifacts import own_result, own_run_id
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import markdown_block
-from system1_action.github.pulls import propose_file
+from system1_action.github.proposals import propose_file
 from system1_action.measurements.entries import Measurement, decode, encode, merge_bytes
 from system1_action.measurements.from_report import measurements_of
 from system1_action.measurements.listing import announcement

@@ -12,7 +12,7 @@ from system1_action.action.step import Step
 from system1_action.action.stored.archive import Archive
 from system1_action.action.stored.artifacts import own_result
 from system1_action.action.suite import prepare, remark_new_ledger
-from system1_action.action.trust.files import read_settings
+from system1_action.action.trust.files import read_terms
 from system1_action.action.trust.target import Target
 from system1_action.core.errors import Refusal
 from system1_action.core.files import write_file
@@ -58,7 +58,7 @@ def merge(step: Step, target: Target) -> Exit:
         presentation = read_presentation(step, target)
         if target.is_proposed:
             with suppress(Refusal):  # The shards have paid, so nothing here may lose them.
-                remarks += read_settings(step, target)[1]
+                remarks += read_terms(step, target).remarks
         try:
             parts = _parts(step)
             report = merge_shards(parts)

@@ -105,11 +105,6 @@ class Terms:
     """The base branch names a hook or a subject, and this commit names neither."""
 
 
-def read_settings(step: Step, target: Target) -> tuple[Settings, Remarks]:
-    terms = read_terms(step, target)
-    return terms.settings, terms.remarks
-
-
 def read_terms(step: Step, target: Target) -> Terms:
     files, given = Files(step, target), step.settings
     path = given.config or DEFAULT_CONFIG

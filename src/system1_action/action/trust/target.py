@@ -60,10 +60,6 @@ class Target:
         return self.base is not None
 
     @property
-    def proposal(self) -> PullRequest | None:
-        return self.pull if self.is_proposed else None
-
-    @property
     def is_pull_event(self) -> bool:
         return (self.source.ref or "").startswith("refs/pull/")
 
