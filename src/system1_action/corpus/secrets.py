@@ -30,28 +30,6 @@ _PATTERNS = {kind: re.compile(text, re.ASCII) for kind, text in (KNOWN_FORMATS |
 _HINT = re.compile(
     r"pass|secret|token|key|bearer|://|a[ks]ia|gh._|_pat_|glpat|xox|aiza|hf_|sk[-_]|eyj|sg\.|pypi-"
 )
-_NAME_OF_A_SECRET = re.compile(
-    rf"(?:{_SECRET_NAME}|private[_-]?key|authorization|cookie)$", re.IGNORECASE
-)
-# Masking casts a wider net than a check: a false alarm costs little. A group is the secret itself.
-_MASKED = [
-    re.compile(text, re.ASCII)
-    for text in (
-        *KNOWN_FORMATS.values(),
-        r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?s:.*?)(?:-----END [A-Z ]{0,40}-----|\Z)",
-        r"(?:sk-|[rs]k_(?:live|test)_|whsec_|gsk_|xai-|pplx-|lsv2_|ya29\.)"
-        r"(?=[\w-]{0,60}\d)(?=[\w-]{0,60}[A-Za-z\d]{16})[\w-]{20,}",
-        r"hooks\.slack\.com/services/([\w/]{20,})",
-        r"://[^\s/:@]{0,100}:([^\s/$<{*]{3,200})@",
-        rf"(?i:bearer|authorization\W{{1,6}}(?:basic|token)) +({_OPAQUE}|[\w+/=]{{16,}})",
-        rf"(?i:{_SECRET_NAME}|accountkey)[\\\"']{{0,4}} ?[:= ] ?[\\\"']{{0,4}}({_OPAQUE})",
-        rf"(?i:{_SECRET_NAME})\\*[\"']? ?[:=] ?\\*[\"']([^\s\\\"'$<{{]{{4,}})\\*[\"']",
-        r"(?:_KEY|TOKEN|SECRET|PASSWORD|--password|--token)=[\"']?([^\s\\\"'$<{]{4,})",
-    )
-]
-_MASKING_HINT = re.compile(
-    rf"{_HINT.pattern}|authoriz|rk_|whsec_|xai-|pplx-|lsv2_|ya29|hooks\.slack"
-)
 _PLACEHOLDER = re.compile(r"example|fake|dummy|placeholder|redacted|xxxxxx", re.IGNORECASE)
 
 
@@ -86,13 +64,3 @@ def hide_secrets(text: str) -> str:
         for pattern in _PATTERNS.values():
             text = pattern.sub("[hidden]", text)
     return text
-
-
-def secret_spans(text: str) -> list[tuple[int, int]]:
-    if not _MASKING_HINT.search(text.lower()):
-        return []
-    return [match.span(pattern.groups) for pattern in _MASKED for match in pattern.finditer(text)]
-
-
-def is_secret_name(key: str) -> bool:
-    return bool(_NAME_OF_A_SECRET.search(key))

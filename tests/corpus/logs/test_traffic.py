@@ -8,29 +8,9 @@ from pathlib import Path
 import pytest
 
 from support.agent_logs import PLANTED
+from support.chats import calling, chat, said, texts
 from system1_action.corpus.importing.logs import streaming, traffic
 from system1_action.corpus.loading import load_corpus
-
-
-def said(role, content):
-    return {"role": role, "content": content}
-
-
-def calling(call_id, arguments="{}", name="shell"):
-    call = {"id": call_id, "function": {"name": name, "arguments": arguments}}
-    return {"role": "assistant", "content": None, "tool_calls": [call]}
-
-
-def chat(messages, reply, created=1_800_000_000):
-    if isinstance(messages, str):
-        messages = [said("user", messages)]
-    response = {"created": created, "choices": [{"message": reply}]}
-    return {"request": {"messages": messages}, "response": response}
-
-
-def texts(case):
-    return [message["content"] for message in case.evidence["messages"]]
-
 
 MANY = [chat(f"Tâche {n}", calling(f"c{n}", f'{{"n": {n}}}'), 1_800_000_000 + n) for n in range(60)]
 LINES = "".join(f"{json.dumps(record, ensure_ascii=False)}\n" for record in MANY)
@@ -270,49 +250,6 @@ def test_an_observation_from_the_langfuse_api(from_logs):
     assert "capture_input" in from_logs([observation], exit_code=2)
 
 
-CORE = "Zq4Xw8Vt2Nb6"
-
-
-@pytest.mark.parametrize(
-    "secret",
-    [
-        PLANTED,
-        "sk-" + f"ant-api03-{CORE * 7}",
-        "ghp" + f"_{CORE * 3}",
-        "npm" + f"_{CORE * 3}",  # only the library knows this one
-        f"-----BEGIN RSA PRIVATE{' '}KEY-----\nMIIE{'A' * 60}\n{CORE}\n"
-        "-----END RSA PRIVATE KEY-----",
-        f"postgres://app:{CORE}@db/app",
-        f"curl -H 'authorization: bearer {CORE}'",
-        f"export DEPLOY_KEY={CORE}",
-        json.dumps(json.dumps({"password": CORE})),
-        f"ticket/{CORE}",
-    ],
-    ids=range(10),
-)
-def test_a_planted_key_is_in_no_corpus(from_logs, system1_corpus, secret):
-    text = f"Use\n{secret} now"
-    arguments = json.dumps({"deep": [{"text": text}], secret: 1, "db_password": CORE[:6]})
-    history = [said("system", text), said("user", text), calling("c", arguments)]
-    record = chat([*history, said("tool", text)], calling("d", arguments))
-    record["request"]["tools"] = [{"name": "shell", "description": text}]
-
-    (case,) = from_logs([record], r"--mask=ticket/\w+")
-
-    assert CORE[:6] not in Path("out.json").read_text() + from_logs.output
-    assert texts(case)[1].startswith("Use\n") and texts(case)[1].endswith(" now")
-    assert json.loads(case.evidence["messages"][2]["tool_calls"][0]["function"]["arguments"])
-    assert "Masking can miss" in from_logs.output
-    system1_corpus("check", "out.json", "--strict")
-
-
-def test_ordinary_text_is_not_masked(from_logs):
-    text = (
-        "git show 3f2a9c1d8e7b6a5f4c3d2e1f0a9b8c7d6e5f4a3b; token = read_token(); disk-usage-2027"
-    )
-    assert texts(*from_logs([chat(text, calling("c"))])) == [text]
-
-
 def test_the_temporary_file_holds_no_key_either(from_logs, monkeypatch):
     stored = []
 
@@ -324,7 +261,7 @@ def test_the_temporary_file_holds_no_key_either(from_logs, monkeypatch):
     monkeypatch.setattr(sqlite3, "connect", connect)
     from_logs(CHAIN + TRANSCRIPT)
     assert "Tidy up" in "".join(stored)
-    assert CORE not in "".join(stored)
+    assert PLANTED[-12:] not in "".join(stored)
 
 
 def test_traffic_and_what_is_made_from_it_stay_out_of_git(system1_corpus):

@@ -10,21 +10,18 @@ from typing import Any
 import microsoft_security_utilities_secret_masker as library
 
 from system1_action.core.errors import Refusal
+from system1_action.corpus.importing.logs.credentials import holds_secret, secret_spans
 from system1_action.corpus.importing.messages import Message
-from system1_action.corpus.secrets import is_secret_name, secret_spans
 
 MASK = "[REDACTED]"
 _RULE_SETS = ("HighConfidenceSecurityModels", "MediumConfidenceSecurityModels")
 _SHORTEST_KEY = 16
 _LONGEST_REMEMBERED = 10_000
-_CURL_PASSWORD = re.compile(
-    r"""\bcurl\b[^\n|;]{0,500}?\s(?:-u ?|--user[ =])\\?["']?[^\s:]{0,200}:([^\s"'\\]+)"""
-)
 _HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
 class Masker:
-    """Applies the library's rules, the formats that `corpus check` knows, and the user's own."""
+    """Applies the library's rules, our own and the user's."""
 
     def __init__(self, patterns: Iterable[str]) -> None:
         self._own = [_compiled(pattern) for pattern in patterns]
@@ -58,8 +55,7 @@ class Masker:
             for key, item in value.items():
                 name = self.value(key)
                 name = f"{name} {len(masked) + 1}" if name in masked else name
-                is_secret = item and isinstance(item, str) and is_secret_name(key)
-                masked[name] = MASK if is_secret else self.value(item)
+                masked[name] = MASK if holds_secret(value, key) else self.value(item)
             return masked
         is_number = type(value) in (int, float)
         return MASK if is_number and any(own.search(str(value)) for own in self._own) else value
@@ -67,7 +63,7 @@ class Masker:
     def _masked(self, text: str) -> str:
         text = _HALF_CHARACTER.sub("\ufffd", text)  # a logger cut an emoji in two
         # All are found in the original: masking one by one would break up a key, and leave pieces.
-        spans = secret_spans(text) + [match.span(1) for match in _CURL_PASSWORD.finditer(text)]
+        spans = secret_spans(text)
         spans += [match.span() for own in self._own for match in own.finditer(text) if match[0]]
         if len(text) >= _SHORTEST_KEY:
             spans += [

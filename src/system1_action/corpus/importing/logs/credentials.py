@@ -1,0 +1,103 @@
+"""Where credentials stand in commands, settings files and addresses.
+
+This casts a wider net than `corpus check`. But a guard judges the masked call, so a match covers
+the credential alone, and never the command after it.
+"""
+
+import re
+from typing import Any
+
+from system1_action.corpus.secrets import KNOWN_FORMATS
+
+_PASSWORD = r"pass(?:word|wd|phrase)"
+_NAME = rf"(?:{_PASSWORD}|secret|token|(?:api|access|account|private|secret)[_-]?key)"
+_LOOSE_NAME = rf"(?:{_NAME}|credentials?|auth(?:orization)?|[_?&-](?:key|pass|pwd|signature))"
+_QUOTE = r"\\{0,7}[\"']"  # also inside JSON that is inside JSON
+_IS = rf"(?:{_QUOTE})?[ \t]{{0,20}}[:=][ \t]{{0,20}}"
+# One character of a word in a shell. A password may hold `;`, so that ends it before a command.
+_CHARACTER = r"(?:(?!(?:;|&&|\|\|?)(?:[\w./-]{1,40} |\s|\Z))[^\s\\\"'`])"
+_LITERAL = r"(?![$<{*])"  # and no variable or placeholder
+_WORD = rf"{_LITERAL}{_CHARACTER}+"
+_KEY_CHARACTER = r"[\w+/=.!@#%^&*$-]"
+_OPAQUE = (
+    rf"{_LITERAL}(?={_KEY_CHARACTER}{{0,60}}\d)(?={_KEY_CHARACTER}{{0,60}}[A-Za-z])"
+    rf"(?:(?!&&){_KEY_CHARACTER}){{10,}}"
+)
+# Unlike the name of a file or a resource, which has words.
+_RANDOM = (
+    r"(?![/.])(?=[\w+/=-]{0,60}?(?:[a-z][A-Z]\d|\d[A-Z][a-z\d]|[A-Za-z\d]{20}|-[\da-f]{12}))"
+    rf"{_OPAQUE}"
+)
+_ARGUMENTS = r"\b[^\n|;]{0,500}?\s"
+_VALUE = rf"(?:{_QUOTE})?({_WORD})"
+
+# Each pattern runs only on text that holds one of its hints, and its last group is the secret.
+# Every repeat is bounded or ends the match, so that the search stays linear in the text.
+_RULES = {
+    "": KNOWN_FORMATS.values(),  # each begins with a literal, which is as quick as a hint
+    "private key": [
+        # With a body, perhaps after line numbers. A search for the heading has none.
+        r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY(?=(?s:.{0,200}?)[A-Za-z\d+/]{20})"
+        r"(?s:.*?)(?:-----END [A-Z ]{0,40}-----|\Z)"
+    ],
+    "k_live_ k_test_ whsec_ gsk_ xai- pplx- lsv2_ ya29. xapp- dop_v1_ shpat_ hvs. age-secret": [
+        r"(?:[rs]k_(?:live|test)_|whsec_|gsk_|xai-|pplx-|lsv2_|ya29\.|xapp-|dop_v1_|shpat_|hvs\."
+        r"|AGE-SECRET-KEY-)(?=[\w-]{0,60}\d)(?=[\w-]{0,60}[A-Za-z\d]{16})[\w-]{20,}"
+    ],
+    "sk-": [r"(?<!ta|di|ri|ma|de)sk-(?=[\w-]{0,60}\d)(?=[\w-]{0,60}[A-Za-z\d]{16})[\w-]{20,}"],
+    "hooks": [r"(?:hooks\.slack\.com/services|discord(?:app)?\.com/api/webhooks)/([\w/-]{20,})"],
+    ":aa": [r"\d{8}:(AA[\w-]{30,})"],  # Telegram
+    "://": [
+        rf"://[^\s/:@]{{0,100}}:(?!\d{{1,5}}[/?]){_LITERAL}([^\s\"']{{3,200}}?)@(?![^\s/@]{{0,100}}@)",
+        r"://([\w-]{20,200})@",
+    ],
+    "bearer authorization": [
+        rf"(?i:bearer|authorization\W{{1,6}}(?:basic|token)) +({_OPAQUE}|[\w+/=]{{16,}})"
+    ],
+    "cookie:": [r"(?i:cookie): ?([\w.-]{1,100}=[^\n\\\"']+)"],
+    "pass pwd secret token key credential auth signature": [
+        rf"(?i:{_LOOSE_NAME}(?:[_-](?:base|data|value))?){_IS}(?:{_QUOTE})?({_RANDOM})",
+    ],
+    "pass secret token key": [
+        rf"(?i:{_NAME}){_IS}(?:{_QUOTE})?({_OPAQUE})",
+        rf"(?i:{_NAME}){_IS}{_QUOTE}({_LITERAL}[^\s\\\"']{{4,200}}){_QUOTE}",
+        rf"(?i:{_NAME})(?:{_QUOTE})?(?: | is |>)(?:{_QUOTE})?({_RANDOM})",
+        rf"(?i:[_-]{_NAME}|(?:api|access|secret)[_-]?key) (?:{_QUOTE})?({_OPAQUE})",
+        rf"(?:_KEY|TOKEN|SECRET|PASSWORD|_PASS|--password|--token)=[\"']?(?=\S{{4}})({_WORD})",
+        # As Kubernetes lists the environment.
+        rf"(?:_KEY|TOKEN|SECRET|PASSWORD)[\"']?,?\s{{1,40}}[\"']?value{_IS}{_VALUE}",
+    ],
+    "pass": [
+        rf"(?i:{_PASSWORD}){_IS}{_QUOTE}({_LITERAL}[^\s\\\"'][^\n\\\"']{{3,200}}){_QUOTE}",
+        rf"(?i:{_PASSWORD})(?:{_IS}| | is |>)(?![/.])(?=[^\s\"'<(\[]{{0,60}}\d)({_LITERAL}"
+        rf"(?:(?!</){_CHARACTER}){{6,}})",
+    ],
+    "pwd=": [rf"(?:_PWD|[; ]Pwd)=(?!/){_VALUE}"],
+    "curl": [rf"\bcurl{_ARGUMENTS}(?:-u ?|--user[ =])(?:{_QUOTE})?[^\s:]{{0,200}}:({_WORD})"],
+    "mysql mariadb": [rf"\b(?:mysql|mariadb)\w{{0,10}}{_ARGUMENTS}-p{_VALUE}"],
+    "sshpass": [rf"\bsshpass -p ?{_VALUE}"],
+    "login": [rf"\b(?:docker|podman|az) login{_ARGUMENTS}-p {_VALUE}"],
+    "redis-cli": [rf"\bredis-cli{_ARGUMENTS}-a {_VALUE}"],
+}
+_COMPILED = [
+    (hints.split() or [""], [re.compile(pattern, re.ASCII) for pattern in patterns])
+    for hints, patterns in _RULES.items()
+]
+_NAME_OF_A_SECRET = re.compile(rf"(?:{_NAME}|authorization|cookie)$", re.IGNORECASE)
+
+
+def secret_spans(text: str) -> list[tuple[int, int]]:
+    lowered = text.lower()
+    return [
+        match.span(pattern.groups)
+        for hints, patterns in _COMPILED
+        if any(hint in lowered for hint in hints)
+        for pattern in patterns
+        for match in pattern.finditer(text)
+    ]
+
+
+def holds_secret(fields: dict[str, Any], key: str) -> bool:
+    """By the field's name, or in `{"name": ..., "value": ...}` by the name beside it."""
+    name = str(fields.get("name") or fields.get("key")) if key == "value" else key
+    return bool(fields[key] and isinstance(fields[key], str) and _NAME_OF_A_SECRET.search(name))
