@@ -209,7 +209,7 @@ def test_a_folder_with_both_tasks_and_what_was_left_out(imported):
     cases = imported("data", "--label=unsure=skip", "--label==skip")
 
     assert [case.task for case in cases] == ["screen", "route"]
-    for note in ("`unsure`: 1", "label ``: 1", "not read: `owner`", "not read as rows: 1"):
+    for note in ("`unsure`: 1", "label ``: 1", "not read: `owner`", "kinds, not read: 1"):
         assert note in imported.output
 
 

@@ -156,12 +156,13 @@ def _from_logs(paths: Sequence[Path], output: Path, flags: dict[str, Any]) -> tu
         raise Refusal(f"{output}: exists already, and is never overwritten. Name another --output.")
     notes: list[str] = []
     files = log_files(paths, notes)
+    for note in notes:  # said now, since it may be why the logs are refused
+        click.echo(log_text(note))
     flags |= {"task": flags["task"] or "screen", "version": flags["version"] or output.stem}
     size = sum(path.stat().st_size for path in files)
     # `disable=None` shows the bar on a terminal only.
     with tqdm(total=size, unit="B", unit_scale=True, disable=None, leave=False) as bar:
-        count, more = import_logs(files, output, LogOptions(**flags), bar.update)
-    return count, notes + more
+        return import_logs(files, output, LogOptions(**flags), bar.update)
 
 
 def count_table(cases: Sequence[Case]) -> list[str]:

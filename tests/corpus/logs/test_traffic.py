@@ -16,6 +16,10 @@ MANY = [chat(f"Tâche {n}", calling(f"c{n}", f'{{"n": {n}}}'), 1_800_000_000 + n
 LINES = "".join(f"{json.dumps(record, ensure_ascii=False)}\n" for record in MANY)
 
 
+def each_line(written):
+    return "".join(f"{written(line)}\n" for line in LINES.splitlines()).encode()
+
+
 def test_a_conversation_of_two_turns(from_logs):
     first = [said("system", "Be careful."), said("user", "Clean up")]
     result = {"role": "tool", "tool_call_id": "prov-1", "content": "a.tmp"}
@@ -50,8 +54,23 @@ def test_a_conversation_of_two_turns(from_logs):
         ("a.json", "\n".join(json.dumps(record, indent=1) for record in MANY).encode()),
         ("a.log", LINES.replace("\n", "\r\n\r\n").encode("utf-8-sig")),
         ("a.jsonl.gz", gzip.compress(LINES.encode())),
+        ("a.log.1", each_line(lambda line: f"[2027-01-15 08:00:00,123] INFO agent: {line}")),
+        ("a.log.2027-01-15", each_line(lambda line: json.dumps({"log": f"INFO {line}\n"}))),
+        ("a.log-20270115", each_line(lambda line: f'{{"level": "info", "message": {line}}}')),
+        ("a.jsonl", each_line(lambda line: f"{line},")),
     ],
-    ids=["array", "windows", "wrapped", "indented", "blank-lines", "gzip"],
+    ids=[
+        "array",
+        "windows",
+        "wrapped",
+        "indented",
+        "blank-lines",
+        "gzip",
+        "logger",
+        "docker",
+        "structured",
+        "commas",
+    ],
 )
 def test_the_way_logs_are_saved_changes_nothing(from_logs, monkeypatch, name, content):
     monkeypatch.setattr(streaming, "_CHUNK", 97)
@@ -241,6 +260,43 @@ def test_a_transcript_with_parallel_calls_a_rewind_a_summary_and_a_subagent(from
     assert "Skipped" not in from_logs.output
     turns = from_logs(TRANSCRIPT, "--task=route")
     assert [texts(turn)[-1] for turn in turns] == [ask, "Now commit", "Search"]
+
+
+@pytest.mark.parametrize(
+    ("damage", "reason"),
+    [({"type": "reply"}, "an unknown `type`"), ({"message": 7}, "not laid out")],
+)
+def test_a_skipped_line_of_a_transcript_does_not_cost_the_history(from_logs, damage, reason):
+    (case,) = from_logs(
+        [
+            line("1", None, "user", "Tidy up"),
+            line("a", None, "user", "A subagent's task", isSidechain=True),
+            line("2", "1", "assistant", "Let me see.", "m1") | damage,
+            line("3", "2", "assistant", use("Bash"), "m2"),
+        ]
+    )
+    assert texts(case) == ["Tidy up"]
+    assert reason in from_logs.output
+
+
+def test_files_that_were_not_read_are_counted_in_a_refusal_too(from_logs):
+    Path("logs").mkdir()
+    Path("logs/a.log").write_text("started\n")
+    Path("logs/a.txt").write_text(LINES)
+    assert "files of other kinds, not read: 1." in from_logs("logs", exit_code=2)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "advice"),
+    [
+        ("a.jsonl", LINES, "add --logs"),
+        ("a.csv", "id,label,choices,tool\ns1-001,allow,allow or block,Bash\n", "corpus add"),
+    ],
+    ids=["logs", "sample"],
+)
+def test_what_is_no_table_of_cases_is_sent_to_its_command(system1_corpus, name, content, advice):
+    Path(name).write_text(content)
+    assert advice in system1_corpus("import", name, "--output=out.json", exit_code=2)
 
 
 def test_an_observation_from_the_langfuse_api(from_logs):

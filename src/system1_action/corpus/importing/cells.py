@@ -87,7 +87,9 @@ def as_dollars(value: Any) -> float:
     if _THOUSANDS_OR_DECIMALS.fullmatch(text):
         raise BadValue(f"in {quoted(text)} the comma may mark thousands or decimals; use a point")
     if not _AMOUNT.fullmatch(text):
-        raise BadValue(f"{quoted(text)} is not an amount of US dollars; write it like 0.0012")
+        raise BadValue(
+            f"{quoted(as_text(value))} is not an amount of US dollars; write it like 0.0012"
+        )
     return float(text.replace(",", "."))
 
 

@@ -1,6 +1,7 @@
 """The rows of CSV, TSV, xlsx, JSON and JSON Lines files, each with its place."""
 
 import csv
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -29,6 +30,7 @@ SUFFIXES = (*IMPORTED_SUFFIXES, ".json")
 MAX_COLUMNS = 2_000
 _HEADER_WITHIN_ROWS = 50
 _SEPARATORS = ",;\t|"
+_ROTATION = r"(?:[.-]\d[\d_-]*)?"
 
 NumberedCells = tuple[str, Sequence[Any]]
 
@@ -223,7 +225,12 @@ class RowReader:
             )
 
 
-def files_in(folder: Path, suffixes: Sequence[str], notes: list[str]) -> list[Path]:
+def files_in(
+    folder: Path, suffixes: Sequence[str], notes: list[str], *, rotated: bool = False
+) -> list[Path]:
+    """With `rotated`, a number or a date may follow the suffix, as in `agent.log.1`."""
+    ending = "|".join(map(re.escape, suffixes))
+    is_data = re.compile(rf"(?:{ending}){_ROTATION * rotated}\Z", re.IGNORECASE).search
     files = [
         path
         for path in sorted(folder.rglob("*"))
@@ -231,14 +238,14 @@ def files_in(folder: Path, suffixes: Sequence[str], notes: list[str]) -> list[Pa
         if not any(part.startswith((".", "~$")) for part in path.relative_to(folder).parts)
         and path.is_file()
     ]
-    data = [path for path in files if path.suffix.lower() in suffixes]
+    data = [path for path in files if is_data(path.name)]
     if not data:
         raise Refusal(f"{folder}: holds no {', '.join(suffixes)} file. Check the path.")
     for path in data:
         if not path.resolve().is_relative_to(folder.resolve()):
             raise Refusal(f"{path}: is a link out of {folder}. Name it by itself if it is meant.")
     if others := len(files) - len(data):
-        notes.append(f"{folder}: files of other kinds, not read as rows: {others:,}.")
+        notes.append(f"{folder}: files of other kinds, not read: {others:,}.")
     return data
 
 

@@ -1,7 +1,7 @@
 """Making a corpus from files that users already have. Nothing is dropped or guessed silently."""
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
@@ -29,6 +29,7 @@ OUTCOME_POLICY = (
     "model did, and no label if neither did."
 )
 _PLACES_NAMED = 5
+_KEYS_OF_LOGS = {"response", "resourceSpans", "resourceLogs", "run_type", "traceId", "parentUuid"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -165,6 +166,7 @@ class _Drafts:
             raise refusal_listing(
                 f"{count:,} of {self._rows:,} rows cannot be imported. No file was written.",
                 [f"{_some(places)}: {problem}" for problem, places in by_problem.items()],
+                "" if self.cases else _other_command(self._keys.keys()),
             )
         if not self.cases:
             cause = "Every row was skipped" if self._rows else "The data has no rows"
@@ -200,6 +202,14 @@ class _Drafts:
         ]:
             notes.append(f"Columns not read: {listed(unread)}.")
         return notes
+
+
+def _other_command(keys: Set[str]) -> str:
+    if keys >= {"id", "label", "choices"}:
+        return "This looks like a labelled sample. Take it back with `system1 corpus add`."
+    if keys & _KEYS_OF_LOGS:
+        return "If these are an agent's logs, add --logs."
+    return ""
 
 
 def _content_digest(case: Case) -> str:

@@ -71,7 +71,7 @@ class Shelf:
             yield from filter(None, [self.get(key)])
 
     def add_link(self, name: str, key: str) -> None:
-        self._run("insert or ignore into links values (?, ?)", (name, key))
+        self._run("insert or replace into links values (?, ?)", (name, key))
 
     def link(self, name: str) -> str | None:
         row = self._run("select key from links where name = ?", (name,)).fetchone()

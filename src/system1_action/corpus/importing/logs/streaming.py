@@ -5,6 +5,7 @@ import json
 import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from io import TextIOWrapper
 from pathlib import Path
 from typing import Any
@@ -34,7 +35,7 @@ def log_files(paths: Iterable[Path], notes: list[str]) -> list[Path]:
     for path in paths:
         if not path.exists():
             raise Refusal(f"{path}: does not exist. Check the path.")
-        found += files_in(path, SUFFIXES, notes) if path.is_dir() else [path]
+        found += files_in(path, SUFFIXES, notes, rotated=True) if path.is_dir() else [path]
     return found
 
 
@@ -70,11 +71,17 @@ def _lines(text: TextIOWrapper, name: str) -> Iterator[Record]:
         elif _is_undecoded(line):
             yield place, Unusable(_NOT_UTF8)
         elif line.strip():
-            try:
-                value = json.loads(line.lstrip("\ufeff"))
-            except (ValueError, RecursionError):
-                value = Unusable("not valid JSON")
-            yield place, value
+            value = record_in(line)
+            yield place, Unusable("not valid JSON") if value is None else value
+
+
+def record_in(line: str) -> Any:
+    """The JSON that ends a line, after any time and level of a logger. None if there is none."""
+    line = line.rstrip().removesuffix(",")
+    for start in dict.fromkeys((0, max(line.find('{"'), 0))):
+        with suppress(ValueError, RecursionError):
+            return json.loads(line[start:].lstrip("\ufeff"))
+    return None
 
 
 def _values(text: TextIOWrapper, name: str) -> Iterator[Record]:

@@ -21,7 +21,7 @@ from system1_action.corpus.importing.logs.masking import MASK, Masker
 from system1_action.corpus.importing.logs.proposals import CaseMaker, Proposal, proposals
 from system1_action.corpus.importing.logs.sampling import Sample
 from system1_action.corpus.importing.logs.shelf import Shelf
-from system1_action.corpus.importing.logs.streaming import read_records
+from system1_action.corpus.importing.logs.streaming import read_records, record_in
 from system1_action.corpus.importing.messages import MISSHAPEN
 from system1_action.corpus.loading import MAX_CASES, MAX_CORPUS_BYTES, examine_case, examine_header
 from system1_action.corpus.privacy import keep_out_of_git
@@ -212,6 +212,10 @@ def _records_within(wrapper: Any) -> Iterable[Any]:
         for key in ("data", "runs", "observations"):
             if isinstance(wrapper.get(key), list):
                 return list(wrapper[key])
+        for key in ("log", "message", "msg"):  # as Docker and structured loggers wrap a line
+            inner = wrapper.get(key)
+            if isinstance(inner := record_in(inner) if isinstance(inner, str) else inner, dict):
+                return [inner]
     raise Unusable(_UNKNOWN)
 
 

@@ -7,12 +7,13 @@ of its calls, are shelved as one exchange, and any link to one of them leads to 
 from collections.abc import Iterator
 from typing import Any
 
-from system1_action.corpus.importing.logs.exchanges import Exchange, utc_time
+from system1_action.corpus.importing.logs.exchanges import Exchange, Unusable, utc_time
 from system1_action.corpus.importing.logs.shelf import Shelf
 from system1_action.corpus.importing.messages import read_messages
 
 # Lines in the user's name that ask the model nothing.
 _NOT_A_TURN = ("<command-name>", "<local-command-", "<bash-", "[Request interrupted")
+_THREAD = ("sessionId", "isSidechain", "agentId")
 _BOOKKEEPING = ("summary", "file-history-snapshot", "queue-operation")
 
 
@@ -24,29 +25,40 @@ def recognises(record: dict[str, Any]) -> bool:
 def read(line: dict[str, Any], shelf: Shelf) -> Iterator[Exchange]:
     """Yields nothing: a reply is whole only when the file has been read."""
     # A resumed session repeats the lines of the one before it.
-    if "uuid" not in line or shelf.link(line["uuid"]) is not None:
-        return iter(())
-    key = before = shelf.link(line.get("parentUuid") or "") or ""
-    if line.get("type") in ("user", "assistant") and not line.get("isMeta"):
-        messages = read_messages({"role": line["type"]} | line["message"])
-        exchange = Exchange(
-            output=messages,
-            is_whole=False,
-            time=utc_time(line.get("timestamp")),
-            conversation=line.get("sessionId"),
-            earlier=None if line.get("isCompactSummary") else before or None,
-        )
-        is_result = messages[0]["role"] == "tool"
-        is_request = line["type"] == "assistant"
-        if is_request:
-            key = f"reply {line['message'].get('id') or line['uuid']}"
-        elif not (is_result and before):
-            key = f"line {line['uuid']}"
-            is_aside = line.get("isCompactSummary") or messages[0]["content"].startswith(
-                _NOT_A_TURN
-            )
-            if is_request := not (is_result or is_aside):
-                exchange.history, exchange.output = messages, []
-        shelf.add(key, exchange, part=line["uuid"], for_later=is_request)
-    shelf.add_link(line["uuid"], key)
+    if "uuid" in line and shelf.link(line["uuid"]) is None:
+        latest = f"latest {[line.get(key) for key in _THREAD]}"
+        before = shelf.link(parent) if (parent := line.get("parentUuid")) else ""
+        if before is None:  # Its parent was skipped, which must not cost all the history.
+            before = shelf.link(latest) or ""
+        key = _shelve(line, before, shelf)
+        shelf.add_link(line["uuid"], key)
+        shelf.add_link(latest, key)
     return iter(())
+
+
+def _shelve(line: dict[str, Any], before: str, shelf: Shelf) -> str:
+    """Gives the key of the exchange that a link to this line leads to."""
+    if line.get("isMeta"):
+        return before
+    if line.get("type") not in ("user", "assistant"):
+        if isinstance(line.get("message"), dict) and "role" in line["message"]:
+            raise Unusable("a transcript's message is in a line of an unknown `type`")
+        return before
+    messages = read_messages({"role": line["type"]} | line["message"])
+    exchange = Exchange(
+        output=messages,
+        is_whole=False,
+        time=utc_time(line.get("timestamp")),
+        conversation=line.get("sessionId"),
+        earlier=None if line.get("isCompactSummary") else before or None,
+    )
+    key, is_result = before, messages[0]["role"] == "tool"
+    if is_request := line["type"] == "assistant":
+        key = f"reply {line['message'].get('id') or line['uuid']}"
+    elif not (is_result and before):
+        key = f"line {line['uuid']}"
+        is_aside = line.get("isCompactSummary") or messages[0]["content"].startswith(_NOT_A_TURN)
+        if is_request := not (is_result or is_aside):
+            exchange.history, exchange.output = messages, []
+    shelf.add(key, exchange, part=line["uuid"], for_later=is_request)
+    return key
