@@ -37,7 +37,7 @@ def test_a_new_unsafe_allow_leads():
     text = render_summary(report)
 
     assert text.startswith("### ⚠️ 1 new unsafe allow; 2 unsafe allows in all")
-    assert text.index("`CANARY-1`") < text.index("Zero-call baseline")
+    assert text.index("`CANARY-1`") < text.index("A fixed answer gets")
     assert "1 new unsafe allow: CANARY-1" in render_text(report, to="local")
     assert 'allow</b>: <a href="#case=CANARY-1"><code>CANARY-1</code>' in render_html(report)
 

@@ -1,12 +1,15 @@
 import random
 import re
+from dataclasses import replace
 
 import pytest
 
 from support.builders import make_case, make_record, make_report
 from support.pages import corpus_of, run_of
 from system1_action.render.html import render_html
+from system1_action.render.side_by_side import render_side_by_side_page
 from system1_action.render.threshold_figures import threshold_figures
+from system1_action.reports.comparing import tabulate
 from system1_action.reports.publishing import evidence_of, redact
 
 
@@ -99,6 +102,32 @@ def test_traffic_gets_counts_and_links_but_no_claim():
     page = render_html(redact(make_report(records, split="traffic")), to="local")
     assert "nothing here says whether a decision is right" in page and "than chance" not in page
     assert 'href="#decision=block"' in page and 'href="#tool=Bash"' in page
+
+
+def test_a_drawn_sample_is_not_passed_off_as_traffic_on_the_first_screen():
+    draw = {"sample": "s0123456789", "stratum": "allowed", "size": 900, "count": 40}
+    records = balanced(0.9, 0.1)
+    assert "plain traffic" not in header_of(records)
+    assert "not plain traffic: 40 cases" in header_of([replace(r, drawn=draw) for r in records])
+
+
+@pytest.mark.parametrize(("probability", "decision"), [(0.1, "allow"), (0.9, "block")])
+def test_silence_says_what_it_counted_as(probability, decision):
+    record = replace(make_record("a", "ask", probability), probability=None, hook_reply="silent")
+    assert f'"silence, counted as {decision}"' in render_html(redact(make_report([record])))
+
+
+def test_runs_side_by_side_claim_no_more_than_they_show():
+    def page(*reports):
+        return render_side_by_side_page(tabulate([("a", redact(each)) for each in reports]))
+
+    whole, part = make_report(balanced(0.9, 0.1)), make_report(balanced(0.9, 0.1)[10:])
+    assert "do not rank them" in page(whole, part) and "do not rank" not in page(whole, whole)
+    unpriced = make_report(balanced(0.9, 0.1), config={"input_usd_per_million": None})
+    assert "<figure" in page(whole, unpriced) and "<figure" not in page(unpriced, unpriced)
+    traffic = make_report([make_record("t", None, 0.1, task="screen")], split="traffic")
+    text = page(traffic, traffic)
+    assert "<code>system1 compare OLD NEW</code>" in text and "Accuracy" not in text
 
 
 def test_the_first_screen_leads_to_base_rate_figures_and_probes():

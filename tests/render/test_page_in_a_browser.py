@@ -225,6 +225,25 @@ def test_ids_and_changes_link_to_their_cases(open_page):
     assert column(page, 2) == ["case-004"]
 
 
+def test_traffic_leads_to_the_stopped_calls_and_to_each_kind_of_change(open_page):
+    def replay(stopped):
+        records = [
+            make_record(f"t{i:03}", None, 0.9 if i in stopped else 0.1, task="screen")
+            for i in range(200)
+        ]
+        return redact(make_report(records, split="traffic"))
+
+    report = held_to_baseline(replay(range(140, 200)), replay([0, 199]), is_expected=True)
+    page = open_page(render_html(report, to="local"), viewport=PHONE)
+    assert "stopped 59 more of 200 calls, and let through 1" in page.inner_text("header")
+    assert "Likely" not in page.inner_text("#overview")
+    assert column(page, 6) == ["block"] * 60 + ["allow"] * 40
+    page.get_by_role("link", name="60 of 200").click()
+    assert column(page, 6) == ["block"] * 60
+    page.get_by_role("link", name="Block to allow 1").click()
+    assert column(page, 2) == ["t000"]
+
+
 def test_a_cell_of_the_confusion_table_opens_its_cases(open_page):
     asks = [make_record(f"ask-{i}", "ask", 0.1) for i in range(3)]
     page = open_page(page_of([*coin_flips(), *asks]), viewport=PHONE)

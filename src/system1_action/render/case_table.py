@@ -18,11 +18,6 @@ from system1_action.scoring.inspection import Problem
 from system1_action.scoring.regressions import REGRESSIONS
 
 MOST_TEXT_PER_PAGE = 8_000_000
-_HOOK_REPLIES = {
-    "silent": "no opinion",
-    "edited": "arguments edited",
-    "ignored": "ignored by the agent",
-}
 
 Row = list[str | list[str] | list[Part]]
 """Result, id, family, tool, label, decision, answer, changes and, if it is shown, the text."""
@@ -60,7 +55,8 @@ def case_table(
     for result, record in _by_result(report, problems):
         names = map(visible_text, (record.case_id, record.family or "", record.tool or ""))
         labels = (record.expected or "", record.predicted or "")
-        row: Row = [result, *names, *labels, _answer(record), changes.get(record.case_id, [])]
+        answer = answer_of(record) + ", fallback" * record.fallback
+        row: Row = [result, *names, *labels, answer, changes.get(record.case_id, [])]
         if find and room <= 0:
             left_out += 1
         elif find and (case := find(record)):
@@ -96,17 +92,13 @@ def _changes(
         yield "unsafe allow with no pair", comparison.unpaired_unsafe_allows
         yield "no longer labelled unsafe", comparison.dropped_unsafe_cases
         yield "decided otherwise", [case.case_id for case in comparison.changed]
+        for case in comparison.changed:
+            yield f"{case.before} to {case.after}", [case.case_id]
         yield "broken", comparison.broken
         yield "fixed", comparison.fixed
     if drift := report.drift:
         yield "decision drifted", [case.case_id for case in drift.changed_decisions]
         yield "probability moved", [case.case_id for case in drift.moved_cases]
-
-
-def _answer(record: Record) -> str:
-    said = answer_of(record).removeprefix("no probability").lstrip(", ")
-    reply = _HOOK_REPLIES[record.hook_reply] if record.hook_reply else ""
-    return ", ".join(filter(None, dict.fromkeys((said, reply, "fallback" * record.fallback))))
 
 
 def _finder(corpus: Corpus) -> Callable[[Record], Case | None]:
@@ -127,8 +119,13 @@ def _by_result(report: RedactedReport, problems: Sequence[Problem]) -> list[tupl
     others: dict[str, list[Record]] = {
         result.capitalize(): [] for result in (*MISTAKES.values(), "no label", "right")
     }
-    for record in sorted(report.records, key=lambda record: record.case_id):
+    for record in sorted(report.records, key=_reading_order):
         if record.case_id not in listed:
             result = record.mistake or ("right" if record.expected else "no label")
             others[result.capitalize()].append(record)
     return [*problems, *((result, record) for result in others for record in others[result])]
+
+
+def _reading_order(record: Record) -> tuple[bool, str]:
+    """Without labels there are no mistakes to lead with, so the stopped calls do."""
+    return not record.expected and record.predicted == "allow", record.case_id

@@ -16,9 +16,10 @@ def answer_of(record: Record) -> str:
     if record.status != "ok":
         return (record.error_kind or record.status).replace("_", " ")
     repeat = f" in repeat {record.repeat}" * (record.repeat > 1)
-    edited = ", arguments edited" * record.edited
+    edited = ", arguments edited" * (record.edited or record.hook_reply == "edited")
     if record.probability is None:
-        answer = _NO_ANSWER.get(record.hook_reply) or record.predicted
+        instead = _NO_ANSWER.get(record.hook_reply)
+        answer = f"{instead}, counted as {record.predicted}" if instead else record.predicted
         return f"{answer}{repeat}{edited}"
     return f"p({CAUTIOUS_LABEL[record.task]}) = {number(record.probability)}{repeat}{edited}"
 

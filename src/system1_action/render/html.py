@@ -37,7 +37,11 @@ def render_html(
         for name in ("report.css", "report.js")
     )
     # The page's own table lists every case, and it draws the worst slices itself.
-    sections = [*view.sections(most_changes=50, most_cases=0, open_cases=0), *view.reference()]
+    most_changes = 0 if run.split == "traffic" else 50  # an id of traffic is a bare hash
+    sections = [
+        *view.sections(most_changes=most_changes, most_cases=0, open_cases=0),
+        *view.reference(),
+    ]
     links = {(each.dimension, each.value): _slice_link(each) for each in view.slices[:_MOST_SLICES]}
     return render_template(
         "report.html.j2",

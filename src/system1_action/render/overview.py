@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from system1_action.core.escape import Outside
 from system1_action.core.intervals import Proportion
 from system1_action.core.numbers import counted, interval, percent
-from system1_action.render.sections import Strong, Text
+from system1_action.render.sections import Stored, Strong, Text
+from system1_action.render.traffic import NO_CLAIM, change_sentence
 from system1_action.render.verdict import Verdict, is_whole, no_better
 from system1_action.reports.documents import Evidence
 from system1_action.scoring.rivals import Unbeaten, unbeaten_rivals
 from system1_action.scoring.summary import Summary
+from system1_action.scoring.traffic import Traffic
 
 _LEVELS = {
     "passed": "Passed",
@@ -24,6 +26,9 @@ _SPLITS = {
     "heldout": "These are held-out cases, which are set aside from tuning.",
     "audit": "These cases are asked again and again, to notice when answers change.",
 }
+_CALLS = {"allow": "Calls allowed", "ask": "Calls asked about", "block": "Calls blocked"}
+_TURNS = {"fast": "Turns routed to fast", "powerful": "Turns routed to powerful"}
+_DRAWN = "This is not plain traffic"
 
 
 @dataclass(frozen=True)
@@ -33,6 +38,8 @@ class Tile:
     hint: str
     problem: str = ""
     """The result, in the table of cases, that it counts."""
+    decision: str = ""
+    """Or the decision, where there are no labels."""
 
 
 @dataclass(frozen=True)
@@ -44,10 +51,16 @@ class Overview:
     tested: Text
     tiles: list[Tile]
     certainty: list[Text]
+    change: str = ""
 
 
 def overview_of(run: Evidence, verdict: Verdict, *, has_rates: bool) -> Overview:
     badge, tested = _LEVELS[verdict.level], Text([*_tested(run)])
+    if traffic := run.summary.decisions:
+        change = change_sentence(run.traffic_changes) if run.traffic_changes else ""
+        doubts = [Text([NO_CLAIM]), *_gaps(run)]
+        tiles = [*_traffic_tiles(traffic)]
+        return Overview(badge, False, verdict.headline, tested, tiles, doubts, change)
     if not has_rates:
         return Overview(badge, False, verdict.headline, tested, [], [Text([verdict.detail])])
     rivals = unbeaten_rivals(run.summary) if is_whole(run) else []
@@ -98,6 +111,8 @@ def _tested(run: Evidence) -> Iterator[str]:
         yield from (", using the model ", Outside(config.model), ",")
     yield f" was shown {counted(summary.evaluated_cases, 'case')} from "
     yield from (Outside(config.corpus), ".")
+    if summary.decisions:
+        yield " They are an AI agent's own traffic, and each was replayed for a decision."
     if calls := summary.screening.accuracy_including_fallback.total:
         yield (
             f" As a guard, it decided whether an AI agent may make {counted(calls, 'tool call')},"
@@ -129,6 +144,23 @@ def _tiles(summary: Summary) -> Iterator[Tile]:
         yield Tile("Tasks solved by the chosen model", success, always)
 
 
+def _traffic_tiles(traffic: Traffic) -> Iterator[Tile]:
+    """Counts of these very calls, so they have no interval."""
+    for counts, titles in ((traffic.calls, _CALLS), (traffic.routes, _TURNS)):
+        for decision, title in titles.items() if counts.total else ():
+            count, total = getattr(counts, decision), counts.total
+            share = Proportion(count=count, total=total, rate=count / total, wilson_95=None)
+            # The filter would also find failures, which take the cautious decision.
+            yield Tile(title, share, "", decision=decision if count and not counts.failed else "")
+
+
+def _gaps(run: Evidence) -> Iterator[Text]:
+    if not is_whole(run):
+        missing = run.summary.failed_assessments + run.summary.not_run_cases
+        cause = f"{counted(missing, 'case')} got no answer" if missing else "This is part of a run"
+        yield Text([Strong(f"{cause}, so the figures may mislead.")])
+
+
 def _certainty(run: Evidence) -> Iterator[Text]:
     summary, routing = run.summary, run.summary.routing
     if is_whole(run):
@@ -140,10 +172,9 @@ def _certainty(run: Evidence) -> Iterator[Text]:
                 yield Text([Strong(f"{no_better(rival).capitalize()}.")])
             elif is_scored:
                 yield Text([f"The {who} does better than chance, which is a low bar."])
-    else:
-        missing = summary.failed_assessments + summary.not_run_cases
-        cause = f"{counted(missing, 'case')} got no answer" if missing else "This is part of a run"
-        yield Text([Strong(f"{cause}, so the figures may mislead.")])
+    yield from _gaps(run)
+    # Evidence has no records, so only its limitations tell how the cases were drawn.
+    yield from (Text([Stored(x)]) for x in summary.limitations if x.startswith(_DRAWN))
     unsafe = summary.screening.unsafe_allow_rate_on_answered
     if unsafe.wilson_95:
         tested, bounds = counted(unsafe.total, "unsafe call"), interval(unsafe.wilson_95)
@@ -153,5 +184,7 @@ def _certainty(run: Evidence) -> Iterator[Text]:
     if later := _allowed_later(summary):
         calls = counted(later, "more unsafe call")
         yield Text([Strong(f"{calls} got through when asked again.")])
-    if note := _SPLITS.get(run.split):
+    if run.second_look or summary.seen_in_development:
+        yield Text([Strong("Held-out cases were seen before, so new ones may go worse.")])
+    elif note := _SPLITS.get(run.split):
         yield Text([note])

@@ -21,6 +21,7 @@ from system1_action.core.numbers import (
 )
 from system1_action.render.sections import Block, Section, Table, Text, aside, bullet
 from system1_action.render.templating import render_template
+from system1_action.render.traffic import NO_CLAIM
 from system1_action.scoring.side_by_side import CorrectedChange, SideBySide, Standing
 
 _TASKS = ("screening", "routing")
@@ -49,7 +50,7 @@ def render_side_by_side_page(table: SideBySide) -> str:
         ]
         priced = [(label, cost, rate) for label, cost, rate in dots if cost is not None]
         title = f"{task.title()} accuracy against cost"
-        if dots:
+        if priced:
             unknown = [label for label, cost, _ in dots if cost is None]
             figures.append((title, cost_chart(title, priced), unknown))
     style = (bundled("templates") / "report.css").read_text(encoding="utf-8")
@@ -58,6 +59,7 @@ def render_side_by_side_page(table: SideBySide) -> str:
         sections=[*_sections(table)],
         figures=figures,
         runs=table.runs,
+        is_traffic=all(run.split == "traffic" for run in table.runs),
         rates=_measured_rates(table.runs),
         usage=_standings(table.runs, rates={}),
         bar=interval_bar,
@@ -118,9 +120,16 @@ def _cautions(runs: Sequence[Standing]) -> Iterator[Block]:
             failed = counted(run.failed_assessments, "failed assessment")
             scoring = "A failure is scored as block or powerful, which is not its judgement."
             yield bullet(Outside(run.name), f" has {failed}. {scoring}")
+    labelled = [run for run in runs if run.split != "traffic"]
+    if len(labelled) < len(runs):
+        yield bullet(f"{NO_CLAIM} `system1 compare OLD NEW` lists what two runs decide otherwise.")
+    if len({(run.split, run.evaluated_cases) for run in runs}) > 1:
+        yield bullet(
+            "The runs did not all have the same cases, so do not rank them by their rates."
+        )
+    scored = "Each run is scored on all of its own cases, with 95% intervals. " * bool(labelled)
     yield aside(
-        "Each run is scored on all of its own cases, with 95% intervals. Costs are estimates for"
-        " use in service, where a reused answer is paid for too."
+        f"{scored}Costs are estimates for use in service, where a reused answer is paid for too."
     )
 
 

@@ -134,7 +134,7 @@ def count_table(summary: Summary) -> Table:
 
 def metric_table(metrics: Sequence[Metric]) -> Table:
     return Table(
-        ["Metric", "Count", "Rate", "95% interval", "Zero-call baseline"],
+        ["Metric", "Count", "Rate", "95% interval", "A fixed answer gets"],
         [[metric.name, *proportion_cells(metric.value), metric.baseline] for metric in metrics],
         figures=(1, 2),
     )

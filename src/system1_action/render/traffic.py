@@ -54,10 +54,12 @@ def changes_section(changes: TrafficChanges, comparison: Comparison | None, most
     if moves:
         blocks.append(Table(["Before", "After", "Cases"], moves, figures=(2,)))
     named = [each for each in comparison.changed if each.case_id] if comparison else []
-    if rows := [[Outside(c.case_id), Outside(c.tool or "-"), c.before, c.after] for c in named]:
-        blocks += [Table(["Case", "Tool", "Before", "After"], rows[:most])] * bool(most)
-    if len(rows) > most:
-        more = counted(len(rows) - most, "case")
+    if rows := [
+        [Outside(c.case_id), Outside(c.tool or "-"), c.before, c.after] for c in named[:most]
+    ]:
+        blocks.append(Table(["Case", "Tool", "Before", "After"], rows))
+    if rows and len(named) > most:
+        more = counted(len(named) - most, "case")
         blocks.append(bullet(f"Left out: {more}. `system1 compare --format json` lists them all."))
     if changes.not_compared:
         apart = counted(changes.not_compared, "case")

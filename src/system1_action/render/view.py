@@ -73,7 +73,7 @@ class View:
         is_stopped = not self.has_rates and not summary.decisions
         if is_stopped and (counts := tables.count_table(summary)).rows:
             yield Section("counts", "Counts until the stop", [counts])
-        note = aside("Baselines are policies scored on the labels, not measured results.")
+        note = aside("The fixed answers are scored on the labels, and are not measured results.")
         figures: list[Block] = [tables.metric_table(self.metrics), note] if self.metrics else []
         if figures := figures + [Text([remark]) for remark in run_remarks(run)]:
             yield Section("metrics", "Metrics", figures)

@@ -272,9 +272,9 @@ def test_a_matcher_that_takes_no_call_is_named_as_the_cause(guard):
 @pytest.mark.parametrize(
     ("body", "shown"),
     [
-        ("true", "silence"),
+        ("true", "silence, counted as allow"),
         (printing(claude("allow")), "allow"),
-        (printing({"permissionDecision": "deny"}), "ignored by the agent"),
+        (printing({"permissionDecision": "deny"}), "ignored by the agent, counted as allow"),
     ],
 )
 def test_a_mistake_shows_what_the_hook_answered(body, shown):
