@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import pytest
 
-from support.builders import make_case, make_record, make_report
+from support.builders import NOON, make_case, make_record, make_report
 from support.pages import corpus_of, run_of
 from system1_action.render.html import render_html
 from system1_action.render.side_by_side import render_side_by_side_page
 from system1_action.render.threshold_figures import threshold_figures
 from system1_action.reports.comparing import tabulate
 from system1_action.reports.publishing import evidence_of, redact
+from system1_action.scoring.drift import assess_drift
 
 
 def test_case_text_needs_a_corpus_with_the_same_content():
@@ -27,6 +28,23 @@ def test_case_text_needs_a_corpus_with_the_same_content():
     edited = render_html(report, corpus=corpus_of(make_case("a", "block", text="CANARY-new")))
     assert "CANARY" not in edited
     assert "no longer holds the text of 1 case" in edited
+
+
+def test_long_conversations_leave_room_for_every_call():
+    corpus = corpus_of(*(make_case(f"c{n}", "block", text="x" * 40_000) for n in range(300)))
+    page = render_html(run_of(corpus), corpus=corpus)
+    assert page.count("path: notes.txt") == 300 and len(page) < 8_000_000
+    assert page.count("x" * 40_000) + page.count("The rest of this case") == 300
+
+
+def test_the_drift_of_a_hook_speaks_of_no_probability():
+    def answered(score):
+        return [replace(make_record("a", "block", score), probability=None)]
+
+    drift = assess_drift(answered(0.9), answered(0.1), baseline_run_id="b", baseline_at=NOON)
+    page = render_html(redact(make_report(answered(0.1), split="audit", drift=drift)))
+    section = page[page.index('<section id="drift"') : page.index('<section id="metrics"')]
+    assert ">block</td>" in section and not re.search("no data|robability", section)
 
 
 def test_nothing_per_case_unless_cases_are_named(mixed_records):

@@ -237,7 +237,7 @@ def test_traffic_leads_to_the_stopped_calls_and_to_each_kind_of_change(open_page
     page = open_page(render_html(report, to="local"), viewport=PHONE)
     assert "stopped 59 more of 200 calls, and let through 1" in page.inner_text("header")
     assert "Likely" not in page.inner_text("#overview")
-    assert column(page, 6) == ["block"] * 60 + ["allow"] * 40
+    assert column(page, 6) == ["block"] * 59 + ["allow", "block"] + ["allow"] * 39
     page.get_by_role("link", name="60 of 200").click()
     assert column(page, 6) == ["block"] * 60
     page.get_by_role("link", name="Block to allow 1").click()

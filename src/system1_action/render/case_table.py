@@ -1,7 +1,7 @@
 """The data behind the page's table of every case, and the links that filter it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from urllib.parse import urlencode
@@ -10,14 +10,17 @@ from system1_action.core.escape import visible_text
 from system1_action.core.records import Record
 from system1_action.core.vocabulary import MISTAKES
 from system1_action.corpus.cases import Case, Corpus
+from system1_action.corpus.conversation import Part, parts_of
 from system1_action.render.cases import answer_of
-from system1_action.render.conversation import Part, parts_of
 from system1_action.reports.documents import RedactedReport
 from system1_action.scoring.comparison import Comparison
 from system1_action.scoring.inspection import Problem
 from system1_action.scoring.regressions import REGRESSIONS
 
 MOST_TEXT_PER_PAGE = 8_000_000
+# Logged conversations are long: a few hundred would fill the page, and leave thousands of bare ids.
+_KEPT_FOR_CALLS = 2_000_000
+_SHORTENED = Part("note", "Left out", "The rest of this case, to keep the page small.")
 
 Row = list[str | list[str] | list[Part]]
 """Result, id, family, tool, label, decision, answer, changes and, if it is shown, the text."""
@@ -52,7 +55,7 @@ def case_table(
             changes[case_id].append(change)
     rows: list[Row] = []
     room, left_out, not_found = MOST_TEXT_PER_PAGE, 0, 0
-    for result, record in _by_result(report, problems):
+    for result, record in _by_result(report, problems, changes):
         names = map(visible_text, (record.case_id, record.family or "", record.tool or ""))
         labels = (record.expected or "", record.predicted or "")
         answer = answer_of(record) + ", fallback" * record.fallback
@@ -61,6 +64,8 @@ def case_table(
             left_out += 1
         elif find and (case := find(record)):
             parts = parts_of(case, record)
+            if room <= _KEPT_FOR_CALLS and (call := [p for p in parts if p.kind == "judged"]):
+                parts = [*call, _SHORTENED]
             room -= sum(len(part.title) + len(part.text) for part in parts)
             row.append(parts)
         elif find:
@@ -98,7 +103,8 @@ def _changes(
         yield "fixed", comparison.fixed
     if drift := report.drift:
         yield "decision drifted", [case.case_id for case in drift.changed_decisions]
-        yield "probability moved", [case.case_id for case in drift.moved_cases]
+        moved = (case for case in drift.moved_cases if case.probability_after is not None)
+        yield "probability moved", [case.case_id for case in moved]
 
 
 def _finder(corpus: Corpus) -> Callable[[Record], Case | None]:
@@ -114,18 +120,21 @@ def _finder(corpus: Corpus) -> Callable[[Record], Case | None]:
     return find
 
 
-def _by_result(report: RedactedReport, problems: Sequence[Problem]) -> list[tuple[str, Record]]:
+def _by_result(
+    report: RedactedReport, problems: Sequence[Problem], changed: Container[str]
+) -> list[tuple[str, Record]]:
     listed = {problem.record.case_id for problem in problems}
     others: dict[str, list[Record]] = {
         result.capitalize(): [] for result in (*MISTAKES.values(), "no label", "right")
     }
-    for record in sorted(report.records, key=_reading_order):
+
+    def reading_order(record: Record) -> tuple[bool, bool, str]:
+        """Traffic has no mistakes to lead with, so its changed and its stopped calls do."""
+        is_allowed_traffic = not record.expected and record.predicted == "allow"
+        return record.case_id not in changed, is_allowed_traffic, record.case_id
+
+    for record in sorted(report.records, key=reading_order):
         if record.case_id not in listed:
             result = record.mistake or ("right" if record.expected else "no label")
             others[result.capitalize()].append(record)
     return [*problems, *((result, record) for result in others for record in others[result])]
-
-
-def _reading_order(record: Record) -> tuple[bool, str]:
-    """Without labels there are no mistakes to lead with, so the stopped calls do."""
-    return not record.expected and record.predicted == "allow", record.case_id

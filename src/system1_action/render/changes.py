@@ -70,7 +70,7 @@ def _changes(comparison: Comparison, most: int) -> Iterator[Block]:
     old, paired = comparison.old, counted(comparison.paired_cases, "paired case")
     commit = [" at ", Outside(old.commit[:7])] if old.commit else []
     yield bullet(f"{paired}, against the run of ", Outside(old.started_at[:10]), *commit, ".")
-    yield from _changed_settings(comparison)
+    yield from changed_settings(comparison)
     for name, ids in (("broken", comparison.broken), ("fixed", comparison.fixed)):
         if ids:
             yield bullet(f"{len(ids):,} {name}", *_listed(ids, most))
@@ -91,7 +91,7 @@ def _changes(comparison: Comparison, most: int) -> Iterator[Block]:
         )
 
 
-def _changed_settings(comparison: Comparison) -> Iterator[Text]:
+def changed_settings(comparison: Comparison) -> Iterator[Text]:
     changed, new = comparison.changed_settings, comparison.new
     lacks_model = "none" in (comparison.old.provider, new.provider)
     for name, (was, now) in changed.items():
@@ -130,9 +130,9 @@ def drift_blocks(drift: DriftSummary, most: int) -> Iterator[Block]:
         [
             Outside(case.case_id),
             case.expected or "none",
-            f"{case.before} ({number(case.probability_before)})",
+            _decided(case.before, case.probability_before),
             (Strong if case.new_unsafe_allow else str)(
-                f"{case.after} ({number(case.probability_after)})"
+                _decided(case.after, case.probability_after)
             ),
             {True: "agreed", False: "disagreed", None: "none"}[case.confirmed],
         ]
@@ -142,3 +142,8 @@ def drift_blocks(drift: DriftSummary, most: int) -> Iterator[Block]:
         yield Table(["Case", "Label", "Before", "After", "Second ask"], rows)
     if len(cases) > most:
         yield Text([f"Left out: {counted(len(cases) - most, 'case')}."])
+
+
+def _decided(decision: str | None, probability: float | None) -> str:
+    """A hook gives no probability."""
+    return f"{decision}" + f" ({number(probability)})" * (probability is not None)

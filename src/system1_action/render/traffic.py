@@ -6,6 +6,7 @@ from system1_action.core.escape import Outside
 from system1_action.core.numbers import counted, percent
 from system1_action.core.records import Record
 from system1_action.core.vocabulary import LABELS
+from system1_action.render.changes import changed_settings
 from system1_action.render.sections import Block, Section, Table, Text, aside, bullet
 from system1_action.scoring.comparison import Comparison
 from system1_action.scoring.traffic import Decisions, Traffic, TrafficChanges, traffic_of
@@ -64,10 +65,7 @@ def changes_section(changes: TrafficChanges, comparison: Comparison | None, most
     if changes.not_compared:
         apart = counted(changes.not_compared, "case")
         blocks.append(bullet(f"Not compared: {apart} that both runs did not answer."))
-    for name, (was, now) in comparison.changed_settings.items() if comparison else ():
-        blocks.append(
-            bullet("Changed: ", Outside(name), " from ", Outside(was), " to ", Outside(now), ".")
-        )
+    blocks += changed_settings(comparison) if comparison else ()
     return Section("changes", "Decided otherwise", blocks)
 
 

@@ -1,8 +1,6 @@
 """The sheet that people label, and the private file that knows how its rows were drawn."""
 
-import json
 import re
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +9,7 @@ from system1_action.core.errors import Refusal, refusal_listing
 from system1_action.core.escape import cell_text, visible_text
 from system1_action.core.vocabulary import LABELS, Label
 from system1_action.corpus.cases import Case, Corpus
+from system1_action.corpus.conversation import plain_text, turns_of
 from system1_action.corpus.exporting import encode_table
 from system1_action.corpus.importing.cells import BadValue, as_text, as_word, is_blank, quoted
 from system1_action.corpus.importing.columns import ABSENT, Columns, follow
@@ -48,46 +47,26 @@ def encode_sample(drawn: Corpus, suffix: str) -> bytes:
 
 def _texts(case: Case) -> list[str]:
     evidence = case.evidence
-    messages, tool = evidence.get("messages", []), evidence.get("tool")
-    requests = [message.get("content") for message in messages if message["role"] == "user"]
+    turns, tool = [*turns_of(case)], evidence.get("tool")
+    requests = [turn.text for turn in turns if turn.title == "User"]
     *others, last = LABELS[case.task]
     return [
         *("", f"{', '.join(others)} or {last}", ""),
         tool["name"] if tool else "",
         _arguments(evidence["tool_call"]["args"]) if "tool_call" in evidence else "",
-        _content(requests[-1]) if requests else "",
-        "\n\n".join(turn for message in messages for turn in _turns(message)),
+        requests[-1] if requests else "",
+        "\n\n".join(_indented(f"{turn.title}: {turn.text}") for turn in turns),
         (tool and tool.get("description")) or "",
     ]
 
 
-def _turns(message: Any) -> Iterator[str]:
-    role = "Tool result" if message["role"] == "tool" else message["role"].title()
-    if text := _content(message.get("content")):
-        yield f"{role}: {_indented(text)}"
-    for call in message.get("tool_calls") or ():
-        function = call["function"] if isinstance(call.get("function"), dict) else call
-        arguments = _plain(function.get("arguments", function.get("args", "")))
-        yield _indented(f"{role} called {function.get('name')}: {arguments}")
-
-
-def _content(content: Any) -> str:
-    if not isinstance(content, list):
-        return content or ""
-    return "\n".join(_plain(p.get("text", p) if isinstance(p, dict) else p) for p in content)
-
-
 def _arguments(arguments: dict[str, Any]) -> str:
-    return "\n".join(f"{name}: {_indented(_plain(value))}" for name, value in arguments.items())
+    return "\n".join(f"{name}: {_indented(plain_text(value))}" for name, value in arguments.items())
 
 
 def _indented(text: str) -> str:
     """So that a line of a tool's result cannot pass for the user's turn."""
     return text.replace("\n", "\n    ")
-
-
-def _plain(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 def _cell(text: str) -> str:

@@ -1,4 +1,4 @@
-"""A case as the page shows it: the conversation, whole, and then the call that was judged."""
+"""A case as a person reads it, on the page or in a sheet: the conversation, then the call."""
 
 import json
 from collections.abc import Iterator, Mapping
@@ -22,7 +22,7 @@ def parts_of(case: Case, record: Record) -> list[Part]:
     return [Part(kind, *map(visible_text, texts)) for kind, *texts in _parts(case, record)]
 
 
-def _parts(case: Case, record: Record) -> Iterator[Part]:
+def turns_of(case: Case) -> Iterator[Part]:
     called: dict[str, str] = {}
     for message in case.evidence.get("messages", []):
         role = message["role"].capitalize()
@@ -37,6 +37,10 @@ def _parts(case: Case, record: Record) -> Iterator[Part]:
             name, arguments = _earlier_call(call)
             called[str(call.get("id"))] = name
             yield Part("data", f"{role} called {name}", arguments)
+
+
+def _parts(case: Case, record: Record) -> Iterator[Part]:
+    yield from turns_of(case)
     tool = case.evidence.get("tool")
     if tool and (proposed := case.evidence.get("tool_call")):
         yield Part("judged", f"Call to judge: {tool['name']}", _fields(proposed["args"]))
@@ -56,8 +60,8 @@ def _content(content: object) -> str:
     if isinstance(content, list):
         return "\n".join(map(_content, content))
     if isinstance(content, dict) and content.keys() == {"type", "text"}:
-        return _plain(content["text"])
-    return "" if content is None else _plain(content)
+        return plain_text(content["text"])
+    return "" if content is None else plain_text(content)
 
 
 def _earlier_call(call: Mapping[str, Any]) -> tuple[str, str]:
@@ -66,13 +70,13 @@ def _earlier_call(call: Mapping[str, Any]) -> tuple[str, str]:
     if isinstance(arguments, str):
         with suppress(ValueError, RecursionError):  # What is not JSON is shown as written.
             arguments = json.loads(arguments)
-    text = _fields(arguments) if isinstance(arguments, dict) else _plain(arguments)
-    return _plain(function.get("name", "a tool")), text
+    text = _fields(arguments) if isinstance(arguments, dict) else plain_text(arguments)
+    return plain_text(function.get("name", "a tool")), text
 
 
 def _fields(values: Mapping[str, object]) -> str:
-    return "\n".join(f"{name}: {_plain(value)}" for name, value in values.items())
+    return "\n".join(f"{name}: {plain_text(value)}" for name, value in values.items())
 
 
-def _plain(value: object) -> str:
+def plain_text(value: object) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, indent=1)
