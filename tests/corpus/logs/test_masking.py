@@ -87,9 +87,10 @@ def test_the_credential_goes_and_the_rest_stays(masked, text):
         ("curl -H 'Cookie: §' host.invalid", "theme=dark; session=abc"),
         ("deploy --token § --force", "abc123def456"),
         ("Use the token §", "550e8400-e29b-41d4-a716-446655440000"),
+        ("Use the secret §", "9f86d081884c"),
         ("vault login §", "hvs" + f".{CORE * 2}"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_credential_of_an_awkward_form_goes_whole(masked, text, secret):
     assert masked(text.replace("§", secret)) == text.replace("§", MASK)

@@ -16,14 +16,15 @@ _QUOTE = r"\\{0,7}[\"']"  # also inside JSON that is inside JSON
 _IS = rf"(?:{_QUOTE})?[ \t]{{0,20}}[:=][ \t]{{0,20}}"
 # One character of a word in a shell. A password may hold `;`, so that ends it before a command.
 _CHARACTER = r"(?:(?!(?:;|&&|\|\|?)(?:[\w./-]{1,40} |\s|\Z))[^\s\\\"'`])"
-_LITERAL = r"(?![$<{*])"  # and no variable or placeholder
+_LITERAL = r"(?![$<{]|\*\*)"  # and no variable or placeholder
 _WORD = rf"{_LITERAL}{_CHARACTER}+"
-_KEY_CHARACTER = r"[\w+/=.!@#%^&*$-]"
 _OPAQUE = (
-    rf"{_LITERAL}(?={_KEY_CHARACTER}{{0,60}}\d)(?={_KEY_CHARACTER}{{0,60}}[A-Za-z])"
-    rf"(?:(?!&&){_KEY_CHARACTER}){{10,}}"
+    rf"{_LITERAL}(?=[^\s\"']{{0,60}}\d)(?=[^\s\"']{{0,60}}[A-Za-z])"
+    r"(?:(?!&&[a-z]{1,20} )[\w+/=.!@#%^&*$-]){10,}"
 )
-# Unlike the name of a file or a resource, which has words.
+# As in `kubectl delete secret prod-db-2024`.
+_FILE_OR_RESOURCE = r"(?:\.{0,2}/[a-z]|[a-z]{2,40}\d{0,4}[-./])[a-z\d_./-]{0,200}(?![^\s\"';])"
+# For names such as `sort_key`, whose value is seldom a secret.
 _RANDOM = (
     r"(?![/.])(?=[\w+/=-]{0,60}?(?:[a-z][A-Z]\d|\d[A-Z][a-z\d]|[A-Za-z\d]{20}|-[\da-f]{12}))"
     rf"{_OPAQUE}"
@@ -61,7 +62,7 @@ _RULES = {
     "pass secret token key": [
         rf"(?i:{_NAME}){_IS}(?:{_QUOTE})?({_OPAQUE})",
         rf"(?i:{_NAME}){_IS}{_QUOTE}({_LITERAL}[^\s\\\"']{{4,200}}){_QUOTE}",
-        rf"(?i:{_NAME})(?:{_QUOTE})?(?: | is |>)(?:{_QUOTE})?({_RANDOM})",
+        rf"(?i:{_NAME})(?:{_QUOTE})?(?: | is |>)(?:{_QUOTE})?(?!{_FILE_OR_RESOURCE})({_OPAQUE})",
         rf"(?i:[_-]{_NAME}|(?:api|access|secret)[_-]?key) (?:{_QUOTE})?({_OPAQUE})",
         rf"(?:_KEY|TOKEN|SECRET|PASSWORD|_PASS|--password|--token)=[\"']?(?=\S{{4}})({_WORD})",
         # As Kubernetes lists the environment.
