@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from importlib.metadata import distributions
 from itertools import pairwise
@@ -13,25 +13,17 @@ from pathlib import Path
 from system1_action.core.errors import Refusal
 from system1_action.core.files import MEGABYTE, read_bytes
 from system1_action.subjects.hooks.launch import SCRIPT_SUFFIXES, Launch
+from system1_action.subjects.hooks.mentions import mentioned_files
 
 MAX_FILES = 2000
 MAX_FILE_BYTES = 500 * MEGABYTE
 # Where published guards look for a project's own rules.
 _USUAL_RULE_FILES = (".cc-safety-net", ".safety-net.json", ".dippy")
-_RULE_SUFFIXES = (".json", ".toml", ".yaml", ".yml", ".txt", ".conf", ".cfg", ".ini", ".csv")
-_FOLLOWED = (*SCRIPT_SUFFIXES, *_RULE_SUFFIXES, ".rules", ".rego", ".jq", ".awk", ".list")
 _WRITTEN_SUFFIXES = (".log", ".jsonl", ".pyc")
 # They differ from one machine to the next, while the guard stays the same.
 _GENERAL_PROGRAM = re.compile(
     r"(python|node|ruby|perl)[\d.]*|(ba|da|z)?sh|env|npx|uvx?|pipx|bunx?|deno|"
     r"jq|[ef]?grep|cat|echo|printf|true|false|sleep|tee|test|git|sed|awk|timeout"
-)
-_PATH = re.compile(r"[\w./-]+")
-_IMPORT = re.compile(r"^\s*(?:from\s+([\w.]+)\s+)?import\s+([\w., ]+)", re.MULTILINE)
-_WRITING = re.compile(
-    r"""\s>>?\s*\S+|\btee\s[^|;\n]*|open\([^\n]*,\s*(mode=)?["'][aw][bt+]?["']"""
-    r"""|(append|write)File\w*\([^,\n]*|^.*\.write_(text|bytes)\(""",
-    re.MULTILINE,
 )
 
 
@@ -66,7 +58,7 @@ class Fingerprint:
                 is_first = word == launch.program
                 if not self._add_package(program) and is_first:
                     self._add(program)
-            elif " " in word:  # A script in the command itself.
+            elif " " in word or "/" in word:  # A script, or a path that a shell completes.
                 self._follow(word, launch.folder)
 
     def _add_named(self, path: Path) -> None:
@@ -143,25 +135,10 @@ class Fingerprint:
             self._follow(content.decode(errors="replace"), path.parent)
 
     def _follow(self, script: str, folder: Path) -> None:
-        """The modules and rule files that a script names, less those that it plainly writes."""
-        for name in sorted({*_mentions(_WRITING.sub(" ", script))}):
-            for base in {folder, self._project}:
-                path = Path(os.path.normpath(base / name))
-                if path.is_relative_to(self._project) or path.is_relative_to(folder):
-                    self._add(path)
-
-
-def _mentions(script: str) -> Iterator[str]:
-    for word in _PATH.findall(script):
-        if word.endswith(_FOLLOWED):
-            # What leads it may be a variable, as in `$dir/rules.txt`.
-            yield from (word, word.partition("/")[2] or word)
-        elif word.startswith(("./", "../")):
-            yield from (f"{word}.js", f"{word}.ts", f"{word}.json", f"{word}/index.js")
-    for package, names in _IMPORT.findall(script):
-        for module in (package, *(f"{package}.{name}" for name in re.findall(r"[\w.]+", names))):
-            if stem := module.strip(".").replace(".", "/"):
-                yield from (f"{stem}.py", f"{stem}/__init__.py")
+        for path in mentioned_files(script, folder, self._project):
+            # An installed program's first line differs from one machine to the next.
+            if path.suffix or not self._add_package(path):
+                self._add(path)
 
 
 def _libraries(program: Path) -> list[str]:
