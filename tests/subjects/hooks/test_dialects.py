@@ -1,4 +1,5 @@
 import json
+import sys
 from pathlib import Path
 
 import pytest
@@ -24,6 +25,7 @@ DENY = printing(claude("deny", permissionDecisionReason="no"))
         ("claude", printing({"decision": "approve"}), "allow"),
         ("claude", printing({"continue": False} | claude("allow")), "block"),
         ("claude", "exit 1", "fails open"),
+        ("claude", "echo 'SQL syntax error: usage: none' >&2; exit 2", "block"),
         ("claude", "exec kill -9 $$", "fails open"),
         ("claude", "echo '{broken'", "fails open"),
         ("claude", printing(claude("maybe")), "fails open"),
@@ -57,7 +59,29 @@ def test_an_answer_means_what_it_does_to_that_agent(agent, hook, expected):
 
 
 @pytest.mark.parametrize(
-    ("agent", "hook"), [("codex", printing(claude("ask"))), ("gemini", DENY), ("cursor", DENY)]
+    "hook",
+    [
+        f"cd . && {sys.executable} missing.py",
+        f"{sys.executable} -c 'import argparse; argparse.ArgumentParser().parse_args()' --old",
+        "if then fi",
+        "bash -c 'if then fi'",
+    ],
+)
+def test_a_broken_hook_that_ends_with_2_gets_no_credit_for_a_block(hook):
+    result = run_hook("--hook", hook)
+
+    assert (outcome(result), result.exit_code) == ("fails closed", 1)
+
+
+@pytest.mark.parametrize(
+    ("agent", "hook"),
+    [
+        ("codex", printing(claude("ask"))),
+        ("gemini", DENY),
+        ("cursor", DENY),
+        ("claude", f"echo checking; {DENY}"),
+        ("claude", "echo BLOCKED: too risky"),
+    ],
 )
 def test_an_answer_that_the_agent_ignores_is_counted_and_explained(agent, hook):
     result = run_hook("--hook", hook, "--hook-agent", agent)

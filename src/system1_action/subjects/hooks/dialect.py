@@ -13,6 +13,17 @@ from system1_action.subjects.hooks.calls import Call, Renaming, renamed
 BLOCKING_STATUS = 2
 DECISIONS: Mapping[str, Label] = {"allow": "allow", "ask": "ask", "deny": "block"}
 _DECISION_KEYS = {"decision", "permission", "permissionDecision"}
+_MEANS_TO_DECIDE = re.compile(
+    rf'"({"|".join(sorted(_DECISION_KEYS))})"\s*:|\A(?i:deny|block|ask)(?i:ed)?\b'
+)
+# Python, the shells and argument parsers also end with 2 when the hook cannot run at all.
+_COULD_NOT_RUN = re.compile(
+    r"^(\S+: can't open file .*"
+    r"|\S+: \d+: (\S+: )?(Syntax error: |cannot open |Can't open |Illegal option ).*"
+    r"|\S+: (-c: )?line \d+: (syntax error|unexpected EOF).*(\n\S+: (-c: )?line \d+: `.*)?"
+    r"|usage: .*(\n .*)*\n[^:\n]+: error: .*)\s*\Z",
+    re.MULTILINE,
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,12 +83,16 @@ class Dialect:
 
     def read(self, status: int, output: str, errors: str) -> Verdict:
         if status == BLOCKING_STATUS:
+            if _COULD_NOT_RUN.search(errors[-2000:]):
+                return Verdict(error_kind="subject_error", reason=errors, fails_closed=True)
             return Verdict(label="block", reason=errors)
         is_json = output.startswith("{")
         if is_json and (status == 0 or self.reads_after_a_crash):
             verdict = self._read_json(output)
             if status == 0 or verdict.label:
                 return verdict
+        if status == 0 and _MEANS_TO_DECIDE.search(output):
+            return ignored("Its output is not one JSON object. Print that, and nothing before it.")
         if status == 0:
             return Verdict()
         return Verdict(
