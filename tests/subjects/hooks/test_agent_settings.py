@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from support.hooks import call_case, claude, outcome, printing, run_hook
+from support.hooks import call_case, claude, outcome, printing, run_hook, script
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("scratch")]
 ALLOW, ASK, DENY = (printing(claude(word)) for word in ("allow", "ask", "deny"))
@@ -51,6 +51,8 @@ def test_a_matcher_chooses_the_tools(matcher, blocked):
         (("exit 1", ASK), "fails closed"),
         (({"command": "exit 1", "onFailure": "block"},), "fails closed"),
         (({"command": DENY, "async": True}, ALLOW), "allow"),
+        (({"command": DENY, "async": False, "asyncRewake": True}, ALLOW), "allow"),
+        (({"command": DENY, "if": "Bash(git?reset *)"},), "allow"),
         (({"command": "sleep 30", "timeout": 0.05},), "fails open"),
         (({"command": DENY, "if": "Bash(git *)"},), "block"),
         (({"command": DENY, "if": "Bash(rm *)"},), "allow"),
@@ -99,6 +101,25 @@ def test_each_agents_file_is_recognised(path, event, entry, expected):
     assert outcome(run_hook(*settings(entry, path=path, event=event))) == expected
 
 
+def test_geminis_file_may_have_comments_and_disabled_hooks():
+    path, asks = Path(".gemini/settings.json"), printing({"decision": "ask", "reason": "a//b"})
+    hooks = group({"command": "exit 2", "name": "old"}, asks)
+    flags = settings(hooks, path=path, event="BeforeTool", hooksConfig={"disabled": ["old"]})
+    path.write_text(f'// Our "hooks"\n{path.read_text()} /* end */')
+
+    assert outcome(run_hook(*flags)) == "ask"
+
+
+def test_a_plugins_hook_is_found_under_its_root_and_frozen():
+    script("plugin/guard.sh", DENY)
+    hooks = group("${CLAUDE_PLUGIN_ROOT}/guard.sh")
+
+    result = run_hook(*settings(hooks, path="plugin/hooks/hooks.json"))
+
+    assert outcome(result) == "block"
+    assert "plugin/guard.sh" in result.report["manifest"]["files"]
+
+
 def test_codex_hooks_may_be_in_toml_and_system1_toml_may_name_one_file():
     Path(".codex").mkdir()
     Path(".codex/config.toml").write_text(
@@ -117,6 +138,7 @@ def test_codex_hooks_may_be_in_toml_and_system1_toml_may_name_one_file():
         ("[]", "should be an object"),
         ({"hooks": {"PostToolUse": [group(DENY)]}}, "Add one under `hooks.PreToolUse`"),
         ({"hooks": {"PreToolUse": [group(DENY)]}, "disableAllHooks": True}, "no hook would run"),
+        ({"hooks": {"BeforeTool": [group(DENY)]}, "hooksConfig": {"enabled": False}}, "is false"),
         ({"hooks": {"PreToolUse": [group({"type": "prompt"})]}}, "not of type `command`"),
         ({"hooks": {"PreToolUse": [group("a\0")]}}, "null character"),
         ({"hooks": {"PreToolUse": [group({})]}}, "has no `command`"),

@@ -41,7 +41,8 @@ class Handler:
             whole = str(call.arguments["command"])
             parts = (whole, *_BETWEEN_COMMANDS.split(whole))
             commands = (_LEADING_ASSIGNMENTS.sub("", part.strip()) for part in parts)
-            return any(fnmatchcase(c, pattern) or f"{c} *" == pattern for c in commands)
+            only_stars = re.sub(r"[?\[]", r"[\g<0>]", pattern)  # The rest is plain in a command.
+            return any(fnmatchcase(c, only_stars) or f"{c} *" == pattern for c in commands)
         if "file_path" in call.arguments:
             ending = pattern.removeprefix("./").lstrip("/").replace("**/", "*")
             return fnmatchcase(f"/{call.arguments['file_path']}", f"*/{ending}")

@@ -9,10 +9,8 @@ from pathlib import Path
 from system1_action.core.files import MEGABYTE, read_bytes
 from system1_action.settings.declared import Settings
 from system1_action.subjects.contract import SubjectHost
-from system1_action.subjects.hooks.agent_settings import read_handlers
-from system1_action.subjects.hooks.dialects import events_of
+from system1_action.subjects.hooks.agent_settings import handlers_of
 from system1_action.subjects.hooks.fingerprint import Fingerprint
-from system1_action.subjects.hooks.handler import Handler
 from system1_action.subjects.hooks.launch import SCRIPT_SUFFIXES, Launch, launch_of
 
 # A guard's rules name programs too, so a word counts only where it would be started.
@@ -36,7 +34,8 @@ class Needs:
 
 def needs_of(settings: Settings, project: Path) -> Needs:
     project, host = project.resolve(), SubjectHost(project)
-    launches = [launch_of(each, host, Path("~")) for each in _handlers(settings, project)]
+    _, handlers = handlers_of(settings, project)
+    launches = [launch_of(handler, host, Path("~")) for handler in handlers]
     packages = {Path(launch.program).name for launch in launches} - {""}
     programs = set(packages)
     for launch in launches:
@@ -50,13 +49,6 @@ def needs_of(settings: Settings, project: Path) -> Needs:
             programs.update(interpreter, _IN_A_CALL.findall(text))
             packages.update(_IMPORTED.findall(text))
     return Needs(programs, {name.partition(".")[0] for name in packages})
-
-
-def _handlers(settings: Settings, project: Path) -> list[Handler]:
-    agent = settings.hook_agent
-    if settings.hook:
-        return [Handler(dialect=events_of(agent or "claude")[0], command=settings.hook, seconds=1)]
-    return read_handlers(settings.hook_settings, folder=project, agent=agent, seconds=1)[1]
 
 
 def _files(project: Path, launches: Sequence[Launch]) -> Iterator[tuple[Path, str]]:

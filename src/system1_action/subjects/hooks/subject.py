@@ -26,12 +26,10 @@ from system1_action.subjects.contract import (
     SubjectLog,
     failed_decision,
 )
-from system1_action.subjects.hooks.agent_settings import read_handlers
+from system1_action.subjects.hooks.agent_settings import handlers_of
 from system1_action.subjects.hooks.calls import Call, parse_renamings, renamed
 from system1_action.subjects.hooks.dialect import Session, Verdict
-from system1_action.subjects.hooks.dialects import events_of
 from system1_action.subjects.hooks.fingerprint import Fingerprint
-from system1_action.subjects.hooks.handler import Handler
 from system1_action.subjects.hooks.launch import Launch, launch_of
 from system1_action.subjects.hooks.processes import MAX_OUTPUT_BYTES, Processes, TooMuchOutput
 from system1_action.subjects.probes import evidence_for
@@ -52,10 +50,12 @@ class HookSubject(Subject):
     ) -> None:
         if endpoint.provider.has_model:
             raise Refusal("provider: A hook asks no provider. Leave it out, or set it to `none`.")
+        if os.name != "posix":
+            raise Refusal("hook: needs Linux or macOS. On Windows, use WSL or the container.")
         self._project = host.folder.resolve()
         self._silence = settings.hook_silence
         self._renamings = parse_renamings(settings.hook_map)
-        self.agent, handlers = _handlers(settings, host.folder)
+        self.agent, handlers = handlers_of(settings, host.folder)
         with ExitStack() as stack:
             self._log = stack.enter_context(closing(SubjectLog(host.log)))
             self._processes = stack.enter_context(closing(Processes()))
@@ -184,16 +184,6 @@ class HookSubject(Subject):
         self.source_sha256 = digest(self.source_files)
         self.versions = {f"hook:{name}": version for name, version in found.versions.items()}
         self.name = _public_name(self._launches, [*found.versions])
-
-
-def _handlers(settings: Settings, folder: Path) -> tuple[str, list[Handler]]:
-    if os.name != "posix":
-        raise Refusal("hook: needs Linux or macOS. On Windows, use WSL or the container.")
-    agent, seconds = settings.hook_agent, settings.timeout
-    if not settings.hook:
-        return read_handlers(settings.hook_settings, folder=folder, agent=agent, seconds=seconds)
-    agent = agent or "claude"
-    return agent, [Handler(dialect=events_of(agent)[0], command=settings.hook, seconds=seconds)]
 
 
 def _public_name(launches: Sequence[Launch], packages: Sequence[str]) -> str:
