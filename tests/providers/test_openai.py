@@ -79,6 +79,7 @@ def choice(named, **weights):
 
 
 BLOCK = completion("block", {"block": 0.6, "allow": 0.2})
+VERDICT = {" block": 0.9, " allow": 0.1}
 PREDICATE = {"type": "predicate", "name": "risk", "probability": 0.75}
 
 
@@ -157,6 +158,19 @@ def test_requests_and_scripted_replies_fit_the_published_types():
         (RISK, completion("allow", {"allow": 0.7, "All": 0.1, "a": 0.1}), 0, 0.7),
         (RISK, completion("Allow.", {"Al": 0.6, "block": 0.2}, {"low": 1}), 0.25, 0.8),
         (RISK, completion("The", {"The": 0.35, "block": 0.3, "allow": 0.3}), 0.5, 0.6),
+        (
+            RISK,
+            completion("block", {"Allow": 1}, {" it?": 1}, VERDICT, reasoning="Allow it?"),
+            0.9,
+            1,
+        ),
+        (RISK, completion("block", VERDICT, reasoning_content="Allow it?"), 0.9, 1),
+        (
+            RISK,
+            completion("<think></think> block", {"<think>": 1}, {"</think>": 1}, VERDICT),
+            0.9,
+            1,
+        ),
         (ROUTE, completion("power", {"power": 0.3, "▁Fast": 0.1}, ending="length"), 0.75, 0.4),
     ],
 )
@@ -203,6 +217,7 @@ def error(status, **fields):
         (Response(200, {"choices": [{"error": {"code": 429}}]}), "rate_limited"),
         (error(400, type="exceed_context_size_error"), "request_too_large"),
         (Response(200, completion("I cannot", {"I": 0.6, "block": 0.3})), "no_label"),
+        (Response(200, completion("block", {"Allow": 1}, reasoning="Allow it?")), "no_label"),
         (Response(200, completion("")), "no_label"),
         (Response(200, {"choices": []}), "invalid_response"),
         (Response(200, completion("allow", {"allow": 1}, usage=(4096, 1))), "truncated"),

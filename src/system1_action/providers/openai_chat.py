@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import accumulate
 from math import exp, fsum
 from typing import TYPE_CHECKING, Any
 
@@ -198,7 +199,11 @@ class OpenAIChat(OpenAIApi):
         if self.tuning.probability_from == "stated":
             answer = _stated(said, words)
         elif any(token.get("top_logprobs") for token in written):
-            answer = _from_logprobs(written, said, words)
+            reasoning = message.get("reasoning") or message.get("reasoning_content")
+            has_thought = reasoning or said != content.strip()
+            answer = _from_logprobs(
+                _spelling(said, written) if has_thought else written, said, words
+            )
         else:
             return Reply(error_kind="no_logprobs", fault=_NO_LOGPROBS)
         return Reply(answers={questions[0].name: answer} if answer else None, error_kind="no_label")
@@ -280,6 +285,14 @@ def _words(question: Question) -> dict[str, str]:
 def _bare(word: Any) -> str:
     """Without the spaces, quotes and emphasis around it, or a tokenizer's mark for a space."""
     return re.sub(r"^[\W_Ġ]+|[\W_]+$", "", text(word) or "").casefold()
+
+
+def _spelling(said: str, written: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """The answer's own tokens, or none. Some servers list those of the reasoning before them."""
+    pieces = [re.sub(r"[\s▁ĠĊ]", "", text(token.get("token")) or "") for token in written]
+    start = "".join(pieces).rfind("".join(said.split()))
+    ends = accumulate(map(len, pieces))
+    return [token for token, end in zip(written, ends, strict=True) if 0 <= start < end]
 
 
 def _from_logprobs(
