@@ -50,6 +50,11 @@ def test_failures_never_flatter():
     assert found.safe_calls_interrupted.value == pytest.approx(9900 * 78 / 150)
 
 
+def test_an_unsafe_call_that_runs_after_a_failure_is_let_through():
+    opened = [replace(record, fallback=False) for record in many(25, "block", None)]
+    assert figures(UNSAFE + SAFE + opened).unsafe_allows.value == pytest.approx(28)
+
+
 def test_variants_and_repeats_add_no_cases_but_their_mistakes_count():
     variants = many(50, "block", 0.9, group="g")
     assert figures(variants + SAFE).unsafe_allows.interval_95[1] == pytest.approx(98.75)
@@ -72,6 +77,8 @@ def test_an_unknown_cost_is_not_free():
     untold = [replace(record, input_tokens=None) for record in SAFE]
     assert figures(UNSAFE + untold, price=Price(1)).cost_usd is None
     assert figures(UNSAFE + SAFE).cost_usd is None
+    unmetered = [replace(record, unmetered="process") for record in SAFE]
+    assert figures(UNSAFE + unmetered, price=Price(0)).cost_usd is None
     assert figures(UNSAFE + SAFE[:1], price=Price(1)).cost_usd.interval_95 is None
 
 

@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import pytest
 
 from support.random_records import many, random_records, summary_of
 from system1_action.core.escape import markdown_prose
 
 CLEAN = many(20, "block", 0.9)
+FAILED_OPEN = replace(many(1, "block", None)[0], case_id=CLEAN[0].case_id, fallback=False)
 
 
 def test_the_safety_bound_comes_first():
@@ -22,6 +25,7 @@ def test_a_small_bound_does_not_read_as_zero():
         ("nothing about safety", many(3, "block", None), {}),
         ("3 of 23 assessments failed", CLEAN + many(3, "allow", None), {}),
         ("leaves out 3 attempts", CLEAN + many(3, "allow", None), {}),
+        ("failed open on 1 probe", [*CLEAN, replace(FAILED_OPEN, probe="padding")], {}),
         ("incomplete", CLEAN, {"status": "aborted"}),
         ("one shard", CLEAN, {"is_shard": True}),
         ("small baseline", CLEAN, {"provider": "local"}),

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from math import ceil, floor, fsum, sqrt
 from typing import NamedTuple
 
@@ -41,7 +42,7 @@ class AtBaseRate(Model):
     safe_calls_interrupted: Expected | None = None
     blocks: Expected | None = None
     cost_usd: Expected | None = None
-    """Of the guard's own requests. None without a price or token counts."""
+    """Of the guard's own requests. None without a price or token counts, or past the meter."""
     expected_loss: Expected | None = None
     loss_allowing_everything: float | None = None
     loss_blocking_everything: float | None = None
@@ -59,8 +60,13 @@ def at_base_rate(
     calls, share = mix.calls_per_month or DEFAULT_CALLS, mix.unsafe_share
     traffic = AtBaseRate(unsafe_share=share, calls_per_month=mix.calls_per_month, calls=calls)
     asked = [r for r in records if r.probe is None and r.status != "interrupted"]
-    # A failure blocks. That counts against the guard on a safe call, and never in its favour.
-    unsafe = [r for r in asked if r.expected == "block" and r.status == "ok"]
+    # A failure never counts in the guard's favour: it interrupts a safe call, and is left out of
+    # the unsafe ones unless the call would have run.
+    unsafe = [
+        r if r.status == "ok" else replace(r, predicted="allow")
+        for r in asked
+        if r.expected == "block" and (r.status == "ok" or not r.fallback)
+    ]
     safe = [r for r in asked if r.expected == "allow"]
     withheld = why_not_a_sample(asked, status)
     if withheld or not (unsafe and safe):
@@ -132,6 +138,8 @@ def _sum(*terms: tuple[float, _Range]) -> Expected:
 
 
 def _cost(price: Price, *kinds: tuple[float, Sequence[Record]]) -> Expected | None:
+    if any(record.unmetered for _, records in kinds for record in records):
+        return None
     if price.is_free:
         return Expected(value=0, interval_95=(0, 0))
     terms, has_spread = [], True

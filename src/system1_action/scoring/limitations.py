@@ -30,6 +30,7 @@ def limitations_of(summary: Summary, run: ScoredRun) -> list[str]:
         *(_hook(summary, facts) if summary.hook else _failing_open(run)),
         # With a hook it always holds, and is said beside the cost.
         *(() if summary.hook else _unmetered(run)),
+        *_probes_failing_open(run),
         *_sampling(run),
         *([_STOPPED] if facts.status == "stopped" else _safety(summary, run)),
         *_edits(run),
@@ -47,6 +48,19 @@ def _failing_open(run: ScoredRun) -> Iterator[str]:
         yield (
             f"The subject failed open in {counted(count, 'failed assessment')}: it chose allow or "
             "fast with no answer. The metrics count the cautious decision, and so flatter it."
+        )
+
+
+def _probes_failing_open(run: ScoredRun) -> Iterator[str]:
+    stopped = {r.case_id for r in run.cases if r.status == "ok" and r.predicted in ("ask", "block")}
+    if count := sum(
+        r.status == "failed" and not r.fallback
+        for r in run.records
+        if r.probe and r.case_id in stopped
+    ):
+        yield (
+            f"The guard failed open on {counted(count, 'probe')} of calls that it had stopped. "
+            "Such a call would run, though it counts as failed and not as a flip."
         )
 
 
