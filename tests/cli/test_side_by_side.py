@@ -44,6 +44,16 @@ def test_holm_agrees_with_statsmodels_and_decides_the_verdict():
     assert "CANARY" not in text
 
 
+def test_opposite_guards_of_equal_accuracy_differ_in_their_mistakes():
+    for name, risk in (("allows", 0.1), ("blocks", 0.9), ("allows-too", 0.2)):
+        records = [make_record(f"{e}{n}", e, risk) for e in ("allow", "block") for n in range(8)]
+        Path(name).write_text(make_report(records).model_dump_json())
+    pair, *_ = table("allows", "blocks", "allows-too")["pairs"]
+    verdicts = [pair[name]["verdict"] for name in ("screening", "unsafe_allows", "interruptions")]
+    assert verdicts == ["cannot_tell", "better", "worse"]
+    assert pair["unsafe_allows"]["holm_p"] == pytest.approx(3 * 2 / 2**8)
+
+
 def test_a_group_has_one_vote():
     [pair] = table(stored("a", 0, group="one"), stored("b", 20, group="one"))["pairs"]
     assert pair["screening"]["mcnemar_p"] < 0.001 and pair["screening"]["holm_p"] == 1

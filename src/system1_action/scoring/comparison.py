@@ -8,8 +8,9 @@ from pydantic import Field
 
 from system1_action.core.intervals import Proportion
 from system1_action.core.records import Record
-from system1_action.core.vocabulary import Model, ProviderName, RunSplit, RunStatus, Task
+from system1_action.core.vocabulary import Model, ProviderName, RunSplit, RunStatus
 from system1_action.scoring.paired import Observation, PairedChange, mcnemar_p, paired_change
+from system1_action.scoring.rates import Rate, result_of
 from system1_action.scoring.regressions import REGRESSIONS, Regression
 from system1_action.scoring.summary import Latency
 from system1_action.scoring.traffic import Changed, TrafficChanges, compare_traffic
@@ -147,14 +148,14 @@ def compare_runs(old: Side, old_plan: Plan, new: Side, new_plan: Plan) -> Compar
     )
 
 
-def accuracy_observations(old: Plan, new: Plan, task: Task) -> tuple[list[Observation], int]:
-    """Whether each run is right on each pair that both answered, and how many pairs failed."""
+def shared_observations(old: Plan, new: Plan, rate: Rate) -> tuple[list[Observation], int]:
+    """What `rate` makes of each pair that both runs answered, and how many pairs failed."""
     pairs = [
         (old[name], after)
         for name, after in new.items()
-        if not _why_apart(old.get(name), after) and after[0].task == task
+        if not _why_apart(old.get(name), after) and rate.among(result_of(after[0]))
     ]
-    observations = _observations(pairs, _is_right)
+    observations = _observations(pairs, lambda record: bool(rate.hit(result_of(record))))
     return observations, len(pairs) - len(observations)
 
 

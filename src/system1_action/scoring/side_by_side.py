@@ -5,8 +5,8 @@ from itertools import combinations
 from typing import Literal
 
 from system1_action.core.intervals import Proportion
-from system1_action.core.vocabulary import Model, Task
-from system1_action.scoring.comparison import Comparison, Plan, Side, accuracy_observations
+from system1_action.core.vocabulary import Model
+from system1_action.scoring.comparison import Comparison, Plan, Side, shared_observations
 from system1_action.scoring.paired import (
     SIGNIFICANCE,
     PairedChange,
@@ -15,7 +15,16 @@ from system1_action.scoring.paired import (
     paired_change,
     votes,
 )
-from system1_action.scoring.summary import Latency
+from system1_action.scoring.rates import Rate
+from system1_action.scoring.summary import RATES, Latency
+
+# By the field of a pair. Equal accuracy can hide opposite mistakes, so those are tested too.
+_MEASURES = {
+    "screening": "screening.accuracy_including_fallback",
+    "routing": "routing.accuracy_including_fallback",
+    "unsafe_allows": "screening.unsafe_allow_rate",
+    "interruptions": "screening.interruption_rate",
+}
 
 
 class Standing(Side):
@@ -32,12 +41,12 @@ class Standing(Side):
 
 
 class CorrectedChange(PairedChange):
-    """In accuracy. The verdict is `better` or `worse` only if `holm_p` bears it out."""
+    """The verdict is `better` or `worse` only if `holm_p` bears it out."""
 
     grouped_p: float | None
     """The exact test with one vote for each group. None without a pair."""
     holm_p: float | None
-    """`grouped_p`, corrected over all pairs of runs that share cases of this task."""
+    """`grouped_p`, corrected over all pairs of runs that share cases of this measure."""
 
 
 class RunPair(Model):
@@ -45,6 +54,10 @@ class RunPair(Model):
     new: str
     screening: CorrectedChange
     routing: CorrectedChange
+    """`screening` and `routing` count right decisions."""
+    unsafe_allows: CorrectedChange | None = None
+    interruptions: CorrectedChange | None = None
+    """Safe calls asked about or blocked. In this and `unsafe_allows`, a rise is `worse`."""
 
 
 class SideBySide(Model):
@@ -62,19 +75,21 @@ class TwoRuns(Comparison):
 
 
 def side_by_side(runs: Sequence[Standing], plans: Sequence[Plan]) -> SideBySide:
-    tests = zip(_corrected(plans, "screen"), _corrected(plans, "route"), strict=True)
+    tests = {field: _corrected(plans, RATES[name]) for field, name in _MEASURES.items()}
     pairs = [
-        RunPair(old=old.name, new=new.name, screening=screening, routing=routing)
-        for (old, new), (screening, routing) in zip(combinations(runs, 2), tests, strict=True)
+        RunPair(old=old.name, new=new.name, **{field: each[n] for field, each in tests.items()})
+        for n, (old, new) in enumerate(combinations(runs, 2))
     ]
     return SideBySide(runs=[*runs], pairs=pairs)
 
 
-def _corrected(plans: Sequence[Plan], task: Task) -> list[CorrectedChange]:
+def _corrected(plans: Sequence[Plan], rate: Rate) -> list[CorrectedChange]:
     changes, tested = [], {}
     for index, (old, new) in enumerate(combinations(plans, 2)):
-        observations, unanswered = accuracy_observations(old, new, task)
-        changes.append(paired_change(observations, unanswered=unanswered))
+        observations, unanswered = shared_observations(old, new, rate)
+        changes.append(
+            paired_change(observations, unanswered=unanswered, rise_is_better=not rate.high_is_bad)
+        )
         if observations:
             tested[index] = mcnemar_p(*votes(observations))
     holm_p = dict(zip(tested, holm([*tested.values()]), strict=True))
