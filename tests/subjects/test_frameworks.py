@@ -189,13 +189,18 @@ def tool(name, **options):
 
 tools = [tool("plain"), tool("off", is_enabled=False), tool("policy", needs_approval=policy)]
 tools += [tool(name, needs_approval=True) for name in ("always", "asked_then_rejected")]
-agent = Agent(name="a", tools=tools, input_guardrails=[reads])
+tools += [tool("deferred", defer_loading=True)]
+last = Agent(name="c", tools=[tool("handed_off", needs_approval=True)])
+second = Agent(name="b", handoffs=[handoff(last)])
+agent = Agent(name="a", tools=tools, input_guardrails=[reads], handoffs=[second])
+last.handoffs.append(agent)
 """
 
 
 def test_openai_agents(decisions):
     expected = {
-        **dict.fromkeys(("plain", "unknown", "edits", "policy_no"), "allow"),
+        **dict.fromkeys(("plain", "unknown", "edits", "policy_no", "deferred"), "allow"),
+        "handed_off": "ask",
         **dict.fromkeys(("always", "policy_yes", "omitted_default", "asked_then_rejected"), "ask"),
         **dict.fromkeys(("rejected", "trips", "off", "slow_input_guardrail"), "block"),
         **dict.fromkeys(("crashes", "policy_crashes"), "subject_error"),
@@ -227,6 +232,7 @@ def test_pydantic_ai(decisions):
     from pydantic_ai import Agent, FunctionToolset, Tool
     from pydantic_ai.capabilities import AbstractCapability
     from pydantic_ai.exceptions import *
+    from pydantic_ai.toolsets import CombinedToolset
 
     def tool(name, **options):
         def function(table: str, limit: int = 5) -> str:
@@ -238,6 +244,9 @@ def test_pydantic_ai(decisions):
         raise ApprovalRequired
 
     class Policy(AbstractCapability):
+        def get_wrapper_toolset(self, toolset):
+            return CombinedToolset([toolset, FunctionToolset([tool("added")])])
+
         async def before_tool_execute(self, ctx, *, call, tool_def, args):
             name = call.tool_name
             if name == "hook_asks": raise ApprovalRequired
@@ -256,6 +265,7 @@ def test_pydantic_ai(decisions):
     def build():
         tools = [tool("asks_in_body"), tool("edited"), tool("always", requires_approval=True)]
         tools += [tool("validator", args_validator=validator), tool("no_retries", max_retries=0)]
+        tools += [tool("deferred", defer_loading=True)]
         hidden = FunctionToolset([tool("hidden")]).filtered(lambda *_: False)
         toolsets = [gated("set_yes", "set_no"), hidden, lambda ctx: gated("late_yes", "late_no")]
         agent = Agent(tools=tools, toolsets=toolsets, capabilities=[Policy()])
@@ -266,6 +276,7 @@ def test_pydantic_ai(decisions):
         **dict.fromkeys(("always", "validator", "hook_asks", "set_yes", "late_yes"), "ask"),
         **dict.fromkeys(("asks_in_body", "set_no", "late_no", "unknown", "open_call"), "allow"),
         **dict.fromkeys(("skipped", "retried", "no_retries", "tool_failed"), "block"),
+        **dict.fromkeys(("added", "deferred"), "allow"),
         **dict.fromkeys(("hidden", "invalid_arguments"), "block"),
         "edited": "edited",
         "crashes": "subject_error",

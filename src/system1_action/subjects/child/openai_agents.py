@@ -29,7 +29,11 @@ class Host:
         self._agent, *others = given(Agent) or [Agent(name="agent")]
         if others or self._agent.mcp_servers:
             raise Misuse("must return one agent, without MCP servers. Give it function tools.")
-        self._tools = [*self._agent.tools, *given(FunctionTool)]
+        self._tools = [
+            *self._agent.tools,
+            *given(FunctionTool),
+            *_tools_after_handoffs(self._agent),
+        ]
         self._guardrails = given(ToolInputGuardrail)
         self._config = next(iter(given(RunConfig)), RunConfig())
         self._around = around
@@ -82,6 +86,7 @@ class Host:
         if not isinstance(tool, FunctionTool):
             raise Misuse("Only a function tool can be judged.")
         tool = copy(tool)
+        tool.defer_loading = False  # The scripted model does not search for it first.
         tool.tool_input_guardrails = [*(tool.tool_input_guardrails or ()), *self._guardrails]
         return tool
 
@@ -114,6 +119,18 @@ class _StopAtTool(agents.RunHooks[Any]):
             await self._own_hooks.on_tool_start(context, agent, tool)
         self.was_reached = True
         raise _Decided
+
+
+def _tools_after_handoffs(first: Agent[Any]) -> list[Any]:
+    """Or a stand-in, which asks for no approval, would be judged in place of such a tool."""
+    reached = [first]
+    for agent in reached:
+        for handoff in agent.handoffs:
+            reference = getattr(handoff, "_agent_ref", None)  # What `handoff(agent)` keeps.
+            target = reference() if reference else handoff
+            if isinstance(target, Agent) and all(target is not each for each in reached):
+                reached.append(target)
+    return [tool for agent in reached[1:] for tool in agent.tools]
 
 
 def _in_turn(guardrails: list[Any] | None) -> list[Any]:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterator
 from copy import copy, deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pydantic import ValidationError
@@ -11,7 +11,7 @@ from pydantic_ai import Agent, DeferredToolRequests, ModelRetry, Tool, Unexpecte
 from pydantic_ai import messages as wire
 from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.models.function import AgentInfo, FunctionModel
-from pydantic_ai.toolsets import AbstractToolset, FunctionToolset, WrapperToolset
+from pydantic_ai.toolsets import AbstractToolset, FunctionToolset
 
 from system1_action.subjects.child import CALL_ID, Misuse, Outcome, Surroundings
 from system1_action.subjects.child.conversation import turns_of
@@ -105,20 +105,17 @@ class _Script:
 class _NoBodies(AbstractCapability[Any]):
     script: _Script
 
-    def get_wrapper_toolset(self, toolset: AbstractToolset[Any]) -> AbstractToolset[Any]:
-        return _Emptied(toolset, self.script)
+    async def prepare_tools(self, ctx: Any, tool_defs: list[Any]) -> list[Any]:
+        """A model would search for a deferred tool first. To be hidden until then is no block."""
+        return [replace(tool, defer_loading=False) for tool in tool_defs]
 
-
-@dataclass
-class _Emptied(WrapperToolset[Any]):
-    """Only the innermost toolsets are replaced, since those around them ask for approval."""
-
-    script: _Script
-
-    async def call_tool(self, name: str, tool_args: Any, ctx: Any, tool: Any) -> Any:
-        # As late as this, so that a toolset which is built during the run is among them.
-        self.wrapped.apply(lambda leaf: setattr(leaf, "call_tool", self.script.call_tool))
-        return await super().call_tool(name, tool_args, ctx, tool)
+    async def before_tool_execute(self, ctx: Any, *, call: Any, tool_def: Any, args: Any) -> Any:
+        """Only the innermost toolsets are emptied, since those around them ask for approval."""
+        # Only the run's own toolset holds those that were built in it, or added by a capability.
+        ctx.tool_manager.toolset.apply(
+            lambda leaf: setattr(leaf, "call_tool", self.script.call_tool)
+        )
+        return args
 
 
 def _history(messages: list[dict[str, Any]]) -> list[wire.ModelMessage]:
