@@ -103,7 +103,8 @@ class FaultyProvider(FakeProvider):
 
     def _script(self, seen):
         rng = random.Random(f"{self.seed}/{seen.number}")
-        part = self.part or int(seen.headers["authorization"].rpartition("-")[2])
+        key = seen.headers["authorization"].removeprefix("Bearer ")
+        part = self.part or int(key.rpartition("-")[2])
         fault = self.faults.get(seen.number)
         # No two answers are alike, so that each can be looked for in the files.
         answer = None if fault else rng.choice([0.125, 0.875]) + seen.number / 2**14
@@ -115,5 +116,5 @@ class FaultyProvider(FakeProvider):
         if fault:
             return FAULTS[fault]()
         body = self.answer(seen, answer)
-        echoes = [f"{REQUEST_ID_PREFIX}{seen.number:06}", key_for(part)]
+        echoes = [f"{REQUEST_ID_PREFIX}{seen.number:06}", key]
         return Response(body=body | {"model": rng.choice([*echoes, *[body["model"]] * 20])})
