@@ -4,7 +4,7 @@ import httpx
 import requests
 from github.Requester import Requester
 
-from system1_action.run.share import Share
+from system1_action.run.shards.share import Share
 
 
 def give_each_shard_the_whole_run():

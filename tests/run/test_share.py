@@ -3,7 +3,7 @@ import random
 import pytest
 
 from system1_action.core.errors import Refusal
-from system1_action.run.share import Share, whole_id_of
+from system1_action.run.shards.share import Share, whole_id_of
 from system1_action.settings.declared import Shard
 
 

@@ -14,7 +14,7 @@ from system1_action.render.verdict import verdict_of
 from system1_action.reports.comparing import held_to_baseline
 from system1_action.reports.publishing import evidence_of, redact
 from system1_action.reports.storage import encode_document, parse_document
-from system1_action.run.sharding import merge_shards
+from system1_action.run.shards.merge import merge_shards
 from system1_action.scoring.gates import commit_state, exit_status, gates
 from system1_action.settings.declared import Shard
 

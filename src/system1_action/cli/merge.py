@@ -16,7 +16,7 @@ from system1_action.reports.comparing import held_to_baseline
 from system1_action.reports.publishing import redact
 from system1_action.reports.storage import encode_document, read_report
 from system1_action.run.progress import note, warn
-from system1_action.run.sharding import merge_shards, settle_merged
+from system1_action.run.shards.merge import merge_shards, settle_merged
 from system1_action.scoring.gates import exit_status
 
 

@@ -9,7 +9,6 @@ from typing import NoReturn
 from system1_action.core.errors import Refusal
 from system1_action.core.numbers import counted, usd
 from system1_action.core.prices import FREE, Price
-from system1_action.corpus.cases import Case
 from system1_action.run.meter.budget import MARGIN_USD, Budget
 from system1_action.run.meter.gate import Ask
 from system1_action.run.resuming import Earlier
@@ -130,38 +129,10 @@ def require_enough(allowance: Allowance, setup: Setup) -> None:
     if allowance.needed_requests and allowance.least_usd > allowance.usd_cap + MARGIN_USD:
         short, cap = allowance.least_usd - allowance.usd_cap, settings.max_usd or 0.0
         growth = cap / allowance.max_usd if allowance.max_usd else shards
-        _refuse_cap(cap, enough=cap + short * growth)
+        refuse_cap(cap, enough=cap + short * growth)
 
 
-def shard_costs(
-    setup: Setup, asks: Sequence[Ask], ordered: list[Case], count: int
-) -> list[tuple[float, float]]:
-    """For each shard, its weight in dividing `max-usd`, and the least with which it starts."""
-    shard_of = {case.id: position % count for position, case in enumerate(ordered)}
-    own: list[list[Ask]] = [[] for _ in range(count)]
-    for ask in asks:
-        own[shard_of[ask.case.id]].append(ask)
-    costs = []
-    for each in own:
-        needs = allow(setup, each, requests=len(each), max_usd=None, earlier=Earlier(run_id=""))
-        least = needs.least_usd if needs.needed_requests else 0.0
-        costs.append((least if needs.worst_cases_usd else least * len(each), least))
-    return costs
-
-
-def require_enough_for_shards(
-    setup: Setup, asks: Sequence[Ask], ordered: list[Case], count: int
-) -> None:
-    """Refuse now what one of the shards would, after the others had spent."""
-    if (cap := setup.settings.max_usd) is not None:
-        costs = shard_costs(setup, asks, ordered, count)
-        total = fsum(weight for weight, _ in costs)
-        enough = max((least * total / weight for weight, least in costs if weight), default=0.0)
-        if enough > cap + MARGIN_USD:
-            _refuse_cap(cap, enough=enough)
-
-
-def _refuse_cap(cap: float, *, enough: float) -> NoReturn:
+def refuse_cap(cap: float, *, enough: float) -> NoReturn:
     rounded_up = decimal.Context(3, decimal.ROUND_CEILING).create_decimal(repr(enough))
     raise Refusal(
         f"max-usd: {usd(cap)} does not cover this run. No request was sent. Raise it to at least "

@@ -32,7 +32,7 @@ from system1_action.run.probing import unasked_probes
 from system1_action.run.resuming import find_earlier
 from system1_action.run.runner import Progress, Runner
 from system1_action.run.setup import Setup, usable_key
-from system1_action.run.share import Share
+from system1_action.run.shards.share import Share
 from system1_action.run.stopping import ask_while_in_reach
 from system1_action.scoring.drift import Drift, assess_drift, cases_to_confirm, with_history
 from system1_action.scoring.limitations import wrong_name_warnings

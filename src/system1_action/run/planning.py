@@ -14,7 +14,7 @@ from system1_action.reports.comparing import refuse_if_stopped
 from system1_action.reports.documents import RedactedReport, RunHeader
 from system1_action.reports.implementation import implementation_files
 from system1_action.reports.manifest import Manifest
-from system1_action.run.allowance import Allowance, allow, shard_costs
+from system1_action.run.allowance import Allowance, allow
 from system1_action.run.audit import Audit, choose_audit
 from system1_action.run.context import Context, Inputs
 from system1_action.run.meter.gate import Ask
@@ -22,7 +22,8 @@ from system1_action.run.probing import probe_asks, require_same_variants
 from system1_action.run.resuming import Earlier
 from system1_action.run.reuse import reusable_records
 from system1_action.run.setup import Setup
-from system1_action.run.share import Share
+from system1_action.run.shards.dollars import own_cap
+from system1_action.run.shards.share import Share
 from system1_action.scoring.drift_history import PastAudit
 
 _REUSING = ("development", "traffic")
@@ -115,15 +116,11 @@ def make_plan(setup: Setup, inputs: Inputs, context: Context, earlier: Earlier) 
     parts = {"own": len(own_to_pay), "needed": len(to_pay)}
     if not setup.subject.attempts_per_case:
         parts = dict.fromkeys(parts, 0)
-    max_usd = settings.max_usd
-    if max_usd and (shard := settings.shard):
-        weights = [weight for weight, _ in shard_costs(setup, to_pay, ordered, shard.count)]
-        max_usd = share.usd(max_usd, own=weights[shard.index - 1], needed=sum(weights))
     allowance = allow(
         setup,
         asks,
         requests=share.requests(settings.max_requests, **parts),
-        max_usd=max_usd,
+        max_usd=own_cap(setup, to_pay, ordered),
         earlier=earlier,
         optional_asks=len(cases) if baseline else 0,
     )

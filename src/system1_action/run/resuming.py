@@ -20,7 +20,7 @@ from system1_action.run.meter.gate import Ask
 from system1_action.run.probing import probe_asks
 from system1_action.run.reuse import is_rebuilt
 from system1_action.run.setup import Setup
-from system1_action.run.share import Share
+from system1_action.run.shards.share import Share
 
 Part = Report | RedactedReport
 

@@ -15,7 +15,7 @@ from system1_action.action.trust.target import Target
 from system1_action.reports.documents import RedactedReport, Report
 from system1_action.run.execution import evaluate
 from system1_action.run.progress import ProgressDisplay
-from system1_action.run.sharding import require_claim
+from system1_action.run.shards.claim import require_claim
 from system1_action.scoring.gates import Exit
 from system1_action.settings.loading import ignored_thresholds
 

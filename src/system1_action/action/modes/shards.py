@@ -26,8 +26,9 @@ from system1_action.reports.comparing import held_to_baseline
 from system1_action.reports.documents import RedactedReport
 from system1_action.reports.publishing import redact
 from system1_action.reports.storage import encode_document
-from system1_action.run.sharding import claim_for_shards, merge_shards, settle_merged
-from system1_action.run.share import Share
+from system1_action.run.shards.claim import claim_for_shards
+from system1_action.run.shards.merge import merge_shards, settle_merged
+from system1_action.run.shards.share import Share
 from system1_action.scoring.gates import Exit
 from system1_action.settings.declared import Shard
 

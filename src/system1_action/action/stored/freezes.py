@@ -16,7 +16,7 @@ from system1_action.run.freezing import nearest_freeze
 from system1_action.run.planning import asks_of
 from system1_action.run.reuse import reusable_records
 from system1_action.run.setup import Setup
-from system1_action.run.sharding import merge_shards
+from system1_action.run.shards.merge import merge_shards
 
 
 def find_freeze(shelf: Shelf, setup: Setup) -> Freeze:

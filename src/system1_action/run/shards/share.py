@@ -1,4 +1,4 @@
-"""How a run is divided among shards. `sharding.py` plans whole runs, so planning imports this."""
+"""How a run's cases, requests and rate are divided among shards."""
 
 from dataclasses import dataclass
 from typing import TypeVar
