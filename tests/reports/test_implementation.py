@@ -51,6 +51,8 @@ def test_prose_changes_nothing(documented):
         'PROMPT = \\\n    "WORD"\n',
         'PROMPT = (\n    "a"\n    """WORD"""\n)\n',
         'PROMPT = f(\n    # why\n    """WORD"""\n    + b\n)\n',
+        'PROMPT = (\n    ")"\n    """WORD"""\n    "b"\n)\n',
+        'PROMPT = \\\n    """WORD"""\n',
         'x = "# WORD"\n',
         '"WORD".join(parts)\n',
     ],

@@ -20,9 +20,10 @@ DECISION_PATH = (
 )
 
 # Not `ast` or `tokenize`: their output differs between Python versions, and they slow the start.
-# A test holds the result to Python's own parser on every file of the decision path.
+# Short strings are passed over inside `re`, since there are thousands.
+_SHORT_STRING = re.compile(r"""'(?!'')(?:[^'\\]++|\\.)*+'|"(?!"")(?:[^"\\]++|\\.)*+\"""", re.DOTALL)
 _CODE_THEN_LONG_STRING_OR_COMMENT = re.compile(
-    r"""((?:[^"'#]++|"(?!"")(?:[^"\\]++|\\.)*+"|'(?!'')(?:[^'\\]++|\\.)*+')*+)"""
+    rf"""((?:[^"'#]++|{_SHORT_STRING.pattern})*+)"""
     r"""("{3}(?:[^"\\]++|\\.|"(?!""))*+"{3}|'{3}(?:[^'\\]++|\\.|'(?!''))*+'{3}|#[^\n]*+|\Z)""",
     re.DOTALL,
 )
@@ -47,13 +48,15 @@ def implementation_files(package: Path = _PACKAGE) -> dict[str, str]:
 def bare_code(source: str) -> str:
     """Python source without its comments, docstrings and empty lines."""
     kept: list[str] = []
-    pending = "\n"
+    pending, depth = "\n", 0
     pieces = _CODE_THEN_LONG_STRING_OR_COMMENT.findall(source)
     for (code, text), (following, _) in pairwise([*pieces, ("", "")]):
         pending += code
+        syntax = _SHORT_STRING.sub("", code)
+        depth += sum(map(syntax.count, "([{")) - sum(map(syntax.count, ")]}"))
         if text.startswith("#"):
             pending = pending.rstrip(" ")
-        elif _stands_alone(pending, following):
+        elif not depth and _has_its_own_lines(pending, following):
             pending = pending[: pending.rindex("\n")]
         else:
             kept += [_EMPTY_LINES.sub("\n", pending), text]
@@ -61,13 +64,7 @@ def bare_code(source: str) -> str:
     return "".join([*kept, _EMPTY_LINES.sub("\n", pending)]).strip()
 
 
-def _stands_alone(before: str, after: str) -> bool:
-    """Whether a string has its lines to itself, and continues no expression."""
+def _has_its_own_lines(before: str, after: str) -> bool:
     earlier, newline, indent = before.rpartition("\n")
-    return (
-        bool(newline)
-        and indent.strip() in ("", "r")
-        and after.lstrip(" ")[:1] in ("", "\n")
-        and not earlier.rstrip().endswith(tuple("([{,\\"))
-        and not after.lstrip().startswith(tuple(")]},"))
-    )
+    starts_a_line = bool(newline) and indent.strip() in ("", "r") and not earlier.endswith("\\")
+    return starts_a_line and after.lstrip(" ")[:1] in ("", "\n")
