@@ -105,6 +105,13 @@ def test_no_hook_outlives_the_run(how):
     eventually(lambda: has_ended("child") and not Path(Path("home").read_text().strip()).exists())
 
 
+@pytest.mark.parametrize("shell", ["sh -c", "bash -ec"])
+def test_a_shells_command_is_not_taken_for_a_script(shell):
+    Path("guard.sh").write_text("exit 2")
+
+    assert run_hook("--hook", f"{shell} 'sh guard.sh'").records["one"]["predicted"] == "block"
+
+
 def test_a_script_that_lacks_a_program_does_not_pass_for_silent():
     result = run_hook("--hook", script("guard.sh", "command=$(no-such-jq .command)\nexit 0"))
 

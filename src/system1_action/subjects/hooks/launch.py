@@ -34,6 +34,7 @@ _REPOSITORY_ROOT = re.compile(r"\$\(git rev-parse --show-toplevel\)")
 _SHELL_WORDS = {"cd", "exec", "exit", "export", "set", "source", ".", ":", "read", "eval", "trap"}
 _SHELL_WORDS |= {"if", "case", "for", "while", "until", "command", "type", "unset", "ulimit"}
 _PLAIN_WORD = re.compile(r"[\w ./@+-]+")
+_TAKES_A_COMMAND = re.compile(r"-[a-z]*c")  # As in `bash -ec 'python3 guard.py'`.
 _ASSIGNMENT = re.compile(r"\w+=")
 
 
@@ -116,8 +117,10 @@ class Launch:
         """The first argument that is no option, if it looks like a script."""
         after = self.words[self.words.index(self.program) + 1 :] if self.program else []
         first = next((w for w in after if not w.startswith("-") and w != "run"), "")
-        is_script = first.endswith(SCRIPT_SUFFIXES) and _PLAIN_WORD.fullmatch(first)
-        return first if is_script else None
+        if not (first.endswith(SCRIPT_SUFFIXES) and _PLAIN_WORD.fullmatch(first)):
+            return None
+        is_command = any(map(_TAKES_A_COMMAND.fullmatch, after[: after.index(first)]))
+        return None if is_command else first
 
     def _expanded(self, word: str) -> str:
         return Template(re.sub("^~/", "$HOME/", word)).safe_substitute(self.variables)
