@@ -89,6 +89,12 @@ def test_each_provider_has_its_own_statuses_worth_a_retry(provider, name, status
     assert len(provider.requests) == requests
 
 
+def test_a_server_that_says_not_to_retry_is_asked_once(provider):
+    provider.script = lambda _: Response(503, headers=AT_ONCE | {"x-should-retry": "false"})
+    run(provider, *corpus_flags(numbered_cases(1), budget=2), "--max-attempts", 2)
+    assert len(provider.requests) == 1
+
+
 def test_a_redirect_is_not_followed(provider):
     with FakeProvider() as elsewhere:
         provider.script = lambda _: Response(307, headers={"Location": f"{elsewhere.url}/v1/ask"})

@@ -142,7 +142,7 @@ class Meter:
             http_status=result.status,
             body=body.replace(self._key.encode(), b"") if self._key else body,
             input_tokens=None if error_kind else reply.input_tokens,
-            is_passing=reply.is_passing,
+            is_passing=reply.is_passing and result.headers.get("x-should-retry") != "false",
             retry_after=_retry_after(result.headers) if error_kind else None,
         )
         header_id = result.headers.get(self._provider.request_id_header)
