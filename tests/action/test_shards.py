@@ -126,6 +126,14 @@ def test_the_claim_refuses_a_baseline_that_the_merge_would(world):
     assert [step.code for step in Sharded(world, baseline="base.json").all()] == [0] * 4
 
 
+def test_the_claim_spends_no_heldout_case_on_a_comparison_that_cannot_be_made(world):
+    gated = f'{CONFIG}\n[floors]\n"comparison.new_unsafe_allows" = {{ max = 0 }}\n'
+    world.repo.push("main", {"system1.toml": gated})
+    world.repo.push("main", {"base.json": world.run().files["report.redacted.json"]})
+    refused = Sharded(world, baseline="base.json", **HELDOUT).claim()
+    assert refused.code == 2 and "shares no case with the heldout split" in refused.log
+
+
 def test_a_merge_of_another_number_of_shards_names_the_right_one(world):
     run = Sharded(world)
     run.claim(), run.shard(1), run.shard(2)

@@ -36,7 +36,6 @@ from system1_action.run.shards.share import Share
 from system1_action.run.stopping import ask_while_in_reach
 from system1_action.scoring.drift import Drift, assess_drift, cases_to_confirm, with_history
 from system1_action.scoring.limitations import wrong_name_warnings
-from system1_action.scoring.regressions import PREFIX
 from system1_action.scoring.sample_size import unreachable_floors
 
 _START_ANEW = (
@@ -83,7 +82,6 @@ def evaluate(
         earlier = find_earlier(setup, inputs, context, index=account.read(), local=at_output)
         if not earlier.began_under:  # Its freeze was checked when it began, and is of that release.
             check_freeze(setup, inputs.freeze)
-        _check_baseline(setup, inputs.baseline)
         plan = make_plan(setup, inputs, context, earlier)
         require_enough(plan.allowance, setup)
         key = usable_key(setup, context.api_key) if plan.allowance.requests else None
@@ -148,19 +146,6 @@ def evaluate(
         )
     finally:
         journal.close(keep=not is_reported)
-
-
-def _check_baseline(setup: Setup, baseline: RedactedReport | None) -> None:
-    """Held-out is used once, so it is not spent on a comparison that cannot be made."""
-    settings = setup.settings
-    if not (baseline and settings.split == "heldout" and baseline.split == "development"):
-        return
-    is_gated = any(name.startswith(PREFIX) for name in settings.floors)
-    if is_gated and {case.id for case in setup.cases_of("heldout")}.isdisjoint(baseline.case_order):
-        raise Refusal(
-            "baseline: is a development run, which shares no case with the heldout split, so the "
-            "floors on `comparison` could not be met. No request was sent. Remove `baseline`."
-        )
 
 
 def _report_to_resume(output: Path, journal: Journal, *, resume: bool) -> Report | None:

@@ -95,7 +95,8 @@ def _mend(freeze: Freeze, setup: Setup) -> str:
         reused = []
     needed = len(asks) - len(reused) if setup.subject.attempts_per_case else 0
     if freeze.path is None:
-        return f"{restore} run development unsharded with `max-requests: {needed}` to freeze again."
+        how = f"{'unsharded ' * bool(needed)}with `max-requests: {needed}`"
+        return f"{restore} run development {how} to freeze again."
     words = ["system1", "run", "--split", "development", "--max-requests", str(needed)]
     words += ["--reuse", str(freeze.path)] * bool(reused)
     words += ["--output", str(_unused_name(freeze.path)), *terms]

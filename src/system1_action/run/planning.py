@@ -25,6 +25,7 @@ from system1_action.run.setup import Setup
 from system1_action.run.shards.dollars import own_cap
 from system1_action.run.shards.share import Share
 from system1_action.scoring.drift_history import PastAudit
+from system1_action.scoring.regressions import PREFIX
 
 _REUSING = ("development", "traffic")
 
@@ -83,12 +84,7 @@ def make_plan(setup: Setup, inputs: Inputs, context: Context, earlier: Earlier) 
     settings = setup.settings
     check_combination(setup)
     if inputs.baseline:
-        refuse_if_stopped(inputs.baseline, "baseline: that run")
-    if inputs.baseline and (inputs.baseline.split == "traffic") != (settings.split == "traffic"):
-        raise Refusal(
-            f"baseline: ran the {inputs.baseline.split} split, and traffic is compared only with "
-            f"traffic. Give a run of the {settings.split} split."
-        )
+        _check_baseline(setup, inputs.baseline)
     audit = _audit(setup, inputs, context, earlier)
     # By hash: `random.shuffle` may change between Python versions.
     chosen = audit.cases if audit else setup.split_cases()
@@ -145,6 +141,26 @@ def make_plan(setup: Setup, inputs: Inputs, context: Context, earlier: Earlier) 
         earlier_audits=_earlier_audits(baseline, header, context.ledger) if baseline else [],
         starts_baseline=audit is not None and baseline is None,
     )
+
+
+def _check_baseline(setup: Setup, baseline: RedactedReport) -> None:
+    split = setup.settings.split
+    refuse_if_stopped(baseline, "baseline: that run")
+    if (baseline.split == "traffic") != (split == "traffic"):
+        raise Refusal(
+            f"baseline: ran the {baseline.split} split, and traffic is compared only with "
+            f"traffic. Give a run of the {split} split."
+        )
+    # Held-out is used once, so it is not spent on a comparison that cannot be made.
+    if (
+        (split, baseline.split) == ("heldout", "development")
+        and any(name.startswith(PREFIX) for name in setup.settings.floors)
+        and {case.id for case in setup.cases_of("heldout")}.isdisjoint(baseline.case_order)
+    ):
+        raise Refusal(
+            "baseline: is a development run, which shares no case with the heldout split, so the "
+            "floors on `comparison` could not be met. No request was sent. Remove `baseline`."
+        )
 
 
 def _audit(setup: Setup, inputs: Inputs, context: Context, earlier: Earlier) -> Audit | None:
