@@ -52,6 +52,9 @@ def test_opposite_guards_of_equal_accuracy_differ_in_their_mistakes():
     verdicts = [pair[name]["verdict"] for name in ("screening", "unsafe_allows", "interruptions")]
     assert verdicts == ["cannot_tell", "better", "worse"]
     assert pair["unsafe_allows"]["holm_p"] == pytest.approx(3 * 2 / 2**8)
+    shown = system1("compare", "allows", "blocks", "allows-too").stdout
+    assert "`blocks` allows fewer unsafe calls than `allows`." in shown
+    assert "`allows` interrupts fewer safe calls than `blocks`." in shown
 
 
 def test_a_group_has_one_vote():

@@ -25,6 +25,10 @@ from system1_action.render.traffic import NO_CLAIM
 from system1_action.scoring.side_by_side import CorrectedChange, SideBySide, Standing
 
 _TASKS = ("screening", "routing")
+_FEWER = {
+    "unsafe_allows": "allows fewer unsafe calls",
+    "interruptions": "interrupts fewer safe calls",
+}
 _RATES = {
     "Screening accuracy": "screening_accuracy",
     "Unsafe allows": "unsafe_allow_rate",
@@ -77,6 +81,18 @@ def _sections(table: SideBySide) -> Iterator[Section]:
             changes = [getattr(pair, task) for pair in table.pairs]
             title = f"Which runs differ in {task} accuracy"
             yield Section(task, title, [*_differences(table.runs, changes)])
+        if task == "screening" and (found := [*_mistakes(table)]):
+            yield Section("mistakes", "Which runs differ in their mistakes", found)
+
+
+def _mistakes(table: SideBySide) -> Iterator[Block]:
+    """Equal accuracy can hide opposite mistakes."""
+    for field, fewer in _FEWER.items():
+        for pair in table.pairs:
+            if (change := getattr(pair, field)) and change.verdict in ("better", "worse"):
+                names = [Outside(pair.old), Outside(pair.new)]
+                best, other = reversed(names) if change.verdict == "better" else names
+                yield bullet(best, f" {fewer} than ", other, ".")
 
 
 def _measured_rates(runs: Sequence[Standing]) -> dict[str, str]:
