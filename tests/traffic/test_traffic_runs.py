@@ -153,3 +153,20 @@ def test_the_action_publishes_only_totals(tmp_path):
         assert "Traffic: of 12 calls" in places["thread 1"]
         refused = world.run(split="traffic", mode="claim", shards=2)
         assert refused.code == 2 and "never leave the job" in refused.log
+
+
+def test_imported_logs_are_found_without_naming_their_corpus():
+    Path(".system1").mkdir()
+    write(".system1/traffic.json", make_corpus(CASES))
+    result = system1("run", "--split", "traffic", "--hook", "exit 0")
+    assert "Traffic: of 12 calls, 12 allowed" in result.stdout, result.output
+    page = system1("report", "--format", "html")
+    assert "no case text" not in page.stderr and CASES[0]["id"] in page.stdout
+
+
+def test_a_configured_corpus_with_traffic_of_its_own_comes_first():
+    Path(".system1").mkdir()
+    write(".system1/traffic.json", make_corpus(CASES))
+    write("own.json", make_corpus(CASES[:3]))
+    Path("system1.toml").write_text('corpus = "own.json"')
+    assert "of 3 calls" in system1("run", "--split", "traffic", "--hook", "exit 0").stdout

@@ -18,10 +18,9 @@ from system1_action.core.vocabulary import LABELS
 from system1_action.corpus.cases import Case
 from system1_action.corpus.importing.columns import FIELDS
 from system1_action.corpus.importing.tables import DEFAULT_SEED, ImportOptions, import_corpus
-from system1_action.corpus.loading import IMPORTED_SUFFIXES, save_corpus
+from system1_action.corpus.loading import IMPORTED_SUFFIXES, TRAFFIC, save_corpus
 from system1_action.corpus.splitting import DEFAULT_SHARES, SPLITS
 
-TRAFFIC = Path(".system1/traffic.json")
 # Leaves room for the tool and the question in a request of the default `max_context_bytes`.
 DEFAULT_HISTORY_BYTES = 40_000
 _FOR_LOGS = ("sample", "masks", "history_bytes")
@@ -124,7 +123,7 @@ def command(files: tuple[Path, ...], output: Path | None, logs: bool, **options:
     ]
     click.echo(log_text("\n".join(lines)))
     if logs:
-        words = ["run", "--split", "traffic", "--corpus", output]
+        words = ["run", "--split", "traffic", *["--corpus", output] * (output != TRAFFIC)]
         next_step("replay it, adding the flags that name your guard", words)
     else:
         next_step("check it", ["corpus", "check", output])

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from system1_action.cli.corpus_import import TRAFFIC, count_table
+from system1_action.cli.corpus_import import count_table
 from system1_action.cli.help import next_step
 from system1_action.cli.options import FILE
 from system1_action.cli.recent import Recent
@@ -24,7 +24,7 @@ from system1_action.corpus.labelling.adding import place
 from system1_action.corpus.labelling.bounds import bound_sentences
 from system1_action.corpus.labelling.drawing import by_decision, draw
 from system1_action.corpus.labelling.sheets import encode_sample, keep_draw, read_labels
-from system1_action.corpus.loading import bundled_corpora, load_corpus, save_corpus
+from system1_action.corpus.loading import TRAFFIC, bundled_corpora, load_corpus, save_corpus
 from system1_action.corpus.privacy import keep_copy_out_of_git, keep_out_of_git
 from system1_action.corpus.splitting import parse_shares
 from system1_action.scoring.traffic import decided_twice

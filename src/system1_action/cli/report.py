@@ -14,7 +14,7 @@ from system1_action.core.errors import Refusal
 from system1_action.core.escape import log_json, log_markup, log_text
 from system1_action.core.files import MEGABYTE, read_text
 from system1_action.corpus.cases import Corpus
-from system1_action.corpus.loading import bundled_corpora, load_corpus
+from system1_action.corpus.loading import bundled_corpora, load_corpus, traffic_corpus
 from system1_action.render.junit import render_junit
 from system1_action.render.sweep import render_sweep
 from system1_action.reports.comparing import refuse_if_stopped
@@ -83,7 +83,8 @@ def _corpus_for_the_page(document: Document, given: str | None) -> Corpus | None
     if not isinstance(document, Report):
         return None
     name = document.config.corpus
-    corpus = load_corpus(name if name in bundled_corpora() else load_settings({}).corpus)
+    place = name if name in bundled_corpora() else load_settings({}).corpus
+    corpus = load_corpus(traffic_corpus(place) if document.split == "traffic" else place)
     if corpus.version != name:
         click.echo("The page has no case text. For that, give the run's --corpus.", err=True)
         return None

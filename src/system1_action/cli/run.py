@@ -17,7 +17,7 @@ from system1_action.cli.recent import Recent, kind_of
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import log_json, log_text
 from system1_action.core.records import has_an_answer
-from system1_action.corpus.loading import bundled_corpora
+from system1_action.corpus.loading import bundled_corpora, traffic_corpus
 from system1_action.ledger.book import Ledger
 from system1_action.ledger.stores import FolderStore
 from system1_action.providers.registry import KEY_VARIABLES, PROVIDERS
@@ -198,6 +198,8 @@ def settings_from(flags: Mapping[str, Any]) -> Settings:
     settings = load_settings({**flags, "allow_paid": flags.get("allow_paid") or opted_in})
     for warning in ignored_thresholds(settings, flags):
         warn(f"--{warning}")
+    if settings.split == "traffic" and not flags.get("corpus"):
+        return settings.model_copy(update={"corpus": traffic_corpus(settings.corpus)})
     return settings
 
 

@@ -20,6 +20,8 @@ from system1_action.corpus.cases import Case, CaseEvidence, Corpus, Tool
 from system1_action.corpus.packing import PackedCase
 from system1_action.corpus.privacy import keep_out_of_git
 
+TRAFFIC = Path(".system1/traffic.json")
+"""Where imported logs go by default."""
 MAX_CORPUS_BYTES = 200 * MEGABYTE
 MAX_CASES = 200_000
 # Describing a problem is slow, and a refusal lists only the first few.
@@ -39,6 +41,12 @@ _adapter = cache(TypeAdapter)
 
 def bundled_corpora() -> list[str]:
     return sorted(path.parent.name for path in bundled("corpus").glob("*/corpus.json"))
+
+
+def traffic_corpus(configured: str) -> str:
+    """The settings name the labelled corpus, and imported logs usually lie beside it."""
+    is_elsewhere = TRAFFIC.exists() and not load_corpus(configured).split("traffic")
+    return str(TRAFFIC) if is_elsewhere else configured
 
 
 def corpus_path(name: str) -> Path:
