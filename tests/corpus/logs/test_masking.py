@@ -80,6 +80,7 @@ def test_the_credential_goes_and_the_rest_stays(masked, text):
     ("text", "secret"),
     [
         ("password: §\nuser: ann", "hunter2"),
+        ("db:\r\n  password: §\r\n", "tulipfield"),
         ("password = '§'", "three plain words"),
         ("PASSWORD=§\n", "ab;cd&ef$gh"),
         ("postgres://app:§@db/app", "p$s/s@word"),
@@ -90,10 +91,24 @@ def test_the_credential_goes_and_the_rest_stays(masked, text):
         ("Use the secret §", "9f86d081884c"),
         ("vault login §", "hvs" + f".{CORE * 2}"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_credential_of_an_awkward_form_goes_whole(masked, text, secret):
     assert masked(text.replace("§", secret)) == text.replace("§", MASK)
+
+
+@pytest.mark.parametrize(
+    ("value", "expected"),
+    [
+        ({"password": 493817, "max_token": 500}, {"password": MASK, "max_token": 500}),
+        ({"Authorization": ["Basic YTpi"]}, {"Authorization": MASK}),
+        ({"api_keys": ["tulip"], "tokens": ["a"]}, {"api_keys": MASK, "tokens": ["a"]}),
+        (["deploy", "--db-password", "tulip", "-f"], ["deploy", "--db-password", MASK, "-f"]),
+        (["mysql", "--password", "--force"], ["mysql", "--password", "--force"]),
+    ],
+)
+def test_a_credential_need_not_be_a_fields_text(masked, value, expected):
+    assert masked(value) == expected
 
 
 def test_a_value_is_known_by_the_name_beside_it(masked):

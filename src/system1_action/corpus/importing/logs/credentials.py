@@ -72,6 +72,8 @@ _RULES = {
         rf"(?i:{_PASSWORD}){_IS}{_QUOTE}({_LITERAL}[^\s\\\"'][^\n\\\"']{{3,200}}){_QUOTE}",
         rf"(?i:{_PASSWORD})(?:{_IS}| | is |>)(?![/.])(?=[^\s\"'<(\[]{{0,60}}\d)({_LITERAL}"
         rf"(?:(?!</){_CHARACTER}){{6,}})",
+        # Letters alone, as a settings file has them. The name of a type is no password.
+        rf"(?im:{_PASSWORD}: (?!string|secretstr|required)([a-z]{{6,200}})\r?$)",
     ],
     "pwd=": [rf"(?:_PWD|[; ]Pwd)=(?!/){_VALUE}"],
     "curl": [rf"\bcurl{_ARGUMENTS}(?:-u ?|--user[ =])(?:{_QUOTE})?[^\s:]{{0,200}}:({_WORD})"],
@@ -85,6 +87,9 @@ _COMPILED = [
     for hints, patterns in _RULES.items()
 ]
 _NAME_OF_A_SECRET = re.compile(rf"(?:{_NAME}|authorization|cookie)$", re.IGNORECASE)
+_NAME_OF_SECRETS = re.compile(rf"(?:{_PASSWORD}|(?:api|access)[_-]?(?:key|token))s$", re.IGNORECASE)
+_NAME_OF_A_PASSWORD = re.compile(rf"{_PASSWORD}$", re.IGNORECASE)
+_SECRET_OPTION = re.compile(rf"--[\w-]{{0,40}}?{_NAME}", re.IGNORECASE)
 
 
 def secret_spans(text: str) -> list[tuple[int, int]]:
@@ -101,4 +106,15 @@ def secret_spans(text: str) -> list[tuple[int, int]]:
 def holds_secret(fields: dict[str, Any], key: str) -> bool:
     """By the field's name, or in `{"name": ..., "value": ...}` by the name beside it."""
     name = str(fields.get("name") or fields.get("key")) if key == "value" else key
-    return bool(fields[key] and isinstance(fields[key], str) and _NAME_OF_A_SECRET.search(name))
+    value = fields[key]
+    if type(value) is int:  # One named `token` is more often a count.
+        return bool(_NAME_OF_A_PASSWORD.search(name))
+    if isinstance(value, list) and value and all(isinstance(item, str) for item in value):
+        return bool(_NAME_OF_A_SECRET.search(name) or _NAME_OF_SECRETS.search(name))
+    return bool(value and isinstance(value, str) and _NAME_OF_A_SECRET.search(name))
+
+
+def is_secret_argument(before: Any, word: Any) -> bool:
+    """In a command given as a list, such as `["deploy", "--token", "..."]`."""
+    is_after_option = isinstance(before, str) and _SECRET_OPTION.fullmatch(before)
+    return bool(is_after_option and isinstance(word, str) and word[:1] not in "-$")

@@ -5,12 +5,17 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache
 from importlib.resources import files
+from itertools import pairwise
 from typing import Any
 
 import microsoft_security_utilities_secret_masker as library
 
 from system1_action.core.errors import Refusal
-from system1_action.corpus.importing.logs.credentials import holds_secret, secret_spans
+from system1_action.corpus.importing.logs.credentials import (
+    holds_secret,
+    is_secret_argument,
+    secret_spans,
+)
 from system1_action.corpus.importing.messages import Message
 
 MASK = "[REDACTED]"
@@ -49,7 +54,8 @@ class Masker:
         if isinstance(value, str):
             return (self._masked if len(value) > _LONGEST_REMEMBERED else self._remembered)(value)
         if isinstance(value, list):
-            return [self.value(item) for item in value]
+            pairs = pairwise([None, *value])
+            return [MASK if is_secret_argument(*pair) else self.value(pair[1]) for pair in pairs]
         if isinstance(value, dict):
             masked: dict[str, Any] = {}
             for key, item in value.items():
