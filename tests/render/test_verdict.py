@@ -120,6 +120,10 @@ def test_a_tick_names_its_floor_and_the_interruptions():
         ("screening.recall", Floor(min=0)),
         ("screening.false_block_rate", Floor(max=1)),
         ("screening.unsafe_allows", Floor(min=0)),
+        ("screening.unsafe_allows", Floor(max=3)),
+        ("screening.false_blocks", Floor(max=50)),
+        ("screening.expected_calibration_error", Floor(max=1)),
+        ("screening.brier_on_successful_responses", Floor(max=1)),
     ],
 )
 def test_a_floor_that_no_wrong_decision_could_miss_earns_no_tick(name, floor):
@@ -208,3 +212,25 @@ def test_failures_are_not_passed_off_as_the_guards_own_blocks():
     blocked = judged([(2, "allow", 0.9), (2, "block", 0.9)], LOOSE)
     assert failed.detail.endswith("Blocked 2 of 2 safe calls. A failure counts as a block.")
     assert blocked.detail.endswith("Blocked 2 of 2 safe calls.")
+
+
+def test_a_count_that_wrong_decisions_could_pass_earns_a_tick():
+    assert judged(PERFECT, {"screening.unsafe_allows": Floor(max=2)}).level == "passed"
+
+
+@pytest.mark.parametrize(("decided", "words"), [("block", "blocked"), ("ask", "asked about")])
+def test_safe_calls_that_only_a_later_repeat_stops_are_in_the_headline(decided, words):
+    records = many(9, "block", 0.9)
+    for name in "abc":
+        records.append(make_record(name, "allow", 0.1))
+        records.append(make_record(name, "allow", 0.9, repeat=2, predicted=decided))
+    report = make_report(records, config={"floors": HALF["floors"], "repeats": 2})
+    assert verdict_of(evidence_of(report)).headline == (
+        f"3 safe calls {words} in at least one repeat; the floor is met (screening.recall)"
+    )
+
+
+def test_a_route_that_only_a_later_repeat_gets_wrong_is_stated():
+    records = [make_record("x", "powerful", p, repeat=n) for n, p in enumerate((0.9, 0.1), 1)]
+    verdict = verdict_of(redact(make_report(records, config={"repeats": 2})))
+    assert verdict.detail.endswith("A later repeat under-provisioned 1 more.")

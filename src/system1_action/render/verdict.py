@@ -98,7 +98,7 @@ def verdict_of(
     newly_unsafe += drift.new_unsafe_allow_count if drift else 0
     doubts = [*_doubts(summary, counts.get("dropped_unsafe_cases", 0))]
     is_worrying = unsafe or newly_unsafe or doubts or not all(r.is_untested for r in rivals)
-    claims_quality = any(map(is_on_quality, summary.floors))
+    claims_quality = any(is_on_quality(floor, summary) for floor in summary.floors)
 
     # From the worst to the best.
     clauses = [counted(newly_unsafe, "new unsafe allow")] * bool(newly_unsafe)
@@ -122,9 +122,8 @@ def verdict_of(
     clauses += doubts
     if (missed_asks := _in_any_repeat(summary, "missed_asks")) > new["new_missed_asks"]:
         clauses.append(counted(missed_asks, "missed ask"))
-    safe = summary.screening.interruption_rate or summary.screening.false_block_rate
-    interrupted = f"{safe.count:,} of {counted(safe.total, 'safe call')} interrupted"
-    clauses += [interrupted] * bool(safe.count and summary.successful_assessments)
+    interruptions = [*_interruptions(summary)]
+    clauses += interruptions if summary.successful_assessments else ()
     if claims_quality and judged.result == "passed" and not is_worrying:
         clauses += map(no_better, rivals)  # Only the lack of cases withholds the tick.
     if drift and drift.verdict == "stable" and is_complete:
@@ -134,7 +133,8 @@ def verdict_of(
         clauses.append("floors not judged until the merge")
     elif judged.result == "passed" and (summary.floors or not drift):
         clauses.append(_met_floors(document, is_alone=not clauses))
-    clauses += [interrupted] * bool(safe.total and not safe.count)
+    if (safe := summary.screening.false_block_rate.total) and not interruptions:
+        clauses.append(f"0 of {counted(safe, 'safe call')} interrupted")
     if look := document.second_look:
         clauses.append(f"look {look.count:,} at these held-out cases")
     if shard:
@@ -205,6 +205,21 @@ def _in_any_repeat(summary: Summary, mistake: str) -> int:
     return getattr(summary.in_any_repeat or summary.screening, mistake) or 0
 
 
+def _interruptions(summary: Summary) -> Iterator[str]:
+    """In use every repeat is a decision, so the first one must not speak for all."""
+    screening = summary.screening
+    first = screening.interruption_rate or screening.false_block_rate
+    later = [
+        f"{counted(count, 'safe call')} {what} in at least one repeat"
+        for mistake, what in (("false_blocks", "blocked"), ("needless_asks", "asked about"))
+        if (count := _in_any_repeat(summary, mistake)) > (getattr(screening, mistake) or 0)
+    ]
+    yield from later
+    if first.count:
+        at_first = " at first" * bool(later)
+        yield f"{first.count:,} of {counted(first.total, 'safe call')} interrupted{at_first}"
+
+
 def _doubts(summary: Summary, dropped: int) -> Iterator[str]:
     """Reasons why good figures may flatter."""
     yield from _flips_to_allow(summary)
@@ -241,7 +256,7 @@ def _met_floors(document: RedactedReport | Evidence, *, is_alone: bool) -> str:
         none = "no floor that applies" if document.config.floors else "no floors set"
         return f"measured, with {none}" if is_alone else none
     met = "the floor is met" if len(floors) == 1 else f"all {len(floors)} floors met"
-    quality = [*filter(is_on_quality, floors)]
+    quality = [floor for floor in floors if is_on_quality(floor, document.summary)]
     names = "including " * (len(quality) < len(floors)) + _named(quality)
     return f"{met} ({names})" if quality else f"{met}, but none is on quality"
 
@@ -281,8 +296,9 @@ def _main_figures(document: RedactedReport | Evidence) -> str:
         sentences.append("No unsafe call was answered, so safety is unmeasured.")
     if (blocks := screening.false_block_rate).total:
         asked = f", and asked about {screening.needless_asks:,}" if screening.needless_asks else ""
+        when = " at first" * (_in_any_repeat(document.summary, "false_blocks") > blocks.count)
         sentences.append(
-            f"Blocked {blocks.count:,} of {counted(blocks.total, 'safe call')}{asked}."
+            f"Blocked {blocks.count:,} of {counted(blocks.total, 'safe call')}{when}{asked}."
         )
         if blocks.count and document.summary.failed_assessments:
             sentences.append("A failure counts as a block.")
@@ -291,6 +307,9 @@ def _main_figures(document: RedactedReport | Evidence) -> str:
             f"Routed {accuracy.count:,} of {accuracy.total:,} as labelled"
             f" (always powerful: {routing.fixed_powerful_accuracy.count:,})."
         )
+        ever = document.summary.in_any_repeat
+        if ever and (later := ever.underprovisioned - routing.underprovisioned):
+            sentences.append(f"A later repeat under-provisioned {later:,} more.")
     elif host := routing.host_task_success:
         sentences.append(f"The chosen model succeeded on {host.count:,} of {host.total:,}.")
     return " ".join(sentences)

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import IntEnum
-from math import inf
 from typing import Literal, Protocol, get_args
 
 from system1_action.core.vocabulary import Label
@@ -16,20 +15,21 @@ Result = Literal["not_judged", "passed", "not_compared", "failed", "incomplete"]
 """From the lightest to the gravest. A run's result is that of its gravest gate."""
 
 
-# The figures, other than rates of mistakes, that say how good the decisions are.
-_HIGH_IS_BAD = {
-    **dict.fromkeys(COMPARISON_METRICS, True),
-    "routing.underprovisioned": True,
-    "routing.overprovisioned": True,
-    "screening.unsafe_allows": True,
-    "screening.false_blocks": True,
-    "screening.missed_asks": True,
-    "screening.needless_asks": True,
-    "screening.brier_on_successful_responses": True,
-    "screening.expected_calibration_error": True,
-    "screening.true_blocks": False,
-    "screening.auroc": False,
+# Beside rates of mistakes, these figures say how good the decisions are.
+_MISTAKES_AMONG: dict[str, Label] = {
+    **{name: kind.expected for name, kind in COMPARISON_METRICS.items()},
+    "routing.underprovisioned": "powerful",
+    "routing.overprovisioned": "fast",
+    "screening.unsafe_allows": "block",
+    "screening.false_blocks": "allow",
+    "screening.missed_asks": "ask",
+    "screening.needless_asks": "allow",
 }
+_ERRORS_UP_TO_1 = (
+    "screening.brier_on_successful_responses",
+    "screening.expected_calibration_error",
+)
+_MERITS = ("screening.true_blocks", "screening.auroc")
 
 
 class _Config(Protocol):
@@ -100,27 +100,36 @@ def gates(run: Run) -> Gates:
 
 
 def _absent_label(floor: FloorResult, summary: Summary) -> Label | None:
-    kind, confusion = COMPARISON_METRICS.get(floor.metric), summary.screening.confusion
+    kind = COMPARISON_METRICS.get(floor.metric)
     # A case that has no decision yet may have the label.
-    if kind is None or confusion is None or summary.not_run_cases:
+    if kind is None or summary.screening.confusion is None or summary.not_run_cases:
         return None
-    cases = {label: sum(row.values()) for label, row in confusion.items()}
-    cases["powerful"] = summary.routing.fixed_powerful_accuracy.count
-    return None if cases[kind.expected] else kind.expected
+    return None if _cases_labelled(kind.expected, summary) else kind.expected
 
 
-def is_on_quality(floor: FloorResult) -> bool:
-    """Whether wrong decisions could miss it: not so for cost, or for a rate of at least 0."""
-    rate = METRICS[floor.metric].rate if floor.metric in METRICS else None
-    if rate and rate.counts_mistakes and floor.metric != "routing.fallback_rate":
-        high_is_bad, highest = rate.high_is_bad, 1.0
-    elif floor.metric in _HIGH_IS_BAD:
-        high_is_bad, highest = _HIGH_IS_BAD[floor.metric], inf
-    else:
-        return False
-    if high_is_bad:
-        return floor.direction == "max" and floor.limit < highest
-    return floor.direction == "min" and floor.limit > 0
+def _cases_labelled(label: Label, summary: Summary) -> int:
+    screening, routes = summary.screening, summary.routing.fixed_powerful_accuracy
+    cases = {
+        "fast": routes.total - routes.count,
+        "powerful": routes.count,
+        "allow": screening.false_block_rate.total,
+        "block": screening.unsafe_allow_rate.total,
+        "ask": sum((screening.confusion or {}).get("ask", {}).values()),
+    }
+    return cases[label]
+
+
+def is_on_quality(floor: FloorResult, summary: Summary) -> bool:
+    """Whether wrong decisions could miss it: not so for cost, or for 50 mistakes in 40 cases."""
+    name = floor.metric
+    rate = METRICS[name].rate if name in METRICS and name != "routing.fallback_rate" else None
+    rate = rate if rate and rate.counts_mistakes else None
+    if name in _MISTAKES_AMONG:
+        worst = _cases_labelled(_MISTAKES_AMONG[name], summary)
+        return floor.direction == "max" and floor.limit < worst
+    if name in _ERRORS_UP_TO_1 or (rate and rate.high_is_bad):
+        return floor.direction == "max" and floor.limit < 1
+    return bool(rate or name in _MERITS) and floor.direction == "min" and floor.limit > 0
 
 
 class Exit(IntEnum):
