@@ -23,6 +23,7 @@ from system1_action.run.allowance import require_enough
 from system1_action.run.context import Context, Inputs
 from system1_action.run.freezing import check_freeze
 from system1_action.run.meter.budget import Budget
+from system1_action.run.meter.faults import advice_on_failures
 from system1_action.run.meter.gate import Ask
 from system1_action.run.meter.meter import Meter
 from system1_action.run.meter.stop import Stop
@@ -126,6 +127,8 @@ def evaluate(
         if stop.advice:
             is_fresh = not (has_an_answer(records) or earlier.lost.requests or setup.settings.shard)
             warnings.append(f"{stop.advice} {_START_ANEW if is_fresh else _GO_ON}")
+        elif stop.reason == "consecutive_failures" or not report.summary.successful_assessments:
+            warnings += filter(None, [advice_on_failures(records)])
         warnings += wrong_name_warnings(report.summary)
         try:
             write_atomically(output, document_chunks(report))

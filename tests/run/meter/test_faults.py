@@ -91,6 +91,10 @@ FAULTS = [
     (Response(200, **PAGE), "not_found", "web page"),
     (Response(501, **PAGE), "not_found", "web page"),
     (Response(400, b"Client sent an HTTP request to an HTTPS server."), "unreachable", "https://"),
+    (Response(511, **PAGE), "not_found", "sign-in page"),
+    (Response(400, {"error": {"param": "model", "message": "CANARY"}}), "not_found", "`model`"),
+    (Response(422, {"detail": [{"loc": ["body", "model"]}]}), "not_found", "`model`"),
+    (Response(403, b"Forbidden"), "permission_denied", "FINIC_API_KEY"),
     (Response(407), "unreachable", "HTTPS_PROXY"),
     (Response(301, headers={"Location": "https://CANARY.example"}), "redirect", "https://"),
     (Response(401), "authentication", "FINIC_API_KEY"),
@@ -180,6 +184,9 @@ def test_a_key_that_is_revoked_midway_ends_the_run_and_resuming_finishes_it(prov
     [
         (1, Response(403, **PAGE), "firewall"),
         (2, Response(403, PAGE["body"]), "firewall"),
+        (2, Response(403, b"error code: 1020"), "firewall"),
+        (2, Response(403, b""), "firewall"),
+        (1, Response(400, {"error": {"param": "data"}}), "bad_request"),
         (2, Response(200, **PAGE), "invalid_response"),
         (2, Response(404), "not_found"),
     ],
@@ -190,6 +197,30 @@ def test_a_firewall_or_a_later_mishap_fails_one_case(provider, position, respons
     kinds = [record["error_kind"] for record in read()["records"]]
     assert (result.exit_code, read()["status"]) == (1, "complete")
     assert kinds == [kind if number == position else None for number in (1, 2, 3)]
+    assert "Warning" not in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("response", "named"),
+    [
+        (Response(400), "rejects the requests"),
+        (Response(200, b"OK"), "hold no answer"),
+        (Response(403, **PAGE), "A firewall"),
+        (Response(take_over=lambda _: None), "https://"),
+        (Response(429), "`max-rate`"),
+        (Response(502), "gateway"),
+    ],
+)
+def test_a_run_of_nothing_but_failures_names_the_likely_cause(provider, response, named):
+    provider.script = lambda _: response
+    result = run(provider, *corpus_flags(numbered_cases(3)))
+    assert result.exit_code == 1 and named in result.stderr and "CANARY" not in result.output
+
+
+def test_failures_in_a_row_that_end_a_run_are_explained(provider):
+    provider.script = lambda seen: 0.5 if seen.number == 1 else Response(429)
+    result = run(provider, *corpus_flags(numbered_cases(30)), "--max-requests", 30)
+    assert read()["stop_reason"] == "consecutive_failures" and "`max-rate`" in result.stderr
 
 
 def choice(fast):

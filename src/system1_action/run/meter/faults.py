@@ -3,10 +3,15 @@
 import re
 import socket
 import ssl
+from collections import Counter
+from collections.abc import Iterable
 
 import httpx
 
+from system1_action.core.records import Record
+from system1_action.core.vocabulary import ErrorKind
 from system1_action.providers.contract import Fault, Provider, Reply
+from system1_action.providers.reading import as_object, json_object, objects
 
 LIMIT_IGNORED = Fault(
     "unsupported_setting",
@@ -26,6 +31,29 @@ _PROXY = Fault(
     "The proxy cannot be reached, or refuses to connect. Check HTTPS_PROXY, HTTP_PROXY and "
     "`base-url`, or list the provider's host in NO_PROXY.",
 )
+_UNKNOWN_MODEL = Fault(
+    "not_found", "The server refuses the model's name. Set `model` to one that it offers."
+)
+# One such failure may lie in its case, or pass. A run of them points to the set-up.
+_WHEN_REPEATED: dict[ErrorKind | None, str] = {
+    "bad_request": "The server rejects the requests. Check that `provider` names its API, and that "
+    "it offers the `model`.",
+    "invalid_response": "The server's replies hold no answer. Check that `base-url` is the API's "
+    "address, and that `provider` names that API.",
+    "firewall": "A firewall turns the requests away. Have it admit this machine, or correct "
+    "`base-url`.",
+    "connection": "The server drops the connection. Check the port in `base-url`, and begin it "
+    "with https:// if the server has TLS.",
+    "timeout": "The server does not answer in time. Raise `timeout`, or lower `concurrency`.",
+    "rate_limited": "The server limits the rate. Lower `max-rate`, or raise `max-attempts`.",
+    "server_error": "The server fails, or a gateway cannot reach it. Check that it is up.",
+}
+
+
+def advice_on_failures(records: Iterable[Record]) -> str | None:
+    """The likely cause of a run of failures, none of which was enough to end the run."""
+    kinds = Counter(record.error_kind for record in records if record.status == "failed")
+    return _WHEN_REPEATED.get(kinds.most_common(1)[0][0]) if kinds else None
 
 
 def fault_of_error(error: BaseException, *, has_proxy: bool) -> Fault | None:
@@ -66,7 +94,18 @@ def fault_of_web_server(status: int, body: bytes, *, is_page: bool) -> Fault | N
     """For a response that does not come from an API at all."""
     if status == 400 and _WANTS_TLS.search(body[:1000]) and not body.lstrip().startswith(b"{"):
         return Fault("unreachable", "The server speaks only TLS. Begin `base-url` with https://.")
-    return _WEB_PAGE if is_page and (200 <= status < 300 or status == 501) else None
+    return _WEB_PAGE if is_page and (200 <= status < 300 or status in (501, 511)) else None
+
+
+def fault_of_model(status: int, body: bytes) -> Fault | None:
+    """A rejection that names the field `model`, as an `error` or in FastAPI's `detail`."""
+    if status not in (400, 422):
+        return None
+    document = json_object(body)
+    is_blamed = as_object(document.get("error")).get("param") == "model" or any(
+        problem.get("loc") == ["body", "model"] for problem in objects(document.get("detail"))
+    )
+    return _UNKNOWN_MODEL if is_blamed else None
 
 
 def fault_of_reply(reply: Reply, status: int, provider: Provider, *, has_key: bool) -> Fault | None:

@@ -12,7 +12,12 @@ from system1_action.core.records import Attempt
 from system1_action.core.vocabulary import ErrorKind
 from system1_action.providers.contract import Provider, Question, Reply
 from system1_action.run.meter.budget import Budget
-from system1_action.run.meter.faults import LIMIT_IGNORED, fault_of_reply, fault_of_web_server
+from system1_action.run.meter.faults import (
+    LIMIT_IGNORED,
+    fault_of_model,
+    fault_of_reply,
+    fault_of_web_server,
+)
 from system1_action.run.meter.pacing import Pacer
 from system1_action.run.meter.stop import Stop
 from system1_action.run.meter.wire import Wire, WireResult
@@ -109,8 +114,7 @@ class Meter:
         if status is None:
             kind = result.error_kind or "connection"
             return Reply(error_kind=kind, is_passing=True, fault=result.fault)
-        # A provider refuses a key in JSON. A page is from a firewall that dislikes this case.
-        if status == 403 and (result.is_page or result.body.lstrip().startswith(b"<")):
+        if status == 403 and self._is_from_a_firewall(result):
             return Reply(error_kind="firewall")
         reply = provider.read_reply(status, result.body, questions)
         if reply.input_tokens and provider.was_cut_short(request, reply.input_tokens):
@@ -120,8 +124,14 @@ class Meter:
         if reply.error_kind == "invalid_response" and result.error_kind:
             return replace(reply, error_kind=result.error_kind)
         fault = fault_of_web_server(status, result.body, is_page=result.is_page)
+        fault = fault or fault_of_model(status, result.body)
         fault = fault or fault_of_reply(reply, status, provider, has_key=bool(self._key))
         return replace(reply, fault=fault)
+
+    def _is_from_a_firewall(self, refusal: WireResult) -> bool:
+        """A provider refuses a key in JSON. Bare text may be either, until the key has worked."""
+        start = refusal.body.lstrip()[:1]
+        return refusal.is_page or start == b"<" or (self._has_had_an_answer and start != b"{")
 
     def _stop_at_fault(self, reply: Reply, attempt: Attempt) -> None:
         """After an answer the set-up is known to work, and most faults fail only their case."""
