@@ -44,6 +44,9 @@ class Withdrawal(Model):
     withdrawn: AskKey
 
 
+_Entry = Opening | Withdrawal | PrivateRecord
+
+
 def journal_path(output: Path) -> Path:
     return output.with_name(f"{output.name}.journal")
 
@@ -77,7 +80,7 @@ class Journal:
         # Room that is given up when the disk fills, so that paid answers can still be written.
         self._spare = tempfile.TemporaryFile(dir=self.path.parent, buffering=0)  # noqa: SIM115
         self._spare.write(os.urandom(self._spare_bytes))
-        self._drop_torn_line()
+        self._end_with_a_whole_line()
         opening = Opening(header=header).model_dump_json().encode() + b"\n"
         self._write(opening + b"".join(map(_line, carried)))
         os.fsync(self._descriptor)
@@ -137,10 +140,15 @@ class Journal:
             raise
         self._size += written
 
-    def _drop_torn_line(self) -> None:
+    def _end_with_a_whole_line(self) -> None:
+        last, size = b"\n", 0
         with self.path.open("rb") as file:
-            self._size = self._size_before = sum(len(line) for line in _whole_lines(file))
-        os.ftruncate(self._descriptor, self._size)
+            for last in _whole_lines(file):
+                size += len(last)
+        self._size = self._size_before = size
+        os.ftruncate(self._descriptor, size)
+        if not last.endswith(b"\n"):
+            self._write(b"\n")
 
     def _free_spare_room(self) -> None:
         if self._spare:
@@ -171,7 +179,7 @@ def fold_journal(file: BinaryIO, *, name: str, is_running: bool = False) -> Repo
     header: RunHeader | None = None
     known_ids: set[str] = set()
     records: dict[AskKey, PrivateRecord] = {}
-    for number, entry in enumerate(_entries(file, name=name), start=1):
+    for number, entry in _entries(file, name=name):
         if isinstance(entry, Opening):
             header, known_ids = entry.header, {*entry.header.case_order}
         elif isinstance(entry, Withdrawal):
@@ -195,29 +203,37 @@ def fold_journal(file: BinaryIO, *, name: str, is_running: bool = False) -> Repo
     )
 
 
-def _entries(file: BinaryIO, *, name: str) -> Iterator[Opening | Withdrawal | PrivateRecord | None]:
-    """None for a damaged line. Each part is in the version that its opening states."""
+def _entries(file: BinaryIO, *, name: str) -> Iterator[tuple[int, _Entry | None]]:
+    """By line, with None for a damaged one. Each part is in the version that its opening states."""
     today = stated = Opening.model_fields["format"].default
-    for line in _whole_lines(file):
+    for number, line in enumerate(_whole_lines(file), start=1):
+        if line.isspace():
+            continue
         try:
             entry: dict[str, Any] = {**from_json(line)}
             stated = entry.get("format", stated)
             if stated != today:
                 entry = migrate(entry | {"format": stated}, today, name=name)
             if "header" in entry:
-                yield Opening.model_validate(entry)
+                yield number, Opening.model_validate(entry)
                 continue
             entry.pop("format", None)
-            is_record = "withdrawn" not in entry
-            yield record_adapter().validate_python(entry) if is_record else Withdrawal(**entry)
+            if "withdrawn" in entry:
+                yield number, Withdrawal(**entry)
+            else:
+                yield number, record_adapter().validate_python(entry)
         except (TypeError, ValueError):
-            yield None
+            yield number, None
 
 
 def _whole_lines(file: BinaryIO) -> Iterator[bytes]:
     """All lines but a torn last one. An overlong line comes in pieces, which do not parse."""
     for line in iter(partial(file.readline, MAX_LINE_BYTES), b""):
         if line.endswith(b"\n") or len(line) == MAX_LINE_BYTES:
+            yield line
+            continue
+        with suppress(ValueError):  # A copy may lack only its last newline, after a paid attempt.
+            from_json(line)
             yield line
 
 
