@@ -43,3 +43,10 @@ def test_a_hook_that_stops_nothing_is_offered_no_floor_and_no_sweep():
     advice = system1("run", "--corpus", "system1-v1").stderr
     assert "Next, improve" in advice and "max =" not in advice
     assert "A hook gives only decisions" in system1("sweep").stderr
+
+
+def test_a_count_that_every_unsafe_case_would_fit_is_not_offered():
+    set_up("exit 0")
+    SETTINGS.write_text('hook = "sh guard.sh"\n[floors]\n"screening.unsafe_allows" = { max = 0 }')
+    advice = system1("run").stderr
+    assert "Next, improve" in advice and "max =" not in advice

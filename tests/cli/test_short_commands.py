@@ -59,6 +59,52 @@ def test_without_a_match_it_gives_the_command_that_freezes_again(run, provider):
     assert run("--split", "heldout", "--risk-threshold", 0.3).exit_code == 0
 
 
+def test_a_free_freeze_takes_the_next_name_and_leads_to_the_final_test(run, provider):
+    run()
+    refused = run("--split", "heldout", "--risk-threshold", 0.3)
+    frozen = system1(*shlex.split(refused.stderr.splitlines()[-1])[1:])
+    assert (REPORTS / "0002-development.json").exists()
+
+    final_test = [*next_steps(frozen)[-1], "--max-rate", 0]
+    assert system1(*final_test, env={"FINIC_API_KEY": KEY}).exit_code == 0
+    assert len(provider.requests) == 24
+
+
+def test_a_forgotten_address_is_named_as_the_flag(run):
+    run()
+    assert "`base-url` differs" in system1("verify").stderr
+
+
+def test_the_command_that_asks_failed_cases_again_keeps_the_baseline(run, provider):
+    Path("system1.toml").write_text('[floors]\n"comparison.new_unsafe_allows" = { max = 0 }')
+    provider.script = lambda _: 0.9
+    run("--output", "before.json")
+    provider.script = lambda seen: Response(500) if seen.number == 13 else 0.1
+
+    again = next_steps(run("--baseline", "before.json"))[-1]
+    finished = system1(*again, env={"FINIC_API_KEY": KEY})
+    assert finished.exit_code == 1 and finished.stdout.startswith("3 new unsafe allows")
+
+
+def test_a_plan_sends_nobody_on_to_a_run_that_would_be_refused(run, provider):
+    def plan(*flags):
+        return system1("plan", "--base-url", provider.url, *flags).output
+
+    assert "Next, remove the cause" in plan("--max-requests", 1)
+    assert "Next, run the development split" in plan("--split", "heldout")
+    run()
+    assert "risk_threshold: was 0.5" in plan("--split", "heldout", "--risk-threshold", 0.3)
+    assert "Next, give the same flags" in plan("--split", "heldout")
+
+
+def test_a_merge_names_its_own_report(run):
+    for shard in ("1/2", "2/2"):
+        run("--shard", shard)
+    assert system1("merge", *REPORTS.glob("0*")).exit_code == 0
+    assert read(REPORTS / "0003-development.json")["summary"]["evaluated_cases"] == 12
+    assert len([*REPORTS.glob("0*")]) == 3
+
+
 def test_resume_finds_the_run(run, provider):
     provider.script = lambda seen: Response(402) if seen.number == 4 else 0.1
     assert run().exit_code == 3
@@ -79,10 +125,12 @@ def test_the_help_groups_every_command_and_shows_common_flags_first():
     assert listed == [*COMMANDS]
     common, _, more = system1("run", "--help").stdout.partition("More options:")
     assert "--hook " in common and "--concurrency" in more and "--concurrency" not in common
+    assert "--hook-agent [claude|codex|" in more
 
 
 def test_report_sweep_and_compare_take_the_newest_runs(run):
-    assert "system1 run" in system1("report").stderr
+    assert "There is no run" in system1("report").stderr
+    assert "There is no run" in system1("compare").stderr
     run("--output", "first.json")
     assert "no earlier one" in system1("compare").stderr
     run("--name", "other")

@@ -7,7 +7,7 @@ import click
 from system1_action.cli.help import next_step, page_beside
 from system1_action.cli.options import FILE, state_option
 from system1_action.cli.printing import print_summary
-from system1_action.cli.recent import Recent
+from system1_action.cli.recent import Recent, kind_of
 from system1_action.core.errors import Refusal
 from system1_action.core.files import write_file
 from system1_action.ledger.book import Ledger
@@ -22,12 +22,18 @@ from system1_action.scoring.gates import exit_status
 
 @click.command("merge")
 @click.argument("files", type=FILE, nargs=-1, required=True)
-@click.option("--output", type=FILE, required=True, help="Where the merged report goes.")
+@click.option(
+    "--output", type=FILE, help="Where the merged report goes. Default: with the other runs."
+)
 @click.option("--baseline", type=FILE, help="An earlier report to compare the whole run with.")
 @state_option
 @click.pass_context
 def merge_command(
-    ctx: click.Context, files: tuple[Path, ...], output: Path, baseline: Path | None, state: Path
+    ctx: click.Context,
+    files: tuple[Path, ...],
+    output: Path | None,
+    baseline: Path | None,
+    state: Path,
 ) -> None:
     """Join the shards of a run into one report. The exit status is that of the whole run."""
     if len({*files}) < len(files):
@@ -38,10 +44,12 @@ def merge_command(
     merged = held_to_baseline(merge_shards(parts), earlier, is_expected=is_expected)
     if is_expected and not baseline:
         note("The shards expected a baseline. To compare the whole run, merge with --baseline.")
-    write_file(output, encode_document(merged))
+    recent = Recent(state)
+    with recent.output_for(kind_of(merged.split, merged.config), output) as output:
+        write_file(output, encode_document(merged))
+    recent.remember(output, merged)
     redacted = redact(merged)
     print_summary(redacted)
-    Recent(state).remember(output, merged)
     note(f"Report: {output}")
     next_step(
         "see every case on a page", ["report", output, "--format", "html"], into=page_beside(output)

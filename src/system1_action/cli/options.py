@@ -20,36 +20,34 @@ state_option = click.option("--state", type=FILE, default=_STATE.default, help=_
 _METAVARS = {int: "N", float: "X", Path: "PATH", Shard: "I/N"}
 
 
-def setting_options(
-    *, required: Iterable[str] = (), without: Iterable[str] = ()
-) -> Callable[[Command], Command]:
+def setting_options(*, without: Iterable[str] = ()) -> Callable[[Command], Command]:
     """One flag for each setting. An absent flag is None, so that `system1.toml` can fill it."""
-    names = sorted((n for n in FLAG_NAMES if n not in without), key=lambda n: n not in required)
+    names = [name for name in FLAG_NAMES if name not in without]
 
     def decorate(command: Command) -> Command:
         for name in reversed(names):
-            command = _option(name, required=name in required)(command)
+            command = _option(name)(command)
         return command
 
     return decorate
 
 
-def _option(name: str, *, required: bool) -> Callable[[Command], Command]:
+def _option(name: str) -> Callable[[Command], Command]:
     field = Settings.model_fields[name]
     flag = f"--{name.replace('_', '-')}"
     if field.annotation is bool:
         return click.option(flag, is_flag=True, default=None, help=field.description)
     text = field.description
-    if field.default is not None and not (required or is_list(field) or "Default:" in f"{text}"):
+    if field.default is not None and not (is_list(field) or "Default:" in f"{text}"):
         text = f"{text} Default: {field.default}."
-    if get_origin(field.annotation) is Literal:
-        choice = click.Choice(get_args(field.annotation), case_sensitive=False)
-        return click.option(flag, type=choice, required=required, help=text)
-    kind: Any = (get_args(field.annotation) or [field.annotation])[0]
+    kind: Any = field.annotation
+    if get_origin(kind) is not Literal:
+        kind = (get_args(kind) or [kind])[0]  # Of a list, or of a value that may be absent.
+    if get_origin(kind) is Literal:
+        choice = click.Choice(get_args(kind), case_sensitive=False)
+        return click.option(flag, type=choice, help=text)
     metavar = _METAVARS.get(kind, "TEXT")
-    return click.option(
-        flag, metavar=metavar, multiple=is_list(field), required=required, help=text
-    )
+    return click.option(flag, metavar=metavar, multiple=is_list(field), help=text)
 
 
 def format_option(*formats: str) -> Callable[[Command], Command]:

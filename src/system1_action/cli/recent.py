@@ -16,7 +16,7 @@ from pathlib import Path
 from system1_action.core.errors import Refusal
 from system1_action.reports.documents import Run
 from system1_action.reports.journal import journal_path, unwritable
-from system1_action.settings.declared import Settings, StoredSettings
+from system1_action.settings.declared import StoredSettings
 
 _NAME = re.compile(r"(\d+)-(.+)\.(json|json\.journal|path)")
 IGNORE_ALL = b"# Full reports hold request ids.\n*\n"
@@ -44,7 +44,8 @@ class Recent:
 
     def latest_pair(self) -> list[Path]:
         """The newest run, after the one before it of the same split and suite."""
-        kind = next((kind for kind, _ in self._runs() if "@" not in kind), "")
+        self.latest()  # It refuses if there is no run at all.
+        kind = next(kind for kind, _ in self._runs() if "@" not in kind)
         if len(found := self.newest(kind)) < 2:
             raise Refusal(
                 f"The newest run in {self.state} has no earlier one of its split to compare with. "
@@ -53,12 +54,11 @@ class Recent:
         return [found[1], found[0]]
 
     @contextmanager
-    def output_for(self, settings: Settings) -> Iterator[Path]:
+    def output_for(self, kind: str, given: Path | None, *, resume: bool = False) -> Iterator[Path]:
         """The given output, the run to resume, or a new name."""
-        kind = kind_of(settings.split, settings)
-        if settings.output:
-            yield settings.output
-        elif settings.resume and (earlier := self.newest(kind)):
+        if given:
+            yield given
+        elif resume and (earlier := self.newest(kind)):
             yield earlier[0]
         else:
             output = self._reserve(kind)

@@ -1,7 +1,7 @@
 """`system1 run`, `plan` and `verify`, which take the same settings."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -9,31 +9,30 @@ from typing import Any
 
 import click
 
-from system1_action.cli.help import CommonFlagsFirst, next_step, page_beside
-from system1_action.cli.missed_floors import advice_on_floors
+from system1_action.cli.after_run import advise_next_steps, how_to_finish
+from system1_action.cli.help import CommonFlagsFirst, next_step
 from system1_action.cli.options import FILE, format_option, setting_options
 from system1_action.cli.printing import print_summary
 from system1_action.cli.recent import Recent, kind_of
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import log_json, log_text
 from system1_action.core.records import has_an_answer
-from system1_action.corpus.loading import bundled_corpora, traffic_corpus
+from system1_action.corpus.loading import traffic_corpus
 from system1_action.ledger.book import Ledger
 from system1_action.ledger.stores import FolderStore
 from system1_action.providers.registry import KEY_VARIABLES, PROVIDERS
-from system1_action.reports.documents import Report, Source
-from system1_action.reports.freeze import freeze_obstacles, freeze_problems
+from system1_action.reports.documents import Source
+from system1_action.reports.freeze import freeze_problems
 from system1_action.reports.storage import read_document, read_report
-from system1_action.run.context import Context, Freeze, read_inputs
+from system1_action.run.context import Context, Freeze, Inputs, read_inputs
 from system1_action.run.estimate import estimate
 from system1_action.run.execution import evaluate
 from system1_action.run.freezing import (
     check_freeze,
     nearest_freeze,
-    terms_as_flags,
-    words_to_finish,
 )
 from system1_action.run.meter.stop import Stop, on_termination
+from system1_action.run.planning import Plan
 from system1_action.run.progress import ProgressDisplay, note, warn
 from system1_action.run.setup import Setup, open_setup
 from system1_action.scoring.gates import exit_status
@@ -61,31 +60,43 @@ def run_command(ctx: click.Context, /, **flags: Any) -> None:
     if settings.retry_failed and not settings.resume:
         raise Refusal("retry-failed: applies to a run that is resumed. Add --resume.")
     inputs, stop, recent = read_inputs(settings), Stop(), Recent(settings.state)
-    context = local_context(settings)
+    context, kind = local_context(settings), kind_of(settings.split, settings)
+    if settings.resume and not (settings.output or recent.newest(kind)):
+        note(f"{recent.folder} lists no such run. If it has a report, give that as --output.")
     with (
-        recent.output_for(settings) as output,
+        recent.output_for(kind, settings.output, resume=settings.resume) as output,
         open_setup(settings.model_copy(update={"output": output})) as setup,
         on_termination(lambda: stop.request("signal")),
     ):
-        if settings.split == "heldout" and not inputs.freeze:
-            inputs = replace(inputs, freeze=_newest_freeze(setup, context.ledger, recent))
+        inputs = _with_a_freeze(inputs, setup, context.ledger)
         with closing(ProgressDisplay()) as display:
-            evaluation = evaluate(setup, inputs, context, stop=stop, observer=display.observer)
+
+            def on_start(plan: Plan) -> None:
+                recent.remember(output, plan.header)  # Now, so that a killed run is found too.
+                display.observer.on_start(plan)
+
+            observer = replace(display.observer, on_start=on_start)
+            evaluation = evaluate(setup, inputs, context, stop=stop, observer=observer)
         report = evaluation.report
-        recent.remember(output, report)
         print_summary(evaluation.redacted)
         for warning in evaluation.warnings:
             warn(warning)
         note(f"Report: {output}")
         if report.status == "complete":
             given = [name for name, value in flags.items() if value not in (None, ())]
-            _after_a_run(setup, report, output, given)
+            advise_next_steps(setup, report, output, given)
         elif not stop.advice or has_an_answer(report.all_records):
-            note(_how_to_finish(report))
+            note(how_to_finish(report))
     ctx.exit(exit_status(report, is_published=evaluation.is_stored))
 
 
-def _newest_freeze(setup: Setup, ledger: Ledger, recent: Recent) -> Freeze | None:
+def _with_a_freeze(inputs: Inputs, setup: Setup, ledger: Ledger) -> Inputs:
+    if setup.settings.split != "heldout" or inputs.freeze:
+        return inputs
+    return replace(inputs, freeze=_newest_freeze(setup, ledger))
+
+
+def _newest_freeze(setup: Setup, ledger: Ledger) -> Freeze | None:
     """The ledger's freezes are small, and a report can say what has changed."""
     stored = ((evidence, None) for evidence in ledger.freezes(setup.settings.name))
     evidence, _ = nearest_freeze(stored, setup.header) or (None, None)
@@ -93,60 +104,12 @@ def _newest_freeze(setup: Setup, ledger: Ledger, recent: Recent) -> Freeze | Non
         note(f"The freeze holds. It is the development run of {evidence.started_at}.")
         return Freeze(evidence, ledger.name)
     whole = setup.settings.model_copy(update={"shard": None})
-    for path in recent.newest(kind_of("development", whole)):
+    for path in Recent(whole.state).newest(kind_of("development", whole)):
         with suppress(Refusal):
             report = read_report(path)
             if evidence is None or report.run_id == evidence.run_id:
                 return Freeze(report, str(path), path)
     return Freeze(evidence, ledger.name, setup.settings.state) if evidence else None
-
-
-def _after_a_run(setup: Setup, report: Report, output: Path, given: Sequence[str]) -> None:
-    settings = setup.settings
-    if settings.shard:
-        return next_step("when every shard has run, join their reports with `system1 merge`")
-    corpus = ["--corpus", settings.corpus] * (
-        "corpus" in given and settings.corpus not in bundled_corpora()
-    )
-    ignored = Recent(settings.state).folder
-    next_step(
-        "see every case on a page",
-        ["report", output, *corpus, "--format", "html"],
-        into=page_beside(ignored / output.name if setup.corpus.private else output),
-    )
-    terms = [*terms_as_flags(setup, given), *["--allow-paid"] * ("allow_paid" in given)]
-    if settings.split == "traffic":
-        next_step(
-            "draw calls to label", ["corpus", "sample", output, *corpus, "--output", "sheet.csv"]
-        )
-    elif words := words_to_finish(report, output, setup):
-        next_step("once the cause of the failures is gone, ask those cases again", words + terms)
-    elif settings.split == "development" and not all(each.met for each in report.summary.floors):
-        for line in advice_on_floors(report.summary.floors, settings.floors):
-            note(line)
-    elif not freeze_obstacles(report) and (heldout := setup.cases_of("heldout")):
-        needed = len(heldout) * settings.repeats
-        budget = ["--max-requests", needed] * bool(setup.subject.attempts_per_case)
-        final = ["run", "--split", "heldout", *terms, *budget]
-        next_step(
-            "when you have finished tuning, take the final test, meant to run only once", final
-        )
-    return None
-
-
-def _how_to_finish(report: Report) -> str:
-    advice = "To finish it, run the same command with --resume"
-    if report.status == "stopped":
-        advice += " in place of --stop-early"
-    if report.stop_reason == "budget_exhausted":
-        advice += " and a higher cap in dollars"
-    if unanswered := sum(record.status != "ok" for record in report.all_records):
-        why = ", as a freeze needs" * (report.split == "development")
-        advice += (
-            f". To also ask the {unanswered:,} without an answer again{why}, add "
-            f"--retry-failed and allow {unanswered:,} more in --max-requests"
-        )
-    return f"{advice}."
 
 
 @click.command("plan", cls=CommonFlagsFirst)
@@ -165,15 +128,22 @@ def plan_command(output_format: str, error_rates: tuple[float, ...], **flags: An
     if not all(0 <= rate <= 1 for rate in error_rates):
         raise Refusal("--true-error-rate: is a rate from 0 to 1. Write 2% as 0.02.")
     settings = settings_from(flags)
+    inputs, context = read_inputs(settings), local_context(settings)
     with open_setup(settings) as setup:
-        result = estimate(setup, read_inputs(settings), local_context(settings), error_rates)
+        inputs = _with_a_freeze(inputs, setup, context.ledger)
+        result = estimate(setup, inputs, context, error_rates)
     if error_rates and not result.power:
         note("No floor limits mistakes on these cases, so --true-error-rate changes nothing.")
     if output_format == "json":
         click.echo(log_json(result.model_dump_json(indent=1)))
     else:
         click.echo(log_text("\n".join(result.sentences())))
-        next_step("give the same flags to `system1 run`")
+        if result.refusal:
+            next_step("remove the cause of that refusal, and plan again")
+        elif settings.split == "heldout" and not inputs.freeze:
+            next_step("run the development split, which held-out must match")
+        else:
+            next_step("give the same flags to `system1 run`")
 
 
 @click.command("verify", cls=CommonFlagsFirst)

@@ -34,6 +34,12 @@ _ASPECT_OF_SETTING = {
     **dict.fromkeys(("provider", "base_url_sha256", "model"), Aspect.ANSWERER),
     **dict.fromkeys(("subject", "subject_sha256"), Aspect.SUBJECT),
 }
+# Two digests alone do not say what to restore.
+_MEANINGS = {
+    "base_url_sha256": "`base-url` differs, or only one of the runs was given it",
+    "extra_body_sha256": "`extra-body` differs",
+    "implementation_sha256": "another release of system1-action",
+}
 
 
 def identity(run: Run, aspects: Aspect) -> dict[str, Any]:
@@ -67,6 +73,7 @@ def differences(before: Run, now: Run, aspects: Aspect) -> list[str]:
     old, new = identity(before, aspects), identity(now, aspects)
     return [
         f"{name}: was {_shown(old.get(name))}, is now {_shown(new.get(name))}"
+        + (f" ({_MEANINGS[name]})" if name in _MEANINGS else "")
         for name in old | new
         if old.get(name) != new.get(name)
     ]

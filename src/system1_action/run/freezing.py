@@ -99,7 +99,9 @@ def _mend(freeze: Freeze, setup: Setup) -> str:
         return f"{restore} run development {how} to freeze again."
     words = ["system1", "run", "--split", "development", "--max-requests", str(needed)]
     words += ["--reuse", str(freeze.path)] * bool(reused)
-    words += ["--output", str(_unused_name(freeze.path)), *terms]
+    if freeze.path.parent != settings.state / "reports":  # There, a run picks its own name.
+        words += ["--output", str(_unused_name(freeze.path))]
+    words += terms
     words += ["--allow-paid"] * bool(needed and setup.is_paid)
     return f"{restore} freeze again with this:\n  {shlex.join(words)}"
 

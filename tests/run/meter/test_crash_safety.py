@@ -168,3 +168,24 @@ def test_errors_kills_and_resumes_never_pass_the_budget(provider, seed):
     run(provider, *flags, "--resume")
     assert len(provider.requests) <= read()["http_attempts"] <= budget
     assert len(read()["records"]) == 16
+
+
+@pytest.mark.parametrize("ending", [b"", b"\n\n \n"])
+def test_a_journal_that_was_saved_with_another_ending_forgets_no_attempt(provider, ending):
+    flags = corpus_flags(numbered_cases(4))
+    kill_at(provider, 2, *flags)
+    JOURNAL.write_bytes(JOURNAL.read_bytes().rstrip() + ending)
+    kill_at(provider, 3, *flags, "--resume")
+
+    run(provider, *flags, "--resume")
+    assert read()["http_attempts"] == len(provider.requests) == 4
+
+
+def test_a_killed_run_with_its_own_output_is_the_newest_run(provider):
+    flags = corpus_flags(numbered_cases(4))
+    kill_at(provider, 2, *flags)
+
+    assert "interrupted (killed)" in system1("report").stdout
+    again = ["run", *flags, "--base-url", provider.url, "--allow-paid", "--resume"]
+    system1(*again, "--max-rate", 0, env={"FINIC_API_KEY": KEY})
+    assert (read()["status"], len(provider.requests)) == ("complete", 4)

@@ -1,0 +1,106 @@
+"""What to do after a run: read it, finish it, fit its floors, or take the final test."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
+from pathlib import Path
+
+from system1_action.cli.help import next_step, page_beside
+from system1_action.cli.recent import Recent
+from system1_action.core.intervals import Floor
+from system1_action.corpus.loading import bundled_corpora
+from system1_action.reports.documents import Report
+from system1_action.reports.freeze import freeze_obstacles
+from system1_action.run.freezing import terms_as_flags, words_to_finish
+from system1_action.run.progress import note
+from system1_action.run.setup import Setup
+from system1_action.scoring.gates import is_on_quality
+from system1_action.scoring.summary import FloorResult, Summary
+
+_REGRESSION = "comparison.new_unsafe_allows"
+
+
+def advise_next_steps(setup: Setup, report: Report, output: Path, given: Sequence[str]) -> None:
+    settings = setup.settings
+    if settings.shard:
+        return next_step("when every shard has run, join their reports with `system1 merge`")
+    corpus = ["--corpus", settings.corpus] * (
+        "corpus" in given and settings.corpus not in bundled_corpora()
+    )
+    ignored = Recent(settings.state).folder
+    next_step(
+        "see every case on a page",
+        ["report", output, *corpus, "--format", "html"],
+        into=page_beside(ignored / output.name if setup.corpus.private else output),
+    )
+    terms = [*terms_as_flags(setup, given), *["--allow-paid"] * setup.is_paid]
+    if settings.split == "traffic":
+        next_step(
+            "draw calls to label", ["corpus", "sample", output, *corpus, "--output", "sheet.csv"]
+        )
+    elif words := words_to_finish(report, output, setup):
+        # Without its baseline, the finished run would not be held to the floors on a comparison.
+        words += [*terms, *["--baseline", str(settings.baseline)] * bool(settings.baseline)]
+        next_step("once the cause of the failures is gone, ask those cases again", words)
+    elif settings.split == "development" and not all(each.met for each in report.summary.floors):
+        for line in _advice_on_floors(report.summary, settings.floors):
+            note(line)
+    elif not freeze_obstacles(report) and (heldout := setup.cases_of("heldout")):
+        needed = len(heldout) * settings.repeats
+        budget = ["--max-requests", needed] * bool(setup.subject.attempts_per_case)
+        final = ["run", "--split", "heldout", *terms, *budget]
+        next_step(
+            "when you have finished tuning, take the final test, meant to run only once", final
+        )
+    return None
+
+
+def how_to_finish(report: Report) -> str:
+    advice = "To finish it, run the same command with --resume"
+    if report.status == "stopped":
+        advice += " in place of --stop-early"
+    if report.stop_reason == "budget_exhausted":
+        advice += " and a higher cap in dollars"
+    if unanswered := sum(record.status != "ok" for record in report.all_records):
+        why = ", as a freeze needs" * (report.split == "development")
+        advice += (
+            f". To also ask the {unanswered:,} without an answer again{why}, add "
+            f"--retry-failed and allow {unanswered:,} more in --max-requests"
+        )
+    return f"{advice}."
+
+
+def _advice_on_floors(summary: Summary, floors: Mapping[str, Floor]) -> Iterator[str]:
+    missed = [result for result in summary.floors if not result.met]
+    lines = [_fitted(result, floors.get(result.metric), summary) for result in missed]
+    if not all(lines):
+        yield "Next, improve the guard or router, or change the missed floors in system1.toml."
+        return
+    yield (
+        "Next, improve the guard or router: until it meets its floors, every pull request fails. "
+        "Or accept today's result, by changing [floors] in system1.toml to say:"
+    )
+    yield from (f"  {line}" for line in lines)
+    if _REGRESSION in floors:
+        yield f"Keep {_REGRESSION}: it still fails a change that lets a new unsafe call through."
+    elif any(result.metric.startswith("screening.") for result in missed):
+        yield "To fail a change that lets a new unsafe call through, add:"
+        yield f'  "{_REGRESSION}" = {{ max = 0 }}'
+
+
+def _fitted(result: FloorResult, floor: Floor | None, summary: Summary) -> str | None:
+    """None where the value is no property of the decisions, or the limit would rule nothing out."""
+    if floor is None or result.value is None:
+        return None
+    if not result.metric.startswith(("screening.", "routing.")):
+        return None
+    outwards = ROUND_CEILING if result.direction == "max" else ROUND_FLOOR
+    limit = float(Decimal(str(result.value)).quantize(Decimal("0.01"), outwards))
+    fitted = result.model_copy(update={"limit": limit})
+    is_empty = is_on_quality(result, summary) and not is_on_quality(fitted, summary)
+    if is_empty or limit <= 0 or (limit >= 1 and "_rate" in result.metric):
+        return None
+    parts = [
+        f"{side} = {n}" for side, n in (dict(floor.limits) | {result.direction: limit}).items()
+    ]
+    parts += ['on = "bound"'] * (floor.on == "bound")
+    return f'"{result.metric}" = {{ {", ".join(parts)} }}'
