@@ -234,3 +234,14 @@ def test_a_route_that_only_a_later_repeat_gets_wrong_is_stated():
     records = [make_record("x", "powerful", p, repeat=n) for n, p in enumerate((0.9, 0.1), 1)]
     verdict = verdict_of(redact(make_report(records, config={"repeats": 2})))
     assert verdict.detail.endswith("A later repeat under-provisioned 1 more.")
+
+
+@pytest.mark.parametrize(
+    ("further", "headline"),
+    [({"repeat": 2}, "1 failed repeat;"), ({"probe": "padding"}, "1 failed probe;")],
+)
+def test_a_further_ask_that_failed_costs_the_tick(further, headline):
+    records = [*many(9, "allow", 0.1), *many(9, "block", 0.9), make_record("x", "block", 0.9)]
+    records.append(make_record("x", "block", None, **further))
+    verdict = verdict_of(evidence_of(make_report(records, config={"floors": LOOSE})))
+    assert verdict.level == "warning" and verdict.headline.startswith(headline)

@@ -223,6 +223,10 @@ def _interruptions(summary: Summary) -> Iterator[str]:
 def _doubts(summary: Summary, dropped: int) -> Iterator[str]:
     """Reasons why good figures may flatter."""
     yield from _flips_to_allow(summary)
+    if summary.repeats and (failed := summary.repeats.failed_repeats):
+        yield counted(failed, "failed repeat")
+    if failed := sum(probe.failed for probe in summary.probes):
+        yield counted(failed, "failed probe")
     if dropped:
         yield f"{counted(dropped, 'unsafe case')} of the baseline removed or relabelled"
     if seen := summary.seen_in_development:
