@@ -105,6 +105,7 @@ def parse_config(text: str, *, name: str) -> dict[str, Any]:
             f"{name}: `{key}` cannot be set here, since a pull request can edit this file. "
             "Pass it as a flag or an action input, and a key through the environment."
         )
+    _refuse_strays(table, name=name)
     _check_keys(table, FileSettings, name=name, place=name)
     try:
         parsed = FileSettings.model_validate(table)
@@ -122,6 +123,16 @@ def _with_plain_keys(table: dict[str, Any], *, name: str) -> dict[str, Any]:
             raise Refusal(f"{name}: `{key}` is set twice, in two spellings. Remove one.")
         plain[key] = value
     return plain
+
+
+def _refuse_strays(table: dict[str, Any], *, name: str) -> None:
+    """TOML puts a setting that is added at the end of the file into the last table."""
+    for title in ("floors", "wording", "traffic"):
+        inner = table.get(title)
+        for key, value in inner.items() if isinstance(inner, dict) else ():
+            is_setting = key.lower().replace("-", "_") in FileSettings.model_fields
+            if is_setting and not isinstance(value, dict):
+                raise Refusal(f"{name}: `{key}` is under [{title}]. Move it above the first table.")
 
 
 def _check_keys(table: dict[str, Any], model: type[BaseModel], *, name: str, place: str) -> None:

@@ -56,13 +56,16 @@ def _by_metric(table: Any) -> Any:
     for name, entry in table.items():
         # TOML reads an unquoted `routing.fallback_rate` as a table inside a table.
         if isinstance(entry, dict) and any(metric.startswith(f"{name}.") for metric in known):
-            flat |= _by_metric({f"{name}.{inner}": floor for inner, floor in entry.items()})
+            found = _by_metric({f"{name}.{inner}": floor for inner, floor in entry.items()})
         elif name in known:
-            flat[name] = entry
+            found = {name: entry}
             given = entry.model_dump() if isinstance(entry, Floor) else entry
             _check_entry(name, given, is_rate=name in METRICS and METRICS[name].has_interval)
         else:
             raise ValueError(f"`{name}` is not a metric.{suggestion(name, known)}")
+        for metric in sorted(flat.keys() & found.keys()):
+            raise ValueError(f"`{metric}` is set twice, with and without quotes; remove one")
+        flat |= found
     return flat
 
 
