@@ -70,6 +70,12 @@ def test_a_free_freeze_takes_the_next_name_and_leads_to_the_final_test(run, prov
     assert len(provider.requests) == 24
 
 
+def test_verify_takes_the_newest_run_of_its_own_suite(run, provider):
+    run()
+    run("--name", "other", "--risk-threshold", 0.3)
+    assert system1("verify", "--base-url", provider.url).exit_code == 0
+
+
 def test_a_forgotten_address_is_named_as_the_flag(run):
     run()
     assert "`base-url` differs" in system1("verify").stderr

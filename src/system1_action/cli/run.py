@@ -152,10 +152,12 @@ def plan_command(output_format: str, error_rates: tuple[float, ...], **flags: An
 def verify_command(file: Path | None, **flags: Any) -> None:
     """Check, with no request, that a development run is a freeze for these settings.
 
-    FILE is its report or evidence. Default: the newest development run.
+    FILE is its report or evidence. Default: the suite's newest development run.
     """
     settings = settings_from(flags)
-    file = file or Recent(settings.state).latest("development")
+    recent = Recent(settings.state)
+    of_suite = recent.newest(kind_of("development", settings.model_copy(update={"shard": None})))
+    file = file or (of_suite[0] if of_suite else recent.latest("development"))
     frozen = read_document(file)
     with open_setup(settings) as setup:
         check_freeze(setup, Freeze(frozen, str(file), file))
