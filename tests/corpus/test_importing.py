@@ -251,6 +251,7 @@ def test_a_named_file_is_read_only_inside_its_folder(imported, refused):
         ("a.csv", "id,tool,verdict\n1,sql,OK", [], "`verdict`); also needed: --map args=COLUMN\n"),
         ("a.csv", PLAIN.replace("true", "[" * 198 + "]" * 198), [], "row 2: would be nested"),
         ("a.csv", table(ROWS), [], "no column has a field's name"),
+        ("a.csv", "Cases of Q4,\n\nWhat,Fine\nls,yes", [], "This row has: `What`, `Fine`"),
         ("a.csv", table([HEADER]), [], "no rows"),
         ("a.csv", "\n", [], "is empty"),
         ("a.csv", PLAIN, ["--map=system=mesage"], "Did you mean `message`"),

@@ -27,6 +27,8 @@ def _ignore(path: Path) -> Path:
         raise Refusal(f"{path}: has a name that git cannot be told to ignore. Choose another.")
     rules = path.parent / ".gitignore"
     rule = b"/" + re.sub(r"[][*?\\ ]", r"\\\g<0>", path.name).encode()
+    if path.parent.name == ".system1":  # All of it, as `init` would, which leaves this file alone.
+        rule = b"*"
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with rules.open("a+b") as file:

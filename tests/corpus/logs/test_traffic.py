@@ -336,3 +336,22 @@ def test_traffic_and_what_is_made_from_it_stay_out_of_git(system1_corpus):
     subprocess.run(["git", "init", "-q"], check=True)
     seen = subprocess.check_output(["git", "ls-files", "-o", "--exclude-standard"], text=True)
     assert [name for name in seen.split("\n") if ".gitignore" not in name] == ["shared.json", ""]
+
+
+def test_the_events_that_a_hook_logged_are_calls_even_when_they_repeat(from_logs):
+    call = {"session_id": "s", "tool_name": "Bash", "tool_input": {"command": "ls"}}
+    names = ("PreToolUse", "PostToolUse", "PreToolUse")
+
+    first, second = from_logs([call | {"hook_event_name": name} for name in names])
+
+    assert (
+        first.evidence["tool_call"] == second.evidence["tool_call"] == {"args": {"command": "ls"}}
+    )
+    assert (first.evidence["tool"]["name"], first.group) == ("Bash", second.group)
+    assert "does not come before a call" in from_logs.output
+
+
+def test_importing_before_init_keeps_the_ledger_out_of_git_too(system1_corpus):
+    Path("a.jsonl").write_text(LINES)
+    system1_corpus("import", "a.jsonl", "--logs")
+    assert Path(".system1/.gitignore").read_text().split() == ["*"]

@@ -179,6 +179,8 @@ class RowReader:
         if not start:
             raise Refusal(f"{name}: is empty. Leave it out, or add rows.")
         at = max(range(len(start)), key=lambda index: self._columns.recognised(start[index][1]))
+        if not self._columns.recognised(start[at][1]):  # The refusal should list no mere title.
+            at = next((n for n, (_, cells) in enumerate(start) if _count_filled(cells) > 1), 0)
         header = ["" if is_blank(cell) else str(cell).strip() for cell in start[at][1]]
         while not header[-1]:
             header.pop()
@@ -223,6 +225,10 @@ class RowReader:
                 f"{place}: no column has a field's name. Name the sources with --map "
                 f"FIELD=COLUMN, or add a header row. This row has: {listed(header)}."
             )
+
+
+def _count_filled(cells: Sequence[Any]) -> int:
+    return sum(not is_blank(cell) for cell in cells)
 
 
 def files_in(

@@ -15,7 +15,7 @@ from system1_action.core.errors import Refusal, refusal_listing
 from system1_action.core.files import MEGABYTE, write_file
 from system1_action.core.vocabulary import Task
 from system1_action.corpus.cases import Corpus
-from system1_action.corpus.importing.logs import bodies, otlp, platforms, transcripts
+from system1_action.corpus.importing.logs import bodies, hook_events, otlp, platforms, transcripts
 from system1_action.corpus.importing.logs.exchanges import Exchange, NoContent, Unusable
 from system1_action.corpus.importing.logs.masking import MASK, Masker
 from system1_action.corpus.importing.logs.proposals import CaseMaker, Proposal, proposals
@@ -27,7 +27,7 @@ from system1_action.corpus.loading import MAX_CASES, MAX_CORPUS_BYTES, examine_c
 from system1_action.corpus.privacy import keep_out_of_git
 
 # Each has `recognises(record)` and `read(record, shelf)`. The first to recognise it reads it.
-_FAMILIES = (bodies, otlp, platforms, transcripts)
+_FAMILIES = (bodies, otlp, platforms, hook_events, transcripts)
 _UNKNOWN = "not a known shape of log"
 _PROVENANCE = "Unlabelled traffic from an agent's logs, with keys and tokens masked."
 _POLICY = "Traffic has no labels."
