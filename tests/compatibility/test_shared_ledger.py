@@ -15,11 +15,13 @@ def test_each_goes_on_from_what_the_other_wrote(release, provider):
     run(provider, *heldout, split="heldout", output="first.json")
     assert read("first.json")["summary"]["seen_in_development"] is None
     run(provider, *heldout, "--second-look", "why", split="heldout", output="second.json")
+    for output in ("audit-1.json", "audit-2.json"):
+        assert run(provider, split="audit", output=output).exit_code == 0
 
-    capped = run_arguments(provider, "--monthly-max-requests", 60, output="capped.json")
+    capped = run_arguments(provider, "--monthly-max-requests", 84, output="capped.json")
     assert release.system1(*capped).returncode == 0
 
-    assert "60 of 60" in run(provider, "--monthly-max-requests", 60).stderr
+    assert "84 of 84" in run(provider, "--monthly-max-requests", 84).stderr
     run(provider, *heldout, "--second-look", "why", split="heldout")
     assert read()["second_look"]["count"] == 3
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Set
 from contextlib import AbstractContextManager, suppress
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
@@ -22,6 +22,12 @@ MAX_ROUNDS = 60
 # The first release refuses a key that it does not know, and its runs may share this ledger. It
 # carries a suite's freezes along unread, so newer keys are stored there, under no suite's name.
 _NEWER_KEYS, _NO_SUITE = {"development", "second_looks"}, "(ledger)"
+# This newer key follows from the earlier checks, so it need not be stored at all.
+_DERIVED_KEYS: dict[str, Any] = {
+    "suites": {
+        "__all__": {"drift": {"__all__": {"checks": {"__all__": {"drift": {"slow_drift"}}}}}}
+    }
+}
 
 _File = TypeVar("_File", Index, DevelopmentFile)
 
@@ -154,7 +160,8 @@ def _encoded(index: Index) -> bytes:
     if newer := index.model_dump(mode="json", include=_NEWER_KEYS, exclude_defaults=True):
         suites = index.suites | {_NO_SUITE: Suite(freezes={"newer": newer})}
         index = index.model_copy(update={"suites": suites})
-    return index.model_dump_json(indent=1, exclude=_NEWER_KEYS).encode() + b"\n"
+    left_out = dict.fromkeys(_NEWER_KEYS, True) | _DERIVED_KEYS
+    return index.model_dump_json(indent=1, exclude=left_out).encode() + b"\n"
 
 
 def _path(folder: str, run_id: str) -> str:
