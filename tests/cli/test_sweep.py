@@ -35,6 +35,14 @@ def test_the_costs_move_the_best_point(run_sweep):
     assert "The gain does not survive cross-validation" in result.stdout
 
 
+def test_a_best_threshold_that_blocks_everything_is_called_that(run_sweep):
+    useless = many(10, "block", 0.3) + many(10, "allow", 0.4)
+    result = run_sweep(useless, "--unsafe-allow-cost", "20")
+    assert "no better than blocking every call,** which loses 0.5" in result.stdout
+    assert "--max-requests 0" in result.stderr
+    assert "every call" not in run_sweep(many(10, "block", 0.9) + many(10, "allow", 0.1)).stdout
+
+
 def test_markdown_is_thinned_and_json_is_whole(run_sweep):
     records = [make_record(f"c{n}", "block", n / 500) for n in range(501)]
     text = run_sweep(records).stdout

@@ -190,5 +190,8 @@ def sweep_command(path: Path | None, output_format: str, state: Path, **costs: f
         click.echo(log_json(swept.model_dump_json(indent=2)))
     else:
         click.echo(log_text(render_sweep(swept)), nl=False)
-        again = f"`system1 run --reuse {shlex.quote(str(path))}`"
-        next_step(f"put a threshold in system1.toml, and try it for free with {again}")
+        flags = f"`--reuse {shlex.quote(str(path))} --max-requests 0`"
+        next_step(
+            "put a threshold in system1.toml. To try it for free, repeat that run's command with "
+            f"{flags} and no --output"
+        )
