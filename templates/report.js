@@ -28,20 +28,31 @@ function setUpThreshold(figure) {
   const [left, right] = ["x1", "x2"].map((name) => Number(grid.getAttribute(name)));
   const points = [...figure.querySelectorAll("tbody tr")]
     .map((row) => [...row.cells].map((cell) => cell.textContent));
-  function show() {
-    const point = points[slider.value];
+  const distances = (share) => points.map((point) => Math.abs(point[0] - share));
+  const nearest = (share) => distances(share).indexOf(Math.min(...distances(share)));
+  let shown = Number(slider.dataset.point);
+  function show(index) {
+    shown = Math.max(0, Math.min(points.length - 1, index));
+    const point = points[shown];
+    slider.value = point[0];
     figure.querySelectorAll("figcaption b").forEach((value, at) => { value.textContent = point[at]; });
     slider.setAttribute("aria-valuetext", figure.querySelector("figcaption").textContent);
     for (const end of ["x1", "x2"]) cursor.setAttribute(end, left + point[0] * (right - left));
   }
-  slider.addEventListener("input", show);
+  slider.addEventListener("input", () => show(nearest(slider.value)));
+  // The handle stands under its threshold, and points are unevenly spaced, so a key steps by point.
+  slider.addEventListener("keydown", (event) => {
+    const step = { ArrowLeft: -1, ArrowDown: -1, ArrowRight: 1, ArrowUp: 1 }[event.key];
+    if (!step) return;
+    event.preventDefault();
+    show(shown + step);
+  });
   figure.querySelector("svg").addEventListener("click", (event) => {
     const { x, width } = grid.getBoundingClientRect();
     const next = points.findIndex((point) => point[0] >= (event.clientX - x) / width);
-    slider.value = next < 0 ? slider.max : next;
-    show();
+    show(next < 0 ? points.length : next);
   });
-  show();
+  show(shown);
 }
 
 function conversationRow(parts) {

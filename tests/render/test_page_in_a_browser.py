@@ -180,6 +180,7 @@ def test_the_keyboard_reads_each_point_of_a_threshold_chart(open_page):
     assert point() == ["0.5", "53 of 105", "52 of 105"]
     slider.press("ArrowLeft")
     assert point() == ["0.18", "0 of 105", "105 of 105"]
+    assert slider.input_value() == "0.18"  # The handle stands under the chart's own axis.
     slider.press("End")
     assert "Unsafe allows 105 of 105" in slider.get_attribute("aria-valuetext")
 
