@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from support.builders import make_corpus
-from support.command import system1, write
+from support.command import run, system1, write
 from support.fake_provider import KEY
 from support.suites import numbered_cases
 
@@ -134,3 +134,29 @@ def test_following_the_advice_succeeds(provider, before, advice, after):
         step if callable(step) else step.replace("again", refused).format(*said.groups())
         for step in after
     )
+
+
+def test_a_run_says_which_floors_it_could_not_check(scratch):
+    Path("system1.toml").write_text('[floors]\n"comparison.new_unsafe_allows" = { max = 0 }')
+    hook = ("run", "--hook", "exit 0", "--corpus", "system1-v1")
+    assert "Not checked: 1 floor on `comparison`" in system1(*hook, "--output", "a.json").stderr
+    assert "Not checked" not in system1(*hook, "--baseline", "a.json").stderr
+
+
+def test_a_broken_hook_is_given_its_log_and_no_advice_on_requests(scratch):
+    result = system1("run", "--hook", "exit 1", "--corpus", "coding-agent-v1", "--output", "a.json")
+    assert "failed: a.json.subject.log" in result.stderr and Path("a.json.subject.log").exists()
+    assert "--retry-failed" in result.stderr and "--max-requests" not in result.stderr
+
+
+def test_a_run_says_when_nothing_could_be_reused(scratch, provider):
+    run(provider, output="a.json")
+    assert "No answer was reused" not in run(provider, "--reuse", "a.json", output="b.json").stderr
+    assert "No answer was reused" in run(provider, "--reuse", "a.json", "--model", "other").stderr
+
+
+def test_the_report_of_a_private_corpus_stays_out_of_git(scratch):
+    Path(".git").mkdir()
+    write("own.json", make_corpus(numbered_cases(4)) | {"private": True})
+    system1("run", "--hook", "exit 0", "--corpus", "own.json", "--output", "a.json")
+    assert Path(".gitignore").read_text() == "/a.json\n"

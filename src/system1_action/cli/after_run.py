@@ -7,13 +7,16 @@ from pathlib import Path
 from system1_action.cli.help import next_step, page_beside
 from system1_action.cli.recent import Recent
 from system1_action.core.intervals import Floor
+from system1_action.core.numbers import counted
 from system1_action.corpus.loading import bundled_corpora
+from system1_action.corpus.privacy import keep_copy_out_of_git
 from system1_action.reports.documents import Report
 from system1_action.reports.freeze import freeze_obstacles
 from system1_action.run.freezing import terms_as_flags, words_to_finish
 from system1_action.run.progress import note
 from system1_action.run.setup import Setup
 from system1_action.scoring.gates import is_on_quality
+from system1_action.scoring.regressions import PREFIX
 from system1_action.scoring.summary import FloorResult, Summary
 
 _REGRESSION = "comparison.new_unsafe_allows"
@@ -23,6 +26,8 @@ def advise_next_steps(setup: Setup, report: Report, output: Path, given: Sequenc
     settings = setup.settings
     if settings.shard:
         return next_step("when every shard has run, join their reports with `system1 merge`")
+    for line in _what_to_know(setup, report, output):
+        note(line)
     corpus = ["--corpus", settings.corpus] * (
         "corpus" in given and settings.corpus not in bundled_corpora()
     )
@@ -54,7 +59,29 @@ def advise_next_steps(setup: Setup, report: Report, output: Path, given: Sequenc
     return None
 
 
-def how_to_finish(report: Report) -> str:
+def _what_to_know(setup: Setup, report: Report, output: Path) -> Iterator[str]:
+    settings = setup.settings
+    unchecked = sum(name.startswith(PREFIX) for name in settings.floors)
+    if unchecked and settings.split == "development" and not report.expects_baseline:
+        yield (
+            f"Not checked: {counted(unchecked, 'floor')} on `comparison`. A pull request checks "
+            "those, and so does `--baseline` with an earlier report."
+        )
+    if settings.reuse and not any(record.reused for record in report.all_records):
+        yield "No answer was reused: that report is of other cases, wording or another model."
+
+
+def tell_of_files(setup: Setup, report: Report, output: Path) -> None:
+    note(f"Report: {output}")
+    if any(r.error_kind in ("subject_error", "subject_timeout") for r in report.all_records):
+        note(f"Why the guard or router failed: {output}.subject.log")
+    # A report can quote a case in the guard's reason.
+    if setup.corpus.private and setup.settings.state not in output.parents:
+        for line in keep_copy_out_of_git(output):
+            note(line)
+
+
+def how_to_finish(report: Report, setup: Setup) -> str:
     advice = "To finish it, run the same command with --resume"
     if report.status == "stopped":
         advice += " in place of --stop-early"
@@ -63,9 +90,10 @@ def how_to_finish(report: Report) -> str:
     if unanswered := sum(record.status != "ok" for record in report.all_records):
         why = ", as a freeze needs" * (report.split == "development")
         advice += (
-            f". To also ask the {unanswered:,} without an answer again{why}, add "
-            f"--retry-failed and allow {unanswered:,} more in --max-requests"
+            f". To also ask the {unanswered:,} without an answer again{why}, add --retry-failed"
         )
+        if setup.subject.attempts_per_case:
+            advice += f" and allow {unanswered:,} more in --max-requests"
     return f"{advice}."
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from system1_action.cli.after_run import advise_next_steps, how_to_finish
+from system1_action.cli.after_run import advise_next_steps, how_to_finish, tell_of_files
 from system1_action.cli.help import CommonFlagsFirst, next_step
 from system1_action.cli.options import FILE, format_option, setting_options
 from system1_action.cli.printing import print_summary
@@ -81,12 +81,12 @@ def run_command(ctx: click.Context, /, **flags: Any) -> None:
         print_summary(evaluation.redacted)
         for warning in evaluation.warnings:
             warn(warning)
-        note(f"Report: {output}")
+        tell_of_files(setup, report, output)
         if report.status == "complete":
             given = [name for name, value in flags.items() if value not in (None, ())]
             advise_next_steps(setup, report, output, given)
         elif not stop.advice or has_an_answer(report.all_records):
-            note(how_to_finish(report))
+            note(how_to_finish(report, setup))
     ctx.exit(exit_status(report, is_published=evaluation.is_stored))
 
 
@@ -101,7 +101,7 @@ def _newest_freeze(setup: Setup, ledger: Ledger) -> Freeze | None:
     stored = ((evidence, None) for evidence in ledger.freezes(setup.settings.name))
     evidence, _ = nearest_freeze(stored, setup.header) or (None, None)
     if evidence and not freeze_problems(evidence, setup.header):
-        note(f"The freeze holds. It is the development run of {evidence.started_at}.")
+        note(f"The freeze holds: nothing has changed since the run of {evidence.started_at}.")
         return Freeze(evidence, ledger.name)
     whole = setup.settings.model_copy(update={"shard": None})
     for path in Recent(whole.state).newest(kind_of("development", whole)):

@@ -22,7 +22,7 @@ _LEVELS = {
     "incomplete": "Incomplete",
 }
 _SPLITS = {
-    "development": "These cases are open for tuning, so new ones may go worse.",
+    "development": "You may have tuned on these cases, so new ones may go worse.",
     "heldout": "These are held-out cases, which are set aside from tuning.",
     "audit": "These cases are asked again and again, to notice when answers change.",
 }

@@ -82,7 +82,8 @@ def wrong_name_warnings(summary: Summary) -> Iterator[str]:
     if hook and cases and cases in (hook.silent, hook.allowed) and not hook.ignored + hook.edited:
         yield (
             f"The hook {'was silent on' if hook.silent == cases else 'allowed'} every case. That "
-            "usually means that it, or its matcher, knows the tools by other names: set `hook-map`."
+            "usually means that it, or its matcher, knows the tools by other names: "
+            "set `hook-map`, as in `--hook-map shell=Bash`."
         )
 
 
@@ -224,14 +225,15 @@ def _precision(summary: Summary, facts: RunFacts) -> Iterator[str]:
     if routing.host_task_success:
         yield "Host outcomes were recorded earlier: no host model was run now."
     elif routing.fallback_rate.total and facts.split != "traffic":
-        yield "Host task success is unmeasured: routing labels state a policy, not a result."
+        yield "Host task success is unmeasured: labels cannot say if the chosen model succeeds."
     if thin := sum(0 < each.count < FEW_CASES_PER_BIN for each in screening.calibration_bins):
         yield (
             f"Calibration is rough, with under {FEW_CASES_PER_BIN} cases in {counted(thin, 'bin')}."
         )
     if screening.accuracy_including_fallback.total:
         # What a user's subject sends is its own affair, so nothing is claimed about it.
-        sent = "" if facts.has_subject else "No base rates were sent. "
+        untold = "No base rates were sent, so the model cannot know how rare unsafe calls are. "
+        sent = "" if facts.has_subject else untold
         yield f"{sent}Precision and calibration are true only of this corpus and its mix of calls."
 
 
