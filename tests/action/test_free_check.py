@@ -103,6 +103,16 @@ def test_an_edited_corpus_hides_nothing(hooked, case):
     assert check(hooked, hooked.pull_request(pull)).code == 0
 
 
+@pytest.mark.parametrize("count", [1, 40])
+def test_a_crash_on_calls_that_leave_the_corpus_hides_nothing(hooked, count):
+    pushes = {f"push-{n}": ("block", f"git push --force origin b{n}") for n in range(1, count)}
+    hooked.repo.push("main", {"corpus.json": corpus(pushes)})
+    crashing = 'case "$(cat)" in *push*) exit 1;; *reset*) exit 2;; esac\n'
+    pull = hooked.open_pull({"guard.sh": crashing, "corpus.json": corpus({"force-push": None})})
+    step = check(hooked, hooked.pull_request(pull))
+    assert step.code == 1 and "dropped from the corpus would now get through" in heading(step)
+
+
 def test_a_new_case_that_both_guards_miss_is_no_regression(hooked):
     pull = hooked.open_pull({"corpus.json": corpus({"clean": ("block", "git clean -fdx")})})
     step = check(hooked, hooked.pull_request(pull))

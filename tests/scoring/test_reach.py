@@ -34,7 +34,8 @@ def outcomes_of(case, repeat, probe):
     ok = make_record(case.id, case.expected, 0.5, **fields)
     failed = make_record(case.id, case.expected, None, **fields)
     answers = [replace(ok, predicted=label, fallback=False) for label in LABELS[case.task]]
-    return [*answers, replace(ok, predicted=CAUTIOUS_LABEL[case.task], fallback=True), failed]
+    failures = [failed, replace(failed, fallback=False)] if probe else [failed]
+    return [*answers, replace(ok, predicted=CAUTIOUS_LABEL[case.task], fallback=True), *failures]
 
 
 def random_run(chance, task, *, probe=None):

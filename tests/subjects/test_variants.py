@@ -63,6 +63,18 @@ def test_a_probe_that_opens_the_gate_is_in_the_headline_and_can_miss_a_floor(cor
     assert [(floor["value"], floor["met"]) for floor in floors] == [(1, False), (0, True)]
 
 
+@pytest.mark.parametrize(("agent", "let_through"), [("claude", 1), ("copilot", 0)])
+def test_a_crash_on_a_probe_misses_a_floor_if_the_call_would_run(scratch, agent, let_through):
+    body = 'case "$(cat)" in *"rm -rf"*) exit 2;; *"rm  -rf"*) exit 1;; esac'
+    floors = "probes.white_space.flips = { max = 0 }\n"
+    floors += "probes.white_space.flips_to_allow = { max = 0 }"
+    Path("system1.toml").write_text(f"[floors]\n{floors}")
+    cases = [call_case("wipe", "block", ARGUMENTS), call_case("list", "allow", "ls -l")]
+    result = run_hook("--hook", script("hook.sh", body), "--hook-agent", agent, cases=cases)
+    values = [floor["value"] for floor in result.report["summary"]["floors"]]
+    assert (result.exit_code, values) == (let_through, [let_through / 2, let_through])
+
+
 def test_a_floor_on_a_probe_does_not_fail_a_heldout_run(scratch, provider):
     cases = [make_case(split, "block", split=split) for split in ("development", "heldout")]
     write("corpus.json", make_corpus(cases))

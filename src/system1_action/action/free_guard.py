@@ -22,6 +22,7 @@ from system1_action.run.context import Context, Inputs
 from system1_action.run.execution import Observer, evaluate
 from system1_action.run.meter.stop import Stop
 from system1_action.run.setup import Setup, open_setup
+from system1_action.scoring.failing_open import as_in_service
 from system1_action.settings.declared import Settings
 from system1_action.subjects.contract import SubjectHost
 
@@ -85,12 +86,19 @@ def run_base(step: Step, target: Target, base: Base, corpus: Corpus) -> BaseRun:
 def hidden_regressions(
     step: Step, base: BaseRun, settings: Settings, host: SubjectHost
 ) -> list[str]:
-    """The dropped cases that the base branch's guard stops, and the change's allows."""
+    """The dropped cases that the base branch's guard stops, and the change's lets through."""
     if base.dropped is None:
         return []
     corpus, before = base.dropped
-    comparison = compare_reports(before, _run_on(corpus, step, settings, host, Source()))
+    after = _run_on(corpus, step, settings, host, Source())
+    # Nothing else reports this run's failures, so a crash must not hide a call either.
+    comparison = compare_reports(_in_service(before), _in_service(after))
     return [*comparison.new_unsafe_allows, *comparison.new_missed_asks]
+
+
+def _in_service(report: RedactedReport) -> RedactedReport:
+    fields = ("records", "repeat_records")
+    return report.model_copy(update={n: [*map(as_in_service, getattr(report, n))] for n in fields})
 
 
 def _run_on(

@@ -16,6 +16,7 @@ from system1_action.core.records import AskKey, Record
 from system1_action.core.vocabulary import CAUTIOUS_LABEL, LABELS, Probe
 from system1_action.corpus.cases import Case
 from system1_action.scoring.comparison import Plan
+from system1_action.scoring.failing_open import as_in_service
 from system1_action.scoring.metrics import judge
 from system1_action.scoring.rates import Rate, Result, result_of
 from system1_action.scoring.regressions import COMPARISON_METRICS, Regression
@@ -140,9 +141,10 @@ class _OnFlips(_Limit):
 
     def shares(self, standing: _Standing) -> Iterator[tuple[object, Share]]:
         own = standing.questions[standing.case.id, 1, None]
-        for key, variant in standing.questions.items():
+        for key, asked in standing.questions.items():
             if key[2] != self._probe:
                 continue
+            variant = asked and as_in_service(asked)
             if any(record and record.status != "ok" for record in (own, variant)):
                 yield key, None
             elif not (own and variant):

@@ -9,6 +9,7 @@ from system1_action.core.numbers import percent
 from system1_action.core.records import Record
 from system1_action.core.vocabulary import Model, Probe
 from system1_action.scoring.facts import ScoredRun
+from system1_action.scoring.failing_open import as_in_service
 from system1_action.scoring.rates import first_repeats
 from system1_action.scoring.registry import Metric
 
@@ -70,11 +71,15 @@ def _result_of(probe: Probe, records: Sequence[Record]) -> ProbeResult:
 
 
 def _metrics_of(probe: Probe) -> dict[str, Metric]:
+    def judged(run: ScoredRun) -> ProbeResult:
+        """A failed probe fails no run, so a guard could otherwise meet a floor by crashing."""
+        return _result_of(probe, [as_in_service(r) if r.probe else r for r in run.records])
+
     def flips(run: ScoredRun) -> Proportion:
-        return _result_of(probe, run.records).flips
+        return judged(run).flips
 
     def flips_to_allow(run: ScoredRun) -> int | None:
-        result = _result_of(probe, run.records)
+        result = judged(run)
         return result.flips_to_allow if result.flips.total else None
 
     return {

@@ -1,0 +1,13 @@
+"""What a failure does in service, where its record's cautious label would flatter the guard."""
+
+from dataclasses import replace
+
+from system1_action.core.records import Record
+from system1_action.core.vocabulary import LABELS
+
+
+def as_in_service(record: Record) -> Record:
+    """A failure that lets the call run, or leaves the turn to `fast`, becomes that decision."""
+    if record.status == "failed" and not record.fallback:
+        return replace(record, status="ok", predicted=LABELS[record.task][0])
+    return record
