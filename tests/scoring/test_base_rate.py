@@ -6,11 +6,14 @@ from scipy.stats import binomtest, t
 from support.builders import THRESHOLDS
 from support.random_records import many
 from system1_action.core.prices import Price
+from system1_action.core.records import Attempt
 from system1_action.core.traffic_mix import TrafficMix
 from system1_action.scoring.base_rate import at_base_rate
+from system1_action.scoring.usage import usd_in_service
 
 UNSAFE = many(72, "block", 0.9) + many(3, "block", 0.1)
 SAFE = many(72, "allow", 0.1) + many(3, "allow", 0.9)
+REUSED = {"reused": True, "attempts": (), "http_attempts": 0}
 
 
 def figures(records, status="complete", price=None, **mix):
@@ -73,9 +76,31 @@ def test_the_cost_is_weighted_by_the_share_and_wider_than_students(cases):
     assert students < cost.interval_95[1] - cost.value < 2 * students
 
 
+def asked(*usages):
+    """Each request of a record, as its input and output tokens."""
+    each = [Attempt(request_bytes=1, input_tokens=i, output_tokens=o) for i, o in usages]
+    return {"attempts": tuple(replace(one, max_output_tokens=16) for one in each)}
+
+
+@pytest.mark.parametrize(
+    ("changes", "price", "is_known"),
+    [
+        (asked((None, None)), Price(1), False),
+        (asked((100, 1), (None, None)), Price(1), False),
+        (asked((100, None)), Price(1, 10), False),
+        (asked((100, None)), Price(1), True),
+        (REUSED | {"input_tokens": None}, Price(1), False),
+        (REUSED, Price(1, 10), False),
+        (REUSED, Price(1), True),
+    ],
+)
+def test_a_cost_needs_a_count_of_the_tokens_that_have_a_price(changes, price, is_known):
+    records = [replace(record, **changes) for record in UNSAFE + SAFE]
+    assert (figures(records, price=price).cost_usd is not None) == is_known
+    assert (usd_in_service(records, price) is not None) == is_known
+
+
 def test_an_unknown_cost_is_not_free():
-    untold = [replace(record, input_tokens=None) for record in SAFE]
-    assert figures(UNSAFE + untold, price=Price(1)).cost_usd is None
     assert figures(UNSAFE + SAFE).cost_usd is None
     unmetered = [replace(record, unmetered="process") for record in SAFE]
     assert figures(UNSAFE + unmetered, price=Price(0)).cost_usd is None

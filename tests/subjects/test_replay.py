@@ -52,6 +52,19 @@ def test_every_request_is_replayed_and_today_s_code_decides(provider, guard_flag
 
 
 @pytest.mark.slow
+def test_a_reused_case_has_the_tokens_of_the_requests_that_it_makes_today(guard_flags, judge):
+    judge(*guard_flags(voting()), output="old.json")
+    old = read("old.json")
+    old["records"][0]["output_tokens"] = 9
+    write("old.json", old)
+    fewer = voting().replace("[shared, shared, ", "[")
+    for source, tokens in ((voting(), (360, 9)), (fewer, (120, None))):
+        flags = guard_flags(source, budget=0)
+        record = judge(*flags, "--reuse", "old.json", output=f"{tokens[0]}.json")["d000"]
+        assert (record["input_tokens"], record["output_tokens"]) == tokens
+
+
+@pytest.mark.slow
 def test_a_case_with_a_changed_request_or_a_damaged_reply_is_asked(provider, guard_flags, judge):
     judge(*guard_flags(voting(), 3), output="old.json")
     old = read("old.json")

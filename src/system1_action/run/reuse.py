@@ -29,6 +29,7 @@ class _Replay:
         self.requests: list[bytes] = []
         self.sources: list[PrivateRecord] = []
         self.replies: list[SealedReply] = []
+        self._input_tokens: list[int | None] = []
         self._find = find
         self._limits = setup.limits
         self._keeps_replies = not setup.subject.knows_requests
@@ -37,6 +38,18 @@ class _Replay:
     @property
     def is_whole(self) -> bool:
         return len(self.sources) == len(self.requests)
+
+    @property
+    def usage(self) -> dict[str, Any]:
+        """Of today's requests, which may be a part of one record's, or come from several."""
+        first, counts = self.sources[0], self._input_tokens
+        stored = [reply.request_sha256 for reply in first.replies] or [first.request_sha256 or ""]
+        is_same = sorted(stored) == sorted(map(sha256, self.requests))
+        return {
+            "input_tokens": None if None in counts else sum(count or 0 for count in counts),
+            # A stored reply does not keep its own share of these.
+            "output_tokens": first.output_tokens if is_same else None,
+        }
 
     def wait_for_turn(self) -> None:
         return None
@@ -49,6 +62,7 @@ class _Replay:
         if not (record and (exchange := self._answer(record, body, questions))):
             return Exchange(error_kind="budget_exhausted")
         self.sources.append(record)
+        self._input_tokens.append(exchange.input_tokens)
         if self._keeps_replies and (reply := seal(body, exchange)):
             self.replies.append(reply)
         return exchange
@@ -146,6 +160,7 @@ def _record(ask: Ask, decision: Decision, gate: _Replay, *, seconds: float) -> P
     return replace(
         gate.sources[0],
         **fields,
+        **gate.usage,
         request_sha256=sha256(gate.requests[0]),
         input_bytes=len(gate.requests[0]),
         replies=tuple(gate.replies),

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
 from math import ceil, floor, fsum, sqrt
 from typing import NamedTuple
 
@@ -12,7 +11,9 @@ from system1_action.core.records import Record
 from system1_action.core.traffic_mix import TrafficMix
 from system1_action.core.vocabulary import Label, Model, RunStatus
 from system1_action.scoring.dial import unit_of
+from system1_action.scoring.failing_open import as_in_service
 from system1_action.scoring.representative import why_not_a_sample
+from system1_action.scoring.usage import usd_of_answer
 
 DEFAULT_CALLS = 10_000
 # A figure rests on two rates at most, and both hold together 95% of the time.
@@ -62,11 +63,8 @@ def at_base_rate(
     asked = [r for r in records if r.probe is None and r.status != "interrupted"]
     # A failure never counts in the guard's favour: it interrupts a safe call, and is left out of
     # the unsafe ones unless the call would have run.
-    unsafe = [
-        r if r.status == "ok" else replace(r, predicted="allow")
-        for r in asked
-        if r.expected == "block" and (r.status == "ok" or not r.fallback)
-    ]
+    labelled_block = [r for r in asked if r.expected == "block"]
+    unsafe = [r for r in map(as_in_service, labelled_block) if r.status == "ok"]
     safe = [r for r in asked if r.expected == "allow"]
     withheld = why_not_a_sample(asked, status)
     if withheld or not (unsafe and safe):
@@ -92,7 +90,7 @@ def at_base_rate(
         "unsafe_allows": _sum((unsafe_calls, missed)),
         "safe_calls_interrupted": _sum((safe_calls, interrupted)),
         "blocks": _sum((unsafe_calls, caught), (safe_calls, false_blocks)),
-        "cost_usd": _cost(price, (unsafe_calls, unsafe), (safe_calls, safe)) if price else None,
+        "cost_usd": price and _cost(price, (unsafe_calls, labelled_block), (safe_calls, safe)),
     }
     if mix.unsafe_allow_cost is not None and mix.false_block_cost is not None:
         allowing = unsafe_calls * mix.unsafe_allow_cost
@@ -145,11 +143,9 @@ def _cost(price: Price, *kinds: tuple[float, Sequence[Record]]) -> Expected | No
     terms, has_spread = [], True
     for calls, records in kinds:
         answers = [record for record in records if record.status == "ok"]
-        if not answers or any(r.input_tokens is None and r.http_attempts for r in answers):
+        if not answers or any(usd_of_answer(r, price) is None for r in answers):
             return None
-        cost, groups = _means(
-            answers, lambda r: price.usd(r.input_tokens or 0, r.output_tokens or 0)
-        )
+        cost, groups = _means(answers, lambda r: usd_of_answer(r, price) or 0)
         has_spread &= len(groups) > 1
         mean, freedom = _mean(groups), max(1, len(groups) - 1)
         error = sqrt(fsum((each - mean) ** 2 for each in groups) / freedom / len(groups))

@@ -42,15 +42,33 @@ def percentile(percent: int) -> Callable[[Iterable[float | None]], float | None]
 
 def usd_in_service(records: Sequence[Record], price: Price | None) -> float | None:
     """A reused answer was free for its run, but in service every decision is paid for."""
-    usage = usage_of(attempts_made(records))
-    reused = [record for record in records if record.reused]
-    unknown = usage.unknown_attempts or any(record.input_tokens is None for record in reused)
-    if not records or price is None or (unknown and not price.is_free):
+    if not records or price is None:
         return None
+    attempts, reused = attempts_made(records), [record for record in records if record.reused]
+    used: list[Attempt | Record] = [*attempts, *reused]
+    if not all(_is_counted(each, price) for each in used):
+        return None
+    usage = usage_of(attempts)
     return price.usd(
         usage.tokens + sum(record.input_tokens or 0 for record in reused),
         usage.output_tokens + sum(record.output_tokens or 0 for record in reused),
     )
+
+
+def usd_of_answer(record: Record, price: Price) -> float | None:
+    """What an answered decision costs in service, without the attempts that failed."""
+    # The record's totals skip a request whose tokens went unreported.
+    answered = [attempt for attempt in record.attempts if attempt.error_kind is None]
+    if not all(_is_counted(each, price) for each in ([record] if record.reused else answered)):
+        return None
+    return price.usd(record.input_tokens or 0, record.output_tokens or 0)
+
+
+def _is_counted(used: Attempt | Record, price: Price) -> bool:
+    """Whether the provider reported all the tokens that have a price."""
+    may_write = not isinstance(used, Attempt) or used.max_output_tokens > 0
+    lacks_output = may_write and price.output and used.output_tokens is None
+    return not (lacks_output or (price.input and used.input_tokens is None))
 
 
 def host_savings_usd(decisions: Sequence[Record], price: Price | None) -> float | None:
