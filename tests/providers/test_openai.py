@@ -469,6 +469,18 @@ class TestPassingThrough:
             chat(capped=True).pass_through("ours", self.ASKED | given)
 
 
+def test_the_advice_on_a_long_decision_can_be_followed(server):
+    usage = {"usage": {"input_tokens": 10, "output_tokens": 600}}
+    server.script = lambda _: Response(200, decision(PREDICATE) | usage)
+    flags = ["--provider", "openai-decisions", "--max-usd", 1, "--output-usd-per-million", 1]
+    cases = numbered_cases(2, labels=["block"])
+    stopped = run(server, *flags, cases=cases)
+    assert (stopped.exit_code, len(server.requests)) == (3, 1)
+    assert "max-output-tokens" in stopped.output
+    raised = run(server, *flags, "--max-output-tokens", 600, cases=cases, output="raised.json")
+    assert (raised.exit_code, server.requests[1].raw) == (0, server.requests[0].raw)
+
+
 def test_the_decision_api_answers_both_tasks_at_its_own_price(server):
     def script(seen):
         is_screen = seen.json["questions"][0]["type"] == "predicate"

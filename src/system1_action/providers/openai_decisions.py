@@ -1,9 +1,10 @@
 """OpenAI's decision API."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
-from system1_action.providers.contract import Answer, Question, Reply
+from system1_action.providers.contract import Answer, Provider, Question, Reply, Tuning
 from system1_action.providers.openai_api import OpenAIApi, as_text, encoded
 from system1_action.providers.reading import is_sound_choice, objects, probability, text
 
@@ -11,11 +12,19 @@ from system1_action.providers.reading import is_sound_choice, objects, probabili
 ANSWER_TOKENS = 500
 
 
+@dataclass(frozen=True)
 class OpenAIDecisions(OpenAIApi):
     name = "openai-decisions"
     path = "/decisions"
     default_model = "gpt-6-luna"
     default_usd_per_million = 0.10
+
+    answer_tokens: int = ANSWER_TOKENS
+
+    def tuned(self, tuning: Tuning, host: str, *, has_dollar_cap: bool) -> Provider:
+        """`max_output_tokens` is not sent: it only says how much a cap in dollars reserves."""
+        super().tuned(replace(tuning, max_output_tokens=None), host, has_dollar_cap=has_dollar_cap)
+        return OpenAIDecisions(tuning.max_output_tokens or ANSWER_TOKENS)
 
     def build_request(self, model: str, evidence: object, question: Question) -> bytes:
         described = {name: as_text(about) for name, about in question.criteria.items() if about}
@@ -36,7 +45,7 @@ class OpenAIDecisions(OpenAIApi):
         return encoded({"model": model, "input": as_text(evidence), "questions": [asked]})
 
     def most_output_tokens(self, request: bytes | None) -> int:
-        return ANSWER_TOKENS
+        return self.answer_tokens
 
     def read_answers(self, document: dict[str, Any], questions: Sequence[Question]) -> Reply:
         given = objects(document.get("answers"))
