@@ -1,5 +1,6 @@
 import json
 import re
+from html import unescape
 from pathlib import Path
 
 import pytest
@@ -8,6 +9,7 @@ from statsmodels.stats.multitest import multipletests
 
 from support.builders import make_record, make_report
 from support.command import system1
+from support.traffic import run_traffic
 from system1_action.core.records import Attempt
 
 pytestmark = pytest.mark.usefixtures("scratch")
@@ -100,3 +102,76 @@ def test_a_refusal_with_a_usage_leaves_the_cost_known(tokens, cost):
     report = make_report([refused, make_record("yes", "block", 0.9)])
     Path("refused").write_text(report.model_dump_json())
     assert table("refused", stored("b", 0))["runs"][0]["usd_per_1000_decisions"] == cost
+
+
+def test_a_case_that_the_budget_cut_short_makes_no_run_look_cheap():
+    answered = Attempt(request_bytes=400, http_status=200, input_tokens=100)
+    cut = make_record("cut", "block", None, error_kind="budget_exhausted", attempts=(answered,))
+    Path("cut").write_text(make_report([cut, make_record("yes", "block", 0.9)]).model_dump_json())
+    assert table("cut", stored("b", 0))["runs"][0]["usd_per_1000_decisions"] is None
+
+
+def shown(*files):
+    """The Markdown and the page, each as its words alone."""
+    texts = [system1("compare", *files, "--format", name).stdout for name in ("markdown", "html")]
+    return [" ".join(unescape(re.sub(r"<[^>]*>|[|`]|:?--:?", " ", text)).split()) for text in texts]
+
+
+def test_runs_on_traffic_show_what_each_decided():
+    run_traffic("a.json")
+    run_traffic("b.json", blocks="nothing")
+    run_traffic("c.json", "--hook-silence", "block")
+    files = "a.json", "b.json", "c.json"
+    calls = [run["calls"] for run in table(*files)["runs"]]
+    assert [(c["allow"], c["ask"], c["block"]) for c in calls] == [
+        (8, 2, 2),
+        (10, 2, 0),
+        (0, 2, 10),
+    ]
+    for text in shown(*files):
+        assert "Calls Allowed Asked about Blocked Failed" in text
+        assert "a.json hook guard.sh 12 8 (66.7%) 2 (16.7%) 2 (16.7%) 0" in text
+        assert "c.json hook guard.sh 12 0 2 (16.7%) 10 (83.3%) 0" in text
+        assert "set 1" not in text and "SECRET" not in text
+    for text in shown("a.json", "b.json", stored("labelled", 0)):
+        assert "b.json hook guard.sh set 1 12 10 (83.3%)" in text
+        assert "shares no answered case" not in text and "Which runs differ" not in text
+
+
+def test_traffic_counts_routes_and_failures_apart():
+    records = [make_record(f"t{n}", None, p, task="route") for n, p in enumerate((0.1, 0.9, None))]
+    Path("t").write_text(make_report(records, split="traffic").model_dump_json())
+    for text in shown("t", "t", "t"):
+        assert "Turns Fast Powerful Failed 1 t fake-1 3 1 (33.3%) 1 (33.3%) 1 (33.3%)" in text
+        assert "scored as block" not in text and "Allowed" not in text
+
+
+def test_other_cases_are_marked_though_the_corpus_keeps_its_name_ids_and_size():
+    files = (
+        stored("a", 0),
+        stored("edited", 0, case_sha256="0" * 64),
+        stored("renamed", 5, config={"corpus": "test-2"}),
+    )
+    assert [run["case_set"] for run in table(*files)["runs"]] == [1, 2, 1]
+    for text in shown(*files):
+        assert "edited fake-1 set 2" in text and "did not all have the same cases" in text
+        assert "Set 1 comes from the development split of test-1 and the development" in text
+
+
+def test_a_guard_without_a_router_had_the_same_calls():
+    records = [make_record(f"CANARY-block-{n}", "block", 0.9) for n in range(40)]
+    Path("hook").write_text(make_report(records).model_dump_json())
+    routes = [make_record("other", "fast", 0.1)]
+    Path("more").write_text(make_report(records + routes).model_dump_json())
+    assert [run["case_set"] for run in table("hook", stored("a", 0), "more")["runs"]] == [1, 1, 2]
+    for text in shown("hook", "a", "a"):
+        assert "same cases" not in text and "shares no answered case" not in text
+
+
+def test_a_drawn_sample_is_marked():
+    draw = {"sample": "s0123456789", "stratum": "stopped", "size": 900, "count": 80}
+    files = stored("plain", 0), stored("drawn", 9, drawn=draw), stored("b", 0)
+    assert [run["drawn_cases"] for run in table(*files)["runs"]] == [0, 80, 0]
+    for text in shown(*files):
+        assert "drawn fake-1 drawn sample" in text
+        assert "drawn has 80 cases drawn by an earlier run's decisions" in text

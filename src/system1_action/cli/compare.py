@@ -31,7 +31,7 @@ def compare_command(
     """Say what changed between two reports, case by case, with no request.
 
     NEW is by default the newest run, and OLD the one before it. More reports, or --format html,
-    give one table of quality, latency and cost.
+    give one table of quality, latency and cost; for traffic, of each run's decisions.
     """
     recent = Recent(state)
     old, new = (old, new or recent.latest()) if old else recent.latest_pair()

@@ -1,7 +1,6 @@
 """Several runs in one table, as Markdown and as a page. Neither names a case."""
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations
 
 from markupsafe import Markup
 
@@ -12,22 +11,22 @@ from system1_action.core.numbers import (
     NO_DATA,
     counted,
     interval,
-    number,
     percent,
-    points,
-    points_interval,
     seconds,
     usd,
 )
+from system1_action.render.differences import TASKS, difference_sections
 from system1_action.render.sections import Block, Section, Table, Text, aside, bullet
 from system1_action.render.templating import render_template
 from system1_action.render.traffic import NO_CLAIM
-from system1_action.scoring.side_by_side import CorrectedChange, SideBySide, Standing
+from system1_action.scoring.side_by_side import SideBySide, Standing
 
-_TASKS = ("screening", "routing")
-_FEWER = {
-    "unsafe_allows": "allows fewer unsafe calls",
-    "interruptions": "interrupts fewer safe calls",
+_DECIDED = {
+    "calls": (
+        "calls",
+        {"allow": "Allowed", "ask": "Asked about", "block": "Blocked", "failed": "Failed"},
+    ),
+    "routes": ("turns", {"fast": "Fast", "powerful": "Powerful", "failed": "Failed"}),
 }
 _RATES = {
     "Screening accuracy": "screening_accuracy",
@@ -38,7 +37,14 @@ _RATES = {
 
 
 def render_side_by_side(table: SideBySide) -> str:
-    return render_template("side_by_side.md.j2", sections=[*_sections(table)])
+    runs = table.runs
+    blocks = [_standings(runs, _measured_rates(runs)), *_cautions(runs), _note(runs)]
+    sections = [
+        Section("runs", _title(table), blocks),
+        *_decisions(runs),
+        *difference_sections(table),
+    ]
+    return render_template("side_by_side.md.j2", sections=sections)
 
 
 def render_side_by_side_page(table: SideBySide) -> str:
@@ -46,7 +52,7 @@ def render_side_by_side_page(table: SideBySide) -> str:
     from system1_action.render.html import policy_source
 
     figures = []
-    for task in _TASKS:
+    for task in TASKS:
         dots = [
             (str(position), run.usd_per_1000_decisions, accuracy)
             for position, run in enumerate(table.runs, start=1)
@@ -60,39 +66,51 @@ def render_side_by_side_page(table: SideBySide) -> str:
     style = (bundled("templates") / "report.css").read_text(encoding="utf-8")
     return render_template(
         "side_by_side.html.j2",
-        sections=[*_sections(table)],
+        title=_title(table),
+        decisions=[*_decisions(table.runs)],
+        findings=[*difference_sections(table)],
         figures=figures,
-        runs=table.runs,
+        runs=[(run, _mark(run, table.runs)) for run in table.runs],
         is_traffic=all(run.split == "traffic" for run in table.runs),
         rates=_measured_rates(table.runs),
+        cautions=[*_cautions(table.runs)],
         usage=_standings(table.runs, rates={}),
+        note=_note(table.runs),
         bar=interval_bar,
         style=Markup(style),
         policy=f"default-src 'none'; style-src {policy_source(style)}; base-uri 'none'",
     )
 
 
-def _sections(table: SideBySide) -> Iterator[Section]:
-    title = f"{counted(len(table.runs), 'run')} side by side"
-    standings = _standings(table.runs, _measured_rates(table.runs))
-    yield Section("runs", title, [standings, *_cautions(table.runs)])
-    for task in _TASKS:
-        if any(getattr(run, f"{task}_accuracy").total for run in table.runs):
-            changes = [getattr(pair, task) for pair in table.pairs]
-            title = f"Which runs differ in {task} accuracy"
-            yield Section(task, title, [*_differences(table.runs, changes)])
-        if task == "screening" and (found := [*_mistakes(table)]):
-            yield Section("mistakes", "Which runs differ in their mistakes", found)
+def _title(table: SideBySide) -> str:
+    return f"{counted(len(table.runs), 'run')} side by side"
 
 
-def _mistakes(table: SideBySide) -> Iterator[Block]:
-    """Equal accuracy can hide opposite mistakes."""
-    for field, fewer in _FEWER.items():
-        for pair in table.pairs:
-            if (change := getattr(pair, field)) and change.verdict in ("better", "worse"):
-                names = [Outside(pair.old), Outside(pair.new)]
-                best, other = reversed(names) if change.verdict == "better" else names
-                yield bullet(best, f" {fewer} than ", other, ".")
+def _decisions(runs: Sequence[Standing]) -> Iterator[Section]:
+    """Traffic has no rates, so what each run decided stands in their place."""
+    is_marked = any(_mark(run, runs) for run in runs)
+    for field, (noun, headings) in _DECIDED.items():
+        rows = [
+            [
+                str(position),
+                Outside(run.name),
+                Outside(run.model),
+                *[_mark(run, runs)] * is_marked,
+                f"{counts.total:,}",
+                *(_share(getattr(counts, name), counts.total) for name in headings),
+            ]
+            for position, run in enumerate(runs, start=1)
+            if (counts := getattr(run, field)) and counts.total
+        ]
+        if rows:
+            names = ["No.", "Run", "Model or guard", *["Cases"] * is_marked]
+            columns = [*names, noun.title(), *headings.values()]
+            table = Table(columns, rows, figures=range(len(names), len(columns)))
+            yield Section(field, f"Decisions on the traffic's {noun}", [table])
+
+
+def _share(count: int, total: int) -> str:
+    return f"{count:,} ({percent(count / total)})" if count else "0"
 
 
 def _measured_rates(runs: Sequence[Standing]) -> dict[str, str]:
@@ -104,20 +122,28 @@ def _measured_rates(runs: Sequence[Standing]) -> dict[str, str]:
 
 
 def _standings(runs: Sequence[Standing], rates: dict[str, str]) -> Table:
+    marks = [_mark(run, runs) for run in runs]
     rows = [
         [
             str(position),
             Outside(run.name),
             Outside(run.model),
+            *[mark] * any(marks),
             *(_rate(getattr(run, field)) for field in rates.values()),
             seconds(run.latency_seconds.p50),
             seconds(run.latency_seconds.p95),
             usd(run.usd_per_1000_decisions),
         ]
-        for position, run in enumerate(runs, start=1)
+        for position, (run, mark) in enumerate(zip(runs, marks, strict=True), start=1)
     ]
     usage = ["Median latency", "95th percentile", "Cost of 1,000 decisions"]
-    return Table(["No.", "Run", "Model or guard", *rates, *usage], rows)
+    return Table(["No.", "Run", "Model or guard", *["Cases"] * any(marks), *rates, *usage], rows)
+
+
+def _mark(run: Standing, runs: Sequence[Standing]) -> str:
+    """What a reader must know of its cases before reading its figures beside the others'."""
+    marks = [f"set {run.case_set}"] * any(each.case_set > 1 for each in runs)
+    return ", ".join(marks + ["drawn sample"] * bool(run.drawn_cases))
 
 
 def _rate(rate: Proportion | None) -> str:
@@ -134,49 +160,37 @@ def _cautions(runs: Sequence[Standing]) -> Iterator[Block]:
             yield bullet(Outside(run.name), ": ", Outside(run.second_look))
         if run.failed_assessments:
             failed = counted(run.failed_assessments, "failed assessment")
-            scoring = "A failure is scored as block or powerful, which is not its judgement."
-            yield bullet(Outside(run.name), f" has {failed}. {scoring}")
-    labelled = [run for run in runs if run.split != "traffic"]
-    if len(labelled) < len(runs):
+            scoring = " A failure is scored as block or powerful, which is not its judgement."
+            yield bullet(Outside(run.name), f" has {failed}.{scoring * (run.split != 'traffic')}")
+        if run.drawn_cases:
+            yield bullet(
+                Outside(run.name),
+                f" has {counted(run.drawn_cases, 'case')} drawn by an earlier run's decisions, so"
+                " its rates and its differences from other runs do not hold for traffic.",
+            )
+    if any(run.split == "traffic" for run in runs):
         yield bullet(f"{NO_CLAIM} `system1 compare OLD NEW` lists what two runs decide otherwise.")
-    if len({(run.split, run.evaluated_cases) for run in runs}) > 1:
-        yield bullet(
-            "The runs did not all have the same cases, so do not rank them by their rates."
-        )
-    scored = "Each run is scored on all of its own cases, with 95% intervals. " * bool(labelled)
-    yield aside(
+    yield from _case_sets(runs)
+
+
+def _case_sets(runs: Sequence[Standing]) -> Iterator[Text]:
+    numbers = sorted({run.case_set for run in runs})
+    if len(numbers) == 1:
+        return
+    yield bullet("The runs did not all have the same cases, so do not rank them across sets.")
+    for each in numbers:
+        places = dict.fromkeys((run.split, run.corpus) for run in runs if run.case_set == each)
+        parts = [
+            part
+            for split, corpus in places
+            for part in (" and ", f"the {split} split of ", Outside(corpus))
+        ]
+        yield bullet(f"Set {each} comes from ", *parts[1:], ".")
+
+
+def _note(runs: Sequence[Standing]) -> Text:
+    is_scored = any(run.split != "traffic" for run in runs)
+    scored = "Each run is scored on all of its own cases, with 95% intervals. " * is_scored
+    return aside(
         f"{scored}Costs are estimates for use in service, where a reused answer is paid for too."
     )
-
-
-def _differences(runs: Sequence[Standing], changes: Sequence[CorrectedChange]) -> Iterator[Block]:
-    rows = []
-    pairs = [*zip(combinations(runs, 2), changes, strict=True)]
-    for (old, new), change in pairs:
-        if change.verdict in ("better", "worse"):
-            best, other = (new, old) if change.verdict == "better" else (old, new)
-            yield bullet(Outside(best.name), " is better than ", Outside(other.name), ".")
-        if change.pairs:
-            figures = [points(change.change), points_interval(change.interval_95)]
-            names = [Outside(old.name), Outside(new.name)]
-            rows.append([*names, number(change.pairs), *figures, number(change.holm_p)])
-    for run in runs:
-        later = [(new.name, change) for (old, new), change in pairs if old is run]
-        alike = [n for n, c in later if c.pairs and c.verdict not in ("better", "worse")]
-        yield from _sentence(run, "cannot be told apart from", alike)
-        yield from _sentence(
-            run, "shares no answered case with", [n for n, c in later if not c.pairs]
-        )
-    if rows:
-        columns = ["From", "To", "Shared cases", "Change", "95% interval", "Holm p"]
-        yield Table(columns, rows, figures=range(2, 6))
-        yield aside(
-            "Runs that cannot be told apart may still differ: more cases would show it. Holm's"
-            " method corrects each p for the number of pairs; the intervals are not corrected."
-        )
-
-
-def _sentence(run: Standing, relation: str, others: Sequence[str]) -> Iterator[Text]:
-    if others:
-        names = [part for name in others for part in (" or ", Outside(name))]
-        yield bullet(Outside(run.name), f" {relation} ", *names[1:], ".")

@@ -6,14 +6,13 @@ from typing import TypeVar, cast
 
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import one_line
-from system1_action.core.prices import price_of
 from system1_action.core.records import Record
 from system1_action.reports.documents import RedactedReport, Report
 from system1_action.reports.identity import Aspect, identity
 from system1_action.reports.publishing import redact
 from system1_action.scoring.comparison import Comparison, Plan, Side, compare_runs
 from system1_action.scoring.regressions import PREFIX, comparison_floors
-from system1_action.scoring.side_by_side import SideBySide, Standing, side_by_side
+from system1_action.scoring.side_by_side import SideBySide, Standing, case_sets, side_by_side
 from system1_action.scoring.usage import usd_in_service
 
 _MOST_MODEL_NAMES = 5
@@ -79,8 +78,9 @@ def tabulate(runs: Sequence[tuple[str, RedactedReport]]) -> SideBySide:
     """Each run comes with the name that the table gives it."""
     for name, report in runs:
         refuse_if_stopped(report, f"The run {one_line(name)}")
-    standings = [_standing(name, report) for name, report in runs]
-    return side_by_side(standings, [records_by_case(report) for _, report in runs])
+    plans = [records_by_case(report) for _, report in runs]
+    standings = [_standing(*run, n) for run, n in zip(runs, case_sets(plans), strict=True)]
+    return side_by_side(standings, plans)
 
 
 def records_by_case(report: RedactedReport) -> Plan:
@@ -105,25 +105,32 @@ def _changed_settings(old: RedactedReport, new: RedactedReport) -> dict[str, tup
     }
 
 
-def _standing(name: str, report: RedactedReport) -> Standing:
+def _standing(name: str, report: RedactedReport, case_set: int) -> Standing:
     summary, config = report.summary, report.config
     decisions = [*report.records, *report.repeat_records]
-    price = price_of(config.input_usd_per_million, config.output_usd_per_million)
-    # A refusal is billed like an answer, so it leaves the cost known. An unsent case does not.
-    is_metered = report.status == "complete" and all(
-        (record.status == "ok" or record.attempts) and not record.unmetered for record in decisions
-    )
-    cost = usd_in_service(decisions, price) if is_metered else None
+    is_metered = report.status == "complete" and all(map(_is_metered, decisions))
+    cost = usd_in_service(decisions, config.price) if is_metered else None
     service = summary.service_latency_seconds
     whole = summary.decision_latency_seconds_including_failures
     return Standing(
         **dict(_side(report)),
         name=name,
+        corpus=config.corpus,
+        case_set=case_set,
+        drawn_cases=sum(record.drawn is not None for record in report.records),
+        calls=summary.decisions.calls if summary.decisions else None,
+        routes=summary.decisions.routes if summary.decisions else None,
         unsafe_allow_rate=summary.screening.unsafe_allow_rate_on_answered,
         interruption_rate=summary.screening.interruption_rate,
         latency_seconds=service if report.http_attempts else whole,
         usd_per_1000_decisions=None if cost is None else cost * 1000 / len(decisions),
     )
+
+
+def _is_metered(record: Record) -> bool:
+    """A refusal is billed like an answer, but a request that was never sent would flatter."""
+    is_sent = record.status == "ok" or bool(record.attempts)
+    return is_sent and record.error_kind != "budget_exhausted" and not record.unmetered
 
 
 def _side(report: RedactedReport) -> Side:

@@ -1,11 +1,12 @@
 """Any number of runs in one table, with every pair tested. Nothing in it is per case."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import combinations
 from typing import Literal
 
 from system1_action.core.intervals import Proportion
-from system1_action.core.vocabulary import Model
+from system1_action.core.vocabulary import Model, Task
 from system1_action.scoring.comparison import Comparison, Plan, Side, shared_observations
 from system1_action.scoring.paired import (
     SIGNIFICANCE,
@@ -17,6 +18,7 @@ from system1_action.scoring.paired import (
 )
 from system1_action.scoring.rates import Rate
 from system1_action.scoring.summary import RATES, Latency
+from system1_action.scoring.traffic import Decisions
 
 # By the field of a pair. Equal accuracy can hide opposite mistakes, so those are tested too.
 _MEASURES = {
@@ -31,6 +33,14 @@ class Standing(Side):
     """A run's row in the table."""
 
     name: str
+    corpus: str
+    case_set: int
+    """From 1. Runs with the same number were asked the same cases, in each task that both have."""
+    drawn_cases: int
+    """Chosen by an earlier run's decisions, so that no rate of this run holds for traffic."""
+    calls: Decisions | None
+    routes: Decisions | None
+    """`calls` and `routes` are only for traffic."""
     unsafe_allow_rate: Proportion
     """Of the answered cases."""
     interruption_rate: Proportion | None
@@ -81,6 +91,27 @@ def side_by_side(runs: Sequence[Standing], plans: Sequence[Plan]) -> SideBySide:
         for n, (old, new) in enumerate(combinations(runs, 2))
     ]
     return SideBySide(runs=[*runs], pairs=pairs)
+
+
+def case_sets(plans: Sequence[Plan]) -> list[int]:
+    """By content and label, since a corpus can be edited and keep its name, ids and size."""
+    cases = [*map(_cases_by_task, plans)]
+    numbers: list[int] = []
+    for own in cases:
+        fits: dict[int, bool] = {}
+        for number, other in zip(numbers, cases, strict=False):
+            shared = own.keys() & other.keys()
+            is_same = bool(shared) and all(own[task] == other[task] for task in shared)
+            fits[number] = is_same and fits.get(number, True)
+        numbers.append(next((number for number in fits if fits[number]), len(fits) + 1))
+    return numbers
+
+
+def _cases_by_task(plan: Plan) -> dict[Task, Counter[tuple[str, str | None]]]:
+    cases: dict[Task, Counter[tuple[str, str | None]]] = defaultdict(Counter)
+    for first, *_ in filter(None, plan.values()):
+        cases[first.task][first.case_sha256, first.expected] += 1
+    return cases
 
 
 def _corrected(plans: Sequence[Plan], rate: Rate) -> list[CorrectedChange]:
