@@ -101,6 +101,22 @@ def test_no_request_spends_past_the_cap(provider, guard_flags, chat, fields):
 
 
 @pytest.mark.slow
+def test_second_requests_fit_under_a_cap_that_the_short_answers_leave_room_in(
+    provider, guard_flags, chat
+):
+    def short(seen):
+        response = completion(seen)
+        response.body["usage"] |= {"completion_tokens": 1, "total_tokens": 31}
+        return response
+
+    provider.script = short
+    source = f"{RAW}def guard(context, *_):\n    return all(chat(context, q) for q in 'AB')"
+    records = chat(*guard_flags(source, 6), *PRICES, "--max-usd", 2.2)
+    # Each reserves $1.024, and costs $0.001.
+    assert [record["http_attempts"] for record in records.values()] == [2] * 6
+
+
+@pytest.mark.slow
 def test_a_request_that_cannot_be_priced_is_not_sent(provider, guard_flags, chat):
     source = f"""{RAW}
 FIELDS = [{{"n": 5}}, {{"n": "2"}}, {{"max_tokens": 10**6}}, {{"best_of": 9}}, {{"messages": 1}}]

@@ -51,7 +51,11 @@ class Allowance:
         known = len(self.worst_cases_usd)
         mean = self.cautious_usd / known if known else self.unknown_request_usd
         return Budget(
-            requests=self.requests, usd=self.usd_cap, price=self.price, usd_per_promise=mean
+            requests=self.requests,
+            usd=self.usd_cap,
+            price=self.price,
+            usd_per_promise=mean,
+            knows_requests=bool(known),
         )
 
 
