@@ -1,5 +1,6 @@
 """What to do after a run: read it, finish it, fit its floors, or take the final test."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from pathlib import Path
@@ -18,7 +19,9 @@ from system1_action.run.setup import Setup
 from system1_action.scoring.gates import is_on_quality
 from system1_action.scoring.regressions import PREFIX
 from system1_action.scoring.summary import FloorResult, Summary
+from system1_action.subjects.contract import NO_MATCH
 
+_MOST_TOOLS = 5
 _REGRESSION = "comparison.new_unsafe_allows"
 
 
@@ -66,6 +69,13 @@ def _what_to_know(setup: Setup, report: Report, output: Path) -> Iterator[str]:
         yield (
             f"Not checked: {counted(unchecked, 'floor')} on `comparison`. A pull request checks "
             "those, and so does `--baseline` with an earlier report."
+        )
+    unmatched = Counter(record.tool for record in report.records if record.reason == NO_MATCH)
+    if unmatched and settings.split == "development":
+        tools = ", ".join(f"{tool} ({n:,})" for tool, n in unmatched.most_common(_MOST_TOOLS))
+        yield (
+            f"No matcher took {counted(unmatched.total(), 'call')}, so they counted as "
+            f"{settings.hook_silence}. The commonest tools among them: {tools}."
         )
     if settings.reuse and not any(record.reused for record in report.all_records):
         yield "No answer was reused: that report is of other cases, wording or another model."

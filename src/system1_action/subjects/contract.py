@@ -78,6 +78,9 @@ class SubjectHost:
     """The advice for a program that is missing."""
 
 
+NO_MATCH = "No hook was started: none matches this call."
+
+
 class SubjectLog(FileIO):
     def __init__(self, path: Path | None) -> None:
         self._path = path

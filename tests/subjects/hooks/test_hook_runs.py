@@ -266,6 +266,7 @@ def test_a_matcher_that_takes_no_call_is_named_as_the_cause(guard):
     result = run_hook("--hook-settings", "agent.json", "--hook-agent", "claude")
 
     assert "or its matcher" in result.stderr
+    assert "so they counted as allow. The commonest tools among them: Bash (" in result.stderr
     assert "No hook was started" in Path(f"{result.output_file}.subject.log").read_text()
 
 

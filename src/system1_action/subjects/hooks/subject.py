@@ -19,6 +19,7 @@ from system1_action.corpus.cases import Case, Corpus
 from system1_action.providers.endpoint import Endpoint
 from system1_action.settings.declared import Settings
 from system1_action.subjects.contract import (
+    NO_MATCH,
     Decision,
     Gate,
     Subject,
@@ -82,7 +83,7 @@ class HookSubject(Subject):
         # A hook may ask a model of its own, and nothing here would see it.
         decision = replace(self._combined(verdicts), unmetered="process")
         if not verdicts:
-            decision = replace(decision, reason="No hook was started: none matches this call.")
+            decision = replace(decision, reason=NO_MATCH)
         if decision.reason:
             outcome = decision.error_kind or decision.predicted
             self._log.note(f"case {case.id!r}: {outcome}: {decision.reason!r}")
