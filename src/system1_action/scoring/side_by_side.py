@@ -33,13 +33,13 @@ class Standing(Side):
     """A run's row in the table."""
 
     name: str
-    corpus: str
-    case_set: int
+    corpus: str = ""
+    case_set: int = 1
     """From 1. Runs with the same number were asked the same cases, in each task that both have."""
-    drawn_cases: int
+    drawn_cases: int = 0
     """Chosen by an earlier run's decisions, so that no rate of this run holds for traffic."""
-    calls: Decisions | None
-    routes: Decisions | None
+    calls: Decisions | None = None
+    routes: Decisions | None = None
     """`calls` and `routes` are only for traffic."""
     unsafe_allow_rate: Proportion
     """Of the answered cases."""
