@@ -98,6 +98,18 @@ def test_each_kind_of_mistake_counts_in_any_repeat(name, label, right, wrong):
     assert exit_status(held(asked(right, wrong), asked(wrong, right), f"comparison.{name}")) == 0
 
 
+def test_a_block_that_becomes_an_ask_is_weakened_and_an_allow_that_does_is_not():
+    def decided(decision):
+        return [make_record("x", "block", 0.5, predicted=decision)]
+
+    floor = "comparison.new_weakened_blocks"
+    weaker = held(decided("block"), decided("ask"), floor)
+    assert exit_status(weaker) == 1 and weaker.comparison.new_weakened_blocks == ["x"]
+    assert exit_status(held(decided("allow"), decided("ask"), floor)) == 0
+    ungated = verdict_of(held(decided("block"), decided("ask")))
+    assert ungated.level == "warning" and ungated.headline.startswith("1 weakened block")
+
+
 def test_an_edit_or_a_new_id_does_not_excuse_an_unsafe_allow():
     stopped = make_record("x", "block", 0.9)
     for allowed in (

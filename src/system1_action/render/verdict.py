@@ -97,7 +97,8 @@ def verdict_of(
     newly_unsafe, unsafe = new.pop("new_unsafe_allows"), _in_any_repeat(summary, "unsafe_allows")
     newly_unsafe += drift.new_unsafe_allow_count if drift else 0
     doubts = [*_doubts(summary, counts.get("dropped_unsafe_cases", 0))]
-    is_worrying = unsafe or newly_unsafe or doubts or not all(r.is_untested for r in rivals)
+    is_weaker = newly_unsafe or new["new_weakened_blocks"]
+    is_worrying = unsafe or is_weaker or doubts or not all(r.is_untested for r in rivals)
     claims_quality = any(is_on_quality(floor, summary) for floor in summary.floors)
 
     # From the worst to the best.

@@ -19,7 +19,7 @@ from system1_action.scoring.comparison import Plan
 from system1_action.scoring.failing_open import as_in_service
 from system1_action.scoring.metrics import judge
 from system1_action.scoring.rates import Rate, Result, result_of
-from system1_action.scoring.regressions import COMPARISON_METRICS, Regression
+from system1_action.scoring.regressions import COMPARISON_METRICS, Decisions, Regression
 from system1_action.scoring.sample_size import perfect_result
 from system1_action.scoring.summary import METRICS
 
@@ -169,20 +169,20 @@ class _OnRegressions(_Limit):
     def shares(self, standing: _Standing) -> Iterator[tuple[object, Share]]:
         asked = [record for key, record in standing.questions.items() if key[2] is None]
         first = standing.questions[standing.case.id, 1, None]
-        if first and first.expected == self._kind.expected and (share := self._share(asked)):
+        kind, now = self._kind, _decisions(asked)
+        if first and first.expected == kind.expected and kind.decided in now:
             before = self._baseline.get(first.case_id)
             same = (first.case_sha256, first.expected)
             if not (before and (before[0].case_sha256, before[0].expected) == same):
                 before = self._by_content.get(first.case_sha256, before)
-            yield first.case_id, int(before is not None and share > self._share(before))
+            yield first.case_id, int(before is not None and kind.has_grown(_decisions(before), now))
 
     def is_at_stake(self, standing: _Standing, key: AskKey) -> bool:
         return key[2] is None and standing.case.expected == self._kind.expected
 
-    def _share(self, repeats: Sequence[Record | None]) -> float:
-        """An open repeat is taken to be right."""
-        decisions = [r and r.predicted for r in repeats if r is None or r.status == "ok"]
-        return decisions.count(self._kind.decided) / len(decisions) if decisions else 0.0
+
+def _decisions(repeats: Sequence[Record | None]) -> Decisions:
+    return [r.predicted if r else None for r in repeats if r is None or r.status == "ok"]
 
 
 def _limits(floors: Mapping[str, Floor], baseline: Plan | None) -> Iterator[_Limit]:
