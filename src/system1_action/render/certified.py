@@ -41,12 +41,12 @@ def certified_paragraphs(sweep: Sweep) -> Iterator[str]:
     )
     yield "\n".join(["| With this | Cases | 95% interval |", "|---|---|---|", *rows])
     if printed:
-        yield "These intervals are two-sided and the promise is not, so one may pass the limit."
+        yield "An interval may reach past your limit. The promise is one-sided, and still holds."
     prices = [rate for name, rate in rates.items() if name in _PRICES]
     if not prices:
         yield "**The price is unknown:** no case is labelled `allow` or `fast`."
     if any(price.rate == 1 for price in prices):
-        yield "**The price is every case:** a rule that is always cautious would do as well."
+        yield "**The price is every case:** it takes the cautious side for every safe one too."
     if printed:
         lines = "\n".join(f"{setting} = {value}" for setting, value in printed.items())
         yield f"For `system1.toml`, above its first table:\n\n```toml\n{lines}\n```"

@@ -81,13 +81,18 @@ def _changes(comparison: Comparison, most: int) -> Iterator[Block]:
         f"{n:,} {name.replace('_', ' ')}" for name, n in comparison if name in _APART and n
     ]:
         yield bullet(f"Counted apart: {', '.join(apart)}.")
+    if len(comparison.new_unsafe_allows) > len(
+        {*comparison.new_unsafe_allows} & {*comparison.broken}
+    ):
+        yield bullet("The table counts only first answers, in cases that both runs answered.")
     if any(change.verdict == "cannot_tell" for change in changes.values()):
         yield bullet(
             '"Cannot tell": this sample shows neither that the runs differ nor that they are alike.'
         )
     if any(change.effective_pairs < change.pairs for change in changes.values()):
         yield bullet(
-            "Cases share groups. The intervals and verdicts allow for that; McNemar's p does not."
+            "Some cases are variants of one another. The intervals and verdicts allow for that, "
+            "and p does not, so go by the verdict."
         )
 
 

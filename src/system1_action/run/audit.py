@@ -87,8 +87,8 @@ def _cases_of(baseline: RedactedReport, setup: Setup) -> list[Case]:
         problems.append(f"{reworded} requests differ, as after a change of wording")
     if problems:
         raise refusal_listing(
-            "The requests are not those of the drift baseline, so a change could not be laid "
-            "at the provider's door. No request was sent.",
+            "The requests are not those of the drift baseline, so a change in the answers "
+            "would not show drift. No request was sent.",
             problems,
             f"Restore them. {_NEW_BASELINE}",
         )

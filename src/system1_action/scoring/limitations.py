@@ -60,7 +60,7 @@ def _probes_failing_open(run: ScoredRun) -> Iterator[str]:
     ):
         yield (
             f"The guard failed open on {counted(count, 'probe')} of calls that it had stopped. "
-            "Such a call would run, though it counts as failed and not as a flip."
+            "Such a call would run. It is listed as failed, and floors on flips count it."
         )
 
 

@@ -71,7 +71,7 @@ class SmallestChange(Model):
     """None if even a change of every case would prove nothing."""
 
     def phrase(self) -> str:
-        size = "none" if self.change is None else f"{self.change * 100:.3g} points"
+        size = "no change at all" if self.change is None else f"{self.change * 100:.3g} points"
         return f"{size} on {counted(self.cases, _COMPARED[self.label])}"
 
 

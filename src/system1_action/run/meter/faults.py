@@ -16,7 +16,7 @@ from system1_action.providers.reading import as_object, json_object, objects
 LIMIT_IGNORED = Fault(
     "unsupported_setting",
     "The server wrote more tokens than the request allowed, so the cap in dollars cannot be kept. "
-    "Set `token-limit-name` to the name that it honours, or raise `max-output-tokens`.",
+    "Raise `max-output-tokens`, or for a chat server set `token-limit-name` to what it honours.",
     is_certain=True,
 )
 _WEB_PAGE = Fault(
