@@ -181,8 +181,13 @@ class _Trial:
         orders = self.rng.sample([{"flags": flags}, theirs], 2)
         self._await(*(self._start(number, **order) for order in orders))
         self.happened[f"two processes on one {'ledger' if is_apart else 'output'}"] += 1
-        if is_apart and self.split == "heldout" and not self._has_begun():
+        if is_apart and self.split == "heldout" and self._has_lost_to(elsewhere):
             self.output = elsewhere  # The rival claimed the cases first, so its run is the run.
+
+    def _has_lost_to(self, rival):
+        """A run that was stopped before it asked anything holds no claim."""
+        own, theirs = (disk.records_at(self.folder / output) for output in (self.output, rival))
+        return not self._has_begun() or (theirs and not own)
 
     def _finish_shards(self):
         """Both ways that the manual gives: resume each shard, or resume the merged report."""

@@ -33,6 +33,13 @@ def test_no_promise_is_broken_in_a_slice_of_the_campaign(forker):
         assert not judge(outcome).keys() & {*VIOLATIONS}, f"seed {seed}"
 
 
+@pytest.mark.slow
+def test_a_shard_that_was_killed_before_its_first_request_holds_no_budget_after_a_merge(forker):
+    outcome, _ = play(scenario_for(227), forker, may_mount=False)
+    assert [part.status for part in outcome.parts[:2]] == [1, -9]
+    assert not outcome.wrong_endings
+
+
 class Sabotaged:
     """A Forker whose children have a broken product."""
 

@@ -80,7 +80,9 @@ def _adopt(index: Index, merged: RedactedReport, parts: Collection[Part]) -> Non
         if not (entry := index.runs.get(part.run_id)):
             continue
         last = entry.open_charge
-        if last and part.status != "running" and part.http_attempts > last.requests_before:
+        # The file is of the open part if there was no other, or if it holds that part's attempts.
+        is_latest = last and (len(entry.charges) == 1 or part.http_attempts > last.requests_before)
+        if last and is_latest and part.status != "running":
             settle_charge(last, spent_on(part.all_records, part.config.price))
         if merged.run_id not in index.runs:
             nothing = {"id": CLAIM, "requests": 0, "usd": 0.0, "settled": True}
