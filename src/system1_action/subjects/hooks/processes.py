@@ -127,18 +127,11 @@ def _converse(process: subprocess.Popen[bytes], given: bytes, deadline: float) -
                 raise TooMuchOutput
             if time.monotonic() > deadline:
                 raise TimeoutError
-    status = _exit_status(process, deadline)
+    try:
+        status = process.wait(deadline - time.monotonic())
+    except subprocess.TimeoutExpired:
+        raise TimeoutError from None
     return Finished(status, *(kept.decode(errors="replace").strip() for kept in (output, errors)))
-
-
-def _exit_status(process: subprocess.Popen[bytes], deadline: float) -> int:
-    """The end comes a moment after the pipes close, and `wait` would sleep a millisecond."""
-    pause = 0.00005
-    while (status := process.poll()) is None:
-        if time.monotonic() > deadline:
-            raise TimeoutError
-        time.sleep(pause := min(1.5 * pause, POLL_SECONDS))
-    return status
 
 
 def _write(pipe: int, unsent: memoryview) -> int:
