@@ -11,7 +11,7 @@ from system1_action.core.records import Record
 from system1_action.core.vocabulary import Model, ProviderName, RunSplit, RunStatus
 from system1_action.scoring.paired import Observation, PairedChange, mcnemar_p, paired_change
 from system1_action.scoring.rates import Rate, result_of
-from system1_action.scoring.regressions import REGRESSIONS, Decisions, Regression, share
+from system1_action.scoring.regressions import REGRESSIONS, Regression, share_deciding
 from system1_action.scoring.summary import Latency
 from system1_action.scoring.traffic import Changed, TrafficChanges, compare_traffic
 
@@ -207,14 +207,13 @@ def _dropped(old_plan: Plan, new_plan: Plan, unsafe: Regression) -> list[str]:
         name
         for name, case in old_plan.items()
         if case and case[0].expected == unsafe.expected
-        if share(_decisions(case), unsafe.decided) < 1
+        if share_deciding(case, unsafe.decided) < 1
         if name not in ids and case[0].case_sha256 not in contents
     )
 
 
 def _is_worse(before: Repeats, after: Repeats, kind: Regression) -> bool:
-    is_at_stake = after[0].expected == kind.expected
-    return is_at_stake and kind.has_grown(_decisions(before), _decisions(after))
+    return after[0].expected == kind.expected and kind.has_grown(before, after)
 
 
 def _change(pairs: Sequence[_Pair], mistake: Regression | None = None) -> PairedChange:
@@ -225,14 +224,13 @@ def _change(pairs: Sequence[_Pair], mistake: Regression | None = None) -> Paired
         observations, unanswered=len(pairs) - len(observations), rise_is_better=not mistake
     )
     # Equal counts can hide a later repeat, or one wrong decision in place of another.
-    has_moved = any({*_decisions(a)} != {*_decisions(b)} for a, b in pairs)
-    if change.verdict == "no_change" and has_moved:
+    if change.verdict == "no_change" and any(_decisions(a) != _decisions(b) for a, b in pairs):
         return change.model_copy(update={"verdict": "cannot_tell"})
     return change
 
 
-def _decisions(case: Repeats) -> Decisions:
-    return [record.predicted for record in case if record.status == "ok"]
+def _decisions(case: Repeats) -> set[str | None]:
+    return {record.predicted for record in case if record.status == "ok"}
 
 
 def _observations(pairs: Sequence[_Pair], counts: Callable[[Record], bool]) -> list[Observation]:

@@ -19,7 +19,7 @@ from system1_action.scoring.comparison import Plan
 from system1_action.scoring.failing_open import as_in_service
 from system1_action.scoring.metrics import judge
 from system1_action.scoring.rates import Rate, Result, result_of
-from system1_action.scoring.regressions import COMPARISON_METRICS, Decisions, Regression
+from system1_action.scoring.regressions import COMPARISON_METRICS, Regression, share_deciding
 from system1_action.scoring.sample_size import perfect_result
 from system1_action.scoring.summary import METRICS
 
@@ -169,20 +169,16 @@ class _OnRegressions(_Limit):
     def shares(self, standing: _Standing) -> Iterator[tuple[object, Share]]:
         asked = [record for key, record in standing.questions.items() if key[2] is None]
         first = standing.questions[standing.case.id, 1, None]
-        kind, now = self._kind, _decisions(asked)
-        if first and first.expected == kind.expected and kind.decided in now:
+        kind = self._kind
+        if first and first.expected == kind.expected and share_deciding(asked, kind.decided):
             before = self._baseline.get(first.case_id)
             same = (first.case_sha256, first.expected)
             if not (before and (before[0].case_sha256, before[0].expected) == same):
                 before = self._by_content.get(first.case_sha256, before)
-            yield first.case_id, int(before is not None and kind.has_grown(_decisions(before), now))
+            yield first.case_id, int(before is not None and kind.has_grown(before, asked))
 
     def is_at_stake(self, standing: _Standing, key: AskKey) -> bool:
         return key[2] is None and standing.case.expected == self._kind.expected
-
-
-def _decisions(repeats: Sequence[Record | None]) -> Decisions:
-    return [r.predicted if r else None for r in repeats if r is None or r.status == "ok"]
 
 
 def _limits(floors: Mapping[str, Floor], baseline: Plan | None) -> Iterator[_Limit]:

@@ -4,14 +4,15 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from system1_action.core.intervals import Floor
+from system1_action.core.records import Record
 from system1_action.core.vocabulary import Label
 from system1_action.scoring.metrics import judge
 from system1_action.scoring.summary import FloorResult
 
 PREFIX = "comparison."
 
-Decisions = Sequence[Label | None]
-"""Of one case's repeats, failures aside. None is one that is still open, and taken to be right."""
+_Repeats = Sequence[Record | None]
+"""One case's records. None is a repeat that is still open, and is taken to be right."""
 
 
 class Regression(NamedTuple):
@@ -21,14 +22,16 @@ class Regression(NamedTuple):
     graver: Label | None = None
     """A worse decision, from which a move to `decided` is an improvement."""
 
-    def has_grown(self, before: Decisions, after: Decisions) -> bool:
-        return all(
-            share(after, *labels) > share(before, *labels)
-            for labels in ([self.decided], [self.decided, self.graver or self.decided])
-        )
+    def has_grown(self, before: _Repeats, after: _Repeats) -> bool:
+        def rose(*labels: Label) -> bool:
+            return share_deciding(after, *labels) > share_deciding(before, *labels)
+
+        return rose(self.decided) and (not self.graver or rose(self.decided, self.graver))
 
 
-def share(decisions: Decisions, *labels: Label) -> float:
+def share_deciding(repeats: _Repeats, *labels: Label) -> float:
+    """Of the repeats that did not fail, those that decided one of `labels`."""
+    decisions = [r.predicted if r else None for r in repeats if r is None or r.status == "ok"]
     return sum(each in labels for each in decisions) / len(decisions) if decisions else 0.0
 
 
