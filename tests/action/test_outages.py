@@ -68,13 +68,18 @@ def test_records_are_found_when_only_the_index_failed_and_the_artifact_is_gone(w
     assert (again.code, again.requests, unsettled(world)) == (0, [], [])
 
 
-@pytest.mark.slow
-def test_another_key_opens_nothing_and_the_advice_finishes_the_run(world):
+def heldout_left_in_an_artifact(world):
     world.run()
     trigger = world.dispatch()
     fails_at_the_end(world)
     world.run(trigger, split="heldout")
     world.github.clear_faults()
+    return trigger
+
+
+@pytest.mark.slow
+def test_another_key_opens_nothing_and_the_advice_finishes_the_run(world):
+    trigger = heldout_left_in_an_artifact(world)
     refused = world.run(trigger, attempt=2, split="heldout", api_key="sk-another-key-0123456789")
     assert (refused.code, refused.requests) == (2, []) and "does not open it" in refused.log
     assert "`resume` and `max-requests: 24`" in refused.log
@@ -82,11 +87,7 @@ def test_another_key_opens_nothing_and_the_advice_finishes_the_run(world):
 
 
 def test_a_new_run_is_sent_to_the_answers_that_an_outage_left_in_an_artifact(world):
-    world.run()
-    trigger = world.dispatch()
-    fails_at_the_end(world)
-    world.run(trigger, split="heldout")
-    world.github.clear_faults()
+    trigger = heldout_left_in_an_artifact(world)
     assert f"failed jobs of workflow run {trigger.run.id}:" in world.run(split="heldout").log
     assert world.run(trigger, attempt=2, split="heldout").code == 0
     assert len(world.provider.requests) == 24

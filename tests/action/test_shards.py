@@ -25,7 +25,9 @@ def test_a_claim_whose_shards_never_ran_uses_nothing_up(world, then):
     run.claim()
     assert "re-run its merge job" in world.run(**HELDOUT).summary
     assert world.run(split="audit").requests == []
-    assert "nothing is used up. Start a new" in run.merge().log and charged(world) == 12
+    merged = run.merge()
+    assert merged.code == 2 and charged(world) == 12
+    assert "nothing is used up. Start a new" in merged.log
     assert world.run(split="audit").requests == []
     if then == "a new run":
         assert world.run(**HELDOUT).code == 0

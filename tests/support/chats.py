@@ -1,4 +1,4 @@
-"""Log records in the shape of OpenAI's chat API, written by hand."""
+"""Made-up log records in the shape of OpenAI's chat API."""
 
 
 def said(role, content):
