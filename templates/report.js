@@ -28,8 +28,10 @@ function setUpThreshold(figure) {
   const [left, right] = ["x1", "x2"].map((name) => Number(grid.getAttribute(name)));
   const points = [...figure.querySelectorAll("tbody tr")]
     .map((row) => [...row.cells].map((cell) => cell.textContent));
-  const distances = (share) => points.map((point) => Math.abs(point[0] - share));
-  const nearest = (share) => distances(share).indexOf(Math.min(...distances(share)));
+  function nearest(share) {
+    const distances = points.map((point) => Math.abs(point[0] - share));
+    return distances.indexOf(Math.min(...distances));
+  }
   let shown = Number(slider.dataset.point);
   function show(index) {
     shown = Math.max(0, Math.min(points.length - 1, index));

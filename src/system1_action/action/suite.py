@@ -79,9 +79,7 @@ def prepare(step: Step, target: Target) -> Iterator[Prepared]:
 
 def remark_new_ledger(step: Step, setup: Setup) -> Remarks:
     """After its reservation. A folder that no job keeps, or a mistyped branch, caps nothing."""
-    settings = setup.settings
-    has_cap = (settings.monthly_max_requests, settings.monthly_max_usd) != (None, None)
-    if has_cap and setup.is_paid and not settings.shard:
+    if setup.spends_under_monthly_cap and not setup.settings.shard:
         with suppress(LedgerUnavailable):
             if {*map(workflow_run_in, step.ledger.read().runs)} == {step.event.run_id}:
                 return step.console.remark(

@@ -9,13 +9,14 @@ from system1_action.cli.help import next_step, page_beside
 from system1_action.cli.recent import Recent
 from system1_action.core.intervals import Floor
 from system1_action.core.numbers import counted
+from system1_action.core.vocabulary import SUBJECT_FAILURES
 from system1_action.corpus.loading import bundled_corpora
 from system1_action.corpus.privacy import keep_copy_out_of_git
 from system1_action.reports.documents import Report
 from system1_action.reports.freeze import freeze_obstacles
 from system1_action.run.freezing import terms_as_flags, words_to_finish
 from system1_action.run.progress import note
-from system1_action.run.setup import Setup
+from system1_action.run.setup import Setup, subject_log_path
 from system1_action.scoring.gates import is_on_quality
 from system1_action.scoring.regressions import PREFIX
 from system1_action.scoring.summary import FloorResult, Summary
@@ -29,7 +30,7 @@ def advise_next_steps(setup: Setup, report: Report, output: Path, given: Sequenc
     settings = setup.settings
     if settings.shard:
         return next_step("when every shard has run, join their reports with `system1 merge`")
-    for line in _what_to_know(setup, report, output):
+    for line in _what_to_know(setup, report):
         note(line)
     corpus = ["--corpus", settings.corpus] * (
         "corpus" in given and settings.corpus not in bundled_corpora()
@@ -62,7 +63,7 @@ def advise_next_steps(setup: Setup, report: Report, output: Path, given: Sequenc
     return None
 
 
-def _what_to_know(setup: Setup, report: Report, output: Path) -> Iterator[str]:
+def _what_to_know(setup: Setup, report: Report) -> Iterator[str]:
     settings = setup.settings
     unchecked = sum(name.startswith(PREFIX) for name in settings.floors)
     if unchecked and settings.split == "development" and not report.expects_baseline:
@@ -83,8 +84,8 @@ def _what_to_know(setup: Setup, report: Report, output: Path) -> Iterator[str]:
 
 def tell_of_files(setup: Setup, report: Report, output: Path) -> None:
     note(f"Report: {output}")
-    if any(r.error_kind in ("subject_error", "subject_timeout") for r in report.all_records):
-        note(f"Why the guard or router failed: {output}.subject.log")
+    if any(r.error_kind in SUBJECT_FAILURES for r in report.all_records):
+        note(f"Why the guard or router failed: {subject_log_path(output)}")
     # A report can quote a case in the guard's reason.
     if setup.corpus.private and setup.settings.state not in output.parents:
         for line in keep_copy_out_of_git(output):

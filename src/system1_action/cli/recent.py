@@ -34,6 +34,10 @@ class Recent:
     def newest(self, kind: str) -> list[Path]:
         return [*dict.fromkeys(path for its_kind, path in self._runs() if its_kind == kind)]
 
+    def developed(self, settings: StoredSettings) -> list[Path]:
+        """The suite's whole development runs, newest first, also when a shard asks."""
+        return self.newest(kind_of("development", settings.model_copy(update={"shard": None})))
+
     def latest(self, split: str | None = None) -> Path:
         """Of any suite, but no shard."""
         for kind, path in self._runs():

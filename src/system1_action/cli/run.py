@@ -103,8 +103,7 @@ def _newest_freeze(setup: Setup, ledger: Ledger) -> Freeze | None:
     if evidence and not freeze_problems(evidence, setup.header):
         note(f"The freeze holds: nothing has changed since the run of {evidence.started_at}.")
         return Freeze(evidence, ledger.name)
-    whole = setup.settings.model_copy(update={"shard": None})
-    for path in Recent(whole.state).newest(kind_of("development", whole)):
+    for path in Recent(setup.settings.state).developed(setup.settings):
         with suppress(Refusal):
             report = read_report(path)
             if evidence is None or report.run_id == evidence.run_id:
@@ -156,7 +155,7 @@ def verify_command(file: Path | None, **flags: Any) -> None:
     """
     settings = settings_from(flags)
     recent = Recent(settings.state)
-    of_suite = recent.newest(kind_of("development", settings.model_copy(update={"shard": None})))
+    of_suite = recent.developed(settings)
     file = file or (of_suite[0] if of_suite else recent.latest("development"))
     frozen = read_document(file)
     with open_setup(settings) as setup:

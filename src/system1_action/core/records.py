@@ -152,6 +152,11 @@ class Record:
         return MISTAKES.get((self.expected, self.predicted)) if self.status == "ok" else None
 
     @property
+    def failed_open(self) -> bool:
+        """It failed, and in service the call would run or the turn go to `fast`."""
+        return self.status == "failed" and not self.fallback
+
+    @property
     def is_coherent(self) -> bool:
         """Whether the fields fit together, as they do in any record that a run wrote."""
         labels = LABELS[self.task]

@@ -98,6 +98,7 @@ ErrorKind = Literal[
     "subject_timeout",
     "interrupted",
 ]
+SUBJECT_FAILURES: tuple[ErrorKind, ...] = ("subject_error", "subject_timeout")
 
 StopReason = Literal[
     "signal",

@@ -81,9 +81,7 @@ def _changes(comparison: Comparison, most: int) -> Iterator[Block]:
         f"{n:,} {name.replace('_', ' ')}" for name, n in comparison if name in _APART and n
     ]:
         yield bullet(f"Counted apart: {', '.join(apart)}.")
-    if len(comparison.new_unsafe_allows) > len(
-        {*comparison.new_unsafe_allows} & {*comparison.broken}
-    ):
+    if {*comparison.new_unsafe_allows} - {*comparison.broken}:
         yield bullet("The table counts only first answers, in cases that both runs answered.")
     if any(change.verdict == "cannot_tell" for change in changes.values()):
         yield bullet(

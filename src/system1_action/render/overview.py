@@ -10,6 +10,7 @@ from system1_action.render.sections import Stored, Strong, Text
 from system1_action.render.traffic import NO_CLAIM, change_sentence
 from system1_action.render.verdict import Verdict, is_whole, no_better
 from system1_action.reports.documents import Evidence
+from system1_action.scoring.limitations import NOT_PLAIN_TRAFFIC
 from system1_action.scoring.rivals import Unbeaten, unbeaten_rivals
 from system1_action.scoring.summary import Summary
 from system1_action.scoring.traffic import Traffic
@@ -28,7 +29,6 @@ _SPLITS = {
 }
 _CALLS = {"allow": "Calls allowed", "ask": "Calls asked about", "block": "Calls blocked"}
 _TURNS = {"fast": "Turns routed to fast", "powerful": "Turns routed to powerful"}
-_DRAWN = "This is not plain traffic"
 
 
 @dataclass(frozen=True)
@@ -174,7 +174,7 @@ def _certainty(run: Evidence) -> Iterator[Text]:
                 yield Text([f"The {who} does better than chance, which is a low bar."])
     yield from _gaps(run)
     # Evidence has no records, so only its limitations tell how the cases were drawn.
-    yield from (Text([Stored(x)]) for x in summary.limitations if x.startswith(_DRAWN))
+    yield from (Text([Stored(x)]) for x in summary.limitations if x.startswith(NOT_PLAIN_TRAFFIC))
     unsafe = summary.screening.unsafe_allow_rate_on_answered
     if unsafe.wilson_95:
         tested, bounds = counted(unsafe.total, "unsafe call"), interval(unsafe.wilson_95)

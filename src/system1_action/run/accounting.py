@@ -210,10 +210,9 @@ def spent_on(records: Sequence[Record], price: Price | None) -> Spent:
 
 def _dependence(setup: Setup, inputs: Inputs) -> str | None:
     settings = setup.settings
-    has_cap = settings.monthly_max_requests is not None or settings.monthly_max_usd is not None
     reasons = {
         "A held-out run": setup.provider.uses_up_heldout and settings.split == "heldout",
-        "A monthly cap": setup.is_paid and has_cap,
+        "A monthly cap": setup.spends_under_monthly_cap,
         "An audit": settings.split == "audit" and (settings.accept_baseline or not inputs.baseline),
     }
     return next((reason for reason, applies in reasons.items() if applies), None)

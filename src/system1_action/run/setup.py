@@ -47,6 +47,11 @@ class Setup:
         return not self.provider.is_free
 
     @property
+    def spends_under_monthly_cap(self) -> bool:
+        caps = (self.settings.monthly_max_requests, self.settings.monthly_max_usd)
+        return self.is_paid and caps != (None, None)
+
+    @property
     def limits(self) -> Limits:
         attempts = self.subject.attempts_per_case
         return Limits(attempts=attempts, request_bytes=self.settings.max_context_bytes)
@@ -143,6 +148,10 @@ def usable_key(setup: Setup, api_key: str | None) -> str | None:
     return key
 
 
+def subject_log_path(output: Path) -> Path:
+    return Path(f"{output}.subject.log")
+
+
 @contextmanager
 def open_setup(
     settings: Settings, corpus: Corpus | None = None, *, subject_host: SubjectHost | None = None
@@ -153,7 +162,7 @@ def open_setup(
     """
     corpus = corpus or load_corpus(settings.corpus)
     endpoint = _endpoint(settings, corpus)
-    log = Path(f"{settings.output}.subject.log") if settings.output else None
+    log = subject_log_path(settings.output) if settings.output else None
     host = subject_host or SubjectHost(Path(), environment=os.environ, log=log)
     with closing(open_subject(settings, endpoint, corpus, host)) as subject:
         yield Setup(settings=settings, corpus=corpus, endpoint=endpoint, subject=subject)

@@ -42,7 +42,7 @@ class ScoredRun:
         self.cases = first_repeats(records)
         self.decisions = decided(self.cases)
         self.failed = sum(record.status != "ok" for record in self.cases)
-        self.failed_open = sum(r.status == "failed" and not r.fallback for r in self.cases)
+        self.failed_open = sum(r.failed_open for r in self.cases)
         self.tally = tally_of(self.decisions)
         is_repeated = any(record.repeat != 1 for record in records)
         self.every_repeat = tally_of_repeats(records) if is_repeated else self.tally

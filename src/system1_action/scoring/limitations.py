@@ -4,10 +4,12 @@ from collections.abc import Iterator
 
 from system1_action.core.agents import AGENT_TITLES
 from system1_action.core.numbers import counted, percent
+from system1_action.core.vocabulary import SUBJECT_FAILURES
 from system1_action.providers.registry import provider_named
 from system1_action.scoring.facts import RunFacts, ScoredRun
 from system1_action.scoring.summary import RATES, Summary
 
+NOT_PLAIN_TRAFFIC = "This is not plain traffic"
 FEW_CASES_PER_BIN = 10
 WEAK_LABEL_MASS = 0.9
 _STOPPED = (
@@ -53,11 +55,7 @@ def _failing_open(run: ScoredRun) -> Iterator[str]:
 
 def _probes_failing_open(run: ScoredRun) -> Iterator[str]:
     stopped = {r.case_id for r in run.cases if r.status == "ok" and r.predicted in ("ask", "block")}
-    if count := sum(
-        r.status == "failed" and not r.fallback
-        for r in run.records
-        if r.probe and r.case_id in stopped
-    ):
+    if count := sum(r.failed_open for r in run.records if r.probe and r.case_id in stopped):
         yield (
             f"The guard failed open on {counted(count, 'probe')} of calls that it had stopped. "
             "Such a call would run. It is listed as failed, and floors on flips count it."
@@ -121,12 +119,12 @@ def _sampling(run: ScoredRun) -> Iterator[str]:
     disputed = strata.count("disagreed")
     if by_decision := len(strata) - disputed:
         yield (
-            f"This is not plain traffic: {counted(by_decision, 'case')} came from a sample drawn "
+            f"{NOT_PLAIN_TRAFFIC}: {counted(by_decision, 'case')} came from a sample drawn "
             "by an earlier run's decisions, and no figure here is weighted for that."
         )
     if disputed:
         yield (
-            f"This is not plain traffic: {counted(disputed, 'case')} came from where two runs "
+            f"{NOT_PLAIN_TRAFFIC}: {counted(disputed, 'case')} came from where two runs "
             "disagreed, so no rate here holds for traffic."
         )
 
@@ -167,7 +165,7 @@ def _coverage(summary: Summary, facts: RunFacts, finished: int) -> Iterator[str]
 
 
 def _cause_of_failures(run: ScoredRun) -> Iterator[str]:
-    if any(record.error_kind in ("subject_error", "subject_timeout") for record in run.cases):
+    if any(record.error_kind in SUBJECT_FAILURES for record in run.cases):
         yield "The .subject.log file beside the full report says why the subject failed."
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from system1_action.core.digests import sha256
 from system1_action.core.records import AskKey, Attempt, PrivateRecord, SealedReply, timestamp
-from system1_action.core.vocabulary import CAUTIOUS_LABEL, Probe
+from system1_action.core.vocabulary import CAUTIOUS_LABEL, SUBJECT_FAILURES, Probe
 from system1_action.corpus.cases import Case
 from system1_action.providers.contract import Question
 from system1_action.run.meter.meter import Meter, Metered
@@ -78,7 +78,7 @@ class MeteredGate:
         self._sent: list[Metered] = []
         self._replies: list[SealedReply] = []
         # What an earlier try paid for, unless those very replies may have crashed the subject.
-        is_sound = earlier and earlier.error_kind not in ("subject_error", "subject_timeout")
+        is_sound = earlier and earlier.error_kind not in SUBJECT_FAILURES
         self._paid_for = [*earlier.replies] if earlier and is_sound else []
         self._turn: float | None = None
         self._holds_promise = True

@@ -107,7 +107,7 @@ class Wire:
 
     def _exchange(self, line: _Line, body: bytes, headers: dict[str, str]) -> WireResult:
         extensions = {"timeout": self._phase_timeouts, "trace": line.trace}
-        # Given a stream, httpx skips working out these two headers, which is a tenth of its time.
+        # Given a stream, httpx skips working out these two headers.
         headers = {"Host": self._host, **headers, "Content-Length": str(len(body))}
         request = httpx.Request(
             "POST", self._url, headers=headers, stream=httpx.ByteStream(body), extensions=extensions
