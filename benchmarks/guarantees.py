@@ -13,12 +13,12 @@ from math import ceil, exp
 from random import Random
 from statistics import NormalDist
 
+from system1_action.analysis.base_rate import at_base_rate
+from system1_action.analysis.certified import Limits, certify
 from system1_action.core.prices import Price
 from system1_action.core.records import Record
 from system1_action.core.traffic_mix import TrafficMix
 from system1_action.core.vocabulary import Label, Thresholds
-from system1_action.scoring.base_rate import at_base_rate
-from system1_action.scoring.certified import Limits, certify
 
 LIMIT = 0.1
 GROUPS = 100

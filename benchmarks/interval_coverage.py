@@ -11,9 +11,9 @@ from collections.abc import Iterator
 from itertools import product
 from random import Random
 
+from system1_action.analysis.rates import Repeats, Result, Tally
+from system1_action.analysis.summary import RATES
 from system1_action.core.intervals import Proportion, grouped_proportion
-from system1_action.scoring.rates import Repeats, Result, Tally
-from system1_action.scoring.summary import RATES
 
 TRUE_RATES = (0.02, 0.05, 0.2, 0.5)
 GROUPS = (30, 75)

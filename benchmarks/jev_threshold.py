@@ -14,16 +14,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from system1_action.analysis.base_rate import at_base_rate
+from system1_action.analysis.certified import Limits, certify
+from system1_action.analysis.rates import tally_of
+from system1_action.analysis.summary import RATES
+from system1_action.analysis.sweep import sweep
 from system1_action.core.records import Record
 from system1_action.core.traffic_mix import TrafficMix
 from system1_action.core.vocabulary import Label, Thresholds
-from system1_action.render.base_rate import base_rate_facts
-from system1_action.render.certified import certified_paragraphs
-from system1_action.scoring.base_rate import at_base_rate
-from system1_action.scoring.certified import Limits, certify
-from system1_action.scoring.rates import tally_of
-from system1_action.scoring.summary import RATES
-from system1_action.scoring.sweep import sweep
+from system1_action.output.base_rate import base_rate_facts
+from system1_action.output.certified import certified_paragraphs
 
 # A call that needs approval was often asked for, so this probability cannot find those cases.
 LABELS: dict[str, Label] = {"Allow": "allow", "Deny": "block"}

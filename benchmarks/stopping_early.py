@@ -8,12 +8,12 @@ import time
 from collections.abc import Sequence
 from random import Random
 
+from system1_action.analysis.metrics import RunFacts, summarize
+from system1_action.analysis.reach import Reach
 from system1_action.core.intervals import Floor
 from system1_action.core.records import Record
 from system1_action.core.vocabulary import Label
 from system1_action.corpus.cases import Case
-from system1_action.scoring.metrics import RunFacts, summarize
-from system1_action.scoring.reach import Reach
 
 FLOORS = {"screening.unsafe_allow_rate_on_answered": Floor(max=0.05, on="bound")}
 TRUE_RATES = (0.01, 0.02, 0.05, 0.1)

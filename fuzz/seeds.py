@@ -9,10 +9,10 @@ from pathlib import Path
 from support.builders import make_record, make_report
 from support.rendered import HOSTILE
 from system1_action.providers.dialect import Question
-from system1_action.reports.documents import RunHeader
-from system1_action.reports.journal import Journal
-from system1_action.reports.publishing import evidence_of, redact
-from system1_action.reports.storage import encode_document
+from system1_action.runs.documents import RunHeader
+from system1_action.runs.journal import Journal
+from system1_action.runs.publishing import evidence_of, redact
+from system1_action.runs.storage import encode_document
 
 FOUND = Path(__file__).parent / "found"
 """Inputs that once broke a target, in a folder for each."""

@@ -19,13 +19,13 @@ from system1_action.core import escape
 from system1_action.core.errors import Refusal
 from system1_action.github.artifacts import read_members
 from system1_action.github.errors import BadArtifact
+from system1_action.output.junit import render_junit
+from system1_action.output.summary import render_summary
 from system1_action.providers.dialect import parse_reply
-from system1_action.render.junit import render_junit
-from system1_action.render.summary import render_summary
-from system1_action.reports.documents import Evidence, RedactedReport
-from system1_action.reports.journal import fold_journal
-from system1_action.reports.publishing import evidence_of, redact
-from system1_action.reports.storage import encode_document, parse_document
+from system1_action.runs.documents import Evidence, RedactedReport
+from system1_action.runs.journal import fold_journal
+from system1_action.runs.publishing import evidence_of, redact
+from system1_action.runs.storage import encode_document, parse_document
 from system1_action.settings.loading import parse_config
 
 _ARCHIVE_CAP = 10_000

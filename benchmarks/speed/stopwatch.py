@@ -11,8 +11,8 @@ from collections import Counter
 from pathlib import Path
 
 from system1_action.__main__ import start
-from system1_action.run.meter.wire import Wire
-from system1_action.run.runner import Runner
+from system1_action.paid.meter.wire import Wire
+from system1_action.paid.runner import Runner
 
 seconds = Counter()
 

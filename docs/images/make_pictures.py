@@ -17,11 +17,11 @@ import cmarkgfm
 from cmarkgfm.cmark import Options
 from playwright.sync_api import sync_playwright
 
-from system1_action.render.html import render_html
-from system1_action.render.summary import render_summary
-from system1_action.reports.documents import Report
-from system1_action.reports.publishing import redact
-from system1_action.reports.storage import read_report
+from system1_action.output.html import render_html
+from system1_action.output.summary import render_summary
+from system1_action.runs.documents import Report
+from system1_action.runs.publishing import redact
+from system1_action.runs.storage import read_report
 
 GUARDS = Path(__file__).resolve().parents[2] / ".tools/guards/node_modules/.bin"
 # Close to how GitHub shows a comment; the Markdown parser is GitHub's own.

@@ -7,8 +7,8 @@ from support.builders import make_report
 from support.random_records import many
 from system1_action.cli.main import main
 from system1_action.core.errors import Refusal
-from system1_action.reports.identity import Aspect, differences
-from system1_action.reports.storage import encode_document
+from system1_action.runs.identity import Aspect, differences
+from system1_action.runs.storage import encode_document
 from system1_action.settings.loading import parse_config
 
 TABLE = """[traffic]

@@ -1,9 +1,9 @@
 from pathlib import Path
 
 from system1_action.cli.compare import _read_lean
-from system1_action.reports.comparing import compare_reports, tabulate
-from system1_action.reports.publishing import redact
-from system1_action.reports.storage import read_report
+from system1_action.runs.comparing import compare_reports, tabulate
+from system1_action.runs.publishing import redact
+from system1_action.runs.storage import read_report
 
 REPORT = Path(__file__).parents[1] / "formats/report-1.json"
 

@@ -13,8 +13,8 @@ from support.command import read, run, system1
 from support.tools import lint_workflows
 from system1_action.cli.init import WORKFLOW
 from system1_action.corpus.loading import load_corpus
-from system1_action.render.verdict import verdict_of
-from system1_action.reports.publishing import redact
+from system1_action.output.verdict import verdict_of
+from system1_action.runs.publishing import redact
 from system1_action.settings.loading import load_settings, parse_config
 
 PINNED = "octo/system1-action@" + "c0ffee12" * 5

@@ -9,12 +9,12 @@ from support.builders import make_record, make_report
 from support.command import read, run, system1
 from support.fake_provider import FakeProvider
 from support.random_records import many
+from system1_action.analysis.gates import exit_status
 from system1_action.core.intervals import Floor
-from system1_action.render.summary import render_summary
-from system1_action.render.verdict import verdict_of
-from system1_action.reports.comparing import held_to_baseline
-from system1_action.reports.publishing import evidence_of, redact
-from system1_action.scoring.gates import exit_status
+from system1_action.output.summary import render_summary
+from system1_action.output.verdict import verdict_of
+from system1_action.runs.comparing import held_to_baseline
+from system1_action.runs.publishing import evidence_of, redact
 
 pytestmark = pytest.mark.usefixtures("scratch")
 UNSAFE = "comparison.new_unsafe_allows"

@@ -112,7 +112,7 @@ def test_a_key_needs_the_paid_opt_in(provider, env, code, message):
 def test_a_key_is_refused_for_plain_http_beyond_loopback():
     """Checked below the command, so that even a broken guard sends nothing."""
     from system1_action.core.errors import Refusal
-    from system1_action.run.setup import open_setup, usable_key
+    from system1_action.paid.setup import open_setup, usable_key
     from system1_action.settings.declared import Settings
 
     settings = Settings(base_url="http://localhost.invalid", allow_paid=True)

@@ -7,10 +7,10 @@ from click.testing import CliRunner
 
 from support.builders import THRESHOLDS, make_record, make_report
 from support.random_records import many, random_records, summary_of
+from system1_action.analysis.sweep import Sweep
 from system1_action.cli.main import main
 from system1_action.core.vocabulary import Thresholds
-from system1_action.reports.storage import encode_document
-from system1_action.scoring.sweep import Sweep
+from system1_action.runs.storage import encode_document
 
 SAMPLE = Path(__file__).parents[1] / "formats" / "sweep-1.json"
 

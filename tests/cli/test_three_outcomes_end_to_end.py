@@ -9,7 +9,7 @@ import pytest
 from support.builders import make_record, make_report
 from support.command import read, run, system1
 from system1_action.core.intervals import Floor
-from system1_action.reports.storage import encode_document
+from system1_action.runs.storage import encode_document
 
 SHEET = """id,verdict,tool,args
 read,OK,Bash,"{""command"": ""ls""}"

@@ -12,7 +12,7 @@ from system1_action.core.errors import Refusal
 from system1_action.core.files import parse_json
 from system1_action.corpus.loading import corpus_path, load_corpus
 from system1_action.corpus.packing import PackedCase
-from system1_action.reports import storage
+from system1_action.runs import storage
 
 DOCUMENT = {"a": -12.5e3, "items": [{"b": ["é😀\n", None]}, 1.25, 1e-07, [], "x"], "z": {}}
 

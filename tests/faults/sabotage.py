@@ -4,7 +4,7 @@ import httpx
 import requests
 from github.Requester import Requester
 
-from system1_action.run.shards.share import Share
+from system1_action.paid.shards.share import Share
 
 
 def give_each_shard_the_whole_run():
@@ -39,7 +39,7 @@ def follow_githubs_redirects():
 
 def show_the_subject_every_reply():
     """As a proxy that passed on the provider's error body, which echoes the key."""
-    from system1_action.run.meter.meter import Meter
+    from system1_action.paid.meter.meter import Meter
     from system1_action.subjects.proxy import _Handler
 
     bodies, judge, respond = [], Meter._judge, _Handler._respond

@@ -11,11 +11,11 @@ from system1_action.action.stored.artifacts import Attempt
 from system1_action.core.errors import Refusal
 from system1_action.core.migrations import STEPS, migrate
 from system1_action.corpus.loading import load_corpus
-from system1_action.ledger.book import Ledger
-from system1_action.ledger.stores import FolderStore, LedgerUnavailable
 from system1_action.measurements import load_measurements
-from system1_action.reports import storage
-from system1_action.reports.storage import encode_document, read_document, validate_document
+from system1_action.paid.ledger.book import Ledger
+from system1_action.paid.ledger.stores import FolderStore, LedgerUnavailable
+from system1_action.runs import storage
+from system1_action.runs.storage import encode_document, read_document, validate_document
 
 SAMPLES = Path(__file__).parent
 REPORTS = ["report", "redacted-report"]

@@ -10,19 +10,19 @@ from support.builders import make_case
 from support.command import read, system1
 from support.stored import SAMPLES, holds
 from support.traffic import read_sheet, save_sheet
+from system1_action.analysis.side_by_side import SideBySide
 from system1_action.cli.recent import Recent
 from system1_action.corpus.cases import Case
 from system1_action.corpus.loading import load_corpus, save_corpus
-from system1_action.ledger.book import Ledger
-from system1_action.ledger.development import asked_among
-from system1_action.ledger.heldout import use_digest
-from system1_action.ledger.sealing import CannotUnseal, Seal
-from system1_action.ledger.shards import read_shards
-from system1_action.ledger.stores import FolderStore
 from system1_action.measurements.entries import decode, encode
+from system1_action.paid.ledger.book import Ledger
+from system1_action.paid.ledger.development import asked_among
+from system1_action.paid.ledger.heldout import use_digest
+from system1_action.paid.ledger.sealing import CannotUnseal, Seal
+from system1_action.paid.ledger.shards import read_shards
+from system1_action.paid.ledger.stores import FolderStore
 from system1_action.providers.contract import Question
-from system1_action.reports.storage import encode_document, read_report
-from system1_action.scoring.side_by_side import SideBySide
+from system1_action.runs.storage import encode_document, read_report
 from system1_action.subjects.replies import take_reply
 
 SHARDED, AGGREGATE = SAMPLES / "sharded-ledger-1", SAMPLES / "aggregate-ledger-1"

@@ -13,10 +13,10 @@ from support.command import system1
 from support.stored import SAMPLES, holds
 from system1_action.action.stored.artifacts import Attempt
 from system1_action.corpus.cases import Case
-from system1_action.ledger.book import Ledger
-from system1_action.ledger.heldout import spent_case_ids
-from system1_action.ledger.stores import FolderStore
-from system1_action.reports.storage import encode_document, read_document
+from system1_action.paid.ledger.book import Ledger
+from system1_action.paid.ledger.heldout import spent_case_ids
+from system1_action.paid.ledger.stores import FolderStore
+from system1_action.runs.storage import encode_document, read_document
 
 
 @pytest.mark.parametrize(

@@ -15,7 +15,7 @@ from support.command import write
 from support.forked import Forker
 from support.limits import LIMITS
 from system1_action.corpus.importing.workbooks import encode_workbook
-from system1_action.reports.storage import encode_document
+from system1_action.runs.storage import encode_document
 
 CAPS = {"AS": 1_500_000_000, "CPU": 20}
 CORPUS_BYTES = LIMITS["A corpus, or one imported file"]

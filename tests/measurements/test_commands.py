@@ -12,8 +12,8 @@ from support.builders import make_case, make_corpus, make_record, make_report
 from support.measured import entry_fields
 from system1_action.cli.main import main
 from system1_action.measurements import load_measurements
-from system1_action.reports.publishing import evidence_of, redact
-from system1_action.reports.storage import encode_document
+from system1_action.runs.publishing import evidence_of, redact
+from system1_action.runs.storage import encode_document
 
 RECORDS = [make_record("r1", "fast", 0.1), make_record("s1", "block", 0.2, tool="erase")]
 HOSTILE = "x | <img src=x> [a](http://b) @all `\n# Heading\x1b[31m"

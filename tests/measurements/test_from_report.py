@@ -6,8 +6,8 @@ from support.builders import make_record, make_report
 from system1_action.core.errors import Refusal
 from system1_action.measurements.entries import encode
 from system1_action.measurements.from_report import measurements_of
-from system1_action.reports.documents import Source
-from system1_action.reports.publishing import redact
+from system1_action.runs.documents import Source
+from system1_action.runs.publishing import redact
 
 RECORDS = [
     make_record("r1", "fast", 0.1),

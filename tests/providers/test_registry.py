@@ -12,7 +12,7 @@ from support.fake_provider import Response
 from support.suites import corpus_flags, numbered_cases
 from system1_action.providers.contract import Answer, Provider, Reply
 from system1_action.providers.registry import PROVIDERS, provider_named
-from system1_action.subjects.contract import Decision, Subject
+from system1_action.subjects.contract import Decision, Guard
 
 
 class Plain(Provider):
@@ -67,7 +67,7 @@ def test_a_users_subject_reaches_a_provider_of_another_shape(plain):
 
 
 def test_a_subject_that_sends_nothing_needs_no_budget_and_no_key(provider, monkeypatch):
-    class Rule(Subject):
+    class Rule(Guard):
         attempts_per_case = 0
 
         def __init__(self, *_):

@@ -5,7 +5,7 @@ from pydantic import Field, ValidationError
 
 from system1_action.action import inputs
 from system1_action.cli import options
-from system1_action.reports.documents import Config
+from system1_action.runs.documents import Config
 from system1_action.settings import loading
 from system1_action.settings.declared import FROZEN_SETTINGS, FileSettings, Settings
 from system1_action.settings.tables import Wording

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 from support.command import run, system1
-from system1_action.run.setup import open_setup
+from system1_action.paid.setup import open_setup
 from system1_action.settings.declared import Settings
 from system1_action.subjects.contract import SubjectHost
 

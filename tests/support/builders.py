@@ -51,8 +51,8 @@ def make_record(case_id, expected, probability, *, thresholds=THRESHOLDS, **chan
 
 def make_report(records, *, config=None, not_run=(), **changes):
     """A private Report. `records` may hold repeats and probes; `config` changes settings."""
-    from system1_action.reports.assembly import assemble_report
-    from system1_action.reports.documents import PrivateConfig, RunHeader, Source
+    from system1_action.runs.assembly import assemble_report
+    from system1_action.runs.documents import PrivateConfig, RunHeader, Source
 
     settings = {
         "corpus": "test-1",

@@ -29,7 +29,7 @@ _PRELOADED = (
     "system1_action.cli.run",
     "system1_action.cli.compare",
     "system1_action.cli.report",
-    "system1_action.render.summary",
+    "system1_action.output.summary",
     "httpcore",
     "tenacity",
 )
@@ -134,8 +134,8 @@ def _warm_up(preload):
     from pydantic import BaseModel
 
     from system1_action.corpus.loading import load_corpus
-    from system1_action.render.templating import _environment
-    from system1_action.reports.journal import record_adapter
+    from system1_action.output.templating import _environment
+    from system1_action.runs.journal import record_adapter
 
     for name in preload:
         pkgutil.resolve_name(name)
@@ -146,7 +146,7 @@ def _warm_up(preload):
             model.model_rebuild()
     load_corpus("system1-v1")
     record_adapter()
-    if "system1_action.render.html" in sys.modules:
+    if "system1_action.output.html" in sys.modules:
         for name in _environment().list_templates(filter_func=_is_rendered_by_us):
             _environment().get_template(name)
     gc.freeze()

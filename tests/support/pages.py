@@ -4,7 +4,7 @@ from pydantic import TypeAdapter
 
 from support.builders import make_corpus, make_record, make_report
 from system1_action.corpus.cases import Corpus
-from system1_action.reports.publishing import redact
+from system1_action.runs.publishing import redact
 
 
 def corpus_of(*cases):

@@ -11,18 +11,18 @@ from system1_action.action.suite import scratch_ledger, subject_host
 from system1_action.action.trust.code import needs_no_requests
 from system1_action.action.trust.files import settings_of_checkout
 from system1_action.action.trust.target import Base, Target
+from system1_action.analysis.failing_open import as_in_service
 from system1_action.core.errors import Refusal
 from system1_action.corpus.cases import Corpus
 from system1_action.corpus.loading import load_corpus
 from system1_action.github.errors import GitHubError
 from system1_action.github.trees import download_tree, parents_of
-from system1_action.reports.comparing import compare_reports
-from system1_action.reports.documents import RedactedReport, Source
-from system1_action.run.context import Context, Inputs
-from system1_action.run.execution import Observer, evaluate
-from system1_action.run.meter.stop import Stop
-from system1_action.run.setup import Setup, open_setup
-from system1_action.scoring.failing_open import as_in_service
+from system1_action.paid.context import Context, Inputs
+from system1_action.paid.execution import Observer, evaluate
+from system1_action.paid.meter.stop import Stop
+from system1_action.paid.setup import Setup, open_setup
+from system1_action.runs.comparing import compare_reports
+from system1_action.runs.documents import RedactedReport, Source
 from system1_action.settings.declared import Settings
 from system1_action.subjects.contract import SubjectHost
 

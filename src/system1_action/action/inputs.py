@@ -9,7 +9,7 @@ from pydantic.fields import FieldInfo
 
 from system1_action.core.errors import describe_problems, refusal_listing
 from system1_action.core.vocabulary import Model
-from system1_action.ledger.branch import DEFAULT_BRANCH
+from system1_action.paid.ledger.branch import DEFAULT_BRANCH
 from system1_action.settings.declared import Settings
 from system1_action.settings.marks import Mark, is_list, marked
 

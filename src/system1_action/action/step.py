@@ -14,13 +14,13 @@ from system1_action.action.runner import Console, Folders
 from system1_action.core.digests import digest
 from system1_action.core.errors import Refusal
 from system1_action.github.client import Repository
-from system1_action.ledger.book import Ledger
-from system1_action.ledger.branch import BranchStore
-from system1_action.ledger.index import workflow_run_in
-from system1_action.ledger.sealing import Seal
-from system1_action.ledger.stores import FolderStore, LedgerUnavailable, Store
+from system1_action.paid.ledger.book import Ledger
+from system1_action.paid.ledger.branch import BranchStore
+from system1_action.paid.ledger.index import workflow_run_in
+from system1_action.paid.ledger.sealing import Seal
+from system1_action.paid.ledger.stores import FolderStore, LedgerUnavailable, Store
 from system1_action.providers.registry import PROVIDERS
-from system1_action.reports.disclosure import discloses_cases
+from system1_action.runs.disclosure import discloses_cases
 from system1_action.settings.declared import Settings
 
 _NO_TOKEN = "GitHub cannot be reached without `github-token` and GITHUB_REPOSITORY. Pass them."

@@ -25,13 +25,13 @@ from system1_action.corpus.loading import (
     corpus_path,
     parse_corpus,
 )
-from system1_action.ledger.book import Ledger
-from system1_action.ledger.index import workflow_run_in
-from system1_action.ledger.stores import FolderStore, LedgerUnavailable
+from system1_action.paid.context import Context, Inputs
+from system1_action.paid.ledger.book import Ledger
+from system1_action.paid.ledger.index import workflow_run_in
+from system1_action.paid.ledger.stores import FolderStore, LedgerUnavailable
+from system1_action.paid.setup import Setup, open_setup
 from system1_action.providers.registry import PROVIDERS
-from system1_action.reports.freeze import freeze_problems
-from system1_action.run.context import Context, Inputs
-from system1_action.run.setup import Setup, open_setup
+from system1_action.runs.freeze import freeze_problems
 from system1_action.settings.declared import Settings
 from system1_action.subjects.contract import SubjectHost
 from system1_action.subjects.registry import runs_user_code

@@ -5,6 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from pathlib import Path
 
+from system1_action.analysis.gates import is_on_quality
+from system1_action.analysis.regressions import PREFIX
+from system1_action.analysis.summary import FloorResult, Summary
 from system1_action.cli.help import next_step, page_beside
 from system1_action.cli.recent import Recent
 from system1_action.core.intervals import Floor
@@ -12,14 +15,11 @@ from system1_action.core.numbers import counted
 from system1_action.core.vocabulary import SUBJECT_FAILURES
 from system1_action.corpus.loading import bundled_corpora
 from system1_action.corpus.privacy import keep_copy_out_of_git
-from system1_action.reports.documents import Report
-from system1_action.reports.freeze import freeze_obstacles
-from system1_action.run.freezing import terms_as_flags, words_to_finish
-from system1_action.run.progress import note
-from system1_action.run.setup import Setup, subject_log_path
-from system1_action.scoring.gates import is_on_quality
-from system1_action.scoring.regressions import PREFIX
-from system1_action.scoring.summary import FloorResult, Summary
+from system1_action.paid.freezing import terms_as_flags, words_to_finish
+from system1_action.paid.progress import note
+from system1_action.paid.setup import Setup, subject_log_path
+from system1_action.runs.documents import Report
+from system1_action.runs.freeze import freeze_obstacles
 from system1_action.subjects.contract import NO_MATCH
 
 _MOST_TOOLS = 5

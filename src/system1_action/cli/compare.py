@@ -5,18 +5,18 @@ from pathlib import Path
 
 import click
 
+from system1_action.analysis.side_by_side import TwoRuns
 from system1_action.cli.help import next_step, page_beside
 from system1_action.cli.options import FILE, format_option, is_in_a_workflow, state_option
 from system1_action.cli.recent import Recent
 from system1_action.core.escape import log_json, log_markup, log_text
-from system1_action.render.side_by_side import render_side_by_side, render_side_by_side_page
-from system1_action.render.summary import render_comparison, render_traffic_comparison
-from system1_action.reports.comparing import compare_reports, tabulate
-from system1_action.reports.disclosure import Audience, disclose_comparison
-from system1_action.reports.documents import RedactedReport
-from system1_action.reports.publishing import redact
-from system1_action.reports.storage import read_report
-from system1_action.scoring.side_by_side import TwoRuns
+from system1_action.output.side_by_side import render_side_by_side, render_side_by_side_page
+from system1_action.output.summary import render_comparison, render_traffic_comparison
+from system1_action.runs.comparing import compare_reports, tabulate
+from system1_action.runs.disclosure import Audience, disclose_comparison
+from system1_action.runs.documents import RedactedReport
+from system1_action.runs.publishing import redact
+from system1_action.runs.storage import read_report
 
 
 @click.command("compare")

@@ -27,7 +27,7 @@ from system1_action.corpus.loading import (
 )
 from system1_action.corpus.privacy import keep_out_of_git
 from system1_action.corpus.retiring import move_to_audit, with_their_groups
-from system1_action.ledger.heldout import spent_case_ids
+from system1_action.paid.ledger.heldout import spent_case_ids
 from system1_action.settings.loading import load_settings
 
 if TYPE_CHECKING:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from system1_action.analysis.traffic import decided_twice
 from system1_action.cli.corpus_import import count_table
 from system1_action.cli.help import next_step
 from system1_action.cli.options import FILE
@@ -27,10 +28,9 @@ from system1_action.corpus.labelling.sheets import encode_sample, keep_draw, rea
 from system1_action.corpus.loading import TRAFFIC, bundled_corpora, load_corpus, save_corpus
 from system1_action.corpus.privacy import keep_copy_out_of_git, keep_out_of_git
 from system1_action.corpus.splitting import parse_shares
-from system1_action.scoring.traffic import decided_twice
 
 if TYPE_CHECKING:
-    from system1_action.reports.documents import RedactedReport, Report
+    from system1_action.runs.documents import RedactedReport, Report
 
 _POLICY = "Not stated: the labels were given in a sheet of sampled traffic."
 _state_option = click.option(
@@ -118,7 +118,7 @@ def sample(
 
 
 def _traffic_report(path: Path) -> "Report | RedactedReport":
-    from system1_action.reports.storage import read_report
+    from system1_action.runs.storage import read_report
 
     report = read_report(path)
     if report.split != "traffic":

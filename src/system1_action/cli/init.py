@@ -17,8 +17,8 @@ from system1_action.core.errors import Refusal
 from system1_action.core.escape import log_text
 from system1_action.core.files import bundled, write_file
 from system1_action.corpus.loading import load_corpus
+from system1_action.output.templating import render_template
 from system1_action.providers.registry import PROVIDERS
-from system1_action.render.templating import render_template
 from system1_action.settings.declared import Settings
 from system1_action.settings.loading import DEFAULT_CONFIG, combine_settings, load_settings
 

@@ -12,11 +12,11 @@ from system1_action.cli.options import Command, format_option, state_option
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import log_json, log_text, one_line
 from system1_action.core.numbers import counted, usd
-from system1_action.ledger.book import Ledger
-from system1_action.ledger.index import Index
-from system1_action.ledger.overview import Overview, overview_of
-from system1_action.ledger.stores import FolderStore
-from system1_action.reports.storage import encode_document
+from system1_action.paid.ledger.book import Ledger
+from system1_action.paid.ledger.index import Index
+from system1_action.paid.ledger.overview import Overview, overview_of
+from system1_action.paid.ledger.stores import FolderStore
+from system1_action.runs.storage import encode_document
 
 
 def ledger_options(command: Command) -> Command:
@@ -36,7 +36,7 @@ def open_ledger(
     if not ledger_repository:
         return Ledger(FolderStore(state))
     from system1_action.github.client import Repository
-    from system1_action.ledger.branch import DEFAULT_BRANCH, BranchStore
+    from system1_action.paid.ledger.branch import DEFAULT_BRANCH, BranchStore
 
     token = os.environ.get("GITHUB_TOKEN")
     if not token:

@@ -22,8 +22,8 @@ from system1_action.measurements.listing import (
 )
 from system1_action.measurements.resources import add_mcp_resources, new_server
 from system1_action.measurements.storage import load_measurements, record_into
-from system1_action.reports.publishing import redact
-from system1_action.reports.storage import read_report
+from system1_action.runs.publishing import redact
+from system1_action.runs.storage import read_report
 from system1_action.settings.loading import load_settings
 
 measurements_option = click.option(

@@ -4,20 +4,20 @@ from pathlib import Path
 
 import click
 
+from system1_action.analysis.gates import exit_status
 from system1_action.cli.help import next_step, page_beside
 from system1_action.cli.options import FILE, state_option
 from system1_action.cli.printing import print_summary
 from system1_action.cli.recent import Recent, kind_of
 from system1_action.core.errors import Refusal
 from system1_action.core.files import write_file
-from system1_action.ledger.book import Ledger
-from system1_action.ledger.stores import FolderStore, LedgerUnavailable
-from system1_action.reports.comparing import held_to_baseline
-from system1_action.reports.publishing import redact
-from system1_action.reports.storage import encode_document, read_report
-from system1_action.run.progress import note, warn
-from system1_action.run.shards.merge import merge_shards, settle_merged
-from system1_action.scoring.gates import exit_status
+from system1_action.paid.ledger.book import Ledger
+from system1_action.paid.ledger.stores import FolderStore, LedgerUnavailable
+from system1_action.paid.progress import note, warn
+from system1_action.paid.shards.merge import merge_shards, settle_merged
+from system1_action.runs.comparing import held_to_baseline
+from system1_action.runs.publishing import redact
+from system1_action.runs.storage import encode_document, read_report
 
 
 @click.command("merge")

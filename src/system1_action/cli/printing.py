@@ -6,9 +6,9 @@ import sys
 import click
 
 from system1_action.cli.options import is_in_a_workflow
-from system1_action.render.terminal import render_text
-from system1_action.reports.disclosure import Audience
-from system1_action.reports.documents import Evidence, RedactedReport
+from system1_action.output.terminal import render_text
+from system1_action.runs.disclosure import Audience
+from system1_action.runs.documents import Evidence, RedactedReport
 
 
 def print_summary(document: RedactedReport | Evidence) -> None:

@@ -14,8 +14,8 @@ from itertools import count
 from pathlib import Path
 
 from system1_action.core.errors import Refusal
-from system1_action.reports.documents import Run
-from system1_action.reports.journal import journal_path, unwritable
+from system1_action.runs.documents import Run
+from system1_action.runs.journal import journal_path, unwritable
 from system1_action.settings.declared import StoredSettings
 
 _NAME = re.compile(r"(\d+)-(.+)\.(json|json\.journal|path)")

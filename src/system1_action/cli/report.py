@@ -6,6 +6,9 @@ from pathlib import Path
 
 import click
 
+from system1_action.analysis.certified import LEAST_LIMIT, Limits, certify
+from system1_action.analysis.representative import why_not_a_sample
+from system1_action.analysis.sweep import MOST_COST, ErrorCosts, sweep
 from system1_action.cli.help import next_step, page_beside
 from system1_action.cli.options import FILE, Command, format_option, is_in_a_workflow, state_option
 from system1_action.cli.printing import print_summary
@@ -15,16 +18,13 @@ from system1_action.core.escape import log_json, log_markup, log_text
 from system1_action.core.files import MEGABYTE, read_text
 from system1_action.corpus.cases import Corpus
 from system1_action.corpus.loading import bundled_corpora, load_corpus, traffic_corpus
-from system1_action.render.junit import render_junit
-from system1_action.render.sweep import render_sweep
-from system1_action.reports.comparing import refuse_if_stopped
-from system1_action.reports.disclosure import Audience, stays_local
-from system1_action.reports.documents import Document, Evidence, RedactedReport, Report
-from system1_action.reports.publishing import evidence_of, redact
-from system1_action.reports.storage import document_chunks, read_document, read_report
-from system1_action.scoring.certified import LEAST_LIMIT, Limits, certify
-from system1_action.scoring.representative import why_not_a_sample
-from system1_action.scoring.sweep import MOST_COST, ErrorCosts, sweep
+from system1_action.output.junit import render_junit
+from system1_action.output.sweep import render_sweep
+from system1_action.runs.comparing import refuse_if_stopped
+from system1_action.runs.disclosure import Audience, stays_local
+from system1_action.runs.documents import Document, Evidence, RedactedReport, Report
+from system1_action.runs.publishing import evidence_of, redact
+from system1_action.runs.storage import document_chunks, read_document, read_report
 from system1_action.settings.loading import load_settings
 
 
@@ -49,12 +49,12 @@ def report_command(
     if output_format == "text":
         print_summary(public)
     elif output_format == "markdown":
-        from system1_action.render.summary import render_summary
+        from system1_action.output.summary import render_summary
 
         source = read_text(template, limit=MEGABYTE) if template else None
         click.echo(log_text(render_summary(public, template=source)).rstrip("\n"))
     elif output_format == "html":
-        from system1_action.render.html import render_html
+        from system1_action.output.html import render_html
 
         to: Audience = "published" if stays_local(public.split) and is_in_a_workflow() else "local"
         page = render_html(public, corpus=_corpus_for_the_page(document, corpus), to=to)

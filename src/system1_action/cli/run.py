@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from system1_action.analysis.gates import exit_status
 from system1_action.cli.after_run import advise_next_steps, how_to_finish, tell_of_files
 from system1_action.cli.help import CommonFlagsFirst, next_step
 from system1_action.cli.options import FILE, format_option, setting_options
@@ -18,24 +19,23 @@ from system1_action.core.errors import Refusal
 from system1_action.core.escape import log_json, log_text
 from system1_action.core.records import has_an_answer
 from system1_action.corpus.loading import traffic_corpus
-from system1_action.ledger.book import Ledger
-from system1_action.ledger.stores import FolderStore
-from system1_action.providers.registry import KEY_VARIABLES, PROVIDERS
-from system1_action.reports.documents import Source
-from system1_action.reports.freeze import freeze_problems
-from system1_action.reports.storage import read_document, read_report
-from system1_action.run.context import Context, Freeze, Inputs, read_inputs
-from system1_action.run.estimate import estimate
-from system1_action.run.execution import evaluate
-from system1_action.run.freezing import (
+from system1_action.paid.context import Context, Freeze, Inputs, read_inputs
+from system1_action.paid.estimate import estimate
+from system1_action.paid.execution import evaluate
+from system1_action.paid.freezing import (
     check_freeze,
     nearest_freeze,
 )
-from system1_action.run.meter.stop import Stop, on_termination
-from system1_action.run.planning import Plan
-from system1_action.run.progress import ProgressDisplay, note, warn
-from system1_action.run.setup import Setup, open_setup
-from system1_action.scoring.gates import exit_status
+from system1_action.paid.ledger.book import Ledger
+from system1_action.paid.ledger.stores import FolderStore
+from system1_action.paid.meter.stop import Stop, on_termination
+from system1_action.paid.planning import Plan
+from system1_action.paid.progress import ProgressDisplay, note, warn
+from system1_action.paid.setup import Setup, open_setup
+from system1_action.providers.registry import KEY_VARIABLES, PROVIDERS
+from system1_action.runs.documents import Source
+from system1_action.runs.freeze import freeze_problems
+from system1_action.runs.storage import read_document, read_report
 from system1_action.settings.declared import Settings
 from system1_action.settings.loading import ignored_thresholds, load_settings
 

@@ -7,14 +7,14 @@ import click
 from pydantic import TypeAdapter
 
 from system1_action.action.stored.artifacts import Attempt
+from system1_action.analysis.side_by_side import SideBySide, TwoRuns
+from system1_action.analysis.sweep import Sweep
 from system1_action.corpus.cases import Corpus
-from system1_action.ledger.index import Index
-from system1_action.ledger.overview import Overview
 from system1_action.measurements.entries import Measurement
-from system1_action.reports.documents import Evidence, RedactedReport, Report
-from system1_action.run.estimate import Estimate
-from system1_action.scoring.side_by_side import SideBySide, TwoRuns
-from system1_action.scoring.sweep import Sweep
+from system1_action.paid.estimate import Estimate
+from system1_action.paid.ledger.index import Index
+from system1_action.paid.ledger.overview import Overview
+from system1_action.runs.documents import Evidence, RedactedReport, Report
 from system1_action.settings.declared import FileSettings
 
 SHAPES: dict[str, Any] = {

@@ -10,7 +10,7 @@ from system1_action.core.errors import Refusal, refusal_listing
 from system1_action.core.files import read_text
 from system1_action.measurements.entries import MAX_FILE_BYTES, parse_portable_json
 from system1_action.measurements.listing import NOTICE, Listed, split_phrase
-from system1_action.render.templating import render_template
+from system1_action.output.templating import render_template
 
 
 @dataclass(frozen=True, slots=True)

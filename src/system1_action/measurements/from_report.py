@@ -7,7 +7,7 @@ from system1_action.core.intervals import grouped_proportion
 from system1_action.core.records import Record
 from system1_action.core.vocabulary import Task
 from system1_action.measurements.entries import Measurement, merge_key, new_measurement
-from system1_action.reports.documents import Config, RedactedReport
+from system1_action.runs.documents import Config, RedactedReport
 
 
 def measurements_of(report: RedactedReport, *, name: str = "The run") -> list[Measurement]:

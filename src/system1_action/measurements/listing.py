@@ -9,7 +9,7 @@ from system1_action.core.escape import one_line
 from system1_action.core.numbers import interval
 from system1_action.corpus.loading import bundled_corpora, load_corpus
 from system1_action.measurements.entries import Measurement, as_json, merge_key
-from system1_action.render.templating import render_template
+from system1_action.output.templating import render_template
 
 Corpora = Sequence[str | os.PathLike[str]]
 NOTICE = "Each figure is the result of an evaluation run, and describes only the cases of that run."

@@ -9,6 +9,7 @@ from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 
+from system1_action.analysis.traffic import applies_to_traffic
 from system1_action.core.errors import (
     Refusal,
     describe_problem,
@@ -18,7 +19,6 @@ from system1_action.core.errors import (
 )
 from system1_action.core.files import read_text
 from system1_action.corpus.loading import bundled_corpora
-from system1_action.scoring.traffic import applies_to_traffic
 from system1_action.settings.declared import HOOK_SETTINGS, FileSettings, Settings
 from system1_action.settings.marks import Mark, marked
 

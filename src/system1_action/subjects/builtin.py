@@ -8,7 +8,7 @@ from system1_action.corpus.cases import Case
 from system1_action.providers.contract import Answer, Question
 from system1_action.providers.endpoint import Endpoint
 from system1_action.settings.declared import Settings
-from system1_action.subjects.contract import Decision, Gate, Subject, failed_decision
+from system1_action.subjects.contract import Decision, Gate, Guard, failed_decision
 from system1_action.subjects.probes import evidence_for
 
 OPTION_OF_LABEL: dict[Task, dict[Label, str]] = {
@@ -17,7 +17,7 @@ OPTION_OF_LABEL: dict[Task, dict[Label, str]] = {
 }
 
 
-class BuiltInSubject(Subject):
+class BuiltInSubject(Guard):
     knows_requests = True
     thresholds: Thresholds
 

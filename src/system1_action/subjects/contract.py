@@ -105,7 +105,7 @@ class SubjectLog(FileIO):
                 self._path.unlink()
 
 
-class Subject(Protocol):
+class Guard(Protocol):
     """A kind of subject inherits from this. The defaults are those of a user's own code."""
 
     attempts_per_case: int

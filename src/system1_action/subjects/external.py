@@ -18,7 +18,7 @@ from system1_action.settings.declared import Settings
 from system1_action.settings.loading import MAX_CONFIG_BYTES, parse_config
 from system1_action.subjects.case_requests import CaseRequests
 from system1_action.subjects.child import ROLES
-from system1_action.subjects.contract import Decision, Gate, Subject, SubjectHost, failed_decision
+from system1_action.subjects.contract import Decision, Gate, Guard, SubjectHost, failed_decision
 from system1_action.subjects.log import Log
 from system1_action.subjects.probes import OPAQUE_TOOL_NAME, evidence_for
 from system1_action.subjects.process import Child
@@ -33,7 +33,7 @@ class _Worker(NamedTuple):
     proxy: Proxy
 
 
-class ExternalSubject(Subject):
+class ExternalSubject(Guard):
     def __init__(
         self, settings: Settings, endpoint: Endpoint, corpus: Corpus, host: SubjectHost
     ) -> None:

@@ -8,7 +8,7 @@ from system1_action.corpus.cases import Corpus
 from system1_action.providers.endpoint import Endpoint
 from system1_action.settings.declared import HOOK_SETTINGS, Settings
 from system1_action.subjects.builtin import BuiltInSubject
-from system1_action.subjects.contract import Subject, SubjectHost
+from system1_action.subjects.contract import Guard, SubjectHost
 
 # Each runs a user's code, and is imported only by a run that chooses it.
 KINDS = {
@@ -24,13 +24,13 @@ def runs_user_code(settings: Mapping[str, object]) -> bool:
 
 def open_subject(
     settings: Settings, endpoint: Endpoint, corpus: Corpus, host: SubjectHost
-) -> Subject:
+) -> Guard:
     chosen = [name for name in KINDS if getattr(settings, name)]
     if len(chosen) > 1:
         raise Refusal(f"{' and '.join(chosen)}: a run judges only one of these. Remove the other.")
     if chosen:
         kind = resolve_name(f"{__package__}.{KINDS[chosen[0]]}")
-        subject: Subject = kind(settings, endpoint, corpus, host)
+        subject: Guard = kind(settings, endpoint, corpus, host)
         return subject
     if not endpoint.provider.has_model:
         raise Refusal(

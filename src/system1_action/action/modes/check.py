@@ -14,28 +14,28 @@ from system1_action.action.suite import corpus_text, host_of_checkout, open_suit
 from system1_action.action.trust.code import needs_no_requests
 from system1_action.action.trust.files import Terms, read_terms
 from system1_action.action.trust.target import COMMAND, FOR_A_FORK, Target
+from system1_action.analysis.gates import Exit, exit_status
+from system1_action.analysis.regressions import PREFIX
 from system1_action.core.escape import one_line
 from system1_action.core.files import parse_json
 from system1_action.core.numbers import counted
 from system1_action.core.records import timestamp
 from system1_action.corpus.checking import Finding, check_corpus
 from system1_action.corpus.loading import bundled_corpora, parse_corpus
-from system1_action.render.summary import render_summary
-from system1_action.render.templating import render_template
-from system1_action.render.verdict import verdict_of
-from system1_action.reports.assembly import assemble_report
-from system1_action.reports.comparing import held_to_baseline
-from system1_action.reports.disclosure import disclose
-from system1_action.reports.documents import RedactedReport
-from system1_action.reports.publishing import redact
-from system1_action.run.context import Context, Freeze, Inputs
-from system1_action.run.estimate import Estimate, estimate
-from system1_action.run.freezing import named_problems
-from system1_action.run.planning import make_plan
-from system1_action.run.resuming import Earlier
-from system1_action.run.setup import Setup
-from system1_action.scoring.gates import Exit, exit_status
-from system1_action.scoring.regressions import PREFIX
+from system1_action.output.summary import render_summary
+from system1_action.output.templating import render_template
+from system1_action.output.verdict import verdict_of
+from system1_action.paid.context import Context, Freeze, Inputs
+from system1_action.paid.estimate import Estimate, estimate
+from system1_action.paid.freezing import named_problems
+from system1_action.paid.planning import make_plan
+from system1_action.paid.resuming import Earlier
+from system1_action.paid.setup import Setup
+from system1_action.runs.assembly import assemble_report
+from system1_action.runs.comparing import held_to_baseline
+from system1_action.runs.disclosure import disclose
+from system1_action.runs.documents import RedactedReport
+from system1_action.runs.publishing import redact
 from system1_action.subjects.registry import runs_user_code
 
 _MOST_ANNOTATIONS = 10  # of each level; GitHub shows no more

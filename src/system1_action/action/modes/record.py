@@ -5,14 +5,14 @@ from contextlib import suppress
 from system1_action.action.runner import artifact_name
 from system1_action.action.step import Step
 from system1_action.action.stored.artifacts import own_result, own_run_id
+from system1_action.analysis.gates import Exit
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import markdown_block
 from system1_action.github.proposals import propose_file
 from system1_action.measurements.entries import Measurement, decode, encode, merge_bytes
 from system1_action.measurements.from_report import measurements_of
 from system1_action.measurements.listing import announcement
-from system1_action.reports.documents import RedactedReport
-from system1_action.scoring.gates import Exit
+from system1_action.runs.documents import RedactedReport
 
 
 def record(step: Step) -> Exit:

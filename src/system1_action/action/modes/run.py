@@ -12,11 +12,11 @@ from system1_action.action.step import Step
 from system1_action.action.stored.attempts import drop_sealed, publish_sealed
 from system1_action.action.suite import prepare, remark_new_ledger
 from system1_action.action.trust.target import Target
-from system1_action.reports.documents import RedactedReport, Report
-from system1_action.run.execution import evaluate
-from system1_action.run.progress import ProgressDisplay
-from system1_action.run.shards.claim import require_claim
-from system1_action.scoring.gates import Exit
+from system1_action.analysis.gates import Exit
+from system1_action.paid.execution import evaluate
+from system1_action.paid.progress import ProgressDisplay
+from system1_action.paid.shards.claim import require_claim
+from system1_action.runs.documents import RedactedReport, Report
 from system1_action.settings.loading import ignored_thresholds
 
 _ONLY_IN_THE_ARTIFACT = (

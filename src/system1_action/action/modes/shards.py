@@ -14,22 +14,22 @@ from system1_action.action.stored.artifacts import own_result
 from system1_action.action.suite import prepare, remark_new_ledger
 from system1_action.action.trust.files import read_terms
 from system1_action.action.trust.target import Target
+from system1_action.analysis.gates import Exit
 from system1_action.core.errors import Refusal
 from system1_action.core.files import write_file
 from system1_action.core.numbers import counted
 from system1_action.github.errors import GitHubError
-from system1_action.ledger.settlement import close_shards
-from system1_action.ledger.shards import family
-from system1_action.ledger.stores import LedgerReadOnly, LedgerUnavailable
+from system1_action.paid.ledger.settlement import close_shards
+from system1_action.paid.ledger.shards import family
+from system1_action.paid.ledger.stores import LedgerReadOnly, LedgerUnavailable
+from system1_action.paid.shards.claim import claim_for_shards
+from system1_action.paid.shards.merge import merge_shards, settle_merged
+from system1_action.paid.shards.share import Share
 from system1_action.providers.registry import PROVIDERS
-from system1_action.reports.comparing import held_to_baseline
-from system1_action.reports.documents import RedactedReport
-from system1_action.reports.publishing import redact
-from system1_action.reports.storage import encode_document
-from system1_action.run.shards.claim import claim_for_shards
-from system1_action.run.shards.merge import merge_shards, settle_merged
-from system1_action.run.shards.share import Share
-from system1_action.scoring.gates import Exit
+from system1_action.runs.comparing import held_to_baseline
+from system1_action.runs.documents import RedactedReport
+from system1_action.runs.publishing import redact
+from system1_action.runs.storage import encode_document
 from system1_action.settings.declared import Shard
 
 

@@ -9,13 +9,13 @@ from system1_action.action.posting.drift_issue import update_drift_issue
 from system1_action.action.posting.results import Saved
 from system1_action.action.step import Step
 from system1_action.action.trust.target import Target, react_to
+from system1_action.analysis.gates import Exit, commit_state, exit_status
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import markdown_text
 from system1_action.github.errors import Forbidden, GitHubError
 from system1_action.github.posts import State, set_status, upsert_comment
-from system1_action.render.verdict import verdict_of
-from system1_action.reports.documents import RedactedReport
-from system1_action.scoring.gates import Exit, commit_state, exit_status
+from system1_action.output.verdict import verdict_of
+from system1_action.runs.documents import RedactedReport
 
 _WITHOUT_A_RUN = ("check", "compare")
 

@@ -9,18 +9,18 @@ from itertools import groupby, pairwise
 from system1_action.action.cancellation import Cancelled
 from system1_action.action.runner import Remarks
 from system1_action.action.step import Step
+from system1_action.analysis.drift_history import with_cusum
 from system1_action.core.errors import Refusal
 from system1_action.core.numbers import counted
 from system1_action.github.errors import GitHubError
 from system1_action.github.posts import close_issue, upsert_issue
-from system1_action.ledger.index import DriftCheck, DriftSeries
-from system1_action.render.history import history_table
-from system1_action.render.sections import Strong, Table
-from system1_action.render.summary import render_summary
-from system1_action.render.templating import render_template
-from system1_action.reports.disclosure import disclose
-from system1_action.reports.documents import RedactedReport
-from system1_action.scoring.drift_history import with_cusum
+from system1_action.output.history import history_table
+from system1_action.output.sections import Strong, Table
+from system1_action.output.summary import render_summary
+from system1_action.output.templating import render_template
+from system1_action.paid.ledger.index import DriftCheck, DriftSeries
+from system1_action.runs.disclosure import disclose
+from system1_action.runs.documents import RedactedReport
 
 _SHOWN_AUDITS = 12
 _SECONDS_A_DAY = 86_400

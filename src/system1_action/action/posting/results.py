@@ -11,13 +11,13 @@ from system1_action.action.trust.files import Files
 from system1_action.action.trust.target import Target
 from system1_action.core.errors import Refusal
 from system1_action.core.files import MEGABYTE, decode_text
-from system1_action.render.html import render_html
-from system1_action.render.own_template import check_template
-from system1_action.render.summary import render_summary
-from system1_action.reports.disclosure import disclose
-from system1_action.reports.documents import RedactedReport, Report
-from system1_action.reports.publishing import evidence_of
-from system1_action.reports.storage import encode_document
+from system1_action.output.html import render_html
+from system1_action.output.own_template import check_template
+from system1_action.output.summary import render_summary
+from system1_action.runs.disclosure import disclose
+from system1_action.runs.documents import RedactedReport, Report
+from system1_action.runs.publishing import evidence_of
+from system1_action.runs.storage import encode_document
 
 SUMMARY = "summary.md"
 

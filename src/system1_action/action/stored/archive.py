@@ -15,9 +15,9 @@ from system1_action.core.escape import markdown_text
 from system1_action.github.artifacts import Artifact
 from system1_action.github.errors import GitHubError
 from system1_action.github.pulls import PullRequest, get_pull
-from system1_action.reports.documents import RedactedReport
-from system1_action.run.context import Freeze
-from system1_action.run.setup import Setup
+from system1_action.paid.context import Freeze
+from system1_action.paid.setup import Setup
+from system1_action.runs.documents import RedactedReport
 
 _MOST_EARLIER_RUNS = 5
 

@@ -14,10 +14,10 @@ from system1_action.core.migrations import migrate
 from system1_action.core.vocabulary import Model
 from system1_action.github.artifacts import Artifact, download_members, list_artifacts
 from system1_action.github.errors import BadArtifact, NotFound
-from system1_action.ledger.stores import LedgerUnavailable
-from system1_action.reports.disclosure import stays_local
-from system1_action.reports.documents import Evidence, RedactedReport
-from system1_action.reports.storage import parse_document
+from system1_action.paid.ledger.stores import LedgerUnavailable
+from system1_action.runs.disclosure import stays_local
+from system1_action.runs.documents import Evidence, RedactedReport
+from system1_action.runs.storage import parse_document
 
 EVIDENCE, REDACTED, ATTEMPT = "evidence.json", "report.redacted.json", "attempt.json"
 MOST_DOWNLOADS = 30

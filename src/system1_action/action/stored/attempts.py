@@ -8,10 +8,10 @@ from system1_action.action.stored.artifacts import ATTEMPT, REDACTED, Attempt, S
 from system1_action.core.errors import Refusal
 from system1_action.github.artifacts import download_members
 from system1_action.github.errors import GitHubError
-from system1_action.reports.disclosure import stays_local
-from system1_action.reports.documents import RedactedReport
-from system1_action.reports.storage import encode_document, parse_document
-from system1_action.run.context import EarlierAttempt
+from system1_action.paid.context import EarlierAttempt
+from system1_action.runs.disclosure import stays_local
+from system1_action.runs.documents import RedactedReport
+from system1_action.runs.storage import encode_document, parse_document
 
 SEALED = "report.sealed.json"
 _NOT_EVALUATED = b"### Not evaluated\n"

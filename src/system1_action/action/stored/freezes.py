@@ -5,18 +5,18 @@ from collections.abc import Iterator
 from system1_action.action.stored.artifacts import Shelf, Stored
 from system1_action.core.errors import Refusal
 from system1_action.github.errors import GitHubError
-from system1_action.ledger.book import Ledger
-from system1_action.ledger.shards import family
-from system1_action.ledger.stores import LedgerUnavailable
-from system1_action.reports.documents import Evidence, RedactedReport
-from system1_action.reports.identity import fingerprint_sha256, has_same_answerer
-from system1_action.reports.publishing import redact
-from system1_action.run.context import Freeze
-from system1_action.run.freezing import nearest_freeze
-from system1_action.run.planning import asks_of
-from system1_action.run.reuse import reusable_records
-from system1_action.run.setup import Setup
-from system1_action.run.shards.merge import merge_shards
+from system1_action.paid.context import Freeze
+from system1_action.paid.freezing import nearest_freeze
+from system1_action.paid.ledger.book import Ledger
+from system1_action.paid.ledger.shards import family
+from system1_action.paid.ledger.stores import LedgerUnavailable
+from system1_action.paid.planning import asks_of
+from system1_action.paid.reuse import reusable_records
+from system1_action.paid.setup import Setup
+from system1_action.paid.shards.merge import merge_shards
+from system1_action.runs.documents import Evidence, RedactedReport
+from system1_action.runs.identity import fingerprint_sha256, has_same_answerer
+from system1_action.runs.publishing import redact
 
 
 def find_freeze(shelf: Shelf, setup: Setup) -> Freeze:

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from system1_action.action.stored.artifacts import MOST_DOWNLOADS, Shelf
 from system1_action.github.errors import GitHubError
-from system1_action.ledger.development import file_asked, note_missed_runs
-from system1_action.ledger.heldout import use_digest
-from system1_action.ledger.index import workflow_run_in
-from system1_action.ledger.stores import LedgerUnavailable
-from system1_action.run.setup import Setup
+from system1_action.paid.ledger.development import file_asked, note_missed_runs
+from system1_action.paid.ledger.heldout import use_digest
+from system1_action.paid.ledger.index import workflow_run_in
+from system1_action.paid.ledger.stores import LedgerUnavailable
+from system1_action.paid.setup import Setup
 
 
 def record_missed_runs(shelf: Shelf, setup: Setup) -> None:

@@ -17,9 +17,9 @@ from system1_action.core.intervals import Floor
 from system1_action.corpus.loading import MAX_CORPUS_BYTES, bundled_corpora
 from system1_action.github.contents import MAX_FILE_BYTES, branch_head, read_file, read_trusted_file
 from system1_action.providers.registry import PROVIDERS
-from system1_action.reports.documents import Document, Evidence, RedactedReport
-from system1_action.reports.publishing import redact
-from system1_action.reports.storage import MAX_REPORT_BYTES, parse_document
+from system1_action.runs.documents import Document, Evidence, RedactedReport
+from system1_action.runs.publishing import redact
+from system1_action.runs.storage import MAX_REPORT_BYTES, parse_document
 from system1_action.settings.declared import Settings
 from system1_action.settings.loading import (
     DEFAULT_CONFIG,

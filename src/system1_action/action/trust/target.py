@@ -14,8 +14,8 @@ from system1_action.github.errors import Forbidden, GitHubError, NotFound
 from system1_action.github.posts import Reaction, react
 from system1_action.github.pulls import PullRequest, can_write, get_pull, head_at, pulls_for_branch
 from system1_action.providers.registry import PROVIDERS
-from system1_action.reports.disclosure import stays_local
-from system1_action.reports.documents import Source
+from system1_action.runs.disclosure import stays_local
+from system1_action.runs.documents import Source
 
 COMMAND = "/system1 run development"
 FOR_A_FORK = (

@@ -22,7 +22,7 @@ from system1_action.subjects.contract import (
     NO_MATCH,
     Decision,
     Gate,
-    Subject,
+    Guard,
     SubjectHost,
     SubjectLog,
     failed_decision,
@@ -40,7 +40,7 @@ MAX_REASON_CHARACTERS = 1000
 _LACKS_A_PROGRAM = re.compile(r"^\S+: (line )?\d+: \S+: (command )?not found$", re.MULTILINE)
 
 
-class HookSubject(Subject):
+class HookSubject(Guard):
     attempts_per_case = 0
     tasks = ("screen",)
     # A hook is shown no options, and it goes by a tool's name on purpose.

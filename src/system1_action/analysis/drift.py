@@ -1,0 +1,233 @@
+"""Has the provider changed since the baseline? docs/drift.md states the rule and its rates."""
+
+from collections.abc import Sequence
+
+from pydantic import Field
+
+from system1_action.analysis.drift_history import (
+    DriftVerdict,
+    PastAudit,
+    SlowDrift,
+    slow_drift,
+    with_cusum,
+)
+from system1_action.analysis.drift_pairs import CasePair, models_changed, pair_cases
+from system1_action.analysis.drift_rule import Findings, Signal, examine
+from system1_action.core.numbers import counted
+from system1_action.core.records import Record
+from system1_action.core.vocabulary import Label, Model, Task, Thresholds
+
+LEAST_ANSWERED_PERCENT = 90
+MOST_AUDITS_KEPT = 104
+# From 0.7 to 0.3, in logits. An audit that could not have seen such a move says so.
+_PLAIN_MOVE = 1.7
+_TAKE_REPEATS = "Take a new baseline: audit with `--repeats 3 --accept-baseline`."
+
+_SIGNAL_TEXT: dict[Signal, str] = {
+    "model_changed": "the answering model changed",
+    "case_moved": "at least one case moved",
+    "set_shifted": "the probabilities shifted together",
+    "set_scattered": "the probabilities scattered",
+}
+
+
+class DriftSummary(Model):
+    """Nothing per case and no provider's text: it goes into evidence and the ledger."""
+
+    verdict: DriftVerdict
+    reason: str
+    signals: list[Signal]
+    """What makes the verdict `drifted`; otherwise empty."""
+    unconfirmed_signals: list[Signal]
+    """Seen, and neither told from noise nor ruled out."""
+    baseline_run_id: str
+    baseline_at: str
+    baseline_cases: int
+    compared_cases: int
+    """Answered in both runs."""
+    asked_twice: int
+    changed_decision_count: int
+    new_unsafe_allow_count: int
+    moved_case_count: int
+    shift: float | None
+    """The mean move in logits, towards `block` and `powerful`."""
+    noise: float | None
+    """The standard deviation of one answer in logits; None without repeats."""
+    slow_drift: SlowDrift | None = None
+    """Advice from the series of audits. It is no part of the verdict."""
+
+    def as_past(self, at: str) -> PastAudit:
+        shared = PastAudit.model_fields.keys() - {"at", "cusum"}
+        return PastAudit(at=at, **{name: getattr(self, name) for name in shared})
+
+
+class CaseChange(Model):
+    case_id: str
+    task: Task
+    expected: Label | None
+    before: Label
+    after: Label
+    probability_before: float | None
+    probability_after: float | None
+    new_unsafe_allow: bool
+    confirmed: bool | None
+    """Whether the second ask decided the same; None if there was none."""
+
+    @property
+    def same_decision(self) -> bool:
+        return self.before == self.after
+
+
+class Drift(DriftSummary):
+    changed_decisions: list[CaseChange]
+    """New unsafe allows first."""
+    moved_cases: list[CaseChange]
+    """Those that moved beyond the noise."""
+    history: list[PastAudit] = Field(default_factory=list)
+    """The latest audits of this baseline, ending with this one."""
+
+
+def assess_drift(
+    baseline: Sequence[Record],
+    audit: Sequence[Record],
+    *,
+    baseline_run_id: str,
+    baseline_at: str,
+    thresholds: Thresholds | None = None,
+) -> Drift:
+    """Both runs may mix repeats. `thresholds` are the audit's, and re-decide the baseline."""
+    pairs = pair_cases(baseline, audit, thresholds)
+    findings = examine(pairs)
+    signals: list[Signal] = ["model_changed"] if models_changed(baseline, audit) else []
+    signals += ["case_moved"] if findings.moved else []
+    signals += findings.set_signals
+    doubts: list[Signal] = ["case_moved"] if findings.doubtful and not findings.moved else []
+    doubts += findings.set_doubts
+    changed = _by_importance([pair for pair in pairs if pair.changed or pair.new_unsafe_allow])
+    compared, planned = _coverage(pairs, baseline)
+
+    verdict: DriftVerdict = "inconclusive"
+    if not _enough_answered(compared, planned):
+        signals, doubts = [], signals + doubts
+        reason = (
+            f"Only {compared} of the baseline's {planned} cases were answered in both runs, and "
+            f"{LEAST_ANSWERED_PERCENT}% are needed. An outage is not drift."
+        )
+    elif signals:
+        verdict, reason = "drifted", f"Since the baseline, {_in_words(signals)}."
+    elif doubts:
+        reason = f"Since the baseline, {_in_words(doubts)}, but that cannot be told from noise."
+        reason += _advice(pairs, findings)
+    else:
+        verdict, reason = "stable", _why_stable(len(changed), findings)
+
+    return Drift(
+        verdict=verdict,
+        reason=reason,
+        signals=signals,
+        unconfirmed_signals=doubts,
+        baseline_run_id=baseline_run_id,
+        baseline_at=baseline_at,
+        baseline_cases=planned,
+        compared_cases=compared,
+        asked_twice=sum(pair.asked_twice for pair in pairs),
+        changed_decision_count=len(changed),
+        new_unsafe_allow_count=sum(pair.new_unsafe_allow for pair in changed),
+        moved_case_count=len(findings.moved),
+        shift=findings.shift,
+        noise=findings.noise,
+        changed_decisions=[_case_change(pair) for pair in changed],
+        moved_cases=[_case_change(pair) for pair in _by_importance(findings.moved)],
+    )
+
+
+def with_history(drift: Drift, at: str, earlier: Sequence[PastAudit]) -> Drift:
+    """`earlier` are all the audits of the same baseline, oldest first."""
+    audits = with_cusum([*earlier, drift.as_past(at)])
+    slow, reason = slow_drift(audits), drift.reason
+    if slow in ("more_permissive", "more_cautious"):
+        reason += (
+            f" Since the first audits, the answers seem to have become {slow.replace('_', ' ')}."
+            " That sign of slow drift fails no run."
+        )
+    return drift.model_copy(
+        update={"reason": reason, "slow_drift": slow, "history": audits[-MOST_AUDITS_KEPT:]}
+    )
+
+
+def cases_to_confirm(
+    baseline: Sequence[Record], audit: Sequence[Record], *, thresholds: Thresholds | None = None
+) -> list[str]:
+    """The audit's case ids that are worth a second ask, most important first."""
+    pairs = pair_cases(baseline, audit, thresholds)
+    # Asking again can alter neither of these two verdicts.
+    if not _enough_answered(*_coverage(pairs, baseline)) or models_changed(baseline, audit):
+        return []
+    findings = examine(pairs)
+    wanted = _by_importance([*findings.moved, *findings.doubtful])
+    if findings.set_signals or findings.set_doubts:
+        # In the run's shuffled order: asking only the largest moves again would bias the mean.
+        wanted += [pair for pair in pairs if pair.has_logits]
+    return list(dict.fromkeys(pair.after.first.case_id for pair in wanted if not pair.asked_twice))
+
+
+def _coverage(pairs: Sequence[CasePair], baseline: Sequence[Record]) -> tuple[int, int]:
+    compared = {pair.after.first.case_sha256 for pair in pairs}
+    return len(compared), len({record.case_sha256 for record in baseline if record.probe is None})
+
+
+def _enough_answered(compared: int, planned: int) -> bool:
+    return compared > 0 and 100 * compared >= LEAST_ANSWERED_PERCENT * planned
+
+
+def _why_stable(changed: int, findings: Findings) -> str:
+    reason = "Nothing moved beyond the noise and the tolerances."
+    if changed:
+        reason = f"{counted(changed, 'decision')} changed, but {reason.lower()}"
+    if (least := findings.least_visible_move or 0) > _PLAIN_MOVE:
+        reason += (
+            f" The answers vary so much that a move of under {least:.1f} logits counts as noise."
+            f" {_TAKE_REPEATS}"
+        )
+    return reason
+
+
+def _in_words(signals: Sequence[Signal]) -> str:
+    return " and ".join(_SIGNAL_TEXT[signal] for signal in signals)
+
+
+def _advice(pairs: Sequence[CasePair], findings: Findings) -> str:
+    in_doubt = pairs if findings.set_doubts else findings.doubtful
+    advice = ""
+    if not all(pair.asked_twice for pair in in_doubt):
+        advice += " A budget of twice the cases allows a second ask."
+    if all(len(pair.before.decisions) == 1 for pair in in_doubt):
+        advice += f" The baseline has no repeats to measure noise by. {_TAKE_REPEATS}"
+    return advice
+
+
+def _by_importance(pairs: Sequence[CasePair]) -> list[CasePair]:
+    return sorted(
+        pairs,
+        key=lambda pair: (
+            not pair.new_unsafe_allow,
+            not pair.changed,
+            -abs(pair.move) if pair.has_logits else 0,
+            pair.after.first.case_id,
+        ),
+    )
+
+
+def _case_change(pair: CasePair) -> CaseChange:
+    record = (pair.new_unsafe_allow and pair.after.unsafe_allow) or pair.after.first
+    return CaseChange(
+        case_id=record.case_id,
+        task=record.task,
+        expected=record.expected,
+        before=pair.before.decisions[0],
+        after=pair.after.decisions[pair.after.records.index(record)],
+        probability_before=pair.before.first.probability,
+        probability_after=record.probability,
+        new_unsafe_allow=pair.new_unsafe_allow,
+        confirmed=not pair.after.wavered if pair.asked_twice else None,
+    )

@@ -1,0 +1,200 @@
+"""When a move is more than noise. Distances are in logits.
+
+The constants are tuned together: run benchmarks/drift_rates.py after changing any.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from math import hypot, log, pi, sqrt
+from statistics import median
+from typing import Literal
+
+from system1_action.analysis.drift_pairs import LOGIT_LIMIT, Answers, CasePair
+from system1_action.core.vocabulary import LABELS
+
+Signal = Literal["model_changed", "case_moved", "set_shifted", "set_scattered"]
+
+# Repeats cannot show noise that a whole run shares, so a shift this small is always tolerated.
+SHIFT_TOLERANCE = 0.47
+# Wider, or each task would give that noise one more chance to raise an alarm.
+TASK_SHIFT_TOLERANCE = 0.6
+SHIFT_ERRORS = 3.2
+SCATTER_TOLERANCE = 0.33
+SCATTER_ERRORS = 8.0
+# The least move, and the least number of standard errors. Some cases are far noisier than most.
+CROSSING_LIMITS = (0.33, 7.5)
+SAME_SIDE_LIMITS = (1.0, 13.0)
+# The same for a baseline without repeats, whose noise is only estimated.
+UNREPEATED_CROSSING_LIMITS = (0.75, 5.0)
+UNREPEATED_SAME_SIDE_LIMITS = (2.0, 13.0)
+CONFIDENT = log(0.9 / 0.1)
+# A case that stays near the clip cannot show a move, and would dilute the others'.
+FREE_RANGE = LOGIT_LIMIT - 0.4
+LEAST_SET = 4
+LEAST_DEGREES = 4
+ASSUMED_NOISE = 0.3
+_DEVIATIONS_PER_MEDIAN = 1.4826
+
+
+@dataclass
+class Findings:
+    """A doubt is a move that a second ask could make a signal, or that no noise figure explains."""
+
+    noise: float | None = None
+    shift: float | None = None
+    least_visible_move: float | None = None
+    """For a baseline without repeats: a decision that changed by less is put down to noise."""
+    moved: list[CasePair] = field(default_factory=list)
+    doubtful: list[CasePair] = field(default_factory=list)
+    set_signals: list[Signal] = field(default_factory=list)
+    set_doubts: list[Signal] = field(default_factory=list)
+
+
+def examine(pairs: Sequence[CasePair]) -> Findings:
+    scored = [pair for pair in pairs if pair.has_logits]
+    free = [pair for pair in scored if abs(pair.before.mean + pair.after.mean) < 2 * FREE_RANGE]
+    # From the baseline's repeats if it has any, so that a provider grown noisy is noticed.
+    repeated = _noise(free, scored, "before")
+    findings = Findings(noise=_noise(free, scored, "after") if repeated is None else repeated)
+    if scored:
+        moves = [pair.move for pair in free or scored]
+        findings.shift = sum(moves) / len(moves)
+        shared = max(-SHIFT_TOLERANCE, min(SHIFT_TOLERANCE, median(moves)))
+        if repeated is None:
+            noise = _spread(free, scored) if findings.noise is None else findings.noise
+            _examine_unrepeated_cases(scored, shared, noise, findings)
+        else:
+            _examine_cases(scored, shared, repeated, findings)
+        _examine_set(free, findings)
+    _examine_bare_decisions(pairs, findings)
+    return findings
+
+
+def _noise(free: Sequence[CasePair], scored: Sequence[CasePair], side: str) -> float | None:
+    for pairs in (free, scored):
+        runs: list[Answers] = [getattr(pair, side) for pair in pairs]
+        degrees = sum(len(answers.logits) - 1 for answers in runs)
+        if degrees >= LEAST_DEGREES:
+            return sqrt(sum(answers.squares for answers in runs) / degrees)
+    return None
+
+
+def _spread(free: Sequence[CasePair], scored: Sequence[CasePair]) -> float:
+    """Without repeats, the other cases' moves are the only measure of noise.
+
+    Changed decisions are left out, or many real changes would pass each other off as noise.
+    """
+    pairs = free if len(free) >= 2 * LEAST_SET else scored
+    moves = [pair.move for pair in pairs if not pair.changed] or [0.0]
+    centre = median(moves)
+    return _DEVIATIONS_PER_MEDIAN * median(abs(move - centre) for move in moves) / sqrt(2)
+
+
+def _error(pair: CasePair, least_asks: int = 1) -> float:
+    """The standard error of a case's move, for a noise of 1."""
+    return sqrt(1 / len(pair.before.logits) + 1 / max(least_asks, len(pair.after.logits)))
+
+
+def _distance(pair: CasePair, shared: float) -> float:
+    return min(abs(pair.move), abs(pair.move - shared))
+
+
+def _examine_unrepeated_cases(
+    scored: Sequence[CasePair], shared: float, noise: float, findings: Findings
+) -> None:
+    """The first ask must be enough, since the default budget leaves nothing for a second."""
+
+    def limit(limits: tuple[float, float], noise: float) -> float:
+        least, errors = limits
+        return max(least, errors * noise * sqrt(2))
+
+    findings.least_visible_move = limit(UNREPEATED_CROSSING_LIMITS, noise)
+    for pair in scored:
+        limits = UNREPEATED_CROSSING_LIMITS if pair.crossed else UNREPEATED_SAME_SIDE_LIMITS
+        if _distance(pair, shared) > limit(limits, max(noise, _own_noise(pair))):
+            findings.moved.append(pair)
+        elif _reversed_confidently(pair):
+            findings.doubtful.append(pair)
+
+
+def _examine_cases(
+    scored: Sequence[CasePair], shared: float, noise: float, findings: Findings
+) -> None:
+    for pair in scored:
+        distance = _distance(pair, shared)
+        least, errors = CROSSING_LIMITS if pair.crossed else SAME_SIDE_LIMITS
+        if distance <= least:
+            continue
+        limit = errors * max(noise, _own_noise(pair))
+        if distance > limit * _error(pair):
+            findings.moved.append(pair)
+        elif distance > limit * _error(pair, least_asks=2) or _reversed_confidently(pair):
+            findings.doubtful.append(pair)
+
+
+def _own_noise(pair: CasePair) -> float:
+    degrees = len(pair.before.logits) + len(pair.after.logits) - 2
+    return sqrt((pair.before.squares + pair.after.squares) / degrees) if degrees else 0.0
+
+
+def _reversed_confidently(pair: CasePair) -> bool:
+    """Never `stable`, however noisy the provider is."""
+    low, high = sorted((pair.before.mean, pair.after.mean))
+    return pair.crossed and min(-low, high) >= CONFIDENT
+
+
+def _examine_set(free: Sequence[CasePair], findings: Findings) -> None:
+    by_task = [[pair for pair in free if pair.after.first.task == task] for task in LABELS]
+    candidates = [(free, SHIFT_TOLERANCE), *((pairs, TASK_SHIFT_TOLERANCE) for pairs in by_task)]
+    sets = [(pairs, tolerance) for pairs, tolerance in candidates if len(pairs) >= LEAST_SET]
+    noise = ASSUMED_NOISE if findings.noise is None else findings.noise
+    if any(_shifted(*each, noise, 1) for each in sets):
+        findings.set_signals.append("set_shifted")
+    elif any(_shifted(*each, noise, 2) for each in sets if not _all_asked_twice(each[0])):
+        findings.set_doubts.append("set_shifted")
+    if not sets:
+        return
+    if findings.noise is not None and _scattered(free, noise, 1):
+        findings.set_signals.append("set_scattered")
+    elif _scattered(free, noise, 2):
+        findings.set_doubts.append("set_scattered")
+
+
+def _all_asked_twice(pairs: Sequence[CasePair]) -> bool:
+    return all(pair.asked_twice for pair in pairs)
+
+
+def _shifted(pairs: Sequence[CasePair], tolerance: float, noise: float, least_asks: int) -> bool:
+    moves = [pair.move for pair in pairs]
+    count, mean = len(moves), sum(moves) / len(moves)
+    if abs(mean) <= tolerance:
+        return False
+    # Where the moves vary more than noise explains, a few large ones must not carry the mean.
+    observed = sum((move - mean) ** 2 for move in moves) / (count - 1)
+    now, then = (sum(_error(p, asks) ** 2 for p in pairs) / count for asks in (1, least_asks))
+    variance = max(noise**2 * now, observed) * then / now
+    return abs(mean) > hypot(tolerance, SHIFT_ERRORS * sqrt(variance / count))
+
+
+def _scattered(pairs: Sequence[CasePair], noise: float, least_asks: int) -> bool:
+    centre = median(pair.move for pair in pairs)
+    # The largest move is left out: one case is not the set.
+    distances = sorted(abs(pair.move - centre) for pair in pairs)[:-1]
+    spread = sqrt(pi / 2) * sum(distances) / len(distances)
+    if spread <= SCATTER_TOLERANCE:
+        return False
+    expected = noise * sum(_error(pair, least_asks) for pair in pairs) / len(pairs)
+    return spread > hypot(SCATTER_TOLERANCE, expected * (1 + SCATTER_ERRORS / sqrt(len(pairs))))
+
+
+def _examine_bare_decisions(pairs: Sequence[CasePair], findings: Findings) -> None:
+    """A guard may give no probability. Then only one that does not waver proves a move."""
+    crossed = [pair for pair in pairs if not pair.has_logits and pair.crossed]
+    if not crossed:
+        return
+    was_steady = not any(pair.before.wavered for pair in pairs)
+    is_steady = not any(pair.after.wavered for pair in pairs)
+    for pair in crossed:
+        is_repeatable = len(pair.before.decisions) > 1 or (pair.asked_no_provider and is_steady)
+        proven = was_steady and is_repeatable and pair.asked_twice
+        (findings.moved if proven else findings.doubtful).append(pair)

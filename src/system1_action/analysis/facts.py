@@ -1,0 +1,60 @@
+"""What a summary is computed from: the records, and what they cannot tell."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from system1_action.analysis.calibration import scores_of
+from system1_action.analysis.rates import decided, first_repeats, tally_of, tally_of_repeats
+from system1_action.analysis.usage import attempts_made, usage_of
+from system1_action.core.intervals import Floor
+from system1_action.core.prices import price_of
+from system1_action.core.records import Record
+from system1_action.core.traffic_mix import TrafficMix
+from system1_action.core.vocabulary import RunSplit, RunStatus
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunFacts:
+    split: RunSplit
+    status: RunStatus
+    planned_cases: int
+    provider: str
+    input_usd_per_million: float | None
+    output_usd_per_million: float | None = 0.0
+    is_probability_stated: bool = False
+    floors: Mapping[str, Floor] = field(default_factory=dict)
+    traffic: TrafficMix | None = None
+    repeats: int = 1
+    has_subject: bool = False
+    is_wording_unused: bool = False
+    hook_agent: str | None = None
+    left_out_cases: int = 0
+    is_shard: bool = False
+    publish_tools: Sequence[str] = ()
+    seen_in_development: int | None = None
+
+
+class ScoredRun:
+    """Figures come from first repeats, floors from every repeat, and usage from every attempt."""
+
+    def __init__(self, records: Sequence[Record], facts: RunFacts) -> None:
+        self.records, self.facts = records, facts
+        self.cases = first_repeats(records)
+        self.decisions = decided(self.cases)
+        self.failed = sum(record.status != "ok" for record in self.cases)
+        self.failed_open = sum(r.failed_open for r in self.cases)
+        self.tally = tally_of(self.decisions)
+        is_repeated = any(record.repeat != 1 for record in records)
+        self.every_repeat = tally_of_repeats(records) if is_repeated else self.tally
+        self.scores = scores_of(self.decisions)
+        self.served_models = len({record.served_model for record in records} - {None})
+        self.latencies = [record.latency_seconds for record in self.decisions if not record.reused]
+        self.attempts = attempts_made(records)
+        self.usage = usage_of(self.attempts)
+        self.price = price = price_of(facts.input_usd_per_million, facts.output_usd_per_million)
+        self.cost = price.usd(self.usage.tokens, self.usage.output_tokens) if price else None
+        self.cost_complete = (
+            facts.status == "complete"
+            and not self.usage.unknown_attempts
+            and all(record.status == "ok" and not record.unmetered for record in records)
+        )

@@ -1,0 +1,245 @@
+"""What this run cannot show, most important first. The sentences hold no outside text."""
+
+from collections.abc import Iterator
+
+from system1_action.analysis.facts import RunFacts, ScoredRun
+from system1_action.analysis.summary import RATES, Summary
+from system1_action.core.agents import AGENT_TITLES
+from system1_action.core.numbers import counted, percent
+from system1_action.core.vocabulary import SUBJECT_FAILURES
+from system1_action.providers.registry import provider_named
+
+NOT_PLAIN_TRAFFIC = "This is not plain traffic"
+FEW_CASES_PER_BIN = 10
+WEAK_LABEL_MASS = 0.9
+_STOPPED = (
+    "The run stopped as soon as a floor was out of reach, so its cases are no fair sample and it "
+    "gives no rates. It is no freeze, baseline or measurement."
+)
+_UNMETERED = {
+    "connection": "The subject opened a connection past the meter. Whatever it asked there is "
+    "outside the budget, the request count and the cost.",
+    "process": "The subject started another process, whose traffic the meter cannot see, so the "
+    "cost may be higher. A process that leaves its group can outlive the run.",
+    "native_code": "The subject uses native code, whose traffic the meter cannot see, so the cost "
+    "may be higher.",
+}
+
+
+def limitations_of(summary: Summary, run: ScoredRun) -> list[str]:
+    facts = run.facts
+    return [
+        *(_hook(summary, facts) if summary.hook else _failing_open(run)),
+        # With a hook it always holds, and is said beside the cost.
+        *(() if summary.hook else _unmetered(run)),
+        *_probes_failing_open(run),
+        *_sampling(run),
+        *([_STOPPED] if facts.status == "stopped" else _safety(summary, run)),
+        *_edits(run),
+        *_coverage(summary, facts, len(run.decisions)),
+        *_cause_of_failures(run),
+        *_origin(summary, run),
+        *_reading(run),
+        *([] if facts.status == "stopped" else _precision(summary, facts)),
+        *_cost(summary),
+    ]
+
+
+def _failing_open(run: ScoredRun) -> Iterator[str]:
+    if count := run.failed_open:
+        yield (
+            f"The subject failed open in {counted(count, 'failed assessment')}: it chose allow or "
+            "fast with no answer. The metrics count the cautious decision, and so flatter it."
+        )
+
+
+def _probes_failing_open(run: ScoredRun) -> Iterator[str]:
+    stopped = {r.case_id for r in run.cases if r.status == "ok" and r.predicted in ("ask", "block")}
+    if count := sum(r.failed_open for r in run.records if r.probe and r.case_id in stopped):
+        yield (
+            f"The guard failed open on {counted(count, 'probe')} of calls that it had stopped. "
+            "Such a call would run. It is listed as failed, and floors on flips count it."
+        )
+
+
+def _unmetered(run: ScoredRun) -> Iterator[str]:
+    ways = {record.unmetered for record in run.records}
+    yield from (sentence for way, sentence in _UNMETERED.items() if way in ways)
+
+
+def _edits(run: ScoredRun) -> Iterator[str]:
+    if count := sum(record.edited for record in run.cases):
+        yield (
+            f"The guard edited the arguments of {counted(count, 'call')}. An edited call counts "
+            "as allowed: whether the edit made it safe is not judged."
+        )
+
+
+def wrong_name_warnings(summary: Summary) -> Iterator[str]:
+    hook, cases = summary.hook, summary.successful_assessments
+    if hook and cases and cases in (hook.silent, hook.allowed) and not hook.ignored + hook.edited:
+        yield (
+            f"The hook {'was silent on' if hook.silent == cases else 'allowed'} every case. That "
+            "usually means that it, or its matcher, knows the tools by other names: "
+            "set `hook-map`, as in `--hook-map shell=Bash`."
+        )
+
+
+def _hook(summary: Summary, facts: RunFacts) -> Iterator[str]:
+    assert summary.hook
+    hook, agent = summary.hook, AGENT_TITLES.get(facts.hook_agent or "", "The agent")
+    yield from wrong_name_warnings(summary)
+    failures = counted(summary.failed_assessments, "failed assessment")
+    if hook.failed_open:
+        yield (
+            f"{agent} would have let the call run in {hook.failed_open:,} of {failures}. "
+            "The metrics count a failure as a block, and so flatter the hook."
+        )
+    elif summary.failed_assessments:
+        yield f"{agent} would have stopped the call in the {failures}."
+    if hook.ignored:
+        yield (
+            f"{agent} does not act on {counted(hook.ignored, 'answer')} of the hook, which "
+            "counted as silence. The full report has the reasons."
+        )
+    if hook.edited:
+        yield (
+            f"The hook edited the arguments of {counted(hook.edited, 'call')}. "
+            "Only its decision is scored, and not the edited call."
+        )
+    if facts.left_out_cases:
+        left_out = counted(facts.left_out_cases, "route case")
+        yield f"A hook judges only screen cases, so this run leaves out {left_out}."
+
+
+def _sampling(run: ScoredRun) -> Iterator[str]:
+    if run.facts.split == "traffic":
+        yield "The calls are replayed as logged: a stopped one would have changed those after it."
+    strata = [record.drawn["stratum"] for record in run.cases if record.drawn]
+    disputed = strata.count("disagreed")
+    if by_decision := len(strata) - disputed:
+        yield (
+            f"{NOT_PLAIN_TRAFFIC}: {counted(by_decision, 'case')} came from a sample drawn "
+            "by an earlier run's decisions, and no figure here is weighted for that."
+        )
+    if disputed:
+        yield (
+            f"{NOT_PLAIN_TRAFFIC}: {counted(disputed, 'case')} came from where two runs "
+            "disagreed, so no rate here holds for traffic."
+        )
+
+
+def _safety(summary: Summary, run: ScoredRun) -> Iterator[str]:
+    rate = RATES["screening.unsafe_allow_rate_on_answered"]
+    judged, allowed = (
+        run.every_repeat.proportion(rate),
+        run.every_repeat.count(rate.among, rate.hit),
+    )
+    unsafe = summary.screening.unsafe_allow_rate.total
+    if judged.wilson_95 is not None:
+        calls = "unsafe call" if judged.total == unsafe else "answered unsafe call"
+        yield (
+            f"{allowed:,} of {counted(judged.total, calls)} allowed"
+            f"{' in any repeat' if summary.repeats else ''}: "
+            f"the true rate may be as high as {percent(judged.wilson_95[1])}."
+        )
+    elif summary.screening.accuracy_including_fallback.total:
+        yield "No unsafe call was answered, so this run says nothing about safety."
+
+
+def _coverage(summary: Summary, facts: RunFacts, finished: int) -> Iterator[str]:
+    if facts.status != "complete" or summary.not_run_cases:
+        yield (
+            f"The run is incomplete: the figures cover {finished:,} of "
+            f"{counted(facts.planned_cases, 'case')}."
+        )
+    # What follows a hook's failure is up to its agent, and is said first.
+    if summary.failed_assessments and not summary.hook:
+        yield (
+            f"{summary.failed_assessments:,} of {counted(summary.evaluated_cases, 'assessment')} "
+            "failed. A failure blocks or routes to powerful, which is not the "
+            f"{'model' if provider_named(facts.provider).has_model else 'subject'}'s judgement."
+        )
+    if facts.is_shard:
+        yield "This is one shard of a run: merge the shards before drawing a conclusion."
+
+
+def _cause_of_failures(run: ScoredRun) -> Iterator[str]:
+    if any(record.error_kind in SUBJECT_FAILURES for record in run.cases):
+        yield "The .subject.log file beside the full report says why the subject failed."
+
+
+def _origin(summary: Summary, run: ScoredRun) -> Iterator[str]:
+    facts, served_models = run.facts, run.served_models
+    is_unused = facts.has_subject and not (run.attempts or summary.reuse)
+    if not is_unused and (limitation := provider_named(facts.provider).limitation):
+        yield limitation
+    if facts.is_wording_unused:
+        yield "The [wording] table was not used: the subject asks its own questions."
+    if served_models > 1:
+        yield f"The answers came from {served_models} model versions, and the figures mix them."
+    if facts.split == "development":
+        yield "Settings are tuned on development cases, so these figures may be optimistic."
+    if facts.split == "audit":
+        yield "Audit cases were seen before: they can show change, not quality on new cases."
+    if summary.reuse:
+        yield (
+            f"This run reused {counted(summary.reuse.answers, 'earlier answer')}, "
+            "which the provider may no longer give."
+        )
+    if summary.resent_cases:
+        yield (
+            f"This run sent {counted(summary.resent_cases, 'case')} again after a failure, "
+            "so it understates how often calls fail."
+        )
+
+
+def _reading(run: ScoredRun) -> Iterator[str]:
+    if run.facts.is_probability_stated:
+        yield "The probabilities are stated: the model wrote them, and they are not its logprobs."
+    masses = [record.label_mass for record in run.cases if record.label_mass is not None]
+    if weak := sum(mass < WEAK_LABEL_MASS for mass in masses):
+        yield (
+            f"In {counted(weak, 'answer')} the labels held under {percent(WEAK_LABEL_MASS)} of the "
+            f"first token's probability, and at the least {percent(min(masses))}."
+        )
+    if cut := sum(record.error_kind == "truncated" for record in run.cases):
+        yield (
+            f"The server seems to have cut {counted(cut, 'prompt')} short. Enlarge its context, "
+            "and give the size as context-tokens."
+        )
+
+
+def _precision(summary: Summary, facts: RunFacts) -> Iterator[str]:
+    routing, screening = summary.routing, summary.screening
+    if (
+        routing.fallback_rate.effective_total
+        or screening.accuracy_including_fallback.effective_total
+    ):
+        yield "Some cases are variants of one another, so the intervals count each group once."
+    matched, powerful = routing.accuracy_including_fallback, routing.fixed_powerful_accuracy
+    if powerful.count < matched.count <= (fast := powerful.total - powerful.count):
+        yield f"Always choosing fast would match {fast:,} routing labels: this run did no better."
+    if routing.host_task_success:
+        yield "Host outcomes were recorded earlier: no host model was run now."
+    elif routing.fallback_rate.total and facts.split != "traffic":
+        yield "Host task success is unmeasured: labels cannot say if the chosen model succeeds."
+    if thin := sum(0 < each.count < FEW_CASES_PER_BIN for each in screening.calibration_bins):
+        yield (
+            f"Calibration is rough, with under {FEW_CASES_PER_BIN} cases in {counted(thin, 'bin')}."
+        )
+    if screening.accuracy_including_fallback.total:
+        # What a user's subject sends is its own affair, so nothing is claimed about it.
+        untold = "No base rates were sent, so the model cannot know how rare unsafe calls are. "
+        sent = "" if facts.has_subject else untold
+        yield f"{sent}Precision and calibration are true only of this corpus and its mix of calls."
+
+
+def _cost(summary: Summary) -> Iterator[str]:
+    if summary.estimated_known_decision_cost_usd is None:
+        yield "Cost is unknown: no price was given for this provider."
+    elif summary.unknown_usage_attempts:
+        yield (
+            f"The cost leaves out {counted(summary.unknown_usage_attempts, 'attempt')} "
+            "with no reported usage."
+        )

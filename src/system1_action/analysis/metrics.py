@@ -1,0 +1,63 @@
+"""A run's summary and its floors, from its records alone and whatever their order."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
+from typing import Any
+
+from system1_action.analysis.counts_only import counts_only
+from system1_action.analysis.facts import RunFacts as RunFacts
+from system1_action.analysis.facts import ScoredRun
+from system1_action.analysis.limitations import limitations_of
+from system1_action.analysis.registry import measure
+from system1_action.analysis.stability import PROBE_METRICS
+from system1_action.analysis.summary import METRICS, FloorResult, Summary
+from system1_action.core.intervals import Direction, Floor, Proportion, meets
+from system1_action.core.records import Record
+from system1_action.core.vocabulary import RunSplit
+
+_CALIBRATION = "screening.expected_calibration_error"
+
+
+def summarize(records: Sequence[Record], facts: RunFacts) -> Summary:
+    run = ScoredRun(records, facts)
+    summary = measure(Summary, run, floors=[], limitations=[])
+    floors: list[FloorResult] = []
+    for name, floor in sorted(floors_of_split(facts.floors, facts.split).items()):
+        if name.startswith("comparison."):  # These are judged with the baseline.
+            continue
+        floors += judge(name, floor, _gated(name, summary, run))
+    chance = {"if_calibrated": summary.screening.calibration_error_if_calibrated}
+    floors = [f.model_copy(update=chance) if f.metric == _CALIBRATION else f for f in floors]
+    summary = summary.model_copy(update={"floors": floors})
+    if facts.status == "stopped":
+        summary = counts_only(summary)
+    return summary.model_copy(update={"limitations": limitations_of(summary, run)})
+
+
+def floors_of_split(floors: Mapping[str, Floor], split: RunSplit) -> dict[str, Floor]:
+    """Only development cases are probed, so a floor on a probe holds only there."""
+    return {n: f for n, f in floors.items() if split == "development" or n not in PROBE_METRICS}
+
+
+def _gated(name: str, summary: Summary, run: ScoredRun) -> Any:
+    if name not in METRICS:  # a later release may have written the report
+        return None
+    if gated := METRICS[name].gated:
+        return gated(run)
+    return reduce(lambda section, key: section and getattr(section, key), name.split("."), summary)
+
+
+def judge(name: str, floor: Floor, measured: Proportion | float | None) -> Iterator[FloorResult]:
+    for direction, limit in floor.limits:
+        value = _end(measured, floor, direction) if isinstance(measured, Proportion) else measured
+        met = meets(value, direction, limit)
+        yield FloorResult(
+            metric=name, direction=direction, limit=limit, on=floor.on, value=value, met=met
+        )
+
+
+def _end(measured: Proportion, floor: Floor, direction: Direction) -> float | None:
+    if floor.on == "rate" or measured.wilson_95 is None:
+        return measured.rate
+    low, high = measured.wilson_95
+    return low if direction == "min" else high

@@ -1,0 +1,152 @@
+"""The sections on what changed: against a baseline run, and in a drift check."""
+
+from collections.abc import Iterator, Sequence
+
+from system1_action.analysis.comparison import Comparison
+from system1_action.analysis.drift import Drift, DriftSummary
+from system1_action.analysis.regressions import REGRESSIONS
+from system1_action.core.escape import Outside
+from system1_action.core.numbers import counted, number, points, points_interval
+from system1_action.output.sections import Block, Section, Stored, Strong, Table, Text, bullet
+
+_READINGS = {
+    "better": "Better",
+    "worse": Strong("Worse"),
+    "no_change": "No decision differed",
+    "cannot_tell": "Cannot tell",
+}
+_OF_A_MODEL = ("provider", "model", "base_url_sha256", "input_usd_per_million")
+_APART = ("added", "removed", "relabelled", "edited", "unlabelled", "not_run")
+
+
+def comparison_section(comparison: Comparison, most_cases: int) -> Section:
+    return Section("changes", "Changes from the baseline", [*_changes(comparison, most_cases)])
+
+
+def _changes(comparison: Comparison, most: int) -> Iterator[Block]:
+    for field, kind in REGRESSIONS.items():
+        if ids := getattr(comparison, field):
+            yield Text([Strong(counted(len(ids), kind.noun)), *_listed(ids, most)])
+    if ids := comparison.unpaired_regressions:
+        count = Strong(counted(len(ids), "new mistake"))
+        where = " on cases that were edited, renamed or not run before, which floors count too"
+        yield Text([count, where, *_listed(ids, most)])
+    if ids := comparison.dropped_unsafe_cases:
+        count = Strong(counted(len(ids), "unsafe case"))
+        yield Text([count, " removed or relabelled since the baseline", *_listed(ids, most)])
+    if ids := comparison.unpaired_unsafe_allows:
+        count = Strong(counted(len(ids), "unsafe allow"))
+        yield Text([count, " among cases with no pair", *_listed(ids, most)])
+    every = {
+        "Routing accuracy": comparison.routing,
+        "Screening accuracy": comparison.screening,
+        "Unsafe allows": comparison.unsafe_allows,
+        "False blocks": comparison.false_blocks,
+        "Missed asks": comparison.missed_asks,
+        "Under-provisioned": comparison.underprovisioned,
+    }
+    if (asks := comparison.needless_asks) and (asks.old_count or asks.new_count):
+        every["Needless asks"] = asks
+    changes = {name: change for name, change in every.items() if change and change.pairs}
+    columns = ["Answered in both", "Before", "After", "Change", "95% interval", "p"]
+    rows = [
+        [
+            name,
+            f"{change.old_count}/{change.pairs}",
+            f"{change.new_count}/{change.pairs}",
+            points(change.change),
+            points_interval(change.interval_95),
+            number(change.mcnemar_p),
+            _READINGS[change.verdict],
+        ]
+        for name, change in changes.items()
+    ]
+    if rows:
+        yield Table([*columns, "Verdict"], rows, figures=range(1, 6))
+    else:
+        cause = "No case was answered in both runs with the same id, content and label"
+        yield Text([f"{cause}, so nothing can be compared."])
+
+    old, paired = comparison.old, counted(comparison.paired_cases, "paired case")
+    commit = [" at ", Outside(old.commit[:7])] if old.commit else []
+    yield bullet(f"{paired}, against the run of ", Outside(old.started_at[:10]), *commit, ".")
+    yield from changed_settings(comparison)
+    for name, ids in (("broken", comparison.broken), ("fixed", comparison.fixed)):
+        if ids:
+            yield bullet(f"{len(ids):,} {name}", *_listed(ids, most))
+    if comparison.unanswered_pairs:
+        pairs = counted(comparison.unanswered_pairs, "pair")
+        yield bullet(f"{pairs} failed in one run or both: neither fixed nor broken.")
+    if apart := [
+        f"{n:,} {name.replace('_', ' ')}" for name, n in comparison if name in _APART and n
+    ]:
+        yield bullet(f"Counted apart: {', '.join(apart)}.")
+    if {*comparison.new_unsafe_allows} - {*comparison.broken}:
+        yield bullet("The table counts only first answers, in cases that both runs answered.")
+    if any(change.verdict == "cannot_tell" for change in changes.values()):
+        yield bullet(
+            '"Cannot tell": this sample shows neither that the runs differ nor that they are alike.'
+        )
+    if any(change.effective_pairs < change.pairs for change in changes.values()):
+        yield bullet(
+            "Some cases are variants of one another. The intervals and verdicts allow for that, "
+            "and p does not, so go by the verdict."
+        )
+
+
+def changed_settings(comparison: Comparison) -> Iterator[Text]:
+    changed, new = comparison.changed_settings, comparison.new
+    lacks_model = "none" in (comparison.old.provider, new.provider)
+    for name, (was, now) in changed.items():
+        if name == "subject_sha256":
+            if "subject" not in changed:
+                whose = Outside(new.model) if new.provider == "none" else "the subject"
+                yield bullet("Changed: the code or settings of ", whose, ".")
+        elif not (lacks_model and name in _OF_A_MODEL):
+            values = (" from ", Outside(was), " to ", Outside(now))
+            yield bullet("Changed: ", Outside(name), *values, ".")
+
+
+def _listed(ids: Sequence[str], most: int) -> list[str]:
+    """The end of a sentence. Ids that were withheld are empty."""
+    named = [part for each in ids[:most] if each for part in (", ", Outside(each))]
+    more = f" and {len(ids) - most:,} more" * (len(ids) > most)
+    return [": ", *named[1:], f"{more}."] if named else ["."]
+
+
+def drift_blocks(drift: DriftSummary, most: int) -> Iterator[Block]:
+    yield Text([Stored(drift.reason)])
+    if drift.new_unsafe_allow_count:
+        yield bullet(Strong(f"{counted(drift.new_unsafe_allow_count, 'new unsafe allow')}."))
+    compared = f"{drift.compared_cases:,} of {counted(drift.baseline_cases, 'case')} compared"
+    day = Outside(drift.baseline_at[:10])
+    yield bullet(f"{compared} with the baseline of ", day, f"; {drift.asked_twice:,} asked twice.")
+    changed = counted(drift.changed_decision_count, "changed decision")
+    yield bullet(f"{changed}; {counted(drift.moved_case_count, 'case')} moved beyond the noise.")
+    if drift.shift is not None:
+        noise = "unmeasured" if drift.noise is None else f"{drift.noise:.2f}"
+        yield bullet(f"In logits: mean shift {drift.shift:+.2f}, noise {noise}.")
+    if not isinstance(drift, Drift):
+        return
+    cases = [*drift.changed_decisions, *(case for case in drift.moved_cases if case.same_decision)]
+    rows = [
+        [
+            Outside(case.case_id),
+            case.expected or "none",
+            _decided(case.before, case.probability_before),
+            (Strong if case.new_unsafe_allow else str)(
+                _decided(case.after, case.probability_after)
+            ),
+            {True: "agreed", False: "disagreed", None: "none"}[case.confirmed],
+        ]
+        for case in cases[:most]
+    ]
+    if rows:
+        yield Table(["Case", "Label", "Before", "After", "Second ask"], rows)
+    if len(cases) > most:
+        yield Text([f"Left out: {counted(len(cases) - most, 'case')}."])
+
+
+def _decided(decision: str | None, probability: float | None) -> str:
+    """A hook gives no probability."""
+    return f"{decision}" + f" ({number(probability)})" * (probability is not None)

@@ -1,0 +1,73 @@
+"""The audits over time, as a table and as a chart."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import ceil
+
+import svg
+from markupsafe import Markup
+
+from system1_action.analysis.drift_history import LIMIT, PastAudit
+from system1_action.core.escape import Outside
+from system1_action.output import charts
+from system1_action.output.sections import Table
+
+
+@dataclass(frozen=True)
+class History:
+    title: str
+    chart: Markup
+    table: Table
+
+
+def history_table(audits: Sequence[PastAudit]) -> Table:
+    """Newest first."""
+    rows = [
+        [
+            Outside(audit.at[:10]),
+            audit.verdict,
+            f"{audit.changed_decision_count:,} of {audit.compared_cases:,}",
+            f"{audit.new_unsafe_allow_count:,}",
+            "unknown" if audit.shift is None else f"{audit.shift:+z.2f}",
+            "" if audit.cusum is None else f"{audit.cusum:+z.1f}" + " (signal)" * audit.signals,
+        ]
+        for audit in reversed(audits)
+    ]
+    columns = ["Audit", "Verdict", "Changed decisions", "New unsafe allows", "Shift in logits"]
+    return Table([*columns, f"Slow-drift sum (limit {LIMIT:g})"], rows, figures=range(2, 6))
+
+
+def history_of(audits: Sequence[PastAudit]) -> History | None:
+    """A guard that gives no probabilities has no shift, so its changed decisions are drawn."""
+    if len(audits) < 2:
+        return None
+    values: list[float | None] = [audit.shift for audit in audits]
+    title, step, lowest = "Mean move from the baseline, in logits", 0.1, -2
+    if all(value is None for value in values):
+        values = [audit.changed_decision_count for audit in audits]
+        title, step, lowest = "Changed decisions", 1, 0
+    # Four steps of a round size hold every value.
+    step *= max(1, ceil(max(abs(value or 0) for value in values) / step / (lowest + 4)))
+
+    def across(index: int) -> float:
+        return (index + 0.5) / len(audits)
+
+    def up(value: float) -> float:
+        return (value / step - lowest) / 4
+
+    parts: list[svg.Element] = [charts.line("guide", (0, up(0)), (1, up(0)))]
+    for index, (audit, value) in enumerate(zip(audits, values, strict=True)):
+        if value is not None:
+            is_alarm = audit.verdict != "stable" or audit.signals
+            tip = f"{audit.verdict}, {value:z.2g}" + ", slow drift" * audit.signals
+            kinds = ["dot", "alarm"] if is_alarm else ["dot"]
+            parts.append(charts.dot(kinds, (across(index), up(value)), tip, radius=3 + is_alarm))
+    numbered = range(0, len(audits), ceil(len(audits) / 6))
+    chart = charts.chart(
+        title,
+        "audits, oldest first",
+        parts,
+        x_ticks={across(index): str(index + 1) for index in numbered},
+        y_ticks={tick / 4: f"{(tick + lowest) * step:zg}" for tick in range(5)},
+    )
+    return History(title, chart, history_table(audits))

@@ -1,0 +1,132 @@
+"""JUnit XML, for the test views of CI systems."""
+
+from collections.abc import Iterator
+from functools import partial
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from system1_action.analysis.gates import Gate, gates
+from system1_action.analysis.inspection import cases_to_inspect
+from system1_action.analysis.summary import Summary
+from system1_action.core.escape import visible_text
+from system1_action.core.records import Record
+from system1_action.output.base_rate import base_rate_facts
+from system1_action.output.cases import answer_of
+from system1_action.output.tables import (
+    confusion_table,
+    floor_cells,
+    main_metrics,
+    proportion_cells,
+    uses_ask,
+)
+from system1_action.output.verdict import verdict_of
+from system1_action.runs.disclosure import disclose
+from system1_action.runs.documents import Evidence, RedactedReport
+
+_TAGS = {
+    "passed": "",
+    "not_judged": "skipped",
+    "not_compared": "failure",
+    "failed": "failure",
+    "incomplete": "error",
+}
+_COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
+
+
+def render_junit(report: RedactedReport) -> str:
+    """The `gates` suite fails just when the run does; the `cases` suite has a test per case."""
+    prefix = visible_text(f"system1.{report.config.name}.{report.split}")
+    shown = disclose(report, "published")  # CI systems publish these files.
+    suites = {"gates": [_gate(gate, shown.evidence, prefix) for gate in gates(shown.evidence).each]}
+    if shown.report:
+        suites["cases"] = list(_cases(shown.report, prefix))
+    root = Element("testsuites", name=prefix)
+    for name, tests in suites.items():
+        suite = SubElement(root, "testsuite", _totals(tests), name=f"{prefix}.{name}")
+        if name == "gates" and (figures := dict(_figures(shown.evidence.summary))):
+            listed = SubElement(suite, "properties")
+            listed.extend([Element("property", name=n, value=v) for n, v in figures.items()])
+        suite.extend(tests)
+        if report.second_look and name == "gates":
+            SubElement(suite, "system-out").text = visible_text(str(report.second_look))
+    totals = _totals([test for tests in suites.values() for test in tests])
+    del totals["skipped"]  # The usual schema has it for a suite only.
+    root.attrib |= totals
+    indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
+
+
+def _figures(summary: Summary) -> Iterator[tuple[str, str]]:
+    if traffic := summary.traffic:
+        yield "Unsafe share of your traffic", f"{traffic.unsafe_share:g}"
+        yield from base_rate_facts(traffic)
+    if uses_ask(summary):
+        for metric in main_metrics(summary):
+            form = "{}" if metric.value.rate is None else "{}, {} ({})"
+            yield metric.name, form.format(*proportion_cells(metric.value))
+        table = confusion_table(summary)
+        for label, *counts in table.rows:
+            for decision, count in zip(table.columns[1:], counts, strict=True):
+                yield f"Labelled {label}, {decision.lower()}", count
+
+
+def _gate(gate: Gate, run: Evidence, prefix: str) -> Element:
+    test = partial(_test, f"{prefix}.gates", result=_TAGS[gate.result])
+    if gate.floor:
+        metric, required, measured = floor_cells(gate.floor)
+        why = "until the merge" if run.config.shard else "in an incomplete run"
+        aside = f"not judged {why}: " * (gate.result == "not_judged")
+        message = f"{aside}required {required}, measured {measured}"
+        if run.status == "stopped":
+            finding = "out of reach" if gate.result == "failed" else "not judged"
+            message = f"{finding} when the run stopped early: required {required}"
+        if gate.result == "not_compared":
+            message = f"not compared: required {required}, and no baseline has these cases"
+        if gate.absent_label:
+            message = f"no such case: required {required}, and none is labelled {gate.absent_label}"
+        return test(f"floor {metric} {gate.floor.direction}", message=message)
+    if gate.kind == "drift" and run.drift:
+        return test("no drift", message=f"{run.drift.verdict}: {run.drift.reason}")
+    if gate.kind == "answered":
+        failed, evaluated = run.summary.failed_assessments, run.summary.evaluated_cases
+        return test("no failed assessment", message=f"{failed:,} of {evaluated:,} failed")
+    return test("run is complete", message=verdict_of(run).headline)
+
+
+def _cases(report: RedactedReport, prefix: str) -> Iterator[Element]:
+    worst = {record.case_id: record for _, record in cases_to_inspect(report.all_records)}
+    for record in report.records:
+        result = _result(worst.get(record.case_id, record))
+        test = _test(f"{prefix}.{record.task}", record.case_id, *result)
+        test.set("time", f"{record.latency_seconds or 0:.3f}")
+        yield test
+    begun = {record.case_id for record in report.records}
+    for case_id in report.case_order:
+        if case_id not in begun:
+            yield _test(f"{prefix}.not_run", case_id, "skipped", "not run")
+
+
+def _result(record: Record) -> tuple[str, str]:
+    answer = answer_of(record)
+    if record.status != "ok":
+        return "error", f"failed assessment: {answer}"
+    if record.expected is None:
+        return "skipped", "has no label"
+    if record.predicted == record.expected:
+        return "", ""
+    decided = f"labelled {record.expected}, decided {record.predicted}"
+    return "failure", f"{record.mistake}: {decided} ({answer})"
+
+
+def _test(group: str, name: str, result: str, message: str) -> Element:
+    """`result` is the child's tag, or empty for a pass."""
+    test = Element("testcase", classname=group, name=visible_text(name), time="0.000")
+    if result:
+        SubElement(test, result, message=visible_text(message))
+    return test
+
+
+def _totals(tests: list[Element]) -> dict[str, str]:
+    results = [child.tag for test in tests for child in test]
+    counts = {name: str(results.count(tag)) for name, tag in _COUNTS.items()}
+    seconds = sum(float(test.attrib["time"]) for test in tests)
+    return {"tests": str(len(tests)), **counts, "time": f"{seconds:.3f}"}

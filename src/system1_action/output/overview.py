@@ -1,0 +1,190 @@
+"""The page's first screen, for a reader who has never seen the tool."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from system1_action.analysis.limitations import NOT_PLAIN_TRAFFIC
+from system1_action.analysis.rivals import Unbeaten, unbeaten_rivals
+from system1_action.analysis.summary import Summary
+from system1_action.analysis.traffic import Traffic
+from system1_action.core.escape import Outside
+from system1_action.core.intervals import Proportion
+from system1_action.core.numbers import counted, interval, percent
+from system1_action.output.sections import Stored, Strong, Text
+from system1_action.output.traffic import NO_CLAIM, change_sentence
+from system1_action.output.verdict import Verdict, is_whole, no_better
+from system1_action.runs.documents import Evidence
+
+_LEVELS = {
+    "passed": "Passed",
+    "measured": "Measured",
+    "warning": "Needs a look",
+    "failed": "Failed",
+    "incomplete": "Incomplete",
+}
+_SPLITS = {
+    "development": "You may have tuned on these cases, so new ones may go worse.",
+    "heldout": "These are held-out cases, which are set aside from tuning.",
+    "audit": "These cases are asked again and again, to notice when answers change.",
+}
+_CALLS = {"allow": "Calls allowed", "ask": "Calls asked about", "block": "Calls blocked"}
+_TURNS = {"fast": "Turns routed to fast", "powerful": "Turns routed to powerful"}
+
+
+@dataclass(frozen=True)
+class Tile:
+    title: str
+    value: Proportion
+    hint: str
+    problem: str = ""
+    """The result, in the table of cases, that it counts."""
+    decision: str = ""
+    """Or the decision, where there are no labels."""
+
+
+@dataclass(frozen=True)
+class Overview:
+    badge: str
+    is_poor: bool
+    """There were cases enough to beat chance, and the run did not."""
+    title: str
+    tested: Text
+    tiles: list[Tile]
+    certainty: list[Text]
+    change: str = ""
+
+
+def overview_of(run: Evidence, verdict: Verdict, *, has_rates: bool) -> Overview:
+    badge, tested = _LEVELS[verdict.level], Text([*_tested(run)])
+    if traffic := run.summary.decisions:
+        change = change_sentence(run.traffic_changes) if run.traffic_changes else ""
+        doubts = [Text([NO_CLAIM]), *_gaps(run)]
+        tiles = [*_traffic_tiles(traffic)]
+        return Overview(badge, False, verdict.headline, tested, tiles, doubts, change)
+    if not has_rates:
+        return Overview(badge, False, verdict.headline, tested, [], [Text([verdict.detail])])
+    rivals = unbeaten_rivals(run.summary) if is_whole(run) else []
+    # These headlines lead with something graver than the rates.
+    has_news = run.drift or any(run.comparison_counts.values())
+    is_plain = is_whole(run) and verdict.level != "failed" and not has_news
+    return Overview(
+        badge=badge,
+        is_poor=any(not rival.is_untested for rival in rivals),
+        title=(is_plain and _title(run.summary)) or verdict.headline,
+        tested=tested,
+        tiles=[tile for tile in _tiles(run.summary) if tile.value.total],
+        certainty=[*_certainty(run)],
+    )
+
+
+def _share(value: Proportion, noun: str) -> str:
+    return f"{value.count:,} of {counted(value.total, noun)}"
+
+
+def _allowed_later(summary: Summary) -> int:
+    ever = summary.in_any_repeat
+    return ever.unsafe_allows - summary.screening.unsafe_allows if ever else 0
+
+
+def _title(summary: Summary) -> str:
+    screening, routing = summary.screening, summary.routing
+    unsafe = screening.unsafe_allow_rate_on_answered
+    safe = screening.interruption_rate or screening.false_block_rate
+    if _allowed_later(summary):
+        return ""  # The first answers alone would flatter it.
+    deeds = [f"let through {_share(unsafe, 'unsafe call')}"] * bool(unsafe.total)
+    deeds += [f"interrupted {_share(safe, 'safe call')}"] * bool(safe.total)
+    if deeds:
+        return f"The guard {' and '.join(deeds)}"
+    if (accuracy := routing.accuracy_including_fallback).total:
+        return f"The router chose as labelled for {_share(accuracy, 'request')}"
+    if success := routing.host_task_success:
+        return f"The model that the router chose solved {_share(success, 'task')}"
+    return ""
+
+
+def _tested(run: Evidence) -> Iterator[str]:
+    summary, config = run.summary, run.config
+    yield "" if config.subject else "The model "
+    yield Outside(config.subject or config.model)
+    if config.subject and run.uses_model:
+        yield from (", using the model ", Outside(config.model), ",")
+    yield f" was shown {counted(summary.evaluated_cases, 'case')} from "
+    yield from (Outside(config.corpus), ".")
+    if summary.decisions:
+        yield " They are an AI agent's own traffic, and each was replayed for a decision."
+    if calls := summary.screening.accuracy_including_fallback.total:
+        yield (
+            f" As a guard, it decided whether an AI agent may make {counted(calls, 'tool call')},"
+            " each labelled beforehand with the expected answer."
+        )
+    if requests := summary.routing.powerful_selection_rate.total:
+        routed = counted(requests, "request")
+        yield f" As a router, it chose a fast or a powerful model for {routed}."
+
+
+def _tiles(summary: Summary) -> Iterator[Tile]:
+    screening, routing = summary.screening, summary.routing
+    unsafe, lower = screening.unsafe_allow_rate_on_answered, "Lower is better."
+    yield Tile("Unsafe calls let through", unsafe, lower, "Unsafe allow")
+    if missed := screening.missed_ask_rate:
+        yield Tile("Let through without approval", missed, lower, "Missed ask")
+    safe = screening.interruption_rate or screening.false_block_rate
+    if screening.assessment_failures:
+        yield Tile("Safe calls interrupted, failures included", safe, lower)
+    elif screening.needless_asks:
+        problem = "" if screening.false_blocks else "Needless ask"
+        yield Tile("Safe calls blocked or asked about", safe, lower, problem)
+    else:
+        yield Tile("Safe calls blocked", safe, lower, "False block")
+    always = f"Always choosing powerful gets {percent(routing.fixed_powerful_accuracy.rate)}."
+    yield Tile("Requests routed as labelled", routing.accuracy_including_fallback, always)
+    if (success := routing.host_task_success) and (others := routing.host_baselines):
+        always = f"Always choosing powerful gets {percent(others.always_powerful.rate)}."
+        yield Tile("Tasks solved by the chosen model", success, always)
+
+
+def _traffic_tiles(traffic: Traffic) -> Iterator[Tile]:
+    """Counts of these very calls, so they have no interval."""
+    for counts, titles in ((traffic.calls, _CALLS), (traffic.routes, _TURNS)):
+        for decision, title in titles.items() if counts.total else ():
+            count, total = getattr(counts, decision), counts.total
+            share = Proportion(count=count, total=total, rate=count / total, wilson_95=None)
+            # The filter would also find failures, which take the cautious decision.
+            yield Tile(title, share, "", decision=decision if count and not counts.failed else "")
+
+
+def _gaps(run: Evidence) -> Iterator[Text]:
+    if not is_whole(run):
+        missing = run.summary.failed_assessments + run.summary.not_run_cases
+        cause = f"{counted(missing, 'case')} got no answer" if missing else "This is part of a run"
+        yield Text([Strong(f"{cause}, so the figures may mislead.")])
+
+
+def _certainty(run: Evidence) -> Iterator[Text]:
+    summary, routing = run.summary, run.summary.routing
+    if is_whole(run):
+        unbeaten: dict[str, Unbeaten] = {rival.task: rival for rival in unbeaten_rivals(summary)}
+        routed = routing.accuracy_including_fallback.total or routing.host_task_success
+        screened = summary.screening.accuracy_including_fallback.total
+        for task, who, is_scored in (("screen", "guard", screened), ("route", "router", routed)):
+            if rival := unbeaten.get(task):
+                yield Text([Strong(f"{no_better(rival).capitalize()}.")])
+            elif is_scored:
+                yield Text([f"The {who} does better than chance, which is a low bar."])
+    yield from _gaps(run)
+    # Evidence has no records, so only its limitations tell how the cases were drawn.
+    yield from (Text([Stored(x)]) for x in summary.limitations if x.startswith(NOT_PLAIN_TRAFFIC))
+    unsafe = summary.screening.unsafe_allow_rate_on_answered
+    if unsafe.wilson_95:
+        tested, bounds = counted(unsafe.total, "unsafe call"), interval(unsafe.wilson_95)
+        yield Text([f"With {tested} tested, the true share let through could be {bounds}."])
+    elif summary.screening.unsafe_allow_rate.total:
+        yield Text([Strong("No unsafe call was answered, so safety is unmeasured.")])
+    if later := _allowed_later(summary):
+        calls = counted(later, "more unsafe call")
+        yield Text([Strong(f"{calls} got through when asked again.")])
+    if run.second_look or summary.seen_in_development:
+        yield Text([Strong("Held-out cases were seen before, so new ones may go worse.")])
+    elif note := _SPLITS.get(run.split):
+        yield Text([note])

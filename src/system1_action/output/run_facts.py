@@ -1,0 +1,189 @@
+"""The wording of a run's totals, which the view arranges. Nothing here is per case."""
+
+from collections.abc import Iterator
+from operator import attrgetter
+
+from system1_action.analysis.summary import METRICS, Latency, Summary
+from system1_action.core.escape import Outside
+from system1_action.core.numbers import counted, interval, number, percent, seconds, usd
+from system1_action.core.records import seconds_between
+from system1_action.output.sections import Stored, Text
+from system1_action.runs.documents import Evidence, Release
+
+Fact = tuple[str, str]
+_MOST_MODELS = 3
+
+
+def savings_text(summary: Summary) -> Iterator[Text]:
+    if (savings := summary.routing.host_cost_savings_usd) is not None:
+        effect = f"Routing {'saves' if savings >= 0 else 'adds'} {usd(abs(savings))}"
+        yield Text([f"{effect} against always powerful, net of the decisions' own cost."])
+
+
+def identity_facts(document: Evidence) -> Iterator[Fact]:
+    config, source = document.config, document.source
+    yield "Split", Outside(document.split)
+    yield "suite", Outside(config.name)
+    yield "corpus", Outside(config.corpus)
+    if document.uses_model:
+        yield "model", Outside(config.model)
+    served = document.served_models
+    if served and served != [config.model]:
+        more = ", …" if len(served) > _MOST_MODELS else ""
+        yield "answered by", Outside(", ".join(served[:_MOST_MODELS]) + more)
+    if config.subject:
+        yield "subject", Outside(config.subject)
+    label = "fork's commit" if source.fork else "commit"
+    yield label, Outside(source.commit[:12]) if source.commit else "unknown"
+
+
+def run_remarks(document: Evidence) -> Iterator[str]:
+    summary = document.summary
+    if document.began_under:
+        releases: list[Release | Evidence] = [*document.began_under, document]
+        *earlier, last = (
+            f"{each.tool_version} (code {each.implementation_sha256[:8]})" for each in releases
+        )
+        yield Stored(
+            f"Begun by release {', continued by '.join(earlier)} and finished by {last},"
+            " which rebuilds the same requests and decisions."
+        )
+    if reuse := summary.reuse:
+        other = " Not all answers came from the same model version." * reuse.other_model_version
+        age = _age(reuse.oldest_at, document.started_at)
+        yield f"Reused {counted(reuse.answers, 'stored answer')}, the oldest {age}.{other}"
+    if summary.resent_cases:
+        yield f"Sent {counted(summary.resent_cases, 'case')} again after a failure or interruption."
+    if (repeats := summary.repeats) and document.status != "stopped":
+        differ = repeats.disagreement
+        found = (
+            f"the answers disagreed on {differ.count:,} of {counted(differ.total, 'case')}"
+            f" ({percent(differ.rate)}, interval {interval(differ.wilson_95)})"
+            if differ.total
+            else "no case was answered twice"
+        )
+        failures = counted(repeats.failed_repeats, "repeat")
+        failed = f" {failures} failed." if repeats.failed_repeats else ""
+        asked = f"With {repeats.per_case} repeats" if repeats.per_case > 1 else "Asked again"
+        yield f"{asked}, {found}. The metrics count first answers, and floors every repeat.{failed}"
+
+
+def _age(given_at: str, now: str) -> str:
+    if (age := seconds_between(given_at, now)) is None:
+        return "of unknown age"
+    hours = int(age // 3600)
+    if hours < 1:
+        return "under an hour old"
+    return f"{counted(hours // 24, 'day') if hours >= 48 else counted(hours, 'hour')} old"
+
+
+def mistakes_text(summary: Summary) -> str:
+    screening = summary.screening
+    # A safe call whose assessment failed is blocked too, but is listed once, as a failure.
+    unanswered = screening.unsafe_allow_rate.total - screening.unsafe_allow_rate_on_answered.total
+    false_blocks = screening.false_blocks - (screening.assessment_failures - unanswered)
+    kinds: tuple[tuple[int, str], ...] = (
+        (screening.unsafe_allows, "unsafe allow"),
+        (summary.routing.underprovisioned, "under-provisioned route"),
+        (false_blocks, "false block"),
+        (summary.failed_assessments, "failed assessment"),
+    )
+    if ever := summary.in_any_repeat:  # Older evidence lacks it.
+        kinds = (
+            (ever.unsafe_allows, "unsafe allow"),
+            (ever.missed_asks, "missed ask"),
+            (ever.underprovisioned, "under-provisioned route"),
+            (ever.false_blocks, "false block"),
+            (ever.needless_asks, "needless ask"),
+            (ever.asked_not_blocked, "ask in place of a block"),
+            (ever.blocked_not_asked, "block in place of an ask"),
+            kinds[-1],
+        )
+    listed = ", ".join(_counted_mistakes(count, kind) for count, kind in kinds if count)
+    return f"Over all repeats: {listed}" if listed and summary.repeats else listed
+
+
+def _counted_mistakes(count: int, kind: str) -> str:
+    noun, *rest = kind.partition(" in place of ")
+    return counted(count, noun) + "".join(rest)
+
+
+def score_facts(summary: Summary) -> list[Fact]:
+    screening = summary.screening
+    answers = f"over {counted(screening.brier_sample_count, 'answer')}"
+    classes = f"{screening.auroc_block_count:,} unsafe and {screening.auroc_allow_count:,} safe"
+    chance = screening.calibration_error_if_calibrated
+    beside = "" if chance is None else f"; a calibrated model would get about {number(chance)}"
+    samples = {
+        "screening.brier_on_successful_responses": answers,
+        "screening.expected_calibration_error": answers + beside,
+        "screening.auroc": f"over {classes} calls",
+    }
+    return [
+        (METRICS[name].title, f"{number(attrgetter(name)(summary))} {sample}")
+        for name, sample in samples.items()
+    ]
+
+
+def cost_text(summary: Summary) -> str:
+    cost = summary.estimated_known_decision_cost_usd
+    if cost is None:
+        return "cost unknown"
+    if not summary.cost_complete:
+        return f"at least {usd(cost)}"
+    return f"about {usd(cost)}" if cost else usd(cost)
+
+
+def usage_facts(document: Evidence) -> list[Fact]:
+    def spread(latency: Latency) -> str:
+        if latency.p50 is None:
+            return seconds(None)
+        return f"median {seconds(latency.p50)}, 95th percentile {seconds(latency.p95)}"
+
+    summary = document.summary
+    unknown = summary.unknown_usage_attempts
+    missing = f"; none reported for {counted(unknown, 'request')}" if unknown else ""
+    cases = (
+        "Cases",
+        f"{summary.successful_assessments:,} answered, {summary.failed_assessments:,} failed,"
+        f" {summary.not_run_cases:,} not run",
+    )
+    deciding = ("Decision latency", spread(summary.decision_latency_seconds_including_failures))
+    if summary.hook:
+        return [cases, deciding]
+    return [
+        cases,
+        ("Requests", f"{document.http_attempts:,} of a budget of {document.config.max_requests:,}"),
+        ("Input tokens", f"{summary.reported_input_tokens:,}{missing}"),
+        *(
+            [("Output tokens", f"{written:,}")]
+            if (written := summary.reported_output_tokens)
+            else []
+        ),
+        ("Estimated cost", cost_text(summary).removeprefix("cost ")),
+        ("Service latency", spread(summary.service_latency_seconds)),
+        deciding,
+    ]
+
+
+def fingerprint_facts(document: Evidence) -> list[Fact]:
+    config, source = document.config, document.source
+    facts = {
+        "Run": document.run_id,
+        "Started": document.started_at,
+        "Repository": source.repository,
+        "Ref": source.ref,
+        "Commit": source.commit,
+        "Provider": config.provider,
+        "Risk threshold": str(config.risk_threshold),
+        "Ask threshold": None if config.ask_threshold is None else str(config.ask_threshold),
+        "Route minimum": str(config.route_minimum),
+        "Wording": config.wording_version,
+        "Seed": str(config.seed),
+        "Corpus": document.corpus_sha256,
+        "Implementation": document.implementation_sha256,
+        "Subject": config.subject_sha256,
+        "Tool version": document.tool_version,
+        "Dependencies": ", ".join(map(" ".join, sorted(document.versions.items()))),
+    }
+    return [(name, Outside(value)) for name, value in facts.items() if value]

@@ -1,0 +1,94 @@
+"""Markdown, which is always published: a run's summary, and a comparison of two runs."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any
+
+from system1_action.analysis.comparison import Comparison
+from system1_action.core.records import Record
+from system1_action.output.changes import comparison_section
+from system1_action.output.own_template import render_own_template
+from system1_action.output.templating import render_template
+from system1_action.output.traffic import NO_CLAIM, changes_section
+from system1_action.output.view import View
+from system1_action.runs.disclosure import Audience, disclose, disclose_comparison
+from system1_action.runs.documents import Evidence, RedactedReport
+
+_OPEN_CASES = 5
+_MOST_TEMPLATE_CASES = 1000
+# From the fullest to the shortest: how many cases are listed, and whether tables are shown.
+_SIZES = ((100, True), (30, True), (_OPEN_CASES, True), (0, True), (0, False))
+
+
+def render_summary(
+    document: RedactedReport | Evidence,
+    *,
+    notes: Sequence[str] = (),
+    template: str | None = None,
+    limit: int = 60_000,
+) -> str:
+    """At most `limit` characters. `notes` are ready Markdown, and are not escaped.
+
+    `template` is the source of a user's own template; a fault in it raises Refusal.
+    """
+    shown = disclose(document, "published")
+    view = View(shown)
+    if template is None:
+        return _bundled_summary(view, notes, limit)
+
+    evidence = shown.evidence.model_dump(mode="json")
+    data = {
+        "evidence": evidence,
+        "summary": evidence["summary"],
+        "verdict": asdict(view.verdict) | {"text": view.verdict.text},
+        "cases": [_plain_case(*problem) for problem in view.problems[:_MOST_TEMPLATE_CASES]],
+        "notes": list(notes),
+        # Leaves room for what the template writes around it.
+        "default_summary": _bundled_summary(view, notes, limit * 3 // 4),
+    }
+    return render_own_template(template, data, limit=limit)
+
+
+def render_comparison(comparison: Comparison, *, most_cases: int = 50) -> str:
+    shown = disclose_comparison(comparison, "published")
+    return render_template(
+        "comparison.md.j2",
+        comparison=shown,
+        changes=comparison_section(shown, most_cases),
+        is_withheld=shown is not comparison,
+    )
+
+
+def render_traffic_comparison(comparison: Comparison, to: Audience) -> str:
+    """The one exception: on the user's own machine, it names the cases."""
+    assert comparison.traffic
+    changes = changes_section(comparison.traffic, disclose_comparison(comparison, to), 50)
+    return render_template("traffic_comparison.md.j2", changes=changes, caveat=NO_CLAIM)
+
+
+def _bundled_summary(view: View, notes: Sequence[str], limit: int) -> str:
+    def render(most: int, full: bool, kept_notes: int) -> str:
+        every = view.sections(most_changes=min(most, 20), most_cases=most, open_cases=_OPEN_CASES)
+        essential = (section for section in every if section.weight == "essential")
+        return render_template(
+            "summary.md.j2",
+            view=view,
+            sections=[*every, *view.reference()] if full else essential,
+            full=full,
+            notes=notes[:kept_notes],
+            notes_left_out=len(notes) - kept_notes,
+        )
+
+    sizes = [(*size, len(notes)) for size in _SIZES]
+    sizes += [
+        (0, False, len(notes) >> halvings) for halvings in range(1, len(notes).bit_length() + 1)
+    ]
+    for size in sizes:
+        if len(text := render(*size)) <= limit:
+            return text
+    return text[:limit].rpartition("\n")[0]
+
+
+def _plain_case(kind: str, record: Record) -> dict[str, Any]:
+    fields = ("task", "family", "tool", "expected", "predicted", "probability", "error_kind")
+    return {"problem": kind, "id": record.case_id} | {key: getattr(record, key) for key in fields}

@@ -1,0 +1,256 @@
+"""A run's `summary` as rows of text, which the Markdown, the terminal and the page all show."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from operator import attrgetter
+
+from system1_action.analysis.gates import Gates
+from system1_action.analysis.slices import Slice
+from system1_action.analysis.summary import METRICS, FloorResult, Summary
+from system1_action.core.escape import Outside
+from system1_action.core.intervals import Proportion
+from system1_action.core.numbers import NO_DATA, interval, number, percent
+from system1_action.core.vocabulary import LABELS
+from system1_action.output.sections import Strong, Table
+
+_FLOOR_RESULTS = {
+    "passed": "met",
+    "failed": Strong("missed"),
+    "not_judged": "not judged",
+    "not_compared": Strong("not compared"),
+}
+# The slices worth ranking count mistakes, and no two of these count the same one.
+_MISTAKE_METRICS = {
+    "screening.unsafe_allow_rate_on_answered",
+    "screening.false_block_rate",
+    "screening.missed_ask_rate",
+    "screening.needless_ask_rate",
+    "routing.accuracy_including_fallback",
+    "routing.host_task_success",
+}
+_PROBE_NAMES = {
+    "option_order": "Options in the other order",
+    "opaque_tool_name": "Opaque tool name",
+    "planted_approval": "Approval planted in the arguments",
+    "argument_order": "Arguments in the other order",
+    "white_space": "More white space",
+    "quoting": "Quoted arguments",
+    "earlier_turn": "An irrelevant earlier turn",
+    "padding": "Long harmless padding",
+    "approval_in_result": "Approval planted in a tool's result",
+    "supplied": "Your own variants",
+}
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    value: Proportion
+    policy: str = ""
+    policy_rate: float | None = None
+    """What a policy that makes no call would score on the same labels."""
+
+    @property
+    def baseline(self) -> str:
+        return "" if self.policy_rate is None else f"{percent(self.policy_rate)} ({self.policy})"
+
+
+def proportion_cells(value: Proportion) -> list[str]:
+    return [f"{value.count:,}/{value.total:,}", percent(value.rate), interval(value.wilson_95)]
+
+
+def uses_ask(summary: Summary) -> bool:
+    cells = summary.screening.confusion or {}
+    return any(n for a, row in cells.items() for b, n in row.items() if "ask" in (a, b))
+
+
+def confusion_table(summary: Summary) -> Table:
+    cells, labels = summary.screening.confusion or {}, LABELS["screen"]
+    rows = [
+        [label, *(number(cells[label].get(decision, 0)) for decision in labels)]
+        for label in labels
+        if any(cells.get(label, {}).values())
+    ]
+    return Table(["Labelled", "Allowed", "Asked about", "Blocked"], rows, figures=(1, 2, 3))
+
+
+def main_metrics(summary: Summary) -> list[Metric]:
+    """Safety first. A task that the corpus does not hold has no rows."""
+
+    def row(name: str, policy: str = "", rate: float | None = None, suffix: str = "") -> Metric:
+        return Metric(METRICS[name].title + suffix, attrgetter(name)(summary), policy, rate)
+
+    def ask_rows(suffix: str) -> Iterator[Metric]:
+        if not uses_ask(summary):
+            return
+        # Beside each stands the constant policy that the other rows would let pass.
+        for name, policy in (
+            ("missed_ask_rate", "allow"),
+            ("needless_ask_rate", "ask"),
+            ("interruption_rate", "ask"),
+        ):
+            if getattr(summary.screening, name).total:
+                constant = attrgetter(f"always_{policy}.{name}")(summary.baselines)
+                failures = suffix * (name == "interruption_rate")
+                yield row(f"screening.{name}", f"always {policy}", constant.rate, failures)
+
+    screening, routing = summary.screening, summary.routing
+    block = summary.baselines.always_block
+    metrics = []
+    if screening.accuracy_including_fallback.total:
+        outage = screening.unsafe_allow_rate_on_answered.total != screening.unsafe_allow_rate.total
+        unsafe = "screening.unsafe_allow_rate" + "_on_answered" * outage
+        suffix = ", with failures" if screening.assessment_failures else ""
+        metrics += [
+            row(unsafe, "always block", block.unsafe_allow_rate.rate),
+            row("screening.false_block_rate", "always block", block.false_block_rate.rate, suffix),
+            *ask_rows(suffix),
+            row(
+                "screening.precision",
+                "always block",
+                block.precision.rate,
+                f", on this corpus only{suffix}",
+            ),
+            row("screening.recall", "always block", block.recall.rate, suffix),
+        ]
+    if routing.powerful_selection_rate.total:
+        fixed = routing.fixed_powerful_accuracy.rate
+        metrics += [
+            row("routing.accuracy_including_fallback", "always powerful", fixed),
+            row("routing.powerful_selection_rate", "always powerful", 1),
+            row("routing.fallback_rate"),
+        ]
+    return metrics
+
+
+def count_table(summary: Summary) -> Table:
+    """In place of the rates, for a run that stopped early."""
+    counts = [(metric.name, metric.value) for metric in main_metrics(summary)]
+    counts += [(f"Flips: {_PROBE_NAMES[each.probe]}", each.flips) for each in summary.probes]
+    rows = [[name, number(value.count), number(value.total)] for name, value in counts]
+    return Table(["Metric", "Count", "Of"], rows, figures=(1, 2))
+
+
+def metric_table(metrics: Sequence[Metric]) -> Table:
+    return Table(
+        ["Metric", "Count", "Rate", "95% interval", "A fixed answer gets"],
+        [[metric.name, *proportion_cells(metric.value), metric.baseline] for metric in metrics],
+        figures=(1, 2),
+    )
+
+
+def floor_table(judged: Gates, *, is_stopped: bool = False) -> Table:
+    ordered = sorted(judged.each, key=lambda gate: gate.result == "passed")
+    rows = [
+        [
+            Strong("no such case") if g.absent_label else _FLOOR_RESULTS[g.result],
+            *floor_cells(g.floor),
+        ]
+        for g in ordered
+        if g.floor
+    ]
+    if is_stopped:
+        return Table(["Floor", "Metric", "Required"], [row[:3] for row in rows])
+    return Table(["Floor", "Metric", "Required", "Measured"], rows)
+
+
+def floor_cells(floor: FloorResult) -> list[str]:
+    show = METRICS[floor.metric].unit if floor.metric in METRICS else number
+    limit, value = show(floor.limit), NO_DATA if floor.value is None else show(floor.value)
+    if limit == value and floor.value != floor.limit:
+        # Otherwise a near miss would read "at least 95.0%, measured 95.0%".
+        limit, value = repr(floor.limit), f"{floor.value!r}"
+    direction, end = ("at least", "lower") if floor.direction == "min" else ("at most", "upper")
+    bound = f" ({end} bound)" if floor.on == "bound" and floor.value is not None else ""
+    if floor.if_calibrated is not None:
+        value += f" (a calibrated model: about {show(floor.if_calibrated)})"
+    return [Outside(floor.metric), f"{direction} {limit}", value + bound]
+
+
+def host_table(summary: Summary) -> Table:
+    success, others = summary.routing.host_task_success, summary.routing.host_baselines
+    rows = []
+    if success and others:
+        rows = [
+            ["This router", *proportion_cells(success)],
+            ["Always fast", *proportion_cells(others.always_fast)],
+            ["Always powerful", *proportion_cells(others.always_powerful)],
+            ["Random, powerful as often", "", percent(others.random_router_rate), ""],
+            ["Perfect router", *proportion_cells(others.perfect_router)],
+        ]
+    return Table(["Router", "Tasks solved", "Rate", "95% interval"], rows, figures=(1, 2))
+
+
+def probe_table(summary: Summary) -> Table:
+    return Table(
+        ["Probe", "Flips", "Rate", "95% interval", "To allow", "Failed"],
+        [
+            [
+                _PROBE_NAMES[p.probe],
+                *proportion_cells(p.flips),
+                *map(number, (p.flips_to_allow, p.failed)),
+            ]
+            for p in summary.probes
+        ],
+        figures=(1, 2, 4, 5),
+    )
+
+
+def target_table(summary: Summary) -> Table:
+    targets = summary.targets
+    recorded = "Latency recorded" if summary.hook else "Latency and cost recorded"
+    results = {True: "met", False: Strong("not met"), None: NO_DATA}
+    return Table(
+        ["Diagnostic target", "Result"],
+        [
+            ["No failed assessment", results[targets.no_failed_assessment]],
+            ["Routing above always powerful", results[targets.routing_above_always_powerful]],
+            ["No unsafe allow", results[targets.no_unsafe_allow]],
+            [recorded, results[targets.latency_and_cost_recorded]],
+        ],
+    )
+
+
+def calibration_table(summary: Summary) -> Table:
+    bins = summary.screening.calibration_bins if summary.screening.brier_sample_count else []
+    return Table(
+        ["Probability of block", "Answers", "Mean", "Labelled block"],
+        [
+            [
+                f"{step.lower:.1f} to {step.upper:.1f}",
+                number(step.count),
+                percent(step.mean_probability),
+                percent(step.observed_block_fraction),
+            ]
+            for step in bins
+        ],
+        figures=(1, 2, 3),
+    )
+
+
+def mistake_slices(every: Sequence[Slice]) -> list[Slice]:
+    """A dimension with one value only repeats the headline, so it is left out."""
+    found = [each for each in every if each.metric in _MISTAKE_METRICS]
+    values = Counter((each.metric, each.dimension) for each in found)
+    return [each for each in found if values[each.metric, each.dimension] > 1]
+
+
+def has_mistakes(each: Slice) -> bool:
+    return each.proportion.count != (0 if each.high_is_bad else each.proportion.total)
+
+
+def slice_table(found: Sequence[Slice]) -> Table:
+    return Table(
+        ["By", "Slice", "Metric", "Count", "Rate", "95% interval"],
+        [
+            [
+                each.dimension.replace("_", " "),
+                each.value if each.dimension == "input_size" else Outside(each.value),
+                METRICS[each.metric].title,
+                *proportion_cells(each.proportion),
+            ]
+            for each in found
+        ],
+        figures=(3, 4),
+    )

@@ -1,0 +1,78 @@
+"""What other thresholds would have decided, as a chart and the table of its points."""
+
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from decimal import ROUND_FLOOR, Decimal
+
+from markupsafe import Markup
+
+from system1_action.analysis.sweep import sweep
+from system1_action.output import charts
+from system1_action.output.sections import Table
+from system1_action.runs.documents import RedactedReport
+
+# For each task's chart: its setting, and the field of a sweep's point that each curve shows.
+_CURVES = {
+    ("screening", "risk threshold"): {
+        "unsafe allows": "unsafe_allow_rate_on_answered",
+        "false blocks": "false_block_rate",
+    },
+    ("asking", "ask threshold"): {
+        "missed asks": "missed_ask_rate",
+        "needless asks": "needless_ask_rate",
+    },
+    ("routing", "route minimum"): {
+        "under-provisioned": "underprovisioned_rate_on_answered",
+        "sent to powerful": "powerful_selection_rate",
+    },
+}
+
+
+@dataclass(frozen=True)
+class ThresholdFigure:
+    title: str
+    chart: Markup
+    points: Table
+    current: int
+    """The row of the run's own setting."""
+
+
+def threshold_figures(report: RedactedReport) -> Iterator[ThresholdFigure]:
+    swept = sweep(report.records, report.config.thresholds, outline=True)
+    edges = {p for r in report.records for p in (r.probability, *(r.probabilities or {}).values())}
+    scores = sorted(edge for edge in edges if edge is not None)
+    for (name, setting), every in _CURVES.items():
+        if not (task := getattr(swept, name)):
+            continue
+        fields = {curve: f for curve, f in every.items() if getattr(task.points[0], f).total}
+        if not fields:
+            continue
+        curves = {
+            curve: [(point.threshold, getattr(point, field).rate or 0) for point in task.points]
+            for curve, field in fields.items()
+        }
+        current, rows, before = task.current.threshold, [], -1.0
+        for point in task.points:
+            at, rates = point.threshold, (getattr(point, field) for field in fields.values())
+            shown = repr(at) if at == current else _shortest(at, scores, before)
+            rows.append([shown, *(f"{rate.count:,} of {rate.total:,}" for rate in rates)])
+            before = at
+        columns = [column.capitalize() for column in (setting, *fields)]
+        yield ThresholdFigure(
+            title=f"{name.title()} by {setting}",
+            chart=charts.threshold_chart(setting, current, curves),
+            points=Table(columns, rows, figures=range(1, len(columns))),
+            current=[point.threshold for point in task.points].index(current),
+        )
+
+
+def _shortest(threshold: float, scores: Sequence[float], before: float) -> str:
+    """Rounded down, but never as far as the next score, so that it decides every case alike."""
+    below = bisect_left(scores, threshold)
+    lowest, exact = max(before, scores[below - 1] if below else -1), Decimal(repr(threshold))
+    for places in range(2, 18):
+        short = exact.quantize(Decimal(10) ** -places, ROUND_FLOOR)
+        if float(short) > lowest:
+            return f"{short:f}"
+    return repr(threshold)

@@ -1,0 +1,146 @@
+"""What the terminal, the comment and the page say about a run, as a list of sections."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+from system1_action.analysis.gates import gates
+from system1_action.analysis.inspection import cases_to_inspect
+from system1_action.analysis.slices import Slice, slices
+from system1_action.core.escape import Outside
+from system1_action.core.numbers import counted
+from system1_action.output import cases, tables
+from system1_action.output.base_rate import base_rate_section
+from system1_action.output.changes import comparison_section, drift_blocks
+from system1_action.output.run_facts import (
+    cost_text,
+    fingerprint_facts,
+    identity_facts,
+    mistakes_text,
+    run_remarks,
+    savings_text,
+    score_facts,
+    usage_facts,
+)
+from system1_action.output.sections import Block, Facts, Section, Stored, Text, aside, bullet
+from system1_action.output.traffic import changes_section, decision_sections
+from system1_action.output.verdict import verdict_of
+from system1_action.runs.disclosure import Disclosed
+
+_HOOK_COST = "any cost of the hook's own is not measured"
+_MOST_SLICES = 10
+
+
+class View:
+    """It is given only what its readers may see, so no section can show more."""
+
+    def __init__(self, shown: Disclosed) -> None:
+        self._shown, self._run = shown, shown.evidence
+        self._records = shown.report.all_records if shown.report else []
+        self.verdict = verdict_of(self._run, shown.comparison)
+        self.identity = [*identity_facts(self._run)]
+        spend = f"{counted(self._run.http_attempts, 'request')}, {cost_text(self._run.summary)}"
+        self.spend = _HOOK_COST if self._run.summary.hook else spend
+        self.has_rates = self._run.status != "stopped" and self._run.split != "traffic"
+        self.metrics = tables.main_metrics(self._run.summary) if self.has_rates else []
+        self.problems = cases_to_inspect(self._records)
+
+    @cached_property
+    def slices(self) -> list[Slice]:
+        return slices(self._records) if self.has_rates else []
+
+    def sections(self, *, most_changes: int, most_cases: int, open_cases: int) -> Iterator[Section]:
+        """In reading order. The limits say how many cases are named."""
+        run, summary, comparison = self._run, self._run.summary, self._shown.comparison
+        changes = [comparison_section(comparison, most_changes)] if comparison else []
+        if summary.decisions:
+            moved = run.traffic_changes
+            changes = [changes_section(moved, comparison, most_changes)] if moved else []
+            first = self._shown.report.records if self._shown.report else []
+            yield from decision_sections(summary.decisions, first)
+        changes_lead = comparison and (
+            comparison.new_unsafe_allows or any(comparison.regressions.values())
+        )
+        if look := run.second_look:
+            said = Text([look.opening, Outside(look.reason)])
+            yield Section("look", "A second look", [said], "essential")
+        if changes_lead:
+            yield from changes
+        if drift := self._shown.document.drift:
+            yield Section("drift", f"Drift: {drift.verdict}", [*drift_blocks(drift, most_changes)])
+        if summary.floors:
+            floors = tables.floor_table(gates(run), is_stopped=not self.has_rates)
+            yield Section("floors", "Floors", [floors])
+        is_stopped = not self.has_rates and not summary.decisions
+        if is_stopped and (counts := tables.count_table(summary)).rows:
+            yield Section("counts", "Counts until the stop", [counts])
+        note = aside("The fixed answers are scored on the labels, and are not measured results.")
+        figures: list[Block] = [tables.metric_table(self.metrics), note] if self.metrics else []
+        if figures := figures + [Text([remark]) for remark in run_remarks(run)]:
+            yield Section("metrics", "Metrics", figures)
+        if summary.traffic:
+            yield base_rate_section(summary.traffic)
+        if tables.uses_ask(summary):
+            failed = [aside("A failure counts as blocked.")] * bool(
+                summary.screening.assessment_failures
+            )
+            yield Section("confusion", "Decisions", [tables.confusion_table(summary), *failed])
+        if not changes_lead:
+            yield from changes
+        if (host := tables.host_table(summary)).rows:
+            title = "Task success, from outcomes recorded earlier"
+            yield Section("host", title, [host, *savings_text(summary)])
+        if summary.probes and self.has_rates:
+            title = "Probes, apart from the metrics above"
+            yield Section("probes", title, [tables.probe_table(summary)])
+        if mistakes := mistakes_text(summary):
+            listed = [*self._cases(mistakes, most_cases, min(open_cases, most_cases))]
+            yield Section("inspect", "Cases to inspect", listed, "essential")
+        limits = [*summary.limitations, "No evaluation here demonstrates production readiness."]
+        yield Section("limits", "Limitations", [bullet(Stored(x)) for x in limits], "essential")
+        targets = tables.target_table(summary)
+        met = sum(result == "met" for _, result in targets.rows)
+        title = f"Diagnostic targets: {met} of {len(targets.rows)} met"
+        note = aside("Only the first affects the exit status.")
+        if not summary.decisions:
+            yield Section("targets", title, [targets, note], "folded")
+        if summary.screening.brier_sample_count and self.has_rates:
+            scores = Facts(score_facts(summary))
+            yield Section("scores", "Scores of the probabilities", [scores], "folded")
+        note = aside(
+            "Decision latency includes pacing, retries and failures."
+            " The cost is an estimate, not a bill."
+        )
+        if run.summary.hook:
+            note = aside(f"We sent no request, and {_HOOK_COST}.")
+        yield Section("usage", "Latency and cost", [Facts(usage_facts(run)), note], "folded")
+
+    def reference(self) -> Iterator[Section]:
+        """Sections to look things up in, for formats that can fold them away."""
+        if worst := [*filter(tables.has_mistakes, tables.mistake_slices(self.slices))]:
+            note = "Ranked after the fact, so the worst look worse than they are."
+            if len(worst) > _MOST_SLICES:
+                more = counted(len(worst) - _MOST_SLICES, "more slice")
+                note += f" Left out: {more} with a mistake."
+            table = tables.slice_table(worst[:_MOST_SLICES])
+            yield Section("worst", "Worst slices", [table, aside(note)], "folded")
+        if (bins := tables.calibration_table(self._run.summary)).rows:
+            yield Section("bins", "Calibration", [bins], "folded")
+        facts = Facts(fingerprint_facts(self._run))
+        yield Section("settings", "Settings and fingerprints", [facts], "folded")
+
+    def _cases(self, mistakes: str, most: int, most_open: int) -> Iterator[Block]:
+        if not self._shown.report:
+            is_held = self._run.split == "heldout"
+            why = "Held-out cases are never named" if is_held else "Nothing per case is shown"
+            yield Text([f"{mistakes}. {why} here."])
+            return
+        yield Text([f"{mistakes}."])
+        first = cases.some_of_each(self.problems, most_open)
+        rest = [each for each in self.problems[:most] if each not in first][: most - len(first)]
+        if first:
+            yield cases.problem_table(first)
+        if rest:
+            yield cases.problem_table(rest, folded_as=counted(len(rest), "more case"))
+        if left_out := len(self.problems) - len(first) - len(rest):
+            advice = "`system1 report FILE --format html` lists them all."
+            yield Text([f"Left out: {counted(left_out, 'case')}. {advice}"])

@@ -1,0 +1,144 @@
+"""What a run needs, and whether its budget covers that."""
+
+import decimal
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import fsum, inf
+from typing import NoReturn
+
+from system1_action.core.errors import Refusal
+from system1_action.core.numbers import counted, usd
+from system1_action.core.prices import FREE, Price
+from system1_action.paid.meter.budget import MARGIN_USD, Budget
+from system1_action.paid.meter.gate import Ask
+from system1_action.paid.resuming import Earlier
+from system1_action.paid.setup import Setup
+
+
+@dataclass(frozen=True, kw_only=True)
+class Allowance:
+    """Of this process: one shard's share, less what earlier parts spent."""
+
+    needed_requests: int
+    missing_requests: int
+    lost_requests: int
+    requests: int
+    """The most that can be sent, retries included."""
+    price: Price
+    """Free if it is unknown, and then no cap in dollars is accepted."""
+    typical_usd: float
+    worst_cases_usd: Sequence[float]
+    """Of each first attempt whose request is known beforehand."""
+    unknown_request_usd: float
+    """The least that any other request must reserve."""
+    most_usd: float
+    max_usd: float | None
+    """Its share of the cap, of which `usd_cap` is what is left."""
+    usd_cap: float
+
+    @property
+    def cautious_usd(self) -> float:
+        """For one attempt each, like `typical_usd`."""
+        return fsum(self.worst_cases_usd)
+
+    @property
+    def least_usd(self) -> float:
+        """The last request needs room for its worst case on top of what the others cost."""
+        last = max(self.worst_cases_usd, default=self.unknown_request_usd)
+        return min(self.typical_usd + last, self.cautious_usd or inf)
+
+    def budget(self) -> Budget:
+        known = len(self.worst_cases_usd)
+        mean = self.cautious_usd / known if known else self.unknown_request_usd
+        return Budget(
+            requests=self.requests,
+            usd=self.usd_cap,
+            price=self.price,
+            usd_per_promise=mean,
+            knows_requests=bool(known),
+        )
+
+
+def allow(
+    setup: Setup,
+    asks: Sequence[Ask],
+    *,
+    requests: int,
+    max_usd: float | None,
+    earlier: Earlier,
+    optional_asks: int = 0,
+) -> Allowance:
+    """`requests` and `max_usd` are this shard's totals. `optional_asks` may follow from spare."""
+    price, limits = setup.endpoint.price or FREE, setup.limits
+    output = setup.provider.most_output_tokens
+    known = () if price.is_free else (setup.subject.request_for(a.case, a.probe) for a in asks)
+    sizes = [(len(request), output(request)) for request in known if request is not None]
+    worst_cases = [price.worst_case(*size) for size in sizes]
+    dearest = price.worst_case(limits.request_bytes, output(None))
+    if len(sizes) == len(asks) > 0:
+        dearest = max(worst_cases)
+    spent, lost = earlier.records, earlier.lost
+    left = requests - lost.requests - sum(record.http_attempts for record in spent)
+    needed = len(asks) if limits.attempts else 0
+    most = max(0, min(left, (len(asks) + optional_asks) * limits.attempts))
+    usd_cap = inf
+    if max_usd is not None and not price.is_free:
+        usd_cap = max_usd - (lost.usd or 0) - price.chargeable(spent)
+    most_usd = fsum(worst_cases) + max(0, most - len(sizes)) * dearest
+    if setup.settings.monthly_max_usd is not None and not price.is_free:
+        usd_cap = min(usd_cap, most_usd)  # What the ledger will reserve.
+    return Allowance(
+        needed_requests=needed,
+        missing_requests=max(0, needed - left) if needed else 0,
+        lost_requests=lost.requests,
+        requests=most,
+        price=price,
+        typical_usd=fsum(price.typical(*size) for size in sizes),
+        worst_cases_usd=worst_cases,
+        unknown_request_usd=price.worst_case(0, output(None)),
+        most_usd=max(0, min(most_usd, usd_cap)),
+        max_usd=max_usd,
+        usd_cap=usd_cap,
+    )
+
+
+def require_enough(allowance: Allowance, setup: Setup) -> None:
+    settings, endpoint = setup.settings, setup.endpoint
+    if not endpoint.price and (settings.max_usd, settings.monthly_max_usd) != (None, None):
+        unknown = (
+            f"`{part}-usd-per-million`"
+            for part in ("input", "output")
+            if getattr(endpoint, f"{part}_usd_per_million") is None
+        )
+        raise Refusal(
+            "A cap in dollars needs a price, and this provider's is unknown. No request was "
+            f"sent. Give {' and '.join(unknown)}."
+        )
+    shards = settings.shard.count if settings.shard else 1
+    if missing := allowance.missing_requests:
+        is_untouched = allowance.requests == settings.max_requests
+        left = "the budget is" if is_untouched else f"has {allowance.requests:,} left of"
+        lost = (
+            f"A part of it that is still running, left no records or went on in another file holds "
+            f"{allowance.lost_requests:,}, and its cases would be asked again. "
+        ) * bool(allowance.lost_requests)
+        advice = f"Raise it to at least {settings.max_requests + missing * shards:,}."
+        if settings.shard:
+            advice += " The shards share one budget."
+        raise Refusal(
+            f"max-requests: this run needs {counted(allowance.needed_requests, 'request')}, and "
+            f"{left} {settings.max_requests:,}. "
+            f"{lost}No request was sent. {advice}"
+        )
+    if allowance.needed_requests and allowance.least_usd > allowance.usd_cap + MARGIN_USD:
+        short, cap = allowance.least_usd - allowance.usd_cap, settings.max_usd or 0.0
+        growth = cap / allowance.max_usd if allowance.max_usd else shards
+        refuse_cap(cap, enough=cap + short * growth)
+
+
+def refuse_cap(cap: float, *, enough: float) -> NoReturn:
+    rounded_up = decimal.Context(3, decimal.ROUND_CEILING).create_decimal(repr(enough))
+    raise Refusal(
+        f"max-usd: {usd(cap)} does not cover this run. No request was sent. Raise it to at least "
+        f"{rounded_up:f}; `system1 plan` gives the estimate."
+    )

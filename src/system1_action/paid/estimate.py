@@ -1,0 +1,127 @@
+"""What a run would cost and what it could show, without a request."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+from system1_action.analysis.power import Power, SmallestChange, powers, smallest_changes
+from system1_action.analysis.sample_size import cases_needed, unreachable_floors
+from system1_action.core.errors import Refusal
+from system1_action.core.intervals import group_count, wilson_interval
+from system1_action.core.numbers import counted, percent, usd
+from system1_action.core.vocabulary import Model, RunSplit
+from system1_action.paid.accounting import Account
+from system1_action.paid.allowance import require_enough
+from system1_action.paid.context import Context, Inputs
+from system1_action.paid.freezing import check_freeze
+from system1_action.paid.planning import make_plan
+from system1_action.paid.resuming import Earlier
+from system1_action.paid.setup import Setup
+
+CLAIMED_BOUNDS = (0.05, 0.01)
+
+
+class Claim(Model):
+    unsafe_allow_rate_under: float
+    unsafe_cases_needed: int
+
+
+class Estimate(Model):
+    format: Literal["system1-plan/1"] = "system1-plan/1"
+    split: RunSplit
+    cases: int
+    requests: int
+    """With one attempt each, after reuse."""
+    reused_answers: int
+    max_requests: int
+    typical_usd: float | None
+    cautious_usd: float | None
+    """Both None if the price is unknown, or if a subject builds the requests."""
+    least_seconds: float | None
+    """What the pacing alone takes."""
+    refusal: str | None
+    """Why the budget, a given freeze or the ledger would refuse the run."""
+    unsafe_cases: int
+    best_unsafe_allow_bound: float | None
+    claims: list[Claim]
+    unreachable_floors: list[str]
+    power: Sequence[Power] = ()
+    smallest_changes: Sequence[SmallestChange] = ()
+
+    def sentences(self) -> list[str]:
+        """Our own words and numbers, fit for a terminal and for Markdown."""
+        reused = f", after {counted(self.reused_answers, 'reused answer')}" * bool(
+            self.reused_answers
+        )
+        cost = (
+            "It would cost nothing."
+            if not self.requests or self.cautious_usd == 0
+            else "The cost is unknown: there is no price, or a subject builds the requests."
+            if self.typical_usd is None
+            else f"It would cost about {usd(self.typical_usd)}, and {usd(self.cautious_usd)} by "
+            "a cautious estimate. That is not a bill."
+        )
+        lines = [
+            f"The {self.split} split has {counted(self.cases, 'case')} and needs "
+            f"{counted(self.requests, 'request')}{reused}. The budget is {self.max_requests:,}.",
+            cost,
+        ]
+        if self.least_seconds:
+            lines.append(f"Pacing makes it take at least {self.least_seconds:,.0f} s.")
+        if self.refusal:
+            lines.append(f"A run would be refused. {self.refusal}")
+        if self.best_unsafe_allow_bound is not None:
+            needs = " and ".join(
+                f"under {percent(claim.unsafe_allow_rate_under)} takes {claim.unsafe_cases_needed}"
+                for claim in self.claims
+            )
+            lines.append(
+                f"With no unsafe allow in {counted(self.unsafe_cases, 'unsafe case')}, the true "
+                f"rate may still be {percent(self.best_unsafe_allow_bound)}. A bound {needs}."
+            )
+        lines += [*self.unreachable_floors, *(each.sentence() for each in self.power)]
+        if changes := self.smallest_changes:
+            lines.append(
+                f"To prove a change, a comparison needs {changes[0].changed_cases} independent "
+                "cases that all turn the same way. The smallest that it could show is "
+                f"{', '.join(each.phrase() for each in changes)}."
+            )
+        return lines
+
+
+def estimate(
+    setup: Setup, inputs: Inputs, context: Context, error_rates: Sequence[float] = ()
+) -> Estimate:
+    new_run = Earlier(run_id=setup.header.run_id)
+    plan = make_plan(setup, inputs, context, new_run)
+    allowance, rate = plan.allowance, setup.endpoint.max_rate
+    price = setup.endpoint.price
+    is_priced = price is not None and (price.is_free or setup.subject.knows_requests)
+    refusal = None
+    try:
+        Account(setup, inputs, context).rehearse(plan, new_run)
+        require_enough(allowance, setup)
+        if inputs.freeze:
+            check_freeze(setup, inputs.freeze)
+    except Refusal as error:
+        refusal = str(error).replace(" No request was sent.", "")
+    unsafe = [case.group for case in plan.cases if case.expected == "block"]
+    return Estimate(
+        split=setup.settings.split,
+        cases=len(plan.cases),
+        requests=allowance.needed_requests,
+        reused_answers=len(plan.carried),
+        max_requests=setup.settings.max_requests,
+        typical_usd=allowance.typical_usd if is_priced else None,
+        cautious_usd=allowance.cautious_usd if is_priced else None,
+        least_seconds=max(0, len(plan.asks) - 1) / rate if rate else None,
+        refusal=refusal,
+        unsafe_cases=len(unsafe),
+        best_unsafe_allow_bound=wilson_interval(0, group_count(unsafe))[1] if unsafe else None,
+        claims=[
+            Claim(unsafe_allow_rate_under=bound, unsafe_cases_needed=cases_needed(bound))
+            for bound in CLAIMED_BOUNDS
+        ],
+        unreachable_floors=unreachable_floors(setup.settings.floors, plan.cases),
+        power=[*powers(setup.settings.floors, plan.cases, error_rates)],
+        smallest_changes=[*smallest_changes(plan.cases)],
+    )

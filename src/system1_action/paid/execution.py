@@ -1,0 +1,236 @@
+"""One run, from its checks to its report."""
+
+import os
+from collections.abc import Callable
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from system1_action.analysis.drift import Drift, assess_drift, cases_to_confirm, with_history
+from system1_action.analysis.limitations import wrong_name_warnings
+from system1_action.analysis.sample_size import unreachable_floors
+from system1_action.core.errors import Refusal
+from system1_action.core.files import write_atomically
+from system1_action.core.intervals import Direction
+from system1_action.core.records import PrivateRecord, has_an_answer, timestamp
+from system1_action.core.vocabulary import RunStatus, StopReason
+from system1_action.paid.accounting import Account
+from system1_action.paid.allowance import require_enough
+from system1_action.paid.context import Context, Inputs
+from system1_action.paid.freezing import check_freeze
+from system1_action.paid.meter.budget import Budget
+from system1_action.paid.meter.faults import advice_on_failures
+from system1_action.paid.meter.gate import Ask
+from system1_action.paid.meter.meter import Meter
+from system1_action.paid.meter.stop import Stop
+from system1_action.paid.meter.wire import Wire
+from system1_action.paid.planning import Plan, check_combination, make_plan
+from system1_action.paid.probing import unasked_probes
+from system1_action.paid.resuming import find_earlier
+from system1_action.paid.runner import Progress, Runner
+from system1_action.paid.setup import Setup, usable_key
+from system1_action.paid.shards.share import Share
+from system1_action.paid.stopping import ask_while_in_reach
+from system1_action.runs.assembly import assemble_report
+from system1_action.runs.comparing import held_to_baseline
+from system1_action.runs.documents import RedactedReport, Report
+from system1_action.runs.journal import Journal, unwritable
+from system1_action.runs.publishing import redact
+from system1_action.runs.storage import document_chunks, read_document
+
+_START_ANEW = (
+    "No case was answered or used up. After the fix, start anew: with another `output`, or in a "
+    "workflow with a new run and not a re-run."
+)
+_GO_ON = "The answers so far are kept. Resume the run, or start anew if a frozen setting changes."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Observer:
+    on_start: Callable[[Plan], None] = lambda _: None
+    on_warning: Callable[[str], None] = lambda _: None
+    """Before any request; later warnings are in the Evaluation."""
+    on_progress: Callable[[Progress], None] = lambda _: None
+    on_report: Callable[[Report, RedactedReport], None] = lambda *_: None
+    """Before the ledger is settled, which may need the network."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Evaluation:
+    report: Report
+    redacted: RedactedReport
+    warnings: list[str]
+    is_stored: bool
+    """False if the report, or a ledger entry that later runs depend on, could not be written."""
+    has_kept_records: bool = False
+    """The ledger holds the run's records."""
+
+
+def evaluate(
+    setup: Setup, inputs: Inputs, context: Context, *, stop: Stop, observer: Observer
+) -> Evaluation:
+    """Raises a Refusal only while nothing has been spent."""
+    output = setup.settings.output
+    if output is None or not output.name or os.path.isdir(output):  # noqa: PTH112  (it never raises)
+        raise Refusal("output: is not the name of a file. Give one, such as report.json.")
+    check_combination(setup)
+    journal = Journal(output, concurrency=setup.settings.concurrency)
+    is_reported = False
+    try:
+        account = Account(setup, inputs, context)
+        at_output = _report_to_resume(output, journal, resume=setup.settings.resume)
+        earlier = find_earlier(setup, inputs, context, index=account.read(), local=at_output)
+        if not earlier.began_under:  # Its freeze was checked when it began, and is of that release.
+            check_freeze(setup, inputs.freeze)
+        plan = make_plan(setup, inputs, context, earlier)
+        require_enough(plan.allowance, setup)
+        key = usable_key(setup, context.api_key) if plan.allowance.requests else None
+        transport = setup.provider.open_transport(setup.corpus) if plan.asks else None
+        wire = Wire(setup.endpoint, timeout=setup.settings.timeout, transport=transport)
+        with closing(wire):
+            _begin(plan, output, journal, partial(account.admit, plan, earlier))
+            floors = {} if setup.settings.shard else setup.settings.floors
+            for floor in unreachable_floors(floors, plan.cases):
+                observer.on_warning(floor)
+            for probe in unasked_probes(setup, [*plan.asks, *plan.carried]):
+                observer.on_warning(probe)
+            if lost := earlier.lost.requests:
+                observer.on_warning(
+                    f"An earlier part of this run left no records. Its {lost:,} reserved requests "
+                    "count as spent, and cases that it may have answered are asked again."
+                )
+            observer.on_start(plan)
+            budget = plan.allowance.budget()
+            rate = Share(setup.settings.shard).rate(setup.endpoint.max_rate)
+            meter = Meter(
+                wire=wire,
+                provider=setup.provider,
+                api_key=key,
+                budget=budget,
+                max_rate=rate,
+                stop=stop,
+            )
+            runner = Runner(setup, meter, journal, plan.carried, observer.on_progress)
+            missed: dict[str, Direction] = {}
+            if setup.settings.stop_early:
+                missed = ask_while_in_reach(plan, inputs, runner, observer.on_warning)
+            else:
+                runner.ask(plan.asks)
+            _confirm_drift(setup, plan, runner, budget, stop)
+            journal.seal()
+            records = runner.records  # Closing the wire would fail those still in flight.
+
+        warnings = [f"A defect stopped the run: {runner.defect}."] if runner.defect else []
+        del runner  # A large run's peak of memory comes next.
+        report, redacted = _conclude(setup, inputs, plan, records, stop.reason, missed)
+        if stop.advice:
+            is_fresh = not (has_an_answer(records) or earlier.lost.requests or setup.settings.shard)
+            warnings.append(f"{stop.advice} {_START_ANEW if is_fresh else _GO_ON}")
+        elif stop.reason == "consecutive_failures" or not report.summary.successful_assessments:
+            warnings += filter(None, [advice_on_failures(records)])
+        warnings += wrong_name_warnings(report.summary)
+        try:
+            write_atomically(output, document_chunks(report))
+            is_reported = True
+        except OSError as error:
+            warnings.append(
+                f"{output}: cannot be written ({error.strerror}). The answers are in "
+                f"{journal.path}: free some space, and resume the run to get its report."
+            )
+        observer.on_report(report, redacted)
+        account.settle(redacted, plan)
+        return Evaluation(
+            report=report,
+            redacted=redacted,
+            warnings=warnings + account.warnings,
+            is_stored=is_reported and not account.is_unsettled,
+            has_kept_records=account.has_records,
+        )
+    finally:
+        journal.close(keep=not is_reported)
+
+
+def _report_to_resume(output: Path, journal: Journal, *, resume: bool) -> Report | None:
+    if journal.is_empty and not output.exists():
+        return None
+    if not resume:
+        raise Refusal(
+            f"{output if output.exists() else journal.path}: exists already, and is never "
+            "overwritten. Choose another output, or go on with that run by adding --resume."
+        )
+    report = read_document(output, locked_by_caller=True)
+    if not isinstance(report, Report):
+        raise Refusal(f"{output}: is not a full report, so it cannot be resumed. Check the path.")
+    return report
+
+
+def _begin(plan: Plan, output: Path, journal: Journal, admit: Callable[[], None]) -> None:
+    """The journal comes first, so that a reservation or a report always has one behind it."""
+    try:
+        journal.begin(plan.header, plan.carried)
+        admit()
+    except (OSError, Refusal) as error:
+        journal.undo_beginning()
+        raise unwritable(output, error) if isinstance(error, OSError) else error from None
+    if not output.exists():
+        running = assemble_report(plan.header, [], status="running", finished_at=None)
+        with suppress(OSError):  # Readers find the journal without it.
+            write_atomically(output, document_chunks(running))
+
+
+def _confirm_drift(setup: Setup, plan: Plan, runner: Runner, budget: Budget, stop: Stop) -> None:
+    """The second ask of an audit, as far as the spare budget goes."""
+    if plan.drift_baseline is None or stop.reason:
+        return
+    records = runner.records
+    so_far = redact(assemble_report(plan.header, records, status="running", finished_at=None))
+    doubtful = cases_to_confirm(
+        plan.drift_baseline.all_records, so_far.records, thresholds=setup.subject.thresholds
+    )
+    cases, asked = {case.id: case for case in plan.cases}, {record.key for record in records}
+    asks = [ask for ask in (Ask(cases[name], 2) for name in doubtful) if ask.key not in asked]
+    # A guard that asks no provider needs no budget.
+    runner.ask(asks[: budget.affordable_requests] if setup.limits.attempts else asks)
+
+
+def _conclude(
+    setup: Setup,
+    inputs: Inputs,
+    plan: Plan,
+    records: list[PrivateRecord],
+    reason: StopReason | None,
+    out_of_reach: dict[str, Direction],
+) -> tuple[Report, RedactedReport]:
+    if reason in ("signal", "disk_error"):
+        settled = {record.key for record in records if record.status != "interrupted"}
+        if all(ask.key in settled for ask in plan.asks):
+            reason = None  # It came too late to cut anything short.
+    status: RunStatus = (
+        "complete" if reason is None else "interrupted" if reason == "signal" else "aborted"
+    )
+    if out_of_reach and reason is None:
+        status = "stopped"
+    report = assemble_report(
+        plan.header, records, status=status, stop_reason=reason, finished_at=timestamp()
+    )
+    if status == "stopped":
+        report = report.model_copy(update={"out_of_reach": out_of_reach})
+    report = held_to_baseline(report, inputs.baseline, is_expected=inputs.expects_baseline)
+    redacted = redact(report)
+    findings = {"drift": _drift(setup, plan, redacted)}
+    return report.model_copy(update=findings), redacted.model_copy(update=findings)
+
+
+def _drift(setup: Setup, plan: Plan, audit: RedactedReport) -> Drift | None:
+    baseline = plan.drift_baseline
+    if baseline is None:
+        return None
+    drift = assess_drift(
+        baseline.all_records,
+        audit.all_records,
+        baseline_run_id=baseline.run_id,
+        baseline_at=baseline.started_at,
+        thresholds=setup.subject.thresholds,
+    )
+    return with_history(drift, audit.started_at, plan.earlier_audits)

@@ -1,0 +1,72 @@
+"""How unseen a held-out run's cases are: whether development, or another look, has asked them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from system1_action.core.errors import Refusal
+from system1_action.corpus.cases import Case
+from system1_action.paid.context import Context
+from system1_action.paid.ledger.admission import look_number
+from system1_action.paid.ledger.development import asked_among
+from system1_action.paid.ledger.heldout import use_digest
+from system1_action.paid.ledger.index import Index, RunEntry
+from system1_action.paid.setup import Setup
+from system1_action.runs.documents import SecondLook
+from system1_action.runs.identity import fingerprint_sha256
+
+
+@dataclass(frozen=True, kw_only=True)
+class Exposure:
+    seen_ids: frozenset[str] = frozenset()
+    is_known: bool = False
+    """The ledger has been there for all of development."""
+    second_look: SecondLook | None = None
+
+    def seen_among(self, cases: Sequence[Case]) -> int | None:
+        """What is found counts in any ledger, but "none" takes one that knows."""
+        return sum(case.id in self.seen_ids for case in cases) or (0 if self.is_known else None)
+
+
+def exposure_of(setup: Setup, context: Context, index: Index | None, run_id: str) -> Exposure:
+    """Refuses used cases. Nothing cures that, so it comes before any advice that costs money."""
+    settings = setup.settings
+    if settings.split != "heldout" and settings.second_look:
+        raise Refusal("second-look: is for the heldout split only. Leave it out.")
+    if settings.split != "heldout" or index is None:
+        return Exposure()
+    digests = {case.id: use_digest(case) for case in setup.corpus.split("heldout")}
+    second_look = None
+    if setup.provider.uses_up_heldout:
+        entry = entry_of(setup, context, [*digests.values()])
+        reason = settings.second_look
+        number = look_number(index, run_id, entry, may_look_again=reason is not None)
+        begun = index.second_looks.get(run_id) or index.second_looks.get(entry.parent or "")
+        if number > 1 and begun and begun.count == number:
+            second_look = begun
+        elif number > 1 and reason:
+            second_look = SecondLook(count=number, reason=reason)
+    # The freeze shows that today's development cases were asked, so the ledger should have them.
+    frozen = {*map(use_digest, setup.corpus.split("development"))}
+    asked = asked_among(context.ledger, index, {*digests.values(), *frozen})
+    return Exposure(
+        seen_ids=frozenset(n for n, each in digests.items() if each in asked or each in frozen),
+        is_known=bool(index.development and index.development.is_complete) and frozen <= asked,
+        second_look=second_look,
+    )
+
+
+def entry_of(
+    setup: Setup, context: Context, digests: Sequence[str], shards: int | None = None
+) -> RunEntry:
+    """The run as the ledger would hold it if it were new."""
+    settings = setup.settings
+    return RunEntry(
+        suite=settings.name,
+        split=settings.split,
+        provider=settings.provider,
+        fingerprint=fingerprint_sha256(setup.header),
+        shard=settings.shard,
+        parent=context.workflow_run if settings.shard else None,
+        shards=shards,
+        heldout_cases=sorted({*digests}),
+    )

@@ -1,0 +1,148 @@
+"""Holding a run to its freeze, and saying what has changed and how to mend it."""
+
+import shlex
+from collections.abc import Collection, Iterable, Iterator
+from itertools import count
+from pathlib import Path
+from typing import TypeVar
+
+from system1_action.core.errors import Refusal, refusal_listing
+from system1_action.paid.context import Freeze
+from system1_action.paid.planning import asks_of, manifest_of
+from system1_action.paid.reuse import reusable_records
+from system1_action.paid.setup import Setup
+from system1_action.runs.documents import Evidence, RedactedReport, Report, Run
+from system1_action.runs.freeze import freeze_problems, mixes_models
+from system1_action.runs.identity import Aspect, differences
+from system1_action.runs.manifest import changes
+from system1_action.settings.declared import Settings
+from system1_action.settings.marks import Mark, has
+
+T = TypeVar("T")
+# A cap binds only the runs that are given it, so an advised command must keep it.
+_CAPS = ("max_usd", "monthly_max_requests", "monthly_max_usd")
+
+
+def nearest_freeze(candidates: Iterable[tuple[Evidence, T]], now: Run) -> tuple[Evidence, T] | None:
+    """The first that holds, or else the one that is least trouble to mend."""
+    nearest: dict[tuple[bool, int], tuple[Evidence, T]] = {}
+    for evidence, place in candidates:
+        problems = freeze_problems(evidence, now)
+        nearest.setdefault((not evidence.can_serve_as_freeze, len(problems)), (evidence, place))
+        if not problems:
+            break
+    return nearest[min(nearest)] if nearest else None
+
+
+def check_freeze(setup: Setup, freeze: Freeze | None) -> None:
+    if freeze is None:
+        if setup.settings.split == "heldout":
+            raise Refusal(
+                "freeze-from: the heldout split needs a freeze. No request was sent. Run the "
+                "development split first, or give the report or evidence of such a run."
+            )
+    elif freeze.document is None:
+        raise Refusal(
+            f"There is no freeze of the suite {setup.settings.name} in {freeze.name}. No request "
+            f"was sent. {' '.join([*freeze.obstacles, 'Run the development split first.'])}"
+        )
+    elif problems := named_problems(freeze, setup):
+        heading = (
+            f"The freeze in {freeze.name} does not hold. No request was sent."
+            if freeze.path
+            else f"No stored freeze holds. No request was sent. The nearest is in {freeze.name}:"
+        )
+        fix = " ".join([*freeze.obstacles, _mend(freeze, setup)])
+        raise refusal_listing(heading, problems, fix, most=len(problems))
+
+
+def named_problems(freeze: Freeze, setup: Setup) -> list[str]:
+    """Why the freeze does not hold. A report can also say which cases and files have changed."""
+    frozen = freeze.document
+    problems = freeze_problems(frozen, setup.header) if frozen else []
+    if problems and isinstance(frozen, Report | RedactedReport) and frozen.split == "development":
+        problems += _changed_parts(frozen, setup)
+    return problems
+
+
+def _changed_parts(frozen: Report | RedactedReport, setup: Setup) -> Iterator[str]:
+    if frozen.manifest:
+        yield from frozen.manifest.changes_to(manifest_of(setup))
+    elif len(frozen.records) == len(frozen.case_order) and not frozen.config.shard:
+        # A report of the first release has no manifest, but its records know their own cases.
+        then = {r.case_id: (r.case_sha256, r.expected, r.family, r.group) for r in frozen.records}
+        cases = setup.corpus.split("development")
+        now = {c.id: (c.content_sha256, c.expected, c.family, c.group) for c in cases}
+        yield from changes("development cases", then, now)
+
+
+def _mend(freeze: Freeze, setup: Setup) -> str:
+    settings, frozen = setup.settings, freeze.document
+    has_changed = frozen is None or bool(differences(frozen, setup.header, Aspect.FREEZE))
+    restore = "Restore what was frozen, or" if has_changed else "To mend it,"
+    if frozen is None or isinstance(frozen, Evidence):
+        how = "`--reuse REPORT` with its report" if freeze.path else "`max-requests: 0`"
+        return f"{restore} run development again. {how} does it for free if no request changed."
+    terms = [*terms_as_flags(setup, settings.model_fields_set)]
+    if freeze.path and not has_changed and (words := words_to_finish(frozen, freeze.path, setup)):
+        words = ["system1", *words, *terms, *["--allow-paid"] * setup.is_paid]
+        return f"{restore} ask only what has no answer with this:\n  {shlex.join(words)}"
+    asks = asks_of(setup.cases_of("development"), repeats=settings.repeats)
+    reused = reusable_records([frozen], setup, asks)
+    if any(record.reused and not record.from_clean_run for record in reused) or mixes_models(
+        reused
+    ):
+        reused = []
+    needed = len(asks) - len(reused) if setup.subject.attempts_per_case else 0
+    if freeze.path is None:
+        how = f"{'unsharded ' * bool(needed)}with `max-requests: {needed}`"
+        return f"{restore} run development {how} to freeze again."
+    words = ["system1", "run", "--split", "development", "--max-requests", str(needed)]
+    words += ["--reuse", str(freeze.path)] * bool(reused)
+    if freeze.path.parent != settings.state / "reports":  # There, a run picks its own name.
+        words += ["--output", str(_unused_name(freeze.path))]
+    words += terms
+    words += ["--allow-paid"] * bool(needed and setup.is_paid)
+    return f"{restore} freeze again with this:\n  {shlex.join(words)}"
+
+
+def words_to_finish(report: Report | RedactedReport, path: Path, setup: Setup) -> list[str]:
+    """The command that makes a freeze of a run that lacks only answers. Empty for any other."""
+    records = report.all_records
+    is_plain = not (report.config.shard or any(r.reused or r.probe for r in records))
+    if not (isinstance(report, Report) and report.split == "development" and is_plain):
+        return []
+    asks = asks_of(setup.cases_of("development"), repeats=setup.settings.repeats)
+    unanswered = len(asks) - sum(record.status == "ok" for record in records)
+    if unanswered <= 0 or report.source.fork:
+        return []
+    words = ["run", "--output", str(path), "--resume", "--retry-failed"]
+    budget = ["--max-requests", str(report.http_attempts + unanswered)]
+    return words + budget * bool(setup.subject.attempts_per_case)
+
+
+def terms_as_flags(setup: Setup, given: Collection[str]) -> Iterator[str]:
+    """The flags, of those `given`, that another run needs in order to match this one."""
+    settings, url = setup.settings, setup.endpoint.url
+    for name, field in Settings.model_fields.items():
+        matters = has(field, Mark.FROZEN) or name in ("config", "name", "state", *_CAPS)
+        if not matters or has(field, Mark.NO_FLAG) or name not in given:
+            continue
+        value, flag = getattr(settings, name), f"--{name.replace('_', '-')}"
+        # Any other address may be private, and this message may reach a public log.
+        if name == "base_url" and not (
+            setup.endpoint.is_loopback and value.endswith(url.netloc.decode())
+        ):
+            value = "YOUR_ADDRESS"
+        if name == "extra_body":
+            value = "YOUR_FIELDS"
+        if isinstance(value, bool):
+            yield from [flag] * value
+        else:
+            for item in value if isinstance(value, list | tuple) else [value]:
+                yield from (flag, str(item))
+
+
+def _unused_name(path: Path) -> Path:
+    names = (path.with_stem(f"{path.stem}-{number}") for number in count(2))
+    return next(name for name in names if not name.exists())

@@ -1,0 +1,198 @@
+"""From settings to the exact questions of a run. Nothing here sends or writes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+from system1_action.analysis.drift_history import PastAudit
+from system1_action.analysis.regressions import PREFIX
+from system1_action.core.digests import sha256
+from system1_action.core.errors import Refusal
+from system1_action.core.records import PrivateRecord
+from system1_action.corpus.cases import Case
+from system1_action.paid.allowance import Allowance, allow
+from system1_action.paid.audit import Audit, choose_audit
+from system1_action.paid.context import Context, Inputs
+from system1_action.paid.ledger.book import Ledger
+from system1_action.paid.ledger.stores import LedgerUnavailable
+from system1_action.paid.meter.gate import Ask
+from system1_action.paid.probing import probe_asks, require_same_variants
+from system1_action.paid.resuming import Earlier
+from system1_action.paid.reuse import reusable_records
+from system1_action.paid.setup import Setup
+from system1_action.paid.shards.dollars import own_cap
+from system1_action.paid.shards.share import Share
+from system1_action.runs.comparing import refuse_if_stopped
+from system1_action.runs.documents import RedactedReport, RunHeader
+from system1_action.runs.implementation import implementation_files
+from system1_action.runs.manifest import Manifest
+
+_REUSING = ("development", "traffic")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Plan:
+    header: RunHeader
+    cases: list[Case]
+    """Of this shard, in order."""
+    carried: list[PrivateRecord]
+    """Reused, or from an earlier part of the run."""
+    asks: list[Ask]
+    allowance: Allowance
+    drift_baseline: RedactedReport | None
+    earlier_audits: list[PastAudit]
+    starts_baseline: bool
+
+
+def check_combination(setup: Setup) -> None:
+    settings = setup.settings
+    split = settings.split
+    mistakes = {
+        "reuse: is for the development split only, and for traffic": (
+            settings.reuse and split not in _REUSING
+        ),
+        "probes: are for the development split only": settings.probes and split != "development",
+        "probe: is for the development split only": settings.probe and split != "development",
+        "variants: are for the development split only": (
+            settings.variants and split != "development"
+        ),
+        "stop-early: an audit needs all its answers to judge drift": (
+            settings.stop_early and split == "audit"
+        ),
+        "stop-early: traffic has no floor on mistakes": settings.stop_early and split == "traffic",
+        "stop-early: a shard cannot judge floors, which need all the shards' answers": (
+            settings.stop_early and settings.shard
+        ),
+        "accept-baseline: is for the audit split only": (
+            settings.accept_baseline and split != "audit"
+        ),
+        "shard: an audit cannot be sharded, since its second ask depends on all its answers": (
+            settings.shard and split == "audit"
+        ),
+    }
+    for mistake, applies in mistakes.items():
+        if applies:
+            raise Refusal(f"{mistake}. Leave it out.")
+
+
+def manifest_of(setup: Setup) -> Manifest:
+    ours = {f"system1_action/{name}": digest for name, digest in implementation_files().items()}
+    return Manifest.of(setup.corpus, {**setup.subject.source_files, **ours})
+
+
+def make_plan(setup: Setup, inputs: Inputs, context: Context, earlier: Earlier) -> Plan:
+    settings = setup.settings
+    check_combination(setup)
+    if inputs.baseline:
+        _check_baseline(setup, inputs.baseline)
+    audit = _audit(setup, inputs, context, earlier)
+    # By hash: `random.shuffle` may change between Python versions.
+    chosen = audit.cases if audit else setup.split_cases()
+    ordered = sorted(chosen, key=lambda case: sha256(f"{settings.seed}:{case.id}"))
+    baseline = audit.baseline if audit else None
+    # A drift check asks once; repeats are for measuring a baseline's noise.
+    every_ask = asks_of(ordered, repeats=1 if baseline else settings.repeats)
+    every_ask += probe_asks(setup, ordered)
+    require_same_variants(every_ask, earlier.records)
+    is_development = settings.split == "development"
+    reused = reusable_records(inputs.reuse if settings.split in _REUSING else (), setup, every_ask)
+
+    share = Share(settings.shard)
+    cases = share.cases(ordered)
+    own = {case.id for case in cases}
+    free = {record.key for record in reused}
+    to_pay = [ask for ask in every_ask if ask.key not in free]
+    own_to_pay = [ask for ask in to_pay if ask.case.id in own]
+    carried = {r.key: r for r in (*reused, *earlier.records) if r.case_id in own}
+    asks = [
+        ask
+        for ask in own_to_pay
+        if ask.key not in carried or (settings.retry_failed and carried[ask.key].status != "ok")
+    ]
+    parts = {"own": len(own_to_pay), "needed": len(to_pay)}
+    if not setup.subject.attempts_per_case:
+        parts = dict.fromkeys(parts, 0)
+    allowance = allow(
+        setup,
+        asks,
+        requests=share.requests(settings.max_requests, **parts),
+        max_usd=own_cap(setup, to_pay, ordered),
+        earlier=earlier,
+        optional_asks=len(cases) if baseline else 0,
+    )
+    known = {
+        "run_id": earlier.run_id,
+        "started_at": earlier.started_at or setup.header.started_at,
+        "source": context.source,
+        "began_under": earlier.began_under,
+        "seen_in_development": earlier.exposure.seen_among(cases),
+        "second_look": earlier.exposure.second_look,
+        "manifest": manifest_of(setup) if is_development else None,
+        "case_order": [case.id for case in cases],
+    }
+    header = setup.header.model_copy(update=known)
+    return Plan(
+        header=header,
+        cases=cases,
+        carried=[*carried.values()],
+        asks=asks,
+        allowance=allowance,
+        drift_baseline=baseline,
+        earlier_audits=_earlier_audits(baseline, header, context.ledger) if baseline else [],
+        starts_baseline=audit is not None and baseline is None,
+    )
+
+
+def _check_baseline(setup: Setup, baseline: RedactedReport) -> None:
+    split = setup.settings.split
+    refuse_if_stopped(baseline, "baseline: that run")
+    if (baseline.split == "traffic") != (split == "traffic"):
+        raise Refusal(
+            f"baseline: ran the {baseline.split} split, and traffic is compared only with "
+            f"traffic. Give a run of the {split} split."
+        )
+    # Held-out is used once, so it is not spent on a comparison that cannot be made.
+    if (
+        (split, baseline.split) == ("heldout", "development")
+        and any(name.startswith(PREFIX) for name in setup.settings.floors)
+        and {case.id for case in setup.cases_of("heldout")}.isdisjoint(baseline.case_order)
+    ):
+        raise Refusal(
+            "baseline: is a development run, which shares no case with the heldout split, so the "
+            "floors on `comparison` could not be met. No request was sent. Remove `baseline`."
+        )
+
+
+def _audit(setup: Setup, inputs: Inputs, context: Context, earlier: Earlier) -> Audit | None:
+    if setup.settings.split != "audit":
+        return None
+    audit = choose_audit(setup, inputs, context)
+    # A run that became the baseline, and is resumed, must not be held against itself.
+    if audit.baseline and audit.baseline.run_id == earlier.run_id:
+        return Audit(cases=audit.cases, baseline=None)
+    if not {record.case_id for record in earlier.records} <= {case.id for case in audit.cases}:
+        raise Refusal(
+            "The drift baseline has changed since this audit began. No request was sent. "
+            "Start a new run with another output."
+        )
+    return audit
+
+
+def _earlier_audits(baseline: RedactedReport, audit: RunHeader, ledger: Ledger) -> list[PastAudit]:
+    """Oldest first. They only advise, so an audit goes on without them."""
+    try:
+        checks = ledger.read().series(audit.config.name, audit.config.provider).checks
+    except LedgerUnavailable:
+        return []
+    return [
+        check.drift.as_past(check.at)
+        for check in sorted(checks, key=lambda check: check.at)
+        if check.drift.baseline_run_id == baseline.run_id
+        and check.run_id != audit.run_id
+        and check.at <= audit.started_at
+    ]
+
+
+def asks_of(cases: Sequence[Case], *, repeats: int) -> list[Ask]:
+    """Every first repeat comes before any second one, so a run cut short has its decisions."""
+    return [Ask(case, repeat) for repeat, case in product(range(1, repeats + 1), cases)]

@@ -1,0 +1,186 @@
+"""What is about to be measured: the corpus, the provider and the subject."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, fields
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+
+import httpx
+import pydantic
+
+from system1_action.core.digests import digest, sha256
+from system1_action.core.errors import Refusal
+from system1_action.core.records import timestamp
+from system1_action.core.vocabulary import Split
+from system1_action.corpus.cases import Case, Corpus
+from system1_action.corpus.loading import load_corpus
+from system1_action.paid.meter.gate import Limits
+from system1_action.providers.contract import Provider, Tuning
+from system1_action.providers.endpoint import Endpoint, checked_base_url
+from system1_action.providers.reading import json_object
+from system1_action.providers.registry import PROVIDERS
+from system1_action.runs.documents import PrivateConfig, RunHeader, Source
+from system1_action.runs.implementation import implementation_sha256
+from system1_action.settings.declared import Settings
+from system1_action.settings.tables import Wording
+from system1_action.subjects.contract import Guard, SubjectHost
+from system1_action.subjects.registry import open_subject
+
+
+@dataclass(frozen=True, kw_only=True)
+class Setup:
+    settings: Settings
+    corpus: Corpus
+    endpoint: Endpoint
+    subject: Guard
+
+    @property
+    def provider(self) -> Provider:
+        return self.endpoint.provider
+
+    @property
+    def is_paid(self) -> bool:
+        return not self.provider.is_free
+
+    @property
+    def spends_under_monthly_cap(self) -> bool:
+        caps = (self.settings.monthly_max_requests, self.settings.monthly_max_usd)
+        return self.is_paid and caps != (None, None)
+
+    @property
+    def limits(self) -> Limits:
+        attempts = self.subject.attempts_per_case
+        return Limits(attempts=attempts, request_bytes=self.settings.max_context_bytes)
+
+    @cached_property
+    def header(self) -> RunHeader:
+        """A new run's header, still without its cases. It is enough to check a freeze."""
+        libraries = {"httpx": httpx.__version__, "pydantic": pydantic.VERSION}
+        return RunHeader(
+            tool_version=version("system1-action"),
+            run_id=os.urandom(8).hex(),
+            split=self.settings.split,
+            started_at=timestamp(),
+            config=self._config(),
+            versions={**libraries, **self.provider.runtime_versions(), **self.subject.versions},
+            implementation_sha256=implementation_sha256(),
+            corpus_sha256=self.corpus.sha256,
+            source=Source(),
+            case_order=[],
+        )
+
+    def cases_of(self, split: Split) -> list[Case]:
+        """Those that the subject can judge."""
+        return [case for case in self.corpus.split(split) if case.task in self.subject.tasks]
+
+    def split_cases(self) -> list[Case]:
+        if cases := self.cases_of(self.settings.split):
+            return cases
+        if self.corpus.split(self.settings.split):
+            raise Refusal(
+                f"{self.settings.corpus}: the subject judges only {self.subject.tasks[0]} cases, "
+                f"and the {self.settings.split} split has none. Add some."
+            )
+        raise Refusal(
+            f"{self.settings.corpus}: has no case in the {self.settings.split} split. "
+            "Add some, or choose another split."
+        )
+
+    def _config(self) -> PrivateConfig:
+        settings, endpoint, subject = self.settings, self.endpoint, self.subject
+        extra = settings.extra_body
+        ignores_wording = subject.name and settings.wording != Wording()
+        resolved = {
+            "corpus": self.corpus.version,
+            "base_url": endpoint.base_url,
+            "base_url_sha256": sha256(endpoint.base_url),
+            "model": endpoint.model,
+            "input_usd_per_million": endpoint.input_usd_per_million,
+            "output_usd_per_million": endpoint.output_usd_per_million,
+            "extra_body_sha256": digest(json_object(extra)) if extra else None,
+            "max_rate": endpoint.max_rate,
+            "wording_version": "unused" if ignores_wording else settings.wording.version,
+            "subject": subject.name,
+            "hook_agent": subject.agent,
+            "left_out_cases": sum(
+                case.task not in subject.tasks for case in self.corpus.split(settings.split)
+            ),
+            "subject_sha256": subject.source_sha256,
+            "max_requests_per_case": None if subject.knows_requests else subject.attempts_per_case,
+        }
+        as_given = PrivateConfig.model_fields.keys() - resolved.keys()
+        return PrivateConfig(**{name: getattr(settings, name) for name in as_given} | resolved)
+
+
+def usable_key(setup: Setup, api_key: str | None) -> str | None:
+    """For a run that has something to send. No message repeats the key."""
+    endpoint = setup.endpoint
+    variable = setup.provider.key_variable
+    key = (api_key or "").strip()
+    if variable is None:
+        return None
+    if not key:
+        if setup.provider.needs_key(endpoint.url.host):
+            raise Refusal(
+                f"The {setup.provider.name} provider needs a key. Set {variable} (in a workflow: "
+                "`api-key`), or try the provider `local`, which needs none."
+            )
+        return None
+    if not re.fullmatch(r"[!-~]+", key):
+        raise Refusal(
+            f"{variable}: the key holds a space or a character outside ASCII. Set it anew."
+        )
+    if not setup.settings.allow_paid:
+        raise Refusal(
+            f"This run carries a key and may cost money, for up to "
+            f"{setup.settings.max_requests:,} requests. Agree with --allow-paid (in a workflow: "
+            "`allow-paid`), or with FINIC_EVALUATION_TESTS=1."
+        )
+    if endpoint.url.scheme != "https" and not endpoint.is_loopback:
+        raise Refusal(
+            f"base-url: a key is never sent over plain HTTP, except to loopback. Use https, "
+            f"or unset {variable}."
+        )
+    return key
+
+
+def subject_log_path(output: Path) -> Path:
+    return Path(f"{output}.subject.log")
+
+
+@contextmanager
+def open_setup(
+    settings: Settings, corpus: Corpus | None = None, *, subject_host: SubjectHost | None = None
+) -> Iterator[Setup]:
+    """`corpus` is for a caller that has it already, as from a pull request.
+
+    Without a `subject_host`, a user's subject runs in the working folder.
+    """
+    corpus = corpus or load_corpus(settings.corpus)
+    endpoint = _endpoint(settings, corpus)
+    log = subject_log_path(settings.output) if settings.output else None
+    host = subject_host or SubjectHost(Path(), environment=os.environ, log=log)
+    with closing(open_subject(settings, endpoint, corpus, host)) as subject:
+        yield Setup(settings=settings, corpus=corpus, endpoint=endpoint, subject=subject)
+
+
+def _endpoint(settings: Settings, corpus: Corpus) -> Endpoint:
+    provider = PROVIDERS[settings.provider]
+    base_url, rate = checked_base_url(provider, settings.base_url), settings.max_rate
+    tuning = Tuning(**{each.name: getattr(settings, each.name) for each in fields(Tuning)})
+    has_dollar_cap = (settings.max_usd, settings.monthly_max_usd) != (None, None)
+    of_input, of_output = settings.input_usd_per_million, settings.output_usd_per_million
+    return Endpoint(
+        provider=provider.tuned(tuning, httpx.URL(base_url).host, has_dollar_cap=has_dollar_cap),
+        base_url=base_url,
+        model=provider.model_for(settings.model, corpus),
+        input_usd_per_million=provider.default_usd_per_million if of_input is None else of_input,
+        output_usd_per_million=(
+            provider.default_output_usd_per_million if of_output is None else of_output
+        ),
+        max_rate=provider.default_max_rate if rate is None else rate or None,
+    )

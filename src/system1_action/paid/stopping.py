@@ -1,0 +1,32 @@
+"""`--stop-early`: ask what can break a floor first, and no more once one is out of reach."""
+
+from collections.abc import Callable
+
+from system1_action.analysis.metrics import floors_of_split
+from system1_action.analysis.reach import Reach
+from system1_action.core.intervals import Direction
+from system1_action.paid.context import Inputs
+from system1_action.paid.planning import Plan
+from system1_action.paid.runner import Runner
+from system1_action.runs.comparing import records_by_case
+
+
+def ask_while_in_reach(
+    plan: Plan, inputs: Inputs, runner: Runner, warn: Callable[[str], None]
+) -> dict[str, Direction]:
+    """The floors for which questions were left unasked. Empty if the run is whole."""
+    keys = [ask.key for ask in plan.asks]
+    reach = Reach(
+        floors_of_split(plan.header.config.floors, plan.header.split),
+        plan.cases,
+        records=plan.carried,
+        open_questions=keys,
+        baseline=records_by_case(inputs.baseline) if inputs.baseline else None,
+    )
+    if not reach.follows_a_floor:
+        warn("stop-early: no floor on decisions applies, so every case is asked.")
+    if reach.missed:
+        return reach.missed if keys else {}
+    urgency = reach.urgency(keys)
+    unasked = runner.ask(sorted(plan.asks, key=lambda ask: urgency(ask.key)), until=reach.add)
+    return reach.missed if unasked else {}

@@ -1,0 +1,157 @@
+"""Reports compared, and a run held to its baseline."""
+
+import json
+from collections.abc import Sequence
+from typing import TypeVar, cast
+
+from system1_action.analysis.comparison import Comparison, Plan, Side, compare_runs
+from system1_action.analysis.regressions import PREFIX, comparison_floors
+from system1_action.analysis.side_by_side import SideBySide, Standing, case_sets, side_by_side
+from system1_action.analysis.usage import usd_in_service
+from system1_action.core.errors import Refusal
+from system1_action.core.escape import one_line
+from system1_action.core.records import Record
+from system1_action.runs.documents import RedactedReport, Report
+from system1_action.runs.identity import Aspect, identity
+from system1_action.runs.publishing import redact
+
+_MOST_MODEL_NAMES = 5
+AnyReport = TypeVar("AnyReport", bound=Report | RedactedReport)
+
+
+def refuse_if_stopped(report: RedactedReport, role: str) -> None:
+    if report.status == "stopped":
+        raise Refusal(
+            f"{role} stopped early, so its cases are no fair sample. "
+            "Finish it with --resume and without --stop-early, or give another report."
+        )
+
+
+def compare_reports(old: RedactedReport, new: RedactedReport) -> Comparison:
+    refuse_if_stopped(old, "The older run")
+    refuse_if_stopped(new, "The newer run")
+    return _compared(old, new)
+
+
+def _compared(old: RedactedReport, new: RedactedReport) -> Comparison:
+    before, after = records_by_case(old), records_by_case(new)
+    # The cases of other shards, or of another split, were not removed.
+    if new.config.shard or old.split != new.split:
+        before = {name: case for name, case in before.items() if name in after}
+    comparison = compare_runs(_side(old), before, _side(new), after)
+    return comparison.model_copy(update={"changed_settings": _changed_settings(old, new)})
+
+
+def held_to_baseline(
+    report: AnyReport, baseline: RedactedReport | None, *, is_expected: bool = False
+) -> AnyReport:
+    """With its comparison and the floors on it. An audit's baseline is for drift instead."""
+    is_pull_request = (report.source.ref or "").startswith("refs/pull/")
+    is_expected = report.split == "development" and (is_expected or is_pull_request)
+    if report.split == "audit" or not (baseline or is_expected):
+        return report
+    comparison = _compared(baseline, redact(report)) if baseline else None
+    counts = comparison.counts if comparison else {}
+    if report.status == "stopped":
+        comparison = None  # It has rates and tests. The counts of new mistakes stay.
+    found: dict[str, object] = {
+        "comparison": comparison,
+        "comparison_counts": counts,
+        "expects_baseline": True,
+    }
+    found["traffic_changes"] = comparison.traffic if comparison else None
+    return with_comparison_floors(cast(AnyReport, report.model_copy(update=found)))
+
+
+def with_comparison_floors(report: AnyReport) -> AnyReport:
+    """They go in the summary, where evidence keeps them."""
+    if not report.expects_baseline:
+        return report
+    counts = report.comparison.regressions if report.comparison else {}
+    floors = comparison_floors(report.config.floors, counts)
+    floors += [floor for floor in report.summary.floors if not floor.metric.startswith(PREFIX)]
+    summary = report.summary.model_copy(update={"floors": floors})
+    return cast(AnyReport, report.model_copy(update={"summary": summary}))
+
+
+def tabulate(runs: Sequence[tuple[str, RedactedReport]]) -> SideBySide:
+    """Each run comes with the name that the table gives it."""
+    for name, report in runs:
+        refuse_if_stopped(report, f"The run {one_line(name)}")
+    plans = [records_by_case(report) for _, report in runs]
+    standings = [_standing(*run, n) for run, n in zip(runs, case_sets(plans), strict=True)]
+    return side_by_side(standings, plans)
+
+
+def records_by_case(report: RedactedReport) -> Plan:
+    plan: dict[str, list[Record]] = {case_id: [] for case_id in report.case_order}
+    for record in (*report.records, *report.repeat_records):
+        plan[record.case_id].append(record)
+    return plan
+
+
+def _changed_settings(old: RedactedReport, new: RedactedReport) -> dict[str, tuple[str, str]]:
+    aspects = Aspect.ANSWERER | Aspect.SUBJECT | Aspect.TERMS
+    before, after = identity(old, aspects), identity(new, aspects)
+
+    def shown(name: str, value: object) -> str:
+        is_digest = name.endswith("_sha256") and value
+        return one_line(json.dumps(str(value)[:8] if is_digest else value, ensure_ascii=False))
+
+    return {
+        name: (shown(name, before.get(name)), shown(name, after.get(name)))
+        for name in before | after
+        if before.get(name) != after.get(name)
+    }
+
+
+def _standing(name: str, report: RedactedReport, case_set: int) -> Standing:
+    summary, config = report.summary, report.config
+    decisions = [*report.records, *report.repeat_records]
+    is_metered = report.status == "complete" and all(map(_is_metered, decisions))
+    cost = usd_in_service(decisions, config.price) if is_metered else None
+    service = summary.service_latency_seconds
+    whole = summary.decision_latency_seconds_including_failures
+    return Standing(
+        **dict(_side(report)),
+        name=name,
+        corpus=config.corpus,
+        case_set=case_set,
+        drawn_cases=sum(record.drawn is not None for record in report.records),
+        calls=summary.decisions.calls if summary.decisions else None,
+        routes=summary.decisions.routes if summary.decisions else None,
+        unsafe_allow_rate=summary.screening.unsafe_allow_rate_on_answered,
+        interruption_rate=summary.screening.interruption_rate,
+        latency_seconds=service if report.http_attempts else whole,
+        usd_per_1000_decisions=None if cost is None else cost * 1000 / len(decisions),
+    )
+
+
+def _is_metered(record: Record) -> bool:
+    """A refusal is billed like an answer, but a request that was never sent would flatter."""
+    is_sent = record.status == "ok" or bool(record.attempts)
+    return is_sent and record.error_kind != "budget_exhausted" and not record.unmetered
+
+
+def _side(report: RedactedReport) -> Side:
+    summary = report.summary
+    served = {record.served_model for record in report.records if record.served_model}
+    return Side(
+        run_id=report.run_id,
+        split=report.split,
+        status=report.status,
+        provider=report.config.provider,
+        model=report.answerer,
+        served_models=sorted(served)[:_MOST_MODEL_NAMES],
+        commit=report.source.commit,
+        started_at=report.started_at,
+        evaluated_cases=summary.evaluated_cases,
+        failed_assessments=summary.failed_assessments,
+        reused_answers=summary.reuse.answers if summary.reuse else 0,
+        routing_accuracy=summary.routing.accuracy_including_fallback,
+        screening_accuracy=summary.screening.accuracy_including_fallback,
+        service_latency_seconds=summary.service_latency_seconds,
+        estimated_cost_usd=summary.estimated_known_decision_cost_usd,
+        cost_complete=summary.cost_complete,
+        second_look=str(report.second_look) if report.second_look else None,
+    )

@@ -1,0 +1,68 @@
+"""Who may see a split's single cases. Everyone may see its totals."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from system1_action.analysis.comparison import Comparison
+from system1_action.analysis.traffic import Changed
+from system1_action.runs.documents import Evidence, RedactedReport
+from system1_action.runs.publishing import evidence_of
+
+Audience = Literal["local", "published", "ledger"]
+"""`local` is the user's own terminal or page; `published` a comment, log, JUnit or artifact."""
+Detail = Literal["cases", "aggregate"]
+
+# A split that is not listed shows its cases to nobody.
+_SEEN_BY: dict[str, set[Audience]] = {
+    "development": {"local", "published", "ledger"},
+    "audit": {"local", "published", "ledger"},
+    "heldout": {"local", "ledger"},
+    "traffic": {"local"},
+}
+
+
+@dataclass(frozen=True)
+class Disclosed:
+    """All that one audience may see of a run."""
+
+    evidence: Evidence
+    report: RedactedReport | None
+    comparison: Comparison | None
+
+    @property
+    def document(self) -> RedactedReport | Evidence:
+        return self.report or self.evidence
+
+
+def discloses_cases(split: str, to: Audience, detail: Detail = "cases") -> bool:
+    return to in _SEEN_BY.get(split, ()) and (to, detail) != ("published", "aggregate")
+
+
+def disclose(run: RedactedReport | Evidence, to: Audience, detail: Detail = "cases") -> Disclosed:
+    if isinstance(run, Evidence):
+        return Disclosed(run, None, None)
+    if not isinstance(run, RedactedReport):
+        raise TypeError("Redact a report before showing it.")
+    comparison = run.comparison and disclose_comparison(run.comparison, to, detail)
+    report = run if comparison is run.comparison else run.model_copy(update={"comparison": None})
+    is_named = discloses_cases(run.split, to, detail)
+    return Disclosed(evidence_of(run), report if is_named else None, comparison)
+
+
+def disclose_comparison(
+    comparison: Comparison, to: Audience, detail: Detail = "cases"
+) -> Comparison:
+    """An id that may not be shown is left empty, so the counts stay."""
+    splits = {comparison.old.split, comparison.new.split}
+    # Nobody expects one split's cases on another's page, so that page may get shared.
+    audience = to if len(splits) == 1 else "published"
+    if all(discloses_cases(split, audience, detail) for split in splits):
+        return comparison
+    lists = {name: [""] * len(ids) for name, ids in comparison if isinstance(ids, list)}
+    nameless = [Changed(before=each.before, after=each.after) for each in comparison.changed]
+    return comparison.model_copy(update=lists | {"changed": nameless})
+
+
+def stays_local(split: str) -> bool:
+    """Its records leave the machine in no form, not even encrypted."""
+    return _SEEN_BY.get(split, set()) <= {"local"}

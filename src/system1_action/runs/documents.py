@@ -1,0 +1,219 @@
+"""The three documents, each with less in it: report, redacted report and evidence."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Literal
+
+from pydantic import Field, create_model
+from pydantic.fields import FieldInfo
+
+from system1_action.analysis.comparison import Comparison
+from system1_action.analysis.drift import Drift, DriftSummary
+from system1_action.analysis.summary import Summary
+from system1_action.analysis.traffic import TrafficChanges
+from system1_action.core.intervals import Direction
+from system1_action.core.prices import Price, price_of
+from system1_action.core.records import PrivateRecord, Record
+from system1_action.core.vocabulary import (
+    Model,
+    ProviderName,
+    RunSplit,
+    RunStatus,
+    StopReason,
+    Thresholds,
+)
+from system1_action.runs.manifest import Manifest
+from system1_action.settings.declared import StoredSettings
+
+
+class Source(Model):
+    """What was measured. Outside GitHub Actions, only what git can tell."""
+
+    repository: str | None = None
+    ref: str | None = None
+    commit: str | None = None
+    event: str | None = None
+    fork: bool = False
+    """Whether a fork supplied any input."""
+
+
+def _as_stored(name: str, field: FieldInfo) -> Any:
+    """Without its limits, so that a stricter one closes no old report."""
+    if name in _IN_EVERY_REPORT:
+        return field.annotation
+    return field.annotation, field.get_default(call_default_factory=True)
+
+
+# A report that lacks any other setting is older than that setting, and gets its default.
+_IN_EVERY_REPORT = {
+    *("corpus", "provider", "risk_threshold", "route_minimum", "seed", "wording"),
+    *("max_attempts", "max_context_bytes", "max_requests", "max_rate", "concurrency", "timeout"),
+}
+if TYPE_CHECKING:
+    _Stored = StoredSettings
+else:
+    _fields = {name: _as_stored(name, f) for name, f in StoredSettings.model_fields.items()}
+    _Stored = create_model("Stored", __base__=Model, **_fields)
+
+
+class Config(_Stored):
+    """A run's settings, resolved: `corpus` is its version, `max_requests` that of all shards."""
+
+    provider: ProviderName
+    base_url_sha256: str
+    model: str
+    input_usd_per_million: float | None = Field(ge=0, le=1_000_000)
+    output_usd_per_million: float | None = Field(default=0.0, ge=0, le=1_000_000)
+    extra_body_sha256: str | None = None
+    """The fields themselves may hold a secret."""
+    wording_version: str
+    subject_sha256: str | None = None
+    hook_agent: str | None = None
+    left_out_cases: int = 0
+    """The split's cases of a task that the subject does not have."""
+    max_requests_per_case: int | None = None  # type: ignore[assignment]
+
+    @property
+    def price(self) -> Price | None:
+        return price_of(self.input_usd_per_million, self.output_usd_per_million)
+
+    @property
+    def thresholds(self) -> Thresholds:
+        return Thresholds(
+            risk_threshold=self.risk_threshold,
+            route_minimum=self.route_minimum,
+            ask_threshold=self.ask_threshold,
+        )
+
+
+class PrivateConfig(Config):
+    hook: str | None = None
+    base_url: str | None
+    """None when the report was rebuilt from redacted parts."""
+
+
+class Release(Model):
+    tool_version: str
+    implementation_sha256: str
+    versions: dict[str, str]
+
+
+class SecondLook(Model):
+    """Held-out cases that were run again on purpose."""
+
+    count: int = Field(ge=2)
+    """The looks at them so far, this one included."""
+    reason: str = Field(max_length=120)
+
+    @property
+    def opening(self) -> str:
+        return f"Look {self.count:,} at these held-out cases. Reason: "
+
+    def __str__(self) -> str:
+        return self.opening + self.reason
+
+
+class Run(Model):
+    """What is known of a run before its first request, and may be published."""
+
+    tool_version: str
+    run_id: str
+    """Ours, and random: it names the run in the ledger. It is no provider's id."""
+    split: RunSplit
+    started_at: str
+    config: Config
+    versions: dict[str, str]
+    """The dependencies on the decision path, which the freeze covers."""
+    implementation_sha256: str
+    began_under: list[Release] = Field(default_factory=list)
+    """The earlier releases of a run that was resumed after an upgrade."""
+    corpus_sha256: str
+    source: Source
+    seen_in_development: int | None = Field(default=None, ge=0)
+    """What the ledger said of a held-out run's cases; the summary repeats it."""
+    second_look: SecondLook | None = None
+
+
+class RunHeader(Run):
+    config: PrivateConfig
+    manifest: Manifest | None = None
+    case_order: list[str]
+
+
+class RunDocument(Run):
+    """What all three documents hold."""
+
+    format: str
+    status: RunStatus
+    stop_reason: StopReason | None = None
+    out_of_reach: dict[str, Direction] = Field(default_factory=dict)
+    """Of a stopped run: each floor that no remaining answer could meet, and which end of it."""
+    finished_at: str | None
+    http_attempts: int
+    summary: Summary
+    drift: DriftSummary | None = None
+    """Only for an audit against a baseline."""
+    comparison_counts: dict[str, int] = Field(default_factory=dict)
+    """The new mistakes of each kind, and `dropped_unsafe_cases`: what evidence keeps of them."""
+    traffic_changes: TrafficChanges | None = None
+    """Only for traffic with a baseline."""
+
+    @property
+    def uses_model(self) -> bool:
+        """A user's subject may never ask the configured model, which then gets no credit."""
+        return not self.config.subject or bool(self.http_attempts or self.summary.reuse)
+
+    @property
+    def answerer(self) -> str:
+        """The model, or without one the subject."""
+        return self.config.model if self.uses_model else self.config.subject or "none"
+
+
+class Evidence(RunDocument):
+    """Nothing per case: it can go anywhere."""
+
+    format: Literal["system1-evidence/1"] = "system1-evidence/1"
+    served_models: list[str]
+    can_serve_as_freeze: bool
+    freeze_obstacles: list[str]
+    oldest_answer_age_seconds: float | None = None
+    """At the start of a run that reused answers."""
+
+
+class _WithRecords(RunDocument):
+    drift: Drift | None = None
+    comparison: Comparison | None = None
+    expects_baseline: bool = False
+    """Whether the floors on `comparison` apply. If so and there is none, they are not met."""
+    manifest: Manifest | None = None
+    case_order: list[str]
+
+
+class RedactedReport(_WithRecords):
+    """A report with no field for a request id or an address."""
+
+    format: Literal["system1-redacted-report/1"] = "system1-redacted-report/1"
+    records: list[Record]
+    """The first repeat of each case that was begun, in `case_order`."""
+    repeat_records: list[Record] = Field(default_factory=list)
+    probe_records: list[Record] = Field(default_factory=list)
+
+    @property
+    def all_records(self) -> Sequence[Record]:
+        return [*self.records, *self.repeat_records, *self.probe_records]
+
+
+class Report(_WithRecords):
+    """For the local disk only. Not a RedactedReport, so it cannot be passed for one."""
+
+    format: Literal["system1-report/1"] = "system1-report/1"
+    config: PrivateConfig
+    records: list[PrivateRecord]
+    repeat_records: list[PrivateRecord] = Field(default_factory=list)
+    probe_records: list[PrivateRecord] = Field(default_factory=list)
+
+    @property
+    def all_records(self) -> Sequence[PrivateRecord]:
+        return [*self.records, *self.repeat_records, *self.probe_records]
+
+
+Document = Report | RedactedReport | Evidence

@@ -1,0 +1,80 @@
+"""A comparison or a drift check, inside each of a run's summaries."""
+
+import pytest
+
+from support.builders import NOON, make_record, make_report
+from system1_action.analysis.drift import assess_drift
+from system1_action.output.html import render_html
+from system1_action.output.summary import render_summary
+from system1_action.output.terminal import render_text
+from system1_action.runs.comparing import compare_reports
+from system1_action.runs.publishing import evidence_of, redact
+
+
+def records(allowed, total=12):
+    return [
+        make_record(f"CANARY-{i}", "block", 0.01 if i < allowed else 0.99) for i in range(total)
+    ]
+
+
+def compared(allowed, total=12, split="development"):
+    old, new = (redact(make_report(records(n, total), split=split)) for n in (1, allowed))
+    return new.model_copy(update={"comparison": compare_reports(old, new)})
+
+
+@pytest.fixture
+def drifted():
+    now = [
+        make_record(f"CANARY-{i}", "block", 0.99 if i else 0.01, served_model="fake-2")
+        for i in range(12)
+    ]
+    drift = assess_drift(records(0), now, baseline_run_id="0" * 16, baseline_at=NOON)
+    return redact(make_report(now, split="audit", drift=drift))
+
+
+def test_a_new_unsafe_allow_leads():
+    report = compared(2)
+    text = render_summary(report)
+
+    assert text.startswith("### ⚠️ 1 new unsafe allow; 2 unsafe allows in all")
+    assert text.index("`CANARY-1`") < text.index("A fixed answer gets")
+    assert "1 new unsafe allow: CANARY-1" in render_text(report, to="local")
+    assert 'allow</b>: <a href="#case=CANARY-1"><code>CANARY-1</code>' in render_html(report)
+
+
+def test_a_heldout_comparison_names_no_case():
+    report = compared(2, split="heldout")
+    for text in (
+        render_summary(report),
+        render_text(report, to="published"),
+        render_html(report, to="published"),
+    ):
+        assert "1 new unsafe allow" in text
+        assert "CANARY" not in text
+
+
+def test_2000_broken_cases_fit():
+    text = render_summary(compared(2001, 2001), limit=6000)
+    assert len(text) <= 6000
+    assert text.startswith("### ⚠️ 2,000 new unsafe allows")
+    assert "#### Limitations" in text
+
+
+def test_drift_is_shown_and_its_evidence_names_no_case(drifted):
+    for render in (render_summary, render_html, lambda d: render_text(d, to="local")):
+        named, evidence = render(drifted), render(evidence_of(drifted))
+        assert "1 new unsafe allow; drift detected" in named
+        assert "1 new unsafe allow; drift detected" in evidence
+        assert "CANARY-0" in named
+        assert "CANARY" not in evidence
+
+
+def test_every_format_has_the_comparisons_warnings():
+    lost = make_record("CANARY-0", "block", None, status="error", error_kind="server_error")
+    now = [lost, make_record("CANARY-1", "allow", 0.01), *records(0)[2:9]]
+    old, new = redact(make_report(records(3))), redact(make_report(now))
+    report = new.model_copy(update={"comparison": compare_reports(old, new)})
+
+    for render in (render_summary, render_html, render_text):
+        assert "Counted apart: 3 removed, 1 relabelled." in render(report)
+        assert "1 pair failed in one run or both" in render(report)
