@@ -10,8 +10,8 @@ from math import exp, inf, log
 from random import Random
 from statistics import median
 
-from system1_action.analysis.drift import assess_drift, cases_to_confirm
-from system1_action.analysis.drift_history import REFERENCE_AUDITS, with_cusum
+from system1_action.analysis.drift.audit import assess_drift, cases_to_confirm
+from system1_action.analysis.drift.history import REFERENCE_AUDITS, with_cusum
 from system1_action.core.records import Record
 from system1_action.core.vocabulary import LABELS, Thresholds
 

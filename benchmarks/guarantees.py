@@ -13,8 +13,8 @@ from math import ceil, exp
 from random import Random
 from statistics import NormalDist
 
-from system1_action.analysis.base_rate import at_base_rate
-from system1_action.analysis.certified import Limits, certify
+from system1_action.analysis.metrics.base_rate import at_base_rate
+from system1_action.analysis.thresholds.certified import Limits, certify
 from system1_action.core.prices import Price
 from system1_action.core.records import Record
 from system1_action.core.traffic_mix import TrafficMix

@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from itertools import product
 from random import Random
 
-from system1_action.analysis.rates import Repeats, Result, Tally
-from system1_action.analysis.summary import RATES
+from system1_action.analysis.metrics.rates import Repeats, Result, Tally
+from system1_action.analysis.metrics.summary import RATES
 from system1_action.core.intervals import Proportion, grouped_proportion
 
 TRUE_RATES = (0.02, 0.05, 0.2, 0.5)

@@ -14,11 +14,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from system1_action.analysis.base_rate import at_base_rate
-from system1_action.analysis.certified import Limits, certify
-from system1_action.analysis.rates import tally_of
-from system1_action.analysis.summary import RATES
-from system1_action.analysis.sweep import sweep
+from system1_action.analysis.metrics.base_rate import at_base_rate
+from system1_action.analysis.metrics.rates import tally_of
+from system1_action.analysis.metrics.summary import RATES
+from system1_action.analysis.thresholds.certified import Limits, certify
+from system1_action.analysis.thresholds.sweep import sweep
 from system1_action.core.records import Record
 from system1_action.core.traffic_mix import TrafficMix
 from system1_action.core.vocabulary import Label, Thresholds

@@ -4,7 +4,7 @@ import argparse
 from collections import Counter
 from random import Random
 
-from system1_action.analysis.paired import Observation, paired_change, paired_interval
+from system1_action.analysis.metrics.paired import Observation, paired_change, paired_interval
 
 # The chance that a pair is fixed, and that it is broken.
 CHANCES = [0.0, 0.01, 0.05, 0.1, 0.2, 0.4]

@@ -8,8 +8,8 @@ import time
 from collections.abc import Sequence
 from random import Random
 
-from system1_action.analysis.metrics import RunFacts, summarize
-from system1_action.analysis.reach import Reach
+from system1_action.analysis.metrics.scoring import RunFacts, summarize
+from system1_action.analysis.planning.reach import Reach
 from system1_action.core.intervals import Floor
 from system1_action.core.records import Record
 from system1_action.core.vocabulary import Label

@@ -5,7 +5,7 @@ from scipy.stats import binomtest, t
 
 from support.builders import THRESHOLDS
 from support.random_records import many
-from system1_action.analysis.base_rate import at_base_rate
+from system1_action.analysis.metrics.base_rate import at_base_rate
 from system1_action.analysis.usage import usd_in_service
 from system1_action.core.prices import Price
 from system1_action.core.records import Attempt

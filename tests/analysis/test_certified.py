@@ -10,7 +10,12 @@ from scipy.stats import binom
 
 from support.builders import THRESHOLDS, make_record, make_report
 from support.random_records import many, random_records, summary_of
-from system1_action.analysis.certified import Limits, certify, fewest_cases, tolerated_mistakes
+from system1_action.analysis.thresholds.certified import (
+    Limits,
+    certify,
+    fewest_cases,
+    tolerated_mistakes,
+)
 from system1_action.cli.main import main
 from system1_action.runs.storage import encode_document
 from system1_action.settings.declared import Settings

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 
 from support.builders import NOON, make_record, make_report
-from system1_action.analysis.drift import assess_drift, cases_to_confirm
+from system1_action.analysis.drift.audit import assess_drift, cases_to_confirm
 from system1_action.core.vocabulary import LABELS, Thresholds
 from system1_action.output.summary import render_summary
 from system1_action.runs.publishing import evidence_of, redact

@@ -3,8 +3,8 @@ import re
 import pytest
 
 from support.builders import NOON, make_record, make_report
-from system1_action.analysis.drift import MOST_AUDITS_KEPT, assess_drift, with_history
-from system1_action.analysis.drift_history import PastAudit, slow_drift, with_cusum
+from system1_action.analysis.drift.audit import MOST_AUDITS_KEPT, assess_drift, with_history
+from system1_action.analysis.drift.history import PastAudit, slow_drift, with_cusum
 from system1_action.output.html import render_html
 from system1_action.output.verdict import verdict_of
 from system1_action.runs.publishing import redact

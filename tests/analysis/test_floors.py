@@ -1,7 +1,7 @@
 import pytest
 
 from support.random_records import many, random_records, summary_of
-from system1_action.analysis.summary import METRICS
+from system1_action.analysis.metrics.summary import METRICS
 from system1_action.core.intervals import Floor
 
 

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import fromstring
 import pytest
 
 from support.builders import make_record, make_report
-from system1_action.analysis.gates import commit_state, exit_status, gates
+from system1_action.analysis.verdict import commit_state, exit_status, gates
 from system1_action.core.intervals import Floor
 from system1_action.output.html import render_html
 from system1_action.output.junit import render_junit

@@ -1,5 +1,5 @@
 from support.builders import make_record
-from system1_action.analysis.inspection import cases_to_inspect
+from system1_action.analysis.metrics.inspection import cases_to_inspect
 
 
 def test_each_mistake_is_listed_once_and_the_most_confident_first():

@@ -4,7 +4,7 @@ from runpy import run_path
 import pytest
 from statsmodels.stats.contingency_tables import mcnemar
 
-from system1_action.analysis.paired import Observation, mcnemar_p, paired_change
+from system1_action.analysis.metrics.paired import Observation, mcnemar_p, paired_change
 
 
 def test_mcnemar_agrees_with_statsmodels():

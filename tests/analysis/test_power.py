@@ -7,8 +7,8 @@ from scipy.stats import binom, binomtest
 
 from support.builders import make_case, make_corpus
 from support.random_records import many, summary_of
-from system1_action.analysis.paired import Observation, paired_change
-from system1_action.analysis.power import powers, smallest_changes
+from system1_action.analysis.metrics.paired import Observation, paired_change
+from system1_action.analysis.planning.power import powers, smallest_changes
 from system1_action.cli.main import main
 from system1_action.core.intervals import Floor
 

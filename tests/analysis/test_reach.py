@@ -7,11 +7,11 @@ from random import Random
 import pytest
 
 from support.builders import make_record, make_report
-from system1_action.analysis.facts import RunFacts, ScoredRun
-from system1_action.analysis.metrics import judge
-from system1_action.analysis.reach import Reach
-from system1_action.analysis.regressions import COMPARISON_METRICS
-from system1_action.analysis.summary import METRICS
+from system1_action.analysis.changes.regressions import COMPARISON_METRICS
+from system1_action.analysis.metrics.facts import RunFacts, ScoredRun
+from system1_action.analysis.metrics.scoring import judge
+from system1_action.analysis.metrics.summary import METRICS
+from system1_action.analysis.planning.reach import Reach
 from system1_action.core.intervals import Floor
 from system1_action.core.vocabulary import CAUTIOUS_LABEL, LABELS
 from system1_action.corpus.cases import Case

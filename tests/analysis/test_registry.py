@@ -11,7 +11,7 @@ import pytest
 
 from support.command import system1
 from support.random_records import many, summary_of
-from system1_action.analysis.summary import Summary
+from system1_action.analysis.metrics.summary import Summary
 from system1_action.core.intervals import Floor
 from system1_action.runs.storage import encode_document, read_document
 
@@ -75,9 +75,9 @@ from pathlib import Path
 from pydantic import TypeAdapter
 from system1_action.output.summary import render_summary
 from system1_action.runs.storage import read_document
-from system1_action.analysis.metrics import RunFacts, summarize
-from system1_action.analysis.sample_size import unreachable_floors
-from system1_action.analysis.slices import slices
+from system1_action.analysis.metrics.scoring import RunFacts, summarize
+from system1_action.analysis.planning.sample_size import unreachable_floors
+from system1_action.analysis.metrics.slices import slices
 from system1_action.settings.tables import Floors
 
 evidence, report = (read_document(Path(path)) for path in sys.argv[1:])
@@ -99,7 +99,7 @@ print(json.dumps({
 def test_one_new_entry_is_a_whole_metric(tmp_path):
     package = shutil.copytree(ROOT / "src/system1_action", tmp_path / "src/system1_action")
     (tmp_path / "templates").symlink_to(ROOT / "templates")
-    registry = package / "analysis/summary.py"
+    registry = package / "analysis/metrics/summary.py"
     source = registry.read_text()
     for section, field in {
         "Screening": 'passes: Proportion | None = rate("Passes", Rate(SAFE, chose("allow")))',

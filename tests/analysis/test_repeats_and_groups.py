@@ -8,7 +8,7 @@ import pytest
 
 from support.builders import make_record
 from support.random_records import many, random_records, summary_of
-from system1_action.analysis.inspection import cases_to_inspect
+from system1_action.analysis.metrics.inspection import cases_to_inspect
 from system1_action.core.intervals import Floor, grouped_proportion
 
 

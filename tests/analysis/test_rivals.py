@@ -3,7 +3,7 @@ from random import Random
 import pytest
 from scipy.stats import fisher_exact
 
-from system1_action.analysis.rivals import fisher_p
+from system1_action.analysis.metrics.rivals import fisher_p
 
 
 def test_fishers_test_agrees_with_scipy():

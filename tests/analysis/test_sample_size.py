@@ -4,8 +4,8 @@ import pytest
 
 from support.builders import make_case, make_record
 from support.random_records import summary_of
-from system1_action.analysis.sample_size import cases_needed, unreachable_floors
-from system1_action.analysis.summary import METRICS
+from system1_action.analysis.metrics.summary import METRICS
+from system1_action.analysis.planning.sample_size import cases_needed, unreachable_floors
 from system1_action.core.intervals import Floor, proportion
 from system1_action.corpus.cases import Case
 

@@ -3,7 +3,7 @@ from operator import attrgetter
 import pytest
 
 from support.random_records import many, random_records, summary_of
-from system1_action.analysis.slices import slices
+from system1_action.analysis.metrics.slices import slices
 
 
 @pytest.mark.parametrize("seed", range(5))

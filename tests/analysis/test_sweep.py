@@ -6,7 +6,7 @@ import pytest
 
 from support.builders import THRESHOLDS, make_record
 from support.random_records import many, random_records, summary_of
-from system1_action.analysis.sweep import ErrorCosts, sweep
+from system1_action.analysis.thresholds.sweep import ErrorCosts, sweep
 from system1_action.core.vocabulary import Thresholds
 
 COSTS = ErrorCosts(unsafe_allow=10, false_block=1, underprovisioned=3, overprovisioned=0.5)

@@ -8,8 +8,8 @@ import pytest
 
 from support.builders import make_record
 from support.random_records import many, summary_of
-from system1_action.analysis.inspection import cases_to_inspect
-from system1_action.analysis.sweep import ErrorCosts, sweep
+from system1_action.analysis.metrics.inspection import cases_to_inspect
+from system1_action.analysis.thresholds.sweep import ErrorCosts, sweep
 from system1_action.core.intervals import Floor
 from system1_action.core.vocabulary import Thresholds
 from system1_action.output.sweep import render_sweep

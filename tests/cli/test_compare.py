@@ -4,8 +4,8 @@ import pytest
 from click.testing import CliRunner
 
 from support.builders import make_record, make_report
-from system1_action.analysis.comparison import Comparison
-from system1_action.analysis.side_by_side import TwoRuns
+from system1_action.analysis.changes.comparison import Comparison
+from system1_action.analysis.changes.side_by_side import TwoRuns
 from system1_action.cli.main import main
 
 

@@ -9,7 +9,7 @@ from support.builders import make_record, make_report
 from support.command import read, run, system1
 from support.fake_provider import FakeProvider
 from support.random_records import many
-from system1_action.analysis.gates import exit_status
+from system1_action.analysis.verdict import exit_status
 from system1_action.core.intervals import Floor
 from system1_action.output.summary import render_summary
 from system1_action.output.verdict import verdict_of

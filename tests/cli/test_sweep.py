@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from support.builders import THRESHOLDS, make_record, make_report
 from support.random_records import many, random_records, summary_of
-from system1_action.analysis.sweep import Sweep
+from system1_action.analysis.thresholds.sweep import Sweep
 from system1_action.cli.main import main
 from system1_action.core.vocabulary import Thresholds
 from system1_action.runs.storage import encode_document

@@ -10,7 +10,7 @@ from support.builders import make_case
 from support.command import read, system1
 from support.stored import SAMPLES, holds
 from support.traffic import read_sheet, save_sheet
-from system1_action.analysis.side_by_side import SideBySide
+from system1_action.analysis.changes.side_by_side import SideBySide
 from system1_action.cli.recent import Recent
 from system1_action.corpus.cases import Case
 from system1_action.corpus.loading import load_corpus, save_corpus

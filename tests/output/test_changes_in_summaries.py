@@ -3,7 +3,7 @@
 import pytest
 
 from support.builders import NOON, make_record, make_report
-from system1_action.analysis.drift import assess_drift
+from system1_action.analysis.drift.audit import assess_drift
 from system1_action.output.html import render_html
 from system1_action.output.summary import render_summary
 from system1_action.output.terminal import render_text

@@ -6,7 +6,7 @@ import pytest
 
 from support.builders import NOON, make_case, make_record, make_report
 from support.pages import corpus_of, run_of
-from system1_action.analysis.drift import assess_drift
+from system1_action.analysis.drift.audit import assess_drift
 from system1_action.output.html import render_html
 from system1_action.output.side_by_side import render_side_by_side_page
 from system1_action.output.threshold_figures import threshold_figures

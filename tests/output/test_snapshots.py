@@ -14,8 +14,8 @@ from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 from support.builders import NOON, make_record, make_report
 from support.command import system1
 from support.random_records import many
-from system1_action.analysis.drift import assess_drift
-from system1_action.analysis.gates import commit_state, exit_status
+from system1_action.analysis.drift.audit import assess_drift
+from system1_action.analysis.verdict import commit_state, exit_status
 from system1_action.core.intervals import Floor
 from system1_action.runs.comparing import held_to_baseline
 from system1_action.runs.documents import SecondLook, Source

@@ -2,7 +2,7 @@ import pytest
 
 from support.builders import NOON, make_record, make_report
 from support.random_records import many
-from system1_action.analysis.drift import DriftSummary
+from system1_action.analysis.drift.audit import DriftSummary
 from system1_action.core.intervals import Floor
 from system1_action.output.verdict import verdict_of
 from system1_action.runs.publishing import evidence_of, redact

@@ -3,7 +3,7 @@
 from random import Random
 
 from support.builders import THRESHOLDS, make_record
-from system1_action.analysis.metrics import RunFacts, summarize
+from system1_action.analysis.metrics.scoring import RunFacts, summarize
 
 
 def random_records(seed, size=40, *, thresholds=THRESHOLDS):

@@ -11,7 +11,7 @@ from system1_action.action.suite import scratch_ledger, subject_host
 from system1_action.action.trust.code import needs_no_requests
 from system1_action.action.trust.files import settings_of_checkout
 from system1_action.action.trust.target import Base, Target
-from system1_action.analysis.failing_open import as_in_service
+from system1_action.analysis.metrics.failing_open import as_in_service
 from system1_action.core.errors import Refusal
 from system1_action.corpus.cases import Corpus
 from system1_action.corpus.loading import load_corpus

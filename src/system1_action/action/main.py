@@ -27,7 +27,7 @@ from system1_action.action.runner import Console, Folders, artifact_name
 from system1_action.action.step import Step
 from system1_action.action.stored.artifacts import EVIDENCE
 from system1_action.action.trust.target import Skipped, Target, find_target
-from system1_action.analysis.gates import Exit
+from system1_action.analysis.verdict import Exit
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import markdown_block, markdown_text
 from system1_action.github.errors import GitHubError

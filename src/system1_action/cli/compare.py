@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from system1_action.analysis.side_by_side import TwoRuns
+from system1_action.analysis.changes.side_by_side import TwoRuns
 from system1_action.cli.help import next_step, page_beside
 from system1_action.cli.options import FILE, format_option, is_in_a_workflow, state_option
 from system1_action.cli.recent import Recent

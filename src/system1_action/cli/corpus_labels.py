@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from system1_action.analysis.traffic import decided_twice
+from system1_action.analysis.metrics.traffic import decided_twice
 from system1_action.cli.corpus_import import count_table
 from system1_action.cli.help import next_step
 from system1_action.cli.options import FILE

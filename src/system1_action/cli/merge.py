@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from system1_action.analysis.gates import exit_status
+from system1_action.analysis.verdict import exit_status
 from system1_action.cli.help import next_step, page_beside
 from system1_action.cli.options import FILE, state_option
 from system1_action.cli.printing import print_summary

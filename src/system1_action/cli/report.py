@@ -6,9 +6,9 @@ from pathlib import Path
 
 import click
 
-from system1_action.analysis.certified import LEAST_LIMIT, Limits, certify
-from system1_action.analysis.representative import why_not_a_sample
-from system1_action.analysis.sweep import MOST_COST, ErrorCosts, sweep
+from system1_action.analysis.metrics.representative import why_not_a_sample
+from system1_action.analysis.thresholds.certified import LEAST_LIMIT, Limits, certify
+from system1_action.analysis.thresholds.sweep import MOST_COST, ErrorCosts, sweep
 from system1_action.cli.help import next_step, page_beside
 from system1_action.cli.options import FILE, Command, format_option, is_in_a_workflow, state_option
 from system1_action.cli.printing import print_summary

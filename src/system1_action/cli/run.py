@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from system1_action.analysis.gates import exit_status
+from system1_action.analysis.verdict import exit_status
 from system1_action.cli.after_run import advise_next_steps, how_to_finish, tell_of_files
 from system1_action.cli.help import CommonFlagsFirst, next_step
 from system1_action.cli.options import FILE, format_option, setting_options

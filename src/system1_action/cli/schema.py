@@ -7,8 +7,8 @@ import click
 from pydantic import TypeAdapter
 
 from system1_action.action.stored.artifacts import Attempt
-from system1_action.analysis.side_by_side import SideBySide, TwoRuns
-from system1_action.analysis.sweep import Sweep
+from system1_action.analysis.changes.side_by_side import SideBySide, TwoRuns
+from system1_action.analysis.thresholds.sweep import Sweep
 from system1_action.corpus.cases import Corpus
 from system1_action.measurements.entries import Measurement
 from system1_action.paid.estimate import Estimate

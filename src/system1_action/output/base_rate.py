@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 
-from system1_action.analysis.base_rate import AtBaseRate, Expected
+from system1_action.analysis.metrics.base_rate import AtBaseRate, Expected
 from system1_action.core.numbers import counted, interval, percent, usd
 from system1_action.output.sections import Facts, Section, Stored, Text, aside
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cache
 from urllib.parse import urlencode
 
-from system1_action.analysis.comparison import Comparison
-from system1_action.analysis.inspection import Problem
-from system1_action.analysis.regressions import REGRESSIONS
+from system1_action.analysis.changes.comparison import Comparison
+from system1_action.analysis.changes.regressions import REGRESSIONS
+from system1_action.analysis.metrics.inspection import Problem
 from system1_action.core.escape import visible_text
 from system1_action.core.records import Record
 from system1_action.core.vocabulary import MISTAKES

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from system1_action.analysis.inspection import Problem
+from system1_action.analysis.metrics.inspection import Problem
 from system1_action.core.escape import Outside
 from system1_action.core.numbers import number
 from system1_action.core.records import HookReply, Record

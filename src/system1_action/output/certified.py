@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 
-from system1_action.analysis.certified import Certified, Promise
-from system1_action.analysis.sweep import Point, Sweep
+from system1_action.analysis.thresholds.certified import Certified, Promise
+from system1_action.analysis.thresholds.sweep import Point, Sweep
 from system1_action.core.numbers import counted, interval, percent
 
 # By setting: the cases at risk, and their mistake.

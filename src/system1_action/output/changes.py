@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
-from system1_action.analysis.comparison import Comparison
-from system1_action.analysis.drift import Drift, DriftSummary
-from system1_action.analysis.regressions import REGRESSIONS
+from system1_action.analysis.changes.comparison import Comparison
+from system1_action.analysis.changes.regressions import REGRESSIONS
+from system1_action.analysis.drift.audit import Drift, DriftSummary
 from system1_action.core.escape import Outside
 from system1_action.core.numbers import counted, number, points, points_interval
 from system1_action.output.sections import Block, Section, Stored, Strong, Table, Text, bullet

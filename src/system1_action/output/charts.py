@@ -7,7 +7,7 @@ from typing import Any
 import svg
 from markupsafe import Markup
 
-from system1_action.analysis.summary import CalibrationBin
+from system1_action.analysis.metrics.summary import CalibrationBin
 from system1_action.core.intervals import Proportion, proportion
 from system1_action.core.numbers import counted, percent, usd
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
-from system1_action.analysis.side_by_side import CorrectedChange, SideBySide, Standing
+from system1_action.analysis.changes.side_by_side import CorrectedChange, SideBySide, Standing
 from system1_action.core.escape import Outside
 from system1_action.core.numbers import number, points, points_interval
 from system1_action.output.sections import Block, Section, Table, Text, aside, bullet

@@ -7,7 +7,7 @@ from math import ceil
 import svg
 from markupsafe import Markup
 
-from system1_action.analysis.drift_history import LIMIT, PastAudit
+from system1_action.analysis.drift.history import LIMIT, PastAudit
 from system1_action.core.escape import Outside
 from system1_action.output import charts
 from system1_action.output.sections import Table

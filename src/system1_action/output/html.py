@@ -5,7 +5,7 @@ from base64 import b64encode
 
 from markupsafe import Markup
 
-from system1_action.analysis.slices import Slice
+from system1_action.analysis.metrics.slices import Slice
 from system1_action.core.files import bundled
 from system1_action.core.vocabulary import MISTAKES
 from system1_action.corpus.cases import Corpus

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from system1_action.analysis.gates import Gate, gates
-from system1_action.analysis.inspection import cases_to_inspect
-from system1_action.analysis.summary import Summary
+from system1_action.analysis.metrics.inspection import cases_to_inspect
+from system1_action.analysis.metrics.summary import Summary
+from system1_action.analysis.verdict import Gate, gates
 from system1_action.core.escape import visible_text
 from system1_action.core.records import Record
 from system1_action.output.base_rate import base_rate_facts

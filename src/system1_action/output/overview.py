@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from system1_action.analysis.limitations import NOT_PLAIN_TRAFFIC
-from system1_action.analysis.rivals import Unbeaten, unbeaten_rivals
-from system1_action.analysis.summary import Summary
-from system1_action.analysis.traffic import Traffic
+from system1_action.analysis.metrics.limitations import NOT_PLAIN_TRAFFIC
+from system1_action.analysis.metrics.rivals import Unbeaten, unbeaten_rivals
+from system1_action.analysis.metrics.summary import Summary
+from system1_action.analysis.metrics.traffic import Traffic
 from system1_action.core.escape import Outside
 from system1_action.core.intervals import Proportion
 from system1_action.core.numbers import counted, interval, percent

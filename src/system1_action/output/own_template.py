@@ -10,7 +10,7 @@ from typing import Any, Union, get_args, get_origin
 from jinja2 import TemplateSyntaxError, nodes
 from pydantic import BaseModel
 
-from system1_action.analysis.summary import Summary
+from system1_action.analysis.metrics.summary import Summary
 from system1_action.core.errors import Refusal, suggestion
 from system1_action.core.escape import one_line
 from system1_action.output import sandbox

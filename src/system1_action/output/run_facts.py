@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from operator import attrgetter
 
-from system1_action.analysis.summary import METRICS, Latency, Summary
+from system1_action.analysis.metrics.summary import METRICS, Latency, Summary
 from system1_action.core.escape import Outside
 from system1_action.core.numbers import counted, interval, number, percent, seconds, usd
 from system1_action.core.records import seconds_between

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from markupsafe import Markup
 
-from system1_action.analysis.side_by_side import SideBySide, Standing
+from system1_action.analysis.changes.side_by_side import SideBySide, Standing
 from system1_action.core.escape import Outside
 from system1_action.core.files import bundled
 from system1_action.core.intervals import Proportion

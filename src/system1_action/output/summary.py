@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from system1_action.analysis.comparison import Comparison
+from system1_action.analysis.changes.comparison import Comparison
 from system1_action.core.records import Record
 from system1_action.output.changes import comparison_section
 from system1_action.output.own_template import render_own_template

@@ -3,7 +3,13 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
-from system1_action.analysis.sweep import AskingSweep, Point, RoutingSweep, ScreeningSweep, Sweep
+from system1_action.analysis.thresholds.sweep import (
+    AskingSweep,
+    Point,
+    RoutingSweep,
+    ScreeningSweep,
+    Sweep,
+)
 from system1_action.output.certified import certified_paragraphs, shortest
 from system1_action.output.templating import render_template
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 
-from system1_action.analysis.gates import Gates
-from system1_action.analysis.slices import Slice
-from system1_action.analysis.summary import METRICS, FloorResult, Summary
+from system1_action.analysis.metrics.slices import Slice
+from system1_action.analysis.metrics.summary import METRICS, FloorResult, Summary
+from system1_action.analysis.verdict import Gates
 from system1_action.core.escape import Outside
 from system1_action.core.intervals import Proportion
 from system1_action.core.numbers import NO_DATA, interval, number, percent

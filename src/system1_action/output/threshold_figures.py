@@ -7,7 +7,7 @@ from decimal import ROUND_FLOOR, Decimal
 
 from markupsafe import Markup
 
-from system1_action.analysis.sweep import sweep
+from system1_action.analysis.thresholds.sweep import sweep
 from system1_action.output import charts
 from system1_action.output.sections import Table
 from system1_action.runs.documents import RedactedReport

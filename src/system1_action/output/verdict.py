@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from system1_action.analysis.comparison import Comparison
-from system1_action.analysis.gates import Gates, gates, is_on_quality
-from system1_action.analysis.regressions import COMPARISON_METRICS, REGRESSIONS
-from system1_action.analysis.rivals import Rival, Unbeaten, unbeaten_rivals
-from system1_action.analysis.summary import METRICS, FloorResult, Summary
-from system1_action.analysis.traffic import Traffic
+from system1_action.analysis.changes.comparison import Comparison
+from system1_action.analysis.changes.regressions import COMPARISON_METRICS, REGRESSIONS
+from system1_action.analysis.metrics.rivals import Rival, Unbeaten, unbeaten_rivals
+from system1_action.analysis.metrics.summary import METRICS, FloorResult, Summary
+from system1_action.analysis.metrics.traffic import Traffic
+from system1_action.analysis.verdict import Gates, gates, is_on_quality
 from system1_action.core.numbers import counted, percent
 from system1_action.core.vocabulary import StopReason
 from system1_action.output.traffic import NO_CLAIM, change_sentence, decision_clauses

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from functools import cached_property
 
-from system1_action.analysis.gates import gates
-from system1_action.analysis.inspection import cases_to_inspect
-from system1_action.analysis.slices import Slice, slices
+from system1_action.analysis.metrics.inspection import cases_to_inspect
+from system1_action.analysis.metrics.slices import Slice, slices
+from system1_action.analysis.verdict import gates
 from system1_action.core.escape import Outside
 from system1_action.core.numbers import counted
 from system1_action.output import cases, tables

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from system1_action.analysis.power import Power, SmallestChange, powers, smallest_changes
-from system1_action.analysis.sample_size import cases_needed, unreachable_floors
+from system1_action.analysis.planning.power import Power, SmallestChange, powers, smallest_changes
+from system1_action.analysis.planning.sample_size import cases_needed, unreachable_floors
 from system1_action.core.errors import Refusal
 from system1_action.core.intervals import group_count, wilson_interval
 from system1_action.core.numbers import counted, percent, usd

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from system1_action.analysis.drift import Drift, assess_drift, cases_to_confirm, with_history
-from system1_action.analysis.limitations import wrong_name_warnings
-from system1_action.analysis.sample_size import unreachable_floors
+from system1_action.analysis.drift.audit import Drift, assess_drift, cases_to_confirm, with_history
+from system1_action.analysis.metrics.limitations import wrong_name_warnings
+from system1_action.analysis.planning.sample_size import unreachable_floors
 from system1_action.core.errors import Refusal
 from system1_action.core.files import write_atomically
 from system1_action.core.intervals import Direction

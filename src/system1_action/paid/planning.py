@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 
-from system1_action.analysis.drift_history import PastAudit
-from system1_action.analysis.regressions import PREFIX
+from system1_action.analysis.changes.regressions import PREFIX
+from system1_action.analysis.drift.history import PastAudit
 from system1_action.core.digests import sha256
 from system1_action.core.errors import Refusal
 from system1_action.core.records import PrivateRecord

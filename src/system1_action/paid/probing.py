@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import get_args
 
-from system1_action.analysis.summary import METRICS
+from system1_action.analysis.metrics.summary import METRICS
 from system1_action.core.errors import Refusal
 from system1_action.core.records import Record
 from system1_action.core.vocabulary import BASIC_PROBES, Probe

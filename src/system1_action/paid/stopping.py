@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 
-from system1_action.analysis.metrics import floors_of_split
-from system1_action.analysis.reach import Reach
+from system1_action.analysis.metrics.scoring import floors_of_split
+from system1_action.analysis.planning.reach import Reach
 from system1_action.core.intervals import Direction
 from system1_action.paid.context import Inputs
 from system1_action.paid.planning import Plan

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from system1_action.analysis.metrics import RunFacts, summarize
-from system1_action.analysis.summary import Summary
+from system1_action.analysis.metrics.scoring import RunFacts, summarize
+from system1_action.analysis.metrics.summary import Summary
 from system1_action.core.records import PrivateRecord, Record
 from system1_action.core.vocabulary import RunStatus, StopReason
 from system1_action.runs.documents import (

@@ -4,9 +4,14 @@ import json
 from collections.abc import Sequence
 from typing import TypeVar, cast
 
-from system1_action.analysis.comparison import Comparison, Plan, Side, compare_runs
-from system1_action.analysis.regressions import PREFIX, comparison_floors
-from system1_action.analysis.side_by_side import SideBySide, Standing, case_sets, side_by_side
+from system1_action.analysis.changes.comparison import Comparison, Plan, Side, compare_runs
+from system1_action.analysis.changes.regressions import PREFIX, comparison_floors
+from system1_action.analysis.changes.side_by_side import (
+    SideBySide,
+    Standing,
+    case_sets,
+    side_by_side,
+)
 from system1_action.analysis.usage import usd_in_service
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import one_line

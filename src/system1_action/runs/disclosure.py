@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from system1_action.analysis.comparison import Comparison
-from system1_action.analysis.traffic import Changed
+from system1_action.analysis.changes.comparison import Comparison
+from system1_action.analysis.metrics.traffic import Changed
 from system1_action.runs.documents import Evidence, RedactedReport
 from system1_action.runs.publishing import evidence_of
 

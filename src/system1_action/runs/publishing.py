@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from system1_action.analysis.drift import DriftSummary
+from system1_action.analysis.drift.audit import DriftSummary
 from system1_action.core.records import PrivateRecord, Record, public_fields, seconds_between
 from system1_action.core.vocabulary import Model
 from system1_action.runs.documents import Config, Evidence, RedactedReport, Report, RunDocument

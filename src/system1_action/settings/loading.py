@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
 
-from system1_action.analysis.traffic import applies_to_traffic
+from system1_action.analysis.metrics.traffic import applies_to_traffic
 from system1_action.core.errors import (
     Refusal,
     describe_problem,

@@ -48,8 +48,8 @@ def _by_metric(table: Any) -> Any:
     if not table or not isinstance(table, dict):
         return table
     # Here, to keep start-up short.
-    from system1_action.analysis.regressions import COMPARISON_METRICS
-    from system1_action.analysis.summary import METRICS
+    from system1_action.analysis.changes.regressions import COMPARISON_METRICS
+    from system1_action.analysis.metrics.summary import METRICS
 
     known = [*METRICS, *COMPARISON_METRICS]
     flat: dict[str, Any] = {}

@@ -14,8 +14,8 @@ from system1_action.action.suite import corpus_text, host_of_checkout, open_suit
 from system1_action.action.trust.code import needs_no_requests
 from system1_action.action.trust.files import Terms, read_terms
 from system1_action.action.trust.target import COMMAND, FOR_A_FORK, Target
-from system1_action.analysis.gates import Exit, exit_status
-from system1_action.analysis.regressions import PREFIX
+from system1_action.analysis.changes.regressions import PREFIX
+from system1_action.analysis.verdict import Exit, exit_status
 from system1_action.core.escape import one_line
 from system1_action.core.files import parse_json
 from system1_action.core.numbers import counted

@@ -9,7 +9,7 @@ from system1_action.action.step import Step
 from system1_action.action.stored.artifacts import own_result
 from system1_action.action.trust.files import Files
 from system1_action.action.trust.target import Target
-from system1_action.analysis.gates import Exit
+from system1_action.analysis.verdict import Exit
 from system1_action.core.errors import Refusal
 from system1_action.output.side_by_side import render_side_by_side, render_side_by_side_page
 from system1_action.runs.comparing import tabulate

@@ -5,7 +5,7 @@ from contextlib import suppress
 from system1_action.action.runner import artifact_name
 from system1_action.action.step import Step
 from system1_action.action.stored.artifacts import own_result, own_run_id
-from system1_action.analysis.gates import Exit
+from system1_action.analysis.verdict import Exit
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import markdown_block
 from system1_action.github.proposals import propose_file

@@ -12,7 +12,7 @@ from system1_action.action.step import Step
 from system1_action.action.stored.attempts import drop_sealed, publish_sealed
 from system1_action.action.suite import prepare, remark_new_ledger
 from system1_action.action.trust.target import Target
-from system1_action.analysis.gates import Exit
+from system1_action.analysis.verdict import Exit
 from system1_action.paid.execution import evaluate
 from system1_action.paid.progress import ProgressDisplay
 from system1_action.paid.shards.claim import require_claim

@@ -14,7 +14,7 @@ from system1_action.action.stored.artifacts import own_result
 from system1_action.action.suite import prepare, remark_new_ledger
 from system1_action.action.trust.files import read_terms
 from system1_action.action.trust.target import Target
-from system1_action.analysis.gates import Exit
+from system1_action.analysis.verdict import Exit
 from system1_action.core.errors import Refusal
 from system1_action.core.files import write_file
 from system1_action.core.numbers import counted

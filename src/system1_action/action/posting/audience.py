@@ -9,7 +9,7 @@ from system1_action.action.posting.drift_issue import update_drift_issue
 from system1_action.action.posting.results import Saved
 from system1_action.action.step import Step
 from system1_action.action.trust.target import Target, react_to
-from system1_action.analysis.gates import Exit, commit_state, exit_status
+from system1_action.analysis.verdict import Exit, commit_state, exit_status
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import markdown_text
 from system1_action.github.errors import Forbidden, GitHubError

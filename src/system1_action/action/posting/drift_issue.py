@@ -9,7 +9,7 @@ from itertools import groupby, pairwise
 from system1_action.action.cancellation import Cancelled
 from system1_action.action.runner import Remarks
 from system1_action.action.step import Step
-from system1_action.analysis.drift_history import with_cusum
+from system1_action.analysis.drift.history import with_cusum
 from system1_action.core.errors import Refusal
 from system1_action.core.numbers import counted
 from system1_action.github.errors import GitHubError

@@ -5,11 +5,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import count
 from typing import Literal
 
-from system1_action.analysis.paired import SIGNIFICANCE, mcnemar_p
-from system1_action.analysis.rates import Rate
-from system1_action.analysis.registry import Metric
-from system1_action.analysis.sample_size import perfect_tally
-from system1_action.analysis.summary import METRICS
+from system1_action.analysis.metrics.paired import SIGNIFICANCE, mcnemar_p
+from system1_action.analysis.metrics.rates import Rate
+from system1_action.analysis.metrics.registry import Metric
+from system1_action.analysis.metrics.summary import METRICS
+from system1_action.analysis.planning.sample_size import perfect_tally
 from system1_action.core.binomial import binomial_cdf
 from system1_action.core.intervals import Direction, Floor, group_count, meets, wilson_interval
 from system1_action.core.numbers import counted, percent

@@ -7,9 +7,11 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from system1_action.analysis import calibration
-from system1_action.analysis.certified import Certified
-from system1_action.analysis.dial import (
+from system1_action.analysis.metrics import calibration
+from system1_action.analysis.metrics.rates import Rate, answered, chose, decided, labelled
+from system1_action.analysis.metrics.summary import RATES
+from system1_action.analysis.thresholds.certified import Certified
+from system1_action.analysis.thresholds.dial import (
     Costs,
     Turn,
     confidence_of,
@@ -17,9 +19,7 @@ from system1_action.analysis.dial import (
     rate_by_threshold,
     scored,
 )
-from system1_action.analysis.rates import Rate, answered, chose, decided, labelled
-from system1_action.analysis.summary import RATES
-from system1_action.analysis.tradeoff import (
+from system1_action.analysis.thresholds.tradeoff import (
     CrossValidation,
     Tradeoff,
     cross_validate,

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from math import ceil
 
-from system1_action.analysis.rates import Rate, Result, Tally, labelled
-from system1_action.analysis.registry import Metric
-from system1_action.analysis.regressions import COMPARISON_METRICS
-from system1_action.analysis.summary import METRICS
+from system1_action.analysis.changes.regressions import COMPARISON_METRICS
+from system1_action.analysis.metrics.rates import Rate, Result, Tally, labelled
+from system1_action.analysis.metrics.registry import Metric
+from system1_action.analysis.metrics.summary import METRICS
 from system1_action.core.intervals import Z_95, Direction, Floor, meets
 from system1_action.core.numbers import counted
 from system1_action.corpus.cases import Case

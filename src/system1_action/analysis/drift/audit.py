@@ -4,15 +4,15 @@ from collections.abc import Sequence
 
 from pydantic import Field
 
-from system1_action.analysis.drift_history import (
+from system1_action.analysis.drift.history import (
     DriftVerdict,
     PastAudit,
     SlowDrift,
     slow_drift,
     with_cusum,
 )
-from system1_action.analysis.drift_pairs import CasePair, models_changed, pair_cases
-from system1_action.analysis.drift_rule import Findings, Signal, examine
+from system1_action.analysis.drift.pairs import CasePair, models_changed, pair_cases
+from system1_action.analysis.drift.rule import Findings, Signal, examine
 from system1_action.core.numbers import counted
 from system1_action.core.records import Record
 from system1_action.core.vocabulary import Label, Model, Task, Thresholds

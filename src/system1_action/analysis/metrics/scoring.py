@@ -4,13 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
 from typing import Any
 
-from system1_action.analysis.counts_only import counts_only
-from system1_action.analysis.facts import RunFacts as RunFacts
-from system1_action.analysis.facts import ScoredRun
-from system1_action.analysis.limitations import limitations_of
-from system1_action.analysis.registry import measure
-from system1_action.analysis.stability import PROBE_METRICS
-from system1_action.analysis.summary import METRICS, FloorResult, Summary
+from system1_action.analysis.metrics.counts_only import counts_only
+from system1_action.analysis.metrics.facts import RunFacts as RunFacts
+from system1_action.analysis.metrics.facts import ScoredRun
+from system1_action.analysis.metrics.limitations import limitations_of
+from system1_action.analysis.metrics.registry import measure
+from system1_action.analysis.metrics.stability import PROBE_METRICS
+from system1_action.analysis.metrics.summary import METRICS, FloorResult, Summary
 from system1_action.core.intervals import Direction, Floor, Proportion, meets
 from system1_action.core.records import Record
 from system1_action.core.vocabulary import RunSplit

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Literal, Protocol, get_args
 
-from system1_action.analysis.drift import DriftSummary
-from system1_action.analysis.regressions import COMPARISON_METRICS, PREFIX
-from system1_action.analysis.summary import METRICS, FloorResult, Summary
+from system1_action.analysis.changes.regressions import COMPARISON_METRICS, PREFIX
+from system1_action.analysis.drift.audit import DriftSummary
+from system1_action.analysis.metrics.summary import METRICS, FloorResult, Summary
 from system1_action.core.vocabulary import Label
 
 Kind = Literal["complete", "answered", "floor", "drift"]

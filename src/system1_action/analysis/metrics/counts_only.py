@@ -2,7 +2,7 @@
 
 from typing import Any, get_args
 
-from system1_action.analysis.summary import Summary
+from system1_action.analysis.metrics.summary import Summary
 from system1_action.core.intervals import Proportion
 from system1_action.core.vocabulary import Model
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from system1_action.analysis.facts import RunFacts, ScoredRun
-from system1_action.analysis.summary import RATES, Summary
+from system1_action.analysis.metrics.facts import RunFacts, ScoredRun
+from system1_action.analysis.metrics.summary import RATES, Summary
 from system1_action.core.agents import AGENT_TITLES
 from system1_action.core.numbers import counted, percent
 from system1_action.core.vocabulary import SUBJECT_FAILURES

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, NamedTuple, TypeVar, cast, get_args
 
-from system1_action.analysis.facts import ScoredRun
-from system1_action.analysis.rates import Cases, Question, Rate
+from system1_action.analysis.metrics.facts import ScoredRun
+from system1_action.analysis.metrics.rates import Cases, Question, Rate
 from system1_action.core import numbers
 from system1_action.core.intervals import Direction, Proportion
 from system1_action.core.vocabulary import Model, Probe

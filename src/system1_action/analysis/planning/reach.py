@@ -11,13 +11,17 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
 
-from system1_action.analysis.comparison import Plan
-from system1_action.analysis.failing_open import as_in_service
-from system1_action.analysis.metrics import judge
-from system1_action.analysis.rates import Rate, Result, result_of
-from system1_action.analysis.regressions import COMPARISON_METRICS, Regression, share_deciding
-from system1_action.analysis.sample_size import perfect_result
-from system1_action.analysis.summary import METRICS
+from system1_action.analysis.changes.comparison import Plan
+from system1_action.analysis.changes.regressions import (
+    COMPARISON_METRICS,
+    Regression,
+    share_deciding,
+)
+from system1_action.analysis.metrics.failing_open import as_in_service
+from system1_action.analysis.metrics.rates import Rate, Result, result_of
+from system1_action.analysis.metrics.scoring import judge
+from system1_action.analysis.metrics.summary import METRICS
+from system1_action.analysis.planning.sample_size import perfect_result
 from system1_action.core.intervals import Direction, Floor, Proportion, proportion
 from system1_action.core.records import AskKey, Record
 from system1_action.core.vocabulary import CAUTIOUS_LABEL, LABELS, Probe

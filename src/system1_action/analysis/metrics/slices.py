@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Literal
 
-from system1_action.analysis.rates import Repeats, Tally, decided, result_of
-from system1_action.analysis.summary import RATES
+from system1_action.analysis.metrics.rates import Repeats, Tally, decided, result_of
+from system1_action.analysis.metrics.summary import RATES
 from system1_action.core.intervals import Proportion
 from system1_action.core.records import Record
 from system1_action.core.vocabulary import Model

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable, Sequence
 from math import ceil, floor, fsum, sqrt
 from typing import NamedTuple
 
-from system1_action.analysis.dial import unit_of
-from system1_action.analysis.failing_open import as_in_service
-from system1_action.analysis.representative import why_not_a_sample
+from system1_action.analysis.metrics.failing_open import as_in_service
+from system1_action.analysis.metrics.representative import why_not_a_sample
+from system1_action.analysis.thresholds.dial import unit_of
 from system1_action.analysis.usage import usd_of_answer
 from system1_action.core.binomial import clopper_pearson
 from system1_action.core.prices import Price

@@ -9,9 +9,17 @@ from dataclasses import replace
 from math import ceil, inf, log, log1p, nextafter
 from typing import Literal, NamedTuple
 
-from system1_action.analysis.dial import ease_of, unit_of
-from system1_action.analysis.rates import Rate, Tally, answered, chose, decided, labelled, result_of
-from system1_action.analysis.summary import RATES
+from system1_action.analysis.metrics.rates import (
+    Rate,
+    Tally,
+    answered,
+    chose,
+    decided,
+    labelled,
+    result_of,
+)
+from system1_action.analysis.metrics.summary import RATES
+from system1_action.analysis.thresholds.dial import ease_of, unit_of
 from system1_action.core.binomial import binomial_cdf
 from system1_action.core.digests import sha256
 from system1_action.core.intervals import Proportion

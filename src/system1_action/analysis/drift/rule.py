@@ -9,7 +9,7 @@ from math import hypot, log, pi, sqrt
 from statistics import median
 from typing import Literal
 
-from system1_action.analysis.drift_pairs import LOGIT_LIMIT, Answers, CasePair
+from system1_action.analysis.drift.pairs import LOGIT_LIMIT, Answers, CasePair
 from system1_action.core.vocabulary import LABELS
 
 Signal = Literal["model_changed", "case_moved", "set_shifted", "set_scattered"]

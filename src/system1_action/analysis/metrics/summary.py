@@ -6,12 +6,13 @@ Type a new field `X | None`: stored evidence has no records, and so gains the fi
 
 from typing import Any, Literal
 
-from system1_action.analysis import calibration, stability, usage
-from system1_action.analysis.base_rate import AtBaseRate, at_base_rate
-from system1_action.analysis.calibration import CalibrationBin as CalibrationBin
-from system1_action.analysis.facts import ScoredRun
-from system1_action.analysis.rates import Cases, Rate, Result, answered, chose, labelled
-from system1_action.analysis.registry import (
+from system1_action.analysis import usage
+from system1_action.analysis.metrics import calibration, stability
+from system1_action.analysis.metrics.base_rate import AtBaseRate, at_base_rate
+from system1_action.analysis.metrics.calibration import CalibrationBin as CalibrationBin
+from system1_action.analysis.metrics.facts import ScoredRun
+from system1_action.analysis.metrics.rates import Cases, Rate, Result, answered, chose, labelled
+from system1_action.analysis.metrics.registry import (
     Metric,
     Section,
     count,
@@ -23,7 +24,7 @@ from system1_action.analysis.registry import (
     rate,
     share,
 )
-from system1_action.analysis.traffic import Traffic, traffic_of
+from system1_action.analysis.metrics.traffic import Traffic, traffic_of
 from system1_action.core.intervals import Direction, Proportion
 from system1_action.core.numbers import seconds, usd
 from system1_action.core.records import HookReply

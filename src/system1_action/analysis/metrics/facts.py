@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from system1_action.analysis.calibration import scores_of
-from system1_action.analysis.rates import decided, first_repeats, tally_of, tally_of_repeats
+from system1_action.analysis.metrics.calibration import scores_of
+from system1_action.analysis.metrics.rates import decided, first_repeats, tally_of, tally_of_repeats
 from system1_action.analysis.usage import attempts_made, usage_of
 from system1_action.core.intervals import Floor
 from system1_action.core.prices import price_of

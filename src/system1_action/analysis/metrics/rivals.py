@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from math import exp, floor, lgamma
 from typing import Literal, NamedTuple
 
-from system1_action.analysis.paired import SIGNIFICANCE
-from system1_action.analysis.summary import Routing, Screening, Summary
+from system1_action.analysis.metrics.paired import SIGNIFICANCE
+from system1_action.analysis.metrics.summary import Routing, Screening, Summary
 from system1_action.core.intervals import Proportion
 from system1_action.core.vocabulary import Label, Task
 

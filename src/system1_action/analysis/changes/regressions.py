@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from system1_action.analysis.metrics import judge
-from system1_action.analysis.summary import FloorResult
+from system1_action.analysis.metrics.scoring import judge
+from system1_action.analysis.metrics.summary import FloorResult
 from system1_action.core.intervals import Floor
 from system1_action.core.records import Record
 from system1_action.core.vocabulary import Label

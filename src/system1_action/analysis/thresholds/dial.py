@@ -7,8 +7,8 @@ from itertools import accumulate, compress
 from math import inf, isinf
 from typing import NamedTuple
 
-from system1_action.analysis.rates import Rate, result_of
-from system1_action.analysis.tradeoff import Scored, Stakes
+from system1_action.analysis.metrics.rates import Rate, result_of
+from system1_action.analysis.thresholds.tradeoff import Scored, Stakes
 from system1_action.core.intervals import Proportion, group_count, group_weights, proportion
 from system1_action.core.records import Record
 from system1_action.core.vocabulary import Label

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from itertools import combinations
 from typing import Literal
 
-from system1_action.analysis.comparison import Comparison, Plan, Side, shared_observations
-from system1_action.analysis.paired import (
+from system1_action.analysis.changes.comparison import Comparison, Plan, Side, shared_observations
+from system1_action.analysis.metrics.paired import (
     SIGNIFICANCE,
     PairedChange,
     holm,
@@ -14,9 +14,9 @@ from system1_action.analysis.paired import (
     paired_change,
     votes,
 )
-from system1_action.analysis.rates import Rate
-from system1_action.analysis.summary import RATES, Latency
-from system1_action.analysis.traffic import Decisions
+from system1_action.analysis.metrics.rates import Rate
+from system1_action.analysis.metrics.summary import RATES, Latency
+from system1_action.analysis.metrics.traffic import Decisions
 from system1_action.core.intervals import Proportion
 from system1_action.core.vocabulary import Model, Task
 

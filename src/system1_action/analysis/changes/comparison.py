@@ -6,11 +6,16 @@ from typing import Any, Literal
 
 from pydantic import Field
 
-from system1_action.analysis.paired import Observation, PairedChange, mcnemar_p, paired_change
-from system1_action.analysis.rates import Rate, result_of
-from system1_action.analysis.regressions import REGRESSIONS, Regression, share_deciding
-from system1_action.analysis.summary import Latency
-from system1_action.analysis.traffic import Changed, TrafficChanges, compare_traffic
+from system1_action.analysis.changes.regressions import REGRESSIONS, Regression, share_deciding
+from system1_action.analysis.metrics.paired import (
+    Observation,
+    PairedChange,
+    mcnemar_p,
+    paired_change,
+)
+from system1_action.analysis.metrics.rates import Rate, result_of
+from system1_action.analysis.metrics.summary import Latency
+from system1_action.analysis.metrics.traffic import Changed, TrafficChanges, compare_traffic
 from system1_action.core.intervals import Proportion
 from system1_action.core.records import Record
 from system1_action.core.vocabulary import Model, ProviderName, RunSplit, RunStatus

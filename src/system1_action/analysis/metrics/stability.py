@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import get_args
 
-from system1_action.analysis.facts import ScoredRun
-from system1_action.analysis.failing_open import as_in_service
-from system1_action.analysis.rates import first_repeats
-from system1_action.analysis.registry import Metric
+from system1_action.analysis.metrics.facts import ScoredRun
+from system1_action.analysis.metrics.failing_open import as_in_service
+from system1_action.analysis.metrics.rates import first_repeats
+from system1_action.analysis.metrics.registry import Metric
 from system1_action.core.intervals import Proportion, grouped_proportion
 from system1_action.core.numbers import percent
 from system1_action.core.records import Record

@@ -1,0 +1,1 @@
+"""Whether a provider still answers as it did."""

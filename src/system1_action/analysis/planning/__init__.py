@@ -1,0 +1,1 @@
+"""What a run can show, before it starts and while it is under way."""

@@ -1,0 +1,1 @@
+"""What recorded answers would have decided at other thresholds."""
