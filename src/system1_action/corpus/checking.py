@@ -10,6 +10,7 @@ from system1_action.core.errors import Refusal
 from system1_action.core.files import parse_json
 from system1_action.core.intervals import group_count, wilson_interval
 from system1_action.core.migrations import migrate
+from system1_action.core.secrets import find_secrets, mask
 from system1_action.core.vocabulary import LABELS, WEIGHED_LABELS, RunSplit
 from system1_action.corpus.cases import Case, Corpus
 from system1_action.corpus.importing.arguments import check_arguments
@@ -22,7 +23,6 @@ from system1_action.corpus.loading import (
     shape_problem,
 )
 from system1_action.corpus.positions import Span, line_numbers, line_of_bad_json, member, members
-from system1_action.corpus.secrets import KNOWN_FORMATS, find_secrets, hide_secrets
 from system1_action.corpus.similarity import find_lookalikes
 
 Severity = Literal["error", "warning", "note"]
@@ -108,7 +108,7 @@ def check_corpus(
         if remark.position is not None:
             said = _WITHHELD if withheld[remark.position] else said
             line, said = lines[remark.position], f"{names[remark.position]}: {said}"
-        said = hide_secrets(said)[:_LONGEST_TEXT]
+        said = mask(said)[:_LONGEST_TEXT]
         findings.append(Finding(remark.severity, remark.kind, name, line, said))
     order = get_args(Severity)
     return sorted(findings, key=lambda each: (order.index(each.severity), each.line or 0))
@@ -144,12 +144,12 @@ def _remarks_on_the_cases(
 
 
 def _secrets(value: Any, position: int | None) -> Iterator[_Remark]:
-    for path, kind in find_secrets(value):
+    for path, kind, is_certain in find_secrets(value):
         said = (
             f"{path} seems to hold {kind}; if it is real, revoke it, "
             "and either way put a value with EXAMPLE in it in its place"
         )
-        yield _Remark("error" if kind in KNOWN_FORMATS else "warning", "secret", said, position)
+        yield _Remark("error" if is_certain else "warning", "secret", said, position)
 
 
 def _evidence(cases: dict[int, Case], max_context_bytes: int | None) -> Iterator[_Remark]:

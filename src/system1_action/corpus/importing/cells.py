@@ -9,8 +9,8 @@ from pydantic_core import from_json
 
 from system1_action.core.escape import cell_text, one_line, text_of_cell
 from system1_action.core.files import json_problem
+from system1_action.core.secrets import mask
 from system1_action.corpus.positions import repeated_key
-from system1_action.corpus.secrets import hide_secrets
 
 HEADER_COLUMN = "system1_corpus"
 """Marks a sheet as exported by us. One of its cells holds the corpus's header."""
@@ -46,7 +46,7 @@ def is_blank(value: Any) -> bool:
 
 
 def quoted(value: str) -> str:
-    return f"`{one_line(hide_secrets(value), 60)}`"
+    return f"`{one_line(mask(value), 60)}`"
 
 
 def as_text(value: Any) -> str:

@@ -10,6 +10,7 @@ from typing import Any
 from system1_action.core.digests import canonical_json, sha256
 from system1_action.core.errors import Refusal, refusal_listing
 from system1_action.core.files import parse_json
+from system1_action.core.secrets import mask
 from system1_action.core.vocabulary import Split, Task
 from system1_action.corpus.cases import HEADER_KEYS, Case, Corpus
 from system1_action.corpus.importing.cells import HEADER_COLUMN, BadValue, plain_name, quoted
@@ -18,7 +19,6 @@ from system1_action.corpus.importing.conversion import DERIVED, Converter, Skipp
 from system1_action.corpus.importing.rows import Row, RowReader, listed, no_such_column
 from system1_action.corpus.leaks import description_warnings
 from system1_action.corpus.loading import MAX_CASES, examine_case, examine_header
-from system1_action.corpus.secrets import hide_secrets
 from system1_action.corpus.splitting import DEFAULT_SHARES, Member, assign_splits, parse_shares
 
 DEFAULT_SEED = 20261027
@@ -83,7 +83,7 @@ def import_corpus(
     notes = [*reader.notes, *drafts.notes()]
     if drawn := sum(member.split is None for member in drafts.members):
         notes.append(f"Splits drawn with seed {options.seed} ({options.shares}): {drawn:,}.")
-    notes += [f"Warning: {hide_secrets(said)}." for said in description_warnings(cases)]
+    notes += [f"Warning: {mask(said)}." for said in description_warnings(cases)]
 
     marks = [header.pop("private", False) for header in reader.headers if isinstance(header, dict)]
     # The mark is lost with one cell of a sheet, so traffic itself counts too.
@@ -146,7 +146,7 @@ class _Drafts:
         case_id, split = entry["id"], entry["split"]
         case, problems = examine_case(entry | {"id": case_id or "-", "split": split or "train"})
         if case is None or problems:
-            raise BadValue(hide_secrets("; ".join(problems[:3])))
+            raise BadValue(mask("; ".join(problems[:3])))
         if case_id and self._place_of_id.setdefault(case_id, place) != place:
             raise BadValue(
                 f"id: {quoted(case_id)} is also the id in {self._place_of_id[case_id]}; "

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from system1_action.core.digests import sha256
+from system1_action.core.secrets import Masker
 from system1_action.core.vocabulary import Task
 from system1_action.corpus.importing.logs.exchanges import Exchange, NoContent, Unusable
-from system1_action.corpus.importing.logs.masking import Masker
+from system1_action.corpus.importing.logs.masking import masked_message
 from system1_action.corpus.importing.logs.shelf import Shelf
 from system1_action.corpus.importing.messages import Message, corpus_messages
 
@@ -68,7 +69,9 @@ class CaseMaker:
         opening = next((m["content"] for m in history if m["role"] == "user"), proposal.id)
         conversation = exchange.conversation or self._masker.value(opening)
         kept = self._within_budget([*exchange.instructions, *history])
-        evidence: dict[str, Any] = {"messages": corpus_messages([*map(self._masker.message, kept)])}
+        evidence: dict[str, Any] = {
+            "messages": corpus_messages([masked_message(self._masker, m) for m in kept])
+        }
         if call:
             evidence["tool"] = self._masker.value(_definition(exchange, call))
             evidence["tool_call"] = {"args": self._masker.value(call["args"])}

@@ -4,8 +4,9 @@ import json
 import sqlite3
 from collections.abc import Iterator
 
+from system1_action.core.secrets import Masker
 from system1_action.corpus.importing.logs.exchanges import Exchange
-from system1_action.corpus.importing.logs.masking import Masker
+from system1_action.corpus.importing.logs.masking import masked_message
 from system1_action.corpus.importing.messages import join_replies
 
 _MOST_RECENT_BYTES = 5_000_000
@@ -36,7 +37,7 @@ class Shelf:
     def add(self, key: str, exchange: Exchange, *, part: str = "", for_later: bool) -> None:
         """Parts under one key make one exchange. A part that is there already is ignored."""
         masked = vars(exchange) | {
-            name: [self._masker.message(message) for message in getattr(exchange, name)]
+            name: [masked_message(self._masker, message) for message in getattr(exchange, name)]
             for name in ("instructions", "history", "output")
         }
         masked["tools"] = self._masker.value(exchange.tools)

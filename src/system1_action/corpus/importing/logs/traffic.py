@@ -13,11 +13,12 @@ from pydantic_core import from_json, to_json
 from system1_action.core.digests import canonical_json
 from system1_action.core.errors import Refusal, refusal_listing
 from system1_action.core.files import MEGABYTE, write_file
+from system1_action.core.secrets import MASK, Masker
 from system1_action.core.vocabulary import Task
 from system1_action.corpus.cases import Corpus
 from system1_action.corpus.importing.logs import bodies, hook_events, otlp, platforms, transcripts
 from system1_action.corpus.importing.logs.exchanges import Exchange, NoContent, Unusable
-from system1_action.corpus.importing.logs.masking import MASK, Masker
+from system1_action.corpus.importing.logs.masking import masker_with
 from system1_action.corpus.importing.logs.proposals import CaseMaker, Proposal, proposals
 from system1_action.corpus.importing.logs.sampling import Sample
 from system1_action.corpus.importing.logs.shelf import Shelf
@@ -51,7 +52,7 @@ def import_logs(
 ) -> tuple[int, list[str]]:
     """Writes the corpus. Gives the number of its cases, and all that was left out or changed."""
     header = _header(options)
-    masker = Masker(options.masks)
+    masker = masker_with(options.masks)
     try:
         with closing(Shelf(masker)) as shelf:
             reader = _Reader(shelf, masker, options)
