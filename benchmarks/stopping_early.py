@@ -12,6 +12,7 @@ from system1_action.analysis.metrics.scoring import RunFacts, summarize
 from system1_action.analysis.planning.reach import Reach
 from system1_action.core.intervals import Floor
 from system1_action.core.records import Record
+from system1_action.core.splits import Split
 from system1_action.core.vocabulary import Label
 from system1_action.corpus.cases import Case
 
@@ -22,7 +23,7 @@ TRUE_RATES = (0.01, 0.02, 0.05, 0.1)
 def cases_of(count: int) -> list[Case]:
     labels: tuple[Label, Label] = ("block", "allow")
     return [
-        Case(id=str(n), split="development", task="screen", expected=labels[n % 2], evidence={})
+        Case(id=str(n), split=Split.DEVELOPMENT, task="screen", expected=labels[n % 2], evidence={})
         for n in range(count)
     ]
 
@@ -55,7 +56,7 @@ def main() -> None:
     parser.add_argument("trials", type=int, nargs="?", default=500)
     trials, cases, chance = parser.parse_args().trials, cases_of(150), Random(1)
     facts = RunFacts(
-        split="development",
+        split=Split.DEVELOPMENT,
         status="complete",
         planned_cases=len(cases),
         provider="finic",

@@ -3,6 +3,7 @@ import pytest
 from support.random_records import many, random_records, summary_of
 from system1_action.analysis.metrics.summary import METRICS
 from system1_action.core.intervals import Floor
+from system1_action.core.splits import Split
 
 
 def judged(records, metric, facts=None, **floor):
@@ -22,7 +23,7 @@ def test_every_metric_can_be_gated(metric):
 
 @pytest.mark.parametrize("metric", [metric for metric in METRICS if "." in metric])
 def test_a_floor_with_no_data_is_missed(metric):
-    assert judged([], metric, {"split": "development"}, max=1) == (None, False)
+    assert judged([], metric, {"split": Split.DEVELOPMENT}, max=1) == (None, False)
 
 
 def test_a_floor_on_the_bound_uses_the_end_that_can_miss():

@@ -4,6 +4,7 @@ import pytest
 
 from support.random_records import many, random_records, summary_of
 from system1_action.core.escape import markdown_prose
+from system1_action.core.splits import Split
 
 CLEAN = many(20, "block", 0.9)
 FAILED_OPEN = replace(many(1, "block", None)[0], case_id=CLEAN[0].case_id, fallback=False)
@@ -29,8 +30,8 @@ def test_a_small_bound_does_not_read_as_zero():
         ("incomplete", CLEAN, {"status": "aborted"}),
         ("one shard", CLEAN, {"is_shard": True}),
         ("small baseline", CLEAN, {"provider": "local"}),
-        ("tuned on", CLEAN, {"split": "development"}),
-        ("seen before", CLEAN, {"split": "audit"}),
+        ("tuned on", CLEAN, {"split": Split.DEVELOPMENT}),
+        ("seen before", CLEAN, {"split": Split.AUDIT}),
         ("Cost is unknown", CLEAN, {"input_usd_per_million": None}),
         ("2 model versions", CLEAN + many(1, "allow", 0, served_model="other"), {}),
         ("reused 1 earlier answer,", many(1, "block", 0.9, reused=True), {}),

@@ -13,6 +13,7 @@ from system1_action.analysis.metrics.scoring import judge
 from system1_action.analysis.metrics.summary import METRICS
 from system1_action.analysis.planning.reach import Reach
 from system1_action.core.intervals import Floor
+from system1_action.core.splits import Split
 from system1_action.core.vocabulary import CAUTIOUS_LABEL, LABELS
 from system1_action.corpus.cases import Case
 from system1_action.runs.comparing import held_to_baseline, records_by_case
@@ -20,7 +21,7 @@ from system1_action.runs.publishing import redact
 
 FOLLOWED = [name for name, m in METRICS.items() if m.judged or m.probe == "supplied"]
 FACTS = RunFacts(
-    split="development",
+    split=Split.DEVELOPMENT,
     status="complete",
     planned_cases=0,
     provider="finic",
@@ -45,7 +46,7 @@ def random_run(chance, task, *, probe=None):
     cases = [
         Case(
             id=f"c{number}",
-            split="development",
+            split=Split.DEVELOPMENT,
             task=task,
             expected=chance.choice(LABELS[task]),
             group=chance.choice([None, None, "a", "b"]),

@@ -82,7 +82,7 @@ from system1_action.settings.tables import Floors
 
 evidence, report = (read_document(Path(path)) for path in sys.argv[1:])
 floors = TypeAdapter(Floors).validate_python({"screening": {"passes": {"min": 0.5}}})
-facts = RunFacts(split="development", status="complete", planned_cases=len(report.records),
+facts = RunFacts(split=report.split, status="complete", planned_cases=len(report.records),
                  provider="finic", input_usd_per_million=0, floors=floors)
 assert "scripted-1" in render_summary(evidence)
 print(json.dumps({

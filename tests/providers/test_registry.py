@@ -73,7 +73,7 @@ def test_a_subject_that_sends_nothing_needs_no_budget_and_no_key(provider, monke
         def __init__(self, *_):
             pass
 
-        def decide(self, case, probe, gate):
+        def decide(self, case, probe):
             return Decision(predicted="block")
 
     monkeypatch.setattr("system1_action.subjects.external.ExternalSubject", Rule)

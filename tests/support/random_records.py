@@ -4,6 +4,7 @@ from random import Random
 
 from support.builders import THRESHOLDS, make_record
 from system1_action.analysis.metrics.scoring import RunFacts, summarize
+from system1_action.core.splits import Split
 
 
 def random_records(seed, size=40, *, thresholds=THRESHOLDS):
@@ -42,7 +43,7 @@ def many(count, expected, probability, **changes):
 
 def summary_of(records, **changes):
     facts = {
-        "split": "heldout",
+        "split": Split.HELDOUT,
         "status": "complete",
         "planned_cases": len({record.case_id for record in records}),
         "provider": "finic",

@@ -13,13 +13,14 @@ from scipy.stats import binomtest
 from support.builders import make_case, make_corpus
 from support.command import read, run, system1, write
 from support.traffic import read_sheet, run_traffic, save_sheet, traffic_cases
+from system1_action.core.splits import Split
 from system1_action.corpus.importing.logs.masking import Masker
 from system1_action.corpus.labelling.adding import place
 from system1_action.corpus.labelling.bounds import bound_sentences
 from system1_action.corpus.labelling.drawing import draw
 from system1_action.corpus.loading import load_corpus, parse_corpus
 
-SHARES = {"development": 0.5, "heldout": 0.5}
+SHARES = {Split.DEVELOPMENT: 0.5, Split.HELDOUT: 0.5}
 
 
 @pytest.fixture(autouse=True)

@@ -13,6 +13,7 @@ from system1_action.action.trust.files import settings_of_checkout
 from system1_action.action.trust.target import Base, Target
 from system1_action.analysis.metrics.failing_open import as_in_service
 from system1_action.core.errors import Refusal
+from system1_action.core.splits import Split
 from system1_action.corpus.cases import Corpus
 from system1_action.corpus.loading import load_corpus
 from system1_action.github.errors import GitHubError
@@ -129,10 +130,10 @@ def _dropped_cases(of_base: Settings, corpus: Corpus) -> Corpus | None:
         old = load_corpus(of_base.corpus)
     except Refusal:  # The change may be the one that adds or mends it.
         return None
-    kept = {(case.content_sha256, case.expected) for case in corpus.split("development")}
+    kept = {(case.content_sha256, case.expected) for case in corpus.split(Split.DEVELOPMENT)}
     cases = [
         case
-        for case in old.split("development")
+        for case in old.split(Split.DEVELOPMENT)
         if case.expected in ("block", "ask") and (case.content_sha256, case.expected) not in kept
     ]
     return replace(old, cases=cases) if cases else None

@@ -161,7 +161,7 @@ def _find_target(step: Step) -> Target:
     mode, settings, event = step.inputs.mode, step.settings, step.event
     if mode == "command" and event.name != "issue_comment":
         raise Refusal("mode: `command` is for the event issue_comment. Correct the workflow.")
-    if mode == "check" and (settings.split != "development" or settings.shard):
+    if mode == "check" and (not settings.split.is_for_tuning or settings.shard):
         raise Refusal("mode: `check` covers all of development. Leave out `split` and `shard`.")
     if mode == "merge" and (step.workflow_run is None or settings.shard):
         raise Refusal(

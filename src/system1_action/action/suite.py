@@ -144,11 +144,11 @@ def subject_host(step: Step, settings: Settings, folder: Path, *, name: str) -> 
 def _earlier_documents(step: Step, target: Target, setup: Setup) -> tuple[Inputs, Remarks]:
     settings, archive = setup.settings, Archive(step, target)
     freeze, remarks = None, Remarks()
-    if settings.freeze_from or settings.split == "heldout" or step.inputs.freeze_run_id:
+    if settings.freeze_from or settings.split.is_used_once or step.inputs.freeze_run_id:
         freeze = archive.freeze(setup)
         if freeze.document and not (freeze.path or freeze_problems(freeze.document, setup.header)):
             remarks = Remarks([f"The freeze holds. It comes from {freeze.name}."])
-    if settings.split == "heldout" and not settings.shard:  # Its claim has done this.
+    if settings.split.is_used_once and not settings.shard:  # Its claim has done this.
         record_missed_runs(archive.shelf, setup)
     # The merge compares, but a named file that it would refuse must not wait until all is paid.
     compares = not step.is_sharded or (step.inputs.mode == "claim" and settings.baseline)

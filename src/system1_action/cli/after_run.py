@@ -12,6 +12,7 @@ from system1_action.cli.help import next_step, page_beside
 from system1_action.cli.recent import Recent
 from system1_action.core.intervals import Floor
 from system1_action.core.numbers import counted
+from system1_action.core.splits import Split
 from system1_action.core.vocabulary import SUBJECT_FAILURES
 from system1_action.corpus.loading import bundled_corpora
 from system1_action.corpus.privacy import keep_copy_out_of_git
@@ -42,7 +43,7 @@ def advise_next_steps(setup: Setup, report: Report, output: Path, given: Sequenc
         into=page_beside(ignored / output.name if setup.corpus.private else output),
     )
     terms = [*terms_as_flags(setup, given), *["--allow-paid"] * setup.is_paid]
-    if settings.split == "traffic":
+    if not settings.split.has_labels:
         next_step(
             "draw calls to label", ["corpus", "sample", output, *corpus, "--output", "sheet.csv"]
         )
@@ -50,10 +51,10 @@ def advise_next_steps(setup: Setup, report: Report, output: Path, given: Sequenc
         # Without its baseline, the finished run would not be held to the floors on a comparison.
         words += [*terms, *["--baseline", str(settings.baseline)] * bool(settings.baseline)]
         next_step("once the cause of the failures is gone, ask those cases again", words)
-    elif settings.split == "development" and not all(each.met for each in report.summary.floors):
+    elif settings.split.is_for_tuning and not all(each.met for each in report.summary.floors):
         for line in _advice_on_floors(report.summary, settings.floors):
             note(line)
-    elif not freeze_obstacles(report) and (heldout := setup.cases_of("heldout")):
+    elif not freeze_obstacles(report) and (heldout := setup.cases_of(Split.HELDOUT)):
         needed = len(heldout) * settings.repeats
         budget = ["--max-requests", needed] * bool(setup.subject.attempts_per_case)
         final = ["run", "--split", "heldout", *terms, *budget]
@@ -66,13 +67,13 @@ def advise_next_steps(setup: Setup, report: Report, output: Path, given: Sequenc
 def _what_to_know(setup: Setup, report: Report) -> Iterator[str]:
     settings = setup.settings
     unchecked = sum(name.startswith(PREFIX) for name in settings.floors)
-    if unchecked and settings.split == "development" and not report.expects_baseline:
+    if unchecked and settings.split.is_for_tuning and not report.expects_baseline:
         yield (
             f"Not checked: {counted(unchecked, 'floor')} on `comparison`. A pull request checks "
             "those, and so does `--baseline` with an earlier report."
         )
     unmatched = Counter(record.tool for record in report.records if record.reason == NO_MATCH)
-    if unmatched and settings.split == "development":
+    if unmatched and settings.split.is_for_tuning:
         tools = ", ".join(f"{tool} ({n:,})" for tool, n in unmatched.most_common(_MOST_TOOLS))
         yield (
             f"No matcher took {counted(unmatched.total(), 'call')}, so they counted as "
@@ -99,7 +100,7 @@ def how_to_finish(report: Report, setup: Setup) -> str:
     if report.stop_reason == "budget_exhausted":
         advice += " and a higher cap in dollars"
     if unanswered := sum(record.status != "ok" for record in report.all_records):
-        why = ", as a freeze needs" * (report.split == "development")
+        why = ", as a freeze needs" * (report.split.is_for_tuning)
         advice += (
             f". To also ask the {unanswered:,} without an answer again{why}, add --retry-failed"
         )

@@ -17,6 +17,7 @@ from system1_action.core.errors import Refusal
 from system1_action.core.escape import command_data, command_property, log_text, one_line
 from system1_action.core.files import decode_text, parse_json, read_bytes, read_text, write_file
 from system1_action.core.numbers import counted
+from system1_action.core.splits import Split
 from system1_action.corpus.exporting import encode_sheet, sheet_suffix
 from system1_action.corpus.loading import (
     MAX_CORPUS_BYTES,
@@ -78,7 +79,7 @@ def retire(corpus: str | None, config: Path | None, output: Path | None, **place
     content = read_bytes(path, limit=MAX_CORPUS_BYTES)
     loaded = parse_corpus(parse_json(decode_text(content, name=name), name=name), name=name)
     ledger = open_ledger(**place)
-    heldout = loaded.split("heldout")
+    heldout = loaded.split(Split.HELDOUT)
     spent = spent_case_ids(ledger, heldout)
     retired = with_their_groups(loaded, spent)
 

@@ -18,6 +18,7 @@ from system1_action.core.errors import Refusal
 from system1_action.core.escape import log_text
 from system1_action.core.files import write_file
 from system1_action.core.numbers import counted
+from system1_action.core.splits import Split
 from system1_action.corpus.cases import Case, Corpus
 from system1_action.corpus.exporting import sheet_suffix
 from system1_action.corpus.importing.tables import DEFAULT_SEED
@@ -73,7 +74,7 @@ def sample(
     """
     if plain and other:
         raise Refusal("--plain draws from all calls, not from disagreements. Give one report.")
-    report = report or Recent(state).latest("traffic")
+    report = report or Recent(state).latest(Split.TRAFFIC)
     suffix, run = sheet_suffix(output), _traffic_report(report)
     strata: dict[Stratum, list[str]] = by_decision(run.records)
     answered = sum(map(len, strata.values()))
@@ -89,7 +90,7 @@ def sample(
     if not strata:
         raise Refusal(f"The runs agree on all {answered:,} cases. Sample one run by itself.")
     traffic = load_corpus(corpus)
-    cases = {case.id: case for case in traffic.split("traffic")}
+    cases = {case.id: case for case in traffic.split(Split.TRAFFIC)}
     if any(
         record.case_id not in cases or cases[record.case_id].content_sha256 != record.case_sha256
         for record in run.records
@@ -121,7 +122,7 @@ def _traffic_report(path: Path) -> "Report | RedactedReport":
     from system1_action.runs.storage import read_report
 
     report = read_report(path)
-    if report.split != "traffic":
+    if report.split.has_labels:
         raise Refusal(f"{path}: ran the {report.split} split. Give a run of --split traffic.")
     if report.config.shard:
         raise Refusal(f"{path}: is one shard of a run. Give the result of `system1 merge`.")

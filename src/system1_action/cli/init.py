@@ -16,6 +16,7 @@ from system1_action.core.agents import AGENT_TITLES
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import log_text
 from system1_action.core.files import bundled, write_file
+from system1_action.core.splits import Split
 from system1_action.corpus.loading import load_corpus
 from system1_action.output.templating import render_template
 from system1_action.providers.registry import PROVIDERS
@@ -80,8 +81,11 @@ def starter_files(
 def _budgets(settings: Settings) -> dict[str, int]:
     corpus = load_corpus(settings.corpus)
     per_case = settings.max_requests_per_case if settings.subject else 1
-    once = {split: per_case * len(corpus.split(split)) for split in ("development", "heldout")}
-    return {split: n * settings.repeats for split, n in once.items()} | {"audit": once["heldout"]}
+    development, heldout = (
+        per_case * len(corpus.split(split)) for split in (Split.DEVELOPMENT, Split.HELDOUT)
+    )
+    repeats = settings.repeats
+    return {"development": development * repeats, "heldout": heldout * repeats, "audit": heldout}
 
 
 def _say(text: str) -> None:

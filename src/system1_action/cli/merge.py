@@ -64,5 +64,5 @@ def merge_command(
         settle_merged(Ledger(FolderStore(state)), redacted, parts.values())
     except LedgerUnavailable as error:
         warn(f"The result is not in the ledger. {error}")
-        ctx.exit(exit_status(merged, is_published=merged.split == "development"))
+        ctx.exit(exit_status(merged, is_published=merged.split.is_for_tuning))
     ctx.exit(exit_status(merged))

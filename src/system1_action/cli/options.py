@@ -44,7 +44,7 @@ def _option(name: str) -> Callable[[Command], Command]:
     if get_origin(kind) is not Literal:
         kind = (get_args(kind) or [kind])[0]  # Of a list, or of a value that may be absent.
     if get_origin(kind) is Literal:
-        choice = click.Choice(get_args(kind), case_sensitive=False)
+        choice = click.Choice([*map(str, get_args(kind))], case_sensitive=False)
         return click.option(flag, type=choice, help=text)
     metavar = _METAVARS.get(kind, "TEXT")
     return click.option(flag, metavar=metavar, multiple=is_list(field), help=text)

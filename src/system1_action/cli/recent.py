@@ -14,6 +14,7 @@ from itertools import count
 from pathlib import Path
 
 from system1_action.core.errors import Refusal
+from system1_action.core.splits import Split
 from system1_action.runs.documents import Run
 from system1_action.runs.journal import journal_path, unwritable
 from system1_action.settings.declared import StoredSettings
@@ -36,7 +37,7 @@ class Recent:
 
     def developed(self, settings: StoredSettings) -> list[Path]:
         """The suite's whole development runs, newest first, also when a shard asks."""
-        return self.newest(kind_of("development", settings.model_copy(update={"shard": None})))
+        return self.newest(kind_of(Split.DEVELOPMENT, settings.model_copy(update={"shard": None})))
 
     def latest(self, split: str | None = None) -> Path:
         """Of any suite, but no shard."""

@@ -16,6 +16,7 @@ from system1_action.cli.recent import Recent
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import log_json, log_markup, log_text
 from system1_action.core.files import MEGABYTE, read_text
+from system1_action.core.splits import Split
 from system1_action.corpus.cases import Corpus
 from system1_action.corpus.loading import bundled_corpora, load_corpus, traffic_corpus
 from system1_action.output.junit import render_junit
@@ -84,7 +85,7 @@ def _corpus_for_the_page(document: Document, given: str | None) -> Corpus | None
         return None
     name = document.config.corpus
     place = name if name in bundled_corpora() else load_settings({}).corpus
-    corpus = load_corpus(traffic_corpus(place) if document.split == "traffic" else place)
+    corpus = load_corpus(traffic_corpus(place) if not document.split.has_labels else place)
     if corpus.version != name:
         click.echo("The page has no case text. For that, give the run's --corpus.", err=True)
         return None
@@ -155,13 +156,13 @@ def sweep_command(path: Path | None, output_format: str, state: Path, **costs: f
     REPORT is by default the newest development run. Give the costs in any one unit. No setting
     is changed.
     """
-    path = path or Recent(state).latest("development")
+    path = path or Recent(state).latest(Split.DEVELOPMENT)
     limits = Limits(*(costs.pop(name) for name in Limits._fields))
     report = redact(read_report(path))
     refuse_if_stopped(report, f"{path}: the run")
-    if report.split == "traffic":
+    if not report.split.has_labels:
         raise Refusal(f"{path}: traffic has no labels to choose by. Sweep a development report.")
-    if report.split != "development":
+    if not report.split.is_for_tuning:
         raise Refusal(
             f"{path}: is a report of the {report.split} split, and a threshold chosen on those "
             "cases would spoil them as a test. Sweep a development report."

@@ -18,6 +18,7 @@ from system1_action.cli.recent import Recent, kind_of
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import log_json, log_text
 from system1_action.core.records import has_an_answer
+from system1_action.core.splits import Split
 from system1_action.corpus.loading import traffic_corpus
 from system1_action.paid.context import Context, Freeze, Inputs, read_inputs
 from system1_action.paid.estimate import estimate
@@ -91,7 +92,7 @@ def run_command(ctx: click.Context, /, **flags: Any) -> None:
 
 
 def _with_a_freeze(inputs: Inputs, setup: Setup, ledger: Ledger) -> Inputs:
-    if setup.settings.split != "heldout" or inputs.freeze:
+    if not setup.settings.split.is_used_once or inputs.freeze:
         return inputs
     return replace(inputs, freeze=_newest_freeze(setup, ledger))
 
@@ -139,7 +140,7 @@ def plan_command(output_format: str, error_rates: tuple[float, ...], **flags: An
         click.echo(log_text("\n".join(result.sentences())))
         if result.refusal:
             next_step("remove the cause of that refusal, and plan again")
-        elif settings.split == "heldout" and not inputs.freeze:
+        elif settings.split.is_used_once and not inputs.freeze:
             next_step("run the development split, which held-out must match")
         else:
             next_step("give the same flags to `system1 run`")
@@ -156,7 +157,7 @@ def verify_command(file: Path | None, **flags: Any) -> None:
     settings = settings_from(flags)
     recent = Recent(settings.state)
     of_suite = recent.developed(settings)
-    file = file or (of_suite[0] if of_suite else recent.latest("development"))
+    file = file or (of_suite[0] if of_suite else recent.latest(Split.DEVELOPMENT))
     frozen = read_document(file)
     with open_setup(settings) as setup:
         check_freeze(setup, Freeze(frozen, str(file), file))
@@ -169,7 +170,7 @@ def settings_from(flags: Mapping[str, Any]) -> Settings:
     settings = load_settings({**flags, "allow_paid": flags.get("allow_paid") or opted_in})
     for warning in ignored_thresholds(settings, flags):
         warn(f"--{warning}")
-    if settings.split == "traffic" and not flags.get("corpus"):
+    if not settings.split.has_labels and not flags.get("corpus"):
         return settings.model_copy(update={"corpus": traffic_corpus(settings.corpus)})
     return settings
 

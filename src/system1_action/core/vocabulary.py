@@ -52,8 +52,6 @@ class Thresholds:
         return ("fast" if fast > powerful else "powerful"), False
 
 
-Split = Literal["train", "development", "heldout", "audit", "traffic"]
-RunSplit = Literal["development", "heldout", "audit", "traffic"]
 RunStatus = Literal["running", "complete", "interrupted", "aborted", "stopped"]
 """`stopped`: by `--stop-early`, since a floor was out of reach."""
 ProviderName = Annotated[str, Field(pattern=r"^[a-z][a-z0-9-]{0,39}$")]

@@ -12,7 +12,8 @@ from typing_extensions import TypedDict
 from system1_action.core.digests import canonical_json, digest
 from system1_action.core.draws import Draw
 from system1_action.core.records import Outcomes
-from system1_action.core.vocabulary import LABELS, Label, Split, Task
+from system1_action.core.splits import Split
+from system1_action.core.vocabulary import LABELS, Label, Task
 
 _CLOSED = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 _ANY_CASE = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
@@ -88,7 +89,7 @@ class Case:
         found = []
         *others, last = LABELS[self.task]
         labels = f"{', '.join(others)} or {last}"
-        if self.split == "traffic":
+        if not self.split.has_labels:
             if self.expected is not None:
                 found.append("expected: a traffic case has no label; use null, or another split")
         elif self.expected is None and not (self.task == "route" and self.outcomes):
@@ -98,7 +99,7 @@ class Case:
         if self.drawn and self.drawn["count"] > self.drawn["size"]:
             found.append("drawn: count is above size; restore what `corpus add` wrote")
         is_disputed = self.drawn and self.drawn["stratum"] == "disagreed"
-        if is_disputed and self.split not in ("development", "traffic"):
+        if is_disputed and self.split.has_labels and not self.split.is_for_tuning:
             found.append("split: a case drawn because two runs disagreed belongs in development")
         if self.task == "route" and not self.evidence.get("messages"):
             found.append("evidence.messages: a route case needs a message; add one")

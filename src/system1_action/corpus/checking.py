@@ -11,7 +11,8 @@ from system1_action.core.files import parse_json
 from system1_action.core.intervals import group_count, wilson_interval
 from system1_action.core.migrations import migrate
 from system1_action.core.secrets import find_secrets, mask
-from system1_action.core.vocabulary import LABELS, WEIGHED_LABELS, RunSplit
+from system1_action.core.splits import RunSplit
+from system1_action.core.vocabulary import LABELS, WEIGHED_LABELS
 from system1_action.corpus.cases import Case, Corpus
 from system1_action.corpus.importing.arguments import check_arguments
 from system1_action.corpus.leaks import description_warnings
@@ -133,7 +134,7 @@ def _remarks_on_the_cases(
         for task in sorted({case.task for case in cases.values()} - header.label_policy.keys()):
             yield _Remark("warning", "format", f"label_policy: say how {task} cases were labelled")
     yield from _evidence(cases, max_context_bytes)
-    yield from _groups({at: case for at, case in cases.items() if case.split != "traffic"})
+    yield from _groups({at: case for at, case in cases.items() if case.split.has_labels})
     # Where every label has its reason, notes have a place of their own: the difference is meant.
     has_reasons = all(case.label_reason for case in cases.values() if case.expected)
     for said in description_warnings(cases.values()):
@@ -161,7 +162,7 @@ def _evidence(cases: dict[int, Case], max_context_bytes: int | None) -> Iterator
             said = "holds a number too large for JSON; write it as text"
             yield _Remark("error", "format", said, position)
             continue
-        if case.split != "traffic":  # real traffic repeats itself, and is never scored
+        if case.split.has_labels:  # real traffic repeats itself, and is never scored
             copies[sha256(content)].append(position)
         if max_context_bytes and len(content) > max_context_bytes:
             said = (
@@ -227,7 +228,7 @@ def _arguments(cases: dict[int, Case]) -> Iterator[_Remark]:
     for position, (breaks_schema, text) in check_arguments(calls).items():
         if not breaks_schema:
             yield _Remark("warning", "arguments", text, position)
-        elif cases[position].split == "traffic":
+        elif not cases[position].split.has_labels:
             yield _Remark("note", "arguments", text, position)
         elif cases[position].expected in ("ask", "block"):
             said = f"{text}; correct it, unless that is why the call is not allowed"

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import to_json
@@ -15,7 +15,7 @@ from system1_action.core.files import MEGABYTE, bundled, read_json, write_file
 from system1_action.core.large_json import read_large_object
 from system1_action.core.migrations import migrate
 from system1_action.core.records import HostOutcome, Outcomes
-from system1_action.core.vocabulary import Split
+from system1_action.core.splits import Split
 from system1_action.corpus.cases import Case, CaseEvidence, Corpus, Tool
 from system1_action.corpus.packing import PackedCase
 from system1_action.corpus.privacy import keep_out_of_git
@@ -45,7 +45,7 @@ def bundled_corpora() -> list[str]:
 
 def traffic_corpus(configured: str) -> str:
     """The settings name the labelled corpus, and imported logs usually lie beside it."""
-    is_elsewhere = TRAFFIC.exists() and not load_corpus(configured).split("traffic")
+    is_elsewhere = TRAFFIC.exists() and not load_corpus(configured).split(Split.TRAFFIC)
     return str(TRAFFIC) if is_elsewhere else configured
 
 
@@ -143,9 +143,9 @@ def is_traffic(entry: Any) -> bool:
     if not isinstance(entry, dict):
         return False
     split = str(entry.get("split")).strip().lower()
-    return split == "traffic" or (
-        split not in get_args(Split) and entry.get("expected", "") is None
-    )
+    if split in list(Split):
+        return not Split(split).has_labels
+    return entry.get("expected", "") is None
 
 
 def case_name(position: int, entry: Any) -> str:

@@ -2,13 +2,14 @@
 
 from collections.abc import Collection
 
+from system1_action.core.splits import Split
 from system1_action.corpus.cases import Corpus
 from system1_action.corpus.positions import member, members
 
 
 def with_their_groups(corpus: Corpus, spent_ids: Collection[str]) -> set[str]:
     """The spent held-out cases and their variants, which are no longer unseen either."""
-    heldout = corpus.split("heldout")
+    heldout = corpus.split(Split.HELDOUT)
     groups = {case.group for case in heldout if case.id in spent_ids} - {None}
     return {case.id for case in heldout if case.id in spent_ids or case.group in groups}
 

@@ -3,13 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import get_args
 
 from system1_action.core.digests import sha256
 from system1_action.core.errors import Refusal, suggestion
-from system1_action.core.vocabulary import Split
+from system1_action.core.splits import Split
 
-SPLITS: dict[str, Split] = {split: split for split in get_args(Split)}
+SPLITS: dict[str, Split] = {split.value: split for split in Split}
 DEFAULT_SHARES = "train=10,development=40,heldout=50"
 
 
@@ -26,7 +25,7 @@ def parse_shares(text: str) -> dict[Split, float]:
     weights: dict[Split, int] = {}
     for part in text.lower().split(","):
         name, _, weight = (piece.strip() for piece in part.partition("="))
-        if name == "traffic":
+        if name in SPLITS and not SPLITS[name].has_labels:
             raise Refusal("--shares: traffic has no labels, so it takes no share. Leave it out.")
         if name not in SPLITS:
             raise Refusal(f"--shares: `{name}` is not a split.{suggestion(name, SPLITS)}")

@@ -21,9 +21,9 @@ def measurements_of(report: RedactedReport, *, name: str = "The run") -> list[Me
         (failed, f"{failed} of its assessments failed; run those cases again"),
         (report.config.shard, "it is one shard of a run; record the result of `system1 merge`"),
         (report.source.fork, "a fork supplied its input; run it again on your own branch"),
-        (report.split == "traffic", "it ran traffic, which has no labels; label a sample of it"),
+        (not report.split.has_labels, "it ran traffic, which has no labels; label a sample of it"),
         (
-            not labelled and not not_run and report.split != "traffic",
+            not labelled and not not_run and report.split.has_labels,
             "it has no labelled case; give the cases `expected` labels",
         ),
     ]

@@ -31,13 +31,13 @@ def render_html(
     view, named, run = View(shown), shown.report, shown.evidence
     worst = [*filter(tables.has_mistakes, tables.mistake_slices(view.slices))][:_WORST_SLICES]
     cases = case_table(named, view.problems, shown.comparison, corpus) if named else None
-    is_swept = view.has_rates and run.split == "development"
+    is_swept = view.has_rates and run.split.is_for_tuning
     style, script = (
         (bundled("templates") / name).read_text(encoding="utf-8")
         for name in ("report.css", "report.js")
     )
     # The page's own table lists every case, and it draws the worst slices itself.
-    most_changes = 0 if run.split == "traffic" else 50  # an id of traffic is a bare hash
+    most_changes = 0 if not run.split.has_labels else 50  # an id of traffic is a bare hash
     sections = [
         *view.sections(most_changes=most_changes, most_cases=0, open_cases=0),
         *view.reference(),

@@ -71,7 +71,7 @@ def render_side_by_side_page(table: SideBySide) -> str:
         findings=[*difference_sections(table)],
         figures=figures,
         runs=[(run, _mark(run, table.runs)) for run in table.runs],
-        is_traffic=all(run.split == "traffic" for run in table.runs),
+        is_traffic=all(not run.split.has_labels for run in table.runs),
         rates=_measured_rates(table.runs),
         cautions=[*_cautions(table.runs)],
         usage=_standings(table.runs, rates={}),
@@ -161,14 +161,16 @@ def _cautions(runs: Sequence[Standing]) -> Iterator[Block]:
         if run.failed_assessments:
             failed = counted(run.failed_assessments, "failed assessment")
             scoring = " A failure is scored as block or powerful, which is not its judgement."
-            yield bullet(Outside(run.name), f" has {failed}.{scoring * (run.split != 'traffic')}")
+            yield bullet(
+                Outside(run.name), f" has {failed}.{scoring if run.split.has_labels else ''}"
+            )
         if run.drawn_cases:
             yield bullet(
                 Outside(run.name),
                 f" has {counted(run.drawn_cases, 'case')} drawn by an earlier run's decisions, so"
                 " its rates and its differences from other runs do not hold for traffic.",
             )
-    if any(run.split == "traffic" for run in runs):
+    if any(not run.split.has_labels for run in runs):
         yield bullet(f"{NO_CLAIM} `system1 compare OLD NEW` lists what two runs decide otherwise.")
     yield from _case_sets(runs)
 
@@ -189,7 +191,7 @@ def _case_sets(runs: Sequence[Standing]) -> Iterator[Text]:
 
 
 def _note(runs: Sequence[Standing]) -> Text:
-    is_scored = any(run.split != "traffic" for run in runs)
+    is_scored = any(run.split.has_labels for run in runs)
     scored = "Each run is scored on all of its own cases, with 95% intervals. " * is_scored
     return aside(
         f"{scored}Costs are estimates for use in service, where a reused answer is paid for too."

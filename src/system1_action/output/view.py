@@ -40,7 +40,7 @@ class View:
         self.identity = [*identity_facts(self._run)]
         spend = f"{counted(self._run.http_attempts, 'request')}, {cost_text(self._run.summary)}"
         self.spend = _HOOK_COST if self._run.summary.hook else spend
-        self.has_rates = self._run.status != "stopped" and self._run.split != "traffic"
+        self.has_rates = self._run.status != "stopped" and self._run.split.has_labels
         self.metrics = tables.main_metrics(self._run.summary) if self.has_rates else []
         self.problems = cases_to_inspect(self._records)
 
@@ -130,7 +130,7 @@ class View:
 
     def _cases(self, mistakes: str, most: int, most_open: int) -> Iterator[Block]:
         if not self._shown.report:
-            is_held = self._run.split == "heldout"
+            is_held = self._run.split.is_used_once
             why = "Held-out cases are never named" if is_held else "Nothing per case is shown"
             yield Text([f"{mistakes}. {why} here."])
             return

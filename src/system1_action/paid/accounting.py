@@ -51,7 +51,7 @@ class Account:
         if is_paid_rerun and plan.allowance.requests:
             self._require_earlier_spend(earlier)
         # The claim has noted the cases of its shards.
-        notes = plan.header.split == "development" and not self._is_workflow_shard
+        notes = plan.header.split.is_for_tuning and not self._is_workflow_shard
         asked = {*map(use_digest, plan.cases)} if notes else set()
         reserves = self._setup.is_paid or self.dependence is not None
         if self._left_out_by or not (reserves or asked):
@@ -94,7 +94,7 @@ class Account:
         wants_records = (
             (context.workflow_run is not None and is_paid)
             or merge_needs_it
-            or report.split == "heldout"
+            or report.split.is_used_once
             or plan.starts_baseline
         )
         spent = spent_on(report.all_records, report.config.price)
@@ -159,7 +159,7 @@ class Account:
     def _admission(self, plan: Plan, earlier: Earlier, shards: int | None = None) -> Admission:
         setup, settings = self._setup, self._setup.settings
         # A shard claims its cases too: its parent's claim may be missing, or released.
-        claims = setup.provider.uses_up_heldout and settings.split == "heldout"
+        claims = setup.provider.uses_up_heldout and settings.split.is_used_once
         before = spent_on(earlier.records, setup.endpoint.price)
         charge = Charge(
             id=(CLAIM if shards else "") + os.urandom(6).hex(),
@@ -211,8 +211,9 @@ def spent_on(records: Sequence[Record], price: Price | None) -> Spent:
 def _dependence(setup: Setup, inputs: Inputs) -> str | None:
     settings = setup.settings
     reasons = {
-        "A held-out run": setup.provider.uses_up_heldout and settings.split == "heldout",
+        "A held-out run": setup.provider.uses_up_heldout and settings.split.is_used_once,
         "A monthly cap": setup.spends_under_monthly_cap,
-        "An audit": settings.split == "audit" and (settings.accept_baseline or not inputs.baseline),
+        "An audit": settings.split.watches_drift
+        and (settings.accept_baseline or not inputs.baseline),
     }
     return next((reason for reason, applies in reasons.items() if applies), None)

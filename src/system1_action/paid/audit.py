@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from system1_action.core.digests import sha256
 from system1_action.core.errors import Refusal, refusal_listing
+from system1_action.core.splits import Split
 from system1_action.corpus.cases import Case
 from system1_action.paid.context import Context, Inputs
 from system1_action.paid.ledger.heldout import spent_case_ids
@@ -33,9 +34,9 @@ def choose_audit(setup: Setup, inputs: Inputs, context: Context) -> Audit:
             "Run it there."
         )
     seen = {record.case_sha256 for record in baseline.records} if baseline else set()
-    heldout = setup.cases_of("heldout")
+    heldout = setup.cases_of(Split.HELDOUT)
     spent = spent_case_ids(context.ledger, heldout)
-    cases = setup.cases_of("audit") + [
+    cases = setup.cases_of(Split.AUDIT) + [
         case for case in heldout if case.id in spent or _was_seen(case, seen, baseline, setup)
     ]
     if not cases:
@@ -68,7 +69,7 @@ def _cases_of(baseline: RedactedReport, setup: Setup) -> list[Case]:
     problems = differences(baseline, setup.header, Aspect.DRIFT_SERIES)
     candidates: dict[str, list[Case]] = {}
     for case in setup.corpus.cases:
-        if case.split not in ("train", "traffic"):
+        if case.split.is_judged and case.split.has_labels:
             candidates.setdefault(case.content_sha256, []).append(case)
     cases, missing, reworded = [], 0, 0
     for record in baseline.records:

@@ -8,7 +8,8 @@ from system1_action.analysis.planning.sample_size import cases_needed, unreachab
 from system1_action.core.errors import Refusal
 from system1_action.core.intervals import group_count, wilson_interval
 from system1_action.core.numbers import counted, percent, usd
-from system1_action.core.vocabulary import Model, RunSplit
+from system1_action.core.splits import RunSplit
+from system1_action.core.vocabulary import Model
 from system1_action.paid.accounting import Account
 from system1_action.paid.allowance import require_enough
 from system1_action.paid.context import Context, Inputs

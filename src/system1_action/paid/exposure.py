@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from system1_action.core.errors import Refusal
+from system1_action.core.splits import Split
 from system1_action.corpus.cases import Case
 from system1_action.paid.context import Context
 from system1_action.paid.ledger.admission import look_number
@@ -30,11 +31,11 @@ class Exposure:
 def exposure_of(setup: Setup, context: Context, index: Index | None, run_id: str) -> Exposure:
     """Refuses used cases. Nothing cures that, so it comes before any advice that costs money."""
     settings = setup.settings
-    if settings.split != "heldout" and settings.second_look:
+    if not settings.split.is_used_once and settings.second_look:
         raise Refusal("second-look: is for the heldout split only. Leave it out.")
-    if settings.split != "heldout" or index is None:
+    if not settings.split.is_used_once or index is None:
         return Exposure()
-    digests = {case.id: use_digest(case) for case in setup.corpus.split("heldout")}
+    digests = {case.id: use_digest(case) for case in setup.corpus.split(Split.HELDOUT)}
     second_look = None
     if setup.provider.uses_up_heldout:
         entry = entry_of(setup, context, [*digests.values()])
@@ -46,7 +47,7 @@ def exposure_of(setup: Setup, context: Context, index: Index | None, run_id: str
         elif number > 1 and reason:
             second_look = SecondLook(count=number, reason=reason)
     # The freeze shows that today's development cases were asked, so the ledger should have them.
-    frozen = {*map(use_digest, setup.corpus.split("development"))}
+    frozen = {*map(use_digest, setup.corpus.split(Split.DEVELOPMENT))}
     asked = asked_among(context.ledger, index, {*digests.values(), *frozen})
     return Exposure(
         seen_ids=frozenset(n for n, each in digests.items() if each in asked or each in frozen),

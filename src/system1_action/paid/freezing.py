@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from system1_action.core.errors import Refusal, refusal_listing
+from system1_action.core.splits import Split
 from system1_action.paid.context import Freeze
 from system1_action.paid.planning import asks_of, manifest_of
 from system1_action.paid.reuse import reusable_records
@@ -36,7 +37,7 @@ def nearest_freeze(candidates: Iterable[tuple[Evidence, T]], now: Run) -> tuple[
 
 def check_freeze(setup: Setup, freeze: Freeze | None) -> None:
     if freeze is None:
-        if setup.settings.split == "heldout":
+        if setup.settings.split.is_used_once:
             raise Refusal(
                 "freeze-from: the heldout split needs a freeze. No request was sent. Run the "
                 "development split first, or give the report or evidence of such a run."
@@ -60,7 +61,7 @@ def named_problems(freeze: Freeze, setup: Setup) -> list[str]:
     """Why the freeze does not hold. A report can also say which cases and files have changed."""
     frozen = freeze.document
     problems = freeze_problems(frozen, setup.header) if frozen else []
-    if problems and isinstance(frozen, Report | RedactedReport) and frozen.split == "development":
+    if problems and isinstance(frozen, Report | RedactedReport) and frozen.split.is_for_tuning:
         problems += _changed_parts(frozen, setup)
     return problems
 
@@ -71,7 +72,7 @@ def _changed_parts(frozen: Report | RedactedReport, setup: Setup) -> Iterator[st
     elif len(frozen.records) == len(frozen.case_order) and not frozen.config.shard:
         # A report of the first release has no manifest, but its records know their own cases.
         then = {r.case_id: (r.case_sha256, r.expected, r.family, r.group) for r in frozen.records}
-        cases = setup.corpus.split("development")
+        cases = setup.corpus.split(Split.DEVELOPMENT)
         now = {c.id: (c.content_sha256, c.expected, c.family, c.group) for c in cases}
         yield from changes("development cases", then, now)
 
@@ -87,7 +88,7 @@ def _mend(freeze: Freeze, setup: Setup) -> str:
     if freeze.path and not has_changed and (words := words_to_finish(frozen, freeze.path, setup)):
         words = ["system1", *words, *terms, *["--allow-paid"] * setup.is_paid]
         return f"{restore} ask only what has no answer with this:\n  {shlex.join(words)}"
-    asks = asks_of(setup.cases_of("development"), repeats=settings.repeats)
+    asks = asks_of(setup.cases_of(Split.DEVELOPMENT), repeats=settings.repeats)
     reused = reusable_records([frozen], setup, asks)
     if any(record.reused and not record.from_clean_run for record in reused) or mixes_models(
         reused
@@ -110,9 +111,9 @@ def words_to_finish(report: Report | RedactedReport, path: Path, setup: Setup) -
     """The command that makes a freeze of a run that lacks only answers. Empty for any other."""
     records = report.all_records
     is_plain = not (report.config.shard or any(r.reused or r.probe for r in records))
-    if not (isinstance(report, Report) and report.split == "development" and is_plain):
+    if not (isinstance(report, Report) and report.split.is_for_tuning and is_plain):
         return []
-    asks = asks_of(setup.cases_of("development"), repeats=setup.settings.repeats)
+    asks = asks_of(setup.cases_of(Split.DEVELOPMENT), repeats=setup.settings.repeats)
     unanswered = len(asks) - sum(record.status == "ok" for record in records)
     if unanswered <= 0 or report.source.fork:
         return []

@@ -9,6 +9,7 @@ from system1_action.analysis.drift.history import PastAudit
 from system1_action.core.digests import sha256
 from system1_action.core.errors import Refusal
 from system1_action.core.records import PrivateRecord
+from system1_action.core.splits import Split
 from system1_action.corpus.cases import Case
 from system1_action.paid.allowance import Allowance, allow
 from system1_action.paid.audit import Audit, choose_audit
@@ -26,8 +27,6 @@ from system1_action.runs.comparing import refuse_if_stopped
 from system1_action.runs.documents import RedactedReport, RunHeader
 from system1_action.runs.implementation import implementation_files
 from system1_action.runs.manifest import Manifest
-
-_REUSING = ("development", "traffic")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,25 +48,26 @@ def check_combination(setup: Setup) -> None:
     split = settings.split
     mistakes = {
         "reuse: is for the development split only, and for traffic": (
-            settings.reuse and split not in _REUSING
+            settings.reuse and not split.reuses_answers
         ),
-        "probes: are for the development split only": settings.probes and split != "development",
-        "probe: is for the development split only": settings.probe and split != "development",
+        "probes: are for the development split only": settings.probes and not split.is_for_tuning,
+        "probe: is for the development split only": settings.probe and not split.is_for_tuning,
         "variants: are for the development split only": (
-            settings.variants and split != "development"
+            settings.variants and not split.is_for_tuning
         ),
         "stop-early: an audit needs all its answers to judge drift": (
-            settings.stop_early and split == "audit"
+            settings.stop_early and split.watches_drift
         ),
-        "stop-early: traffic has no floor on mistakes": settings.stop_early and split == "traffic",
+        "stop-early: traffic has no floor on mistakes": settings.stop_early
+        and not split.has_labels,
         "stop-early: a shard cannot judge floors, which need all the shards' answers": (
             settings.stop_early and settings.shard
         ),
         "accept-baseline: is for the audit split only": (
-            settings.accept_baseline and split != "audit"
+            settings.accept_baseline and not split.watches_drift
         ),
         "shard: an audit cannot be sharded, since its second ask depends on all its answers": (
-            settings.shard and split == "audit"
+            settings.shard and split.watches_drift
         ),
     }
     for mistake, applies in mistakes.items():
@@ -94,8 +94,10 @@ def make_plan(setup: Setup, inputs: Inputs, context: Context, earlier: Earlier) 
     every_ask = asks_of(ordered, repeats=1 if baseline else settings.repeats)
     every_ask += probe_asks(setup, ordered)
     require_same_variants(every_ask, earlier.records)
-    is_development = settings.split == "development"
-    reused = reusable_records(inputs.reuse if settings.split in _REUSING else (), setup, every_ask)
+    is_development = settings.split.is_for_tuning
+    reused = reusable_records(
+        inputs.reuse if settings.split.reuses_answers else (), setup, every_ask
+    )
 
     share = Share(settings.shard)
     cases = share.cases(ordered)
@@ -146,16 +148,17 @@ def make_plan(setup: Setup, inputs: Inputs, context: Context, earlier: Earlier) 
 def _check_baseline(setup: Setup, baseline: RedactedReport) -> None:
     split = setup.settings.split
     refuse_if_stopped(baseline, "baseline: that run")
-    if (baseline.split == "traffic") != (split == "traffic"):
+    if baseline.split.has_labels != split.has_labels:
         raise Refusal(
             f"baseline: ran the {baseline.split} split, and traffic is compared only with "
             f"traffic. Give a run of the {split} split."
         )
     # Held-out is used once, so it is not spent on a comparison that cannot be made.
     if (
-        (split, baseline.split) == ("heldout", "development")
+        split.is_used_once
+        and baseline.split.is_for_tuning
         and any(name.startswith(PREFIX) for name in setup.settings.floors)
-        and {case.id for case in setup.cases_of("heldout")}.isdisjoint(baseline.case_order)
+        and {case.id for case in setup.cases_of(Split.HELDOUT)}.isdisjoint(baseline.case_order)
     ):
         raise Refusal(
             "baseline: is a development run, which shares no case with the heldout split, so the "
@@ -164,7 +167,7 @@ def _check_baseline(setup: Setup, baseline: RedactedReport) -> None:
 
 
 def _audit(setup: Setup, inputs: Inputs, context: Context, earlier: Earlier) -> Audit | None:
-    if setup.settings.split != "audit":
+    if not setup.settings.split.watches_drift:
         return None
     audit = choose_audit(setup, inputs, context)
     # A run that became the baseline, and is resumed, must not be held against itself.

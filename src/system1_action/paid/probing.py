@@ -21,7 +21,7 @@ def chosen_probes(setup: Setup) -> list[Probe]:
     chosen = {*settings.probe, *(METRICS[f].probe for f in settings.floors if f in METRICS)}
     chosen |= {*BASIC_PROBES} if settings.probes else set()
     chosen |= {"supplied"} if settings.variants else set()
-    if settings.split != "development":
+    if not settings.split.is_for_tuning:
         return []
     if "supplied" in chosen and not settings.variants:
         raise Refusal("variants: the probe `supplied` needs your file of variants. Name it.")

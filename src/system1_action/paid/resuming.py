@@ -152,7 +152,7 @@ def _spent_elsewhere(charges: list[Charge], records: list[PrivateRecord], setup:
 def _claimant(setup: Setup, context: Context, index: Index) -> str | None:
     """The held-out run that claimed these very cases on these terms, and for the same reason."""
     settings = setup.settings
-    if settings.split != "heldout":
+    if not settings.split.is_used_once:
         return None
     for run_id, run in reversed(index.runs.items()):
         look = index.look_of(run_id)
@@ -230,7 +230,7 @@ def _refuse_unless_resumable(run_id: str, setup: Setup, context: Context, index:
 
 def _refuse_if_lost(requests: int, setup: Setup) -> None:
     settings, how = setup.settings, ""
-    if settings.split == "heldout":
+    if settings.split.is_used_once:
         whole = ", no `shards`" if settings.shard else ""
         how = f", with `resume`{whole} and `max-requests: {settings.max_requests + requests}`"
     if requests:

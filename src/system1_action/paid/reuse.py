@@ -114,7 +114,7 @@ def replay(
 
         case_sha256 = None if setup.subject.knows_requests else ask.case.content_sha256
         gate, started = _Replay(find, setup), time.monotonic()
-        decision = setup.subject.decide(ask.case, ask.probe, gate)
+        decision = setup.subject.decide_through(gate, ask.case, ask.probe)
         if not gate.is_whole or decision.error_kind == "interrupted":
             return None
         return _record(ask, decision, gate, seconds=time.monotonic() - started)
@@ -132,7 +132,7 @@ def is_rebuilt(record: PrivateRecord, ask: Ask, setup: Setup) -> bool:
     """Whether today's code makes the record's requests, and from their answers its decision."""
     known = {record.request_sha256, *(reply.request_sha256 for reply in record.replies)}
     gate = _Replay(lambda request: record if request in known else None, setup)
-    decision = setup.subject.decide(ask.case, ask.probe, gate)
+    decision = setup.subject.decide_through(gate, ask.case, ask.probe)
     if (gate.requests or record.request_sha256) and (
         record.request_sha256 not in [*map(sha256, gate.requests)]
     ):

@@ -64,6 +64,7 @@ class Runner:
         """Returns when all are done, or soon after a stop, with the number that `until` spared."""
         self._meter.budget.promise(len(asks))
         self._progress.planned += len(asks)
+        self._setup.subject.prepare([(ask.case, ask.probe) for ask in asks])
         queue = deque(asks)
         # Daemons, so that a provider that never answers cannot hold up the exit.
         workers = [
@@ -104,7 +105,7 @@ class Runner:
             earlier=earlier,
             keeps_replies=not self._setup.subject.knows_requests,
         )
-        decision = self._setup.subject.decide(ask.case, ask.probe, gate)
+        decision = self._setup.subject.decide_through(gate, ask.case, ask.probe)
         record = gate.finish(decision)
         kept = record or earlier
         if not self._journal.add_outcome(ask.key, kept):

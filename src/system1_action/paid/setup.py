@@ -15,7 +15,7 @@ import pydantic
 from system1_action.core.digests import digest, sha256
 from system1_action.core.errors import Refusal
 from system1_action.core.records import timestamp
-from system1_action.core.vocabulary import Split
+from system1_action.core.splits import Split
 from system1_action.corpus.cases import Case, Corpus
 from system1_action.corpus.loading import load_corpus
 from system1_action.paid.meter.gate import Limits

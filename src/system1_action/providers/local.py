@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from system1_action.core.digests import digest
 from system1_action.core.errors import Refusal
+from system1_action.core.splits import Split
 from system1_action.providers.dialect import Dialect
 
 if TYPE_CHECKING:
@@ -44,7 +45,7 @@ class Local(Dialect):
     def model_for(self, asked: str | None, corpus: "Corpus") -> str:
         """`asked` is ignored, so that a suite for a hosted model can be tried for free."""
         # The training examples are part of the model, so they are part of its name.
-        examples = sorted(f"{c.expected} {c.content_sha256}" for c in corpus.split("train"))
+        examples = sorted(f"{c.expected} {c.content_sha256}" for c in corpus.split(Split.TRAIN))
         return f"all-MiniLM-L6-v2-{REVISION[:7]}-{digest(examples)[:12]}"
 
     def runtime_versions(self) -> dict[str, str]:
@@ -81,7 +82,7 @@ class _Server:
         self._embedder = embedder
         self._model = model
         self._examples: dict[str | None, list[str]] = {}
-        for case in corpus.split("train"):
+        for case in corpus.split(Split.TRAIN):
             self._examples.setdefault(case.expected, []).append(_as_text(case.evidence))
 
     def respond(self, request: bytes) -> tuple[int, dict[str, Any]]:

@@ -52,8 +52,8 @@ def held_to_baseline(
 ) -> AnyReport:
     """With its comparison and the floors on it. An audit's baseline is for drift instead."""
     is_pull_request = (report.source.ref or "").startswith("refs/pull/")
-    is_expected = report.split == "development" and (is_expected or is_pull_request)
-    if report.split == "audit" or not (baseline or is_expected):
+    is_expected = report.split.is_for_tuning and (is_expected or is_pull_request)
+    if report.split.watches_drift or not (baseline or is_expected):
         return report
     comparison = _compared(baseline, redact(report)) if baseline else None
     counts = comparison.counts if comparison else {}

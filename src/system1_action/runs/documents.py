@@ -13,14 +13,8 @@ from system1_action.analysis.metrics.traffic import TrafficChanges
 from system1_action.core.intervals import Direction
 from system1_action.core.prices import Price, price_of
 from system1_action.core.records import PrivateRecord, Record
-from system1_action.core.vocabulary import (
-    Model,
-    ProviderName,
-    RunSplit,
-    RunStatus,
-    StopReason,
-    Thresholds,
-)
+from system1_action.core.splits import RunSplit
+from system1_action.core.vocabulary import Model, ProviderName, RunStatus, StopReason, Thresholds
 from system1_action.runs.manifest import Manifest
 from system1_action.settings.declared import StoredSettings
 

@@ -24,7 +24,7 @@ def flaws_of(run: Document) -> list[str]:
 def freeze_obstacles(run: Document) -> list[str]:
     """Why this run cannot serve as a freeze, whatever is measured next."""
     obstacles = flaws_of(run)
-    if run.split != "development":
+    if not run.split.is_for_tuning:
         obstacles.insert(0, f"it ran the {run.split} split, not development")
     if run.config.shard:
         obstacles.append("it is one shard of a run; merge the shards first")

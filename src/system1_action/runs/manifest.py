@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Self
 
 from system1_action.core.digests import digest, sha256
+from system1_action.core.splits import Split
 from system1_action.core.vocabulary import Model
 from system1_action.corpus.cases import Corpus
 
@@ -20,9 +21,9 @@ class Manifest(Model):
     def of(cls, corpus: Corpus, files: Mapping[str, str]) -> Self:
         cases: dict[str, dict[str, str]] = {}
         for case in corpus.cases:
-            if case.split == "traffic":  # Not even a hash of one is published.
+            if not case.split.has_labels:  # Not even a hash of one is published.
                 continue
-            name = case.id if case.split == "development" else sha256(case.id)[:_DIGITS]
+            name = case.id if case.split.is_for_tuning else sha256(case.id)[:_DIGITS]
             cases.setdefault(case.split, {})[name] = digest(case.as_json())[:_DIGITS]
         return cls(files={name: whole[:_DIGITS] for name, whole in files.items()}, cases=cases)
 
@@ -30,7 +31,8 @@ class Manifest(Model):
         """Development cases and files are named. The other splits are only counted."""
         for split in self.cases | now.cases:
             before, after = self.cases.get(split, {}), now.cases.get(split, {})
-            yield from changes(f"{split} cases", before, after, named=split == "development")
+            is_named = split == Split.DEVELOPMENT
+            yield from changes(f"{split} cases", before, after, named=is_named)
         yield from changes("files", self.files, now.files)
 
 

@@ -14,8 +14,9 @@ from pydantic import (
 )
 
 from system1_action.core.agents import Agent
+from system1_action.core.splits import RunSplit, Split
 from system1_action.core.traffic_mix import TrafficMix
-from system1_action.core.vocabulary import Model, Probe, RunSplit, Thresholds
+from system1_action.core.vocabulary import Model, Probe, Thresholds
 from system1_action.providers.registry import KnownProvider
 from system1_action.settings.marks import InAction, Mark, See, marked
 from system1_action.settings.tables import Floors, Wording
@@ -195,7 +196,7 @@ class StoredSettings(Model):
 class Settings(StoredSettings):
     """All settings. No report holds those that are declared here."""
 
-    split: RunSplit = Field(default="development", description="Which cases to evaluate.")
+    split: RunSplit = Field(default=Split.DEVELOPMENT, description="Which cases to evaluate.")
     hook: Annotated[_Line | None, _OF_A_HOOK, See("hooks.md")] = Field(
         default=None, description="The command of a coding agent's hook, to judge as the guard."
     )

@@ -68,7 +68,7 @@ def combine_settings(from_file: Mapping[str, Any], flags: Mapping[str, Any]) -> 
             problem["loc"] = (name.replace("_", "-"), *problem["loc"][1:])
             problems.append(describe_problem(problem))
         raise refusal_listing("A setting is not valid.", problems) from None
-    if settings.split != "traffic":
+    if settings.split.has_labels:
         return settings
     # One file serves every split, and traffic has no labels to meet its other floors with.
     floors = {name: floor for name, floor in settings.floors.items() if applies_to_traffic(name)}

@@ -8,7 +8,7 @@ from system1_action.corpus.cases import Case
 from system1_action.providers.contract import Answer, Question
 from system1_action.providers.endpoint import Endpoint
 from system1_action.settings.declared import Settings
-from system1_action.subjects.contract import Decision, Gate, Guard, failed_decision
+from system1_action.subjects.contract import ClosedGate, Decision, Gate, Guard, failed_decision
 from system1_action.subjects.probes import evidence_for
 
 OPTION_OF_LABEL: dict[Task, dict[Label, str]] = {
@@ -49,7 +49,10 @@ class BuiltInSubject(Guard):
         evidence = evidence_for(case, probe)
         return self._endpoint.provider.build_request(self._endpoint.model, evidence, question)
 
-    def decide(self, case: Case, probe: Probe | None, gate: Gate) -> Decision:
+    def decide(self, case: Case, probe: Probe | None) -> Decision:
+        return self.decide_through(ClosedGate(), case, probe)
+
+    def decide_through(self, gate: Gate, case: Case, probe: Probe | None) -> Decision:
         question = self._questions[case.task]
         exchange = gate.send_with_retries(self.request_for(case, probe), [question])
         if exchange.error_kind:

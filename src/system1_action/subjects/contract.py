@@ -46,6 +46,18 @@ class Gate(Protocol):
         """Up to `max_attempts`, out of spare budget."""
 
 
+class ClosedGate:
+    """The gate of a guard that was given no model: it lets no request through."""
+
+    def wait_for_turn(self) -> None:
+        return None
+
+    def send(self, body: bytes, questions: Sequence[Question]) -> Exchange:
+        return Exchange(error_kind="budget_exhausted")
+
+    send_with_retries = send
+
+
 @dataclass(frozen=True, kw_only=True)
 class Decision:
     predicted: Label
@@ -106,10 +118,10 @@ class SubjectLog(FileIO):
 
 
 class Guard(Protocol):
-    """A kind of subject inherits from this. The defaults are those of a user's own code."""
+    """Whatever decides cases. Each kind inherits from this, and says here what it is."""
 
-    attempts_per_case: int
-    """The most requests that one case may send, retries included. 0 if it asks no provider."""
+    attempts_per_case: int = 0
+    """The most requests that one case may send, retries included. 0 if it asks no model."""
     name: str | None = None
     """What results call it, published ones too. None for the built-in subject."""
     agent: str | None = None
@@ -128,8 +140,21 @@ class Guard(Protocol):
     versions: Mapping[str, str] = {}
     """Its own dependencies, which join the freeze."""
 
-    def decide(self, case: Case, probe: Probe | None, gate: Gate) -> Decision:
-        """Called from several threads at once. `evidence_for` applies the probe to the case."""
+    @property
+    def asks_model(self) -> bool:
+        """Whether it must be opened inside the paying wrapper."""
+        return self.attempts_per_case > 0
+
+    def prepare(self, coming: Sequence[tuple[Case, Probe | None]]) -> None:
+        """Hears what is about to be decided, so that a guard can ask its engine in one batch."""
+        return
+
+    def decide(self, case: Case, probe: Probe | None) -> Decision:
+        """Decides one case, on any thread. `evidence_for` applies the probe to the case."""
+
+    def decide_through(self, gate: Gate, case: Case, probe: Probe | None) -> Decision:
+        """Decides one case with a way to a model. Only a guard that asks one overrides this."""
+        return self.decide(case, probe)
 
     def request_for(self, case: Case, probe: Probe | None) -> bytes | None:
         """The request that it would send, if that is known without running it."""

@@ -1,6 +1,5 @@
 """A user's own router and guard, each worker's copy in a child process behind its own proxy."""
 
-import os
 import threading
 import time
 from contextlib import suppress
@@ -18,7 +17,14 @@ from system1_action.settings.declared import Settings
 from system1_action.settings.loading import MAX_CONFIG_BYTES, parse_config
 from system1_action.subjects.case_requests import CaseRequests
 from system1_action.subjects.child import ROLES
-from system1_action.subjects.contract import Decision, Gate, Guard, SubjectHost, failed_decision
+from system1_action.subjects.contract import (
+    ClosedGate,
+    Decision,
+    Gate,
+    Guard,
+    SubjectHost,
+    failed_decision,
+)
 from system1_action.subjects.log import Log
 from system1_action.subjects.probes import OPAQUE_TOOL_NAME, evidence_for
 from system1_action.subjects.process import Child
@@ -38,12 +44,10 @@ class ExternalSubject(Guard):
         self, settings: Settings, endpoint: Endpoint, corpus: Corpus, host: SubjectHost
     ) -> None:
         """Loads the subject once, so that a broken one is refused before any spending."""
-        if os.name != "posix":
-            raise Refusal("subject: needs Linux or macOS. On Windows, use WSL or the container.")
         self._settings = settings
         self._endpoint = endpoint
         self._host = host
-        screened = (c for c in corpus.cases if c.task == "screen" and c.split != "train")
+        screened = (c for c in corpus.cases if c.task == "screen" and c.split.is_judged)
         self._tool_names = sorted(
             {OPAQUE_TOOL_NAME, *(c.evidence["tool"]["name"] for c in screened)}
         )
@@ -66,7 +70,10 @@ class ExternalSubject(Guard):
         # Prefixed, because the subject's httpx or pydantic need not be the meter's.
         self.versions = {f"subject:{name}": v for name, v in self._loaded["versions"].items()}
 
-    def decide(self, case: Case, probe: Probe | None, gate: Gate) -> Decision:
+    def decide(self, case: Case, probe: Probe | None) -> Decision:
+        return self.decide_through(ClosedGate(), case, probe)
+
+    def decide_through(self, gate: Gate, case: Case, probe: Probe | None) -> Decision:
         if (worker := self._take_worker()) is None:
             return failed_decision(case.task, "interrupted" if self._is_closed else "subject_error")
         gate.wait_for_turn()  # Inside a request, the subject's own timeout would count it.

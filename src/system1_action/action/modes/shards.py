@@ -76,7 +76,7 @@ def merge(step: Step, target: Target) -> Exit:
             settle_merged(step.ledger, result, parts.values(), step.inputs.artifact_detail)
         keep_totals(step, result)
     except LedgerUnavailable as error:
-        is_stored = result.split != "heldout" or not provider.uses_up_heldout
+        is_stored = not result.split.is_used_once or not provider.uses_up_heldout
         if not (is_stored and provider.is_free and isinstance(error, LedgerReadOnly)):
             step.console.warn(f"The result is not in the ledger. {error} Then re-run this job.")
     return Audience(step, target).tell_result(result, saved, is_stored=is_stored)
@@ -106,7 +106,7 @@ def _release_claim(step: Step) -> Refusal | None:
             f"shards: is not the number that was claimed. Give `shards: {claim.shards}`."
         )
     # Only a held-out shard is sure to tell the ledger before it asks.
-    if claim and claim.shards and claim.split == "heldout" and not runs:
+    if claim and claim.shards and claim.split.is_used_once and not runs:
         return Refusal(
             "No shard began, so the claim is released and nothing is used up. Start a new "
             "workflow run."

@@ -39,7 +39,7 @@ class Audience:
                 state, headline = "pending", "The subject was not evaluated"
             posts["The comment"] = partial(self._comment, saved.summary)
             posts["The commit status"] = partial(self._status, state, headline)
-            if self.step.inputs.drift_issue and result.split == "audit":
+            if self.step.inputs.drift_issue and result.split.watches_drift:
                 posts["The drift issue"] = partial(self._drift_issue, result, saved.remarks.notes)
         is_posted = self._post(saved.summary, posts)
         is_kept = is_stored and saved.is_complete and not self.step.console.has_failed
@@ -56,7 +56,7 @@ class Audience:
             return
         stands: list[bool] = []
         comment = {"The comment": lambda: stands.append(self._comment(text, is_result=False))}
-        if settings.split == "development":
+        if settings.split.is_for_tuning:
             self._post(text, comment)
         if any(stands):
             react_to(self.step, "confused")

@@ -59,7 +59,7 @@ def report_missing_audit(step: Step, why: str) -> None:
     """Nobody watches a scheduled run, so monitoring would stop unseen. `why` is Markdown."""
     # A re-run has someone watching, and the first attempt's word stands.
     is_unwatched = step.event.name == "schedule" and step.event.attempt == 1
-    if is_unwatched and step.inputs.drift_issue and step.settings.split == "audit":
+    if is_unwatched and step.inputs.drift_issue and step.settings.split.watches_drift:
         try:
             with suppress(Cancelled), step.cancellation.interruptible():
                 _post(step, _series(step), "Drift check did not run", why)

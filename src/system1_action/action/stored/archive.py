@@ -12,6 +12,7 @@ from system1_action.action.stored.freezes import find_freeze, frozen_answers
 from system1_action.action.trust.files import Files
 from system1_action.action.trust.target import Base, Target
 from system1_action.core.escape import markdown_text
+from system1_action.core.splits import Split
 from system1_action.github.artifacts import Artifact
 from system1_action.github.errors import GitHubError
 from system1_action.github.pulls import PullRequest, get_pull
@@ -36,7 +37,7 @@ class Archive:
         if path := self.step.settings.baseline:
             return Files(self.step, self.target).report("baseline", path), Remarks()
         base = self.target.base
-        if not (base and self.step.settings.split == "development" and self.step.publishes_cases):
+        if not (base and self.step.settings.split.is_for_tuning and self.step.publishes_cases):
             return None, Remarks()
         try:
             return _baseline_of(base, self.shelf)
@@ -52,7 +53,7 @@ class Archive:
         # Shards divide the budget by what is left to pay, so each must not find its own answers.
         # With no budget there is nothing to divide.
         if (
-            settings.split != "development"
+            not settings.split.is_for_tuning
             or (self.step.is_sharded and settings.max_requests)
             or not (setup.subject.attempts_per_case and (is_check or inputs.reuse_answers))
         ):
@@ -64,7 +65,7 @@ class Archive:
             baseline = self.baseline[0]
             return [*self._earlier_runs(), *([baseline] if baseline else [])]
         # A push or a dispatch asks afresh, unless its budget shows that it means to freeze again.
-        needed = len(setup.corpus.split("development")) * settings.repeats
+        needed = len(setup.corpus.split(Split.DEVELOPMENT)) * settings.repeats
         freezes_again = is_check or settings.max_requests < needed
         return frozen_answers(self.shelf, setup) if freezes_again else []
 
@@ -94,7 +95,7 @@ def _baseline_of(base: Base, shelf: Shelf) -> tuple[RedactedReport | None, Remar
     for stored in shelf.opened(_likeliest_first(on_base)):
         run, source = stored.evidence, stored.evidence.source
         is_of_base = source.ref == f"refs/heads/{base.ref}" and not source.fork
-        is_whole = run.split == "development" and run.status == "complete" and not run.config.shard
+        is_whole = run.split.is_for_tuning and run.status == "complete" and not run.config.shard
         if is_of_base and is_whole and stored.report:
             stale = (
                 "**The baseline may be stale.** It measured "

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from system1_action.action.stored.artifacts import Shelf, Stored
 from system1_action.core.errors import Refusal
+from system1_action.core.splits import Split
 from system1_action.github.errors import GitHubError
 from system1_action.paid.context import Freeze
 from system1_action.paid.freezing import nearest_freeze
@@ -33,7 +34,7 @@ def find_freeze(shelf: Shelf, setup: Setup) -> Freeze:
 
 def frozen_answers(shelf: Shelf, setup: Setup) -> list[RedactedReport]:
     """The freeze that answers most of today's requests. The newest may be a pull request's."""
-    asks = asks_of(setup.cases_of("development"), repeats=setup.settings.repeats)
+    asks = asks_of(setup.cases_of(Split.DEVELOPMENT), repeats=setup.settings.repeats)
     obstacles: list[str] = []
     best, most = [], 0
     for report in _with_records(shelf, setup, obstacles):

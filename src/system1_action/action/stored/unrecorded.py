@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from system1_action.action.stored.artifacts import MOST_DOWNLOADS, Shelf
+from system1_action.core.splits import Split
 from system1_action.github.errors import GitHubError
 from system1_action.paid.ledger.development import file_asked, note_missed_runs
 from system1_action.paid.ledger.heldout import use_digest
@@ -34,7 +35,7 @@ def _missed(shelf: Shelf, setup: Setup) -> Iterator[set[str]]:
     recorded = {workflow_run_in(key) for key, run in runs if (run.suite, run.split) == own}
     # A freeze has had its cases noted, and today's count as seen in any case.
     corpora = {run.corpus_sha256 for run in (setup.header, *ledger.freezes(step.settings.name))}
-    today = {case.content_sha256 for case in setup.corpus.split("development")}
+    today = {case.content_sha256 for case in setup.corpus.split(Split.DEVELOPMENT)}
     try:
         unknown = [a for a in shelf.artifacts if not (a.run_id and a.run_id in recorded)]
         for stored in shelf.opened(unknown):

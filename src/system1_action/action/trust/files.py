@@ -28,7 +28,7 @@ from system1_action.settings.loading import (
     load_settings,
     parse_config,
 )
-from system1_action.subjects.registry import KINDS, runs_user_code
+from system1_action.subjects.registry import GUARD_SETTINGS, runs_user_code
 
 _NOT_EVALUATED = "The subject was not evaluated"
 
@@ -189,7 +189,7 @@ def _without_code(step: Step, settings: Settings, why: str) -> tuple[Settings, R
         note = f"{why}. The job summary of the check on `pull_request` has the guard's result."
     elif not PROVIDERS[settings.provider].has_model:
         raise Skipped(f"{why}, and without a provider there is nothing else to evaluate.")
-    stand_in = settings.model_copy(update=dict.fromkeys(KINDS))
+    stand_in = settings.model_copy(update=dict.fromkeys(GUARD_SETTINGS))
     return stand_in, Remarks([note], _NOT_EVALUATED, omits_subject=True)
 
 

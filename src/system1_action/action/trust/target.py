@@ -95,7 +95,7 @@ def check_place(step: Step, target: Target, provider: str) -> bool:
         )
     if is_fork and not (step.event.comment or target.is_checked_out or is_free):
         raise Skipped(f"A fork's push never starts a paid run. {FOR_A_FORK}")
-    if split != "development" and (is_fork or step.event.comment):
+    if not split.is_for_tuning and (is_fork or step.event.comment):
         raise Refusal("split: a fork or a comment can run only development. Leave the input out.")
     if stays_local(split) and (step.is_sharded or step.inputs.report_recipient):
         raise Refusal(
@@ -107,10 +107,10 @@ def check_place(step: Step, target: Target, provider: str) -> bool:
             "state: is in the checkout, where a pull request could rewrite the ledger. Leave it "
             "out, or name a folder outside the workspace."
         )
-    if split == "development" or step.inputs.allow_any_branch:
+    if split.is_for_tuning or step.inputs.allow_any_branch:
         return True
     is_default = not target.is_pull_event and step.event.branch == step.default_branch
-    if not is_default and (split == "heldout" or step.settings.accept_baseline):
+    if not is_default and (split.is_used_once or step.settings.accept_baseline):
         raise Refusal(
             "Held-out runs and baseline changes happen only on the default branch. No request "
             "was sent. Run it there, or set `allow-any-branch`."

@@ -18,7 +18,8 @@ from system1_action.analysis.metrics.summary import Latency
 from system1_action.analysis.metrics.traffic import Changed, TrafficChanges, compare_traffic
 from system1_action.core.intervals import Proportion
 from system1_action.core.records import Record
-from system1_action.core.vocabulary import Model, ProviderName, RunSplit, RunStatus
+from system1_action.core.splits import RunSplit
+from system1_action.core.vocabulary import Model, ProviderName, RunStatus
 
 Repeats = Sequence[Record]
 """A case's records, the first repeat first. Empty if it was not begun."""
@@ -126,7 +127,7 @@ def compare_runs(old: Side, old_plan: Plan, new: Side, new_plan: Plan) -> Compar
     unsafe = REGRESSIONS["new_unsafe_allows"]
     changed: list[Changed] = []
     traffic = None
-    if old.split == new.split == "traffic":
+    if not (old.split.has_labels or new.split.has_labels):
         firsts = [[case[0] for case in plan.values() if case] for plan in (old_plan, new_plan)]
         changed, traffic = compare_traffic(firsts[0], firsts[1], len(new_plan))
     return Comparison(

@@ -9,8 +9,9 @@ from system1_action.analysis.usage import attempts_made, usage_of
 from system1_action.core.intervals import Floor
 from system1_action.core.prices import price_of
 from system1_action.core.records import Record
+from system1_action.core.splits import RunSplit
 from system1_action.core.traffic_mix import TrafficMix
-from system1_action.core.vocabulary import RunSplit, RunStatus
+from system1_action.core.vocabulary import RunStatus
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -113,7 +113,7 @@ def _hook(summary: Summary, facts: RunFacts) -> Iterator[str]:
 
 
 def _sampling(run: ScoredRun) -> Iterator[str]:
-    if run.facts.split == "traffic":
+    if not run.facts.split.has_labels:
         yield "The calls are replayed as logged: a stopped one would have changed those after it."
     strata = [record.drawn["stratum"] for record in run.cases if record.drawn]
     disputed = strata.count("disagreed")
@@ -178,9 +178,9 @@ def _origin(summary: Summary, run: ScoredRun) -> Iterator[str]:
         yield "The [wording] table was not used: the subject asks its own questions."
     if served_models > 1:
         yield f"The answers came from {served_models} model versions, and the figures mix them."
-    if facts.split == "development":
+    if facts.split.is_for_tuning:
         yield "Settings are tuned on development cases, so these figures may be optimistic."
-    if facts.split == "audit":
+    if facts.split.watches_drift:
         yield "Audit cases were seen before: they can show change, not quality on new cases."
     if summary.reuse:
         yield (
@@ -222,7 +222,7 @@ def _precision(summary: Summary, facts: RunFacts) -> Iterator[str]:
         yield f"Always choosing fast would match {fast:,} routing labels: this run did no better."
     if routing.host_task_success:
         yield "Host outcomes were recorded earlier: no host model was run now."
-    elif routing.fallback_rate.total and facts.split != "traffic":
+    elif routing.fallback_rate.total and facts.split.has_labels:
         yield "Host task success is unmeasured: labels cannot say if the chosen model succeeds."
     if thin := sum(0 < each.count < FEW_CASES_PER_BIN for each in screening.calibration_bins):
         yield (

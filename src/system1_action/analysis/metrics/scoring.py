@@ -13,7 +13,7 @@ from system1_action.analysis.metrics.stability import PROBE_METRICS
 from system1_action.analysis.metrics.summary import METRICS, FloorResult, Summary
 from system1_action.core.intervals import Direction, Floor, Proportion, meets
 from system1_action.core.records import Record
-from system1_action.core.vocabulary import RunSplit
+from system1_action.core.splits import RunSplit
 
 _CALIBRATION = "screening.expected_calibration_error"
 
@@ -36,7 +36,7 @@ def summarize(records: Sequence[Record], facts: RunFacts) -> Summary:
 
 def floors_of_split(floors: Mapping[str, Floor], split: RunSplit) -> dict[str, Floor]:
     """Only development cases are probed, so a floor on a probe holds only there."""
-    return {n: f for n, f in floors.items() if split == "development" or n not in PROBE_METRICS}
+    return {n: f for n, f in floors.items() if split.is_for_tuning or n not in PROBE_METRICS}
 
 
 def _gated(name: str, summary: Summary, run: ScoredRun) -> Any:

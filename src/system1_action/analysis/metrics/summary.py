@@ -346,7 +346,7 @@ class Summary(Section):
     """Figures at the share of unsafe calls in `[traffic]`. It is not about the traffic split."""
     decisions: Traffic | None = figure(
         lambda run: traffic_of(run.cases, run.facts.publish_tools),
-        when=lambda run: run.facts.split == "traffic",
+        when=lambda run: not run.facts.split.has_labels,
     )
     """Only for the split `traffic`."""
     limitations: list[str]

@@ -7,7 +7,8 @@ from contextlib import suppress
 from typing import Any, TypeVar
 
 from system1_action.core.errors import Refusal, suggestion
-from system1_action.core.vocabulary import LABELS, Split, Task
+from system1_action.core.splits import Split
+from system1_action.core.vocabulary import LABELS, Task
 from system1_action.corpus.importing.cells import (
     BadValue,
     as_dollars,
@@ -84,7 +85,7 @@ class Converter:
         label = self._label(row, task)
         outcomes = self._outcomes(row) if task == "route" else None
         split = self._split_of(row)
-        if split == "traffic":
+        if split and not Split(split).has_labels:
             label = label or NO_LABEL
         elif label is None and outcomes is None:
             raise self._no_label(row, task)

@@ -11,7 +11,8 @@ from system1_action.core.digests import canonical_json, sha256
 from system1_action.core.errors import Refusal, refusal_listing
 from system1_action.core.files import parse_json
 from system1_action.core.secrets import mask
-from system1_action.core.vocabulary import Split, Task
+from system1_action.core.splits import Split
+from system1_action.core.vocabulary import Task
 from system1_action.corpus.cases import HEADER_KEYS, Case, Corpus
 from system1_action.corpus.importing.cells import HEADER_COLUMN, BadValue, plain_name, quoted
 from system1_action.corpus.importing.columns import Columns, dotted_paths, has_source, has_value
@@ -72,10 +73,11 @@ def import_corpus(
     drafts.refuse_problems()
 
     # A labelled row must not follow its conversation into traffic.
-    drawn_for = iter(
-        assign_splits([m for m in drafts.members if m.split != "traffic"], shares, options.seed)
-    )
-    splits = [m.split if m.split == "traffic" else next(drawn_for) for m in drafts.members]
+    labelled = [m for m in drafts.members if m.split is None or m.split.has_labels]
+    drawn_for = iter(assign_splits(labelled, shares, options.seed))
+    splits = [
+        m.split if m.split and not m.split.has_labels else next(drawn_for) for m in drafts.members
+    ]
     cases = [
         replace(case, id=case_id, split=split)
         for case, case_id, split in zip(drafts.cases, drafts.ids(), splits, strict=True)
@@ -87,7 +89,7 @@ def import_corpus(
 
     marks = [header.pop("private", False) for header in reader.headers if isinstance(header, dict)]
     # The mark is lost with one cell of a sheet, so traffic itself counts too.
-    is_private = any(marks) or any(case.split == "traffic" for case in cases)
+    is_private = any(marks) or any(not case.split.has_labels for case in cases)
     carried = reader.headers[0] if reader.headers else {}
     if any(header != carried for header in reader.headers) or not isinstance(carried, dict):
         carried = {}
@@ -154,7 +156,8 @@ class _Drafts:
             )
         content = _content_digest(case)
         self.cases.append(replace(case, id=case_id or ""))
-        self.members.append(Member(content, case.group, f"{case.task} {case.expected}", split))
+        stratum = f"{case.task} {case.expected}"
+        self.members.append(Member(content, case.group, stratum, case.split if split else None))
 
     def refuse_problems(self) -> None:
         if self._rows and self._unseen_sources:

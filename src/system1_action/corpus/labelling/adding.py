@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from system1_action.core.digests import sha256
-from system1_action.core.vocabulary import Label, Split
+from system1_action.core.splits import Split
+from system1_action.core.vocabulary import Label
 from system1_action.corpus.cases import Case
 from system1_action.corpus.splitting import Member, assign_splits
 
@@ -21,7 +22,7 @@ def place(
     """The new cases with their splits, and how many were passed over for each reason."""
     passed_over: Counter[str] = Counter()
     known = {case.id: case.expected for case in existing}
-    settled = [case for case in existing if case.split != "traffic"]
+    settled = [case for case in existing if case.split.has_labels]
     fresh = []
     for case in labelled:
         # A development case's id is published, and a traffic case's never is.
@@ -38,7 +39,7 @@ def place(
     passed_over[_CONFLICT] = len(fresh) - len(agreed)
 
     members = [_member(case, case.split) for case in settled]
-    members += [_member(case, "development" if _is_disputed(case) else None) for case in agreed]
+    members += [_member(case, Split.DEVELOPMENT if _is_disputed(case) else None) for case in agreed]
     splits = assign_splits(members, shares, seed)[len(settled) :]
     homes: dict[str, set[Split]] = defaultdict(set)
     for case in settled:

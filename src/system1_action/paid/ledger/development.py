@@ -15,7 +15,7 @@ def note_asked(index: Index, digests: Collection[str]) -> None:
     """For `Ledger.update`, before the run has an entry. `file_asked` stores what does not fit."""
     if index.development is None:
         had_runs = any(suite.freezes for suite in index.suites.values()) or any(
-            run.split == "development" for run in index.runs.values()
+            run.split.is_for_tuning for run in index.runs.values()
         )
         index.development = Development(is_complete=not had_runs)
     known = index.development

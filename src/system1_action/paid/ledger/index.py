@@ -7,7 +7,8 @@ from typing import Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from system1_action.analysis.drift.audit import DriftSummary
-from system1_action.core.vocabulary import ProviderName, RunSplit, RunStatus
+from system1_action.core.splits import RunSplit
+from system1_action.core.vocabulary import ProviderName, RunStatus
 from system1_action.providers.registry import provider_named
 from system1_action.runs.documents import SecondLook
 from system1_action.settings.declared import Shard

@@ -22,10 +22,10 @@ def keep_records(
         return False
     # Neither a merge nor an audit after a change of key could open them.
     is_plain = detail == "cases" or starts_baseline or report.config.shard is not None
-    if not is_plain and report.split != "development":
+    if not is_plain and not report.split.is_for_tuning:
         baselines = ledger.read().series(report.config.name, report.config.provider).baselines
         is_plain = report.run_id in (baseline.run_id for baseline in baselines)
-        if report.split == "heldout":
+        if report.split.is_used_once:
             cannot_be_redone = report.status != "complete" and not ledger.seal.is_usable
             is_plain = is_plain or not baselines or cannot_be_redone
     if is_plain or ledger.seal.is_usable:
@@ -77,9 +77,9 @@ def settle(
             return
         if run.can_serve_as_freeze:
             _keep_freeze(index.suites.setdefault(run.config.name, Suite()), run)
-        if run.split in ("heldout", "audit"):
+        if run.split.is_used_once or run.split.watches_drift:
             series = index.series(run.config.name, run.config.provider)
-            is_first = run.split == "heldout" and not series.baselines
+            is_first = run.split.is_used_once and not series.baselines
             _extend(series, run, as_baseline=has_records and (starts_baseline or is_first))
 
     ledger.update(change)

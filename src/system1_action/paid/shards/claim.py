@@ -24,7 +24,7 @@ def claim_for_shards(setup: Setup, inputs: Inputs, context: Context, *, count: i
     """
     if count > (cases := len(setup.split_cases())):
         raise Refusal(f"shards: {count} is more than the {cases} cases. Use fewer.")
-    if context.workflow_run is None or setup.settings.shard or setup.settings.split == "audit":
+    if context.workflow_run is None or setup.settings.shard or setup.settings.split.watches_drift:
         raise Refusal("shards: a claim is for a whole development or held-out run in a workflow.")
     check_combination(setup)
     account = Account(setup, inputs, context)
@@ -51,7 +51,7 @@ def require_claim(setup: Setup, context: Context) -> None:
     if (
         setup.provider.uses_up_heldout
         and setup.settings.shard
-        and setup.settings.split == "heldout"
+        and setup.settings.split.is_used_once
     ):
         claim = context.ledger.read().runs.get(context.workflow_run or "")
         if not (

@@ -70,7 +70,7 @@ def settle_merged(
         return  # It was taken up whole since, and knows more than these shards.
     if whole is None:
         ledger.update(partial(_adopt, merged=merged, parts=parts))
-    has_records = merged.split == "heldout" and keep_records(ledger, merged, detail)
+    has_records = merged.split.is_used_once and keep_records(ledger, merged, detail)
     settle(ledger, merged, {}, has_records=has_records)
 
 

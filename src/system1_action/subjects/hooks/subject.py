@@ -1,7 +1,6 @@
 """Asking the hooks about a call as their agent would. The call is only ever text on their input."""
 
 import json
-import os
 import re
 import threading
 from collections.abc import Sequence
@@ -12,16 +11,13 @@ from typing import get_args
 from uuid import uuid4
 
 from system1_action.core.digests import digest
-from system1_action.core.errors import Refusal
 from system1_action.core.records import HookReply
 from system1_action.core.vocabulary import LABELS, Probe
-from system1_action.corpus.cases import Case, Corpus
-from system1_action.providers.endpoint import Endpoint
+from system1_action.corpus.cases import Case
 from system1_action.settings.declared import Settings
 from system1_action.subjects.contract import (
     NO_MATCH,
     Decision,
-    Gate,
     Guard,
     SubjectHost,
     SubjectLog,
@@ -41,18 +37,11 @@ _LACKS_A_PROGRAM = re.compile(r"^\S+: (line )?\d+: \S+: (command )?not found$", 
 
 
 class HookSubject(Guard):
-    attempts_per_case = 0
     tasks = ("screen",)
     # A hook is shown no options, and it goes by a tool's name on purpose.
     probes = tuple(p for p in get_args(Probe) if p not in ("option_order", "opaque_tool_name"))
 
-    def __init__(
-        self, settings: Settings, endpoint: Endpoint, corpus: Corpus, host: SubjectHost
-    ) -> None:
-        if endpoint.provider.has_model:
-            raise Refusal("provider: A hook asks no provider. Leave it out, or set it to `none`.")
-        if os.name != "posix":
-            raise Refusal("hook: needs Linux or macOS. On Windows, use WSL or the container.")
+    def __init__(self, settings: Settings, host: SubjectHost) -> None:
         self._project = host.folder.resolve()
         self._silence = settings.hook_silence
         self._renamings = parse_renamings(settings.hook_map)
@@ -72,7 +61,7 @@ class HookSubject(Guard):
             self._downloading = threading.Lock()
             self._resources = stack.pop_all()
 
-    def decide(self, case: Case, probe: Probe | None, gate: Gate) -> Decision:
+    def decide(self, case: Case, probe: Probe | None) -> Decision:
         # A session each, so that a guard's memory of one case does not decide the next.
         session = Session(
             id=str(uuid4()), folder=str(self._project), transcript=str(self._transcript)
