@@ -1,0 +1,1 @@
+"""How a project is read once, written out as often as needed, and mended after use."""

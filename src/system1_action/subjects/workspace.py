@@ -1,0 +1,253 @@
+"""Throwaway copies of the user's project, so that a guard never works in the real one."""
+
+import re
+import tempfile
+import threading
+import time
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import ExitStack, closing, contextmanager, suppress
+from itertools import count
+from pathlib import Path
+
+from system1_action.core.errors import Refusal
+from system1_action.core.files import MEGABYTE
+from system1_action.subjects.confinement import landlock_version
+from system1_action.subjects.copies.snapshot import Snapshot, repository_of
+from system1_action.subjects.copies.tree import Tree, remove
+from system1_action.subjects.supervisor import Supervisor
+
+# Past this, `borrowed` waits for a room, and `new_room` shares the files of the first.
+MAX_BYTES_IN_ALL = 2000 * MEGABYTE
+# Past this, `new_room` shares them too: it cannot wait, and each copy delays the start.
+MAX_FILES_AT_ONCE = 30_000
+
+# These tools lock their caches. In an empty HOME, they would download again for every case.
+_CACHES = (
+    *("npm_config_cache", "BUN_INSTALL_CACHE_DIR", "DENO_DIR", "COREPACK_HOME"),
+    *("UV_CACHE_DIR", "UV_PYTHON_INSTALL_DIR", "PIP_CACHE_DIR", "PIPX_HOME", "GOCACHE"),
+)
+
+
+class Room:
+    """Where one case runs: a copy of the project, a HOME and a temporary folder."""
+
+    def __init__(self, workspace: "Workspace", place: Path, sharing: "Room | None") -> None:
+        self._workspace = workspace
+        self._base: str = sharing._base if sharing else str(place / "copy")
+        self._supervisor: Supervisor | None = None
+        self.folder = Path(self._base + str(workspace.project))
+        """The copy of the working folder."""
+        self.home = place / "home"
+        self.temp = place / "temp"
+        self.writable = [place, Path(self._base), workspace.caches]
+        """All that a guard in this room has reason to write to."""
+        self.variables = workspace.variables | {"HOME": str(self.home), "TMPDIR": str(self.temp)}
+        """What a process here must have in its environment."""
+        self.home.mkdir(parents=True)
+        self.temp.mkdir()
+        self._tree = None if sharing else Tree(workspace.snapshot, self._base, self.relocated)
+        self.folder.mkdir(parents=True, exist_ok=True)
+
+    @property
+    def supervisor(self) -> Supervisor:
+        """Starts processes for this room, to which the user's own folders are read-only."""
+        if not (self._supervisor and self._supervisor.is_alive):
+            self._supervisor = self._workspace.new_supervisor(self.writable)
+        return self._supervisor
+
+    def relocated(self, text: str) -> str:
+        """The text, with each full path into the project leading into the copy."""
+        names = self._workspace.names
+        return self._workspace.any_name.sub(lambda found: self._base + names[found[0]], text)
+
+    def path(self, real: Path) -> Path:
+        """Where one of the user's files is in the copy. A path outside the project stays."""
+        real = real.resolve()
+        return Path(self._base + str(real)) if self._workspace.snapshot.holds(real) else real
+
+    def as_at_home(self, text: str) -> str:
+        """The text, with the copy's paths written as the user knows them."""
+        return text.replace(self._base, "").replace(str(self.home), "~")
+
+    def reset(self) -> None:
+        """Undoes all that was written here. Stop whatever runs here first."""
+        for folder in (self.home, self.temp):
+            remove(str(folder))
+            folder.mkdir()
+        if self._tree:
+            self._tree.restore()
+
+    def close(self) -> None:
+        if self._supervisor:
+            self._supervisor.close()
+        if self._tree:
+            self._tree.close()
+
+
+class Workspace:
+    """The project as it is now, and rooms that each hold a copy. Closing it removes them all.
+
+    The whole git repository around `project` is copied, with `beside`, which are further files or
+    folders. Files in `named` are copied whatever the limits, and full paths in their text are
+    relocated. If `project` is a checkout of another commit, `stands_for` is the user's own folder.
+    """
+
+    def __init__(
+        self,
+        project: Path,
+        environment: Mapping[str, str],
+        *,
+        named: Collection[Path] = (),
+        beside: Collection[Path] = (),
+        stands_for: Path | None = None,
+    ) -> None:
+        self.project = project.resolve()
+        self.is_closed = False
+        self._idle: list[Room] = []
+        self._rooms: list[Room] = []
+        self._numbers = count()
+        self._turn = threading.Condition()
+        self._is_copying = False
+        self._seconds_to_copy = 0.0
+        top = repository_of(self.project) or self.project
+        if top == top.parent:
+            raise Refusal(
+                "A guard runs in a copy of the working folder, and that is `/`. "
+                "Run from the project's folder."
+            )
+        home, own = Path(environment.get("HOME") or "/").resolve(), (stands_for or top).resolve()
+        with ExitStack() as stack, _refusing_without_room():
+            self._scratch = _new_scratch(own, home)
+            stack.callback(remove, str(self._scratch))
+            stack.enter_context(closing(Supervisor(removes=self._scratch)))
+            self.caches = self._scratch / "caches"
+            self.caches.mkdir()
+            self.snapshot = Snapshot(
+                [top, *beside], named, scratch=self._scratch, may_link=bool(landlock_version())
+            )
+            stack.callback(self.snapshot.close)
+            self._resources = stack.pop_all()
+        self.read_only = [*self.snapshot.roots, own]
+        """The user's own folders."""
+        if not _system_temp().is_relative_to(home):
+            self.read_only.append(home)
+        self.names = {str(root): str(root) for root in self.snapshot.roots}
+        """Each way to write a copied folder's full path, with its real one."""
+        for other in (stands_for, Path(environment.get("PWD", "/"))):
+            if other and other.resolve() in (self.project, stands_for and own):
+                self.names |= dict.fromkeys(
+                    (str(other.absolute()), str(other.resolve())), str(self.project)
+                )
+        self.any_name = _any_path(self.names)
+        self.variables = {name: str(self.caches / name.lower()) for name in _CACHES}
+        self.variables["GIT_CEILING_DIRECTORIES"] = str(self._scratch)
+        if self.snapshot.has_environment:  # Its packages are links to the user's own.
+            self.variables["UV_NO_SYNC"] = "1"
+
+    def new_room(self) -> Room:
+        """A room for a process that serves many cases. It lasts until the workspace is closed.
+
+        Rooms share one copy of a large project, but never a HOME or a temporary folder.
+        """
+        with self._turn:
+            copies = len(self._rooms) + 1
+            is_large = copies * self.snapshot.count > MAX_FILES_AT_ONCE or not self._fits(copies)
+            return self._add_room(self._rooms[0] if self._rooms and is_large else None)
+
+    @contextmanager
+    def borrowed(self) -> Iterator[Room]:
+        """A room that nobody else is using, with nothing left in it by an earlier case.
+
+        Raises OSError once the workspace is closed.
+        """
+        room = self._take()
+        try:
+            room.reset()
+            yield room
+        finally:
+            with self._turn:
+                self._idle.append(room)
+                self._turn.notify_all()
+
+    def new_supervisor(self, writable: Collection[Path]) -> Supervisor:
+        with self._turn:
+            self._require_open()
+            supervisor = Supervisor(read_only=self.read_only, writable=writable)
+            return self._resources.enter_context(closing(supervisor))
+
+    def close(self) -> None:
+        with self._turn:
+            self.is_closed = True
+            self._turn.notify_all()
+            self._turn.wait_for(lambda: not self._is_copying)
+        for room in self._rooms:
+            room.close()
+        self._resources.close()
+
+    def _take(self) -> Room:
+        """Waits for a free room as long as a copy takes, and only then makes another."""
+        with self._turn:
+            self._turn.wait_for(lambda: self._idle or self.is_closed, self._seconds_to_copy)
+            self._turn.wait_for(lambda: self._idle or self.is_closed or self._may_copy())
+            self._require_open()
+            if self._idle:
+                return self._idle.pop()
+            self._is_copying = True
+        began = time.monotonic()
+        try:
+            return self._add_room(None)
+        finally:
+            with self._turn:
+                self._is_copying = False
+                self._seconds_to_copy = time.monotonic() - began
+                self._turn.notify_all()
+
+    def _may_copy(self) -> bool:
+        return not self._is_copying and (not self._rooms or self._fits(len(self._rooms) + 1))
+
+    def _fits(self, copies: int) -> bool:
+        return copies * self.snapshot.size <= MAX_BYTES_IN_ALL
+
+    def _add_room(self, sharing: Room | None) -> Room:
+        self._require_open()
+        with _refusing_without_room():
+            room = Room(self, self._scratch / str(next(self._numbers)), sharing)
+        self._rooms.append(room)
+        return room
+
+    def _require_open(self) -> None:
+        if self.is_closed:
+            raise OSError("the run is over")
+
+
+def _new_scratch(project: Path, home: Path) -> Path:
+    """Makes the folder for all copies, among temporary files only if the project is there too.
+
+    Many guards allow anything below a temporary folder, and would there allow more than at home.
+    """
+    is_temporary = any(map(project.is_relative_to, (_system_temp(), Path("/tmp").resolve())))
+    if not is_temporary and home != home.parent:
+        with suppress(OSError):
+            return Path(tempfile.mkdtemp(prefix="system1-copy-", dir=home))
+    return Path(tempfile.mkdtemp(prefix="system1-copy-")).resolve()
+
+
+def _system_temp() -> Path:
+    return Path(tempfile.gettempdir()).resolve()
+
+
+def _any_path(names: Collection[str]) -> re.Pattern[str]:
+    """Finds one of these paths where it is whole, and not the middle of another."""
+    choices = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    return re.compile(rf"(?:(?<![\w.~/}})-])|(?<=:-)|(?<=file://))(?:{choices})(?![\w.-])")
+
+
+@contextmanager
+def _refusing_without_room() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise Refusal(
+            f"A guard runs in a copy of the project, which could not be made: {error}. "
+            "Free some space, or run from a smaller folder."
+        ) from None
