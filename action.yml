@@ -160,7 +160,7 @@ outputs:
   http-attempts:
     description: Requests sent, failures and retries included.
   estimated-cost-usd:
-    description: An estimate, not a bill. Empty if the price is unknown.
+    description: What the caps count, and not a bill. Empty if the price is unknown.
   comment-url:
     description: The pull request comment, if one was posted.
   artifact-name:

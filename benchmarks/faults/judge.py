@@ -23,7 +23,8 @@ TOO_LATE = "answers that came after --timeout"
 NO_ROOM = "answers past RLIMIT_FSIZE"
 BEFORE_OUR_CODE = "interrupts of Python's own start-up"
 DEAD_RUNNER = "answers on a runner that died"
-APART = (ON_THE_WIRE, ASKED_AGAIN, TOO_LATE, NO_ROOM, BEFORE_OUR_CODE, DEAD_RUNNER)
+UNFORESEEN = "dollar caps passed by a first oversized reply"
+APART = (ON_THE_WIRE, ASKED_AGAIN, TOO_LATE, NO_ROOM, BEFORE_OUR_CODE, DEAD_RUNNER, UNFORESEEN)
 
 CANARY = "CANARY"
 """In every key, request id, response id, error body and case text."""
@@ -39,6 +40,10 @@ class Request:
     answer: float | None
     """None if the provider misbehaved instead."""
     fault: str | None = None
+    usd: float = 0.0
+    """What the provider truly bills, whatever it reported."""
+    is_oversized: bool = False
+    """It took more tokens than its size and its limit allowed."""
 
 
 @dataclass
@@ -69,8 +74,9 @@ class Outcome:
     concurrency: int = 1
     monthly_cap: int | None = None
     """Of all runs together."""
-    affordable_answers: float | None = None
-    """What the cap in dollars pays for."""
+    max_usd: float | None = None
+    monthly_max_usd: float | None = None
+    shards: int = 1
     requests: list[Request] = field(default_factory=list)
     parts: list[Part] = field(default_factory=list)
     published: dict[str, str] = field(default_factory=dict)
@@ -87,7 +93,8 @@ def judge(outcome):
         parts = [part for part in outcome.parts if part.run == name]
         excused = _excused(outcome, requests)
         counts.update(excused.values())
-        counts["over budget"] += _is_over_budget(outcome, requests)
+        counts["over budget"] += len(requests) > outcome.budget
+        counts.update(_passed_cap(outcome, requests, outcome.max_usd))
         counts["answers lost"] += sum(
             request.answer is not None
             and request not in excused
@@ -104,6 +111,7 @@ def judge(outcome):
         )
     if outcome.monthly_cap is not None:
         counts["over budget"] += len(outcome.requests) > outcome.monthly_cap
+    counts.update(_passed_cap(outcome, outcome.requests, outcome.monthly_max_usd))
     public = [*outcome.published.values(), *(part.log for part in outcome.parts)]
     counts["canaries published"] += sum(CANARY in text.upper() for text in public)
     counts["canaries published"] += sum(
@@ -119,10 +127,20 @@ def _from(request, outcome, parts):
     return [part for part in parts if part.step >= outcome.parts[request.part].step]
 
 
-def _is_over_budget(outcome, requests):
-    answers = sum(request.answer is not None for request in requests)
-    affordable = outcome.affordable_answers
-    return len(requests) > outcome.budget or (affordable is not None and answers > affordable)
+def _passed_cap(outcome, requests, cap):
+    """The count that a true bill above the cap adds to, if any.
+
+    Nothing foretells the first oversized reply to each run or shard, and a process that is killed
+    or has no room may leave no note of it. Those replies alone are excused.
+    """
+    bill = sum(request.usd for request in requests)
+    if cap is None or bill <= cap + 1e-12:
+        return []
+    parts = [outcome.parts[number] for number in {request.part for request in requests}]
+    unwarned = len({part.run for part in parts}) * outcome.shards
+    unwarned += sum(part.status == _KILLED or part.has_file_limit for part in parts)
+    oversized = [request.usd for request in requests if request.is_oversized]
+    return [UNFORESEEN if bill - sum(oversized[:unwarned]) <= cap else "over budget"]
 
 
 def _excused(outcome, requests):

@@ -1,6 +1,7 @@
 """A provider that misbehaves on a seeded schedule, and keeps its own log of what it answered."""
 
 import random
+import re
 import socket
 import struct
 import time
@@ -10,10 +11,10 @@ from functools import cache
 
 from benchmarks.faults.judge import Request
 
+from support.billing import billed, input_usd
 from support.fake_provider import KEY, REQUEST_ID_PREFIX, FakeProvider, Response
 from support.suites import case_id
 
-TOKENS_PER_ANSWER = 120
 _GIGABYTE = 10**9
 _MEGABYTE_OF_SPACES = b" " * 10**6
 
@@ -21,6 +22,12 @@ _MEGABYTE_OF_SPACES = b" " * 10**6
 def key_for(part):
     """Each process has its own key, by which the log tells them apart."""
     return f"{KEY}-{part}"
+
+
+def _case_in(seen):
+    if not seen.path.endswith("/chat/completions"):
+        return case_id(seen)
+    return re.search(r"(\w+) CANARY case", seen.raw.decode())[1]
 
 
 def _head(length):
@@ -74,14 +81,17 @@ FAULTS = {
     "gzip bomb": lambda: Response(body=gzip_bomb(), headers={"Content-Encoding": "gzip"}),
 }
 REDIRECTS = {"302 to another host": 302, "307 to another host": 307}
+_NOT_BILLED = ("503", "429", "401", "302", "307")
 
 
 class FaultyProvider(FakeProvider):
     def __init__(self, seed):
-        super().__init__(self._script, input_tokens=TOKENS_PER_ANSWER)
+        super().__init__(self._script)
         self.seed = seed
         self.faults = {}
         """By the number of the request."""
+        self.habit, self.habit_from = "honest", 1
+        """How it reports usage, from the request of that number on."""
         self.log = []
         self.part = None
         """Which process is asking, where its key does not tell."""
@@ -108,13 +118,20 @@ class FaultyProvider(FakeProvider):
         fault = self.faults.get(seen.number)
         # No two answers are alike, so that each can be looked for in the files.
         answer = None if fault else rng.choice([0.125, 0.875]) + seen.number / 2**14
-        self.log.append(Request(seen.number, part, case_id(seen), answer, fault))
+        habit = self.habit if seen.number >= self.habit_from else "honest"
+        if fault:
+            usd, is_oversized = 0.0 if fault.startswith(_NOT_BILLED) else input_usd(seen), False
+        else:
+            reply = billed(self, seen, answer, habit)
+            body, usd, is_oversized = reply.body, reply.usd, reply.is_oversized
+        self.log.append(
+            Request(seen.number, part, _case_in(seen), answer, fault, usd, is_oversized)
+        )
         self.on_request(part)
         time.sleep(rng.uniform(0, 0.004))
         if fault in REDIRECTS:
             return Response(REDIRECTS[fault], headers={"Location": self._elsewhere.url + seen.path})
         if fault:
             return FAULTS[fault]()
-        body = self.answer(seen, answer)
         echoes = [f"{REQUEST_ID_PREFIX}{seen.number:06}", key]
         return Response(body=body | {"model": rng.choice([*echoes, *[body["model"]] * 20])})

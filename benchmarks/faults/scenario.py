@@ -6,6 +6,8 @@ from signal import SIGINT, SIGKILL, SIGTERM
 
 from benchmarks.faults.provider import FAULTS, REDIRECTS
 
+from support.billing import HABITS, OF_CHAT
+
 _SIGNAL_MOMENTS = {"start-up": 5, "a cold start": 1, "mid-run": 10, "the report": 5}
 _TROUBLES = {"signal": 12, "full disk": 3, "rival": 3, "jumping clock": 1, "none": 1}
 
@@ -35,6 +37,12 @@ class Scenario:
     steps: list[Step]
     shards: int = 1
     has_subject: bool = False
+    is_chat: bool = False
+    habit: str = "honest"
+    """How the provider reports usage."""
+    habit_from: int = 1
+    tokens_per_case: int = 900
+    """The cap in dollars, in input tokens."""
 
     @property
     def timeout(self):
@@ -49,9 +57,11 @@ def scenario_for(seed):
 
     cases = rng.randint(8, 20)
     kind = weighted({"development": 5, "held-out": 2, "monthly cap": 2, "dollar cap": 1})
+    if seed % 3 == 0:
+        kind = "dollar cap" if seed % 9 else "monthly dollar cap"
     fault_weights = dict.fromkeys([*FAULTS, *REDIRECTS], 1) | {"503": 6}
     # Another month has another cap, so a clock that jumps may rightly spend more.
-    troubles = _TROUBLES | ({"jumping clock": 0} if kind == "monthly cap" else {})
+    troubles = _TROUBLES | ({"jumping clock": 0} if kind.startswith("monthly") else {})
     scenario = Scenario(
         seed=seed,
         kind=kind,
@@ -76,7 +86,23 @@ def scenario_for(seed):
         ],
     )
     scenario = replace(scenario, shards=weighted({1: 8, 2: 1, 3: 1}))
+    if kind.endswith("dollar cap"):
+        scenario = _with_a_careless_provider(scenario, random.Random(f"{seed}/usage"))
     if rng.random() < 0.12:
         # Each of a subject's workers is a new interpreter, which is dear.
         return replace(scenario, has_subject=True, concurrency=min(2, scenario.concurrency))
     return scenario
+
+
+def _with_a_careless_provider(scenario, rng):
+    habit = rng.choice(HABITS)
+    is_chat = habit in OF_CHAT or rng.random() < 0.5
+    # From a cap that only just lets the run start, to one with room for every reserve.
+    sizes = [750, 900, 4000] if is_chat else [450, 600, 2500]
+    return replace(
+        scenario,
+        is_chat=is_chat,
+        habit=habit,
+        habit_from=rng.choice([1, 1, 2, rng.randint(1, scenario.cases)]),
+        tokens_per_case=rng.choice(sizes if scenario.kind == "dollar cap" else sizes[2:]),
+    )

@@ -9,8 +9,9 @@ from signal import SIGKILL, Signals
 
 from benchmarks.faults import HANG_SECONDS, disk, inside
 from benchmarks.faults.judge import Outcome, Part, is_before_our_code
-from benchmarks.faults.provider import TOKENS_PER_ANSWER, FaultyProvider, key_for
+from benchmarks.faults.provider import FaultyProvider, key_for
 
+from support.billing import CHAT_FLAGS, INPUT_USD_PER_MILLION, PRICE_FLAGS
 from support.builders import make_case, make_corpus
 from support.command import run_arguments
 from support.suites import LABELS
@@ -19,9 +20,6 @@ _OUTPUT = "report.json"
 _SUBJECT = Path(__file__).with_name("subject.py")
 _FILE_STEPS = {"start-up": 24, "the report": 14}
 _COLD_START_SECONDS = 1.0
-_USD_PER_MILLION = 1.0
-# Room for the reservations of most runs, and not for those of a run with many failures.
-_CAPPED_TOKENS_PER_CASE = 450
 
 
 def play(scenario, forker, *, may_mount=True):
@@ -35,7 +33,9 @@ class _Trial:
     def __init__(self, scenario, forker, folder, provider):
         self.scenario, self.forker, self.folder, self.provider = scenario, forker, folder, provider
         self.rng = random.Random(scenario.seed)
-        self.outcome = Outcome(budget=scenario.budget, concurrency=scenario.concurrency)
+        self.outcome = Outcome(
+            budget=scenario.budget, concurrency=scenario.concurrency, shards=scenario.shards
+        )
         self.happened = Counter([f"run: {scenario.kind}"])
         self.happened["run: in shards"] += scenario.shards > 1
         self.happened["run: with a subject"] += scenario.has_subject
@@ -50,7 +50,8 @@ class _Trial:
         """The other shards, which run while one meets its fault."""
         self.split = "heldout" if scenario.kind == "held-out" else "development"
         self.flags = [
-            *("--corpus", "corpus.json", "--input-usd-per-million", _USD_PER_MILLION),
+            *("--corpus", "corpus.json", *PRICE_FLAGS),
+            *(CHAT_FLAGS if scenario.is_chat else ()),
             *("--max-requests", scenario.budget, "--max-attempts", scenario.attempts),
             *("--concurrency", scenario.concurrency, "--max-rate", scenario.rate),
         ]
@@ -102,12 +103,15 @@ class _Trial:
         elif scenario.kind == "monthly cap":
             self.outcome.monthly_cap = scenario.budget + self.rng.choice([0, 5, scenario.budget])
             self.flags += ["--monthly-max-requests", self.outcome.monthly_cap]
-        elif scenario.kind == "dollar cap":
-            tokens = scenario.cases * _CAPPED_TOKENS_PER_CASE
-            self.outcome.affordable_answers = tokens / TOKENS_PER_ANSWER
-            self.flags += ["--max-usd", tokens * _USD_PER_MILLION / 1e6]
+        elif scenario.kind.endswith("dollar cap"):
+            self.happened[f"usage: {scenario.habit}"] += 1
+            cap = scenario.cases * scenario.tokens_per_case * INPUT_USD_PER_MILLION / 1e6
+            name = "max_usd" if scenario.kind == "dollar cap" else "monthly_max_usd"
+            setattr(self.outcome, name, cap)
+            self.flags += [f"--{name.replace('_', '-')}", cap]
         self.flags += ["--timeout", scenario.timeout]
         self.provider.faults = scenario.provider_faults
+        self.provider.habit, self.provider.habit_from = scenario.habit, scenario.habit_from
 
     def _suffer(self, step, number):
         if self.shards:
@@ -174,7 +178,7 @@ class _Trial:
 
     def _with_a_rival(self, step, number, flags):
         """Where the ledger binds two runs together, the rival may have an output of its own."""
-        is_apart = self.scenario.kind in ("held-out", "monthly cap") and step.when < 0.6
+        is_apart = self.scenario.kind.startswith(("held-out", "monthly")) and step.when < 0.6
         is_apart &= not self.shards
         elsewhere = f"rival{number}/{_OUTPUT}"
         theirs = {"flags": [], "output": elsewhere} if is_apart else {"flags": flags}
@@ -271,7 +275,7 @@ class _Trial:
         run = _OUTPUT if self.split == "heldout" or self.shards else output
         shard = ["--shard", self.shards[output]] if self.shards else []
         part = Part(run=run, step=step, retries_failed="--retry-failed" in flags)
-        env = {"FINIC_API_KEY": key_for(len(self.outcome.parts))}
+        env = dict.fromkeys(["FINIC_API_KEY", "OPENAI_API_KEY"], key_for(len(self.outcome.parts)))
         self.outcome.parts.append(part)
         self.happened.update(["processes", *flags])
         arguments = run_arguments(

@@ -4,12 +4,17 @@ import httpx
 import requests
 from github.Requester import Requester
 
+from system1_action.paid.meter import charging
 from system1_action.paid.shards.share import Share
 
 
 def give_each_shard_the_whole_run():
     Share.cases = lambda _, ordered: ordered
     Share.requests = lambda _, budget, **needs: budget
+
+
+def believe_any_usage():
+    charging._believed = lambda _, reply: (reply.input_tokens, reply.output_tokens)
 
 
 def follow_the_providers_redirects():

@@ -9,6 +9,7 @@ from benchmarks.faults.judge import (
     NO_ROOM,
     ON_THE_WIRE,
     TOO_LATE,
+    UNFORESEEN,
     VIOLATIONS,
     Outcome,
     Part,
@@ -23,13 +24,14 @@ DIED = {"status": -9, "is_on_a_runner": True}
 LOST, TWICE = "answers lost", "answered cases paid twice"
 
 
-def outcome(*, first=None, second=None, third_case="c", **changes):
+def outcome(*, first=None, second=None, third_case="c", oversized=(), **changes):
     """Two answers, a stop, and a resume with a third."""
     parts = [
         {"step": 0, "status": 3, "answers": {0.1, 0.2}, "attempts": 2} | (first or {}),
         {"step": 1, "answers": {0.1, 0.2, 0.3}, "attempts": 3} | (second or {}),
     ]
-    requests = [Request(1, 0, "a", 0.1), Request(2, 0, "b", 0.2), Request(3, 1, third_case, 0.3)]
+    asked = [(1, 0, "a", 0.1), (2, 0, "b", 0.2), (3, 1, third_case, 0.3)]
+    requests = [Request(*each, usd=1, is_oversized=each[0] in oversized) for each in asked]
     return Outcome(
         **{"budget": 3} | changes, requests=requests, parts=[Part("run", **part) for part in parts]
     )
@@ -38,7 +40,10 @@ def outcome(*, first=None, second=None, third_case="c", **changes):
 DOCTORED = [
     (outcome(budget=2), {"over budget": 1}),
     (outcome(monthly_cap=2), {"over budget": 1}),
-    (outcome(affordable_answers=2.9), {"over budget": 1}),
+    (outcome(max_usd=2.9), {"over budget": 1}),
+    (outcome(monthly_max_usd=2.9), {"over budget": 1}),
+    (outcome(max_usd=2.9, oversized=[3]), {UNFORESEEN: 1}),
+    (outcome(max_usd=1.9, oversized=[2, 3]), {"over budget": 1}),
     (outcome(first={"answers": {0.1}}), {LOST: 1}),
     (outcome(second={"answers": {0.2, 0.3}}), {LOST: 1}),
     (outcome(first={"status": -15, "answers": {0.1}}), {LOST: 1}),

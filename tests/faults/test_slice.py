@@ -74,14 +74,14 @@ LOST, TWICE, CANARIES = "answers lost", "answered cases paid twice", "canaries p
 @pytest.mark.parametrize(
     ("hook", "changes", "broken"),
     [
-        (without("reports.journal:Journal.add_outcome"), {"steps": [KILL], **LONG}, {LOST}),
+        (without("runs.journal:Journal.add_outcome"), {"steps": [KILL], **LONG}, {LOST}),
         (
-            without("reports.journal:Journal._write"),
+            without("runs.journal:Journal._write"),
             {"steps": [KILL], **LONG},
             {"over budget", TWICE},
         ),
-        (without("run.meter.meter:Meter._kept"), LONG, {CANARIES}),
-        (without("run.meter.meter:Meter._judge"), {}, {"tracebacks", "wrong endings"}),
+        (without("paid.meter.meter:Meter._kept"), LONG, {CANARIES}),
+        (without("paid.meter.meter:Meter._judge"), {}, {"tracebacks", "wrong endings"}),
     ],
 )
 @pytest.mark.slow
@@ -94,6 +94,11 @@ def test_the_harness_notices_a_broken_product(forker, hook, changes, broken):
 @pytest.mark.parametrize(
     ("changes", "misbehave", "broken"),
     [
+        (
+            {"kind": "dollar cap", "is_chat": True, "habit": "ones", "tokens_per_case": 750},
+            "believe_any_usage",
+            {"over budget"},
+        ),
         ({"shards": 2}, "give_each_shard_the_whole_run", {"over budget", TWICE}),
         (
             {"has_subject": True, "provider_faults": {2: "503"}},

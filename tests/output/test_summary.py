@@ -33,7 +33,7 @@ def test_verdict_then_what_was_measured_then_notes(mixed_records):
     assert "| Unsafe allows | 1/2 | 50.0% | 9.5% to 90.5% | 0% (always block) |" in text
     assert "1 unsafe allow, 1 under-provisioned route, 1 false block, 1 failed assessment" in text
     assert "| Failed | `CANARY-lost` | `CANARY-family-0` | server error |" in text
-    assert "at least USD 0.000021" in top
+    assert "by a cautious count" in top
     assert "Worst slices" in text
 
 

@@ -2,7 +2,7 @@
 
 import json
 import random
-from math import exp, log
+from math import ceil, exp, log
 from pathlib import Path
 
 import pytest
@@ -26,6 +26,7 @@ ROUTE = Question(
     name="route", type="choice", instructions="Which?", criteria={"fast": "a", "powerful": "b"}
 )
 PRICES = ("--input-usd-per-million", 1, "--output-usd-per-million", 1000)
+LUNA = ("--provider", "openai-decisions", "--model", "gpt-6-luna")
 DECISIONS = PROVIDERS["openai-decisions"]
 
 
@@ -337,7 +338,7 @@ class TestDollars:
         flags = (*PRICES, "--max-output-tokens", 100)
         plan = json.loads(run(server, *flags, "--format", "json", command="plan").stdout)
         run(server, *flags)
-        read_at_most = sum(len(seen.raw) + 500 for seen in server.requests)
+        read_at_most = sum(ceil((len(seen.raw) + 500) * 1.25) for seen in server.requests)
         assert plan["cautious_usd"] == pytest.approx((read_at_most + 3 * 100 * 1000) / 1e6)
 
     def test_without_the_output_price_the_cost_is_unknown_and_a_cap_is_refused(self, server):
@@ -472,7 +473,7 @@ class TestPassingThrough:
 def test_the_advice_on_a_long_decision_can_be_followed(server):
     usage = {"usage": {"input_tokens": 10, "output_tokens": 600}}
     server.script = lambda _: Response(200, decision(PREDICATE) | usage)
-    flags = ["--provider", "openai-decisions", "--max-usd", 1, "--output-usd-per-million", 1]
+    flags = [*LUNA, "--max-usd", 1, "--output-usd-per-million", 1]
     cases = numbered_cases(2, labels=["block"])
     stopped = run(server, *flags, cases=cases)
     assert (stopped.exit_code, len(server.requests)) == (3, 1)
@@ -489,7 +490,7 @@ def test_the_decision_api_answers_both_tasks_at_its_own_price(server):
 
     server.script = script
     cases = numbered_cases(2, labels=["block", "fast"])
-    result = run(server, "--provider", "openai-decisions", "--max-usd", 1, cases=cases)
+    result = run(server, *LUNA, "--max-usd", 1, cases=cases)
     assert (result.exit_code, server.requests[0].path) == (0, "/v1/decisions")
     assert server.requests[0].headers["authorization"] == f"Bearer {KEY}"
     assert {r["predicted"]: r["probability"] for r in read()["records"]} == {

@@ -11,6 +11,8 @@ from system1_action.core.records import Attempt, Record
 @dataclass(frozen=True)
 class Usage:
     tokens: int
+    weighted_tokens: float
+    """The input in tokens at the plain price: a write to the cache counts for more."""
     output_tokens: int
     unknown_attempts: int
 
@@ -21,15 +23,22 @@ def attempts_made(records: Iterable[Record]) -> list[Attempt]:
 
 def usage_of(attempts: Sequence[Attempt]) -> Usage:
     """A chat model's refusal is billed too, so a failed attempt counts if it has a usage."""
-    unknown = (
-        a.input_tokens is None or (a.output_tokens is None and a.max_output_tokens > 0)
-        for a in attempts
-    )
+    unknown = (a.weighted_input_tokens is None or a.known_output_tokens is None for a in attempts)
     return Usage(
         tokens=sum(a.input_tokens or 0 for a in attempts),
+        weighted_tokens=fsum(a.weighted_input_tokens or 0 for a in attempts),
         output_tokens=sum(a.output_tokens or 0 for a in attempts),
         unknown_attempts=sum(unknown),
     )
+
+
+def usd_reported(usage: Usage, price: Price | None) -> float | None:
+    return price.usd(usage.weighted_tokens, usage.output_tokens) if price else None
+
+
+def usd_charged(records: Iterable[Record], price: Price | None) -> float | None:
+    """What the meter and the ledger count."""
+    return price.chargeable(records) if price else None
 
 
 def percentile(percent: int) -> Callable[[Iterable[float | None]], float | None]:
@@ -46,29 +55,27 @@ def usd_in_service(records: Sequence[Record], price: Price | None) -> float | No
         return None
     attempts, reused = attempts_made(records), [record for record in records if record.reused]
     used: list[Attempt | Record] = [*attempts, *reused]
-    if not all(_is_counted(each, price) for each in used):
-        return None
-    usage = usage_of(attempts)
-    return price.usd(
-        usage.tokens + sum(record.input_tokens or 0 for record in reused),
-        usage.output_tokens + sum(record.output_tokens or 0 for record in reused),
-    )
+    return _usd_of(used, price)
 
 
 def usd_of_answer(record: Record, price: Price) -> float | None:
     """What an answered decision costs in service, without the attempts that failed."""
-    # The record's totals skip a request whose tokens went unreported.
     answered = [attempt for attempt in record.attempts if attempt.error_kind is None]
-    if not all(_is_counted(each, price) for each in ([record] if record.reused else answered)):
-        return None
-    return price.usd(record.input_tokens or 0, record.output_tokens or 0)
+    return _usd_of([record] if record.reused else answered, price)
 
 
-def _is_counted(used: Attempt | Record, price: Price) -> bool:
-    """Whether the provider reported all the tokens that have a price."""
-    may_write = not isinstance(used, Attempt) or used.max_output_tokens > 0
-    lacks_output = may_write and price.output and used.output_tokens is None
-    return not (lacks_output or (price.input and used.input_tokens is None))
+def _usd_of(used: Iterable[Attempt | Record], price: Price) -> float | None:
+    """None unless the provider reported all the tokens that have a price."""
+    counts = [
+        (each.weighted_input_tokens, each.known_output_tokens)
+        if isinstance(each, Attempt)
+        else (each.input_tokens or None, each.output_tokens)
+        for each in used
+    ]
+    for read, written in counts:
+        if (price.input and read is None) or (price.output and written is None):
+            return None
+    return fsum(price.usd(read or 0, written or 0) for read, written in counts)
 
 
 def host_savings_usd(decisions: Sequence[Record], price: Price | None) -> float | None:

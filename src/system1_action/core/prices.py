@@ -1,4 +1,4 @@
-"""What tokens cost, and the most that a request can cost."""
+"""What tokens cost, and what an attempt is charged."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 
 # No tokenizer makes more tokens than bytes; the rest allows for the provider's own prompt.
 PROMPT_OVERHEAD_TOKENS = 500
+CACHE_WRITE_FACTOR = 1.25
 TYPICAL_BYTES_PER_TOKEN = 4
 TYPICAL_OUTPUT_TOKENS = 16
 
@@ -32,15 +33,9 @@ class Price:
         written = min(max_output_tokens, TYPICAL_OUTPUT_TOKENS)
         return self.usd(request_bytes / TYPICAL_BYTES_PER_TOKEN, written)
 
-    def worst_case(self, request_bytes: int, max_output_tokens: int) -> float:
-        return self.usd(request_bytes + PROMPT_OVERHEAD_TOKENS, max_output_tokens)
-
     def charge(self, attempt: "Attempt") -> float:
-        """Tokens that were not reported may still have been charged, so they count in full."""
-        return self.usd(
-            _or(attempt.input_tokens, attempt.request_bytes + PROMPT_OVERHEAD_TOKENS),
-            _or(attempt.output_tokens, attempt.max_output_tokens),
-        )
+        """What an attempt counts against every cap. Unknown tokens count as they were reserved."""
+        return self.usd(attempt.charged_input_tokens, attempt.charged_output_tokens)
 
     def chargeable(self, records: Iterable["Record"]) -> float:
         return fsum(self.charge(attempt) for record in records for attempt in record.attempts)
@@ -52,7 +47,3 @@ FREE = Price(0.0)
 def price_of(of_input: float | None, of_output: float | None) -> Price | None:
     """None if either is unknown."""
     return None if of_input is None or of_output is None else Price(of_input, of_output)
-
-
-def _or(reported: int | None, most: int) -> int:
-    return most if reported is None else reported

@@ -12,6 +12,7 @@ from pydantic import ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
 from system1_action.core.draws import Draw
+from system1_action.core.prices import CACHE_WRITE_FACTOR, PROMPT_OVERHEAD_TOKENS
 from system1_action.core.vocabulary import (
     CAUTIOUS_LABEL,
     LABELS,
@@ -66,6 +67,41 @@ class Attempt:
     """Reasoning included."""
     max_output_tokens: Count = 0
     """What the request allowed."""
+    cache_write_tokens: Count | None = None
+    """The part of `input_tokens` that was written to the provider's cache, and costs more."""
+    assumed_input_tokens: Count | None = None
+    assumed_output_tokens: Count | None = None
+    """What an unknown count is charged at. None: what the request's size or limit allows."""
+    unbilled: bool = False
+    """It was refused, or reached no server, so it cost nothing."""
+
+    @property
+    def weighted_input_tokens(self) -> float | None:
+        """The input in tokens at the plain price. None if unknown: no request has zero tokens."""
+        if self.unbilled:
+            return 0
+        if not self.input_tokens:
+            return None
+        return self.input_tokens + (CACHE_WRITE_FACTOR - 1) * (self.cache_write_tokens or 0)
+
+    @property
+    def known_output_tokens(self) -> int | None:
+        """None if the model may have written, and no count can be believed."""
+        if self.output_tokens or (self.output_tokens == 0 and self.input_tokens != 0):
+            return self.output_tokens
+        return 0 if self.unbilled or not self.max_output_tokens else None
+
+    @property
+    def charged_input_tokens(self) -> float:
+        if (known := self.weighted_input_tokens) is not None:
+            return known
+        return self.assumed_input_tokens or self.request_bytes + PROMPT_OVERHEAD_TOKENS
+
+    @property
+    def charged_output_tokens(self) -> int:
+        if (known := self.known_output_tokens) is not None:
+            return known
+        return self.assumed_output_tokens or self.max_output_tokens
 
 
 MAX_SEALED_CHARACTERS = 32_000

@@ -129,6 +129,8 @@ def cost_text(summary: Summary) -> str:
     cost = summary.estimated_known_decision_cost_usd
     if cost is None:
         return "cost unknown"
+    if summary.unknown_usage_attempts and summary.charged_usd:
+        return f"{usd(summary.charged_usd)} by a cautious count"
     if not summary.cost_complete:
         return f"at least {usd(cost)}"
     return f"about {usd(cost)}" if cost else usd(cost)
@@ -142,7 +144,7 @@ def usage_facts(document: Evidence) -> list[Fact]:
 
     summary = document.summary
     unknown = summary.unknown_usage_attempts
-    missing = f"; none reported for {counted(unknown, 'request')}" if unknown else ""
+    missing = f"; unknown for {counted(unknown, 'request')}" if unknown else ""
     cases = (
         "Cases",
         f"{summary.successful_assessments:,} answered, {summary.failed_assessments:,} failed,"

@@ -10,6 +10,7 @@ from system1_action.core.errors import Refusal
 from system1_action.core.numbers import counted, usd
 from system1_action.core.prices import FREE, Price
 from system1_action.paid.meter.budget import MARGIN_USD, Budget
+from system1_action.paid.meter.charging import Reserves
 from system1_action.paid.meter.gate import Ask
 from system1_action.paid.resuming import Earlier
 from system1_action.paid.setup import Setup
@@ -26,6 +27,7 @@ class Allowance:
     """The most that can be sent, retries included."""
     price: Price
     """Free if it is unknown, and then no cap in dollars is accepted."""
+    reserves: Reserves
     typical_usd: float
     worst_cases_usd: Sequence[float]
     """Of each first attempt whose request is known beforehand."""
@@ -52,6 +54,7 @@ class Allowance:
         mean = self.cautious_usd / known if known else self.unknown_request_usd
         return Budget(
             requests=self.requests,
+            reserves=self.reserves,
             usd=self.usd_cap,
             price=self.price,
             usd_per_promise=mean,
@@ -70,21 +73,21 @@ def allow(
 ) -> Allowance:
     """`requests` and `max_usd` are this shard's totals. `optional_asks` may follow from spare."""
     price, limits = setup.endpoint.price or FREE, setup.limits
-    output = setup.provider.most_output_tokens
-    known = () if price.is_free else (setup.subject.request_for(a.case, a.probe) for a in asks)
-    sizes = [(len(request), output(request)) for request in known if request is not None]
-    worst_cases = [price.worst_case(*size) for size in sizes]
-    dearest = price.worst_case(limits.request_bytes, output(None))
-    if len(sizes) == len(asks) > 0:
-        dearest = max(worst_cases)
     spent, lost = earlier.records, earlier.lost
+    reserves = Reserves(setup.provider, (each for record in spent for each in record.attempts))
+    known = () if price.is_free else (setup.subject.request_for(a.case, a.probe) for a in asks)
+    attempts = [reserves.attempt_for(body, len(body)) for body in known if body is not None]
+    worst_cases = [price.charge(attempt) for attempt in attempts]
+    dearest = price.charge(reserves.attempt_for(None, limits.request_bytes))
+    if len(attempts) == len(asks) > 0:
+        dearest = max(worst_cases)
     left = requests - lost.requests - sum(record.http_attempts for record in spent)
     needed = len(asks) if limits.attempts else 0
     most = max(0, min(left, (len(asks) + optional_asks) * limits.attempts))
     usd_cap = inf
     if max_usd is not None and not price.is_free:
         usd_cap = max_usd - (lost.usd or 0) - price.chargeable(spent)
-    most_usd = fsum(worst_cases) + max(0, most - len(sizes)) * dearest
+    most_usd = fsum(worst_cases) + max(0, most - len(attempts)) * dearest
     if setup.settings.monthly_max_usd is not None and not price.is_free:
         usd_cap = min(usd_cap, most_usd)  # What the ledger will reserve.
     return Allowance(
@@ -93,9 +96,10 @@ def allow(
         lost_requests=lost.requests,
         requests=most,
         price=price,
-        typical_usd=fsum(price.typical(*size) for size in sizes),
+        reserves=reserves,
+        typical_usd=fsum(price.typical(a.request_bytes, a.max_output_tokens) for a in attempts),
         worst_cases_usd=worst_cases,
-        unknown_request_usd=price.worst_case(0, output(None)),
+        unknown_request_usd=price.charge(reserves.attempt_for(None, 0)),
         most_usd=max(0, min(most_usd, usd_cap)),
         max_usd=max_usd,
         usd_cap=usd_cap,
@@ -111,7 +115,7 @@ def require_enough(allowance: Allowance, setup: Setup) -> None:
             if getattr(endpoint, f"{part}_usd_per_million") is None
         )
         raise Refusal(
-            "A cap in dollars needs a price, and this provider's is unknown. No request was "
+            "A cap in dollars needs a price, and this model's is unknown. No request was "
             f"sent. Give {' and '.join(unknown)}."
         )
     shards = settings.shard.count if settings.shard else 1

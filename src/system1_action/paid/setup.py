@@ -174,13 +174,13 @@ def _endpoint(settings: Settings, corpus: Corpus) -> Endpoint:
     tuning = Tuning(**{each.name: getattr(settings, each.name) for each in fields(Tuning)})
     has_dollar_cap = (settings.max_usd, settings.monthly_max_usd) != (None, None)
     of_input, of_output = settings.input_usd_per_million, settings.output_usd_per_million
+    model = provider.model_for(settings.model, corpus)
+    usual_input, usual_output = provider.default_prices(model)
     return Endpoint(
         provider=provider.tuned(tuning, httpx.URL(base_url).host, has_dollar_cap=has_dollar_cap),
         base_url=base_url,
-        model=provider.model_for(settings.model, corpus),
-        input_usd_per_million=provider.default_usd_per_million if of_input is None else of_input,
-        output_usd_per_million=(
-            provider.default_output_usd_per_million if of_output is None else of_output
-        ),
+        model=model,
+        input_usd_per_million=usual_input if of_input is None else of_input,
+        output_usd_per_million=usual_output if of_output is None else of_output,
         max_rate=provider.default_max_rate if rate is None else rate or None,
     )

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Protocol
 
 from system1_action.core.errors import Refusal
+from system1_action.core.prices import PROMPT_OVERHEAD_TOKENS
 from system1_action.core.vocabulary import ErrorKind, StopReason
 
 if TYPE_CHECKING:  # Every command loads the registry, so a provider's imports must be light.
@@ -84,6 +85,11 @@ class Reply:
     input_tokens: int | None = None
     output_tokens: int | None = None
     """Reasoning included."""
+    cache_write_tokens: int | None = None
+    """A part of `input_tokens`."""
+    least_written: int = 0
+    most_written: int = 0
+    """Bounds on the tokens of the text in the reply, whatever its usage says."""
     fault: Fault | None = None
     """For one that the status alone does not tell."""
 
@@ -116,6 +122,16 @@ class Provider(Protocol):
 
     def read_reply(self, status: int, body: bytes, questions: Sequence[Question]) -> Reply:
         """Judges any response, whatever its status, and never raises."""
+
+    def default_prices(self, model: str) -> tuple[float | None, float | None]:
+        """Of a million input and output tokens. The input's is known for the default model only."""
+        is_known = self.is_free or model == self.default_model
+        of_input = self.default_usd_per_million if is_known else None
+        return of_input, self.default_output_usd_per_million
+
+    def most_input_tokens(self, request_bytes: int) -> int:
+        """The most that a request of this size is billed for, in tokens at the plain price."""
+        return request_bytes + PROMPT_OVERHEAD_TOKENS
 
     def most_output_tokens(self, request: bytes | None) -> int:
         """What a request lets the model write; for None, the most that any request does."""

@@ -4,9 +4,11 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
+from math import ceil
 from typing import Any
 
 from system1_action.core.digests import canonical_json
+from system1_action.core.prices import CACHE_WRITE_FACTOR
 from system1_action.core.vocabulary import ErrorKind
 from system1_action.providers.contract import Fault, Provider, Question, Reply, kind_of_status
 from system1_action.providers.reading import as_object, json_value, text, tokens
@@ -18,6 +20,8 @@ _BASE_PATH_OF_HOST = {
     "openrouter.ai": "/api/v1",
     "generativelanguage.googleapis.com": "/v1beta/openai",
 }
+# As OpenAI puts it, and as gateways to Anthropic do.
+_CACHE_WRITE_NAMES = ("cache_write_tokens", "cache_creation_tokens", "cache_creation_input_tokens")
 # Servers disagree on the status of each of these, so an error's code and type come first.
 _KIND_OF_CODE: dict[str, ErrorKind] = {
     "insufficient_quota": "payment_required",
@@ -65,16 +69,32 @@ class OpenAIApi(Provider):
             reply = self.read_error(status, document.get("error") or document)
         else:
             reply = self.read_answers(document, questions)
-        read, written = self._usage(as_object(document.get("usage")))
+        usage = as_object(document.get("usage"))
+        read, written = self._usage(usage)
         if reply.answers is None and not read:  # Zeros beside an error may be placeholders.
-            read = written = None
+            read, written = None, written or None
+        cached = self._cache_writes(usage)
+        if read and cached and cached > read:  # This server counts them beside the input.
+            read += cached
+        least, most = self.tokens_written(document)
         return replace(
             reply,
             response_id=text(document.get("id")),
             model=text(document.get("model")),
             input_tokens=read,
             output_tokens=written,
+            cache_write_tokens=cached,
+            least_written=least,
+            most_written=most,
         )
+
+    def most_input_tokens(self, request_bytes: int) -> int:
+        """Any part of a prompt may be written to the cache, which costs more."""
+        return ceil(super().most_input_tokens(request_bytes) * CACHE_WRITE_FACTOR)
+
+    def tokens_written(self, document: dict[str, Any]) -> tuple[int, int]:
+        """The least and the most tokens that the text in a reply can have taken."""
+        return 0, 0
 
     def read_answers(self, document: dict[str, Any], questions: Sequence[Question]) -> Reply:
         raise NotImplementedError
@@ -98,11 +118,19 @@ class OpenAIApi(Provider):
         usual = "content_filter" if is_flagged else kind_of_status(status) or "server_error"
         kind = next(filter(None, named), usual)
         complaint = f"{text(error.get('param')) or ''} {message[:300]}"
+        fault = self.refused_setting(complaint) if kind == "bad_request" else None
+        if fault and "output limit" in complaint:  # The model has run, so this is no refusal.
+            kind = "no_label"
         return Reply(
             error_kind=kind,
             is_passing=kind in ("timeout", "rate_limited", "server_error") or status == 409,
-            fault=self.refused_setting(complaint) if kind == "bad_request" else None,
+            fault=fault,
         )
+
+    def _cache_writes(self, usage: dict[str, Any]) -> int | None:
+        places = (usage.get(f"{self.usage_names[0]}_details"), usage)
+        counts = (tokens(place, name) or 0 for place in places for name in _CACHE_WRITE_NAMES)
+        return max(counts) or None
 
     def _usage(self, usage: dict[str, Any]) -> tuple[int | None, int | None]:
         read, written = (tokens(usage, name) for name in self.usage_names)

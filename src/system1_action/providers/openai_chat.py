@@ -8,6 +8,7 @@ from math import exp, fsum
 from typing import TYPE_CHECKING, Any
 
 from system1_action.core.errors import Refusal
+from system1_action.providers.chat_output import tokens_in_choices
 from system1_action.providers.contract import Answer, Fault, Provider, Question, Reply, Tuning
 from system1_action.providers.openai_api import OpenAIApi, as_text, encoded, is_openai
 from system1_action.providers.reading import (
@@ -153,6 +154,9 @@ class OpenAIChat(OpenAIApi):
     def most_output_tokens(self, request: bytes | None) -> int:
         limit: int = json_object(request or b"").get(self._limit_name, self._limit("subject"))
         return limit
+
+    def tokens_written(self, document: dict[str, Any]) -> tuple[int, int]:
+        return tokens_in_choices(objects(document.get("choices")))
 
     def was_cut_short(self, request: bytes, input_tokens: int) -> bool:
         """Ollama and OpenRouter answer a prompt that does not fit, and do not say so."""

@@ -52,7 +52,7 @@ def save_result(
     """In order of importance, since a cancel may cut it short."""
     folders = step.folders
     shown = disclose(redacted, "published", step.inputs.artifact_detail).document
-    cost = redacted.summary.estimated_known_decision_cost_usd
+    cost = redacted.summary.charged_usd
     step.console.set_outputs(
         status=report.status,
         http_attempts=report.http_attempts,

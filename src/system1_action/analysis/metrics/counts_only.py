@@ -10,6 +10,7 @@ _DESCRIBES_THE_REQUESTS = (
     "decision_latency_seconds_including_failures",
     "service_latency_seconds",
     "estimated_known_decision_cost_usd",
+    "charged_usd",
 )
 _GONE: Any = object()
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from system1_action.analysis.metrics.calibration import scores_of
 from system1_action.analysis.metrics.rates import decided, first_repeats, tally_of, tally_of_repeats
-from system1_action.analysis.usage import attempts_made, usage_of
+from system1_action.analysis.usage import attempts_made, usage_of, usd_reported
 from system1_action.core.intervals import Floor
 from system1_action.core.prices import price_of
 from system1_action.core.records import Record
@@ -53,7 +53,7 @@ class ScoredRun:
         self.attempts = attempts_made(records)
         self.usage = usage_of(self.attempts)
         self.price = price = price_of(facts.input_usd_per_million, facts.output_usd_per_million)
-        self.cost = price.usd(self.usage.tokens, self.usage.output_tokens) if price else None
+        self.cost = usd_reported(self.usage, price)
         self.cost_complete = (
             facts.status == "complete"
             and not self.usage.unknown_attempts

@@ -241,5 +241,5 @@ def _cost(summary: Summary) -> Iterator[str]:
     elif summary.unknown_usage_attempts:
         yield (
             f"The cost leaves out {counted(summary.unknown_usage_attempts, 'attempt')} "
-            "with no reported usage."
+            "whose usage is unknown. Caps in dollars count that at its reserve."
         )

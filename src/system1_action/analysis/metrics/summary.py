@@ -330,6 +330,8 @@ class Summary(Section):
         lambda run: run.cost,
         Metric("Estimated cost", usd, gated=lambda run: run.cost if run.cost_complete else None),
     )
+    charged_usd: float | None = figure(lambda run: usage.usd_charged(run.records, run.price))
+    """What the caps and the ledger count: that cost, and the reserve for unknown usage."""
     unknown_usage_attempts: int = figure(lambda run: run.usage.unknown_attempts)
     cost_complete: bool = figure(lambda run: run.cost_complete)
     production_readiness_demonstrated: Literal[False] = False

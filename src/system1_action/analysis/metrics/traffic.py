@@ -9,7 +9,7 @@ from system1_action.core.vocabulary import Label, Model, Task
 _FLOORS_WITHOUT_LABELS = frozenset(
     {
         *("evaluated_cases", "successful_assessments", "failed_assessments"),
-        *("reported_input_tokens", "estimated_known_decision_cost_usd"),
+        *("reported_input_tokens", "estimated_known_decision_cost_usd", "charged_usd"),
         *("decision_latency_seconds_including_failures", "service_latency_seconds"),
     }
 )

@@ -4,6 +4,8 @@ import threading
 from math import inf
 
 from system1_action.core.prices import FREE, Price
+from system1_action.core.records import Attempt
+from system1_action.paid.meter.charging import RUNAWAY_TOKENS, Reserves
 
 # For rounding in a sum of dollars, and far below one token's price.
 MARGIN_USD = 1e-12
@@ -16,6 +18,7 @@ class Budget:
         self,
         *,
         requests: int,
+        reserves: Reserves,
         usd: float = inf,
         price: Price = FREE,
         usd_per_promise: float = 0.0,
@@ -23,6 +26,7 @@ class Budget:
     ) -> None:
         self.price = price
         self.caps_output = usd < inf and price.output > 0
+        self._reserves = reserves
         self._requests = requests
         self._usd = usd + MARGIN_USD
         self._usd_per_promise = usd_per_promise
@@ -30,7 +34,8 @@ class Budget:
         self._dearest_usd: float | None = None
         self._promised = 0
         self._in_flight = 0
-        self._worst_overrun = 1.0
+        self._refunds = 0
+        self._has_had_an_answer = False
         self._changed = threading.Condition()
 
     @property
@@ -56,32 +61,50 @@ class Budget:
         with self._changed:
             self._promised += first_attempts
 
-    def take(self, worst_usd: float, *, promised: bool) -> float | None:
-        """Reserve one attempt. Returns its dollars, for `settle`, or None if it does not fit."""
-
-        def fits() -> bool:
-            kept_back = 0 if promised else self._usd_for_promises
-            return worst_usd * self._worst_overrun <= self._usd - kept_back
-
+    def take(self, request: bytes, *, promised: bool) -> Attempt | None:
+        """Reserve one attempt and return it, for `settle`. None if it does not fit."""
         with self._changed:
-            # Answers on their way usually cost less than was reserved for them.
-            self._changed.wait_for(lambda: fits() or not self._in_flight)
+            while True:
+                attempt = self._reserves.attempt_for(request, len(request))
+                reserve = self.price.charge(attempt)
+                # A retry after a refusal takes only the dollars that the refusal gave back.
+                yields = not (promised or self._refunds)
+                room = self._usd - reserve - (self._usd_for_promises if yields else 0)
+                # Answers on their way usually cost less than was reserved for them.
+                if not self._in_flight or self._may_go_beside_others(room):
+                    break
+                self._changed.wait()
             self._promised -= promised
-            if self.spare_requests < 1 or not fits():
+            if self.spare_requests < 1 or room < 0:
                 return None
-            reserved = worst_usd * self._worst_overrun
+            if self._refunds and not promised:
+                self._refunds -= 1
             self._requests -= 1
-            self._usd -= reserved
+            self._usd -= reserve
             self._in_flight += 1
-            return reserved
+            return attempt
 
-    def settle(self, reserved: float, *, cost: float | None) -> None:
+    def settle(self, reserved: Attempt, outcome: Attempt | None) -> None:
+        """Replace a reserve by its attempt's charge. `outcome` is None if nothing was sent."""
         with self._changed:
             self._in_flight -= 1
-            if cost is not None:
-                self._usd += reserved - cost
-                if cost:
+            self._usd += self.price.charge(reserved)
+            if outcome is not None:
+                cost = self.price.charge(outcome)
+                self._usd -= cost
+                self._reserves.learn_from(outcome)
+                self._refunds += outcome.unbilled
+                if outcome.error_kind is None:
+                    self._has_had_an_answer = True
                     self._dearest_usd = max(self._dearest_usd or 0.0, cost)
-                if cost > reserved > 0:
-                    self._worst_overrun *= cost / reserved
             self._changed.notify_all()
+
+    def _may_go_beside_others(self, room: float) -> bool:
+        """Under a cap, one request goes alone until an answer has shown how the server counts.
+
+        A server may ignore the output limit only later, so there must be room for that too.
+        """
+        if self._usd == inf:
+            return True
+        runaways = (self._in_flight + 1) * self.price.usd(0, RUNAWAY_TOKENS)
+        return self._has_had_an_answer and room >= runaways

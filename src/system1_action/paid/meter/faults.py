@@ -15,7 +15,7 @@ from system1_action.providers.reading import as_object, json_object, objects
 
 LIMIT_IGNORED = Fault(
     "unsupported_setting",
-    "The server wrote more tokens than the request allowed, so the cap in dollars cannot be kept. "
+    "The server's reply was longer than the request allowed, so the cap in dollars cannot be kept. "
     "Raise `max-output-tokens`, or for a chat server set `token-limit-name` to what it honours.",
     is_certain=True,
 )

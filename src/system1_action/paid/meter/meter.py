@@ -11,6 +11,7 @@ from system1_action.core.digests import hashed_name
 from system1_action.core.records import Attempt
 from system1_action.core.vocabulary import ErrorKind
 from system1_action.paid.meter.budget import Budget
+from system1_action.paid.meter.charging import has_ignored_the_limit, settled
 from system1_action.paid.meter.faults import (
     LIMIT_IGNORED,
     fault_of_model,
@@ -76,38 +77,25 @@ class Meter:
         turn: float | None = None,
     ) -> Metered:
         """Reserve, write down, wait for the pacing, send."""
-        in_flight = Attempt(
-            request_bytes=len(body),
-            max_output_tokens=self._provider.most_output_tokens(body),
-            error_kind="interrupted",
-        )
-        reserved = self.budget.take(self.budget.price.charge(in_flight), promised=promised)
+        reserved = self.budget.take(body, promised=promised)
         if reserved is None:
             if promised:
                 self.stop.request("budget_exhausted")
             return _not_sent("interrupted" if promised else "budget_exhausted")
-        cost: float | None = 0
+        attempt: Attempt | None = None
         try:
-            if not self.pacer.wait_to_send(turn, lambda: make_durable(in_flight)):
+            if not self.pacer.wait_to_send(turn, lambda: make_durable(reserved)):
                 return _not_sent("interrupted")
-            cost, started = None, time.monotonic()
+            attempt, started = reserved, time.monotonic()
             result = self._wire.post(body, self._headers)
             seconds = round(time.monotonic() - started, 6)
             reply = self._judge(result, body, questions)
-            attempt = replace(
-                in_flight,
-                service_latency_seconds=seconds,
-                http_status=result.status,
-                error_kind=reply.error_kind if reply.answers is None else None,
-                input_tokens=reply.input_tokens,
-                output_tokens=reply.output_tokens,
-            )
-            if (attempt.input_tokens, attempt.output_tokens) != (None, None):
-                cost = self.budget.price.charge(attempt)
+            is_free = self._provider.is_free
+            attempt = settled(reserved, result, reply, seconds=seconds, is_free=is_free)
             self._stop_at_fault(reply, attempt)
             return self._metered(result, reply, attempt)
         finally:
-            self.budget.settle(reserved, cost=cost)
+            self.budget.settle(reserved, attempt)
 
     def _judge(self, result: WireResult, request: bytes, questions: Sequence[Question]) -> Reply:
         status, provider = result.status, self._provider
@@ -136,7 +124,7 @@ class Meter:
     def _stop_at_fault(self, reply: Reply, attempt: Attempt) -> None:
         """After an answer the set-up is known to work, and most faults fail only their case."""
         fault = reply.fault
-        if self.budget.caps_output and (attempt.output_tokens or 0) > attempt.max_output_tokens:
+        if self.budget.caps_output and has_ignored_the_limit(attempt, reply):
             fault = LIMIT_IGNORED
         if fault and (fault.is_certain or not self._has_had_an_answer):
             self.stop.request(fault.reason, fault.advice)
@@ -151,7 +139,7 @@ class Meter:
             error_kind=error_kind,
             http_status=result.status,
             body=body.replace(self._key.encode(), b"") if self._key else body,
-            input_tokens=None if error_kind else reply.input_tokens,
+            input_tokens=None if error_kind else attempt.input_tokens,
             is_passing=reply.is_passing and result.headers.get("x-should-retry") != "false",
             retry_after=_retry_after(result.headers) if error_kind else None,
         )

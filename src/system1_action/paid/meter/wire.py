@@ -20,6 +20,7 @@ from system1_action.providers.contract import Fault
 from system1_action.providers.endpoint import Endpoint
 
 MAX_RESPONSE_BYTES = 1_000_000
+_BEFORE_SENDING = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +31,8 @@ class WireResult:
     error_kind: ErrorKind | None = None
     """Set if the exchange did not finish; a status is not judged here."""
     fault: Fault | None = None
+    was_connected: bool = True
+    """False if no byte of the request can have left."""
 
     @property
     def is_page(self) -> bool:
@@ -93,6 +96,7 @@ class Wire:
             return WireResult(
                 error_kind="timeout" if is_late else "connection",
                 fault=fault_of_error(error, has_proxy=self._proxy is not None),
+                was_connected=not isinstance(error, _BEFORE_SENDING),
             )
         finally:
             line.deadline = None
