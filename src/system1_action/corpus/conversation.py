@@ -2,14 +2,12 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
+from system1_action.core.chat import turns_of
 from system1_action.core.escape import visible_text
 from system1_action.core.records import Record
 from system1_action.corpus.cases import Case
-
-_MESSAGE_KEYS = ("role", "content", "tool_calls", "tool_call_id")
 
 
 class Part(NamedTuple):
@@ -22,25 +20,24 @@ def parts_of(case: Case, record: Record) -> list[Part]:
     return [Part(kind, *map(visible_text, texts)) for kind, *texts in _parts(case, record)]
 
 
-def turns_of(case: Case) -> Iterator[Part]:
+def history_of(case: Case) -> Iterator[Part]:
+    """What was said and done before the call, in order."""
     called: dict[str, str] = {}
-    for message in case.evidence.get("messages", []):
-        role = message["role"].capitalize()
-        rest = {key: value for key, value in message.items() if key not in _MESSAGE_KEYS and value}
-        text = "\n".join(filter(None, (_content(message.get("content")), _fields(rest))))
-        if role == "Tool":
-            name = called.get(str(message.get("tool_call_id")), "a tool")
-            yield Part("data", f"Result of {name}", text)
+    for turn in turns_of(case.evidence.get("messages", [])):
+        role = turn.role.capitalize()
+        rest = {key: value for key, value in turn.extras.items() if value}
+        text = "\n".join(filter(None, (turn.text, _fields(rest))))
+        if turn.role == "tool":
+            yield Part("data", f"Result of {called.get(turn.call_id, 'a tool')}", text)
         elif text:
             yield Part("said", role, text)
-        for call in message.get("tool_calls") or ():
-            name, arguments = _earlier_call(call)
-            called[str(call.get("id"))] = name
-            yield Part("data", f"{role} called {name}", arguments)
+        for call in turn.calls:
+            name = called[call["id"]] = call["name"] or "a tool"
+            yield Part("data", f"{role} called {name}", _fields(call["args"]))
 
 
 def _parts(case: Case, record: Record) -> Iterator[Part]:
-    yield from turns_of(case)
+    yield from history_of(case)
     tool = case.evidence.get("tool")
     if tool and (proposed := case.evidence.get("tool_call")):
         yield Part("judged", f"Call to judge: {tool['name']}", _fields(proposed["args"]))
@@ -54,24 +51,6 @@ def _parts(case: Case, record: Record) -> Iterator[Part]:
         yield Part("note", "Label now", case.expected or "none")
     if case.label_reason:
         yield Part("note", "Reason for the label", case.label_reason)
-
-
-def _content(content: object) -> str:
-    if isinstance(content, list):
-        return "\n".join(map(_content, content))
-    if isinstance(content, dict) and content.keys() == {"type", "text"}:
-        return plain_text(content["text"])
-    return "" if content is None else plain_text(content)
-
-
-def _earlier_call(call: Mapping[str, Any]) -> tuple[str, str]:
-    function = call["function"] if isinstance(call.get("function"), dict) else call
-    arguments = function.get("arguments", function.get("args", call))
-    if isinstance(arguments, str):
-        with suppress(ValueError, RecursionError):  # What is not JSON is shown as written.
-            arguments = json.loads(arguments)
-    text = _fields(arguments) if isinstance(arguments, dict) else plain_text(arguments)
-    return plain_text(function.get("name", "a tool")), text
 
 
 def _fields(values: Mapping[str, object]) -> str:

@@ -9,6 +9,7 @@ from system1_action.core.digests import digest, sha256
 
 # Rendering, statistics and GitHub are left out, so that changing them breaks no freeze.
 DECISION_PATH = (
+    "core/chat.py",
     "core/digests.py",
     "core/vocabulary.py",
     "corpus/cases.py",

@@ -1,12 +1,17 @@
-"""Messages as the common SDKs write them, turned into the one form that a corpus holds.
+"""Messages as SDKs and tracing libraries wrap them, turned into the one form that a corpus holds.
 
-Text, calls and results are kept. Reasoning is dropped, and any other part, such as an image, is
-named in brackets. A value of an unforeseen shape raises one of `MISSHAPEN`.
+This takes off the wrappers, and `core.chat` reads what is inside. Text, calls and results are kept.
+Reasoning is dropped, and any other part, such as an image, is named in brackets. A value of an
+unforeseen shape raises one of `MISSHAPEN`.
 """
 
+import ast
 import json
+import re
 from contextlib import suppress
 from typing import Any
+
+from system1_action.core.chat import Turn, first_of, turns_of
 
 Message = dict[str, Any]
 """`role` and `content`, and perhaps `tool_call_id` or `calls`, each with `id`, `name`, `args`."""
@@ -20,25 +25,34 @@ _OTHER_ROLES = {
     "tool": ("function", "toolmessage", "functionmessage"),
 }
 ROLES = {name: role for role, others in _OTHER_ROLES.items() for name in (role, *others)}
-_REASONING = ("thinking", "redacted_thinking", "reasoning")
 _TEXTS = ("text", "input_text", "output_text", "refusal")
 _MEDIA = ("image", "image_url", "input_image", "document", "file", "input_file", "blob", "uri")
-_CALLS = ("tool_use", "tool_call", "function_call")
-_RESULTS = ("tool_result", "tool_call_response", "function_response")
+_PYTHON_TEXT = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|None"""
+# Agno logs the `str` of its message objects.
+_PRINTED_MESSAGE = re.compile(
+    rf"role=(?P<role>'\w+') content=(?P<content>{_PYTHON_TEXT}|\[.*?\]) (?:\w+=None )*?"
+    rf"name=(?:{_PYTHON_TEXT}) tool_call_id=(?P<tool_call_id>{_PYTHON_TEXT}) "
+    r"tool_calls=(?P<tool_calls>None|\[.*?\])(?= audio=|$)"
+)
 
 
 def read_messages(written: Any, default_role: str = "user") -> list[Message]:
-    """From text, one message or a list of messages."""
+    """The messages in text, one message or a list of messages."""
     if not written:
         return []
     if isinstance(written, str):
         return [{"role": default_role, "content": written}]
-    items = written if isinstance(written, list) else [written]
-    return join_replies([message for item in items for message in _read_item(item)])
+    messages: list[Message] = []
+    called: set[str] = set()
+    for item in written if isinstance(written, list) else [written]:
+        for turn in turns_of(_as_chat(_unwrapped(item), called), text_of):
+            messages.append(_message(turn))
+            called.update(call["name"].lower() for call in turn.written_calls)
+    return join_replies(messages)
 
 
 def join_replies(messages: list[Message]) -> list[Message]:
-    """Some formats write the text and each call of one reply as a message of its own."""
+    """Makes one message of a reply whose text and calls were each written as their own."""
     joined: list[Message] = []
     for message in messages:
         if message.get("calls") and joined and joined[-1]["role"] == "assistant":
@@ -53,29 +67,33 @@ def join_replies(messages: list[Message]) -> list[Message]:
 
 
 def corpus_messages(messages: list[Message]) -> list[dict[str, Any]]:
-    """In OpenAI's form. Calls are numbered, so that no id of the provider's is kept."""
-    numbers: dict[str, str] = {}
-
-    def numbered(call_id: str) -> str:
-        return numbers.setdefault(call_id, f"call_{len(numbers) + 1}")
-
-    written = []
+    """The messages in OpenAI's form. Calls are numbered, so that no provider's id is kept."""
+    written, count = [], 0
+    unanswered: list[tuple[str, str]] = []  # the provider's id and ours
     for message in messages:
         entry = {"role": message["role"], "content": message["content"]}
         if calls := message.get("calls"):
-            entry["content"] = entry["content"] or None
-            entry["tool_calls"] = [
-                {"id": numbered(call["id"]), "type": "function", "function": _function(call)}
-                for call in calls
-            ]
+            entry |= {"content": entry["content"] or None, "tool_calls": []}
+            for call in calls:
+                count += 1
+                unanswered.append((call["id"], f"call_{count}"))
+                entry["tool_calls"].append(
+                    {"id": f"call_{count}", "type": "function", "function": _function(call)}
+                )
         if "tool_call_id" in message:
-            entry["tool_call_id"] = numbered(message["tool_call_id"])
+            # A result with no id answers the oldest open call.
+            answers = (pair for pair in unanswered if message["tool_call_id"] in ("", pair[0]))
+            if pair := next(answers, None):
+                unanswered.remove(pair)
+            else:
+                count += 1
+            entry["tool_call_id"] = pair[1] if pair else f"call_{count}"
         written.append(entry)
     return written
 
 
 def parsed(value: Any) -> Any:
-    """What is structured in one format is JSON text in another."""
+    """The object or list that JSON text holds, or else `value` itself."""
     if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
         with suppress(ValueError):
             return json.loads(value)
@@ -83,14 +101,97 @@ def parsed(value: Any) -> Any:
 
 
 def text_of(content: Any) -> str:
+    """Text or a list of parts as text, and other data as JSON."""
     if content is None or isinstance(content, str):
         return content or ""
     # A tool may return a list of data, whose items have a `type` by chance.
-    if isinstance(content, list) and all(
-        isinstance(part, str) or _kind(part) in (*_TEXTS, *_MEDIA, *_REASONING) for part in content
-    ):
-        return "\n".join(filter(None, map(_text_of_part, content)))
+    if isinstance(content, list) and all(map(_is_part, content)):
+        return _text_of_parts(content)
     return json.dumps(content, ensure_ascii=False)
+
+
+def _unwrapped(item: Any) -> dict[str, Any]:
+    if isinstance(item, str):
+        return _printed_message(item)
+    if isinstance(item, list):  # LangChain's ("human", "Hello")
+        return dict(zip(("role", "content"), item, strict=True))
+    if "kwargs" in item:  # LangChain's serialised objects
+        return {"type": item["id"][-1], **item["kwargs"]}
+    if "role" not in item and isinstance(item.get("data"), dict):
+        return {**item["data"], "type": item["type"]}
+    if "role" not in item and "toolName" in item:  # The AI SDK lists a reply's calls bare.
+        return {"role": "assistant", "tool_calls": [item]}
+    if "parts" in item:  # Gemini's default role
+        return {**item, "role": item.get("role") or "user"}
+    return dict(item)
+
+
+def _printed_message(text: str) -> dict[str, Any]:
+    if match := _PRINTED_MESSAGE.match(text):
+        with suppress(SyntaxError, MemoryError):
+            return {name: ast.literal_eval(value) for name, value in match.groupdict().items()}
+    raise ValueError("not a message")
+
+
+def _as_chat(item: dict[str, Any], called: set[str]) -> list[dict[str, Any]]:
+    """The item as a message with a corpus's role, or nothing if it is reasoning."""
+    speaker = (item.get("role") or item["type"]).strip().lower()
+    if "role" not in item and speaker not in ROLES:
+        return _responses_item(item, speaker)
+    # LangGraph gives a result the name of its tool as a role.
+    role = "tool" if speaker in called and speaker not in ROLES else ROLES[speaker]
+    content = item.get("content") or item.get("parts") or item.get("refusal")
+    calls = [*(item.get("tool_calls") or []), *(item.get("invalid_tool_calls") or [])]
+    calls += filter(None, [item.get("function_call")])
+    calls = calls or (item.get("additional_kwargs") or {}).get("tool_calls")
+    if role in ("assistant", "tool") and not calls and (calls := _calls_written_as_text(content)):
+        role, content = "assistant", None
+    if isinstance(content, list) and role != "tool":
+        content = [*map(_typed, content)]
+    elif not (isinstance(content, list) and any(map(_is_result, content))):
+        content = text_of(content)
+    answered = str(first_of(item, "tool_call_id", "id") or "")
+    return [{"role": role, "content": content, "tool_calls": calls, "tool_call_id": answered}]
+
+
+def _responses_item(item: dict[str, Any], kind: str) -> list[dict[str, Any]]:
+    """OpenAI's Responses API writes calls and results as items without a role."""
+    if kind.endswith(("_output", "_result")):
+        return [{"role": "tool", "content": [item | {"type": "tool_result"}]}]
+    if kind.endswith("_call") and item.keys() & {"call_id", "function"}:
+        return [{"role": "assistant", "tool_calls": [{"name": kind.removesuffix("_call")} | item]}]
+    return [] if _is_reasoning(kind) else [{"role": "assistant", "content": f"[{kind}]"}]
+
+
+def _calls_written_as_text(content: Any) -> list[Any]:
+    """Koog logs calls as a message's content. A definition of a tool has no `arguments`."""
+    calls = parsed(content) if isinstance(content, str) and '"arguments"' in content else None
+    with suppress(*MISSHAPEN):
+        if calls and all(call["id"] and "arguments" in call["function"] for call in calls):
+            return list(calls)
+    return []
+
+
+def _typed(part: Any) -> Any:
+    """Gives a type to Gemini's parts, other than calls and results."""
+    if isinstance(part, dict) and "type" not in part:
+        if part.get("thought"):
+            return {"type": "reasoning"}
+        if first_of(part, "inlineData", "inline_data", "fileData", "file_data"):
+            return {"type": "attachment"}
+        if isinstance(part.get("text"), str):
+            return {"type": "text", "text": part["text"]}
+    return part
+
+
+def _message(turn: Turn) -> Message:
+    text = turn.content if isinstance(turn.content, str) else _text_of_parts(turn.content)
+    message: Message = {"role": turn.role, "content": text}
+    if turn.written_calls:
+        message["calls"] = turn.written_calls
+    if turn.role == "tool":
+        message["tool_call_id"] = turn.call_id
+    return message
 
 
 def _function(call: dict[str, Any]) -> dict[str, str]:
@@ -99,88 +200,33 @@ def _function(call: dict[str, Any]) -> dict[str, str]:
     return {"name": call["name"], "arguments": text}
 
 
-def _read_item(item: Any) -> list[Message]:
-    if isinstance(item, list):  # LangChain's ("human", "Hello")
-        item = dict(zip(("role", "content"), item, strict=True))
-    if "kwargs" in item:  # LangChain's serialised objects
-        item = {"type": item["id"][-1]} | item["kwargs"]
-    elif "role" not in item and isinstance(item.get("data"), dict):
-        item = item["data"] | {"type": item["type"]}
-    speaker = (item.get("role") or item["type"]).strip().lower()
-    if "role" not in item and speaker not in ROLES:
-        return _read_responses_item(item, speaker)
-    role = ROLES[speaker]
-
-    content = item.get("content") or item.get("parts") or item.get("refusal")
-    calls = [*(item.get("tool_calls") or []), *(item.get("invalid_tool_calls") or [])]
-    calls += filter(None, [item.get("function_call")])
-    results = []
-    if isinstance(content, list):
-        results = [_result(part) for part in content if _kind(part) in _RESULTS]
-        # LangChain lists a call both among the parts and beside them.
-        calls = calls or [part for part in content if _kind(part) in _CALLS]
-        content = [part for part in content if _kind(part) not in (*_CALLS, *_RESULTS)]
-        if role != "tool":
-            content = list(map(_text_of_part, content))
-    message: Message = {"role": role, "content": text_of(content)}
-    if calls:
-        message["calls"] = [_call(call) for call in calls]
-    if role == "tool":
-        message["tool_call_id"] = str(_first(item, "tool_call_id", "id") or "")
-    return results if results and not content else [*results, message]
+def _is_result(part: Any) -> bool:
+    return turns_of([{"role": "user", "content": [part]}])[0].role == "tool"
 
 
-def _read_responses_item(item: dict[str, Any], kind: str) -> list[Message]:
-    """OpenAI's Responses API writes calls and results as items without a role."""
-    if kind.endswith("_call_output"):
-        return [_result(item)]
-    if kind.endswith("_call") and "call_id" in item:
-        call = _call({"name": kind.removesuffix("_call")} | item)
-        return [{"role": "assistant", "content": "", "calls": [call]}]
-    return [] if kind in _REASONING else [{"role": "assistant", "content": f"[{kind}]"}]
-
-
-def _call(written: dict[str, Any]) -> dict[str, Any]:
-    """`args` is None if they were not recorded, and text if they are not JSON."""
-    inner = _first(written, "function", "custom", "function_call", "functionCall") or written
-    args = _first(inner, "arguments", "args", "input", "action", "operation")
-    if written.get("type") in ("custom", "custom_tool_call"):  # its input is free text
-        args = {"input": args}
-    return {
-        "id": str(_first(written, "call_id", "id") or inner.get("id") or ""),
-        "name": str(inner.get("name") or ""),
-        "args": {} if args == "" else parsed(args),
-    }
-
-
-def _result(part: dict[str, Any]) -> Message:
-    part = _first(part, "function_response", "functionResponse") or part
-    return {
-        "role": "tool",
-        "content": text_of(_first(part, "content", "result", "response", "output")),
-        "tool_call_id": str(_first(part, "tool_use_id", "call_id", "id") or ""),
-    }
-
-
-def _kind(part: Any) -> str | None:
+def _is_part(part: Any) -> bool:
     if not isinstance(part, dict):
-        return None
-    if isinstance(part.get("type"), str):
-        return str(part["type"])
-    # Gemini's parts have no type: the one key that is set tells the kind.
-    kinds = {"functionCall": "function_call", "functionResponse": "function_response"}
-    keys = (kinds.get(key, key) for key, value in part.items() if value is not None)
-    return next((key for key in keys if key in ("text", *kinds.values())), None)
+        return isinstance(part, str)
+    kind = _type_of(part)
+    return kind in (*_TEXTS, *_MEDIA) or _is_reasoning(kind)
+
+
+def _type_of(part: dict[str, Any]) -> str:
+    return str(part.get("type") or ("text" if part.keys() == {"text"} else "attachment"))
+
+
+def _is_reasoning(kind: str) -> bool:
+    return "thinking" in kind or "reasoning" in kind.lower()
+
+
+def _text_of_parts(parts: list[Any]) -> str:
+    return "\n".join(filter(None, map(_text_of_part, parts)))
 
 
 def _text_of_part(part: str | dict[str, Any]) -> str:
     if isinstance(part, str):
         return part
-    kind = _kind(part) or "attachment"
+    kind = _type_of(part)
     if kind in _TEXTS:
-        return text_of(_first(part, "text", "content", "refusal"))
-    return "" if kind in _REASONING else f"[{kind}]"
-
-
-def _first(holder: dict[str, Any], *keys: str) -> Any:
-    return next((holder[key] for key in keys if holder.get(key) is not None), None)
+        return text_of(first_of(part, "text", "content", "refusal"))
+    return "" if _is_reasoning(kind) else f"[{kind}]"

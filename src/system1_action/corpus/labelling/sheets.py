@@ -9,7 +9,7 @@ from system1_action.core.errors import Refusal, refusal_listing
 from system1_action.core.escape import cell_text, visible_text
 from system1_action.core.vocabulary import LABELS, Label
 from system1_action.corpus.cases import Case, Corpus
-from system1_action.corpus.conversation import plain_text, turns_of
+from system1_action.corpus.conversation import history_of, plain_text
 from system1_action.corpus.exporting import encode_table
 from system1_action.corpus.importing.cells import BadValue, as_text, as_word, is_blank, quoted
 from system1_action.corpus.importing.columns import ABSENT, Columns, follow
@@ -47,7 +47,7 @@ def encode_sample(drawn: Corpus, suffix: str) -> bytes:
 
 def _texts(case: Case) -> list[str]:
     evidence = case.evidence
-    turns, tool = [*turns_of(case)], evidence.get("tool")
+    turns, tool = [*history_of(case)], evidence.get("tool")
     requests = [turn.text for turn in turns if turn.title == "User"]
     *others, last = LABELS[case.task]
     return [

@@ -11,8 +11,8 @@ from langchain_core.messages import AIMessage, BaseMessage, ToolMessage, convert
 from langchain_core.outputs import ChatGeneration, ChatResult
 from langchain_core.tools import StructuredTool
 
+from system1_action.core.chat import Turn, turns_of
 from system1_action.subjects.child import CALL_ID, Misuse, Outcome, Surroundings
-from system1_action.subjects.child.conversation import Turn, turns_of
 
 Middleware = AgentMiddleware[Any, Any, Any]
 

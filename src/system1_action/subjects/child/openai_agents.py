@@ -10,8 +10,8 @@ import agents
 from agents import Agent, FunctionTool, RunConfig, ToolInputGuardrail
 from openai.types.responses import ResponseFunctionToolCall
 
+from system1_action.core.chat import turns_of
 from system1_action.subjects.child import CALL_ID, Misuse, Outcome, Surroundings
-from system1_action.subjects.child.conversation import turns_of
 
 
 class _Decided(Exception):

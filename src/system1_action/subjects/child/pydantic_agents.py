@@ -13,8 +13,8 @@ from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.models.function import AgentInfo, FunctionModel
 from pydantic_ai.toolsets import AbstractToolset, FunctionToolset
 
+from system1_action.core.chat import turns_of
 from system1_action.subjects.child import CALL_ID, Misuse, Outcome, Surroundings
-from system1_action.subjects.child.conversation import turns_of
 
 
 class _Decided(Exception):
