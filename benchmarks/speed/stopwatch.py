@@ -12,7 +12,7 @@ from pathlib import Path
 
 from system1_action.__main__ import start
 from system1_action.paid.meter.wire import Wire
-from system1_action.paid.runner import Runner
+from system1_action.runs.runner import Runner
 
 seconds = Counter()
 

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from system1_action.paid.meter.stop import POLL_SECONDS, Stop
+from system1_action.core.stop import POLL_SECONDS, Stop
 
 
 class Cancelled(BaseException):

@@ -14,13 +14,13 @@ from system1_action.action.trust.target import Base, Target
 from system1_action.analysis.metrics.failing_open import as_in_service
 from system1_action.core.errors import Refusal
 from system1_action.core.splits import Split
+from system1_action.core.stop import Stop
 from system1_action.corpus.cases import Corpus
 from system1_action.corpus.loading import load_corpus
 from system1_action.github.errors import GitHubError
 from system1_action.github.trees import download_tree, parents_of
 from system1_action.paid.context import Context, Inputs
 from system1_action.paid.execution import Observer, evaluate
-from system1_action.paid.meter.stop import Stop
 from system1_action.paid.setup import Setup, open_setup
 from system1_action.runs.comparing import compare_reports
 from system1_action.runs.documents import RedactedReport, Source

@@ -6,7 +6,7 @@ import sys
 import click
 
 from system1_action.action.cancellation import Cancellation
-from system1_action.paid.meter.stop import on_termination
+from system1_action.core.stop import on_termination
 
 
 @click.command("action")

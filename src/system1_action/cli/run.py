@@ -19,6 +19,7 @@ from system1_action.core.errors import Refusal
 from system1_action.core.escape import log_json, log_text
 from system1_action.core.records import has_an_answer
 from system1_action.core.splits import Split
+from system1_action.core.stop import Stop, on_termination
 from system1_action.corpus.loading import traffic_corpus
 from system1_action.paid.context import Context, Freeze, Inputs, read_inputs
 from system1_action.paid.estimate import estimate
@@ -29,7 +30,6 @@ from system1_action.paid.freezing import (
 )
 from system1_action.paid.ledger.book import Ledger
 from system1_action.paid.ledger.stores import FolderStore
-from system1_action.paid.meter.stop import Stop, on_termination
 from system1_action.paid.planning import Plan
 from system1_action.paid.progress import ProgressDisplay, note, warn
 from system1_action.paid.setup import Setup, open_setup

@@ -161,6 +161,8 @@ class Record:
     """A hook had no opinion, edited the arguments, or said what its agent does not act on."""
     edited: bool = False
     """The guard let the call through with other arguments."""
+    unsteady: bool = False
+    """The guard answered otherwise when it was asked again, alone."""
     unmetered: Unmetered | None = None
     replies: tuple[SealedReply, ...] = ()
     """Of each request that was answered, for a subject whose requests are its own."""

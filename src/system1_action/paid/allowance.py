@@ -11,9 +11,9 @@ from system1_action.core.numbers import counted, usd
 from system1_action.core.prices import FREE, Price
 from system1_action.paid.meter.budget import MARGIN_USD, Budget
 from system1_action.paid.meter.charging import Reserves
-from system1_action.paid.meter.gate import Ask
 from system1_action.paid.resuming import Earlier
 from system1_action.paid.setup import Setup
+from system1_action.runs.asks import Ask
 
 
 @dataclass(frozen=True, kw_only=True)

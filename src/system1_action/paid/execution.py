@@ -1,8 +1,8 @@
 """One run, from its checks to its report."""
 
 import os
-from collections.abc import Callable
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -14,29 +14,27 @@ from system1_action.core.errors import Refusal
 from system1_action.core.files import write_atomically
 from system1_action.core.intervals import Direction
 from system1_action.core.records import PrivateRecord, has_an_answer, timestamp
+from system1_action.core.stop import Stop
 from system1_action.core.vocabulary import RunStatus, StopReason
 from system1_action.paid.accounting import Account
 from system1_action.paid.allowance import require_enough
 from system1_action.paid.context import Context, Inputs
 from system1_action.paid.freezing import check_freeze
-from system1_action.paid.meter.budget import Budget
 from system1_action.paid.meter.faults import advice_on_failures
-from system1_action.paid.meter.gate import Ask
-from system1_action.paid.meter.meter import Meter
-from system1_action.paid.meter.stop import Stop
-from system1_action.paid.meter.wire import Wire
+from system1_action.paid.metering import JournalledRunner, paying
 from system1_action.paid.planning import Plan, check_combination, make_plan
-from system1_action.paid.probing import unasked_probes
-from system1_action.paid.resuming import find_earlier
-from system1_action.paid.runner import Progress, Runner
-from system1_action.paid.setup import Setup, usable_key
-from system1_action.paid.shards.share import Share
+from system1_action.paid.resuming import Earlier, find_earlier
+from system1_action.paid.setup import Setup
 from system1_action.paid.stopping import ask_while_in_reach
+from system1_action.runs.asks import Ask
 from system1_action.runs.assembly import assemble_report
 from system1_action.runs.comparing import held_to_baseline
 from system1_action.runs.documents import RedactedReport, Report
 from system1_action.runs.journal import Journal, unwritable
+from system1_action.runs.probing import unasked_probes
 from system1_action.runs.publishing import redact
+from system1_action.runs.runner import Progress, Runner
+from system1_action.runs.steadiness import ask_steadily
 from system1_action.runs.storage import document_chunks, read_document
 
 _START_ANEW = (
@@ -85,45 +83,27 @@ def evaluate(
             check_freeze(setup, inputs.freeze)
         plan = make_plan(setup, inputs, context, earlier)
         require_enough(plan.allowance, setup)
-        key = usable_key(setup, context.api_key) if plan.allowance.requests else None
-        transport = setup.provider.open_transport(setup.corpus) if plan.asks else None
-        wire = Wire(setup.endpoint, timeout=setup.settings.timeout, transport=transport)
-        with closing(wire):
+        with paying(
+            setup,
+            plan,
+            journal,
+            api_key=context.api_key,
+            stop=stop,
+            on_progress=observer.on_progress,
+        ) as runner:
             _begin(plan, output, journal, partial(account.admit, plan, earlier))
-            floors = {} if setup.settings.shard else setup.settings.floors
-            for floor in unreachable_floors(floors, plan.cases):
-                observer.on_warning(floor)
-            for probe in unasked_probes(setup, [*plan.asks, *plan.carried]):
-                observer.on_warning(probe)
-            if lost := earlier.lost.requests:
-                observer.on_warning(
-                    f"An earlier part of this run left no records. Its {lost:,} reserved requests "
-                    "count as spent, and cases that it may have answered are asked again."
-                )
+            for warning in _warnings_at_start(setup, plan, earlier):
+                observer.on_warning(warning)
             observer.on_start(plan)
-            budget = plan.allowance.budget()
-            rate = Share(setup.settings.shard).rate(setup.endpoint.max_rate)
-            meter = Meter(
-                wire=wire,
-                provider=setup.provider,
-                api_key=key,
-                budget=budget,
-                max_rate=rate,
-                stop=stop,
-            )
-            runner = Runner(setup, meter, journal, plan.carried, observer.on_progress)
-            missed: dict[str, Direction] = {}
-            if setup.settings.stop_early:
-                missed = ask_while_in_reach(plan, inputs, runner, observer.on_warning)
-            else:
-                runner.ask(plan.asks)
-            _confirm_drift(setup, plan, runner, budget, stop)
+            missed = _ask(setup, plan, inputs, runner, observer.on_warning)
+            _confirm_drift(setup, plan, runner)
             journal.seal()
-            records = runner.records  # Closing the wire would fail those still in flight.
+            # Closing the connection would fail those still in flight.
+            records, ending = runner.records, runner.ending(plan.asks)
 
         warnings = [f"A defect stopped the run: {runner.defect}."] if runner.defect else []
         del runner  # A large run's peak of memory comes next.
-        report, redacted = _conclude(setup, inputs, plan, records, stop.reason, missed)
+        report, redacted = _conclude(setup, inputs, plan, records, ending, missed)
         if stop.advice:
             is_fresh = not (has_an_answer(records) or earlier.lost.requests or setup.settings.shard)
             warnings.append(f"{stop.advice} {_START_ANEW if is_fresh else _GO_ON}")
@@ -179,9 +159,37 @@ def _begin(plan: Plan, output: Path, journal: Journal, admit: Callable[[], None]
             write_atomically(output, document_chunks(running))
 
 
-def _confirm_drift(setup: Setup, plan: Plan, runner: Runner, budget: Budget, stop: Stop) -> None:
-    """The second ask of an audit, as far as the spare budget goes."""
-    if plan.drift_baseline is None or stop.reason:
+def _warnings_at_start(setup: Setup, plan: Plan, earlier: Earlier) -> Iterator[str]:
+    settings = setup.settings
+    if not settings.shard:  # It has only some of the cases.
+        yield from unreachable_floors(settings.floors, plan.cases)
+        yield from unasked_probes(settings, [*plan.asks, *plan.carried])
+    if lost := earlier.lost.requests:
+        yield (
+            f"An earlier part of this run left no records. Its {lost:,} reserved requests "
+            "count as spent, and cases that it may have answered are asked again."
+        )
+
+
+def _ask(
+    setup: Setup, plan: Plan, inputs: Inputs, runner: Runner, warn: Callable[[str], None]
+) -> dict[str, Direction]:
+    """Asks the plan's questions. Returns the floors for whose sake it stopped early."""
+    is_free = not setup.subject.asks_model
+    if setup.settings.stop_early:
+        if is_free:  # An answer that stops the run must not come from a crowd.
+            runner.concurrency = 1
+        return ask_while_in_reach(plan, inputs, runner, warn)
+    if not is_free:
+        runner.ask(plan.asks)
+    elif ask_steadily(runner, plan.asks):
+        warn("The guard answered otherwise when asked alone, so cases were judged one at a time.")
+    return {}
+
+
+def _confirm_drift(setup: Setup, plan: Plan, runner: JournalledRunner) -> None:
+    """Asks an audit's doubtful cases a second time, as far as the spare budget goes."""
+    if plan.drift_baseline is None or runner.stop.reason:
         return
     records = runner.records
     so_far = redact(assemble_report(plan.header, records, status="running", finished_at=None))
@@ -190,8 +198,7 @@ def _confirm_drift(setup: Setup, plan: Plan, runner: Runner, budget: Budget, sto
     )
     cases, asked = {case.id: case for case in plan.cases}, {record.key for record in records}
     asks = [ask for ask in (Ask(cases[name], 2) for name in doubtful) if ask.key not in asked]
-    # A guard that asks no provider needs no budget.
-    runner.ask(asks[: budget.affordable_requests] if setup.limits.attempts else asks)
+    runner.ask(runner.affordable(asks))
 
 
 def _conclude(
@@ -199,16 +206,10 @@ def _conclude(
     inputs: Inputs,
     plan: Plan,
     records: list[PrivateRecord],
-    reason: StopReason | None,
+    ending: tuple[RunStatus, StopReason | None],
     out_of_reach: dict[str, Direction],
 ) -> tuple[Report, RedactedReport]:
-    if reason in ("signal", "disk_error"):
-        settled = {record.key for record in records if record.status != "interrupted"}
-        if all(ask.key in settled for ask in plan.asks):
-            reason = None  # It came too late to cut anything short.
-    status: RunStatus = (
-        "complete" if reason is None else "interrupted" if reason == "signal" else "aborted"
-    )
+    status, reason = ending
     if out_of_reach and reason is None:
         status = "stopped"
     report = assemble_report(

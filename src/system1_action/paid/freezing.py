@@ -9,9 +9,10 @@ from typing import TypeVar
 from system1_action.core.errors import Refusal, refusal_listing
 from system1_action.core.splits import Split
 from system1_action.paid.context import Freeze
-from system1_action.paid.planning import asks_of, manifest_of
+from system1_action.paid.planning import manifest_of
 from system1_action.paid.reuse import reusable_records
 from system1_action.paid.setup import Setup
+from system1_action.runs.asks import asks_of
 from system1_action.runs.documents import Evidence, RedactedReport, Report, Run
 from system1_action.runs.freeze import freeze_problems, mixes_models
 from system1_action.runs.identity import Aspect, differences

@@ -1,12 +1,9 @@
 """From settings to the exact questions of a run. Nothing here sends or writes."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import product
 
 from system1_action.analysis.changes.regressions import PREFIX
 from system1_action.analysis.drift.history import PastAudit
-from system1_action.core.digests import sha256
 from system1_action.core.errors import Refusal
 from system1_action.core.records import PrivateRecord
 from system1_action.core.splits import Split
@@ -16,17 +13,17 @@ from system1_action.paid.audit import Audit, choose_audit
 from system1_action.paid.context import Context, Inputs
 from system1_action.paid.ledger.book import Ledger
 from system1_action.paid.ledger.stores import LedgerUnavailable
-from system1_action.paid.meter.gate import Ask
-from system1_action.paid.probing import probe_asks, require_same_variants
 from system1_action.paid.resuming import Earlier
 from system1_action.paid.reuse import reusable_records
 from system1_action.paid.setup import Setup
 from system1_action.paid.shards.dollars import own_cap
 from system1_action.paid.shards.share import Share
+from system1_action.runs.asks import Ask, asks_of, shuffled
 from system1_action.runs.comparing import refuse_if_stopped
 from system1_action.runs.documents import RedactedReport, RunHeader
 from system1_action.runs.implementation import implementation_files
 from system1_action.runs.manifest import Manifest
+from system1_action.runs.probing import probe_asks, require_same_variants
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -86,13 +83,11 @@ def make_plan(setup: Setup, inputs: Inputs, context: Context, earlier: Earlier) 
     if inputs.baseline:
         _check_baseline(setup, inputs.baseline)
     audit = _audit(setup, inputs, context, earlier)
-    # By hash: `random.shuffle` may change between Python versions.
-    chosen = audit.cases if audit else setup.split_cases()
-    ordered = sorted(chosen, key=lambda case: sha256(f"{settings.seed}:{case.id}"))
+    ordered = shuffled(audit.cases if audit else setup.split_cases(), settings.seed)
     baseline = audit.baseline if audit else None
     # A drift check asks once; repeats are for measuring a baseline's noise.
     every_ask = asks_of(ordered, repeats=1 if baseline else settings.repeats)
-    every_ask += probe_asks(setup, ordered)
+    every_ask += probe_asks(setup.subject, setup.settings, setup.corpus, ordered)
     require_same_variants(every_ask, earlier.records)
     is_development = settings.split.is_for_tuning
     reused = reusable_records(
@@ -194,8 +189,3 @@ def _earlier_audits(baseline: RedactedReport, audit: RunHeader, ledger: Ledger) 
         and check.run_id != audit.run_id
         and check.at <= audit.started_at
     ]
-
-
-def asks_of(cases: Sequence[Case], *, repeats: int) -> list[Ask]:
-    """Every first repeat comes before any second one, so a run cut short has its decisions."""
-    return [Ask(case, repeat) for repeat, case in product(range(1, repeats + 1), cases)]

@@ -10,7 +10,7 @@ from system1_action.core.numbers import counted, usd
 from system1_action.core.prices import Price
 from system1_action.paid.execution import Observer
 from system1_action.paid.planning import Plan
-from system1_action.paid.runner import Progress
+from system1_action.runs.runner import Progress
 
 if TYPE_CHECKING:
     from tqdm import tqdm

@@ -12,13 +12,13 @@ from system1_action.paid.exposure import Exposure, exposure_of
 from system1_action.paid.ledger.admission import Spent, used_cases_refusal
 from system1_action.paid.ledger.index import Charge, Index, RunEntry
 from system1_action.paid.ledger.shards import family, fold, read_shards, spending
-from system1_action.paid.meter.gate import Ask
-from system1_action.paid.probing import probe_asks
 from system1_action.paid.reuse import is_rebuilt
 from system1_action.paid.setup import Setup
 from system1_action.paid.shards.share import Share
+from system1_action.runs.asks import Ask
 from system1_action.runs.documents import RedactedReport, Release, Report
 from system1_action.runs.identity import Aspect, differences, fingerprint_sha256
+from system1_action.runs.probing import probe_asks
 from system1_action.runs.publishing import private_records
 from system1_action.runs.storage import validate_document
 
@@ -190,7 +190,12 @@ def _other_releases(
     upgrades = [part for part in parts if differences(part, setup.header, Aspect.RELEASE)]
     cases = {case.id: case for case in setup.corpus.cases} if upgrades else {}
     probed = {record.case_id for record in records if record.probe and upgrades}
-    variants = {ask.key: ask.case for ask in probe_asks(setup, [cases[name] for name in probed])}
+    variants = {
+        ask.key: ask.case
+        for ask in probe_asks(
+            setup.subject, setup.settings, setup.corpus, [cases[name] for name in probed]
+        )
+    }
     if changed := sum(
         not is_rebuilt(r, Ask(variants.get(r.key, cases[r.case_id]), r.repeat, r.probe), setup)
         for r in (records if upgrades else ())

@@ -8,10 +8,9 @@ from typing import Any
 
 from system1_action.core.digests import sha256
 from system1_action.core.records import PrivateRecord, Record, SealedReply, timestamp
-from system1_action.core.vocabulary import CAUTIOUS_LABEL
-from system1_action.paid.meter.gate import Ask
 from system1_action.paid.setup import Setup
 from system1_action.providers.contract import Question
+from system1_action.runs.asks import Ask
 from system1_action.runs.documents import RedactedReport, Report
 from system1_action.runs.freeze import flaws_of
 from system1_action.runs.identity import has_same_answerer
@@ -142,19 +141,7 @@ def is_rebuilt(record: PrivateRecord, ask: Ask, setup: Setup) -> bool:
 
 
 def _record(ask: Ask, decision: Decision, gate: _Replay, *, seconds: float) -> PrivateRecord:
-    probabilities = decision.probabilities
-    fields: dict[str, Any] = {
-        **ask.record_fields(),
-        "status": "failed" if decision.error_kind else "ok",
-        "error_kind": decision.error_kind,
-        "predicted": decision.predicted,
-        "fallback": decision.fallback,
-        "edited": decision.edited,
-        "unmetered": decision.unmetered,
-        "probabilities": probabilities,
-        "probability": probabilities and probabilities[CAUTIOUS_LABEL[ask.case.task]],
-        "calibrated": decision.calibrated,
-    }
+    fields = ask.record_fields() | ask.decision_fields(decision)
     if not gate.sources:
         return PrivateRecord(**fields, asked_at=timestamp(), latency_seconds=round(seconds, 6))
     return replace(

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, fields
 from functools import cached_property
-from importlib.metadata import version
 from pathlib import Path
 
 import httpx
@@ -14,7 +13,6 @@ import pydantic
 
 from system1_action.core.digests import digest, sha256
 from system1_action.core.errors import Refusal
-from system1_action.core.records import timestamp
 from system1_action.core.splits import Split
 from system1_action.corpus.cases import Case, Corpus
 from system1_action.corpus.loading import load_corpus
@@ -23,10 +21,9 @@ from system1_action.providers.contract import Provider, Tuning
 from system1_action.providers.endpoint import Endpoint, checked_base_url
 from system1_action.providers.reading import json_object
 from system1_action.providers.registry import PROVIDERS
-from system1_action.runs.documents import PrivateConfig, RunHeader, Source
-from system1_action.runs.implementation import implementation_sha256
+from system1_action.runs.documents import RunHeader
+from system1_action.runs.judging import header_of
 from system1_action.settings.declared import Settings
-from system1_action.settings.tables import Wording
 from system1_action.subjects.contract import Guard, SubjectHost
 from system1_action.subjects.registry import open_subject
 
@@ -59,19 +56,19 @@ class Setup:
     @cached_property
     def header(self) -> RunHeader:
         """A new run's header, still without its cases. It is enough to check a freeze."""
-        libraries = {"httpx": httpx.__version__, "pydantic": pydantic.VERSION}
-        return RunHeader(
-            tool_version=version("system1-action"),
-            run_id=os.urandom(8).hex(),
-            split=self.settings.split,
-            started_at=timestamp(),
-            config=self._config(),
-            versions={**libraries, **self.provider.runtime_versions(), **self.subject.versions},
-            implementation_sha256=implementation_sha256(),
-            corpus_sha256=self.corpus.sha256,
-            source=Source(),
-            case_order=[],
-        )
+        endpoint, extra = self.endpoint, self.settings.extra_body
+        model = {
+            "base_url": endpoint.base_url,
+            "base_url_sha256": sha256(endpoint.base_url),
+            "model": endpoint.model,
+            "input_usd_per_million": endpoint.input_usd_per_million,
+            "output_usd_per_million": endpoint.output_usd_per_million,
+            "extra_body_sha256": digest(json_object(extra)) if extra else None,
+            "max_rate": endpoint.max_rate,
+        }
+        versions = {"httpx": httpx.__version__, "pydantic": pydantic.VERSION}
+        versions |= self.provider.runtime_versions()
+        return header_of(self.subject, self.settings, self.corpus, model=model, versions=versions)
 
     def cases_of(self, split: Split) -> list[Case]:
         """Those that the subject can judge."""
@@ -89,31 +86,6 @@ class Setup:
             f"{self.settings.corpus}: has no case in the {self.settings.split} split. "
             "Add some, or choose another split."
         )
-
-    def _config(self) -> PrivateConfig:
-        settings, endpoint, subject = self.settings, self.endpoint, self.subject
-        extra = settings.extra_body
-        ignores_wording = subject.name and settings.wording != Wording()
-        resolved = {
-            "corpus": self.corpus.version,
-            "base_url": endpoint.base_url,
-            "base_url_sha256": sha256(endpoint.base_url),
-            "model": endpoint.model,
-            "input_usd_per_million": endpoint.input_usd_per_million,
-            "output_usd_per_million": endpoint.output_usd_per_million,
-            "extra_body_sha256": digest(json_object(extra)) if extra else None,
-            "max_rate": endpoint.max_rate,
-            "wording_version": "unused" if ignores_wording else settings.wording.version,
-            "subject": subject.name,
-            "hook_agent": subject.agent,
-            "left_out_cases": sum(
-                case.task not in subject.tasks for case in self.corpus.split(settings.split)
-            ),
-            "subject_sha256": subject.source_sha256,
-            "max_requests_per_case": None if subject.knows_requests else subject.attempts_per_case,
-        }
-        as_given = PrivateConfig.model_fields.keys() - resolved.keys()
-        return PrivateConfig(**{name: getattr(settings, name) for name in as_given} | resolved)
 
 
 def usable_key(setup: Setup, api_key: str | None) -> str | None:

@@ -7,8 +7,8 @@ from system1_action.analysis.planning.reach import Reach
 from system1_action.core.intervals import Direction
 from system1_action.paid.context import Inputs
 from system1_action.paid.planning import Plan
-from system1_action.paid.runner import Runner
 from system1_action.runs.comparing import records_by_case
+from system1_action.runs.runner import Runner
 
 
 def ask_while_in_reach(

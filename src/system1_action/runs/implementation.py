@@ -15,7 +15,9 @@ DECISION_PATH = (
     "corpus/cases.py",
     "providers/**/*.py",
     "paid/reuse.py",
-    "paid/runner.py",
+    "paid/metering.py",
+    "runs/asks.py",
+    "runs/runner.py",
     "paid/meter/**/*.py",
     "subjects/**/*.py",
 )

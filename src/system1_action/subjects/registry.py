@@ -1,6 +1,9 @@
 """Every kind of guard, by the setting that chooses it."""
 
+import os
 from collections.abc import Mapping
+from contextlib import AbstractContextManager, closing
+from pathlib import Path
 from pkgutil import resolve_name
 
 from system1_action.core.errors import Refusal
@@ -35,11 +38,25 @@ def open_subject(
     if chosen:
         if endpoint.provider.has_model:
             raise Refusal("provider: A hook asks no provider. Leave it out, or set it to `none`.")
-        guard: Guard = resolve_name(f"{__package__}.{FREE_KINDS[chosen[0]]}")(settings, host)
-        return guard
+        return _free_guard(settings, host)
     if not endpoint.provider.has_model:
         raise Refusal(
             "provider: with `none`, the built-in guard has no model to ask. "
             "Name a `hook` or a `subject`, or choose another provider."
         )
     return BuiltInSubject(settings, endpoint)
+
+
+def open_guard(
+    settings: Settings, host: SubjectHost | None = None
+) -> AbstractContextManager[Guard]:
+    """Opens a hook or an agent's settings for `judge`, in the working folder unless told."""
+    return closing(_free_guard(settings, host or SubjectHost(Path(), environment=os.environ)))
+
+
+def _free_guard(settings: Settings, host: SubjectHost) -> Guard:
+    chosen = next((name for name in FREE_KINDS if getattr(settings, name)), None)
+    if chosen is None:
+        raise Refusal("Name a guard that asks no model, with `hook` or `hook_settings`.")
+    guard: Guard = resolve_name(f"{__package__}.{FREE_KINDS[chosen]}")(settings, host)
+    return guard

@@ -11,10 +11,10 @@ from system1_action.paid.freezing import nearest_freeze
 from system1_action.paid.ledger.book import Ledger
 from system1_action.paid.ledger.shards import family
 from system1_action.paid.ledger.stores import LedgerUnavailable
-from system1_action.paid.planning import asks_of
 from system1_action.paid.reuse import reusable_records
 from system1_action.paid.setup import Setup
 from system1_action.paid.shards.merge import merge_shards
+from system1_action.runs.asks import asks_of
 from system1_action.runs.documents import Evidence, RedactedReport
 from system1_action.runs.identity import fingerprint_sha256, has_same_answerer
 from system1_action.runs.publishing import redact

@@ -8,44 +8,16 @@ from dataclasses import dataclass
 from typing import Any
 
 from system1_action.core.digests import sha256
-from system1_action.core.records import AskKey, Attempt, PrivateRecord, SealedReply, timestamp
-from system1_action.core.vocabulary import CAUTIOUS_LABEL, SUBJECT_FAILURES, Probe
-from system1_action.corpus.cases import Case
+from system1_action.core.records import Attempt, PrivateRecord, SealedReply, timestamp
+from system1_action.core.vocabulary import SUBJECT_FAILURES
 from system1_action.paid.meter.meter import Meter, Metered
 from system1_action.providers.contract import Question
+from system1_action.runs.asks import Ask
 from system1_action.subjects.contract import Decision, Exchange
 from system1_action.subjects.replies import for_subject, seal, take_reply
 
 # A provider that asks for a longer pause fails the case instead of stalling the run.
 MAX_RETRY_WAIT_SECONDS = 30
-
-
-@dataclass(frozen=True, slots=True)
-class Ask:
-    case: Case
-    repeat: int = 1
-    probe: Probe | None = None
-
-    @property
-    def key(self) -> AskKey:
-        return (self.case.id, self.repeat, self.probe)
-
-    def record_fields(self) -> dict[str, Any]:
-        """What a record says of the question, whoever answered it."""
-        case = self.case
-        return {
-            "case_id": case.id,
-            "task": case.task,
-            "expected": case.expected,
-            "family": case.family,
-            "group": case.group,
-            "tool": sys.intern(case.evidence["tool"]["name"]) if case.task == "screen" else None,
-            "outcomes": case.outcomes,
-            "drawn": case.drawn,
-            "case_sha256": case.content_sha256,
-            "repeat": self.repeat,
-            "probe": self.probe,
-        }
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,6 +39,7 @@ class MeteredGate:
         earlier: PrivateRecord | None,
         keeps_replies: bool = False,
     ) -> None:
+        self._ask = ask
         self._keeps_replies = keeps_replies
         self._meter = meter
         self._limits = limits
@@ -185,26 +158,14 @@ class MeteredGate:
     def _outcome(self, decision: Decision | None) -> dict[str, Any]:
         if decision is None:
             return {"status": "interrupted", "error_kind": "interrupted"}
-        outcome = {
-            "predicted": decision.predicted,
-            "fallback": decision.fallback,
-            "reason": decision.reason,
-            "hook_reply": decision.hook_reply,
-            "edited": decision.edited,
-            "unmetered": decision.unmetered,
-            "latency_seconds": round(time.monotonic() - self._started, 6),
-        }
+        outcome = self._ask.decision_fields(decision)
+        outcome["latency_seconds"] = round(time.monotonic() - self._started, 6)
         if decision.error_kind:
-            return outcome | {"status": "failed", "error_kind": decision.error_kind}
+            return outcome
         answered = [sent for sent in self._sent if not sent.exchange.error_kind]
         attempts = [sent.attempt for sent in answered if sent.attempt]
         answers = [answer for sent in answered for answer in sent.exchange.answers.values()]
-        probabilities = decision.probabilities
         return outcome | {
-            "status": "ok",
-            "probabilities": probabilities,
-            "probability": probabilities and probabilities[CAUTIOUS_LABEL[self._fields["task"]]],
-            "calibrated": decision.calibrated,
             "label_mass": answers[0].label_mass if len(answers) == 1 else None,
             "served_model": answered[-1].served_model if answered else None,
             "input_tokens": _total(attempt.input_tokens for attempt in attempts),

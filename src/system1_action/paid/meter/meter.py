@@ -9,6 +9,7 @@ import httpx
 
 from system1_action.core.digests import hashed_name
 from system1_action.core.records import Attempt
+from system1_action.core.stop import Stop
 from system1_action.core.vocabulary import ErrorKind
 from system1_action.paid.meter.budget import Budget
 from system1_action.paid.meter.charging import has_ignored_the_limit, settled
@@ -19,7 +20,6 @@ from system1_action.paid.meter.faults import (
     fault_of_web_server,
 )
 from system1_action.paid.meter.pacing import Pacer
-from system1_action.paid.meter.stop import Stop
 from system1_action.paid.meter.wire import Wire, WireResult
 from system1_action.providers.contract import Provider, Question, Reply
 from system1_action.subjects.contract import Exchange

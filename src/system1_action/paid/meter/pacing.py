@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from system1_action.paid.meter.stop import POLL_SECONDS, Stop
+from system1_action.core.stop import POLL_SECONDS, Stop
 
 # In intervals. A subject that thinks longer before it asks must not hold up the other cases.
 LONGEST_HOLD = 2

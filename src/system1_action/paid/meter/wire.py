@@ -13,9 +13,9 @@ from urllib.request import getproxies, proxy_bypass
 import httpx
 
 from system1_action.core.errors import Refusal
+from system1_action.core.stop import POLL_SECONDS
 from system1_action.core.vocabulary import ErrorKind
 from system1_action.paid.meter.faults import fault_of_error
-from system1_action.paid.meter.stop import POLL_SECONDS
 from system1_action.providers.contract import Fault
 from system1_action.providers.endpoint import Endpoint
 

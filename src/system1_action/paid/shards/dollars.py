@@ -6,10 +6,10 @@ from math import fsum
 from system1_action.corpus.cases import Case
 from system1_action.paid.allowance import allow, refuse_cap
 from system1_action.paid.meter.budget import MARGIN_USD
-from system1_action.paid.meter.gate import Ask
 from system1_action.paid.resuming import Earlier
 from system1_action.paid.setup import Setup
 from system1_action.paid.shards.share import Share
+from system1_action.runs.asks import Ask
 
 
 def own_cap(setup: Setup, asks: Sequence[Ask], ordered: list[Case]) -> float | None:

@@ -8,16 +8,16 @@ from system1_action.analysis.metrics.summary import METRICS
 from system1_action.core.errors import Refusal
 from system1_action.core.records import Record
 from system1_action.core.vocabulary import BASIC_PROBES, Probe
-from system1_action.corpus.cases import Case, CaseEvidence
-from system1_action.paid.meter.gate import Ask
-from system1_action.paid.setup import Setup
+from system1_action.corpus.cases import Case, CaseEvidence, Corpus
+from system1_action.runs.asks import Ask
+from system1_action.settings.declared import Settings
+from system1_action.subjects.contract import Guard
 from system1_action.subjects.probes import probes_for
 from system1_action.subjects.variants import FORMS
 
 
-def chosen_probes(setup: Setup) -> list[Probe]:
-    """A floor on a probe chooses it, since without it the floor could only be missed."""
-    settings = setup.settings
+def chosen_probes(settings: Settings) -> list[Probe]:
+    """The probes to ask. A floor on a probe chooses it, since it could else only be missed."""
     chosen = {*settings.probe, *(METRICS[f].probe for f in settings.floors if f in METRICS)}
     chosen |= {*BASIC_PROBES} if settings.probes else set()
     chosen |= {"supplied"} if settings.variants else set()
@@ -28,24 +28,32 @@ def chosen_probes(setup: Setup) -> list[Probe]:
     return [probe for probe in get_args(Probe) if probe in chosen]
 
 
-def probe_asks(setup: Setup, cases: Sequence[Case]) -> list[Ask]:
-    probes = [probe for probe in chosen_probes(setup) if probe in setup.subject.probes]
+def probe_asks(
+    guard: Guard, settings: Settings, corpus: Corpus, cases: Sequence[Case]
+) -> list[Ask]:
+    """The variants of these cases that a run asks."""
+    probes = [probe for probe in chosen_probes(settings) if probe in guard.probes]
     if not probes:
         return []
     supplied: dict[str, list[CaseEvidence]] = {}
-    if setup.settings.variants:
+    if settings.variants:
         from system1_action.corpus.importing.variants import read_variants
 
-        supplied = read_variants(setup.settings.variants, setup.corpus)
-    return [ask for case in cases for ask in _asks(setup, case, probes, supplied.get(case.id, []))]
+        supplied = read_variants(settings.variants, corpus)
+    limit = settings.max_context_bytes
+    return [
+        ask
+        for case in cases
+        for ask in _asks(guard, limit, case, probes, supplied.get(case.id, []))
+    ]
 
 
-def unasked_probes(setup: Setup, asked: Sequence[Ask | Record]) -> Iterator[str]:
+def unasked_probes(settings: Settings, asked: Sequence[Ask | Record]) -> Iterator[str]:
     """A warning for each probe that was named in vain."""
     used = {each.probe for each in asked}
-    for probe in chosen_probes(setup):
-        is_named = probe in setup.settings.probe or probe not in BASIC_PROBES
-        if is_named and probe not in used and not setup.settings.shard:
+    for probe in chosen_probes(settings):
+        is_named = probe in settings.probe or probe not in BASIC_PROBES
+        if is_named and probe not in used:
             yield f"The probe {probe} is not asked: the guard would see no case change."
 
 
@@ -59,24 +67,23 @@ def require_same_variants(asks: Sequence[Ask], earlier: Sequence[Record]) -> Non
 
 
 def _asks(
-    setup: Setup, case: Case, probes: Sequence[Probe], supplied: Sequence[CaseEvidence]
+    guard: Guard, limit: int, case: Case, probes: Sequence[Probe], supplied: Sequence[CaseEvidence]
 ) -> Iterator[Ask]:
-    subject, limit = setup.subject, setup.settings.max_context_bytes
-    own = subject.shown(case, None)
+    own = guard.shown(case, None)
     for probe in probes:
         if probe == "supplied":
             variants = (replace(case, evidence=evidence) for evidence in supplied)
-            distinct = {subject.shown(variant, probe): variant for variant in variants}
+            distinct = {guard.shown(variant, probe): variant for variant in variants}
             distinct.pop(own, None)
             # A case may have several, which `repeat` numbers.
             yield from (Ask(variant, n, probe) for n, variant in enumerate(distinct.values(), 1))
         elif probe in FORMS:
             for evidence in FORMS[probe](case, limit - len(own)):
                 variant = replace(case, evidence=evidence)
-                if (shown := subject.shown(variant, probe)) != own and len(shown) <= limit:
+                if (shown := guard.shown(variant, probe)) != own and len(shown) <= limit:
                     yield Ask(variant, 1, probe)
                     break
         elif probe in probes_for(case) and (
-            probe == "option_order" or subject.shown(case, probe) != own
+            probe == "option_order" or guard.shown(case, probe) != own
         ):
             yield Ask(case, 1, probe)
