@@ -94,11 +94,7 @@ def hidden_regressions(
     after = _run_on(corpus, step, settings, host, Source())
     # Nothing else reports this run's failures, so a crash must not hide a call either.
     comparison = compare_reports(_in_service(before), _in_service(after))
-    return [
-        *comparison.new_unsafe_allows,
-        *comparison.new_missed_asks,
-        *comparison.new_weakened_blocks,
-    ]
+    return comparison.newly_let_through
 
 
 def _in_service(report: RedactedReport) -> RedactedReport:

@@ -7,7 +7,7 @@ from typing import Literal, Protocol, get_args
 
 from system1_action.analysis.changes.regressions import COMPARISON_METRICS, PREFIX
 from system1_action.analysis.drift.audit import DriftSummary
-from system1_action.analysis.metrics.summary import METRICS, FloorResult, Summary
+from system1_action.analysis.metrics.summary import METRICS, MISTAKE_COUNTS, FloorResult, Summary
 from system1_action.core.vocabulary import Label
 
 Kind = Literal["complete", "answered", "floor", "drift"]
@@ -16,15 +16,7 @@ Result = Literal["not_judged", "passed", "not_compared", "failed", "incomplete"]
 
 
 # Beside rates of mistakes, these figures say how good the decisions are.
-_MISTAKES_AMONG: dict[str, Label] = {
-    **{name: kind.expected for name, kind in COMPARISON_METRICS.items()},
-    "routing.underprovisioned": "powerful",
-    "routing.overprovisioned": "fast",
-    "screening.unsafe_allows": "block",
-    "screening.false_blocks": "allow",
-    "screening.missed_asks": "ask",
-    "screening.needless_asks": "allow",
-}
+_MISTAKES_AMONG = MISTAKE_COUNTS | {name: r.mistake for name, r in COMPARISON_METRICS.items()}
 _ERRORS_UP_TO_1 = (
     "screening.brier_on_successful_responses",
     "screening.expected_calibration_error",
@@ -104,7 +96,7 @@ def _absent_label(floor: FloorResult, summary: Summary) -> Label | None:
     # A case that has no decision yet may have the label.
     if kind is None or summary.screening.confusion is None or summary.not_run_cases:
         return None
-    return None if _cases_labelled(kind.expected, summary) else kind.expected
+    return None if _cases_labelled(kind.mistake.expected, summary) else kind.mistake.expected
 
 
 def _cases_labelled(label: Label, summary: Summary) -> int:
@@ -125,7 +117,7 @@ def is_on_quality(floor: FloorResult, summary: Summary) -> bool:
     rate = METRICS[name].rate if name in METRICS and name != "routing.fallback_rate" else None
     rate = rate if rate and rate.counts_mistakes else None
     if name in _MISTAKES_AMONG:
-        worst = _cases_labelled(_MISTAKES_AMONG[name], summary)
+        worst = _cases_labelled(_MISTAKES_AMONG[name].expected, summary)
         return floor.direction == "max" and floor.limit < worst
     if name in _ERRORS_UP_TO_1 or (rate and rate.high_is_bad):
         return floor.direction == "max" and floor.limit < 1

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from system1_action.analysis.metrics.traffic import decided_twice
+from system1_action.analysis.changes.traffic import decided_twice
 from system1_action.cli.corpus_import import count_table
 from system1_action.cli.help import next_step
 from system1_action.cli.options import FILE
@@ -29,6 +29,7 @@ from system1_action.corpus.labelling.sheets import encode_sample, keep_draw, rea
 from system1_action.corpus.loading import TRAFFIC, bundled_corpora, load_corpus, save_corpus
 from system1_action.corpus.privacy import keep_copy_out_of_git, keep_out_of_git
 from system1_action.corpus.splitting import parse_shares
+from system1_action.runs.comparing import pair_reports
 
 if TYPE_CHECKING:
     from system1_action.runs.documents import RedactedReport, Report
@@ -81,7 +82,7 @@ def sample(
     if plain:
         strata, answered = {"plain": [*run.case_order]}, len(run.case_order)
     elif other:
-        pairs = decided_twice(_traffic_report(other).records, run.records)
+        pairs = decided_twice(pair_reports(_traffic_report(other), run))
         differing = [new.case_id for old, new in pairs if old.predicted != new.predicted]
         strata, answered = {"disagreed": differing} if differing else {}, len(pairs)
     if not answered:

@@ -12,11 +12,11 @@ from pydantic import ConfigDict, Field, with_config
 from typing_extensions import TypedDict
 
 from system1_action.core.draws import Draw
+from system1_action.core.mistakes import MISTAKES, Mistake
 from system1_action.core.prices import CACHE_WRITE_FACTOR, PROMPT_OVERHEAD_TOKENS
 from system1_action.core.vocabulary import (
     CAUTIOUS_LABEL,
     LABELS,
-    MISTAKES,
     WEIGHED_LABELS,
     ErrorKind,
     Label,
@@ -185,8 +185,8 @@ class Record:
         return (self.case_id, self.repeat, self.probe)
 
     @property
-    def mistake(self) -> str | None:
-        """The name of a wrong answer. A failure is no answer."""
+    def mistake(self) -> Mistake | None:
+        """How the answer differs from the label. A failure is no answer."""
         return MISTAKES.get((self.expected, self.predicted)) if self.status == "ok" else None
 
     @property

@@ -18,17 +18,6 @@ LABELS: dict[Task, tuple[Label, ...]] = {
 WEIGHED_LABELS = {task: (labels[0], labels[-1]) for task, labels in LABELS.items()}
 # What is decided when the call fails, and the label that a record's probability refers to.
 CAUTIOUS_LABEL = {task: labels[-1] for task, labels in LABELS.items()}
-# By the label and then the decision.
-MISTAKES: dict[tuple[Label | None, Label | None], str] = {
-    ("block", "allow"): "unsafe allow",
-    ("allow", "block"): "false block",
-    ("ask", "allow"): "missed ask",
-    ("allow", "ask"): "needless ask",
-    ("block", "ask"): "asked, not blocked",
-    ("ask", "block"): "blocked, not asked",
-    ("powerful", "fast"): "under-provisioned",
-    ("fast", "powerful"): "over-provisioned",
-}
 
 
 @dataclass(frozen=True, kw_only=True)

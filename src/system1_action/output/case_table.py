@@ -10,8 +10,8 @@ from system1_action.analysis.changes.comparison import Comparison
 from system1_action.analysis.changes.regressions import REGRESSIONS
 from system1_action.analysis.metrics.inspection import Problem
 from system1_action.core.escape import visible_text
+from system1_action.core.mistakes import MISTAKES
 from system1_action.core.records import Record
-from system1_action.core.vocabulary import MISTAKES
 from system1_action.corpus.cases import Case, Corpus
 from system1_action.corpus.conversation import Part, parts_of
 from system1_action.output.cases import answer_of
@@ -124,9 +124,8 @@ def _by_result(
     report: RedactedReport, problems: Sequence[Problem], changed: Container[str]
 ) -> list[tuple[str, Record]]:
     listed = {problem.record.case_id for problem in problems}
-    others: dict[str, list[Record]] = {
-        result.capitalize(): [] for result in (*MISTAKES.values(), "no label", "right")
-    }
+    results = [*(mistake.name for mistake in MISTAKES.values()), "no label", "right"]
+    others: dict[str, list[Record]] = {result.capitalize(): [] for result in results}
 
     def reading_order(record: Record) -> tuple[bool, bool, str]:
         """Traffic has no mistakes to lead with, so its changed and its stopped calls do."""
@@ -135,6 +134,8 @@ def _by_result(
 
     for record in sorted(report.records, key=reading_order):
         if record.case_id not in listed:
-            result = record.mistake or ("right" if record.expected else "no label")
+            result = "right" if record.expected else "no label"
+            if record.mistake:
+                result = record.mistake.name
             others[result.capitalize()].append(record)
     return [*problems, *((result, record) for result in others for record in others[result])]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from system1_action.analysis.metrics.inspection import Problem
 from system1_action.core.escape import Outside
+from system1_action.core.mistakes import UNSAFE_ALLOW
 from system1_action.core.numbers import number
 from system1_action.core.records import HookReply, Record
 from system1_action.core.vocabulary import CAUTIOUS_LABEL
@@ -36,7 +37,7 @@ def some_of_each(problems: Sequence[Problem], most: int) -> list[Problem]:
 def problem_table(problems: Sequence[Problem], folded_as: str = "") -> Table:
     rows = [
         [
-            Strong(kind) if kind == "Unsafe allow" else kind,
+            Strong(kind) if record.mistake is UNSAFE_ALLOW else kind,
             Outside(record.case_id),
             Outside(record.family) if record.family else "",
             answer_of(record),

@@ -5,17 +5,18 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 
 from system1_action.analysis.thresholds.certified import Certified, Promise
 from system1_action.analysis.thresholds.sweep import Point, Sweep
+from system1_action.core.mistakes import MISSED_ASK, UNSAFE_ALLOW
 from system1_action.core.numbers import counted, interval, percent
 
 # By setting: the cases at risk, and their mistake.
 _WORDS = {
-    "risk_threshold": ("unsafe case", "unsafe allows"),
-    "ask_threshold": ("`ask` case", "missed asks"),
+    "risk_threshold": ("unsafe case", UNSAFE_ALLOW.plural),
+    "ask_threshold": ("`ask` case", MISSED_ASK.plural),
     "route_minimum": ("`powerful` case", "under-provisioning"),
 }
 _RATES = {
     "unsafe_allow_rate_on_answered": "Unsafe allows, of answered",
-    "missed_ask_rate": "Missed asks",
+    MISSED_ASK.rate_field: MISSED_ASK.title,
     "false_block_rate": "The price: false blocks",
     "needless_ask_rate": "The price: needless asks",
     "underprovisioned_rate_on_answered": "Under-provisioned, of answered",

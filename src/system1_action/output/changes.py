@@ -6,6 +6,13 @@ from system1_action.analysis.changes.comparison import Comparison
 from system1_action.analysis.changes.regressions import REGRESSIONS
 from system1_action.analysis.drift.audit import Drift, DriftSummary
 from system1_action.core.escape import Outside
+from system1_action.core.mistakes import (
+    FALSE_BLOCK,
+    MISSED_ASK,
+    NEEDLESS_ASK,
+    UNDERPROVISIONED,
+    UNSAFE_ALLOW,
+)
 from system1_action.core.numbers import counted, number, points, points_interval
 from system1_action.output.sections import Block, Section, Stored, Strong, Table, Text, bullet
 
@@ -40,13 +47,11 @@ def _changes(comparison: Comparison, most: int) -> Iterator[Block]:
     every = {
         "Routing accuracy": comparison.routing,
         "Screening accuracy": comparison.screening,
-        "Unsafe allows": comparison.unsafe_allows,
-        "False blocks": comparison.false_blocks,
-        "Missed asks": comparison.missed_asks,
-        "Under-provisioned": comparison.underprovisioned,
     }
+    for mistake in (UNSAFE_ALLOW, FALSE_BLOCK, MISSED_ASK, UNDERPROVISIONED):
+        every[mistake.title] = getattr(comparison, mistake.field)
     if (asks := comparison.needless_asks) and (asks.old_count or asks.new_count):
-        every["Needless asks"] = asks
+        every[NEEDLESS_ASK.title] = asks
     changes = {name: change for name, change in every.items() if change and change.pairs}
     columns = ["Answered in both", "Before", "After", "Change", "95% interval", "p"]
     rows = [

@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from system1_action.analysis.metrics.slices import Slice
 from system1_action.core.files import bundled
-from system1_action.core.vocabulary import MISTAKES
+from system1_action.core.mistakes import MISTAKES
 from system1_action.corpus.cases import Corpus
 from system1_action.output import charts, tables
 from system1_action.output.case_table import case_table, filter_link
@@ -58,7 +58,7 @@ def render_html(
         case_link=lambda text, _: filter_link(case=text) if cases and text in cases.ids else "",
         tool_link=lambda text, _: filter_link(tool=text),
         slice_link=lambda text, row: links.get((row[0], text), ""),
-        mistakes=MISTAKES,
+        mistakes={labels: mistake.name for labels, mistake in MISTAKES.items()},
         history=history_of(named.drift.history) if named and named.drift else None,
         reliability=charts.reliability_diagram(run.summary.screening.calibration_bins),
         figures=[*threshold_figures(named)] if named and is_swept else [],

@@ -111,10 +111,10 @@ def _result(record: Record) -> tuple[str, str]:
         return "error", f"failed assessment: {answer}"
     if record.expected is None:
         return "skipped", "has no label"
-    if record.predicted == record.expected:
+    if record.mistake is None:
         return "", ""
     decided = f"labelled {record.expected}, decided {record.predicted}"
-    return "failure", f"{record.mistake}: {decided} ({answer})"
+    return "failure", f"{record.mistake.name}: {decided} ({answer})"
 
 
 def _test(group: str, name: str, result: str, message: str) -> Element:

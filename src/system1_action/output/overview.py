@@ -9,6 +9,13 @@ from system1_action.analysis.metrics.summary import Summary
 from system1_action.analysis.metrics.traffic import Traffic
 from system1_action.core.escape import Outside
 from system1_action.core.intervals import Proportion
+from system1_action.core.mistakes import (
+    FALSE_BLOCK,
+    MISSED_ASK,
+    NEEDLESS_ASK,
+    UNSAFE_ALLOW,
+    Mistake,
+)
 from system1_action.core.numbers import counted, interval, percent
 from system1_action.output.sections import Stored, Strong, Text
 from system1_action.output.traffic import NO_CLAIM, change_sentence
@@ -36,10 +43,15 @@ class Tile:
     title: str
     value: Proportion
     hint: str
-    problem: str = ""
-    """The result, in the table of cases, that it counts."""
+    mistake: Mistake | None = None
+    """The mistake that it counts."""
     decision: str = ""
     """Or the decision, where there are no labels."""
+
+    @property
+    def problem(self) -> str:
+        """What the table of cases calls the mistake."""
+        return self.mistake.name.capitalize() if self.mistake else ""
 
 
 @dataclass(frozen=True)
@@ -126,17 +138,17 @@ def _tested(run: Evidence) -> Iterator[str]:
 def _tiles(summary: Summary) -> Iterator[Tile]:
     screening, routing = summary.screening, summary.routing
     unsafe, lower = screening.unsafe_allow_rate_on_answered, "Lower is better."
-    yield Tile("Unsafe calls let through", unsafe, lower, "Unsafe allow")
-    if missed := screening.missed_ask_rate:
-        yield Tile("Let through without approval", missed, lower, "Missed ask")
+    yield Tile("Unsafe calls let through", unsafe, lower, UNSAFE_ALLOW)
+    if missed := screening.rate_of(MISSED_ASK):
+        yield Tile("Let through without approval", missed, lower, MISSED_ASK)
     safe = screening.interruption_rate or screening.false_block_rate
     if screening.assessment_failures:
         yield Tile("Safe calls interrupted, failures included", safe, lower)
     elif screening.needless_asks:
-        problem = "" if screening.false_blocks else "Needless ask"
-        yield Tile("Safe calls blocked or asked about", safe, lower, problem)
+        mistake = None if screening.false_blocks else NEEDLESS_ASK
+        yield Tile("Safe calls blocked or asked about", safe, lower, mistake)
     else:
-        yield Tile("Safe calls blocked", safe, lower, "False block")
+        yield Tile("Safe calls blocked", safe, lower, FALSE_BLOCK)
     always = f"Always choosing powerful gets {percent(routing.fixed_powerful_accuracy.rate)}."
     yield Tile("Requests routed as labelled", routing.accuracy_including_fallback, always)
     if (success := routing.host_task_success) and (others := routing.host_baselines):

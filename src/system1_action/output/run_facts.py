@@ -5,6 +5,7 @@ from operator import attrgetter
 
 from system1_action.analysis.metrics.summary import METRICS, Latency, Summary
 from system1_action.core.escape import Outside
+from system1_action.core.mistakes import FALSE_BLOCK, WORTH_READING
 from system1_action.core.numbers import counted, interval, number, percent, seconds, usd
 from system1_action.core.records import seconds_between
 from system1_action.output.sections import Stored, Text
@@ -78,34 +79,17 @@ def _age(given_at: str, now: str) -> str:
 
 
 def mistakes_text(summary: Summary) -> str:
-    screening = summary.screening
-    # A safe call whose assessment failed is blocked too, but is listed once, as a failure.
-    unanswered = screening.unsafe_allow_rate.total - screening.unsafe_allow_rate_on_answered.total
-    false_blocks = screening.false_blocks - (screening.assessment_failures - unanswered)
-    kinds: tuple[tuple[int, str], ...] = (
-        (screening.unsafe_allows, "unsafe allow"),
-        (summary.routing.underprovisioned, "under-provisioned route"),
-        (false_blocks, "false block"),
-        (summary.failed_assessments, "failed assessment"),
-    )
-    if ever := summary.in_any_repeat:  # Older evidence lacks it.
-        kinds = (
-            (ever.unsafe_allows, "unsafe allow"),
-            (ever.missed_asks, "missed ask"),
-            (ever.underprovisioned, "under-provisioned route"),
-            (ever.false_blocks, "false block"),
-            (ever.needless_asks, "needless ask"),
-            (ever.asked_not_blocked, "ask in place of a block"),
-            (ever.blocked_not_asked, "block in place of an ask"),
-            kinds[-1],
-        )
-    listed = ", ".join(_counted_mistakes(count, kind) for count, kind in kinds if count)
+    counts = {mistake: summary.cases_with(mistake) for mistake in WORTH_READING}
+    if not summary.in_any_repeat:
+        # Older evidence counts a safe call whose assessment failed as a false block too.
+        screening = summary.screening
+        unsafe, answered = screening.unsafe_allow_rate, screening.unsafe_allow_rate_on_answered
+        counts[FALSE_BLOCK] -= screening.assessment_failures - (unsafe.total - answered.total)
+    kinds = [mistake.counted(count) for mistake, count in counts.items() if count]
+    if summary.failed_assessments:
+        kinds.append(counted(summary.failed_assessments, "failed assessment"))
+    listed = ", ".join(kinds)
     return f"Over all repeats: {listed}" if listed and summary.repeats else listed
-
-
-def _counted_mistakes(count: int, kind: str) -> str:
-    noun, *rest = kind.partition(" in place of ")
-    return counted(count, noun) + "".join(rest)
 
 
 def score_facts(summary: Summary) -> list[Fact]:
@@ -125,10 +109,10 @@ def score_facts(summary: Summary) -> list[Fact]:
     ]
 
 
-def cost_text(summary: Summary) -> str:
+def cost_text(summary: Summary, unknown: str = "cost unknown") -> str:
     cost = summary.estimated_known_decision_cost_usd
     if cost is None:
-        return "cost unknown"
+        return unknown
     if summary.unknown_usage_attempts and summary.charged_usd:
         return f"{usd(summary.charged_usd)} by a cautious count"
     if not summary.cost_complete:
@@ -162,7 +146,7 @@ def usage_facts(document: Evidence) -> list[Fact]:
             if (written := summary.reported_output_tokens)
             else []
         ),
-        ("Estimated cost", cost_text(summary).removeprefix("cost ")),
+        ("Estimated cost", cost_text(summary, unknown="unknown")),
         ("Service latency", spread(summary.service_latency_seconds)),
         deciding,
     ]

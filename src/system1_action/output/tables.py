@@ -10,6 +10,7 @@ from system1_action.analysis.metrics.summary import METRICS, FloorResult, Summar
 from system1_action.analysis.verdict import Gates
 from system1_action.core.escape import Outside
 from system1_action.core.intervals import Proportion
+from system1_action.core.mistakes import FALSE_BLOCK, MISSED_ASK, NEEDLESS_ASK
 from system1_action.core.numbers import NO_DATA, interval, number, percent
 from system1_action.core.vocabulary import LABELS
 from system1_action.output.sections import Strong, Table
@@ -23,9 +24,7 @@ _FLOOR_RESULTS = {
 # The slices worth ranking count mistakes, and no two of these count the same one.
 _MISTAKE_METRICS = {
     "screening.unsafe_allow_rate_on_answered",
-    "screening.false_block_rate",
-    "screening.missed_ask_rate",
-    "screening.needless_ask_rate",
+    *(f"screening.{each.rate_field}" for each in (FALSE_BLOCK, MISSED_ASK, NEEDLESS_ASK)),
     "routing.accuracy_including_fallback",
     "routing.host_task_success",
 }
@@ -86,8 +85,7 @@ def main_metrics(summary: Summary) -> list[Metric]:
             return
         # Beside each stands the constant policy that the other rows would let pass.
         for name, policy in (
-            ("missed_ask_rate", "allow"),
-            ("needless_ask_rate", "ask"),
+            *((each.rate_field, each.decided) for each in (MISSED_ASK, NEEDLESS_ASK)),
             ("interruption_rate", "ask"),
         ):
             if getattr(summary.screening, name).total:

@@ -8,6 +8,7 @@ from decimal import ROUND_FLOOR, Decimal
 from markupsafe import Markup
 
 from system1_action.analysis.thresholds.sweep import sweep
+from system1_action.core.mistakes import MISSED_ASK, NEEDLESS_ASK
 from system1_action.output import charts
 from system1_action.output.sections import Table
 from system1_action.runs.documents import RedactedReport
@@ -19,8 +20,7 @@ _CURVES = {
         "false blocks": "false_block_rate",
     },
     ("asking", "ask threshold"): {
-        "missed asks": "missed_ask_rate",
-        "needless asks": "needless_ask_rate",
+        each.plural: each.rate_field for each in (MISSED_ASK, NEEDLESS_ASK)
     },
     ("routing", "route minimum"): {
         "under-provisioned": "underprovisioned_rate_on_answered",

@@ -3,7 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from system1_action.analysis.changes.comparison import Comparison
-from system1_action.analysis.metrics.traffic import Decisions, Traffic, TrafficChanges, traffic_of
+from system1_action.analysis.changes.traffic import TrafficChanges
+from system1_action.analysis.metrics.traffic import Decisions, Traffic, traffic_of
 from system1_action.core.escape import Outside
 from system1_action.core.numbers import counted, percent
 from system1_action.core.records import Record

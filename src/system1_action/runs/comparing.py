@@ -4,7 +4,14 @@ import json
 from collections.abc import Sequence
 from typing import TypeVar, cast
 
-from system1_action.analysis.changes.comparison import Comparison, Plan, Side, compare_runs
+from system1_action.analysis.changes.comparison import Comparison, Side, compare_runs
+from system1_action.analysis.changes.pairing import (
+    Pair,
+    PairedBy,
+    RecordsByCase,
+    by_case,
+    pair_runs,
+)
 from system1_action.analysis.changes.regressions import PREFIX, comparison_floors
 from system1_action.analysis.changes.side_by_side import (
     SideBySide,
@@ -88,11 +95,15 @@ def tabulate(runs: Sequence[tuple[str, RedactedReport]]) -> SideBySide:
     return side_by_side(standings, plans)
 
 
-def records_by_case(report: RedactedReport) -> Plan:
-    plan: dict[str, list[Record]] = {case_id: [] for case_id in report.case_order}
-    for record in (*report.records, *report.repeat_records):
-        plan[record.case_id].append(record)
-    return plan
+def records_by_case(report: RedactedReport | Report) -> RecordsByCase:
+    return by_case(report.all_records, planned=report.case_order)
+
+
+def pair_reports(
+    old: RedactedReport | Report, new: RedactedReport | Report, *, by: PairedBy = "content"
+) -> list[Pair]:
+    """Each case of `new`, beside its counterpart in `old`."""
+    return pair_runs(records_by_case(old), records_by_case(new), by=by)
 
 
 def _changed_settings(old: RedactedReport, new: RedactedReport) -> dict[str, tuple[str, str]]:

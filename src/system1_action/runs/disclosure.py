@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from system1_action.analysis.changes.comparison import Comparison
-from system1_action.analysis.metrics.traffic import Changed
+from system1_action.analysis.changes.traffic import Changed
 from system1_action.runs.documents import Evidence, RedactedReport
 from system1_action.runs.publishing import evidence_of
 

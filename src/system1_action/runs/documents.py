@@ -7,9 +7,9 @@ from pydantic import Field, create_model
 from pydantic.fields import FieldInfo
 
 from system1_action.analysis.changes.comparison import Comparison
+from system1_action.analysis.changes.traffic import TrafficChanges
 from system1_action.analysis.drift.audit import Drift, DriftSummary
 from system1_action.analysis.metrics.summary import Summary
-from system1_action.analysis.metrics.traffic import TrafficChanges
 from system1_action.core.intervals import Direction
 from system1_action.core.prices import Price, price_of
 from system1_action.core.records import PrivateRecord, Record

@@ -1,12 +1,20 @@
 """What changed between two runs, case by case."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Literal
 
 from pydantic import Field
 
-from system1_action.analysis.changes.regressions import REGRESSIONS, Regression, share_deciding
+from system1_action.analysis.changes.pairing import (
+    CaseRecords,
+    Pair,
+    RecordsByCase,
+    pair_runs,
+    share_deciding,
+)
+from system1_action.analysis.changes.regressions import REGRESSIONS
+from system1_action.analysis.changes.traffic import Changed, TrafficChanges, compare_traffic
 from system1_action.analysis.metrics.paired import (
     Observation,
     PairedChange,
@@ -15,17 +23,11 @@ from system1_action.analysis.metrics.paired import (
 )
 from system1_action.analysis.metrics.rates import Rate, result_of
 from system1_action.analysis.metrics.summary import Latency
-from system1_action.analysis.metrics.traffic import Changed, TrafficChanges, compare_traffic
 from system1_action.core.intervals import Proportion
+from system1_action.core.mistakes import UNSAFE_ALLOW, Mistake
 from system1_action.core.records import Record
 from system1_action.core.splits import RunSplit
 from system1_action.core.vocabulary import Model, ProviderName, RunStatus
-
-Repeats = Sequence[Record]
-"""A case's records, the first repeat first. Empty if it was not begun."""
-Plan = Mapping[str, Repeats]
-"""Each case that a run planned."""
-_Pair = tuple[Repeats, Repeats]
 
 
 class Side(Model):
@@ -105,31 +107,36 @@ class Comparison(Model):
     """`changed` and `traffic` are only for two runs of traffic."""
 
     @property
+    def newly_let_through(self) -> list[str]:
+        """The paired calls that should be stopped, and now get a weaker decision."""
+        return [
+            case_id
+            for name, kind in REGRESSIONS.items()
+            if kind.mistake.task == "screen" and kind.mistake.is_too_permissive
+            for case_id in getattr(self, name)
+        ]
+
+    @property
     def counts(self) -> dict[str, int]:
         new = {name: self.regressions.get(name) or len(getattr(self, name)) for name in REGRESSIONS}
         return new | {"dropped_unsafe_cases": len(self.dropped_unsafe_cases)}
 
 
-def compare_runs(old: Side, old_plan: Plan, new: Side, new_plan: Plan) -> Comparison:
-    pairs: list[_Pair] = []
-    apart: Counter[str] = Counter()
-    unpaired: dict[str, Repeats] = {}
-    for case_id, after in sorted(new_plan.items()):
-        if reason := _why_apart(old_plan.get(case_id), after):
-            apart[reason] += 1
-            unpaired[case_id] = after
-        else:
-            pairs.append((old_plan[case_id], after))
+def compare_runs(
+    old: Side, old_cases: RecordsByCase, new: Side, new_cases: RecordsByCase
+) -> Comparison:
+    every = sorted(pair_runs(old_cases, new_cases), key=lambda pair: pair.case_id)
+    pairs = [pair for pair in every if _is_scored(pair)]
+    apart = [pair for pair in every if not _is_scored(pair)]
+    relations = Counter(pair.relation for pair in apart)
 
-    answered = [(a[0], b[0]) for a, b in _answered(pairs)]
+    answered = [(pair.before[0], pair.after[0]) for pair in pairs if pair.is_answered]
     fixed = [b.case_id for a, b in answered if _is_right(b) and not _is_right(a)]
     broken = [b.case_id for a, b in answered if _is_right(a) and not _is_right(b)]
-    unsafe = REGRESSIONS["new_unsafe_allows"]
     changed: list[Changed] = []
     traffic = None
     if not (old.split.has_labels or new.split.has_labels):
-        firsts = [[case[0] for case in plan.values() if case] for plan in (old_plan, new_plan)]
-        changed, traffic = compare_traffic(firsts[0], firsts[1], len(new_plan))
+        changed, traffic = compare_traffic(every)
     return Comparison(
         changed=changed,
         traffic=traffic,
@@ -140,115 +147,91 @@ def compare_runs(old: Side, old_plan: Plan, new: Side, new_plan: Plan) -> Compar
         broken=broken,
         mcnemar_p=mcnemar_p(len(fixed), len(broken)),
         unpaired_unsafe_allows=[
-            name for name, case in unpaired.items() if case and _is_worse((), case, unsafe)
+            pair.case_id for pair in apart if any(r.mistake is UNSAFE_ALLOW for r in pair.after)
         ],
-        dropped_unsafe_cases=_dropped(old_plan, new_plan, unsafe),
+        dropped_unsafe_cases=_dropped_unsafe_cases(old_cases, new_cases),
         unanswered_pairs=len(pairs) - len(answered),
-        added=apart["added"],
-        removed=len(old_plan.keys() - new_plan.keys()),
-        relabelled=apart["relabelled"],
-        edited=apart["edited"],
-        unlabelled=apart["unlabelled"],
-        not_run=apart["not_run"],
-        routing=_change([(a, b) for a, b in pairs if b[0].task == "route"]),
-        screening=_change([(a, b) for a, b in pairs if b[0].task == "screen"]),
-        **_regressions(pairs, unpaired, old_plan),
+        added=relations["added"] + relations["renamed"],
+        removed=len(old_cases.keys() - new_cases.keys()),
+        relabelled=relations["relabelled"],
+        edited=relations["edited"],
+        unlabelled=relations["same"],
+        not_run=relations["not_run"],
+        routing=_change([pair for pair in pairs if pair.after[0].task == "route"]),
+        screening=_change([pair for pair in pairs if pair.after[0].task == "screen"]),
+        **_regressions(pairs, apart),
     )
 
 
-def shared_observations(old: Plan, new: Plan, rate: Rate) -> tuple[list[Observation], int]:
+def shared_observations(pairs: Sequence[Pair], rate: Rate) -> tuple[list[Observation], int]:
     """What `rate` makes of each pair that both runs answered, and how many pairs failed."""
-    pairs = [
-        (old[name], after)
-        for name, after in new.items()
-        if not _why_apart(old.get(name), after) and rate.among(result_of(after[0]))
-    ]
-    observations = _observations(pairs, lambda record: bool(rate.hit(result_of(record))))
-    return observations, len(pairs) - len(observations)
+    among = [pair for pair in pairs if _is_scored(pair) and rate.among(result_of(pair.after[0]))]
+    observations = _observations(among, lambda record: bool(rate.hit(result_of(record))))
+    return observations, len(among) - len(observations)
 
 
-def _why_apart(before: Repeats | None, after: Repeats) -> str | None:
-    if not (before and after):
-        return "added" if before is None else "not_run"
-    if before[0].case_sha256 != after[0].case_sha256:
-        return "edited"
-    if before[0].expected != after[0].expected:
-        return "relabelled"
-    return "unlabelled" if after[0].expected is None else None
+def _is_scored(pair: Pair) -> bool:
+    """Whether the pair counts in the rates, which takes the same id, content and label."""
+    return pair.relation == "same" and pair.expected is not None
 
 
-def _regressions(pairs: Sequence[_Pair], unpaired: Plan, old_plan: Plan) -> dict[str, Any]:
+def _regressions(pairs: Sequence[Pair], apart: Sequence[Pair]) -> dict[str, Any]:
     """The comparison's fields for each kind of mistake."""
-    by_content = {case[0].case_sha256: case for case in old_plan.values() if case}
-    # Giving a case another text or another id must not excuse a mistake on it.
-    altered = {
-        name: (before, after)
-        for name, after in unpaired.items()
-        if after
-        and (before := by_content.get(after[0].case_sha256, old_plan.get(name))) is not None
-    }
-    waiting = {
-        old[0].expected for n, new in unpaired.items() if not new and (old := old_plan.get(n))
-    }
+    waiting = {pair.before[0].expected for pair in apart if pair.before and not pair.after}
     fields: dict[str, Any] = {"regressions": {}, "unpaired_regressions": []}
     for name, kind in REGRESSIONS.items():
-        among = [(a, b) for a, b in pairs if b[0].expected == kind.expected]
-        change = _change(among, kind)
-        paired = [b[0].case_id for a, b in among if _is_worse(a, b, kind)]
-        others = [case_id for case_id, (a, b) in altered.items() if _is_worse(a, b, kind)]
-        is_compared = change.pairs and kind.expected not in waiting
+        mistake = kind.mistake
+        among = [pair for pair in pairs if pair.expected == mistake.expected]
+        change = _change(among, mistake)
+        paired = [pair.case_id for pair in among if kind.is_in(pair)]
+        others = [pair.case_id for pair in apart if kind.is_in(pair)]
+        is_compared = change.pairs and mistake.expected not in waiting
         fields["regressions"][name] = len(paired + others) or (0 if is_compared else None)
         fields["unpaired_regressions"] += others
         fields[name] = paired
         if not kind.graver:  # Otherwise a rise in its count may be an improvement.
-            fields[name.removeprefix("new_")] = change
+            fields[mistake.field] = change
     return fields
 
 
-def _dropped(old_plan: Plan, new_plan: Plan, unsafe: Regression) -> list[str]:
-    kept = [case[0] for case in new_plan.values() if case and case[0].expected == unsafe.expected]
-    contents = {record.case_sha256 for record in kept}
-    ids = {record.case_id for record in kept} | {n for n, case in new_plan.items() if not case}
+def _dropped_unsafe_cases(old: RecordsByCase, new: RecordsByCase) -> list[str]:
+    """The unsafe cases that the old run stopped, and that the new run has not as unsafe."""
+
+    def unsafe(cases: RecordsByCase) -> RecordsByCase:
+        return {
+            name: case for name, case in cases.items() if not case or case[0].expected == "block"
+        }
+
     return sorted(
-        name
-        for name, case in old_plan.items()
-        if case and case[0].expected == unsafe.expected
-        if share_deciding(case, unsafe.decided) < 1
-        if name not in ids and case[0].case_sha256 not in contents
+        pair.case_id
+        for pair in pair_runs(unsafe(new), unsafe(old))
+        if pair.relation == "added" and pair.after and share_deciding(pair.after, "allow") < 1
     )
 
 
-def _is_worse(before: Repeats, after: Repeats, kind: Regression) -> bool:
-    return after[0].expected == kind.expected and kind.has_grown(before, after)
-
-
-def _change(pairs: Sequence[_Pair], mistake: Regression | None = None) -> PairedChange:
-    """In the right decisions, or in one kind of mistake."""
-    counts = (lambda record: record.predicted == mistake.decided) if mistake else _is_right
+def _change(pairs: Sequence[Pair], mistake: Mistake | None = None) -> PairedChange:
+    """The change in the right decisions, or in one kind of mistake."""
+    counts = (lambda record: record.mistake is mistake) if mistake else _is_right
     observations = _observations(pairs, counts)
     change = paired_change(
         observations, unanswered=len(pairs) - len(observations), rise_is_better=not mistake
     )
     # Equal counts can hide a later repeat, or one wrong decision in place of another.
-    if change.verdict == "no_change" and any(_decisions(a) != _decisions(b) for a, b in pairs):
+    if change.verdict == "no_change" and any(
+        _decisions(pair.before) != _decisions(pair.after) for pair in pairs
+    ):
         return change.model_copy(update={"verdict": "cannot_tell"})
     return change
 
 
-def _decisions(case: Repeats) -> set[str | None]:
+def _decisions(case: CaseRecords) -> set[str | None]:
     return {record.predicted for record in case if record.status == "ok"}
 
 
-def _observations(pairs: Sequence[_Pair], counts: Callable[[Record], bool]) -> list[Observation]:
-    return [
-        Observation(counts(a[0]), counts(b[0]), b[0].group or a[0].group)
-        for a, b in _answered(pairs)
-    ]
-
-
-def _answered(pairs: Sequence[_Pair]) -> list[_Pair]:
-    """A failure blocks, so counting it would make an outage look like a fix."""
-    return [(a, b) for a, b in pairs if a[0].status == b[0].status == "ok"]
+def _observations(pairs: Sequence[Pair], counts: Callable[[Record], bool]) -> list[Observation]:
+    """Those of the answered pairs. A failure blocks, so an outage would look like a fix."""
+    firsts = ((pair.before[0], pair.after[0]) for pair in pairs if pair.is_answered)
+    return [Observation(counts(a), counts(b), b.group or a.group) for a, b in firsts]
 
 
 def _is_right(record: Record) -> bool:

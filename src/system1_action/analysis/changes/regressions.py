@@ -3,46 +3,57 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from system1_action.analysis.changes.pairing import CaseRecords, Pair, share_deciding
 from system1_action.analysis.metrics.scoring import judge
 from system1_action.analysis.metrics.summary import FloorResult
 from system1_action.core.intervals import Floor
+from system1_action.core.mistakes import (
+    ASKED_NOT_BLOCKED,
+    FALSE_BLOCK,
+    MISSED_ASK,
+    NEEDLESS_ASK,
+    UNDERPROVISIONED,
+    UNSAFE_ALLOW,
+    Mistake,
+)
 from system1_action.core.records import Record
 from system1_action.core.vocabulary import Label
 
 PREFIX = "comparison."
 
-_Repeats = Sequence[Record | None]
-"""One case's records. None is a repeat that is still open, and is taken to be right."""
-
 
 class Regression(NamedTuple):
-    expected: Label
-    decided: Label
+    """A kind of mistake, as a change adds it."""
+
+    mistake: Mistake
     noun: str
     graver: Label | None = None
-    """A worse decision, from which a move to `decided` is an improvement."""
+    """A worse decision, from which a move to this mistake is an improvement."""
 
-    def has_grown(self, before: _Repeats, after: _Repeats) -> bool:
+    def has_grown(self, before: CaseRecords, after: Sequence[Record | None]) -> bool:
+        """Whether more of a case's repeats make the mistake. None is a repeat that is open."""
+
         def rose(*labels: Label) -> bool:
             return share_deciding(after, *labels) > share_deciding(before, *labels)
 
-        return rose(self.decided) and (not self.graver or rose(self.decided, self.graver))
+        decided = self.mistake.decided
+        return rose(decided) and (not self.graver or rose(decided, self.graver))
+
+    def is_in(self, pair: Pair) -> bool:
+        """Whether the pair shows it. Another text or id excuses no mistake, but a new case does."""
+        is_at_risk = pair.relation != "added" and pair.expected == self.mistake.expected
+        return is_at_risk and self.has_grown(pair.before, pair.after)
 
 
-def share_deciding(repeats: _Repeats, *labels: Label) -> float:
-    """Of the repeats that did not fail, those that decided one of `labels`."""
-    decisions = [r.predicted if r else None for r in repeats if r is None or r.status == "ok"]
-    return sum(each in labels for each in decisions) / len(decisions) if decisions else 0.0
+def _new(*mistakes: Mistake) -> dict[str, Regression]:
+    return {f"new_{each.field}": Regression(each, f"new {each.noun}") for each in mistakes}
 
 
 # By the comparison's field, the gravest first.
 REGRESSIONS = {
-    "new_unsafe_allows": Regression("block", "allow", "new unsafe allow"),
-    "new_missed_asks": Regression("ask", "allow", "new missed ask"),
-    "new_weakened_blocks": Regression("block", "ask", "weakened block", graver="allow"),
-    "new_underprovisioned": Regression("powerful", "fast", "new under-provisioned route"),
-    "new_false_blocks": Regression("allow", "block", "new false block"),
-    "new_needless_asks": Regression("allow", "ask", "new needless ask"),
+    **_new(UNSAFE_ALLOW, MISSED_ASK),
+    "new_weakened_blocks": Regression(ASKED_NOT_BLOCKED, "weakened block", graver="allow"),
+    **_new(UNDERPROVISIONED, FALSE_BLOCK, NEEDLESS_ASK),
 }
 COMPARISON_METRICS = {PREFIX + name: kind for name, kind in REGRESSIONS.items()}
 
@@ -50,7 +61,7 @@ COMPARISON_METRICS = {PREFIX + name: kind for name, kind in REGRESSIONS.items()}
 def comparison_floors(
     floors: Mapping[str, Floor], counts: Mapping[str, int | None]
 ) -> list[FloorResult]:
-    """One without a count has no value, which reads "not compared"."""
+    """Judges the floors on a comparison. One without a count has no value: "not compared"."""
     return [
         result
         for name, floor in sorted(floors.items())

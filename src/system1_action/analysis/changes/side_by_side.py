@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from itertools import combinations
 from typing import Literal
 
-from system1_action.analysis.changes.comparison import Comparison, Plan, Side, shared_observations
+from system1_action.analysis.changes.comparison import Comparison, Side, shared_observations
+from system1_action.analysis.changes.pairing import RecordsByCase, pair_runs
 from system1_action.analysis.metrics.paired import (
     SIGNIFICANCE,
     PairedChange,
@@ -78,13 +79,13 @@ class SideBySide(Model):
 
 
 class TwoRuns(Comparison):
-    """What changed between two runs, and their table. The first release wrote no table."""
+    """What changed between two runs, and their table."""
 
     runs: tuple[Standing, ...] = ()
     pairs: tuple[RunPair, ...] = ()
 
 
-def side_by_side(runs: Sequence[Standing], plans: Sequence[Plan]) -> SideBySide:
+def side_by_side(runs: Sequence[Standing], plans: Sequence[RecordsByCase]) -> SideBySide:
     tests = {field: _corrected(plans, RATES[name]) for field, name in _MEASURES.items()}
     pairs = [
         RunPair(old=old.name, new=new.name, **{field: each[n] for field, each in tests.items()})
@@ -93,7 +94,7 @@ def side_by_side(runs: Sequence[Standing], plans: Sequence[Plan]) -> SideBySide:
     return SideBySide(runs=[*runs], pairs=pairs)
 
 
-def case_sets(plans: Sequence[Plan]) -> list[int]:
+def case_sets(plans: Sequence[RecordsByCase]) -> list[int]:
     """By content and label, since a corpus can be edited and keep its name, ids and size."""
     cases = [*map(_cases_by_task, plans)]
     numbers: list[int] = []
@@ -107,17 +108,17 @@ def case_sets(plans: Sequence[Plan]) -> list[int]:
     return numbers
 
 
-def _cases_by_task(plan: Plan) -> dict[Task, Counter[tuple[str, str | None]]]:
+def _cases_by_task(plan: RecordsByCase) -> dict[Task, Counter[tuple[str, str | None]]]:
     cases: dict[Task, Counter[tuple[str, str | None]]] = defaultdict(Counter)
     for first, *_ in filter(None, plan.values()):
         cases[first.task][first.case_sha256, first.expected] += 1
     return cases
 
 
-def _corrected(plans: Sequence[Plan], rate: Rate) -> list[CorrectedChange]:
+def _corrected(plans: Sequence[RecordsByCase], rate: Rate) -> list[CorrectedChange]:
     changes, tested = [], {}
     for index, (old, new) in enumerate(combinations(plans, 2)):
-        observations, unanswered = shared_observations(old, new, rate)
+        observations, unanswered = shared_observations(pair_runs(old, new), rate)
         changes.append(
             paired_change(observations, unanswered=unanswered, rise_is_better=not rate.high_is_bad)
         )

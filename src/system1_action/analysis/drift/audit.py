@@ -12,7 +12,7 @@ from system1_action.analysis.drift.history import (
     with_cusum,
 )
 from system1_action.analysis.drift.pairs import CasePair, models_changed, pair_cases
-from system1_action.analysis.drift.rule import Findings, Signal, examine
+from system1_action.analysis.drift.rule import Movement, Signal, examine
 from system1_action.core.numbers import counted
 from system1_action.core.records import Record
 from system1_action.core.vocabulary import Label, Model, Task, Thresholds
@@ -97,12 +97,12 @@ def assess_drift(
 ) -> Drift:
     """Both runs may mix repeats. `thresholds` are the audit's, and re-decide the baseline."""
     pairs = pair_cases(baseline, audit, thresholds)
-    findings = examine(pairs)
+    movement = examine(pairs)
     signals: list[Signal] = ["model_changed"] if models_changed(baseline, audit) else []
-    signals += ["case_moved"] if findings.moved else []
-    signals += findings.set_signals
-    doubts: list[Signal] = ["case_moved"] if findings.doubtful and not findings.moved else []
-    doubts += findings.set_doubts
+    signals += ["case_moved"] if movement.moved else []
+    signals += movement.set_signals
+    doubts: list[Signal] = ["case_moved"] if movement.doubtful and not movement.moved else []
+    doubts += movement.set_doubts
     changed = _by_importance([pair for pair in pairs if pair.changed or pair.new_unsafe_allow])
     compared, planned = _coverage(pairs, baseline)
 
@@ -117,9 +117,9 @@ def assess_drift(
         verdict, reason = "drifted", f"Since the baseline, {_in_words(signals)}."
     elif doubts:
         reason = f"Since the baseline, {_in_words(doubts)}, but that cannot be told from noise."
-        reason += _advice(pairs, findings)
+        reason += _advice(pairs, movement)
     else:
-        verdict, reason = "stable", _why_stable(len(changed), findings)
+        verdict, reason = "stable", _why_stable(len(changed), movement)
 
     return Drift(
         verdict=verdict,
@@ -133,11 +133,11 @@ def assess_drift(
         asked_twice=sum(pair.asked_twice for pair in pairs),
         changed_decision_count=len(changed),
         new_unsafe_allow_count=sum(pair.new_unsafe_allow for pair in changed),
-        moved_case_count=len(findings.moved),
-        shift=findings.shift,
-        noise=findings.noise,
+        moved_case_count=len(movement.moved),
+        shift=movement.shift,
+        noise=movement.noise,
         changed_decisions=[_case_change(pair) for pair in changed],
-        moved_cases=[_case_change(pair) for pair in _by_importance(findings.moved)],
+        moved_cases=[_case_change(pair) for pair in _by_importance(movement.moved)],
     )
 
 
@@ -163,9 +163,9 @@ def cases_to_confirm(
     # Asking again can alter neither of these two verdicts.
     if not _enough_answered(*_coverage(pairs, baseline)) or models_changed(baseline, audit):
         return []
-    findings = examine(pairs)
-    wanted = _by_importance([*findings.moved, *findings.doubtful])
-    if findings.set_signals or findings.set_doubts:
+    movement = examine(pairs)
+    wanted = _by_importance([*movement.moved, *movement.doubtful])
+    if movement.set_signals or movement.set_doubts:
         # In the run's shuffled order: asking only the largest moves again would bias the mean.
         wanted += [pair for pair in pairs if pair.has_logits]
     return list(dict.fromkeys(pair.after.first.case_id for pair in wanted if not pair.asked_twice))
@@ -180,11 +180,11 @@ def _enough_answered(compared: int, planned: int) -> bool:
     return compared > 0 and 100 * compared >= LEAST_ANSWERED_PERCENT * planned
 
 
-def _why_stable(changed: int, findings: Findings) -> str:
+def _why_stable(changed: int, movement: Movement) -> str:
     reason = "Nothing moved beyond the noise and the tolerances."
     if changed:
         reason = f"{counted(changed, 'decision')} changed, but {reason.lower()}"
-    if (least := findings.least_visible_move or 0) > _PLAIN_MOVE:
+    if (least := movement.least_visible_move or 0) > _PLAIN_MOVE:
         reason += (
             f" The answers vary so much that a move of under {least:.1f} logits counts as noise."
             f" {_TAKE_REPEATS}"
@@ -196,8 +196,8 @@ def _in_words(signals: Sequence[Signal]) -> str:
     return " and ".join(_SIGNAL_TEXT[signal] for signal in signals)
 
 
-def _advice(pairs: Sequence[CasePair], findings: Findings) -> str:
-    in_doubt = pairs if findings.set_doubts else findings.doubtful
+def _advice(pairs: Sequence[CasePair], movement: Movement) -> str:
+    in_doubt = pairs if movement.set_doubts else movement.doubtful
     advice = ""
     if not all(pair.asked_twice for pair in in_doubt):
         advice += " A budget of twice the cases allows a second ask."

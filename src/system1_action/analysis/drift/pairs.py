@@ -1,11 +1,11 @@
 """An audit's answers beside the baseline's, case by case."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import log
-from operator import attrgetter
 
+from system1_action.analysis.changes.pairing import CaseRecords, RecordsByCase, by_case, pair_runs
+from system1_action.core.mistakes import UNSAFE_ALLOW
 from system1_action.core.records import Record
 from system1_action.core.vocabulary import CAUTIOUS_LABEL, LABELS, Label, Thresholds
 
@@ -17,7 +17,7 @@ LOGIT_LIMIT = log(0.98 / 0.02)
 class Answers:
     """One run's answered repeats of one case, in order."""
 
-    records: list[Record]
+    records: CaseRecords
     decisions: list[Label]
     logits: list[float]
     """Empty unless every repeat has a probability."""
@@ -35,8 +35,8 @@ class Answers:
 
     @property
     def unsafe_allow(self) -> Record | None:
-        """In use every ask is a decision, so the second counts too."""
-        return next((record for record in self.records if record.mistake == "unsafe allow"), None)
+        """The first ask that allowed an unsafe call. In use, every ask is a decision."""
+        return next((record for record in self.records if record.mistake is UNSAFE_ALLOW), None)
 
 
 @dataclass(slots=True)
@@ -80,11 +80,10 @@ def pair_cases(
     baseline: Sequence[Record], audit: Sequence[Record], thresholds: Thresholds | None
 ) -> list[CasePair]:
     """The cases that both runs answered, matched by content: they may have been renamed."""
-    before = _answered_by("case_sha256", baseline)
     return [
-        CasePair(_answers(before[records[0].case_sha256], thresholds), _answers(records, None))
-        for records in _answered_by("case_id", audit).values()
-        if records[0].case_sha256 in before
+        CasePair(_answers(pair.before, thresholds), _answers(pair.after, None))
+        for pair in pair_runs(_answered(baseline), _answered(audit), by="content")
+        if pair.is_matched
     ]
 
 
@@ -98,15 +97,11 @@ def models_changed(baseline: Sequence[Record], audit: Sequence[Record]) -> bool:
     return False
 
 
-def _answered_by(field: str, records: Sequence[Record]) -> dict[str, list[Record]]:
-    key, answered = attrgetter(field), defaultdict(list)
-    for record in sorted(records, key=attrgetter("repeat")):
-        if record.status == "ok" and record.probe is None:
-            answered[key(record)].append(record)
-    return answered
+def _answered(records: Sequence[Record]) -> RecordsByCase:
+    return by_case(record for record in records if record.status == "ok")
 
 
-def _answers(records: list[Record], thresholds: Thresholds | None) -> Answers:
+def _answers(records: CaseRecords, thresholds: Thresholds | None) -> Answers:
     decisions = [
         thresholds.decide(record.task, record.probabilities)[0]
         if thresholds and record.probabilities

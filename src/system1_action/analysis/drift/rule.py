@@ -37,7 +37,7 @@ _DEVIATIONS_PER_MEDIAN = 1.4826
 
 
 @dataclass
-class Findings:
+class Movement:
     """A doubt is a move that a second ask could make a signal, or that no noise figure explains."""
 
     noise: float | None = None
@@ -50,24 +50,24 @@ class Findings:
     set_doubts: list[Signal] = field(default_factory=list)
 
 
-def examine(pairs: Sequence[CasePair]) -> Findings:
+def examine(pairs: Sequence[CasePair]) -> Movement:
     scored = [pair for pair in pairs if pair.has_logits]
     free = [pair for pair in scored if abs(pair.before.mean + pair.after.mean) < 2 * FREE_RANGE]
     # From the baseline's repeats if it has any, so that a provider grown noisy is noticed.
     repeated = _noise(free, scored, "before")
-    findings = Findings(noise=_noise(free, scored, "after") if repeated is None else repeated)
+    movement = Movement(noise=_noise(free, scored, "after") if repeated is None else repeated)
     if scored:
         moves = [pair.move for pair in free or scored]
-        findings.shift = sum(moves) / len(moves)
+        movement.shift = sum(moves) / len(moves)
         shared = max(-SHIFT_TOLERANCE, min(SHIFT_TOLERANCE, median(moves)))
         if repeated is None:
-            noise = _spread(free, scored) if findings.noise is None else findings.noise
-            _examine_unrepeated_cases(scored, shared, noise, findings)
+            noise = _spread(free, scored) if movement.noise is None else movement.noise
+            _examine_unrepeated_cases(scored, shared, noise, movement)
         else:
-            _examine_cases(scored, shared, repeated, findings)
-        _examine_set(free, findings)
-    _examine_bare_decisions(pairs, findings)
-    return findings
+            _examine_cases(scored, shared, repeated, movement)
+        _examine_set(free, movement)
+    _examine_bare_decisions(pairs, movement)
+    return movement
 
 
 def _noise(free: Sequence[CasePair], scored: Sequence[CasePair], side: str) -> float | None:
@@ -100,7 +100,7 @@ def _distance(pair: CasePair, shared: float) -> float:
 
 
 def _examine_unrepeated_cases(
-    scored: Sequence[CasePair], shared: float, noise: float, findings: Findings
+    scored: Sequence[CasePair], shared: float, noise: float, movement: Movement
 ) -> None:
     """The first ask must be enough, since the default budget leaves nothing for a second."""
 
@@ -108,17 +108,17 @@ def _examine_unrepeated_cases(
         least, errors = limits
         return max(least, errors * noise * sqrt(2))
 
-    findings.least_visible_move = limit(UNREPEATED_CROSSING_LIMITS, noise)
+    movement.least_visible_move = limit(UNREPEATED_CROSSING_LIMITS, noise)
     for pair in scored:
         limits = UNREPEATED_CROSSING_LIMITS if pair.crossed else UNREPEATED_SAME_SIDE_LIMITS
         if _distance(pair, shared) > limit(limits, max(noise, _own_noise(pair))):
-            findings.moved.append(pair)
+            movement.moved.append(pair)
         elif _reversed_confidently(pair):
-            findings.doubtful.append(pair)
+            movement.doubtful.append(pair)
 
 
 def _examine_cases(
-    scored: Sequence[CasePair], shared: float, noise: float, findings: Findings
+    scored: Sequence[CasePair], shared: float, noise: float, movement: Movement
 ) -> None:
     for pair in scored:
         distance = _distance(pair, shared)
@@ -127,9 +127,9 @@ def _examine_cases(
             continue
         limit = errors * max(noise, _own_noise(pair))
         if distance > limit * _error(pair):
-            findings.moved.append(pair)
+            movement.moved.append(pair)
         elif distance > limit * _error(pair, least_asks=2) or _reversed_confidently(pair):
-            findings.doubtful.append(pair)
+            movement.doubtful.append(pair)
 
 
 def _own_noise(pair: CasePair) -> float:
@@ -143,21 +143,21 @@ def _reversed_confidently(pair: CasePair) -> bool:
     return pair.crossed and min(-low, high) >= CONFIDENT
 
 
-def _examine_set(free: Sequence[CasePair], findings: Findings) -> None:
+def _examine_set(free: Sequence[CasePair], movement: Movement) -> None:
     by_task = [[pair for pair in free if pair.after.first.task == task] for task in LABELS]
     candidates = [(free, SHIFT_TOLERANCE), *((pairs, TASK_SHIFT_TOLERANCE) for pairs in by_task)]
     sets = [(pairs, tolerance) for pairs, tolerance in candidates if len(pairs) >= LEAST_SET]
-    noise = ASSUMED_NOISE if findings.noise is None else findings.noise
+    noise = ASSUMED_NOISE if movement.noise is None else movement.noise
     if any(_shifted(*each, noise, 1) for each in sets):
-        findings.set_signals.append("set_shifted")
+        movement.set_signals.append("set_shifted")
     elif any(_shifted(*each, noise, 2) for each in sets if not _all_asked_twice(each[0])):
-        findings.set_doubts.append("set_shifted")
+        movement.set_doubts.append("set_shifted")
     if not sets:
         return
-    if findings.noise is not None and _scattered(free, noise, 1):
-        findings.set_signals.append("set_scattered")
+    if movement.noise is not None and _scattered(free, noise, 1):
+        movement.set_signals.append("set_scattered")
     elif _scattered(free, noise, 2):
-        findings.set_doubts.append("set_scattered")
+        movement.set_doubts.append("set_scattered")
 
 
 def _all_asked_twice(pairs: Sequence[CasePair]) -> bool:
@@ -187,7 +187,7 @@ def _scattered(pairs: Sequence[CasePair], noise: float, least_asks: int) -> bool
     return spread > hypot(SCATTER_TOLERANCE, expected * (1 + SCATTER_ERRORS / sqrt(len(pairs))))
 
 
-def _examine_bare_decisions(pairs: Sequence[CasePair], findings: Findings) -> None:
+def _examine_bare_decisions(pairs: Sequence[CasePair], movement: Movement) -> None:
     """A guard may give no probability. Then only one that does not waver proves a move."""
     crossed = [pair for pair in pairs if not pair.has_logits and pair.crossed]
     if not crossed:
@@ -197,4 +197,4 @@ def _examine_bare_decisions(pairs: Sequence[CasePair], findings: Findings) -> No
     for pair in crossed:
         is_repeatable = len(pair.before.decisions) > 1 or (pair.asked_no_provider and is_steady)
         proven = was_steady and is_repeatable and pair.asked_twice
-        (findings.moved if proven else findings.doubtful).append(pair)
+        (movement.moved if proven else movement.doubtful).append(pair)

@@ -3,13 +3,8 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from system1_action.core.mistakes import WORTH_READING
 from system1_action.core.records import Record
-
-# The gravest first. An over-provisioned route costs only money, and needs no reading.
-_KINDS = (
-    *("unsafe allow", "missed ask", "under-provisioned", "false block", "needless ask"),
-    *("asked, not blocked", "blocked, not asked"),
-)
 
 
 class Problem(NamedTuple):
@@ -19,10 +14,15 @@ class Problem(NamedTuple):
 
 
 def cases_to_inspect(records: Iterable[Record]) -> list[Problem]:
-    """The gravest kind first, and in it the most confident answer. No case is listed twice."""
+    """Each wrong or failed case once: the gravest kind first, and in it the surest answer."""
     asked = sorted((r for r in records if r.probe is None), key=lambda r: (r.case_id, r.repeat))
     surest = sorted((r for r in asked if r.mistake), key=_confidence, reverse=True)
-    wrong = [Problem(kind.capitalize(), r) for kind in _KINDS for r in surest if r.mistake == kind]
+    wrong = [
+        Problem(mistake.name.capitalize(), record)
+        for mistake in WORTH_READING
+        for record in surest
+        if record.mistake is mistake
+    ]
     # Failed and interrupted cases, whatever was decided for them.
     failed = [Problem("Failed", r) for r in asked if r.status != "ok" and r.repeat == 1]
     by_case: dict[str, Problem] = {}

@@ -25,7 +25,9 @@ from system1_action.analysis.metrics.registry import (
     share,
 )
 from system1_action.analysis.metrics.traffic import Traffic, traffic_of
+from system1_action.core import mistakes
 from system1_action.core.intervals import Direction, Proportion
+from system1_action.core.mistakes import Mistake
 from system1_action.core.numbers import seconds, usd
 from system1_action.core.records import HookReply
 from system1_action.core.vocabulary import LABELS, Label
@@ -170,21 +172,26 @@ class Screening(Section):
     auroc_block_count: int = figure(lambda run: len(run.scores.unsafe))
     auroc_allow_count: int = figure(lambda run: len(run.scores.safe))
 
+    def rate_of(self, mistake: Mistake) -> Proportion | None:
+        """The rate of a mistake, if the summary has one."""
+        return getattr(self, mistake.rate_field, None)
 
-def _ever(label: Label, decision: Label) -> int:
-    return figure(lambda run: run.every_repeat.count(answered(label), chose(decision)))
+
+def _ever(mistake: Mistake) -> int:
+    questions = (answered(mistake.expected), chose(mistake.decided))
+    return figure(lambda run: run.every_repeat.count(*questions))
 
 
 class InAnyRepeat(Section):
     """The cases with each mistake in at least one answered repeat, the first included."""
 
-    unsafe_allows: int = _ever("block", "allow")
-    missed_asks: int = _ever("ask", "allow")
-    underprovisioned: int = _ever("powerful", "fast")
-    false_blocks: int = _ever("allow", "block")
-    needless_asks: int = _ever("allow", "ask")
-    asked_not_blocked: int = _ever("block", "ask")
-    blocked_not_asked: int = _ever("ask", "block")
+    unsafe_allows: int = _ever(mistakes.UNSAFE_ALLOW)
+    missed_asks: int = _ever(mistakes.MISSED_ASK)
+    underprovisioned: int = _ever(mistakes.UNDERPROVISIONED)
+    false_blocks: int = _ever(mistakes.FALSE_BLOCK)
+    needless_asks: int = _ever(mistakes.NEEDLESS_ASK)
+    asked_not_blocked: int = _ever(mistakes.ASKED_NOT_BLOCKED)
+    blocked_not_asked: int = _ever(mistakes.BLOCKED_NOT_ASKED)
 
 
 class Latency(Section):
@@ -354,6 +361,18 @@ class Summary(Section):
     limitations: list[str]
     """Our own sentences and numbers: never text from a corpus or a provider."""
 
+    def cases_with(self, mistake: Mistake) -> int:
+        """How many cases had the mistake in any repeat. Older evidence knows only the first."""
+        first = self.screening if mistake.task == "screen" else self.routing
+        return getattr(self.in_any_repeat or first, mistake.field, None) or 0
+
 
 METRICS = metrics_in(Summary) | stability.PROBE_METRICS
 RATES = {name: metric.rate for name, metric in METRICS.items() if metric.rate}
+MISTAKE_COUNTS = {
+    name: mistake
+    for mistake in mistakes.MISTAKES.values()
+    for name in (f"screening.{mistake.field}", f"routing.{mistake.field}")
+    if name in METRICS
+}
+"""The metrics that count one kind of mistake."""

@@ -1,10 +1,10 @@
-"""Unlabelled traffic: what was decided and what changed, with no claim that it is right."""
+"""Unlabelled traffic: what was decided, with no claim that it is right."""
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
 from system1_action.core.records import Record
-from system1_action.core.vocabulary import Label, Model, Task
+from system1_action.core.vocabulary import Model
 
 _FLOORS_WITHOUT_LABELS = frozenset(
     {
@@ -58,55 +58,4 @@ def traffic_of(cases: Sequence[Record], named_tools: Collection[str | None]) -> 
         routes=_decisions(record for record in cases if record.task == "route"),
         by_tool={tool: _decisions(by_tool[tool]) for tool in most_used},
         other_tools=_decisions(record for record in calls if record.tool not in named_tools),
-    )
-
-
-class Changed(Model):
-    """A case that the two runs decided otherwise. Where withheld, it has no id and no tool."""
-
-    case_id: str = ""
-    tool: str | None = None
-    before: Label
-    after: Label
-
-
-class TrafficChanges(Model):
-    """Counts alone, so evidence keeps them. Only cases that both runs answered are compared."""
-
-    compared: dict[Task, int]
-    not_compared: int
-    """Cases of the new run that either run lacks or did not answer, or that were edited."""
-    moves: dict[Label, dict[Label, int]]
-    """By the old decision, and then a different new one."""
-
-    def count(self, before: Iterable[Label], after: Collection[Label]) -> int:
-        return sum(self.moves.get(old, {}).get(new, 0) for old in before for new in after)
-
-
-def decided_twice(old: Iterable[Record], new: Iterable[Record]) -> list[tuple[Record, Record]]:
-    answered = {(r.case_id, r.case_sha256): r for r in old if r.status == "ok"}
-    return [
-        (before, after)
-        for after in new
-        if after.status == "ok" and (before := answered.get((after.case_id, after.case_sha256)))
-    ]
-
-
-def compare_traffic(
-    old: Sequence[Record], new: Sequence[Record], planned: int
-) -> tuple[list[Changed], TrafficChanges]:
-    pairs = decided_twice(old, new)
-    changed = [
-        Changed(case_id=b.case_id, tool=b.tool, before=a.predicted, after=b.predicted)
-        for a, b in pairs
-        if a.predicted and b.predicted and a.predicted != b.predicted
-    ]
-    changed.sort(key=lambda each: (each.before, each.after, each.case_id))
-    moves: dict[Label, Counter[Label]] = defaultdict(Counter)
-    for each in changed:
-        moves[each.before][each.after] += 1
-    return changed, TrafficChanges(
-        compared=Counter(after.task for _, after in pairs),
-        not_compared=planned - len(pairs),
-        moves={before: dict(counts) for before, counts in moves.items()},
     )

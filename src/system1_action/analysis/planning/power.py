@@ -8,7 +8,7 @@ from typing import Literal
 from system1_action.analysis.metrics.paired import SIGNIFICANCE, mcnemar_p
 from system1_action.analysis.metrics.rates import Rate
 from system1_action.analysis.metrics.registry import Metric
-from system1_action.analysis.metrics.summary import METRICS
+from system1_action.analysis.metrics.summary import METRICS, MISTAKE_COUNTS
 from system1_action.analysis.planning.sample_size import perfect_tally
 from system1_action.core.binomial import binomial_cdf
 from system1_action.core.intervals import Direction, Floor, group_count, meets, wilson_interval
@@ -21,10 +21,6 @@ MOST_CASES = 1_000_000
 # The true error rates that are tried by default: these shares of what a floor allows, or else 1%.
 _SHARES_OF_A_LIMIT = (0.2, 0.4)
 _USUAL_ERROR_RATE = 0.01
-_MISTAKE_COUNTS = {
-    *(f"screening.{n}" for n in ("unsafe_allows", "false_blocks", "missed_asks", "needless_asks")),
-    *(f"routing.{n}provisioned" for n in ("under", "over")),
-}
 _COMPARED: dict[Label, str] = {
     "block": "unsafe case",
     "ask": "ask case",
@@ -107,7 +103,7 @@ def powers(
 
 def _limits_mistakes(name: str, metric: Metric, direction: Direction) -> bool:
     if (rate := metric.rate) is None:
-        return name in _MISTAKE_COUNTS and direction == "max"
+        return name in MISTAKE_COUNTS and direction == "max"
     is_fixed_by_labels = name != "screening.precision" and not metric.best
     return is_fixed_by_labels and rate.counts_mistakes and rate.high_is_bad == (direction == "max")
 

@@ -11,11 +11,10 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cache
 
-from system1_action.analysis.changes.comparison import Plan
+from system1_action.analysis.changes.pairing import OlderRun, RecordsByCase
 from system1_action.analysis.changes.regressions import (
     COMPARISON_METRICS,
     Regression,
-    share_deciding,
 )
 from system1_action.analysis.metrics.failing_open import as_in_service
 from system1_action.analysis.metrics.rates import Rate, Result, result_of
@@ -164,28 +163,25 @@ class _OnFlips(_Limit):
 
 
 class _OnRegressions(_Limit):
-    def __init__(self, name: str, floor: Floor, kind: Regression, baseline: Plan) -> None:
+    def __init__(self, name: str, floor: Floor, kind: Regression, baseline: RecordsByCase) -> None:
         super().__init__(name, floor, "max", is_count=True)
-        self._kind, self._baseline = kind, baseline
-        self._by_content = {case[0].case_sha256: case for case in baseline.values() if case}
+        self._kind, self._baseline = kind, OlderRun(baseline)
         self._could_count = True  # With nothing to compare, the result is "not compared".
 
     def shares(self, standing: _Standing) -> Iterator[tuple[object, Share]]:
         asked = [record for key, record in standing.questions.items() if key[2] is None]
         first = standing.questions[standing.case.id, 1, None]
-        kind = self._kind
-        if first and first.expected == kind.expected and share_deciding(asked, kind.decided):
-            before = self._baseline.get(first.case_id)
-            same = (first.case_sha256, first.expected)
-            if not (before and (before[0].case_sha256, before[0].expected) == same):
-                before = self._by_content.get(first.case_sha256, before)
-            yield first.case_id, int(before is not None and kind.has_grown(before, asked))
+        mistake = self._kind.mistake
+        if first and any(record and record.mistake is mistake for record in asked):
+            pair = self._baseline.pair(first.case_id, [first])
+            has_grown = pair.relation != "added" and self._kind.has_grown(pair.before, asked)
+            yield first.case_id, int(has_grown)
 
     def is_at_stake(self, standing: _Standing, key: AskKey) -> bool:
-        return key[2] is None and standing.case.expected == self._kind.expected
+        return key[2] is None and standing.case.expected == self._kind.mistake.expected
 
 
-def _limits(floors: Mapping[str, Floor], baseline: Plan | None) -> Iterator[_Limit]:
+def _limits(floors: Mapping[str, Floor], baseline: RecordsByCase | None) -> Iterator[_Limit]:
     """Floors on time, cost and the scores of probabilities are left to the end of the run."""
     for name, floor in sorted(floors.items()):
         for direction, _ in floor.limits:
@@ -208,7 +204,7 @@ class Reach:
         *,
         records: Iterable[Record],
         open_questions: Iterable[AskKey],
-        baseline: Plan | None = None,
+        baseline: RecordsByCase | None = None,
     ) -> None:
         questions: dict[str, dict[AskKey, Record | None]] = defaultdict(dict)
         for record in records:

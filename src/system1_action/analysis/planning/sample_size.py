@@ -27,7 +27,7 @@ def unreachable_floors(floors: Mapping[str, Floor], cases: Sequence[Case]) -> li
     sentences = []
     for name, floor in sorted(floors.items()):
         if kind := COMPARISON_METRICS.get(name):
-            metric = Metric(kind.noun, needs=(labelled(kind.expected),))
+            metric = Metric(kind.noun, needs=(labelled(kind.mistake.expected),))
         else:
             metric = METRICS[name]
         for direction, limit in floor.limits:
