@@ -5,7 +5,8 @@ from xml.etree.ElementTree import fromstring
 import pytest
 
 from support.builders import make_record, make_report
-from system1_action.analysis.verdict import commit_state, exit_status, gates
+from system1_action.analysis.findings.floors import judged_floors
+from system1_action.analysis.verdict import commit_state, exit_status
 from system1_action.core.intervals import Floor
 from system1_action.output.html import render_html
 from system1_action.output.junit import render_junit
@@ -128,7 +129,7 @@ def test_no_output_of_an_incomplete_run_judges_a_floor(status, risk):
     config = {"floors": {"screening.unsafe_allow_rate": Floor(max=0)}}
     records = [make_record("one", "block", risk)]
     run = redact(make_report(records, config=config, status=status, not_run=["two"]))
-    assert [gate.result for gate in gates(run).each if gate.floor] == ["not_judged"]
+    assert [each.status for each in judged_floors(run)] == ["not_judged"]
     assert exit_status(run) == 3
     for render in (render_text, render_summary, render_html, render_junit):
         assert "not judged" in render(run)

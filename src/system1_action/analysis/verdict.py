@@ -1,127 +1,68 @@
-"""Whether a run passed. The exit status, the verdict, the commit status and JUnit all read this."""
+"""A run's findings, and what follows from them: its level, exit status and commit status.
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+To add a finding, write a function that yields it, and list it below. One that needs more than
+the run, such as two commits' settings, is made by the caller and passed as `more`.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import IntEnum
-from typing import Literal, Protocol, get_args
+from typing import Literal
 
-from system1_action.analysis.changes.regressions import COMPARISON_METRICS, PREFIX
-from system1_action.analysis.drift.audit import DriftSummary
-from system1_action.analysis.metrics.summary import METRICS, MISTAKE_COUNTS, FloorResult, Summary
-from system1_action.core.vocabulary import Label
+from system1_action.analysis.findings import changes, coverage, decisions, floors
+from system1_action.analysis.findings.finding import Finding, Severity
+from system1_action.analysis.findings.run import FinishedRun, is_whole
 
-Kind = Literal["complete", "answered", "floor", "drift"]
-Result = Literal["not_judged", "passed", "not_compared", "failed", "incomplete"]
-"""From the lightest to the gravest. A run's result is that of its gravest gate."""
+Rule = Callable[[FinishedRun], Iterable[Finding]]
 
-
-# Beside rates of mistakes, these figures say how good the decisions are.
-_MISTAKES_AMONG = MISTAKE_COUNTS | {name: r.mistake for name, r in COMPARISON_METRICS.items()}
-_ERRORS_UP_TO_1 = (
-    "screening.brier_on_successful_responses",
-    "screening.expected_calibration_error",
+# Each list is in the order of the headline.
+_PROBLEMS: tuple[Rule, ...] = (
+    changes.new_unsafe_allows,
+    coverage.unfinished,
+    changes.drift,
+    decisions.unsafe_allows,
+    coverage.failed_assessments,
+    decisions.no_better_than_a_rival,
+    changes.other_regressions,
+    floors.unmet,
+    decisions.flips_to_allow,
+    coverage.failed_repeats_and_probes,
+    changes.dropped_unsafe_cases,
+    coverage.seen_in_development,
+    decisions.unasked_calls,
+    decisions.interruptions,
 )
-_MERITS = ("screening.true_blocks", "screening.auroc")
+_CIRCUMSTANCES: tuple[Rule, ...] = (
+    decisions.no_interruption,
+    coverage.second_look,
+    coverage.only_a_part,
+)
+# A run that stopped early ends on a mistake, so it gives counts and no rates.
+_WHEN_STOPPED_EARLY: tuple[Rule, ...] = (
+    coverage.unfinished,
+    changes.new_unsafe_allows,
+    changes.other_regressions,
+    decisions.unsafe_allows,
+    coverage.failed_assessments,
+    decisions.flips_to_allow,
+)
+# Nothing says which decisions are right, so nothing here earns a tick.
+_WITHOUT_LABELS: tuple[Rule, ...] = (
+    coverage.unfinished,
+    coverage.failed_assessments,
+    floors.unmet,
+    decisions.decisions_on_traffic,
+    coverage.only_a_part,
+)
 
-
-class _Config(Protocol):
-    @property
-    def shard(self) -> object: ...
-
-
-class Run(Protocol):
-    """A report, a redacted report or evidence."""
-
-    @property
-    def status(self) -> str: ...
-    @property
-    def config(self) -> _Config: ...
-    @property
-    def summary(self) -> Summary: ...
-    @property
-    def out_of_reach(self) -> Mapping[str, str]: ...
-    @property
-    def drift(self) -> DriftSummary | None: ...
-
-
-@dataclass(frozen=True)
-class Gate:
-    kind: Kind
-    result: Result
-    floor: FloorResult | None = None
-    absent_label: Label | None = None
-    """Why a floor was not compared, if no baseline could help: no case has this label."""
-
-
-@dataclass(frozen=True)
-class Gates:
-    each: list[Gate]
-
-    @property
-    def result(self) -> Result:
-        return max((gate.result for gate in self.each), key=get_args(Result).index)
-
-    def count(self, kind: Kind, result: Result) -> int:
-        return sum((gate.kind, gate.result) == (kind, result) for gate in self.each)
-
-
-def gates(run: Run) -> Gates:
-    endings: dict[str, Result] = {"complete": "passed", "stopped": "failed"}
-    each = [
-        Gate("complete", endings.get(run.status, "incomplete")),
-        Gate("answered", "failed" if run.summary.failed_assessments else "passed"),
-    ]
-    is_complete = run.status == "complete"
-    for floor in run.summary.floors:
-        result: Result = "passed" if floor.met else "failed"
-        if floor.metric.startswith(PREFIX) and floor.value is None:
-            result = "not_compared"
-        if not is_complete:
-            is_missed = run.status == "stopped" and (
-                run.out_of_reach.get(floor.metric) == floor.direction
-            )
-            result = "failed" if is_missed else "not_judged"
-        # A shard holds only some of the cases, so floors are judged after the merge.
-        if run.config.shard:
-            result = "not_judged"
-        absent = _absent_label(floor, run.summary) if result == "not_compared" else None
-        each.append(Gate("floor", result, floor, absent))
-    if run.drift:
-        each.append(Gate("drift", "passed" if run.drift.verdict == "stable" else "failed"))
-    return Gates(each)
-
-
-def _absent_label(floor: FloorResult, summary: Summary) -> Label | None:
-    kind = COMPARISON_METRICS.get(floor.metric)
-    # A case that has no decision yet may have the label.
-    if kind is None or summary.screening.confusion is None or summary.not_run_cases:
-        return None
-    return None if _cases_labelled(kind.mistake.expected, summary) else kind.mistake.expected
-
-
-def _cases_labelled(label: Label, summary: Summary) -> int:
-    screening, routes = summary.screening, summary.routing.fixed_powerful_accuracy
-    cases = {
-        "fast": routes.total - routes.count,
-        "powerful": routes.count,
-        "allow": screening.false_block_rate.total,
-        "block": screening.unsafe_allow_rate.total,
-        "ask": sum((screening.confusion or {}).get("ask", {}).values()),
-    }
-    return cases[label]
-
-
-def is_on_quality(floor: FloorResult, summary: Summary) -> bool:
-    """Whether wrong decisions could miss it: not so for cost, or for 50 mistakes in 40 cases."""
-    name = floor.metric
-    rate = METRICS[name].rate if name in METRICS and name != "routing.fallback_rate" else None
-    rate = rate if rate and rate.counts_mistakes else None
-    if name in _MISTAKES_AMONG:
-        worst = _cases_labelled(_MISTAKES_AMONG[name].expected, summary)
-        return floor.direction == "max" and floor.limit < worst
-    if name in _ERRORS_UP_TO_1 or (rate and rate.high_is_bad):
-        return floor.direction == "max" and floor.limit < 1
-    return bool(rate or name in _MERITS) and floor.direction == "min" and floor.limit > 0
+Level = Literal["passed", "measured", "warning", "failed", "incomplete"]
+_LEVELS: dict[Severity, Level] = {
+    Severity.NOTE: "measured",
+    Severity.MERIT: "passed",
+    Severity.DOUBT: "measured",
+    Severity.WARNING: "warning",
+    Severity.FAILURE: "failed",
+    Severity.INCOMPLETE: "incomplete",
+}
 
 
 class Exit(IntEnum):
@@ -132,11 +73,59 @@ class Exit(IntEnum):
     UNPUBLISHED = 4
 
 
-def exit_status(run: Run, *, is_published: bool = True) -> Exit:
-    exits = {"not_compared": Exit.FAILED, "failed": Exit.FAILED, "incomplete": Exit.INCOMPLETE}
-    return exits.get(gates(run).result, Exit.OK if is_published else Exit.UNPUBLISHED)
+def assess(run: FinishedRun, more: Sequence[Finding] = ()) -> list[Finding]:
+    """The run's findings, as its headline gives them. Of `more`, warnings and worse come first."""
+    first = [finding for finding in more if finding.severity >= Severity.WARNING]
+    last = [finding for finding in more if finding.severity < Severity.WARNING]
+
+    def found_by(rules: Iterable[Rule]) -> list[Finding]:
+        return [finding for rule in rules for finding in rule(run)]
+
+    if run.summary.decisions:
+        return [*first, *found_by(_WITHOUT_LABELS), *last]
+    if run.status == "stopped":
+        return [*first, *found_by(_WHEN_STOPPED_EARLY), *last]
+    problems = [*first, *found_by(_PROBLEMS), *last]
+    return [*problems, *_in_its_favour(run, problems), *found_by(_CIRCUMSTANCES)]
 
 
-def commit_state(run: Run) -> Literal["success", "failure", "error"]:
-    result = gates(run).result
-    return "success" if result == "passed" else "error" if result == "incomplete" else "failure"
+def gravest(findings: Iterable[Finding]) -> Severity:
+    return max((finding.severity for finding in findings), default=Severity.NOTE)
+
+
+def level_of(findings: Iterable[Finding]) -> Level:
+    return _LEVELS[gravest(findings)]
+
+
+def exit_status(
+    run: FinishedRun, more: Sequence[Finding] = (), *, is_published: bool = True
+) -> Exit:
+    exits = {Severity.FAILURE: Exit.FAILED, Severity.INCOMPLETE: Exit.INCOMPLETE}
+    return exits.get(gravest(assess(run, more)), Exit.OK if is_published else Exit.UNPUBLISHED)
+
+
+def commit_state(
+    run: FinishedRun, more: Sequence[Finding] = ()
+) -> Literal["success", "failure", "error"]:
+    status = exit_status(run, more)
+    if status == Exit.INCOMPLETE:
+        return "error"
+    return "failure" if status else "success"
+
+
+def _in_its_favour(run: FinishedRun, problems: Sequence[Finding]) -> Iterator[Finding]:
+    """What held. The tick takes a floor on quality, and a whole run that beat every rival."""
+    worst, rivals = gravest(problems), decisions.rivals_of(run)
+    claims_quality = any(floors.is_on_quality(each, run.summary) for each in run.summary.floors)
+    if claims_quality and worst < Severity.WARNING:
+        for rival in rivals:  # Only the lack of cases withholds the tick.
+            yield Finding("too_few_cases", Severity.DOUBT, decisions.no_better(rival))
+    yield from changes.no_drift(run)
+    if run.part and run.summary.floors:
+        yield Finding("floors_not_judged", Severity.NOTE, "floors not judged until the merge")
+    elif worst < Severity.FAILURE and run.summary.floors:
+        is_earned = claims_quality and is_whole(run) and not rivals
+        yield Finding("floors_met", Severity.MERIT if is_earned else Severity.NOTE, floors.met(run))
+    elif worst < Severity.FAILURE and not run.drift:
+        none = "no floor that applies" if run.config.floors else "no floors set"
+        yield Finding("no_floors", Severity.NOTE, none if problems else f"measured, with {none}")

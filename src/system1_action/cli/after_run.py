@@ -6,8 +6,8 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from pathlib import Path
 
 from system1_action.analysis.changes.regressions import PREFIX
+from system1_action.analysis.findings.floors import is_on_quality
 from system1_action.analysis.metrics.summary import FloorResult, Summary
-from system1_action.analysis.verdict import is_on_quality
 from system1_action.cli.help import next_step, page_beside
 from system1_action.cli.recent import Recent
 from system1_action.core.intervals import Floor

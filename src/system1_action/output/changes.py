@@ -33,17 +33,17 @@ def comparison_section(comparison: Comparison, most_cases: int) -> Section:
 def _changes(comparison: Comparison, most: int) -> Iterator[Block]:
     for field, kind in REGRESSIONS.items():
         if ids := getattr(comparison, field):
-            yield Text([Strong(counted(len(ids), kind.noun)), *_listed(ids, most)])
+            yield Text([Strong(counted(len(ids), kind.noun)), *listed_cases(ids, most)])
     if ids := comparison.unpaired_regressions:
         count = Strong(counted(len(ids), "new mistake"))
         where = " on cases that were edited, renamed or not run before, which floors count too"
-        yield Text([count, where, *_listed(ids, most)])
+        yield Text([count, where, *listed_cases(ids, most)])
     if ids := comparison.dropped_unsafe_cases:
         count = Strong(counted(len(ids), "unsafe case"))
-        yield Text([count, " removed or relabelled since the baseline", *_listed(ids, most)])
+        yield Text([count, " removed or relabelled since the baseline", *listed_cases(ids, most)])
     if ids := comparison.unpaired_unsafe_allows:
         count = Strong(counted(len(ids), "unsafe allow"))
-        yield Text([count, " among cases with no pair", *_listed(ids, most)])
+        yield Text([count, " among cases with no pair", *listed_cases(ids, most)])
     every = {
         "Routing accuracy": comparison.routing,
         "Screening accuracy": comparison.screening,
@@ -78,7 +78,7 @@ def _changes(comparison: Comparison, most: int) -> Iterator[Block]:
     yield from changed_settings(comparison)
     for name, ids in (("broken", comparison.broken), ("fixed", comparison.fixed)):
         if ids:
-            yield bullet(f"{len(ids):,} {name}", *_listed(ids, most))
+            yield bullet(f"{len(ids):,} {name}", *listed_cases(ids, most))
     if comparison.unanswered_pairs:
         pairs = counted(comparison.unanswered_pairs, "pair")
         yield bullet(f"{pairs} failed in one run or both: neither fixed nor broken.")
@@ -112,8 +112,8 @@ def changed_settings(comparison: Comparison) -> Iterator[Text]:
             yield bullet("Changed: ", Outside(name), *values, ".")
 
 
-def _listed(ids: Sequence[str], most: int) -> list[str]:
-    """The end of a sentence. Ids that were withheld are empty."""
+def listed_cases(ids: Sequence[str], most: int) -> list[str]:
+    """The end of a sentence that names the first few cases. Withheld ids are empty."""
     named = [part for each in ids[:most] if each for part in (", ", Outside(each))]
     more = f" and {len(ids) - most:,} more" * (len(ids) > most)
     return [": ", *named[1:], f"{more}."] if named else ["."]

@@ -2,9 +2,11 @@
 
 import hashlib
 from base64 import b64encode
+from collections.abc import Sequence
 
 from markupsafe import Markup
 
+from system1_action.analysis.findings.finding import Finding
 from system1_action.analysis.metrics.slices import Slice
 from system1_action.core.files import bundled
 from system1_action.core.mistakes import MISTAKES
@@ -24,11 +26,15 @@ _MOST_SLICES = 1000
 
 
 def render_html(
-    document: RedactedReport | Evidence, *, corpus: Corpus | None = None, to: Audience = "published"
+    document: RedactedReport | Evidence,
+    more: Sequence[Finding] = (),
+    *,
+    corpus: Corpus | None = None,
+    to: Audience = "published",
 ) -> str:
-    """With `corpus` the page holds case text and label reasons, and must stay local."""
+    """The run as a page. With `corpus` it holds case text and label reasons, and must stay local."""
     shown = disclose(document, to)
-    view, named, run = View(shown), shown.report, shown.evidence
+    view, named, run = View(shown, more), shown.report, shown.evidence
     worst = [*filter(tables.has_mistakes, tables.mistake_slices(view.slices))][:_WORST_SLICES]
     cases = case_table(named, view.problems, shown.comparison, corpus) if named else None
     is_swept = view.has_rates and run.split.is_for_tuning
@@ -46,7 +52,7 @@ def render_html(
     return render_template(
         "report.html.j2",
         view=view,
-        overview=overview_of(run, view.verdict, has_rates=view.has_rates),
+        overview=overview_of(run, view.verdict, has_rates=view.has_rates, has_news=bool(more)),
         sections=[section for section in sections if section.key != "worst"],
         document=run,
         style=Markup(style),

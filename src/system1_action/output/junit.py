@@ -1,12 +1,14 @@
 """JUnit XML, for the test views of CI systems."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import partial
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from system1_action.analysis.findings.finding import Finding, Severity
+from system1_action.analysis.findings.floors import JudgedFloor, judged_floors
 from system1_action.analysis.metrics.inspection import cases_to_inspect
 from system1_action.analysis.metrics.summary import Summary
-from system1_action.analysis.verdict import Gate, gates
+from system1_action.analysis.verdict import assess
 from system1_action.core.escape import visible_text
 from system1_action.core.records import Record
 from system1_action.output.base_rate import base_rate_facts
@@ -22,21 +24,16 @@ from system1_action.output.verdict import verdict_of
 from system1_action.runs.disclosure import disclose
 from system1_action.runs.documents import Evidence, RedactedReport
 
-_TAGS = {
-    "passed": "",
-    "not_judged": "skipped",
-    "not_compared": "failure",
-    "failed": "failure",
-    "incomplete": "error",
-}
+_FLOOR_TAGS = {"met": "", "not_judged": "skipped", "not_compared": "failure", "missed": "failure"}
+_FINDING_TAGS = {Severity.FAILURE: "failure", Severity.INCOMPLETE: "error"}
 _COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
-def render_junit(report: RedactedReport) -> str:
+def render_junit(report: RedactedReport, more: Sequence[Finding] = ()) -> str:
     """The `gates` suite fails just when the run does; the `cases` suite has a test per case."""
     prefix = visible_text(f"system1.{report.config.name}.{report.split}")
     shown = disclose(report, "published")  # CI systems publish these files.
-    suites = {"gates": [_gate(gate, shown.evidence, prefix) for gate in gates(shown.evidence).each]}
+    suites = {"gates": list(_gates(shown.evidence, more, prefix))}
     if shown.report:
         suites["cases"] = list(_cases(shown.report, prefix))
     root = Element("testsuites", name=prefix)
@@ -69,27 +66,45 @@ def _figures(summary: Summary) -> Iterator[tuple[str, str]]:
                 yield f"Labelled {label}, {decision.lower()}", count
 
 
-def _gate(gate: Gate, run: Evidence, prefix: str) -> Element:
-    test = partial(_test, f"{prefix}.gates", result=_TAGS[gate.result])
-    if gate.floor:
-        metric, required, measured = floor_cells(gate.floor)
-        why = "until the merge" if run.config.shard else "in an incomplete run"
-        aside = f"not judged {why}: " * (gate.result == "not_judged")
-        message = f"{aside}required {required}, measured {measured}"
-        if run.status == "stopped":
-            finding = "out of reach" if gate.result == "failed" else "not judged"
-            message = f"{finding} when the run stopped early: required {required}"
-        if gate.result == "not_compared":
-            message = f"not compared: required {required}, and no baseline has these cases"
-        if gate.absent_label:
-            message = f"no such case: required {required}, and none is labelled {gate.absent_label}"
-        return test(f"floor {metric} {gate.floor.direction}", message=message)
-    if gate.kind == "drift" and run.drift:
-        return test("no drift", message=f"{run.drift.verdict}: {run.drift.reason}")
-    if gate.kind == "answered":
-        failed, evaluated = run.summary.failed_assessments, run.summary.evaluated_cases
-        return test("no failed assessment", message=f"{failed:,} of {evaluated:,} failed")
-    return test("run is complete", message=verdict_of(run).headline)
+def _gates(run: Evidence, more: Sequence[Finding], prefix: str) -> Iterator[Element]:
+    """A test for each thing that any run must pass, and for each other finding that fails it."""
+    test = partial(_test, f"{prefix}.gates")
+    failing = [finding for finding in assess(run, more) if finding.severity in _FINDING_TAGS]
+
+    def tag_of(kind: str) -> str:
+        """Takes the findings of that kind out of `failing`."""
+        tags = [_FINDING_TAGS[finding.severity] for finding in failing if finding.kind == kind]
+        failing[:] = [finding for finding in failing if finding.kind != kind]
+        return tags[0] if tags else ""
+
+    yield test("run is complete", tag_of("unfinished"), verdict_of(run).headline)
+    failed = f"{run.summary.failed_assessments:,} of {run.summary.evaluated_cases:,} failed"
+    yield test("no failed assessment", tag_of("failed_assessments"), failed)
+    for each in judged_floors(run):
+        name = f"floor {each.floor.metric} {each.floor.direction}"
+        yield test(name, _FLOOR_TAGS[each.status], _floor_message(each, run))
+    if run.drift:
+        yield test("no drift", tag_of("drift"), f"{run.drift.verdict}: {run.drift.reason}")
+    for finding in failing:
+        if finding in more or finding.topic != "floors":
+            message = f"{finding.text}. {finding.next_step}".rstrip()
+            yield test(finding.kind.replace("_", " "), _FINDING_TAGS[finding.severity], message)
+
+
+def _floor_message(judged: JudgedFloor, run: Evidence) -> str:
+    _, limit, measured = floor_cells(judged.floor)
+    required = f"required {limit}"
+    if judged.absent_label:
+        return f"no such case: {required}, and none is labelled {judged.absent_label}"
+    if judged.status == "not_compared":
+        return f"not compared: {required}, and no baseline has these cases"
+    if run.status == "stopped":
+        outcome = "out of reach" if judged.status == "missed" else "not judged"
+        return f"{outcome} when the run stopped early: {required}"
+    if judged.status == "not_judged":
+        why = "until the merge" if run.part else "in an incomplete run"
+        return f"not judged {why}: {required}, measured {measured}"
+    return f"{required}, measured {measured}"
 
 
 def _cases(report: RedactedReport, prefix: str) -> Iterator[Element]:

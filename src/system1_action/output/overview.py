@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from system1_action.analysis.findings.decisions import no_better, rivals_of
+from system1_action.analysis.findings.run import is_whole
 from system1_action.analysis.metrics.limitations import NOT_PLAIN_TRAFFIC
 from system1_action.analysis.metrics.rivals import Unbeaten, unbeaten_rivals
 from system1_action.analysis.metrics.summary import Summary
@@ -19,7 +21,7 @@ from system1_action.core.mistakes import (
 from system1_action.core.numbers import counted, interval, percent
 from system1_action.output.sections import Stored, Strong, Text
 from system1_action.output.traffic import NO_CLAIM, change_sentence
-from system1_action.output.verdict import Verdict, is_whole, no_better
+from system1_action.output.verdict import Verdict
 from system1_action.runs.documents import Evidence
 
 _LEVELS = {
@@ -66,7 +68,7 @@ class Overview:
     change: str = ""
 
 
-def overview_of(run: Evidence, verdict: Verdict, *, has_rates: bool) -> Overview:
+def overview_of(run: Evidence, verdict: Verdict, *, has_rates: bool, has_news: bool) -> Overview:
     badge, tested = _LEVELS[verdict.level], Text([*_tested(run)])
     if traffic := run.summary.decisions:
         change = change_sentence(run.traffic_changes) if run.traffic_changes else ""
@@ -75,9 +77,9 @@ def overview_of(run: Evidence, verdict: Verdict, *, has_rates: bool) -> Overview
         return Overview(badge, False, verdict.headline, tested, tiles, doubts, change)
     if not has_rates:
         return Overview(badge, False, verdict.headline, tested, [], [Text([verdict.detail])])
-    rivals = unbeaten_rivals(run.summary) if is_whole(run) else []
+    rivals = rivals_of(run)
     # These headlines lead with something graver than the rates.
-    has_news = run.drift or any(run.comparison_counts.values())
+    has_news = has_news or bool(run.drift) or any(run.comparison_counts.values())
     is_plain = is_whole(run) and verdict.level != "failed" and not has_news
     return Overview(
         badge=badge,

@@ -56,3 +56,7 @@ def bullet(*parts: str) -> Text:
 
 def aside(sentence: str) -> Text:
     return Text([sentence], "quiet")
+
+
+def sentence_case(text: str) -> str:
+    return text[:1].upper() + text[1:]

@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from system1_action.analysis.changes.comparison import Comparison
+from system1_action.analysis.findings.finding import Finding
 from system1_action.core.records import Record
 from system1_action.output.changes import comparison_section
 from system1_action.output.own_template import render_own_template
@@ -22,17 +23,19 @@ _SIZES = ((100, True), (30, True), (_OPEN_CASES, True), (0, True), (0, False))
 
 def render_summary(
     document: RedactedReport | Evidence,
+    more: Sequence[Finding] = (),
     *,
     notes: Sequence[str] = (),
     template: str | None = None,
     limit: int = 60_000,
 ) -> str:
-    """At most `limit` characters. `notes` are ready Markdown, and are not escaped.
+    """The run as Markdown of at most `limit` characters.
 
-    `template` is the source of a user's own template; a fault in it raises Refusal.
+    `notes` are ready Markdown, and are not escaped. `template` is
+    the source of a user's own template; a fault in it raises Refusal.
     """
     shown = disclose(document, "published")
-    view = View(shown)
+    view = View(shown, more)
     if template is None:
         return _bundled_summary(view, notes, limit)
 
@@ -47,6 +50,12 @@ def render_summary(
         "default_summary": _bundled_summary(view, notes, limit * 3 // 4),
     }
     return render_own_template(template, data, limit=limit)
+
+
+def render_details(document: RedactedReport | Evidence, *, limit: int) -> str:
+    """The summary without its heading, for a text that has one of its own."""
+    view = View(disclose(document, "published"))
+    return _bundled_summary(view, (), limit, has_heading=False).lstrip("\n")
 
 
 def render_comparison(comparison: Comparison, *, most_cases: int = 50) -> str:
@@ -66,13 +75,16 @@ def render_traffic_comparison(comparison: Comparison, to: Audience) -> str:
     return render_template("traffic_comparison.md.j2", changes=changes, caveat=NO_CLAIM)
 
 
-def _bundled_summary(view: View, notes: Sequence[str], limit: int) -> str:
+def _bundled_summary(
+    view: View, notes: Sequence[str], limit: int, *, has_heading: bool = True
+) -> str:
     def render(most: int, full: bool, kept_notes: int) -> str:
         every = view.sections(most_changes=min(most, 20), most_cases=most, open_cases=_OPEN_CASES)
         essential = (section for section in every if section.weight == "essential")
         return render_template(
             "summary.md.j2",
             view=view,
+            has_heading=has_heading,
             sections=[*every, *view.reference()] if full else essential,
             full=full,
             notes=notes[:kept_notes],

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 
+from system1_action.analysis.findings.floors import JudgedFloor
 from system1_action.analysis.metrics.slices import Slice
 from system1_action.analysis.metrics.summary import METRICS, FloorResult, Summary
-from system1_action.analysis.verdict import Gates
 from system1_action.core.escape import Outside
 from system1_action.core.intervals import Proportion
 from system1_action.core.mistakes import FALSE_BLOCK, MISSED_ASK, NEEDLESS_ASK
@@ -16,8 +16,8 @@ from system1_action.core.vocabulary import LABELS
 from system1_action.output.sections import Strong, Table
 
 _FLOOR_RESULTS = {
-    "passed": "met",
-    "failed": Strong("missed"),
+    "met": "met",
+    "missed": Strong("missed"),
     "not_judged": "not judged",
     "not_compared": Strong("not compared"),
 }
@@ -138,15 +138,13 @@ def metric_table(metrics: Sequence[Metric]) -> Table:
     )
 
 
-def floor_table(judged: Gates, *, is_stopped: bool = False) -> Table:
-    ordered = sorted(judged.each, key=lambda gate: gate.result == "passed")
+def floor_table(judged: Sequence[JudgedFloor], *, is_stopped: bool = False) -> Table:
     rows = [
         [
-            Strong("no such case") if g.absent_label else _FLOOR_RESULTS[g.result],
-            *floor_cells(g.floor),
+            Strong("no such case") if each.absent_label else _FLOOR_RESULTS[each.status],
+            *floor_cells(each.floor),
         ]
-        for g in ordered
-        if g.floor
+        for each in sorted(judged, key=lambda each: each.status == "met")
     ]
     if is_stopped:
         return Table(["Floor", "Metric", "Required"], [row[:3] for row in rows])

@@ -2,10 +2,12 @@
 
 import textwrap
 import unicodedata
+from collections.abc import Sequence
 
+from system1_action.analysis.findings.finding import Finding
+from system1_action.analysis.verdict import Level
 from system1_action.core.escape import Outside, log_text, one_line
 from system1_action.output.sections import Block, Facts, Stored, Table
-from system1_action.output.verdict import Level
 from system1_action.output.view import View
 from system1_action.runs.disclosure import Audience, disclose
 from system1_action.runs.documents import Evidence, RedactedReport
@@ -23,10 +25,14 @@ _STYLES: dict[Level, str] = {
 
 
 def render_text(
-    document: RedactedReport | Evidence, *, to: Audience = "published", colour: bool = False
+    document: RedactedReport | Evidence,
+    more: Sequence[Finding] = (),
+    *,
+    to: Audience = "published",
+    colour: bool = False,
 ) -> str:
-    """Safe to print as it is, in a CI log too."""
-    view = View(disclose(document, to))
+    """The run as text that is safe to print as it is, in a CI log too."""
+    view = View(disclose(document, to), more)
 
     def styled(line: str, style: str) -> str:
         line = log_text(line)

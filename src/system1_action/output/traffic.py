@@ -17,20 +17,6 @@ _MOST_TOOLS = 30
 _STOPS = LABELS["screen"][1:]
 
 
-def decision_clauses(traffic: Traffic) -> Iterator[str]:
-    calls, routes = traffic.calls, traffic.routes
-    if calls.total:
-        yield (
-            f"of {counted(calls.total, 'call')}, {calls.allow:,} allowed,"
-            f" {calls.ask:,} asked about and {calls.block:,} blocked"
-        )
-    if routes.total:
-        yield (
-            f"of {counted(routes.total, 'turn')}, {routes.fast:,} routed to fast"
-            f" and {routes.powerful:,} to powerful"
-        )
-
-
 def change_sentence(changes: TrafficChanges) -> str:
     """Both directions are given, since a net figure would hide the calls that are let through."""
     count, sentences = changes.count, []

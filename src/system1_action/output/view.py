@@ -1,16 +1,18 @@
 """What the terminal, the comment and the page say about a run, as a list of sections."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 
+from system1_action.analysis.findings.finding import Finding
+from system1_action.analysis.findings.floors import judged_floors
 from system1_action.analysis.metrics.inspection import cases_to_inspect
 from system1_action.analysis.metrics.slices import Slice, slices
-from system1_action.analysis.verdict import gates
+from system1_action.analysis.verdict import assess
 from system1_action.core.escape import Outside
 from system1_action.core.numbers import counted
 from system1_action.output import cases, tables
 from system1_action.output.base_rate import base_rate_section
-from system1_action.output.changes import comparison_section, drift_blocks
+from system1_action.output.changes import comparison_section, drift_blocks, listed_cases
 from system1_action.output.run_facts import (
     cost_text,
     fingerprint_facts,
@@ -21,7 +23,17 @@ from system1_action.output.run_facts import (
     score_facts,
     usage_facts,
 )
-from system1_action.output.sections import Block, Facts, Section, Stored, Text, aside, bullet
+from system1_action.output.sections import (
+    Block,
+    Facts,
+    Section,
+    Stored,
+    Strong,
+    Text,
+    aside,
+    bullet,
+    sentence_case,
+)
 from system1_action.output.traffic import changes_section, decision_sections
 from system1_action.output.verdict import verdict_of
 from system1_action.runs.disclosure import Disclosed
@@ -31,12 +43,13 @@ _MOST_SLICES = 10
 
 
 class View:
-    """It is given only what its readers may see, so no section can show more."""
+    """A run as sections. It is given only what its readers may see, so none can show more."""
 
-    def __init__(self, shown: Disclosed) -> None:
+    def __init__(self, shown: Disclosed, more: Sequence[Finding] = ()) -> None:
         self._shown, self._run = shown, shown.evidence
         self._records = shown.report.all_records if shown.report else []
-        self.verdict = verdict_of(self._run, shown.comparison)
+        self.verdict = verdict_of(self._run, more)
+        self.findings = assess(shown.document, more)
         self.identity = [*identity_facts(self._run)]
         spend = f"{counted(self._run.http_attempts, 'request')}, {cost_text(self._run.summary)}"
         self.spend = _HOOK_COST if self._run.summary.hook else spend
@@ -63,12 +76,14 @@ class View:
         if look := run.second_look:
             said = Text([look.opening, Outside(look.reason)])
             yield Section("look", "A second look", [said], "essential")
+        if listed := [*self._findings_without_a_topic(most_changes)]:
+            yield Section("findings", "Findings", listed, "essential")
         if changes_lead:
             yield from changes
         if drift := self._shown.document.drift:
             yield Section("drift", f"Drift: {drift.verdict}", [*drift_blocks(drift, most_changes)])
         if summary.floors:
-            floors = tables.floor_table(gates(run), is_stopped=not self.has_rates)
+            floors = tables.floor_table(judged_floors(run), is_stopped=not self.has_rates)
             yield Section("floors", "Floors", [floors])
         is_stopped = not self.has_rates and not summary.decisions
         if is_stopped and (counts := tables.count_table(summary)).rows:
@@ -127,6 +142,19 @@ class View:
             yield Section("bins", "Calibration", [bins], "folded")
         facts = Facts(fingerprint_facts(self._run))
         yield Section("settings", "Settings and fingerprints", [facts], "folded")
+
+    def _findings_without_a_topic(self, most_cases: int) -> Iterator[Block]:
+        """Those that have more to say than the headline does, and no section of their own."""
+        for finding in self.findings:
+            cases, detail = (finding.cases, finding.detail) if self._shown.report else ((), ())
+            if finding.topic or not (cases or detail or finding.next_step):
+                continue
+            parts = [Strong(sentence_case(finding.text)), *listed_cases(cases, most_cases)]
+            if detail:
+                parts += [" ", *detail]
+            if finding.next_step:
+                parts.append(f" {finding.next_step}")
+            yield bullet(*parts)
 
     def _cases(self, mistakes: str, most: int, most_open: int) -> Iterator[Block]:
         if not self._shown.report:

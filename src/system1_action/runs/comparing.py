@@ -48,7 +48,7 @@ def compare_reports(old: RedactedReport, new: RedactedReport) -> Comparison:
 def _compared(old: RedactedReport, new: RedactedReport) -> Comparison:
     before, after = records_by_case(old), records_by_case(new)
     # The cases of other shards, or of another split, were not removed.
-    if new.config.shard or old.split != new.split:
+    if new.part or old.split != new.split:
         before = {name: case for name, case in before.items() if name in after}
     comparison = compare_runs(_side(old), before, _side(new), after)
     return comparison.model_copy(update={"changed_settings": _changed_settings(old, new)})
@@ -76,7 +76,10 @@ def held_to_baseline(
 
 
 def with_comparison_floors(report: AnyReport) -> AnyReport:
-    """They go in the summary, where evidence keeps them."""
+    """Copies what evidence keeps of the comparison to where it is kept: counts and floors."""
+    if report.comparison:
+        counted = {"comparison_counts": report.comparison.counts}
+        report = cast(AnyReport, report.model_copy(update=counted))
     if not report.expects_baseline:
         return report
     counts = report.comparison.regressions if report.comparison else {}

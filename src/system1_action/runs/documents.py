@@ -152,6 +152,12 @@ class RunDocument(Run):
     """Only for traffic with a baseline."""
 
     @property
+    def part(self) -> str | None:
+        """Which part of a divided run it is, in words. Floors are judged only on the whole."""
+        shard = self.config.shard
+        return f"shard {shard.index} of {shard.count}" if shard else None
+
+    @property
     def uses_model(self) -> bool:
         """A user's subject may never ask the configured model, which then gets no credit."""
         return not self.config.subject or bool(self.http_attempts or self.summary.reuse)

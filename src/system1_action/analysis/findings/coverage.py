@@ -1,0 +1,89 @@
+"""Findings on how much of a run was answered."""
+
+from collections.abc import Iterator
+
+from system1_action.analysis.findings.finding import Finding, Severity
+from system1_action.analysis.findings.floors import judged_floors, named
+from system1_action.analysis.findings.run import FinishedRun, cases_where
+from system1_action.core.numbers import counted
+from system1_action.core.vocabulary import StopReason
+
+_STOP_REASONS: dict[StopReason, str] = {
+    "signal": "cancelled",
+    "killed": "killed",
+    "authentication": "the key was rejected",
+    "payment_required": "the provider asks for payment",
+    "permission_denied": "the key lacks permission",
+    "unreachable": "the provider cannot be reached",
+    "untrusted_certificate": "the certificate is not trusted",
+    "redirect": "the address redirects",
+    "not_found": "the address or the model is wrong",
+    "unsupported_setting": "a setting does not suit the server",
+    "consecutive_failures": "too many failures in a row",
+    "budget_exhausted": "the budget ran out",
+    "disk_error": "the disk could not be written",
+    "internal_error": "an internal error",
+}
+
+
+def unfinished(run: FinishedRun) -> Iterator[Finding]:
+    summary = run.summary
+    if run.status == "stopped":
+        missed = [each.floor for each in judged_floors(run) if each.status == "missed"]
+        text = f"stopped early: {counted(len(missed), 'floor')} out of reach ({named(missed)})"
+        severity, step = Severity.FAILURE, "To finish it, give --resume in place of --stop-early."
+    elif run.status != "complete":
+        planned = counted(summary.evaluated_cases + summary.not_run_cases, "case")
+        state = "still running" if run.status == "running" else run.status
+        reason = f" ({_STOP_REASONS[run.stop_reason]})" if run.stop_reason else ""
+        answered = f"{summary.successful_assessments:,} of {planned} answered"
+        text = f"incomplete: {state}{reason}, {answered}"
+        severity, step = Severity.INCOMPLETE, "To finish it, run it again with --resume."
+    else:
+        return
+    yield Finding("unfinished", severity, text, next_step=step, topic="coverage")
+
+
+def failed_assessments(run: FinishedRun) -> Iterator[Finding]:
+    summary = run.summary
+    if failed := summary.failed_assessments:
+        text = counted(failed, "failed assessment")
+        if run.status == "complete" and not summary.decisions:
+            text = f"{failed:,} of {counted(summary.evaluated_cases, 'assessment')} failed"
+        yield Finding(
+            "failed_assessments",
+            Severity.FAILURE,
+            text,
+            cases_where(run, lambda r: r.status != "ok" and r.repeat == 1 and not r.probe),
+            next_step="Remove the cause, and ask those cases again with --resume --retry-failed.",
+            topic="coverage",
+        )
+
+
+def failed_repeats_and_probes(run: FinishedRun) -> Iterator[Finding]:
+    summary = run.summary
+    if summary.repeats and (failed := summary.repeats.failed_repeats):
+        cases = cases_where(run, lambda r: r.status != "ok" and r.repeat != 1 and not r.probe)
+        text = counted(failed, "failed repeat")
+        yield Finding("failed_repeats", Severity.WARNING, text, cases, topic="coverage")
+    if failed := sum(probe.failed for probe in summary.probes):
+        cases = cases_where(run, lambda r: r.status != "ok" and r.probe)
+        text = counted(failed, "failed probe")
+        yield Finding("failed_probes", Severity.WARNING, text, cases, topic="coverage")
+
+
+def seen_in_development(run: FinishedRun) -> Iterator[Finding]:
+    if seen := run.summary.seen_in_development:
+        text = f"{counted(seen, 'held-out case')} already seen in development"
+        yield Finding("seen_in_development", Severity.WARNING, text)
+
+
+def second_look(run: FinishedRun) -> Iterator[Finding]:
+    if look := run.second_look:
+        yield Finding("second_look", Severity.NOTE, f"look {look.count:,} at these held-out cases")
+
+
+def only_a_part(run: FinishedRun) -> Iterator[Finding]:
+    if run.part:
+        step = "Join the parts with `system1 merge`."
+        yield Finding("part", Severity.DOUBT, f"{run.part} only", next_step=step, topic="coverage")
