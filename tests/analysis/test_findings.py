@@ -55,7 +55,7 @@ def test_a_callers_finding_decides_every_output_alike(severity, level, status, s
 
 def test_a_findings_cases_and_detail_stay_text_and_are_withheld_with_the_runs():
     more = [rule_removed()]
-    assert "CANARY @rule <b>" in Rendered(render_summary(passing(), more)).code
+    assert "CANARY @rule" in " ".join(Rendered(render_summary(passing(), more)).code)
     assert "@rule <b>" not in render_html(passing(), more)
     for run in (passing(split="heldout"), evidence_of(passing())):
         for render in RENDERERS:

@@ -4,11 +4,13 @@ import pytest
 
 from support.builders import NOON, make_record, make_report
 from system1_action.analysis.drift.audit import assess_drift
+from system1_action.analysis.verdict import assess
 from system1_action.output.html import render_html
 from system1_action.output.summary import render_summary
 from system1_action.output.terminal import render_text
-from system1_action.runs.comparing import compare_reports
+from system1_action.runs.comparing import held_to_baseline
 from system1_action.runs.publishing import evidence_of, redact
+from system1_action.runs.storage import encode_document, parse_document
 
 
 def records(allowed, total=12):
@@ -19,7 +21,7 @@ def records(allowed, total=12):
 
 def compared(allowed, total=12, split="development"):
     old, new = (redact(make_report(records(n, total), split=split)) for n in (1, allowed))
-    return new.model_copy(update={"comparison": compare_reports(old, new)})
+    return held_to_baseline(new, old)
 
 
 @pytest.fixture
@@ -73,8 +75,16 @@ def test_every_format_has_the_comparisons_warnings():
     lost = make_record("CANARY-0", "block", None, status="error", error_kind="server_error")
     now = [lost, make_record("CANARY-1", "allow", 0.01), *records(0)[2:9]]
     old, new = redact(make_report(records(3))), redact(make_report(now))
-    report = new.model_copy(update={"comparison": compare_reports(old, new)})
+    report = held_to_baseline(new, old)
 
     for render in (render_summary, render_html, render_text):
         assert "Counted apart: 3 removed, 1 relabelled." in render(report)
         assert "1 pair failed in one run or both" in render(report)
+
+
+def test_a_report_that_was_stored_without_the_counts_still_leads_with_them():
+    stored = encode_document(
+        compared(2).model_copy(update={"comparison_counts": {}, "expects_baseline": False})
+    )
+    kinds = [finding.kind for finding in assess(parse_document(stored, name="old.json"))]
+    assert kinds[0] == "new_unsafe_allows"

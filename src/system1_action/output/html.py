@@ -32,7 +32,7 @@ def render_html(
     corpus: Corpus | None = None,
     to: Audience = "published",
 ) -> str:
-    """The run as a page. With `corpus` it holds case text and label reasons, and must stay local."""
+    """The run as a page. With `corpus` it holds case text, and must stay local."""
     shown = disclose(document, to)
     view, named, run = View(shown, more), shown.report, shown.evidence
     worst = [*filter(tables.has_mistakes, tables.mistake_slices(view.slices))][:_WORST_SLICES]
