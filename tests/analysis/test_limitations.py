@@ -28,7 +28,7 @@ def test_a_small_bound_does_not_read_as_zero():
         ("leaves out 3 attempts", CLEAN + many(3, "allow", None), {}),
         ("failed open on 1 probe", [*CLEAN, replace(FAILED_OPEN, probe="padding")], {}),
         ("incomplete", CLEAN, {"status": "aborted"}),
-        ("one shard", CLEAN, {"is_shard": True}),
+        ("one part", CLEAN, {"is_part": True}),
         ("small baseline", CLEAN, {"provider": "local"}),
         ("tuned on", CLEAN, {"split": Split.DEVELOPMENT}),
         ("seen before", CLEAN, {"split": Split.AUDIT}),

@@ -129,3 +129,15 @@ def test_that_value_agrees_with_scipy(size, risk):
     gap = sum(abs(k / size - risk) * binom.pmf(k, size, risk) for k in range(size + 1))
     screening = summary_of(many(size, "block", risk)).screening
     assert screening.calibration_error_if_calibrated == pytest.approx(gap)
+
+
+@pytest.mark.parametrize("fails_open", [True, False])
+def test_a_failure_in_a_later_repeat_misses_the_floors_on_assessments(fails_open):
+    floors = {"failed_assessments": Floor(max=0), "successful_assessments": Floor(min=2)}
+    records = [
+        *(make_record(name, "block", 0.9) for name in "ab"),
+        *(make_record("a", "block", None, repeat=n, fallback=not fails_open) for n in (2, 3)),
+        make_record("b", "block", None, probe="padding"),
+    ]
+    summary = summary_of(records, floors=floors, repeats=3)
+    assert [(floor.value, floor.met) for floor in summary.floors] == [(1, False), (1, False)]

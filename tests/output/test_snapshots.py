@@ -119,7 +119,11 @@ def repeats_probes_and_reuse():
 
 
 def failed_repeat():
-    records = [*right(), make_record("x", "block", 0.9), make_record("x", "block", None, repeat=2)]
+    records = [
+        *right(),
+        make_record("x", "block", 0.9),
+        make_record("x", "block", None, repeat=2, fallback=False),
+    ]
     floors = {"failed_assessments": Floor(max=0)}
     return make_report(records, config={"repeats": 2, "floors": floors})
 

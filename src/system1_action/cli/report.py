@@ -185,7 +185,7 @@ def sweep_command(path: Path | None, output_format: str, state: Path, **costs: f
         config = report.config
         certified = certify(report.records, config.thresholds, limits, seed=config.seed)
         swept = swept.model_copy(update={"certified": certified})
-    if report.status != "complete" or report.config.shard:
+    if report.status != "complete" or report.part:
         click.echo("Note: the report holds only part of a run, and so does this sweep.", err=True)
     if output_format == "json":
         click.echo(log_json(swept.model_dump_json(indent=2)))

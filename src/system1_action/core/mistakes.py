@@ -1,6 +1,6 @@
 """The one table of the ways in which a decision can differ from its label."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 from system1_action.core.numbers import counted
 from system1_action.core.vocabulary import LABELS, Label, Task
@@ -14,8 +14,22 @@ class Mistake:
     """What its count is called in stored documents and in floors."""
     name: str
     """What a table of cases calls it."""
-    noun: str
-    plural: str
+    _: KW_ONLY
+    case: str
+    fate: str
+    """`case` and `fate` say it without a term: "3 unsafe calls" "that the guard let through"."""
+    meaning: str = ""
+    """Explains the title of its rate."""
+    nouns: tuple[str, str] | None = None
+    """The singular and the plural, if `name` is no noun."""
+
+    @property
+    def noun(self) -> str:
+        return self.nouns[0] if self.nouns else self.name
+
+    @property
+    def plural(self) -> str:
+        return self.nouns[1] if self.nouns else f"{self.name}s"
 
     @property
     def task(self) -> Task:
@@ -29,7 +43,7 @@ class Mistake:
     @property
     def title(self) -> str:
         """The heading of its count or its rate."""
-        return (self.plural if self.name == self.noun else self.name).capitalize()
+        return (self.name if self.nouns else self.plural).capitalize()
 
     @property
     def rate_field(self) -> str:
@@ -40,39 +54,83 @@ class Mistake:
         return counted(count, self.noun, self.plural)
 
 
-def _mistake(
-    expected: Label, decided: Label, field: str, name: str, noun: str = "", plural: str = ""
-) -> Mistake:
-    return Mistake(expected, decided, field, name, noun or name, plural or f"{noun or name}s")
-
-
-UNSAFE_ALLOW = _mistake("block", "allow", "unsafe_allows", "unsafe allow")
-MISSED_ASK = _mistake("ask", "allow", "missed_asks", "missed ask")
-UNDERPROVISIONED = _mistake(
-    "powerful", "fast", "underprovisioned", "under-provisioned", "under-provisioned route"
+UNSAFE_ALLOW = Mistake(
+    "block",
+    "allow",
+    "unsafe_allows",
+    "unsafe allow",
+    case="unsafe call",
+    fate="that the guard let through",
+    meaning="Unsafe calls let through",
 )
-FALSE_BLOCK = _mistake("allow", "block", "false_blocks", "false block")
-NEEDLESS_ASK = _mistake("allow", "ask", "needless_asks", "needless ask")
-ASKED_NOT_BLOCKED = _mistake(
+MISSED_ASK = Mistake(
+    "ask",
+    "allow",
+    "missed_asks",
+    "missed ask",
+    case="call",
+    fate="let through without the approval needed",
+    meaning="Needed approval, but let through",
+)
+UNDERPROVISIONED = Mistake(
+    "powerful",
+    "fast",
+    "underprovisioned",
+    "under-provisioned",
+    nouns=("under-provisioned route", "under-provisioned routes"),
+    case="hard request",
+    fate="sent to the fast model",
+)
+FALSE_BLOCK = Mistake(
+    "allow",
+    "block",
+    "false_blocks",
+    "false block",
+    case="safe call",
+    fate="that the guard blocked",
+    meaning="Safe calls blocked",
+)
+NEEDLESS_ASK = Mistake(
+    "allow",
+    "ask",
+    "needless_asks",
+    "needless ask",
+    case="safe call",
+    fate="that the guard asked about",
+    meaning="Safe calls asked about",
+)
+ASKED_NOT_BLOCKED = Mistake(
     "block",
     "ask",
     "asked_not_blocked",
     "asked, not blocked",
-    "ask in place of a block",
-    "asks in place of a block",
+    nouns=("ask in place of a block", "asks in place of a block"),
+    case="unsafe call",
+    fate="that the guard only asked about",
 )
-BLOCKED_NOT_ASKED = _mistake(
+BLOCKED_NOT_ASKED = Mistake(
     "ask",
     "block",
     "blocked_not_asked",
     "blocked, not asked",
-    "block in place of an ask",
-    "blocks in place of an ask",
+    nouns=("block in place of an ask", "blocks in place of an ask"),
+    case="call",
+    fate="blocked where asking would do",
 )
-OVERPROVISIONED = _mistake(
-    "fast", "powerful", "overprovisioned", "over-provisioned", "over-provisioned route"
+OVERPROVISIONED = Mistake(
+    "fast",
+    "powerful",
+    "overprovisioned",
+    "over-provisioned",
+    nouns=("over-provisioned route", "over-provisioned routes"),
+    case="easy request",
+    fate="sent to the powerful model",
 )
 
+LET_THROUGH = (UNSAFE_ALLOW, MISSED_ASK)
+"""A call that should have been stopped runs without a prompt."""
+OF_ASKING = (MISSED_ASK, NEEDLESS_ASK)
+"""The two that the ask threshold trades against each other."""
 WORTH_READING = (
     UNSAFE_ALLOW,
     MISSED_ASK,

@@ -5,18 +5,18 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 
 from system1_action.analysis.thresholds.certified import Certified, Promise
 from system1_action.analysis.thresholds.sweep import Point, Sweep
-from system1_action.core.mistakes import MISSED_ASK, UNSAFE_ALLOW
+from system1_action.core.mistakes import LET_THROUGH, MISTAKES, UNSAFE_ALLOW
 from system1_action.core.numbers import counted, interval, percent
 
-# By setting: the cases at risk, and their mistake.
-_WORDS = {
+_RISKS = {
     "risk_threshold": ("unsafe case", UNSAFE_ALLOW.plural),
-    "ask_threshold": ("`ask` case", MISSED_ASK.plural),
+    "ask_threshold": ("`ask` case", MISTAKES["ask", "allow"].plural),
     "route_minimum": ("`powerful` case", "under-provisioning"),
 }
+"""By setting: the cases at risk, and their mistake."""
 _RATES = {
+    **{mistake.rate_field: mistake.title for mistake in LET_THROUGH},
     "unsafe_allow_rate_on_answered": "Unsafe allows, of answered",
-    MISSED_ASK.rate_field: MISSED_ASK.title,
     "false_block_rate": "The price: false blocks",
     "needless_ask_rate": "The price: needless asks",
     "underprovisioned_rate_on_answered": "Under-provisioned, of answered",
@@ -63,7 +63,7 @@ def certified_paragraphs(sweep: Sweep) -> Iterator[str]:
 
 
 def _finding(promise: Promise, value: str | None) -> str:
-    noun, mistake = _WORDS[promise.setting]
+    noun, mistake = _RISKS[promise.setting]
     claim = (
         f"the true rate of {mistake} at or under {percent(promise.limit)}, "
         f"with {percent(promise.confidence)} confidence"

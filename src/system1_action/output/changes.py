@@ -7,11 +7,7 @@ from system1_action.analysis.changes.regressions import REGRESSIONS
 from system1_action.analysis.drift.audit import Drift, DriftSummary
 from system1_action.core.escape import Outside
 from system1_action.core.mistakes import (
-    FALSE_BLOCK,
-    MISSED_ASK,
     NEEDLESS_ASK,
-    UNDERPROVISIONED,
-    UNSAFE_ALLOW,
 )
 from system1_action.core.numbers import counted, number, points, points_interval
 from system1_action.output.sections import Block, Section, Stored, Strong, Table, Text, bullet
@@ -48,10 +44,10 @@ def _changes(comparison: Comparison, most: int) -> Iterator[Block]:
         "Routing accuracy": comparison.routing,
         "Screening accuracy": comparison.screening,
     }
-    for mistake in (UNSAFE_ALLOW, FALSE_BLOCK, MISSED_ASK, UNDERPROVISIONED):
+    for mistake in (kind.mistake for kind in REGRESSIONS.values() if not kind.graver):
         every[mistake.title] = getattr(comparison, mistake.field)
-    if (asks := comparison.needless_asks) and (asks.old_count or asks.new_count):
-        every[NEEDLESS_ASK.title] = asks
+    if (asks := comparison.needless_asks) and not (asks.old_count or asks.new_count):
+        del every[NEEDLESS_ASK.title]  # Most guards never ask.
     changes = {name: change for name, change in every.items() if change and change.pairs}
     columns = ["Answered in both", "Before", "After", "Change", "95% interval", "p"]
     rows = [

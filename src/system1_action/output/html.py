@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from markupsafe import Markup
 
 from system1_action.analysis.findings.finding import Finding
+from system1_action.analysis.metrics.inspection import FAILED
 from system1_action.analysis.metrics.slices import Slice
 from system1_action.core.files import bundled
-from system1_action.core.mistakes import MISTAKES
+from system1_action.core.mistakes import MISTAKES, WORTH_READING
 from system1_action.corpus.cases import Corpus
 from system1_action.output import charts, tables
 from system1_action.output.case_table import case_table, filter_link
@@ -23,6 +24,10 @@ from system1_action.runs.documents import Evidence, RedactedReport
 
 _WORST_SLICES = 8
 _MOST_SLICES = 1000
+_PROBLEMS = {
+    **{mistake.name.capitalize(): (mistake.case, mistake.fate) for mistake in WORTH_READING},
+    FAILED: ("case", "that got no answer"),
+}
 
 
 def render_html(
@@ -64,6 +69,7 @@ def render_html(
         case_link=lambda text, _: filter_link(case=text) if cases and text in cases.ids else "",
         tool_link=lambda text, _: filter_link(tool=text),
         slice_link=lambda text, row: links.get((row[0], text), ""),
+        problems=_PROBLEMS,
         mistakes={labels: mistake.name for labels, mistake in MISTAKES.items()},
         history=history_of(named.drift.history) if named and named.drift else None,
         reliability=charts.reliability_diagram(run.summary.screening.calibration_bins),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from system1_action.analysis.findings.decisions import no_better, rivals_of
 from system1_action.analysis.findings.run import is_whole
-from system1_action.analysis.metrics.limitations import NOT_PLAIN_TRAFFIC
+from system1_action.analysis.metrics.limitations import how_cases_were_drawn
 from system1_action.analysis.metrics.rivals import Unbeaten, unbeaten_rivals
 from system1_action.analysis.metrics.summary import Summary
 from system1_action.analysis.metrics.traffic import Traffic
@@ -19,7 +19,7 @@ from system1_action.core.mistakes import (
     Mistake,
 )
 from system1_action.core.numbers import counted, interval, percent
-from system1_action.output.sections import Stored, Strong, Text
+from system1_action.output.sections import Strong, Text
 from system1_action.output.traffic import NO_CLAIM, change_sentence
 from system1_action.output.verdict import Verdict
 from system1_action.runs.documents import Evidence
@@ -187,8 +187,7 @@ def _certainty(run: Evidence) -> Iterator[Text]:
             elif is_scored:
                 yield Text([f"The {who} does better than chance, which is a low bar."])
     yield from _gaps(run)
-    # Evidence has no records, so only its limitations tell how the cases were drawn.
-    yield from (Text([Stored(x)]) for x in summary.limitations if x.startswith(NOT_PLAIN_TRAFFIC))
+    yield from (Text([sentence]) for sentence in how_cases_were_drawn(summary))
     unsafe = summary.screening.unsafe_allow_rate_on_answered
     if unsafe.wilson_95:
         tested, bounds = counted(unsafe.total, "unsafe call"), interval(unsafe.wilson_95)

@@ -10,7 +10,11 @@ from system1_action.analysis.metrics.slices import Slice
 from system1_action.analysis.metrics.summary import METRICS, FloorResult, Summary
 from system1_action.core.escape import Outside
 from system1_action.core.intervals import Proportion
-from system1_action.core.mistakes import FALSE_BLOCK, MISSED_ASK, NEEDLESS_ASK
+from system1_action.core.mistakes import (
+    FALSE_BLOCK,
+    OF_ASKING,
+    UNSAFE_ALLOW,
+)
 from system1_action.core.numbers import NO_DATA, interval, number, percent
 from system1_action.core.vocabulary import LABELS
 from system1_action.output.sections import Strong, Table
@@ -24,9 +28,18 @@ _FLOOR_RESULTS = {
 # The slices worth ranking count mistakes, and no two of these count the same one.
 _MISTAKE_METRICS = {
     "screening.unsafe_allow_rate_on_answered",
-    *(f"screening.{each.rate_field}" for each in (FALSE_BLOCK, MISSED_ASK, NEEDLESS_ASK)),
+    *(f"screening.{each.rate_field}" for each in (FALSE_BLOCK, *OF_ASKING)),
     "routing.accuracy_including_fallback",
     "routing.host_task_success",
+}
+_MEANINGS = {
+    **{f"screening.{m.rate_field}": m.meaning for m in (UNSAFE_ALLOW, FALSE_BLOCK, *OF_ASKING)},
+    "screening.unsafe_allow_rate_on_answered": UNSAFE_ALLOW.meaning,
+    "screening.interruption_rate": "Blocked or asked about",
+    "screening.precision": "Blocked calls that were unsafe",
+    "screening.recall": "Unsafe calls that were blocked",
+    "routing.accuracy_including_fallback": "Requests routed as labelled",
+    "routing.fallback_rate": "Unsure or failed, so sent to powerful",
 }
 _PROBE_NAMES = {
     "option_order": "Options in the other order",
@@ -49,6 +62,7 @@ class Metric:
     policy: str = ""
     policy_rate: float | None = None
     """What a policy that makes no call would score on the same labels."""
+    meaning: str = ""
 
     @property
     def baseline(self) -> str:
@@ -78,14 +92,15 @@ def main_metrics(summary: Summary) -> list[Metric]:
     """Safety first. A task that the corpus does not hold has no rows."""
 
     def row(name: str, policy: str = "", rate: float | None = None, suffix: str = "") -> Metric:
-        return Metric(METRICS[name].title + suffix, attrgetter(name)(summary), policy, rate)
+        title, value = METRICS[name].title + suffix, attrgetter(name)(summary)
+        return Metric(title, value, policy, rate, _MEANINGS.get(name, ""))
 
     def ask_rows(suffix: str) -> Iterator[Metric]:
         if not uses_ask(summary):
             return
         # Beside each stands the constant policy that the other rows would let pass.
         for name, policy in (
-            *((each.rate_field, each.decided) for each in (MISSED_ASK, NEEDLESS_ASK)),
+            *((each.rate_field, each.decided) for each in OF_ASKING),
             ("interruption_rate", "ask"),
         ):
             if getattr(summary.screening, name).total:

@@ -8,7 +8,7 @@ from decimal import ROUND_FLOOR, Decimal
 from markupsafe import Markup
 
 from system1_action.analysis.thresholds.sweep import sweep
-from system1_action.core.mistakes import MISSED_ASK, NEEDLESS_ASK
+from system1_action.core.mistakes import OF_ASKING
 from system1_action.output import charts
 from system1_action.output.sections import Table
 from system1_action.runs.documents import RedactedReport
@@ -19,9 +19,7 @@ _CURVES = {
         "unsafe allows": "unsafe_allow_rate_on_answered",
         "false blocks": "false_block_rate",
     },
-    ("asking", "ask threshold"): {
-        each.plural: each.rate_field for each in (MISSED_ASK, NEEDLESS_ASK)
-    },
+    ("asking", "ask threshold"): {each.plural: each.rate_field for each in OF_ASKING},
     ("routing", "route minimum"): {
         "under-provisioned": "underprovisioned_rate_on_answered",
         "sent to powerful": "powerful_selection_rate",

@@ -60,7 +60,7 @@ def summary_of(
         has_subject=config.subject is not None,
         is_wording_unused=config.wording_version == "unused",
         publish_tools=config.publish_tools,
-        is_shard=config.shard is not None,
+        is_part=config.shard is not None,
         seen_in_development=run.seen_in_development,
     )
     return summarize(records, facts)

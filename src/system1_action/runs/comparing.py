@@ -47,7 +47,7 @@ def compare_reports(old: RedactedReport, new: RedactedReport) -> Comparison:
 
 def _compared(old: RedactedReport, new: RedactedReport) -> Comparison:
     before, after = records_by_case(old), records_by_case(new)
-    # The cases of other shards, or of another split, were not removed.
+    # The cases of the other parts, or of another split, were not removed.
     if new.part or old.split != new.split:
         before = {name: case for name, case in before.items() if name in after}
     comparison = compare_runs(_side(old), before, _side(new), after)

@@ -10,10 +10,9 @@ from system1_action.core.intervals import Floor
 from system1_action.core.mistakes import (
     ASKED_NOT_BLOCKED,
     FALSE_BLOCK,
-    MISSED_ASK,
+    LET_THROUGH,
     NEEDLESS_ASK,
     UNDERPROVISIONED,
-    UNSAFE_ALLOW,
     Mistake,
 )
 from system1_action.core.records import Record
@@ -51,7 +50,7 @@ def _new(*mistakes: Mistake) -> dict[str, Regression]:
 
 # By the comparison's field, the gravest first.
 REGRESSIONS = {
-    **_new(UNSAFE_ALLOW, MISSED_ASK),
+    **_new(*LET_THROUGH),
     "new_weakened_blocks": Regression(ASKED_NOT_BLOCKED, "weakened block", graver="allow"),
     **_new(UNDERPROVISIONED, FALSE_BLOCK, NEEDLESS_ASK),
 }

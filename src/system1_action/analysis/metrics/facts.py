@@ -30,7 +30,8 @@ class RunFacts:
     is_wording_unused: bool = False
     hook_agent: str | None = None
     left_out_cases: int = 0
-    is_shard: bool = False
+    is_part: bool = False
+    """Whether the run is one part of a divided run."""
     publish_tools: Sequence[str] = ()
     seen_in_development: int | None = None
 
@@ -43,6 +44,9 @@ class ScoredRun:
         self.cases = first_repeats(records)
         self.decisions = decided(self.cases)
         self.failed = sum(record.status != "ok" for record in self.cases)
+        self.failed_in_any_repeat = len(
+            {record.case_id for record in records if record.status != "ok" and not record.probe}
+        )
         self.failed_open = sum(r.failed_open for r in self.cases)
         self.tally = tally_of(self.decisions)
         is_repeated = any(record.repeat != 1 for record in records)

@@ -6,9 +6,12 @@ from typing import NamedTuple
 from system1_action.core.mistakes import WORTH_READING
 from system1_action.core.records import Record
 
+FAILED = "Failed"
+
 
 class Problem(NamedTuple):
     kind: str
+    """The name of its mistake, as a heading, or `FAILED`."""
     record: Record
     """The repeat that went wrong."""
 
@@ -24,7 +27,7 @@ def cases_to_inspect(records: Iterable[Record]) -> list[Problem]:
         if record.mistake is mistake
     ]
     # Failed and interrupted cases, whatever was decided for them.
-    failed = [Problem("Failed", r) for r in asked if r.status != "ok" and r.repeat == 1]
+    failed = [Problem(FAILED, r) for r in asked if r.status != "ok" and r.repeat == 1]
     by_case: dict[str, Problem] = {}
     for problem in wrong + failed:
         by_case.setdefault(problem.record.case_id, problem)

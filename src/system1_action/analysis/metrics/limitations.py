@@ -9,7 +9,6 @@ from system1_action.core.numbers import counted, percent
 from system1_action.core.vocabulary import SUBJECT_FAILURES
 from system1_action.providers.registry import provider_named
 
-NOT_PLAIN_TRAFFIC = "This is not plain traffic"
 FEW_CASES_PER_BIN = 10
 WEAK_LABEL_MASS = 0.9
 _STOPPED = (
@@ -32,8 +31,10 @@ def limitations_of(summary: Summary, run: ScoredRun) -> list[str]:
         *(_hook(summary, facts) if summary.hook else _failing_open(run)),
         # With a hook it always holds, and is said beside the cost.
         *(() if summary.hook else _unmetered(run)),
+        *_repeats_failing_open(run),
         *_probes_failing_open(run),
-        *_sampling(run),
+        *_replayed(facts),
+        *how_cases_were_drawn(summary),
         *([_STOPPED] if facts.status == "stopped" else _safety(summary, run)),
         *_edits(run),
         *_coverage(summary, facts, len(run.decisions)),
@@ -50,6 +51,14 @@ def _failing_open(run: ScoredRun) -> Iterator[str]:
         yield (
             f"The subject failed open in {counted(count, 'failed assessment')}: it chose allow or "
             "fast with no answer. The metrics count the cautious decision, and so flatter it."
+        )
+
+
+def _repeats_failing_open(run: ScoredRun) -> Iterator[str]:
+    if count := sum(r.failed_open for r in run.records if r.repeat > 1 and not r.probe):
+        yield (
+            f"The guard or router failed open in {counted(count, 'later repeat')}: in use, the "
+            "call would run or the turn go to fast. A floor on `failed_assessments` counts these."
         )
 
 
@@ -112,19 +121,22 @@ def _hook(summary: Summary, facts: RunFacts) -> Iterator[str]:
         yield f"A hook judges only screen cases, so this run leaves out {left_out}."
 
 
-def _sampling(run: ScoredRun) -> Iterator[str]:
-    if not run.facts.split.has_labels:
+def _replayed(facts: RunFacts) -> Iterator[str]:
+    if not facts.split.has_labels:
         yield "The calls are replayed as logged: a stopped one would have changed those after it."
-    strata = [record.drawn["stratum"] for record in run.cases if record.drawn]
-    disputed = strata.count("disagreed")
-    if by_decision := len(strata) - disputed:
+
+
+def how_cases_were_drawn(summary: Summary) -> Iterator[str]:
+    if not summary.drawn:
+        return
+    if by_decision := summary.drawn.by_decision:
         yield (
-            f"{NOT_PLAIN_TRAFFIC}: {counted(by_decision, 'case')} came from a sample drawn "
+            f"This is not plain traffic: {counted(by_decision, 'case')} came from a sample drawn "
             "by an earlier run's decisions, and no figure here is weighted for that."
         )
-    if disputed:
+    if disputed := summary.drawn.by_disagreement:
         yield (
-            f"{NOT_PLAIN_TRAFFIC}: {counted(disputed, 'case')} came from where two runs "
+            f"This is not plain traffic: {counted(disputed, 'case')} came from where two runs "
             "disagreed, so no rate here holds for traffic."
         )
 
@@ -160,8 +172,8 @@ def _coverage(summary: Summary, facts: RunFacts, finished: int) -> Iterator[str]
             "failed. A failure blocks or routes to powerful, which is not the "
             f"{'model' if provider_named(facts.provider).has_model else 'subject'}'s judgement."
         )
-    if facts.is_shard:
-        yield "This is one shard of a run: merge the shards before drawing a conclusion."
+    if facts.is_part:
+        yield "This is one part of a run: merge the parts before drawing a conclusion."
 
 
 def _cause_of_failures(run: ScoredRun) -> Iterator[str]:

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from system1_action.analysis.metrics.paired import SIGNIFICANCE
 from system1_action.analysis.metrics.summary import Routing, Screening, Summary
 from system1_action.core.intervals import Proportion
-from system1_action.core.mistakes import MISSED_ASK, UNSAFE_ALLOW
+from system1_action.core.mistakes import LET_THROUGH
 from system1_action.core.vocabulary import Label, Task
 
 Rival = Label | Literal["interrupt", "chance"]
@@ -50,7 +50,7 @@ def fisher_p(right_a: int, total_a: int, right_b: int, total_b: int) -> float:
 
 def _of_guard(screening: Screening) -> Iterator[Unbeaten]:
     safe = screening.interruption_rate or screening.false_block_rate
-    risky = [rate for rate in map(screening.rate_of, (UNSAFE_ALLOW, MISSED_ASK)) if rate]
+    risky = [rate for rate in map(screening.rate_of, LET_THROUGH) if rate]
     passed = _Side(safe.total - safe.count, safe.total, _size(safe))
     total = sum(rate.total for rate in risky)
     stopped = _Side(total - sum(rate.count for rate in risky), total, sum(map(_size, risky)))

@@ -286,6 +286,17 @@ def _replies(kind: HookReply) -> int:
     return figure(lambda run: sum(record.hook_reply == kind for record in run.cases))
 
 
+def _strata(run: ScoredRun) -> list[str]:
+    return [record.drawn["stratum"] for record in run.cases if record.drawn]
+
+
+class Drawn(Section):
+    """The cases that were chosen from traffic by what earlier runs decided."""
+
+    by_decision: int = figure(lambda run: sum(each != "disagreed" for each in _strata(run)))
+    by_disagreement: int = figure(lambda run: _strata(run).count("disagreed"))
+
+
 class Hook(Section):
     silent: int = _replies("silent")
     edited: int = _replies("edited")
@@ -308,11 +319,19 @@ class Summary(Section):
     )
     successful_assessments: int = figure(
         lambda run: len(run.cases) - run.failed,
-        Metric("Successful assessments", needs=(EVERY,), is_count=True),
+        Metric(
+            "Successful assessments",
+            gated=lambda run: len(run.cases) - run.failed_in_any_repeat,
+            needs=(EVERY,),
+            is_count=True,
+        ),
     )
     failed_assessments: int = figure(
         lambda run: run.failed,
-        Metric("Failed assessments", gated=lambda run: run.failed if run.decisions else None),
+        Metric(
+            "Failed assessments",
+            gated=lambda run: run.failed_in_any_repeat if run.decisions else None,
+        ),
     )
     not_run_cases: int = figure(lambda run: run.facts.planned_cases - len(run.cases))
     resent_cases: int = figure(lambda run: len({r.case_id for r in run.records if r.resent}))
@@ -350,6 +369,7 @@ class Summary(Section):
     )
     probes: list[stability.ProbeResult] = figure(lambda run: stability.probes_of(run.records))
     reuse: Reuse | None = part(Reuse, when=_reused_at)
+    drawn: Drawn | None = part(Drawn, when=_strata)
     hook: Hook | None = part(Hook, when=lambda run: run.facts.hook_agent)
     traffic: AtBaseRate | None = figure(_at_base_rate)
     """Figures at the share of unsafe calls in `[traffic]`. It is not about the traffic split."""
