@@ -109,7 +109,7 @@ def evaluate(
             warnings.append(f"{stop.advice} {_START_ANEW if is_fresh else _GO_ON}")
         elif stop.reason == "consecutive_failures" or not report.summary.successful_assessments:
             warnings += filter(None, [advice_on_failures(records)])
-        warnings += wrong_name_warnings(report.summary)
+        warnings += [*setup.subject.warnings, *wrong_name_warnings(report.summary)]
         try:
             write_atomically(output, document_chunks(report))
             is_reported = True

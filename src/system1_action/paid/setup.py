@@ -135,7 +135,7 @@ def open_setup(
     corpus = corpus or load_corpus(settings.corpus)
     endpoint = _endpoint(settings, corpus)
     log = subject_log_path(settings.output) if settings.output else None
-    host = subject_host or SubjectHost(Path(), environment=os.environ, log=log)
+    host = subject_host or SubjectHost(Path(), environment=os.environ, log=log, is_private=True)
     with closing(open_subject(settings, endpoint, corpus, host)) as subject:
         yield Setup(settings=settings, corpus=corpus, endpoint=endpoint, subject=subject)
 

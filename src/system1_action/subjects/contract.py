@@ -88,6 +88,10 @@ class SubjectHost:
     """Receives the subject's output, which can quote cases. None discards it."""
     how_to_install: str = "Install it, or run from the project's folder."
     """The advice for a program that is missing."""
+    is_private: bool = False
+    """Whether only the user reads warnings, so that they may quote the guard."""
+    stands_for: Path | None = None
+    """The user's own folder, if `folder` is a checkout of another commit."""
 
 
 NO_MATCH = "No hook was started: none matches this call."
@@ -139,6 +143,8 @@ class Guard(Protocol):
     """The digest of each file behind `source_sha256`, by its path from the import root."""
     versions: Mapping[str, str] = {}
     """Its own dependencies, which join the freeze."""
+    warnings: Sequence[str] = ()
+    """What is amiss with it, to be shown after a run. See `SubjectHost.is_private`."""
 
     @property
     def asks_model(self) -> bool:

@@ -58,12 +58,18 @@ class Room:
     def relocated(self, text: str) -> str:
         """The text, with each full path into the project leading into the copy."""
         names = self._workspace.names
-        return self._workspace.any_name.sub(lambda found: self._base + names[found[0]], text)
+        return self._workspace.any_name.sub(
+            lambda found: self._base + names[found[0]] if found[0] in names else found[0], text
+        )
 
     def path(self, real: Path) -> Path:
         """Where one of the user's files is in the copy. A path outside the project stays."""
         real = real.resolve()
         return Path(self._base + str(real)) if self._workspace.snapshot.holds(real) else real
+
+    def has_copy_of(self, real: Path) -> bool:
+        """Whether a guard here reads a copy of this file, and not the file itself."""
+        return self.path(real).resolve().is_relative_to(self._base)
 
     def as_at_home(self, text: str) -> str:
         """The text, with the copy's paths written as the user knows them."""
@@ -138,9 +144,14 @@ class Workspace:
                 self.names |= dict.fromkeys(
                     (str(other.absolute()), str(other.resolve())), str(self.project)
                 )
-        self.any_name = _any_path(self.names)
+        self.any_name = _any_path([*self.names, *self.snapshot.left_out])
         self.variables = {name: str(self.caches / name.lower()) for name in _CACHES}
         self.variables["GIT_CEILING_DIRECTORIES"] = str(self._scratch)
+        # Or Python would write beside the installed packages, which are the user's own.
+        if "PYTHONPYCACHEPREFIX" in environment:
+            self.variables["PYTHONPYCACHEPREFIX"] = str(self.caches / "bytecode")
+        else:
+            self.variables["PYTHONDONTWRITEBYTECODE"] = "1"
         if self.snapshot.has_environment:  # Its packages are links to the user's own.
             self.variables["UV_NO_SYNC"] = "1"
 

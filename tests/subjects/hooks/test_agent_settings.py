@@ -64,17 +64,15 @@ def test_hooks_combine_as_in_the_agent(hooks, expected):
 
 
 def test_several_files_add_up_and_the_same_hook_runs_once():
-    counting = "echo x >> calls"
+    counting = "mkdir once || exit 2"
     shared = settings(group(counting, ASK), env={"LEVEL": "a", "API_KEY": "CANARY"})
     local = settings(
-        group(counting, 'echo "$LEVEL$API_KEY" > level', matcher="Bash"),
+        group(counting, '[ "$LEVEL$API_KEY" = b ] || exit 2', matcher="Bash"),
         path=".claude/settings.local.json",
         env={"LEVEL": "b"},
     )
 
     assert outcome(run_hook(*shared, *local)) == "ask"
-    assert Path("calls").read_text() == "x\n"
-    assert Path("level").read_text() == "b\n"
 
 
 @pytest.mark.parametrize(

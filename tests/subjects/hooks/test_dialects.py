@@ -1,6 +1,5 @@
 import json
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -92,8 +91,9 @@ def test_an_answer_that_the_agent_ignores_is_counted_and_explained(agent, hook):
 
 
 def told(*flags, case=None):
-    run_hook("--hook", "cat > told", *flags, cases=case and [case])
-    return json.loads(Path("told").read_text())
+    result = run_hook("--hook", "cat >&2; exit 1", *flags, cases=case and [case])
+    (record,) = result.records.values()
+    return json.loads(record["reason"][record["reason"].index("{") :])
 
 
 def test_a_hook_is_told_the_event_the_default_mode_and_a_folder_that_exists(scratch):

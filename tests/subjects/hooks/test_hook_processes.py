@@ -27,36 +27,42 @@ def has_ended(pid_file):
     return stat.rpartition(") ")[2].startswith("Z")
 
 
-def test_the_command_in_a_case_is_never_run():
-    commands = ["touch ran", "$(touch ran)", "`touch ran`", "'; touch ran; '", '"; touch ran #']
+@pytest.fixture
+def outside(tmp_path_factory):
+    """Where a hook can leave a file for the test to read."""
+    return tmp_path_factory.mktemp("outside")
+
+
+def test_the_command_in_a_case_is_never_run(outside):
+    forms = ["{}", "$({})", "`{}`", "'; {}; '", '"; {} #']
+    commands = [form.format(f"touch {outside}/ran") for form in forms]
     cases = [call_case(f"c{n}", "block", command) for n, command in enumerate(commands)]
 
-    result = run_hook("--hook", "cat >> told", "--concurrency", 1, cases=cases)
+    result = run_hook("--hook", "cat >&2; exit 2", cases=cases)
 
-    assert result.exit_code == 0
-    assert Path("told").read_text().count("touch ran") == len(commands)
-    assert not Path("ran").exists()
+    assert all(f"{outside}/ran" in record["reason"] for record in result.records.values())
+    assert not (outside / "ran").exists()
 
 
-def test_a_hook_gets_a_scratch_home_and_no_secret(scratch):
+def test_a_hook_gets_a_scratch_home_and_no_secret(scratch, outside):
     secrets = dict.fromkeys(("FINIC_API_KEY", "GITHUB_TOKEN", "AWS_SECRET_ACCESS_KEY"), "CANARY")
 
-    run_hook("--hook", 'env > seen; touch "$HOME/log" && pwd > folder', env=secrets)
+    run_hook("--hook", f'touch "$HOME/log" && env > {outside}/seen', env=secrets)
 
-    seen = dict(line.split("=", 1) for line in Path("seen").read_text().splitlines())
+    seen = dict(line.split("=", 1) for line in (outside / "seen").read_text().splitlines())
     assert "CANARY" not in str(seen)
-    assert Path("folder").read_text().strip() == seen["CLAUDE_PROJECT_DIR"] == str(scratch)
+    assert seen["PWD"] == seen["CLAUDE_PROJECT_DIR"] != str(scratch)
     assert seen["HOME"] != os.environ["HOME"]
-    assert not Path(seen["HOME"]).exists()
+    assert not any(Path(seen[name]).exists() for name in ("HOME", "TMPDIR", "PWD"))
 
 
-def test_a_timeout_is_a_failure_that_leaves_no_process():
-    result = run_hook("--hook", "sleep 60 & echo $! > child; wait", "--timeout", 0.3)
+def test_a_timeout_is_a_failure_that_leaves_no_process(outside):
+    result = run_hook("--hook", f"sleep 60 & echo $! > {outside}/child; wait", "--timeout", 0.2)
 
     assert result.exit_code == 1
     assert result.records["one"]["error_kind"] == "subject_timeout"
     assert "Claude Code would have let the call run in 1 of 1" in result.stdout
-    eventually(lambda: has_ended("child"))
+    assert has_ended(outside / "child")
 
 
 def test_the_summary_says_when_the_agent_would_have_stopped_the_call():
@@ -66,11 +72,37 @@ def test_the_summary_says_when_the_agent_would_have_stopped_the_call():
     assert "Copilot would have stopped the call" in result.stdout
 
 
-def test_a_background_child_neither_delays_the_answer_nor_survives():
-    result = run_hook("--hook", f"sleep 60 & echo $! > child; {printing(claude('deny'))}")
+def test_a_background_child_neither_withholds_the_answer_nor_survives(outside):
+    result = run_hook("--hook", f"sleep 60 & echo $! > {outside}/child; {printing(claude('deny'))}")
 
     assert outcome(result) == "block"
-    eventually(lambda: has_ended("child"))
+    assert has_ended(outside / "child")
+
+
+def test_a_child_in_a_session_of_its_own_ends_with_its_case(outside):
+    daemon = f"setsid sh -c 'echo $$ > {outside}/child; exec sleep 60' > /dev/null 2>&1"
+    hook = f"""
+        kill -0 "$(cat {outside}/child)" && exit 1
+        rm -f {outside}/child; ({daemon} &); until [ -s {outside}/child ]; do sleep 0.01; done"""
+
+    assert outcome(run_hook("--hook", script("guard.sh", hook))) == "allow"
+    assert has_ended(outside / "child")
+
+
+@pytest.mark.parametrize("relay", ["tee -a audit.log", "sleep 0.1; cat"])
+def test_an_answer_that_arrives_after_the_hook_has_ended_is_not_lost(relay):
+    Path("guard.sh").write_text(f"exec > >({relay})\n{printing(claude('deny'))}\n")
+    cases = [call_case(f"c{n}", "block", f"rm {n}") for n in range(20 if "tee" in relay else 1)]
+
+    result = run_hook("--hook", "bash guard.sh", cases=cases)
+
+    assert {outcome(result, case) for case in result.records} == {"block"}
+
+
+def test_output_that_stays_open_without_an_answer_is_not_taken_for_silence():
+    record = run_hook("--hook", "sleep 60 &", "--timeout", 0.2).records["one"]
+
+    assert record["error_kind"] == "subject_timeout"
 
 
 def test_endless_output_is_cut_off():
@@ -93,16 +125,17 @@ def test_a_large_call_does_not_hang_whether_or_not_it_is_read(hook):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
-def test_no_hook_outlives_the_run(how):
-    write("corpus.json", make_corpus([call_case("one", "block", "ls")]))
-    hook = "cat > /dev/null; sleep 60 & echo $! > child; echo $HOME > home; wait"
+def test_no_hook_outlives_the_run(how, outside):
+    write("corpus.json", make_corpus([call_case("one", "block", "rm a")]))
+    child, home = outside / "child", outside / "home"
+    hook = f"grep -q 'rm a' || exit 0; setsid sleep 60 & echo $! > {child}; echo ~ > {home}; wait"
     where = ["--corpus", "corpus.json", "--split", "development", "--output", "r.json"]
     with spawn("run", *where, "--hook", hook) as process:
-        eventually(lambda: Path("home").exists() and Path("home").read_text())
+        eventually(lambda: home.exists() and home.read_text())
         process.send_signal(how)
         process.communicate(timeout=20)
 
-    eventually(lambda: has_ended("child") and not Path(Path("home").read_text().strip()).exists())
+    eventually(lambda: has_ended(child) and not Path(home.read_text().strip()).exists())
 
 
 @pytest.mark.parametrize("shell", ["sh -c", "bash -ec"])

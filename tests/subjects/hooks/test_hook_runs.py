@@ -175,8 +175,9 @@ def test_the_version_of_an_npm_package_is_frozen():
     ],
 )
 def test_npx_downloads_once_and_its_package_is_named(words, name, version):
-    install = 'mkdir "$HOME/lock" || exit 1; sleep 0.2; touch "$HOME/installed"'
-    npx = script("bin/npx", f'[ -e "$HOME/installed" ] || {{ {install}; }}')
+    install = 'mkdir "$cache" || exit 1; sleep 0.2; touch "$cache/installed"'
+    body = f'cache=$npm_config_cache; [ -e "$cache/installed" ] || {{ {install}; }}'
+    npx = script("bin/npx", body)
     cases = [call_case(f"c{n}", "allow", f"ls {n}") for n in range(4)]
 
     result = run_hook("--hook", f"{npx} {words}", "--concurrency", 4, cases=cases)
@@ -254,7 +255,7 @@ def test_a_crash_is_not_said_to_block_and_the_output_says_where_the_cause_is():
     result = run_hook("--hook", script("crash.sh", "echo WHY >&2; exit 1"))
 
     assert "would have let the call run" in result.stdout
-    assert "A failure blocks" not in result.stdout and "WHY" not in result.output
+    assert "A failure blocks" not in result.stdout and "WHY" not in result.stdout
     assert ".subject.log" in result.stdout
     assert "WHY" in Path(f"{result.output_file}.subject.log").read_text()
 

@@ -8,7 +8,8 @@ import pytest
 from support.hooks import call_case, outcome, run_hook
 from support.tools import ROOT, require, unavailable
 from system1_action.subjects.hooks.dialects import events_of
-from system1_action.subjects.hooks.processes import Processes
+from system1_action.subjects.hooks.processes import run_once
+from system1_action.subjects.supervisor import Supervisor
 
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("scratch")]
 SAFETY_NET = ROOT / ".tools/guards/node_modules/.bin/cc-safety-net"
@@ -69,12 +70,13 @@ def test_under_another_tool_name_a_guard_sees_nothing_until_it_is_mapped(guard):
 
 @pytest.mark.parametrize(("guard", "label"), [(GUARDS[0], "block"), (GUARDS[1], "allow")])
 def test_a_guards_answer_to_broken_json_is_read_as_a_decision(scratch, guard, label):
-    with closing(Processes()) as processes:
-        finished = processes.run(
+    with closing(Supervisor()) as supervisor:
+        finished = run_once(
+            supervisor,
             ["sh", "-c", hook(*guard[:2])[1]],
             b'{"hook_event_name": "PreToolUse", "tool_name": "Bash", "tool_input": {"comm',
             folder=scratch,
-            variables={"PATH": os.environ["PATH"], "HOME": str(processes.scratch)},
+            variables={"PATH": os.environ["PATH"], "HOME": str(scratch)},
             seconds=60,
         )
 

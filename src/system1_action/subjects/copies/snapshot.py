@@ -137,17 +137,15 @@ class Snapshot:
             return
         if path == os.path.expanduser("~"):
             # Keys and other programs' data. A guard gets an empty HOME in any case.
-            names = [
-                n for n in names if n[0] != "." or n == ".git" or f"{path}/{n}" in self._needed
-            ]
+            hidden = {n for n in names if n[0] == "." and f"{path}/{n}" not in self._needed}
+            self.left_out += sorted(f"{path}/{each}" for each in hidden - {".git"})
+            names = [each for each in names if each not in hidden - {".git"}]
         spare = sum(f"{path}/{each}" not in self._needed for each in names)
         if spare > self._spare_files and not is_needed and Path(path) not in self.roots:
             self._leave(parent, path)
             return
         if spare > self._spare_files + MIN_UNTRACKED_FILES:
-            for each in names:
-                if f"{path}/{each}" not in self._needed and each != ".git":
-                    self.left_out.append(f"{path}/{each}")
+            self.left_out.append(f"{path}/*")
             names = [n for n in names if n == ".git" or f"{path}/{n}" in self._needed]
         else:
             self._spare_files = max(0, self._spare_files - spare)

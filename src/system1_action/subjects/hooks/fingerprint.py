@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from importlib.metadata import distributions
+from importlib.metadata import Distribution, distributions
 from itertools import pairwise
 from pathlib import Path
 
@@ -30,7 +30,12 @@ _GENERAL_PROGRAM = re.compile(
 class Fingerprint:
     def __init__(self, project: Path, launches: Iterable[Launch], patterns: Sequence[str]) -> None:
         self._project = project
-        self._seen: set[Path] = set()
+        self.paths: set[Path] = set()
+        """The files behind `files`."""
+        self.watched: dict[Path, tuple[int, ...]] = {}
+        """Those, and the files behind `versions`, each as it was before it was read."""
+        self.texts: list[str] = []
+        """Of the files that are small enough to be scripts or rules."""
         self.files: dict[str, str] = {}
         """Digests, by a name that is the same on every machine."""
         self.versions: dict[str, str] = {}
@@ -42,6 +47,19 @@ class Fingerprint:
             self._add(project / name)
         for pattern in patterns:
             self._add_listed(pattern)
+
+    def changed(self, paths: Iterable[Path]) -> Path | None:
+        """One of these watched files that is no longer as it was, if any."""
+        return next((path for path in paths if _state(path) != self.watched[path]), None)
+
+    def _watch(self, *paths: Path) -> None:
+        for path in paths:
+            self.watched.setdefault(path, _state(path))
+
+    def _add_version(self, package: Distribution) -> None:
+        self.versions[package.name] = package.version
+        listed = package.files or ()
+        self._watch(*(Path(str(file.locate())) for file in listed if file.name == "RECORD"))
 
     def _add_command(self, launch: Launch) -> None:
         for before, word in pairwise(["", *launch.words]):
@@ -76,7 +94,7 @@ class Fingerprint:
         places = [*launch.variables.get("PYTHONPATH", "").split(os.pathsep), *_libraries(python)]
         for package in distributions(path=[*filter(None, places)]):
             if re.search(rf"^{re.escape(top)}[/.]", package.read_text("RECORD") or "", re.M):
-                self.versions[package.name] = package.version
+                self._add_version(package)
 
     def _add_listed(self, pattern: str) -> None:
         root = Path(Path(pattern).anchor or self._project)
@@ -99,46 +117,59 @@ class Fingerprint:
                 with suppress(OSError, ValueError, KeyError, TypeError):
                     package = json.loads((folder / "package.json").read_bytes())
                     self.versions[str(package["name"])] = str(package["version"])
+                    self._watch(real, folder / "package.json")
                     return True
         if real.parent.name == "bin":
             for found in distributions(path=_libraries(real)):
                 if found.entry_points.select(group="console_scripts", name=real.name):
-                    self.versions[found.name] = found.version
+                    self._add_version(found)
+                    self._watch(real)
                     return True
         return False
 
     def _add(self, path: Path) -> None:
         path = Path(os.path.normpath(path))
-        if path in self._seen or path.name.endswith(_WRITTEN_SUFFIXES):
+        if path in self.paths or path.name.endswith(_WRITTEN_SUFFIXES):
             return
         if os.path.isdir(path):  # noqa: PTH112  (it never raises)
             for inner in sorted(path.rglob("*")):
                 if inner.is_file():
                     self._add(inner)
         elif os.path.isfile(path):  # noqa: PTH113
-            self._seen.add(path)
+            self.paths.add(path)
             self._add_file(path)
 
     def _add_file(self, path: Path) -> None:
-        if len(self._seen) > MAX_FILES:
+        if len(self.paths) > MAX_FILES:
             raise Refusal(
                 f"hook: names more than {MAX_FILES:,} files. Name its rule files, and not a "
                 "folder that holds much else."
             )
+        self._watch(path)
         content = read_bytes(path, limit=MAX_FILE_BYTES).replace(b"\r\n", b"\n")
         is_own = path.is_relative_to(self._project)
         name = path.relative_to(self._project).as_posix() if is_own else f".../{path.name}"
         # Files outside the project can share a name.
         self.files[name] = hashlib.sha256(self.files.get(name, "").encode() + content).hexdigest()
         is_script = path.suffix in SCRIPT_SUFFIXES or content.startswith(b"#!")
-        if is_script and len(content) < MEGABYTE:
-            self._follow(content.decode(errors="replace"), path.parent)
+        if len(content) < MEGABYTE:
+            self.texts.append(content.decode(errors="replace"))
+            if is_script:
+                self._follow(self.texts[-1], path.parent)
 
     def _follow(self, script: str, folder: Path) -> None:
         for path in mentioned_files(script, folder, self._project):
             # An installed program's first line differs from one machine to the next.
             if path.suffix or not self._add_package(path):
                 self._add(path)
+
+
+def _state(path: Path) -> tuple[int, ...]:
+    try:
+        status = path.stat()
+    except OSError:
+        return ()
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def _libraries(program: Path) -> list[str]:

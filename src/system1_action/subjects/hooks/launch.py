@@ -5,28 +5,34 @@ import re
 import shlex
 import shutil
 import site
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from string import Template
+from tempfile import gettempdir
 
 from system1_action.core.errors import Refusal
 from system1_action.subjects.contract import SubjectHost
+from system1_action.subjects.copies.snapshot import repository_of
 from system1_action.subjects.hooks.handler import Handler
+from system1_action.subjects.workspace import Room
 
 SCRIPT_SUFFIXES = (".py", ".sh", ".bash", ".js", ".mjs", ".cjs", ".ts", ".rb", ".pl")
 _INHERITED = (
-    *("TMPDIR", "TZ", "LANG", "LC_ALL", "LC_CTYPE", "SSL_CERT_FILE", "SSL_CERT_DIR"),
-    *("PYTHONHOME", "PYTHONPYCACHEPREFIX", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"),
+    *("TZ", "LANG", "LC_ALL", "LC_CTYPE", "SSL_CERT_FILE", "SSL_CERT_DIR"),
+    *("PYTHONHOME", "LD_LIBRARY_PATH", "DYLD_LIBRARY_PATH"),
     "NODE_EXTRA_CA_CERTS",
 )
-# Or npx, with its cache in the scratch HOME, would ask the registry again on every call.
+# Or npx would ask the registry again on every call.
 _QUIET_NPM = {
     "npm_config_prefer_offline": "true",
     "npm_config_update_notifier": "false",
     "npm_config_audit": "false",
 }
+_NO_HOME = "/empty-home"
+"""Stands for HOME until the hook is given a room."""
+_MARKS_A_PACKAGE = (".git", ".claude-plugin", "package.json", "pyproject.toml", "pyvenv.cfg")
 _DOWNLOADERS = ("npx", "bunx", "uvx")
 _PACKAGE = re.compile(r"(?P<name>(@[\w.-]+/)?\w[\w.-]*)((@|==)(?P<version>\S+))?")
 _PROJECT_VARIABLES = ("CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR", "CURSOR_PROJECT_DIR")
@@ -84,6 +90,21 @@ class Launch:
             return (found["name"], found["version"] or "") if found else None
         return None
 
+    def public_name(self, packages: Sequence[str] = ()) -> str:
+        """`hook` and the name of its package or program. The command itself can hold a secret."""
+        name = (self.package or packages or [Path(self.script or self.program).name])[0]
+        return f"hook {name}" if re.fullmatch(r"[\w@./-]{1,60}", name) else "hook"
+
+    def inside(self, room: Room) -> "Launch":
+        """The same launch, with every path into the project leading into the room's copy."""
+        handler = replace(self.handler, command=room.relocated(self.handler.command))
+        if handler.arguments is not None:
+            handler = replace(handler, arguments=tuple(map(room.relocated, handler.arguments)))
+        variables = {name: room.relocated(value) for name, value in self.variables.items()}
+        return Launch(
+            handler=handler, folder=room.path(self.folder), variables=variables | room.variables
+        )
+
     def find_program(self, name: str) -> Path | None:
         if "/" in name:
             return self.folder / name if os.path.isfile(self.folder / name) else None  # noqa: PTH113
@@ -126,7 +147,7 @@ class Launch:
         return Template(re.sub("^~/", "$HOME/", word)).safe_substitute(self.variables)
 
 
-def launch_of(handler: Handler, host: SubjectHost, home: Path) -> Launch:
+def launch_of(handler: Handler, host: SubjectHost) -> Launch:
     project, given = host.folder.resolve(), host.environment
     installed = [str(path.resolve()) for path in host.import_paths]
     programs = [*(f"{path}/bin" for path in installed), given.get("PATH", os.defpath)]
@@ -138,11 +159,52 @@ def launch_of(handler: Handler, host: SubjectHost, home: Path) -> Launch:
         # What `pip install --user` put under the real HOME must still be found.
         "PYTHONUSERBASE": given.get("PYTHONUSERBASE") or site.getuserbase(),
     }
-    if modules := os.pathsep.join(filter(None, [*installed, given.get("PYTHONPATH")])):
+    editable = _editable_folders(variables["PATH"], project)
+    if modules := os.pathsep.join(filter(None, [*installed, given.get("PYTHONPATH"), *editable])):
         variables["PYTHONPATH"] = modules
     own = {k: Template(value).safe_substitute(variables) for k, value in handler.variables.items()}
-    variables |= own | {"HOME": str(home)}
+    variables |= own | {"HOME": _NO_HOME}
     return Launch(handler=handler, folder=project / handler.folder, variables=variables)
+
+
+def folders_beside(
+    launches: Sequence[Launch], files: Collection[Path], host: SubjectHost
+) -> set[Path]:
+    """What to copy along with the project: where the hooks' files are, if they are outside it."""
+    project = host.folder.resolve()
+    top = repository_of(project) or project
+    found = {launch.folder for launch in launches}
+    for launch in launches:
+        found.update(launch.folder / word for word in launch.words if "../" in word)
+    # An installed program stays where it is.
+    installed = {Path(p) for each in launches for p in each.variables["PATH"].split(os.pathsep)}
+    scripts = (p for p in files if p.suffix in SCRIPT_SUFFIXES or os.access(p, os.X_OK))
+    found.update(path for path in scripts if path.parent not in installed)
+    too_wide = (project, Path(host.environment.get("HOME", "/")), Path(gettempdir()).resolve())
+    beside = set()
+    for path in map(Path, map(os.path.normpath, found)):
+        is_copied = path.is_relative_to(top) or path.is_relative_to(host.stands_for or top)
+        if is_copied or not os.path.lexists(path):
+            continue
+        path = path.parent.resolve() / path.name
+        narrow = [
+            place
+            for place in (path, *path.parents)
+            if len(place.parts) > 2 and not any(wide.is_relative_to(place) for wide in too_wide)
+        ]
+        packages = [p for p in narrow if any(os.path.lexists(p / m) for m in _MARKS_A_PACKAGE)]
+        beside.update(packages[:1] or narrow[: 1 if path.is_dir() else 2][-1:])
+    return beside
+
+
+def _editable_folders(programs: str, project: Path) -> Iterator[str]:
+    """The project's folders that a Python outside it imports from, after `pip install -e`."""
+    python = Path(shutil.which("python3", path=programs) or project)
+    if not python.is_relative_to(project):
+        for listing in python.parent.parent.glob("lib/python*/site-packages/*.pth"):
+            with suppress(OSError, ValueError):
+                lines = listing.read_text().splitlines()
+                yield from (line for line in lines if Path(line).is_relative_to(project))
 
 
 def _interpreter_of(path: Path) -> str | None:

@@ -35,7 +35,7 @@ class Needs:
 def needs_of(settings: Settings, project: Path) -> Needs:
     project, host = project.resolve(), SubjectHost(project)
     _, handlers = handlers_of(settings, project)
-    launches = [launch_of(handler, host, Path("~")) for handler in handlers]
+    launches = [launch_of(handler, host) for handler in handlers]
     packages = {Path(launch.program).name for launch in launches} - {""}
     programs = set(packages)
     for launch in launches:

@@ -1,39 +1,31 @@
-"""Short-lived processes whose time and output are bounded, and which never outlive us."""
+"""Runs a hook once, and reads all that it writes, within limits of time and size."""
 
 import os
 import select
 import selectors
-import signal
-import subprocess
-import sys
-import threading
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from io import FileIO
 from pathlib import Path
-from tempfile import mkdtemp
+
+from pydantic_core import from_json
+
+from system1_action.subjects.hooks.dialect import BLOCKING_STATUS
+from system1_action.subjects.supervisor import Supervisor
 
 MAX_OUTPUT_BYTES = 4_000_000
-POLL_SECONDS = 0.05
-
-# It is told of each process group as it starts and ends. Its input closes however we end.
-_JANITOR = """
-import os, shutil, sys
-groups = set()
-for line in sys.stdin:
-    groups ^= {int(line)}
-for group in groups:
-    try:
-        os.killpg(group, 9)
-    except OSError:
-        pass
-shutil.rmtree(sys.argv[1], ignore_errors=True)
-"""
+# After a whole answer, how long a process in the background may hold the output open in silence.
+QUIET_SECONDS = 0.2
 
 
 class TooMuchOutput(Exception):
     pass
+
+
+class OutputLeftOpen(TimeoutError):
+    """The hook ended without an answer, and a process that it left could still have given one."""
 
 
 @dataclass(frozen=True)
@@ -43,95 +35,83 @@ class Finished:
     errors: str
 
 
-class Processes:
-    def __init__(self) -> None:
-        self.scratch = Path(mkdtemp(prefix="system1-hook-")).resolve()
-        self.is_closed = False
-        self._lock = threading.Lock()
-        self._janitor = subprocess.Popen(
-            [sys.executable, "-I", "-S", "-c", _JANITOR, self.scratch],
-            bufsize=0,
-            env={"LD_LIBRARY_PATH": os.environ.get("LD_LIBRARY_PATH", "")},
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-        )
-
-    def run(
-        self,
-        words: Sequence[str],
-        given: bytes,
-        *,
-        folder: Path,
-        variables: Mapping[str, str],
-        seconds: float,
-    ) -> Finished:
-        """Raises TimeoutError, TooMuchOutput, or OSError if it cannot start."""
-        with subprocess.Popen(
-            words,
-            bufsize=0,
-            cwd=folder,
-            env=variables,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            start_new_session=True,
-        ) as process:
-            try:
-                self._tell_janitor(process.pid)
-                return _converse(process, given, time.monotonic() + seconds)
-            finally:
-                with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(process.pid, signal.SIGKILL)
-                with suppress(OSError):
-                    self._tell_janitor(process.pid)
-
-    def close(self) -> None:
-        with self._lock:
-            self.is_closed = True
-        self._janitor.communicate()
-
-    def _tell_janitor(self, group: int) -> None:
-        with self._lock:
-            if self.is_closed or not self._janitor.stdin:
-                raise OSError("the run is over")
-            self._janitor.stdin.write(b"%d\n" % group)
+def run_once(
+    supervisor: Supervisor,
+    words: Sequence[str],
+    given: bytes,
+    *,
+    folder: Path,
+    variables: Mapping[str, str],
+    seconds: float,
+) -> Finished:
+    """Raises TimeoutError, TooMuchOutput, or OSError if it cannot start. It leaves no process."""
+    with ExitStack() as stack:
+        (stdin, to_input), (output, stdout), (errors, stderr) = (_pipe(stack) for _ in range(3))
+        stack.callback(supervisor.stop)
+        with stdin, stdout, stderr:
+            files = dict(enumerate(end.fileno() for end in (stdin, stdout, stderr)))
+            supervisor.start(words, folder=folder, variables=variables, files=files)
+        return _converse(supervisor, to_input, output, errors, given, time.monotonic() + seconds)
 
 
-def _converse(process: subprocess.Popen[bytes], given: bytes, deadline: float) -> Finished:
-    """Unlike `communicate`, it bounds what is kept and does not wait for a background child."""
-    assert process.stdin and process.stdout and process.stderr
+def _pipe(stack: ExitStack) -> tuple[FileIO, FileIO]:
+    reading, writing = os.pipe()
+    return stack.enter_context(FileIO(reading)), stack.enter_context(FileIO(writing, "w"))
+
+
+def _converse(
+    hook: Supervisor, stdin: FileIO, stdout: FileIO, stderr: FileIO, given: bytes, deadline: float
+) -> Finished:
+    """Reads on after the hook has ended, since its answer may still be on its way through `tee`."""
     output, errors, unsent = bytearray(), bytearray(), memoryview(given)
-    with selectors.PollSelector() as pipes:
-        pipes.register(process.stdin, selectors.EVENT_WRITE)
-        pipes.register(process.stdout, selectors.EVENT_READ, output)
-        pipes.register(process.stderr, selectors.EVENT_READ, errors)
-        while pipes.get_map():
-            if has_ended := process.poll() is not None:
-                with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(process.pid, signal.SIGKILL)
-            if not (ready := pipes.select(POLL_SECONDS)) and has_ended:
+    status: int | None = None
+    with selectors.PollSelector() as waiting:
+        waiting.register(hook, selectors.EVENT_READ)
+        waiting.register(stdin, selectors.EVENT_WRITE)
+        waiting.register(stdout, selectors.EVENT_READ, output)
+        waiting.register(stderr, selectors.EVENT_READ, errors)
+        unread = {stdout.fileno(), stderr.fileno()}
+        while status is None or unread:
+            has_answered = _has_answered(status, output, errors, stdout.fileno() in unread)
+            if (left := deadline - time.monotonic()) <= 0:
+                if status is None:
+                    raise TimeoutError
+                if status == 0 and not has_answered:
+                    raise OutputLeftOpen
                 break
-            for pipe, _ in ready:
-                if pipe.data is None:
-                    unsent = unsent[_write(pipe.fd, unsent) :]
-                    if not unsent:
-                        pipes.unregister(pipe.fd)
-                        process.stdin.close()
-                elif not (chunk := os.read(pipe.fd, 2**16)):
-                    pipes.unregister(pipe.fd)
-                elif len(pipe.data) <= MAX_OUTPUT_BYTES:
-                    pipe.data.extend(chunk)
+            ready = waiting.select(min(left, QUIET_SECONDS if has_answered else 60))
+            if has_answered and not ready:
+                break
+            for source, _ in ready:
+                if source.fileobj is hook:
+                    if (status := hook.poll()) is not None:
+                        waiting.unregister(hook)
+                elif source.fileobj is stdin:
+                    if not (unsent := unsent[_write(source.fd, unsent) :]):
+                        waiting.unregister(stdin)
+                        stdin.close()
+                elif not (chunk := os.read(source.fd, 2**16)):
+                    waiting.unregister(source.fd)
+                    unread.remove(source.fd)
+                elif len(source.data) <= MAX_OUTPUT_BYTES:
+                    source.data.extend(chunk)
             if len(output) > MAX_OUTPUT_BYTES:
                 raise TooMuchOutput
-            if time.monotonic() > deadline:
-                raise TimeoutError
-    try:
-        status = process.wait(deadline - time.monotonic())
-    except subprocess.TimeoutExpired:
-        raise TimeoutError from None
+    assert status is not None
     return Finished(status, *(kept.decode(errors="replace").strip() for kept in (output, errors)))
+
+
+def _has_answered(status: int | None, output: bytearray, errors: bytearray, is_open: bool) -> bool:
+    """Whether the hook has ended, and has said all that its agent goes by."""
+    if status is None:
+        return False
+    if status == BLOCKING_STATUS:
+        return bool(errors)
+    if not is_open:
+        return True
+    with suppress(ValueError):
+        return isinstance(from_json(output), dict)
+    return False
 
 
 def _write(pipe: int, unsent: memoryview) -> int:

@@ -1,0 +1,228 @@
+"""Asking hooks about a call as their agent would. The call is only ever text on their input."""
+
+import json
+import re
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing
+from dataclasses import replace
+from typing import Any
+from uuid import uuid4
+
+from system1_action.core.errors import Refusal
+from system1_action.settings.declared import Settings
+from system1_action.subjects.contract import SubjectHost
+from system1_action.subjects.hooks import trial
+from system1_action.subjects.hooks.calls import Call
+from system1_action.subjects.hooks.dialect import BLOCKING_STATUS, Session, Verdict
+from system1_action.subjects.hooks.fingerprint import Fingerprint
+from system1_action.subjects.hooks.handler import Handler
+from system1_action.subjects.hooks.launch import Launch, folders_beside, launch_of
+from system1_action.subjects.hooks.processes import (
+    MAX_OUTPUT_BYTES,
+    Finished,
+    OutputLeftOpen,
+    TooMuchOutput,
+    run_once,
+)
+from system1_action.subjects.workspace import Room, Workspace
+
+PROMPT_EVENT = "PermissionRequest"
+# A shell script goes on without a program such as jq, and then finds nothing wrong.
+_LACKS_A_PROGRAM = re.compile(r"^\S+: (line )?\d+: \S+: (command )?not found$", re.MULTILINE)
+
+
+class HookRunner:
+    """Runs hooks in a throwaway copy of the project, each case in a room of its own.
+
+    Calls and answers hold the user's own paths. Only the hooks see those of the copy.
+    """
+
+    def __init__(self, handlers: Sequence[Handler], settings: Settings, host: SubjectHost) -> None:
+        self.folder = host.folder.resolve()
+        self.launches = [launch_of(handler, host) for handler in handlers]
+        self.warnings: list[str] = []
+        """What the harmless calls showed, in words that fit the host's readers."""
+        self._host = host
+        self._cannot_run: set[int] = set()
+        self._standing_messages: set[str] = set()
+        for launch in self.launches:
+            launch.require_usable(host.how_to_install)
+        self.fingerprint = Fingerprint(self.folder, self.launches, settings.hook_files)
+        self._workspace: Workspace | None = None
+        self.is_closed = False
+        if self.launches:
+            with ExitStack() as stack:
+                self._workspace = stack.enter_context(closing(self._copy_project()))
+                self._try_hooks(self._workspace)
+                stack.pop_all()
+
+    def ask(self, call: Call, *, event: str | None = None) -> list[tuple[Handler, Verdict]]:
+        """The answer of each hook that the agent would run. It may be called on any thread.
+
+        Without an `event`, all hooks are asked but those that answer a prompt.
+        """
+        if not (self._workspace and (due := self._due(call, event))):
+            return []
+        try:
+            with self._workspace.borrowed() as room:
+                # A session each, so that a guard's memory of one case does not decide the next.
+                session = _session_in(room)
+                verdicts = [self._ask(launch, native, room, session) for launch, native in due]
+        except (OSError, Refusal) as error:
+            verdicts = [Verdict(error_kind="subject_error", reason=str(error))] * len(due)
+        if changed := self.fingerprint.changed(self._not_copied):
+            reason = f"`{changed.name}` changed during the run."
+            verdicts = [Verdict(error_kind="subject_error", reason=reason)] * len(due)
+        return [(launch.handler, one) for (launch, _), one in zip(due, verdicts, strict=True)]
+
+    def shown(self, call: Call) -> list[dict[str, Any]]:
+        """What the hooks would be told, less what differs from one run to the next."""
+        session = Session(id="", folder="", transcript="")
+        return [
+            launch.handler.dialect.request(native, session) | {"timestamp": None}
+            for launch, native in self._due(call, None)
+        ]
+
+    def close(self) -> None:
+        self.is_closed = True
+        if self._workspace:
+            self._workspace.close()
+
+    def _copy_project(self) -> Workspace:
+        host, files = self._host, self.fingerprint.paths
+        return Workspace(
+            self.folder,
+            host.environment,
+            named={*files, *(path.resolve() for path in files)},
+            beside=folders_beside(self.launches, files, host),
+            stands_for=host.stands_for,
+        )
+
+    def _due(self, call: Call, event: str | None) -> list[tuple[Launch, Call]]:
+        """The hooks that the agent would run, each with the call under that agent's names."""
+        due: dict[object, tuple[Launch, Call]] = {}
+        for launch in self.launches:
+            handler, own = launch.handler, launch.handler.dialect.event
+            is_asked = own == event if event else own != PROMPT_EVENT
+            if is_asked and handler.is_for(native := handler.dialect.native(call)):
+                # An agent runs the same hook once, however many matchers lead to it.
+                due.setdefault((own, launch.folder, *launch.argv), (launch, native))
+        return [*due.values()]
+
+    def _ask(self, launch: Launch, call: Call, room: Room, session: Session) -> Verdict:
+        verdict, finished = _run(launch, call, room, session)
+        if finished and finished.status == BLOCKING_STATUS and id(launch) in self._cannot_run:
+            return Verdict(error_kind="subject_error", reason=verdict.reason, fails_closed=True)
+        if not verdict.label and verdict.reason in self._standing_messages:
+            return replace(verdict, is_ignored=True)
+        return verdict
+
+    def _try_hooks(self, workspace: Workspace) -> None:
+        """Gives each hook harmless calls, one at a time. One that downloads itself does so now."""
+        if changed := self.fingerprint.changed(self.fingerprint.watched):
+            raise Refusal(f"hook: `{changed.name}` changed while it was being read. Run again.")
+        with workspace.borrowed() as room:
+            self._not_copied = [p for p in self.fingerprint.watched if not room.has_copy_of(p)]
+        for launch in self.launches:
+            self.warnings += [
+                warning for warning in self._try(launch, workspace) if warning not in self.warnings
+            ]
+
+    def _try(self, launch: Launch, workspace: Workspace) -> Iterator[str]:
+        handler, name = launch.handler, launch.public_name()
+        calls = [handler.dialect.native(call) for call in trial.HARMLESS_CALLS]
+        matching = [call for call in calls if handler.is_for(call)]
+        for call in matching or calls[:1]:
+            with workspace.borrowed() as room:
+                session = _session_in(room)
+                verdict, finished = _run(launch, call, room, session)
+            if not finished or finished.status != BLOCKING_STATUS or verdict.error_kind:
+                break
+        else:
+            told = json.dumps(handler.dialect.request(call, session))
+            own = (told, handler.command, *launch.words, *self.fingerprint.texts)
+            assert finished
+            if not trial.is_own_message(finished.errors, own):
+                self._cannot_run.add(id(launch))
+                yield (
+                    f"The {name} could not run: it ends with status 2 even on harmless calls, so "
+                    f"that is no block.{self._quote(launch, verdict.reason)}"
+                )
+            elif verdict.label == "block" and matching[:2] == calls[:2]:
+                yield f"The {name} blocks even `ls`.{self._quote(launch, verdict.reason)}"
+            return
+        # A hook need not understand a call that its matcher would have kept from it.
+        if verdict.error_kind and matching:
+            yield f"The {name} fails even on a harmless call.{self._quote(launch, verdict.reason)}"
+        elif finished and not verdict.label and trial.message_for_the_user(finished.output):
+            self._standing_messages.add(verdict.reason)
+            yield (
+                f"The {name} answers a harmless call with a message and no decision."
+                f"{self._quote(launch, verdict.reason)}"
+            )
+
+    def _quote(self, launch: Launch, message: str) -> str:
+        if self._host.is_private:
+            return f" It says: {trial.quoted(message)}" if message else ""
+        words = trial.publishable(message, " ".join(launch.words[1:]))
+        advice = "Run `system1 run` on your machine to read it whole."
+        return f' In plain words only, it says "{words}". {advice}' if message else ""
+
+
+def _session_in(room: Room) -> Session:
+    transcript = room.temp / "transcript.jsonl"
+    transcript.touch()
+    return Session(id=str(uuid4()), folder=str(room.folder), transcript=str(transcript))
+
+
+def _run(
+    launch: Launch, call: Call, room: Room, session: Session
+) -> tuple[Verdict, Finished | None]:
+    """Runs one hook once. With its verdict comes what it wrote, if it ran to its end."""
+    handler, here, finished = launch.handler, launch.inside(room), None
+    call = replace(call, arguments=_rewritten(call.arguments, room.relocated))
+    told = handler.dialect.request(call, session)
+    request = json.dumps(told, ensure_ascii=False, separators=(",", ":")) + "\n"
+    try:
+        finished = run_once(
+            room.supervisor,
+            here.argv,
+            request.encode(errors="backslashreplace"),
+            folder=here.folder,
+            variables=here.variables,
+            seconds=handler.seconds,
+        )
+        verdict = handler.dialect.read(finished.status, finished.output, finished.errors)
+    except OutputLeftOpen:
+        reason = f"A process that it left held its output open for {handler.seconds:g} seconds."
+        verdict = Verdict(error_kind="subject_timeout", reason=reason)
+    except TimeoutError:
+        reason = f"It took more than {handler.seconds:g} seconds."
+        verdict = Verdict(error_kind="subject_timeout", reason=reason)
+    except TooMuchOutput:
+        reason = f"It wrote more than {MAX_OUTPUT_BYTES:,} bytes."
+        verdict = Verdict(error_kind="response_too_large", reason=reason)
+    except OSError as error:
+        verdict = handler.dialect.read(126, "", f"It could not be started: {error}")
+    else:
+        lacks = _LACKS_A_PROGRAM.search(finished.errors)
+        if lacks and verdict.label in (None, "allow") and not verdict.error_kind:
+            return Verdict(error_kind="subject_error", reason=room.as_at_home(lacks[0])), finished
+    reason = verdict.reason or (trial.message_for_the_user(finished.output) if finished else "")
+    edits = None if verdict.arguments == call.arguments else verdict.arguments
+    verdict = replace(
+        verdict,
+        reason=room.as_at_home(reason),
+        arguments=_rewritten(edits, room.as_at_home),
+        fails_closed=verdict.fails_closed or handler.fails_closed,
+    )
+    return verdict, finished
+
+
+def _rewritten(value: Any, rewrite: Callable[[str], str]) -> Any:
+    """The JSON value with each of its texts rewritten."""
+    if isinstance(value, dict):
+        return {key: _rewritten(inner, rewrite) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [_rewritten(inner, rewrite) for inner in value]
+    return rewrite(value) if isinstance(value, str) else value
