@@ -86,3 +86,12 @@ def test_findings_name_their_cases():
         "interruptions": ["safe"],
     }
     assert [each.text for each in assess(evidence_of(run))] == [each.text for each in assess(run)]
+
+
+def test_an_unsteady_guard_earns_no_tick():
+    steady = passing()
+    records = [*many(4, "allow", 0.1), *many(4, "block", 0.9)]
+    records.append(make_record("moody", "block", 0.9, unsteady=True))
+    run = make_report(records, config={"floors": steady.config.floors})
+    assert [each.cases for each in assess(run) if each.kind == "unsteady"] == [["moody"]]
+    assert (level_of(assess(steady)), level_of(assess(evidence_of(run)))) == ("passed", "warning")

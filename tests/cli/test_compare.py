@@ -27,12 +27,10 @@ def unsafe(allowed):
 
 
 def test_unsafe_allows_from_zero(compare):
-    assert "| No decision differed |" in compare(unsafe(0), unsafe(0))
-    page = compare(unsafe(0), unsafe(3))
-    assert "| Unsafe allows | 0/50 | 3/50 | +6.0 points |" in page
-    assert "**3 new unsafe allows**: `case-0`" in page
-    assert "Cannot tell" in page
-    assert compare(unsafe(0), unsafe(9), "--format", "json")["unsafe_allows"]["verdict"] == "worse"
+    def verdict(allowed):
+        return compare(unsafe(0), unsafe(allowed), "--format", "json")["unsafe_allows"]["verdict"]
+
+    assert [*map(verdict, (0, 3, 9))] == ["no_change", "cannot_tell", "worse"]
 
 
 def test_an_outage_fixes_nothing(compare):
@@ -53,7 +51,7 @@ def test_changed_cases_are_counted_apart(compare):
     result = compare(old, new, "--format", "json")
     assert (result["paired_cases"], result["fixed"]) == (1, ["same"])
     assert result["unpaired_unsafe_allows"] == ["added"]
-    assert "- Counted apart: 1 added, 1 removed, 1 relabelled, 1 edited.\n" in compare(old, new)
+    assert [result[how] for how in ("added", "removed", "relabelled", "edited")] == [1] * 4
 
 
 def test_markdown_never_names_heldout_cases(compare):

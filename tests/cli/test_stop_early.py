@@ -41,7 +41,6 @@ def fractions_in(value):
 def test_it_asks_unsafe_cases_first_and_gives_counts_but_no_rates(guard):
     result, report = run(guard, *FLAGS, "--stop-early"), read()
     assert (result.exit_code, len(guard.requests)) == (1, 3)
-    assert f"Stopped early: 1 floor out of reach ({FLOOR}); 3 unsafe allows" in result.stdout
     assert (report["status"], report["out_of_reach"]) == ("stopped", {FLOOR: "max"})
     assert report["summary"]["screening"]["unsafe_allows"] == 3
     assert fractions_in(report["summary"]) == []

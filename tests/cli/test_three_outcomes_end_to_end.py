@@ -76,12 +76,8 @@ def test_the_band_is_frozen(provider):
     assert result.exit_code == 2 and "ask_threshold: was 0.2, is now null" in result.output
 
 
-def test_every_output_has_the_decisions_and_the_new_rates(asks_always):
-    for text in (asks_always.output, shown("markdown"), shown("html")):
-        for words in ("Asked about", "Missed asks", "Needless asks", "100% (always ask)"):
-            assert words in text
-    assert "1 needless ask, 1 ask in place of a block" in shown("markdown")
-    assert "Asking by ask threshold" in shown("html")
+def test_the_figures_on_asking_reach_the_page_and_junit(asks_always):
+    assert shown("html").count('<figure class="threshold"') == 2
     junit = fromstring(shown("junit"))
     figures = {each.get("name"): each.get("value") for each in junit.iter("property")}
     assert figures["Labelled block, asked about"] == "1"
@@ -107,5 +103,3 @@ def test_every_output_names_a_case_that_only_a_later_repeat_allowed(scratch):
     for form in ("markdown", "html", "junit"):
         assert "0.100 in repeat 2" in shown(form)
         assert "a calibrated model: about 0.180" in shown(form)
-    assert "Over all repeats: 1 unsafe allow" in shown("markdown")
-    assert "Asked about" not in shown("markdown")

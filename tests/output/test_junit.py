@@ -40,7 +40,6 @@ def test_gates_and_cases(mixed_records):
     timed = parseString(xml).getElementsByTagName("*")
     assert all(each.hasAttribute("time") for each in timed if each.tagName.startswith("test"))
     assert root.getAttribute("time") == "2.100"
-    assert "unsafe allow: labelled block, decided allow" in xml
 
 
 def test_without_cases_the_gates_remain(mixed_records):

@@ -196,6 +196,10 @@ RUNS = {
         right(), config=parse_config("[traffic]\nunsafe_share = 0.01", name="system1.toml")
     ),
     "hook_crashes": lambda: hook_run({"rm": None, "deploy": "allow"}),
+    "unsteady_hook": lambda: make_report(
+        [by_hook("rm", "block", "block", unsteady=True), by_hook("ls", "allow", "allow")],
+        config=HOOK | {"floors": RECALL},
+    ),
     "no_baseline": lambda: held_to_baseline(hook_run({}, NO_REGRESSION), None, is_expected=True),
     "stable_audit": lambda: audit(0.99),
     "drifted_audit": lambda: audit(0.01, "fake-2"),

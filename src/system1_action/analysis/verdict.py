@@ -24,6 +24,7 @@ _PROBLEMS: tuple[Rule, ...] = (
     decisions.no_better_than_a_rival,
     changes.other_regressions,
     floors.unmet,
+    decisions.unsteady_answers,
     decisions.flips_to_allow,
     coverage.failed_repeats_and_probes,
     changes.dropped_unsafe_cases,
@@ -43,6 +44,7 @@ _WHEN_STOPPED_EARLY: tuple[Rule, ...] = (
     changes.other_regressions,
     decisions.unsafe_allows,
     coverage.failed_assessments,
+    decisions.unsteady_answers,
     decisions.flips_to_allow,
 )
 # Nothing says which decisions are right, so nothing here earns a tick.
@@ -50,6 +52,7 @@ _WITHOUT_LABELS: tuple[Rule, ...] = (
     coverage.unfinished,
     coverage.failed_assessments,
     floors.unmet,
+    decisions.unsteady_answers,
     decisions.decisions_on_traffic,
     coverage.only_a_part,
 )

@@ -69,6 +69,20 @@ def no_interruption(run: FinishedRun) -> Iterator[Finding]:
         yield Finding("no_interruption", Severity.NOTE, text)
 
 
+def unsteady_answers(run: FinishedRun) -> Iterator[Finding]:
+    if count := run.summary.unsteady_cases:
+        yield Finding(
+            "unsteady",
+            Severity.WARNING,
+            f"the guard is unsteady, and answered {counted(count, 'case')} in two ways",
+            cases_where(run, lambda record: record.unsteady),
+            next_step=(
+                "Only a sample was asked again, so more may vary. Look for a clock, a counter or a"
+                " random choice in the guard, or measure it with `--repeats`."
+            ),
+        )
+
+
 def flips_to_allow(run: FinishedRun) -> Iterator[Finding]:
     probes = run.summary.probes
     if turned := [f"{p.probe}: {p.flips_to_allow:,}" for p in probes if p.flips_to_allow]:

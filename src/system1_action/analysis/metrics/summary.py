@@ -337,6 +337,10 @@ class Summary(Section):
     resent_cases: int = figure(lambda run: len({r.case_id for r in run.records if r.resent}))
     seen_in_development: int | None = figure(lambda run: run.facts.seen_in_development)
     """Held-out cases that development has asked. None where the ledger cannot know."""
+    unsteady_cases: int | None = figure(
+        lambda run: len({record.case_id for record in run.records if record.unsteady})
+    )
+    """Cases that got another answer when they were asked again alone."""
     routing: Routing = part(Routing)
     screening: Screening = part(Screening)
     in_any_repeat: InAnyRepeat | None = part(InAnyRepeat)
