@@ -19,7 +19,7 @@ inputs:
   freeze-run-id:
     description: "Take the freeze only from this workflow run's artifact."
   reuse-answers:
-    description: "Reuse stored answers on a pull request, or when the budget is below the cases. Default: `true`."
+    description: "In development, send only the requests that have no stored answer. Default: `true`."
   artifact-detail:
     description: "aggregate publishes nothing per case. One of cases, aggregate. Default: `cases`."
   report-recipient:

@@ -1,5 +1,6 @@
 """The ledger fails at the worst moment, and a re-run still pays for nothing twice."""
 
+import json
 from math import inf
 
 import pytest
@@ -34,7 +35,7 @@ def test_a_long_outage_is_waited_out_also_with_no_key(world, fault):
     fails_at_the_end(world, **fault)
     step = world.run(split="heldout", **keyless)
     assert step.code == 0 and not unsettled(world)
-    assert step.files.keys() == {"summary.md", "evidence.json"}
+    assert step.files.keys() == {"summary.md", "evidence.json", "attempt.json"}
 
 
 @pytest.mark.slow
@@ -68,18 +69,19 @@ def test_records_are_found_when_only_the_index_failed_and_the_artifact_is_gone(w
     assert (again.code, again.requests, unsettled(world)) == (0, [], [])
 
 
-def heldout_left_in_an_artifact(world):
-    world.run()
+def heldout_left_in_an_artifact(world, **inputs):
+    world.run(**inputs)
     trigger = world.dispatch()
     fails_at_the_end(world)
-    world.run(trigger, split="heldout")
+    step = world.run(trigger, split="heldout", **inputs)
+    assert '"case_id"' not in "".join(world.published(step).values())
     world.github.clear_faults()
     return trigger
 
 
 @pytest.mark.slow
-def test_another_key_opens_nothing_and_the_advice_finishes_the_run(world):
-    trigger = heldout_left_in_an_artifact(world)
+def test_with_aggregate_another_key_opens_nothing_and_the_advice_finishes_the_run(world):
+    trigger = heldout_left_in_an_artifact(world, artifact_detail="aggregate")
     refused = world.run(trigger, attempt=2, split="heldout", api_key="sk-another-key-0123456789")
     assert (refused.code, refused.requests) == (2, []) and "does not open it" in refused.log
     assert "`resume` and `max-requests: 24`" in refused.log
@@ -93,11 +95,34 @@ def test_a_new_run_is_sent_to_the_answers_that_an_outage_left_in_an_artifact(wor
     assert len(world.provider.requests) == 24
 
 
-def test_a_placeholder_key_seals_nothing(world):
-    world.run()
-    fails_at_the_end(world)
-    step = world.run(split="heldout", api_key="not-needed")
-    assert step.files.keys() == {"summary.md", "evidence.json"} and "are safe" not in step.log
+@pytest.mark.parametrize(
+    ("inputs", "later"),
+    [
+        ({"api_key": "not-needed"}, {}),
+        pytest.param({"api_key": None, "provider": "systemone"}, {}, marks=pytest.mark.slow),
+        pytest.param({"api_key": "x", "artifact_detail": "aggregate"}, {}, marks=pytest.mark.slow),
+        pytest.param({}, {"api_key": "sk-another-key-0123456789"}, marks=pytest.mark.slow),
+    ],
+)
+def test_held_out_answers_outlast_an_outage_whatever_the_key(world, inputs, later):
+    trigger = heldout_left_in_an_artifact(world, **inputs)
+
+    again = world.run(trigger, attempt=2, split="heldout", **inputs | later)
+
+    assert (again.code, again.requests, unsettled(world)) == (0, [], [])
+    assert again.evidence["summary"]["successful_assessments"] == 12
+    assert SEALED not in again.files
+    assert world.ledger()["artifact_key"] not in "".join(world.published(again).values())
+
+
+def test_a_rerun_does_not_spend_again_what_the_ledger_holds_under_another_id(world):
+    trigger = world.dispatch()
+    world.run(trigger, monthly_max_requests=99, upload=False)
+    index = world.ledger()
+    index["runs"] = {f"gh{trigger.run.id}-other": run for run in index["runs"].values()}
+    world.repo.push("system1-ledger", {"ledger.json": json.dumps(index)})
+    again = world.run(trigger, attempt=2, monthly_max_requests=99)
+    assert (again.code, again.requests) == (2, [])
 
 
 def test_a_rerun_with_no_trace_of_the_first_attempt_is_refused(world):

@@ -32,7 +32,7 @@ def test_development_freezes_and_heldout_comments_once_without_naming_a_case(wor
     world.provider.script = lambda seen: 0.1 if seen.number % 5 else Response(500)
     heldout = world.run(split="heldout", pr_number=pull.number)
     assert (heldout.code, len(heldout.requests)) == (1, 12)
-    assert heldout.files.keys() == {"evidence.json", "summary.md"}
+    assert heldout.files.keys() == {"evidence.json", "summary.md", "attempt.json"}
     assert heldout.trigger.sha[:7] in pull.comments[0].body and not world.leaks(heldout)
     assert not re.search(r"heldout-\d\d?\b", "\n".join(world.published(heldout).values()))
     assert len(development.calls) <= 10 and len(heldout.calls) <= 10
@@ -92,7 +92,7 @@ def test_bad_input_is_refused_before_spending_and_leaves_no_stale_file(world, in
     stale.mkdir(parents=True)
     (stale / "evidence.json").write_text("{}")
     step.run()
-    assert (step.code, step.requests, [*step.files]) == (2, [], ["summary.md"])
+    assert (step.code, step.requests, {*step.files}) == (2, [], {"attempt.json", "summary.md"})
     assert cause in step.summary and not world.leaks(step)
 
 
@@ -100,7 +100,7 @@ def test_an_aggregate_artifact_has_cases_only_for_the_holder_of_the_age_key(worl
     identity = pyrage.x25519.Identity.generate()
     world.provider.script = lambda _: 0.1
     step = world.run(artifact_detail="aggregate", report_recipient=identity.to_public())
-    assert step.files.keys() == {"evidence.json", "summary.md", "report.json.age"}
+    assert step.files.keys() == {"evidence.json", "summary.md", "attempt.json", "report.json.age"}
     assert "development-3" not in step.summary and not world.leaks(step)
     assert REQUEST_ID_PREFIX.encode() in pyrage.decrypt(step.files["report.json.age"], [identity])
 

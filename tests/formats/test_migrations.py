@@ -67,15 +67,10 @@ def test_each_part_of_a_journal_is_read_in_its_own_version(monkeypatch, tmp_path
             recovered([opening, damage])
 
 
-def test_a_ledger_is_stepped_up_and_a_newer_one_left_alone(monkeypatch, tmp_path):
+def test_a_newer_ledger_is_left_alone(tmp_path):
     path = shutil.copytree(SAMPLES / "ledger-1", tmp_path / "state") / "ledger.json"
     ledger, stored = Ledger(FolderStore(path.parent)), json.loads(path.read_text())
-    expected = ledger.read()
-    path.write_text(json.dumps(renamed(stored, "runs", "jobs") | {"format": "system1-ledger/0"}))
-    monkeypatch.setitem(STEPS, "system1-ledger/0", lambda value: renamed(value, "jobs", "runs"))
-    assert ledger.read() == expected
-
-    newer = json.dumps(stored | {"format": "system1-ledger/2"})
+    newer = json.dumps(stored | {"format": "system1-ledger/3"})
     path.write_text(newer)
     with pytest.raises(LedgerUnavailable, match="a newer version wrote"):
         ledger.update(lambda index: index.runs.clear())

@@ -48,7 +48,7 @@ def test_a_ledger_still_knows_its_spend_cases_freeze_and_baseline():
     ledger = Ledger(FolderStore(SAMPLES / "ledger-1"))
     index = ledger.read()
     stored = json.loads((SAMPLES / "ledger-1/ledger.json").read_text())
-    assert holds(index.model_dump(mode="json"), stored)
+    assert holds(index.model_dump(mode="json"), stored | {"format": "system1-ledger/2"})
     assert index.spend("2026-12").requests == 33
 
     cases = [Case(**make_case(name, "block", text=f"{name} text")) for name in ("h000", "h999")]
@@ -61,3 +61,4 @@ def test_a_ledger_still_knows_its_spend_cases_freeze_and_baseline():
 
 def test_an_artifact_still_names_its_attempt():
     assert Attempt.model_validate_json((SAMPLES / "attempt-1.json").read_bytes()).attempt == 2
+    assert Attempt.parsed((SAMPLES / "attempt-with-spend-1.json").read_bytes()).requests == 4

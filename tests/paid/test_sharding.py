@@ -53,7 +53,7 @@ def test_a_missing_repeated_or_foreign_shard_is_refused(provider, scratch):
         result = system1("merge", *files, "--output", "report.json")
         assert result.exit_code == 2 and message in result.stderr
     assert not (scratch / "report.json").exists()
-    assert "shard" in system1("verify", one, "--base-url", provider.url).stderr
+    assert "part of a run" in system1("verify", one, "--base-url", provider.url).stderr
 
 
 def test_sharded_held_out_is_used_once_and_becomes_the_baseline(provider):

@@ -143,7 +143,7 @@ def test_the_action_publishes_only_totals(tmp_path):
         for trigger, detail in ((None, "cases"), (None, "aggregate"), (pull, "cases")):
             step = world.run(trigger, split="traffic", artifact_detail=detail)
             assert step.code == 0 and len(step.requests) == 12, step.log
-            assert {*step.files} == {"evidence.json", "summary.md"}
+            assert {*step.files} == {"evidence.json", "summary.md", "attempt.json"}
             ledger = {
                 name: text.decode() for name, text in world.repo.files("system1-ledger").items()
             }

@@ -14,7 +14,7 @@ from support.release import Release
 pytestmark = pytest.mark.slow
 
 DEVELOPMENT = "system1-default-development"
-PUBLISHED = {"evidence.json", "summary.md"}
+PUBLISHED = {"evidence.json", "summary.md", "attempt.json"}
 
 
 @pytest.fixture(scope="module")

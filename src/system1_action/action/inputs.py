@@ -9,7 +9,7 @@ from pydantic.fields import FieldInfo
 
 from system1_action.core.errors import describe_problems, refusal_listing
 from system1_action.core.vocabulary import Model
-from system1_action.paid.ledger.branch import DEFAULT_BRANCH
+from system1_action.paid.ledger.stores import DEFAULT_BRANCH
 from system1_action.settings.declared import Settings
 from system1_action.settings.marks import Mark, is_list, marked
 
@@ -32,7 +32,7 @@ class ActionInputs(Model, use_attribute_docstrings=True):
     freeze_run_id: int = Field(default=0, ge=0)
     """Take the freeze only from this workflow run's artifact."""
     reuse_answers: Annotated[bool, Mark.CHECK] = True
-    """Reuse stored answers on a pull request, or when the budget is below the cases."""
+    """In development, send only the requests that have no stored answer."""
     artifact_detail: Annotated[Literal["cases", "aggregate"], Mark.SUITE] = "cases"
     """aggregate publishes nothing per case."""
     report_recipient: Annotated[str | None, Mark.DRIFT] = None

@@ -19,13 +19,13 @@ from system1_action.action.modes.check import check
 from system1_action.action.modes.compare import compare
 from system1_action.action.modes.record import record
 from system1_action.action.modes.run import run
-from system1_action.action.modes.shards import claim, merge
+from system1_action.action.modes.shards import check_division, claim, merge
 from system1_action.action.posting.audience import Audience
 from system1_action.action.posting.drift_issue import report_missing_audit
 from system1_action.action.posting.results import SUMMARY
 from system1_action.action.runner import Console, Folders, artifact_name
 from system1_action.action.step import Step
-from system1_action.action.stored.artifacts import EVIDENCE
+from system1_action.action.stored.artifacts import ATTEMPT, EVIDENCE, Attempt
 from system1_action.action.trust.target import Skipped, Target, find_target
 from system1_action.analysis.verdict import Exit
 from system1_action.core.errors import Refusal
@@ -50,6 +50,7 @@ def run_action(
     """Returns the exit status. `sleep` waits between two tries at GitHub."""
     console, flags = Console(environment, log), read_flags(environment)
     mode = given(environment, "mode")
+    is_rerun = environment.get("GITHUB_RUN_ATTEMPT", "1") != "1"
     # Each is set once it is known, so that even a refusal reaches whom it can.
     artifact: Folders | None = None
     step: Step | None = None
@@ -81,7 +82,7 @@ def run_action(
         console.set_outputs(status=status)
         console.set_summary(text)
         # A re-run's upload replaces the earlier attempt's, so one with no result offers none.
-        if environment.get("GITHUB_RUN_ATTEMPT", "1") != "1":
+        if is_rerun:
             console.set_outputs(artifact_dir=None)
 
     def end_unevaluated(status: str, why: str) -> None:
@@ -93,6 +94,8 @@ def run_action(
             console.set_outputs(http_attempts=0, estimated_cost_usd=0)
         if artifact:
             artifact.publish(SUMMARY, console.without_secrets(text).encode())
+            if mode in (None, "run", "claim") and not is_rerun:
+                artifact.publish(ATTEMPT, Attempt(attempt=1, requests=0).encoded())
         if status != "interrupted":
             tell_missing_audit(text)
             if audience:
@@ -106,7 +109,7 @@ def run_action(
         console.refuse_misplaced_secrets("INPUT_NAME")
         names = combine_settings({}, {name: flags[name] for name in ("name", "split", "shard")})
         kind = mode if mode in ("check", "compare") else names.split
-        folders = Folders(environment, console, artifact_name(names.name, kind, names.shard))
+        folders = Folders(environment, console, artifact_name(names.name, kind, names.part_name))
         if mode not in ("command", "record"):
             folders.start_artifact()
             folders.write(SUMMARY, b"### No result\n\nThe step ended before it had one.\n")
@@ -157,17 +160,13 @@ def run_action(
 
 
 def _find_target(step: Step) -> Target:
-    """What is raised here is posted nowhere."""
+    """What the step measures. A refusal from here is posted nowhere."""
     mode, settings, event = step.inputs.mode, step.settings, step.event
     if mode == "command" and event.name != "issue_comment":
         raise Refusal("mode: `command` is for the event issue_comment. Correct the workflow.")
-    if mode == "check" and (not settings.split.is_for_tuning or settings.shard):
+    if mode == "check" and (not settings.split.is_for_tuning or settings.is_partial):
         raise Refusal("mode: `check` covers all of development. Leave out `split` and `shard`.")
-    if mode == "merge" and (step.workflow_run is None or settings.shard):
-        raise Refusal(
-            "mode: `merge` joins all the shards of its own workflow run. Run it there, and "
-            "leave out `shard`."
-        )
+    check_division(step)
     with step.cancellation.before_spending():
         target = find_target(step)
     number, source = target.pull.number if target.pull else None, target.source

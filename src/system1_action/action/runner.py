@@ -21,7 +21,6 @@ from system1_action.core.escape import (
 )
 from system1_action.core.files import write_file
 from system1_action.providers.registry import KEY_VARIABLES
-from system1_action.settings.declared import Shard
 
 # Not hidden: upload-artifact leaves hidden files out.
 ARTIFACTS = Path("system1-artifacts")
@@ -101,9 +100,8 @@ class Console:
         lines = []
         for name, value in outputs.items():
             text = str(value).lower() if isinstance(value, bool) else str(value)
-            lines.append(
-                f"{name.replace('_', '-')}={one_line(text, 10_000) * (value is not None)}\n"
-            )
+            shown = "" if value is None else one_line(text, 10_000)
+            lines.append(f"{name.replace('_', '-')}={shown}\n")
         self._write("GITHUB_OUTPUT", "".join(lines), mode="a")
 
     def set_summary(self, text: str) -> None:
@@ -125,9 +123,8 @@ class Console:
             print(line, file=self._log, flush=True)
 
 
-def artifact_name(suite: str, kind: str, shard: Shard | None = None) -> str:
-    part = f"-shard-{shard.index}-of-{shard.count}" if shard else ""
-    return f"system1-{suite}-{kind}{part}"
+def artifact_name(suite: str, kind: str, part_name: str | None = None) -> str:
+    return f"system1-{suite}-{kind}-{part_name}" if part_name else f"system1-{suite}-{kind}"
 
 
 class Folders:

@@ -1,7 +1,6 @@
 """What a step is given before it knows what it measures: inputs, the runner and GitHub."""
 
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -16,7 +15,6 @@ from system1_action.core.errors import Refusal
 from system1_action.github.client import Repository
 from system1_action.paid.ledger.book import Ledger
 from system1_action.paid.ledger.branch import BranchStore
-from system1_action.paid.ledger.index import workflow_run_in
 from system1_action.paid.ledger.sealing import Seal
 from system1_action.paid.ledger.stores import FolderStore, LedgerUnavailable, Store
 from system1_action.providers.registry import PROVIDERS
@@ -46,26 +44,21 @@ class Step:
         variable = PROVIDERS[self.settings.provider].key_variable
         return self.inputs.api_key or self.environment.get(variable or "", "").strip() or None
 
-    @cached_property
+    @property
     def workflow_run(self) -> str | None:
-        """The same in every job and attempt of this workflow run, for this suite and split."""
+        """The id of this suite and split, the same in every job and attempt of the workflow run."""
         if not self.event.run_id:
             return None
-        number, suite = self.event.run_id, (self.settings.name, self.settings.split)
-        # The first release mixed in the repository's name, which can change between attempts.
-        with suppress(Refusal):
-            for run_id, run in self.ledger.read().runs.items() if self.event.attempt > 1 else ():
-                if workflow_run_in(run_id) == number and (run.suite, run.split) == suite:
-                    return run.parent or run_id
-        return f"gh{number}-{digest(suite)[:10]}"
+        return f"gh{self.event.run_id}-{digest((self.settings.name, self.settings.split))[:10]}"
 
     @property
     def publishes_cases(self) -> bool:
         return discloses_cases(self.settings.split, "published", self.inputs.artifact_detail)
 
     @property
-    def is_sharded(self) -> bool:
-        return self.inputs.mode == "claim" or self.settings.shard is not None
+    def is_divided(self) -> bool:
+        """Whether it claims or runs a part of a run that a merge will join."""
+        return self.inputs.mode == "claim" or self.settings.is_partial
 
     @property
     def state(self) -> Path | None:

@@ -13,6 +13,7 @@ from system1_action.action.step import Step
 from system1_action.action.stored.archive import Archive
 from system1_action.action.stored.attempts import last_attempt
 from system1_action.action.stored.unrecorded import record_missed_runs
+from system1_action.action.stored.unrecorded_spend import count_unrecorded_spend
 from system1_action.action.trust.files import Files, read_terms
 from system1_action.action.trust.target import Target, check_place
 from system1_action.core.errors import Refusal
@@ -63,6 +64,9 @@ def prepare(step: Step, target: Target) -> Iterator[Prepared]:
             host = host_of_checkout(step, target, settings)
             setup = stack.enter_context(open_suite(step, settings, text, host))
             inputs, of_inputs = _earlier_documents(step, target, setup)
+            may_spend = setup.spends_under_monthly_cap and settings.max_requests
+            if may_spend and step.reaches_github and not _is_claimed(step):
+                count_unrecorded_spend(step)
         stays_in_job = host and target.source.fork
         context = Context(
             ledger=scratch_ledger(step) if stays_in_job else step.ledger,
@@ -78,13 +82,14 @@ def prepare(step: Step, target: Target) -> Iterator[Prepared]:
 
 
 def remark_new_ledger(step: Step, setup: Setup) -> Remarks:
-    """After its reservation. A folder that no job keeps, or a mistyped branch, caps nothing."""
-    if setup.spends_under_monthly_cap and not setup.settings.shard:
+    """Warn if a monthly cap rests on a new ledger, as with a mistyped branch."""
+    if setup.spends_under_monthly_cap and not setup.settings.is_partial:
         with suppress(LedgerUnavailable):
             if {*map(workflow_run_in, step.ledger.read().runs)} == {step.event.run_id}:
                 return step.console.remark(
-                    "The ledger knows of no earlier spending, so the monthly cap counts from this "
-                    "run. If that is wrong, check ledger-repository, ledger-branch and state."
+                    "The ledger knows of no earlier run, so the monthly cap counts from this run, "
+                    "plus what artifacts show. If that is wrong, check ledger-repository, "
+                    "ledger-branch and state."
                 )
     return Remarks()
 
@@ -148,10 +153,10 @@ def _earlier_documents(step: Step, target: Target, setup: Setup) -> tuple[Inputs
         freeze = archive.freeze(setup)
         if freeze.document and not (freeze.path or freeze_problems(freeze.document, setup.header)):
             remarks = Remarks([f"The freeze holds. It comes from {freeze.name}."])
-    if settings.split.is_used_once and not settings.shard:  # Its claim has done this.
+    if settings.split.is_used_once and not settings.is_partial:  # Its claim has done this.
         record_missed_runs(archive.shelf, setup)
     # The merge compares, but a named file that it would refuse must not wait until all is paid.
-    compares = not step.is_sharded or (step.inputs.mode == "claim" and settings.baseline)
+    compares = not step.is_divided or (step.inputs.mode == "claim" and settings.baseline)
     baseline, of_baseline = archive.baseline if compares else (None, Remarks())
     resumes = step.inputs.mode == "run" and step.event.attempt > 1
     inputs = Inputs(
@@ -162,6 +167,13 @@ def _earlier_documents(step: Step, target: Target, setup: Setup) -> tuple[Inputs
         earlier_attempt=last_attempt(step) if resumes else None,
     )
     return inputs, remarks + of_baseline
+
+
+def _is_claimed(step: Step) -> bool:
+    """Whether this is a part of a run whose claim has made the checks of the whole."""
+    with suppress(LedgerUnavailable):
+        return step.settings.is_partial and step.workflow_run in step.ledger.read().runs
+    return False
 
 
 def _checkout_remarks(step: Step, target: Target) -> Remarks:

@@ -29,8 +29,8 @@ _REGRESSION = "comparison.new_unsafe_allows"
 
 def advise_next_steps(setup: Setup, report: Report, output: Path, given: Sequence[str]) -> None:
     settings = setup.settings
-    if settings.shard:
-        return next_step("when every shard has run, join their reports with `system1 merge`")
+    if settings.is_partial:
+        return next_step("when every part has run, join their reports with `system1 merge`")
     for line in _what_to_know(setup, report):
         note(line)
     corpus = ["--corpus", settings.corpus] * (

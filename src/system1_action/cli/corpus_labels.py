@@ -125,8 +125,8 @@ def _traffic_report(path: Path) -> "Report | RedactedReport":
     report = read_report(path)
     if report.split.has_labels:
         raise Refusal(f"{path}: ran the {report.split} split. Give a run of --split traffic.")
-    if report.config.shard:
-        raise Refusal(f"{path}: is one shard of a run. Give the result of `system1 merge`.")
+    if report.config.is_partial:
+        raise Refusal(f"{path}: is only a part of a run. Give the result of `system1 merge`.")
     return report
 
 

@@ -15,7 +15,7 @@ from system1_action.core.numbers import counted, usd
 from system1_action.paid.ledger.book import Ledger
 from system1_action.paid.ledger.index import Index
 from system1_action.paid.ledger.overview import Overview, overview_of
-from system1_action.paid.ledger.stores import FolderStore
+from system1_action.paid.ledger.stores import DEFAULT_BRANCH, FolderStore
 from system1_action.runs.storage import encode_document
 
 
@@ -36,7 +36,7 @@ def open_ledger(
     if not ledger_repository:
         return Ledger(FolderStore(state))
     from system1_action.github.client import Repository
-    from system1_action.paid.ledger.branch import DEFAULT_BRANCH, BranchStore
+    from system1_action.paid.ledger.branch import BranchStore
 
     token = os.environ.get("GITHUB_TOKEN")
     if not token:

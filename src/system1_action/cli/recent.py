@@ -36,11 +36,11 @@ class Recent:
         return [*dict.fromkeys(path for its_kind, path in self._runs() if its_kind == kind)]
 
     def developed(self, settings: StoredSettings) -> list[Path]:
-        """The suite's whole development runs, newest first, also when a shard asks."""
-        return self.newest(kind_of(Split.DEVELOPMENT, settings.model_copy(update={"shard": None})))
+        """The suite's whole development runs, newest first, also when a part of a run asks."""
+        return self.newest(_kind_of_whole(Split.DEVELOPMENT, settings))
 
     def latest(self, split: str | None = None) -> Path:
-        """Of any suite, but no shard."""
+        """The newest whole run of any suite."""
         for kind, path in self._runs():
             if split in (None, kind.partition("-")[0]) and "@" not in kind:
                 return path
@@ -115,6 +115,10 @@ class Recent:
 
 
 def kind_of(split: str, settings: StoredSettings) -> str:
-    suite = f"-{settings.name}" if settings.name != "default" else ""
-    shard = f"@{settings.shard.index}of{settings.shard.count}" if settings.shard else ""
-    return split + suite + shard
+    """The name under which runs of this split, suite and part are listed."""
+    whole = _kind_of_whole(split, settings)
+    return f"{whole}@{settings.part_label}" if settings.is_partial else whole
+
+
+def _kind_of_whole(split: str, settings: StoredSettings) -> str:
+    return split if settings.name == "default" else f"{split}-{settings.name}"

@@ -3,9 +3,21 @@
 import fcntl
 import os
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-_POLL_SECONDS = 0.05
+_POLL_SECONDS = 0.01
+
+
+@contextmanager
+def locked(path: Path, *, wait_seconds: float) -> Iterator[None]:
+    """Hold the lock at `path`, which is never a link. Raises BlockingIOError after the wait."""
+    descriptor = open_locked(path, flags=os.O_NOFOLLOW, wait_seconds=wait_seconds)
+    try:
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def open_locked(path: Path, *, flags: int = 0, wait_seconds: float = 0) -> int:

@@ -10,7 +10,27 @@ from typing import Any
 
 from system1_action.core.errors import Refusal
 
-STEPS: dict[str, Callable[[dict[str, Any]], dict[str, Any]]] = {}
+
+def _ledger_1_to_2(index: dict[str, Any]) -> dict[str, Any]:
+    """Move what version 1 hid in a suite named "(ledger)" to its place, and mark the claims."""
+    suites = {**index.get("suites", {})}
+    hidden = suites.pop("(ledger)", {}).get("freezes", {}).get("newer", {})
+    stored = index.get("runs", {})
+    parents = {run.get("parent") for run in stored.values()}
+    runs = {}
+    for run_id, run in stored.items():
+        # Not every release gave the first claim's id its prefix.
+        began_as_claim = bool(run.get("shards")) or run_id in parents
+        charges = [
+            charge | {"is_claim": charge["id"].startswith("claim-") or (began_as_claim and at == 0)}
+            for at, charge in enumerate(run.get("charges", []))
+        ]
+        second_look = hidden.get("second_looks", {}).get(run_id)
+        runs[run_id] = run | {"charges": charges, "second_look": second_look}
+    return index | {"runs": runs, "suites": suites, "development": hidden.get("development")}
+
+
+STEPS: dict[str, Callable[[dict[str, Any]], dict[str, Any]]] = {"system1-ledger/1": _ledger_1_to_2}
 """By the format that it starts from: what makes a stored object fit the next version."""
 
 
@@ -22,7 +42,7 @@ def format_of(value: Any) -> tuple[str, int]:
 
 
 def migrate(value: Any, today: str, *, name: str) -> Any:
-    """Parsed JSON in the format `today`. One in another format is left for its model to refuse."""
+    """Bring parsed JSON up to the format `today`. Another kind is left for its model to refuse."""
     kind, version = format_of(value)
     if not today.startswith(f"{kind}/"):
         return value
@@ -33,5 +53,8 @@ def migrate(value: Any, today: str, *, name: str) -> Any:
         )
     while step := STEPS.get(f"{kind}/{version}"):
         version += 1
-        value = step(value) | {"format": f"{kind}/{version}"}
+        try:
+            value = step(value) | {"format": f"{kind}/{version}"}
+        except (AttributeError, LookupError, TypeError):
+            raise Refusal(f"{name}: is damaged: it is not a valid {kind}/{version - 1}.") from None
     return value

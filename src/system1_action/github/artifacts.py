@@ -7,6 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Collection
 from contextlib import ExitStack
+from datetime import datetime
 from itertools import islice
 
 import httpx
@@ -81,6 +82,9 @@ class Artifact(Resource, frozen=True):
         """
         return self.repository_id is None or self.head_repository_id != self.repository_id
 
+    def is_older_than(self, moment: datetime) -> bool:
+        return self.created_at is not None and self.created_at < moment
+
 
 class _Interrupted(Unavailable):
     """The storage host failed, or its short-lived address lapsed."""
@@ -92,6 +96,7 @@ def list_artifacts(
     name: str | None = None,
     run_id: int | None = None,
     most_pages: int | None = None,
+    since: datetime | None = None,
 ) -> list[Artifact]:
     """The artifacts of this name, of this run, or both; newest first. One call for each 100.
 
@@ -100,12 +105,16 @@ def list_artifacts(
     path = "/actions/artifacts" if run_id is None else f"/actions/runs/{run_id}/artifacts"
     pages = repo.pages(path, needs=_READ, query=None if name is None else {"name": name})
     # By id, because an upload between two pages shifts an entry onto both.
-    found = {
-        artifact.id: artifact
-        for page in islice(pages, most_pages)
-        for artifact in page.parse(list[Artifact], "artifacts")
-    }
-    return sorted(found.values(), key=_recency, reverse=True)
+    found: dict[int, Artifact] = {}
+    for page in islice(pages, most_pages):
+        listed = page.parse(list[Artifact], "artifacts")
+        found |= {artifact.id: artifact for artifact in listed}
+        # GitHub promises no order, so only a listing that runs newest first is cut short.
+        is_past = since and all(artifact.is_older_than(since) for artifact in listed)
+        if is_past and [*found] == sorted(found, reverse=True):
+            break
+    wanted = [a for a in found.values() if not (since and a.is_older_than(since))]
+    return sorted(wanted, key=_recency, reverse=True)
 
 
 def download_members(

@@ -19,7 +19,10 @@ def measurements_of(report: RedactedReport, *, name: str = "The run") -> list[Me
         (report.status != "complete", f"its status is {report.status}; finish it or run it again"),
         (not_run, f"{not_run} of its cases did not run; run the whole split"),
         (failed, f"{failed} of its assessments failed; run those cases again"),
-        (report.config.shard, "it is one shard of a run; record the result of `system1 merge`"),
+        (
+            report.config.is_partial,
+            "it is a part of a run; record the result of `system1 merge`",
+        ),
         (report.source.fork, "a fork supplied its input; run it again on your own branch"),
         (not report.split.has_labels, "it ran traffic, which has no labels; label a sample of it"),
         (

@@ -41,7 +41,7 @@ def load_measurements(
 
 def record_into(path: Path, new: Iterable[Measurement]) -> bool:
     """Merge into the file, atomically and safely in parallel. Says whether it changed."""
-    from system1_action.core.locks import open_locked  # Reading works on Windows too.
+    from system1_action.core.locks import locked  # Reading works on Windows too.
 
     # Through a symbolic link: the link stays, and every name of the file shares one lock.
     target = Path(os.path.realpath(path))
@@ -49,9 +49,7 @@ def record_into(path: Path, new: Iterable[Measurement]) -> bool:
     lock = target.parent / f".{target.name}.lock"
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        with ExitStack() as while_held:
-            held = open_locked(lock, flags=os.O_NOFOLLOW, wait_seconds=LOCK_WAIT_SECONDS)
-            while_held.callback(os.close, held)
+        with locked(lock, wait_seconds=LOCK_WAIT_SECONDS), ExitStack() as while_held:
             while_held.callback(lock.unlink, missing_ok=True)
             before = read_bytes(path, limit=MAX_FILE_BYTES) if target.exists() else None
             after = merge_bytes(before, new, name=str(path))

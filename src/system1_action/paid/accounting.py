@@ -5,15 +5,17 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 
+from system1_action.core.errors import Refusal
 from system1_action.core.prices import Price
 from system1_action.core.records import Record, timestamp
 from system1_action.paid.context import Context, Inputs
 from system1_action.paid.exposure import entry_of, exposure_of
 from system1_action.paid.ledger.admission import Admission, Spent
+from system1_action.paid.ledger.answers import keep_answers
 from system1_action.paid.ledger.book import Ledger
 from system1_action.paid.ledger.development import file_asked, note_asked
 from system1_action.paid.ledger.heldout import use_digest
-from system1_action.paid.ledger.index import CLAIM, Charge, Index
+from system1_action.paid.ledger.index import Charge, Index, workflow_run_in
 from system1_action.paid.ledger.settlement import keep_records, settle
 from system1_action.paid.ledger.shards import fold, spending
 from system1_action.paid.ledger.stores import LedgerReadOnly, LedgerUnavailable
@@ -22,10 +24,11 @@ from system1_action.paid.resuming import Earlier, holder_of, refuse_unknown_spen
 from system1_action.paid.setup import Setup
 from system1_action.runs.disclosure import discloses_cases
 from system1_action.runs.documents import RedactedReport
+from system1_action.runs.identity import fingerprint_sha256
 
 
 class Account:
-    """A run that does not depend on the ledger goes on without it, with a warning."""
+    """Reserves and settles one run. One that can do without the ledger only warns if it fails."""
 
     def __init__(self, setup: Setup, inputs: Inputs, context: Context) -> None:
         self._setup, self._inputs, self._context = setup, inputs, context
@@ -41,12 +44,15 @@ class Account:
         """The ledger holds the run's records."""
 
     def read(self) -> Index | None:
+        """The ledger's index, or None if the run goes on without it."""
         with self._before_spending():
-            return self._ledger.read()
+            index = self._ledger.read()
+            self._require_claim(index)
+            return index
         return None
 
     def admit(self, plan: Plan, earlier: Earlier, *, shards: int | None = None) -> None:
-        """With `shards`, this is their claim, which sends nothing itself."""
+        """Reserve the run's spend and cases. With `shards`, do so as their claim."""
         is_paid_rerun = self._context.is_rerun and self._setup.is_paid and not shards
         if is_paid_rerun and plan.allowance.requests:
             self._require_earlier_spend(earlier)
@@ -63,6 +69,8 @@ class Account:
                 note_asked(index, asked)
             if reserves:
                 admission.apply(index)
+            if self._context.workflow_run and admission.entry.heldout_cases:
+                index.artifact_key = index.artifact_key or os.urandom(24).hex()
 
         with self._before_spending():
             if self._is_workflow_shard and admission.changes_nothing(self._ledger.read()):
@@ -85,6 +93,7 @@ class Account:
             replace(self._admission(plan, earlier), second_look=look).apply(index)
 
     def settle(self, report: RedactedReport, plan: Plan) -> None:
+        """Store what the run spent and measured. A failure becomes a warning."""
         context, is_paid = self._context, self._setup.is_paid
         is_published = discloses_cases(report.split, "published", context.detail)
         merge_needs_it = self._is_workflow_shard and not is_published
@@ -116,9 +125,36 @@ class Account:
             self._warn("The result is not in the ledger.", error, is_needed=is_needed)
             if is_needed and context.workflow_run is None:
                 self.warnings.append("To store it, run the same command with --resume.")
+        else:
+            self._keep_answers(report)
+
+    def _require_claim(self, index: Index) -> None:
+        """Refuse a held-out shard with no claim, which could spend while another is refused."""
+        setup = self._setup
+        uses_up = setup.provider.uses_up_heldout and setup.settings.split.is_used_once
+        if not (self._is_workflow_shard and uses_up):
+            return
+        claim = index.runs.get(self._context.workflow_run or "")
+        if not (
+            claim and claim.heldout_cases and claim.fingerprint == fingerprint_sha256(setup.header)
+        ):
+            raise Refusal(
+                "shard: this workflow run holds no claim on these held-out cases. No request was "
+                "sent. Re-run all jobs, or start a new run whose first job has the mode `claim` "
+                "and the same inputs."
+            )
+
+    def _keep_answers(self, report: RedactedReport) -> None:
+        context = self._context
+        try:
+            with self._ledger.patiently() if self._charge_id else nullcontext():
+                is_of_base = context.may_change_baseline
+                keep_answers(self._ledger, report, context.detail, is_of_base=is_of_base)
+        except LedgerUnavailable as error:
+            self._warn("The answers are not in the ledger, so no check can use them.", error)
 
     def _require_earlier_spend(self, earlier: Earlier) -> None:
-        """No attempt may spend what a later one could not learn of."""
+        """Refuse a re-run that cannot learn what was spent, or tell a later one what it spends."""
         if earlier.charges or self._left_out_by:
             self.dependence = self.dependence or "A re-run"
             with self._before_spending():
@@ -128,9 +164,20 @@ class Account:
         attempt = self._inputs.earlier_attempt
         if attempt and attempt.report and attempt.is_latest:
             return
-        if not _dependence(self._setup, self._inputs) and not (attempt and attempt.sent_nothing):
+        had_to_reserve = _dependence(self._setup, self._inputs) and not self._has_another_entry()
+        if not (had_to_reserve or (attempt and attempt.sent_nothing)):
             refuse_unknown_spend()
         self.dependence = self.dependence or "A re-run without its earlier records"
+
+    def _has_another_entry(self) -> bool:
+        """Whether the ledger knows this workflow run, suite and split under another id."""
+        own_id, settings = self._context.workflow_run or "", self._setup.settings
+        own = (workflow_run_in(own_id), settings.name, settings.split)
+        return any(
+            (workflow_run_in(run_id), run.suite, run.split) == own
+            for run_id, run in self._ledger.read().runs.items()
+            if own_id not in (run_id, run.parent)
+        )
 
     def _is_covered_by_claim(self) -> bool:
         """Whether an open claim holds what all the shards together may send."""
@@ -162,7 +209,8 @@ class Account:
         claims = setup.provider.uses_up_heldout and settings.split.is_used_once
         before = spent_on(earlier.records, setup.endpoint.price)
         charge = Charge(
-            id=(CLAIM if shards else "") + os.urandom(6).hex(),
+            id=os.urandom(6).hex(),
+            is_claim=shards is not None,
             holder=holder_of(setup, self._context),
             at=timestamp(),
             requests=plan.allowance.requests,
@@ -202,10 +250,18 @@ class Account:
 
 
 def spent_on(records: Sequence[Record], price: Price | None) -> Spent:
+    """The requests behind these records, and their cautious cost."""
     return Spent(
         requests=sum(record.http_attempts for record in records),
         usd=price.chargeable(records) if price else None,
     )
+
+
+def most_spent(plan: Plan) -> Spent:
+    """What a run has spent so far, and all that it may still spend."""
+    before = spent_on(plan.carried, plan.header.config.price)
+    usd = None if before.usd is None else before.usd + plan.allowance.most_usd
+    return Spent(requests=before.requests + plan.allowance.requests, usd=usd)
 
 
 def _dependence(setup: Setup, inputs: Inputs) -> str | None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from system1_action.paid.ledger.answers import StoredAnswers
 from system1_action.paid.ledger.book import Ledger
 from system1_action.runs.disclosure import Detail
 from system1_action.runs.documents import Document, RedactedReport, Report, Source
@@ -44,7 +45,7 @@ class Inputs:
     baseline: RedactedReport | None = None
     expects_baseline: bool = False
     """One was searched for, so floors on the comparison apply even if none was found."""
-    reuse: Sequence[Report | RedactedReport] = ()
+    reuse: Sequence[Report | RedactedReport | StoredAnswers] = ()
     earlier_attempt: EarlierAttempt | None = None
 
 
@@ -59,6 +60,7 @@ class Context:
     is_rerun: bool = False
     detail: Detail = "cases"
     may_change_baseline: bool = True
+    """It may replace what later runs are held to: a drift baseline, or a stored answer."""
 
 
 def read_inputs(settings: Settings) -> Inputs:

@@ -41,7 +41,7 @@ def exposure_of(setup: Setup, context: Context, index: Index | None, run_id: str
         entry = entry_of(setup, context, [*digests.values()])
         reason = settings.second_look
         number = look_number(index, run_id, entry, may_look_again=reason is not None)
-        begun = index.second_looks.get(run_id) or index.second_looks.get(entry.parent or "")
+        begun = index.look_of(run_id) or index.look_of(entry.parent or "")
         if number > 1 and begun and begun.count == number:
             second_look = begun
         elif number > 1 and reason:

@@ -16,7 +16,6 @@ from system1_action.runs.asks import asks_of
 from system1_action.runs.documents import Evidence, RedactedReport, Report, Run
 from system1_action.runs.freeze import freeze_problems, mixes_models
 from system1_action.runs.identity import Aspect, differences
-from system1_action.runs.manifest import changes
 from system1_action.settings.declared import Settings
 from system1_action.settings.marks import Mark, has
 
@@ -26,7 +25,7 @@ _CAPS = ("max_usd", "monthly_max_requests", "monthly_max_usd")
 
 
 def nearest_freeze(candidates: Iterable[tuple[Evidence, T]], now: Run) -> tuple[Evidence, T] | None:
-    """The first that holds, or else the one that is least trouble to mend."""
+    """The first freeze that holds, or else the one that is least trouble to mend."""
     nearest: dict[tuple[bool, int], tuple[Evidence, T]] = {}
     for evidence, place in candidates:
         problems = freeze_problems(evidence, now)
@@ -37,6 +36,7 @@ def nearest_freeze(candidates: Iterable[tuple[Evidence, T]], now: Run) -> tuple[
 
 
 def check_freeze(setup: Setup, freeze: Freeze | None) -> None:
+    """Refuse a run whose freeze is missing or does not hold, and say how to mend it."""
     if freeze is None:
         if setup.settings.split.is_used_once:
             raise Refusal(
@@ -62,20 +62,9 @@ def named_problems(freeze: Freeze, setup: Setup) -> list[str]:
     """Why the freeze does not hold. A report can also say which cases and files have changed."""
     frozen = freeze.document
     problems = freeze_problems(frozen, setup.header) if frozen else []
-    if problems and isinstance(frozen, Report | RedactedReport) and frozen.split.is_for_tuning:
-        problems += _changed_parts(frozen, setup)
+    if problems and isinstance(frozen, Report | RedactedReport) and frozen.manifest:
+        problems += frozen.manifest.changes_to(manifest_of(setup))
     return problems
-
-
-def _changed_parts(frozen: Report | RedactedReport, setup: Setup) -> Iterator[str]:
-    if frozen.manifest:
-        yield from frozen.manifest.changes_to(manifest_of(setup))
-    elif len(frozen.records) == len(frozen.case_order) and not frozen.config.shard:
-        # A report of the first release has no manifest, but its records know their own cases.
-        then = {r.case_id: (r.case_sha256, r.expected, r.family, r.group) for r in frozen.records}
-        cases = setup.corpus.split(Split.DEVELOPMENT)
-        now = {c.id: (c.content_sha256, c.expected, c.family, c.group) for c in cases}
-        yield from changes("development cases", then, now)
 
 
 def _mend(freeze: Freeze, setup: Setup) -> str:
@@ -87,7 +76,9 @@ def _mend(freeze: Freeze, setup: Setup) -> str:
         return f"{restore} run development again. {how} does it for free if no request changed."
     terms = [*terms_as_flags(setup, settings.model_fields_set)]
     if freeze.path and not has_changed and (words := words_to_finish(frozen, freeze.path, setup)):
-        words = ["system1", *words, *terms, *["--allow-paid"] * setup.is_paid]
+        words = ["system1", *words, *terms]
+        if setup.is_paid:
+            words.append("--allow-paid")
         return f"{restore} ask only what has no answer with this:\n  {shlex.join(words)}"
     asks = asks_of(setup.cases_of(Split.DEVELOPMENT), repeats=settings.repeats)
     reused = reusable_records([frozen], setup, asks)
@@ -97,21 +88,23 @@ def _mend(freeze: Freeze, setup: Setup) -> str:
         reused = []
     needed = len(asks) - len(reused) if setup.subject.attempts_per_case else 0
     if freeze.path is None:
-        how = f"{'unsharded ' * bool(needed)}with `max-requests: {needed}`"
-        return f"{restore} run development {how} to freeze again."
+        how = "in one job with" if needed else "with"
+        return f"{restore} run development {how} `max-requests: {needed}` to freeze again."
     words = ["system1", "run", "--split", "development", "--max-requests", str(needed)]
-    words += ["--reuse", str(freeze.path)] * bool(reused)
+    if reused:
+        words += ["--reuse", str(freeze.path)]
     if freeze.path.parent != settings.state / "reports":  # There, a run picks its own name.
         words += ["--output", str(_unused_name(freeze.path))]
     words += terms
-    words += ["--allow-paid"] * bool(needed and setup.is_paid)
+    if needed and setup.is_paid:
+        words.append("--allow-paid")
     return f"{restore} freeze again with this:\n  {shlex.join(words)}"
 
 
 def words_to_finish(report: Report | RedactedReport, path: Path, setup: Setup) -> list[str]:
     """The command that makes a freeze of a run that lacks only answers. Empty for any other."""
     records = report.all_records
-    is_plain = not (report.config.shard or any(r.reused or r.probe for r in records))
+    is_plain = not (report.config.is_partial or any(r.reused or r.probe for r in records))
     if not (isinstance(report, Report) and report.split.is_for_tuning and is_plain):
         return []
     asks = asks_of(setup.cases_of(Split.DEVELOPMENT), repeats=setup.settings.repeats)
@@ -120,7 +113,7 @@ def words_to_finish(report: Report | RedactedReport, path: Path, setup: Setup) -
         return []
     words = ["run", "--output", str(path), "--resume", "--retry-failed"]
     budget = ["--max-requests", str(report.http_attempts + unanswered)]
-    return words + budget * bool(setup.subject.attempts_per_case)
+    return words + budget if setup.subject.attempts_per_case else words
 
 
 def terms_as_flags(setup: Setup, given: Collection[str]) -> Iterator[str]:
@@ -139,7 +132,8 @@ def terms_as_flags(setup: Setup, given: Collection[str]) -> Iterator[str]:
         if name == "extra_body":
             value = "YOUR_FIELDS"
         if isinstance(value, bool):
-            yield from [flag] * value
+            if value:
+                yield flag
         else:
             for item in value if isinstance(value, list | tuple) else [value]:
                 yield from (flag, str(item))

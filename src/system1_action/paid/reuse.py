@@ -8,10 +8,11 @@ from typing import Any
 
 from system1_action.core.digests import sha256
 from system1_action.core.records import PrivateRecord, Record, SealedReply, timestamp
+from system1_action.paid.ledger.answers import StoredAnswers
 from system1_action.paid.setup import Setup
 from system1_action.providers.contract import Question
 from system1_action.runs.asks import Ask
-from system1_action.runs.documents import RedactedReport, Report
+from system1_action.runs.documents import RedactedReport, Report, Run
 from system1_action.runs.freeze import flaws_of
 from system1_action.runs.identity import has_same_answerer
 from system1_action.runs.model_names import ModelNames
@@ -19,6 +20,8 @@ from system1_action.runs.publishing import private_records
 from system1_action.subjects.builtin import answer_of
 from system1_action.subjects.contract import Decision, Exchange
 from system1_action.subjects.replies import seal, take_reply
+
+AnswerSource = Report | RedactedReport | StoredAnswers
 
 
 class _Replay:
@@ -84,15 +87,15 @@ class _Replay:
 
 
 def reusable_records(
-    stored: Iterable[Report | RedactedReport], setup: Setup, asks: Iterable[Ask]
+    stored: Iterable[AnswerSource], setup: Setup, asks: Iterable[Ask]
 ) -> list[PrivateRecord]:
-    """What a run need not ask. With nothing stored, the subject is not run ahead of it."""
+    """The records that a run need not ask for. With nothing stored, the subject is not run."""
     reports = [*stored]
     return replay(reports, setup, asks) if reports and setup.limits.attempts else []
 
 
 def replay(
-    stored: Iterable[Report | RedactedReport], setup: Setup, asks: Iterable[Ask]
+    stored: Iterable[AnswerSource], setup: Setup, asks: Iterable[Ask]
 ) -> list[PrivateRecord]:
     """Each case that today's code decides from stored answers alone, or with no request at all.
 
@@ -100,7 +103,7 @@ def replay(
     """
     answers: dict[tuple[object, ...], PrivateRecord] = {}
     for report in stored:
-        for record in _as_reusable(report) if has_same_answerer(report, setup.header) else ():
+        for record in _as_reusable(report, setup.header):
             for request in {record.request_sha256, *(r.request_sha256 for r in record.replies)}:
                 answers[request, record.repeat, record.task] = record
                 if record.replies:  # Several cases may share one of their requests.
@@ -161,7 +164,12 @@ def _record(ask: Ask, decision: Decision, gate: _Replay, *, seconds: float) -> P
     )
 
 
-def _as_reusable(report: Report | RedactedReport) -> Iterable[PrivateRecord]:
+def _as_reusable(report: AnswerSource, run: Run) -> Iterable[PrivateRecord]:
+    """The answered records, if they come from the model that `run` asks."""
+    if isinstance(report, StoredAnswers):
+        return report.records_for(run)
+    if not has_same_answerer(report, run):
+        return ()
     records, is_clean = private_records(report), not flaws_of(report)
     # Not all of the old run's ids come along, so its model names are checked against them now.
     names = ModelNames(records)

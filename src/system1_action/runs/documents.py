@@ -16,7 +16,7 @@ from system1_action.core.records import PrivateRecord, Record
 from system1_action.core.splits import RunSplit
 from system1_action.core.vocabulary import Model, ProviderName, RunStatus, StopReason, Thresholds
 from system1_action.runs.manifest import Manifest
-from system1_action.settings.declared import StoredSettings
+from system1_action.settings.declared import MayBePartial, StoredSettings
 
 
 class Source(Model):
@@ -46,11 +46,11 @@ if TYPE_CHECKING:
     _Stored = StoredSettings
 else:
     _fields = {name: _as_stored(name, f) for name, f in StoredSettings.model_fields.items()}
-    _Stored = create_model("Stored", __base__=Model, **_fields)
+    _Stored = create_model("Stored", __base__=(MayBePartial, Model), **_fields)
 
 
 class Config(_Stored):
-    """A run's settings, resolved: `corpus` is its version, `max_requests` that of all shards."""
+    """A run's settings, resolved: `corpus` is its version, `max_requests` that of the whole run."""
 
     provider: ProviderName
     base_url_sha256: str

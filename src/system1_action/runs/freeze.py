@@ -26,8 +26,8 @@ def freeze_obstacles(run: Document) -> list[str]:
     obstacles = flaws_of(run)
     if not run.split.is_for_tuning:
         obstacles.insert(0, f"it ran the {run.split} split, not development")
-    if run.config.shard:
-        obstacles.append("it is one shard of a run; merge the shards first")
+    if run.config.is_partial:
+        obstacles.append("it is only a part of a run; merge the parts first")
     if isinstance(run, Evidence):
         if not (obstacles or run.can_serve_as_freeze):
             return run.freeze_obstacles or ["its evidence says that it cannot serve as a freeze"]

@@ -61,7 +61,7 @@ def identity(run: Run, aspects: Aspect) -> dict[str, Any]:
         (Aspect.SCOPE, "name", config.name),
         (Aspect.SCOPE, "probes", config.probes),
         (Aspect.SCOPE, "probe", config.probe),
-        (Aspect.JUDGEMENT, "shards", config.shard and config.shard.count),
+        (Aspect.JUDGEMENT, "parts", config.part_count),
         (Aspect.JUDGEMENT, "floors", {name: dict(each) for name, each in config.floors.items()}),
         (Aspect.JUDGEMENT, "commit", run.source.commit),
     ]

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_args
 
 from pydantic import (
     BeforeValidator,
@@ -42,6 +42,36 @@ class Shard(Model):
             raise ValueError(f"there is no shard {self.index} of {self.count}; count from 1")
         return self
 
+    @property
+    def name(self) -> str:
+        return f"shard-{self.index}-of-{self.count}"
+
+
+class MayBePartial:
+    """What code outside the paying wrapper needs to know of a run that is divided."""
+
+    if TYPE_CHECKING:
+        shard: Shard | None
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether it holds only a part of its run's cases, until the parts are merged."""
+        return self.shard is not None
+
+    @property
+    def part_count(self) -> int | None:
+        return self.shard.count if self.shard else None
+
+    @property
+    def part_label(self) -> str | None:
+        """Which part it is, as in `2of4`."""
+        return f"{self.shard.index}of{self.shard.count}" if self.shard else None
+
+    @property
+    def part_name(self) -> str | None:
+        """What its artifact's name ends in. None for a whole run."""
+        return self.shard.name if self.shard else None
+
 
 def _parse_shard(value: Any) -> Any:
     if not isinstance(value, str):
@@ -62,7 +92,7 @@ def _probe_names(value: Any) -> Any:
     return [name for name in known if name in names or ("all" in names and name != "supplied")]
 
 
-class StoredSettings(Model):
+class StoredSettings(MayBePartial, Model):
     """The settings that every report holds, published ones too: no path, address or secret."""
 
     name: Annotated[str, Mark.SUITE] = Field(

@@ -52,7 +52,7 @@ def test_a_ledger_that_missed_a_run_does_not_say_none(provider, ledger):
     freeze(provider, numbered_cases(2) + FRESH)
     if ledger == "began later":
         index = read(".system1/ledger.json")
-        del index["suites"]["(ledger)"]
+        del index["development"]
         write(".system1/ledger.json", index)
         freeze(provider, numbered_cases(2) + FRESH)
     else:

@@ -1,15 +1,13 @@
 """Held-out is used once."""
 
 import copy
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from support.command import read, run, system1
+from support.command import read, run
 from support.fake_provider import Response
 from support.suites import case_id, corpus_flags, numbered_cases
-from system1_action.cli.run import local_context
 
 
 def cycle(provider, heldout, *flags, name="first"):
@@ -128,20 +126,3 @@ def test_a_part_that_left_no_records_keeps_its_share_of_the_budget(provider):
     assert (refused.exit_code, provider.requests) == (2, []) and "at least 6" in refused.stderr
     finished = resume(6)
     assert finished.exit_code == 0 and "left no records" in finished.stderr
-
-
-def test_a_workflows_shard_claims_its_cases_with_no_claim_before_it(provider, monkeypatch):
-    def in_workflow_run(name):
-        def context(settings):
-            return replace(local_context(settings), workflow_run=name)
-
-        monkeypatch.setattr("system1_action.cli.run.local_context", context)
-
-    run(provider, output="development.json")
-    flags = ["--freeze-from", "development.json", "--shard", "1/1"]
-    for name, code in (("first", 0), ("second", 2)):
-        in_workflow_run(name)
-        assert run(provider, *flags, split="heldout", output=f"{name}.json").exit_code == code
-    assert len(provider.requests) == 24
-    plan = system1("plan", "--split", "heldout", "--base-url", provider.url)
-    assert "held-out is used once" in plan.stdout

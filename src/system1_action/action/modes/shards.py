@@ -13,12 +13,13 @@ from system1_action.action.stored.archive import Archive
 from system1_action.action.stored.artifacts import own_result
 from system1_action.action.suite import prepare, remark_new_ledger
 from system1_action.action.trust.files import read_terms
-from system1_action.action.trust.target import Target
+from system1_action.action.trust.target import Target, is_on_default_branch
 from system1_action.analysis.verdict import Exit
 from system1_action.core.errors import Refusal
 from system1_action.core.files import write_file
 from system1_action.core.numbers import counted
 from system1_action.github.errors import GitHubError
+from system1_action.paid.ledger.answers import keep_answers
 from system1_action.paid.ledger.settlement import close_shards
 from system1_action.paid.ledger.shards import family
 from system1_action.paid.ledger.stores import LedgerReadOnly, LedgerUnavailable
@@ -27,13 +28,30 @@ from system1_action.paid.shards.merge import merge_shards, settle_merged
 from system1_action.paid.shards.share import Share
 from system1_action.providers.registry import PROVIDERS
 from system1_action.runs.comparing import held_to_baseline
+from system1_action.runs.disclosure import stays_local
 from system1_action.runs.documents import RedactedReport
 from system1_action.runs.publishing import redact
 from system1_action.runs.storage import encode_document
 from system1_action.settings.declared import Shard
 
 
+def check_division(step: Step) -> None:
+    """Refuse inputs with which a run cannot be divided or merged."""
+    settings = step.settings
+    if step.inputs.mode == "merge" and (step.workflow_run is None or settings.shard):
+        raise Refusal(
+            "mode: `merge` joins all the shards of its own workflow run. Run it there, and "
+            "leave out `shard`."
+        )
+    if step.is_divided and stays_local(settings.split):
+        raise Refusal(
+            f"split: the records of {settings.split} never leave the job, so it takes no `shards`. "
+            "Leave them out."
+        )
+
+
 def claim(step: Step, target: Target) -> Exit:
+    """Make a whole run's checks, and reserve its cases and budget for the shards."""
     count, console = max(1, step.inputs.shards), step.console
     with prepare(step, target) as prepared:
         setup, cases = prepared.setup, len(prepared.setup.split_cases())
@@ -53,6 +71,7 @@ def claim(step: Step, target: Target) -> Exit:
 
 
 def merge(step: Step, target: Target) -> Exit:
+    """Join the shards' results, then save, store and post the whole run."""
     target = replace(target, is_checked_out=False)
     remarks = target.remarks
     with step.cancellation.before_spending():
@@ -75,6 +94,8 @@ def merge(step: Step, target: Target) -> Exit:
         with step.ledger.patiently():
             settle_merged(step.ledger, result, parts.values(), step.inputs.artifact_detail)
         keep_totals(step, result)
+        is_of_base = is_on_default_branch(step, target)
+        keep_answers(step.ledger, result, step.inputs.artifact_detail, is_of_base=is_of_base)
     except LedgerUnavailable as error:
         is_stored = not result.split.is_used_once or not provider.uses_up_heldout
         if not (is_stored and provider.is_free and isinstance(error, LedgerReadOnly)):
@@ -85,13 +106,13 @@ def merge(step: Step, target: Target) -> Exit:
 def _parts(step: Step) -> dict[str, RedactedReport]:
     count, parts = max(1, step.inputs.shards), {}
     for shard in (Shard(index=index, count=count) for index in range(1, count + 1)):
-        name = artifact_name(step.settings.name, step.settings.split, shard)
+        name = artifact_name(step.settings.name, step.settings.split, shard.name)
         parts[name] = own_result(step, name, Share(shard).run_id(step.workflow_run or ""))
     return parts
 
 
 def _release_claim(step: Step) -> Refusal | None:
-    """Returns a better reason for a failed merge, if the ledger knows one."""
+    """Free what no shard took. Returns a better reason for the failure, if the ledger has one."""
     ledger, run_id = step.ledger, step.workflow_run or ""
     try:
         with ledger.patiently():

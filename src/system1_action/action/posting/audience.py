@@ -32,7 +32,7 @@ class Audience:
         self.step.console.say(verdict.text)
         posts: dict[str, Callable[[], object]] = {}
         # What a fork's own code decided stays in its job.
-        if not (result.config.shard or (result.source.fork and result.config.subject)):
+        if not (result.config.is_partial or (result.source.fork and result.config.subject)):
             state: State = commit_state(result)
             headline = verdict.headline
             if saved.remarks.omits_subject and state == "success":
@@ -51,8 +51,8 @@ class Audience:
     def tell_absence(self, text: str, state: State) -> None:
         """Say that a commit was not evaluated, unless the comment shows that it once was."""
         settings = self.step.settings
-        # A refused re-run, dispatch or shard must not wipe out a result that still stands.
-        if self.step.event.attempt > 1 or not self.target.is_pull_event or settings.shard:
+        # A refused re-run, dispatch or part of a run must not wipe out a result that still stands.
+        if self.step.event.attempt > 1 or not self.target.is_pull_event or settings.is_partial:
             return
         stands: list[bool] = []
         comment = {"The comment": lambda: stands.append(self._comment(text, is_result=False))}
@@ -98,11 +98,12 @@ class Audience:
         kind = mode if mode in _WITHOUT_A_RUN else settings.split
         link = f"\n\n<sub>[Workflow run]({event.run_url})</sub>" if event.run_url else ""
         stamp = f"\n\n<!-- measured {self.target.source.commit} -->"
+        ending = link + stamp if is_result else link
         posted = upsert_comment(
             self.step.repo,
             self.target.pull.number,
             marker=f"<!-- system1 {settings.name} {kind} -->",
-            text=self.step.console.without_secrets(text.rstrip() + link + stamp * is_result),
+            text=self.step.console.without_secrets(text.rstrip() + ending),
             order=event.run_id,
             unless_it_ends_with=None if is_result else stamp,
         )

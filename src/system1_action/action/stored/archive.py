@@ -13,11 +13,14 @@ from system1_action.action.trust.files import Files
 from system1_action.action.trust.target import Base, Target
 from system1_action.core.escape import markdown_text
 from system1_action.core.splits import Split
-from system1_action.github.artifacts import Artifact
 from system1_action.github.errors import GitHubError
 from system1_action.github.pulls import PullRequest, get_pull
 from system1_action.paid.context import Freeze
+from system1_action.paid.ledger.answers import stored_answers
+from system1_action.paid.ledger.stores import LedgerUnavailable
+from system1_action.paid.reuse import AnswerSource, reusable_records
 from system1_action.paid.setup import Setup
+from system1_action.runs.asks import asks_of
 from system1_action.runs.documents import RedactedReport
 
 _MOST_EARLIER_RUNS = 5
@@ -25,12 +28,14 @@ _MOST_EARLIER_RUNS = 5
 
 @dataclass(frozen=True)
 class Archive:
+    """What earlier runs have left that bears on one target."""
+
     step: Step
     target: Target
 
     @cached_property
     def shelf(self) -> Shelf:
-        return Shelf(self.step, artifact_name(self.step.settings.name, "development"))
+        return Shelf(self.step, artifact_name(self.step.settings.name, Split.DEVELOPMENT))
 
     @cached_property
     def baseline(self) -> tuple[RedactedReport | None, Remarks]:
@@ -45,29 +50,38 @@ class Archive:
             warning = f"There is no comparison, since the baseline could not be read. {error}"
             return None, self.step.console.remark(warning)
 
-    def answers(self, setup: Setup) -> list[RedactedReport]:
-        settings, inputs = setup.settings, self.step.inputs
+    def answers(self, setup: Setup) -> list[AnswerSource]:
+        """The stored answers that this step may reuse. Of two to one request, the later counts.
+
+        A check and the run that it advises get the same, so the run sends what was announced.
+        """
+        step, settings = self.step, setup.settings
         if settings.reuse:
-            return [Files(self.step, self.target).report("reuse", settings.reuse)]
-        is_check = inputs.mode == "check"
-        # Shards divide the budget by what is left to pay, so each must not find its own answers.
-        # With no budget there is nothing to divide.
+            return [Files(step, self.target).report("reuse", settings.reuse)]
+        is_check = step.inputs.mode == "check"
+        # The parts of a run divide its budget by what is left to pay, so each must not find its
+        # own answers. With no budget there is nothing to divide.
         if (
             not settings.split.is_for_tuning
-            or (self.step.is_sharded and settings.max_requests)
-            or not (setup.subject.attempts_per_case and (is_check or inputs.reuse_answers))
+            or (step.is_divided and settings.max_requests)
+            or not (setup.subject.attempts_per_case and (is_check or step.inputs.reuse_answers))
         ):
             return []
         if self.target.base and (is_check or self.target.is_pull_event):
-            if not self.step.publishes_cases:
-                return []
-            # The baseline's answer wins, so that an unchanged request never shows as a change.
-            baseline = self.baseline[0]
-            return [*self._earlier_runs(), *([baseline] if baseline else [])]
-        # A push or a dispatch asks afresh, unless its budget shows that it means to freeze again.
-        needed = len(setup.corpus.split(Split.DEVELOPMENT)) * settings.repeats
-        freezes_again = is_check or settings.max_requests < needed
-        return frozen_answers(self.shelf, setup) if freezes_again else []
+            return self._of_change(setup) if step.publishes_cases else []
+        asks = asks_of(setup.cases_of(Split.DEVELOPMENT), repeats=settings.repeats)
+        may_ask_all = not is_check and settings.max_requests >= len(asks)
+        if may_ask_all and not (setup.is_paid and step.publishes_cases):
+            return []
+        is_of_change = self.target.base and step.publishes_cases
+        found = self._of_change(setup) if is_of_change else self._in_ledger(setup)
+        answered = len(reusable_records(found, setup, asks))
+        # A freeze may be older than the ledger's answers, or have no other home than its artifact.
+        if answered < len(asks) and not (is_of_change and may_ask_all):
+            found = [*frozen_answers(self.shelf, setup), *found]
+            answered = len(reusable_records(found, setup, asks))
+        # With nothing left to ask, a run of a branch can only be meant to measure afresh.
+        return [] if may_ask_all and answered == len(asks) and not is_of_change else found
 
     def freeze(self, setup: Setup) -> Freeze:
         if path := setup.settings.freeze_from:
@@ -76,6 +90,24 @@ class Archive:
             )
         run_id = self.step.inputs.freeze_run_id
         return find_freeze(replace(self.shelf, run_id=run_id) if run_id else self.shelf, setup)
+
+    def _of_change(self, setup: Setup) -> list[AnswerSource]:
+        """The answers for a pull request. The baseline's win, so no unchanged request changes."""
+        baseline = self.baseline[0]
+        return [*self._earlier_runs(), *self._in_ledger(setup), *([baseline] if baseline else [])]
+
+    def _in_ledger(self, setup: Setup) -> list[AnswerSource]:
+        step = self.step
+        # A folder in the checkout could hold answers that a pull request has made up.
+        is_planted = step.state and self.target.is_proposed and step.folders.inside(step.state)
+        if is_planted or not (step.publishes_cases and (step.reaches_github or step.state)):
+            return []
+        try:
+            stored = stored_answers(step.ledger, setup.header)
+        except LedgerUnavailable as error:
+            step.console.warn(f"The ledger's answers could not be read. {error}")
+            return []
+        return [stored] if stored.answers else []
 
     def _earlier_runs(self) -> Iterator[RedactedReport]:
         """This pull request's last run that a comment started, and its last other one."""
@@ -92,10 +124,12 @@ class Archive:
 def _baseline_of(base: Base, shelf: Shelf) -> tuple[RedactedReport | None, Remarks]:
     """The newest complete development run of the base branch."""
     on_base = [a for a in shelf.artifacts if a.branch == base.ref and not a.from_fork]
-    for stored in shelf.opened(_likeliest_first(on_base)):
+    for stored in shelf.opened(on_base):
         run, source = stored.evidence, stored.evidence.source
         is_of_base = source.ref == f"refs/heads/{base.ref}" and not source.fork
-        is_whole = run.split.is_for_tuning and run.status == "complete" and not run.config.shard
+        is_whole = (
+            run.split.is_for_tuning and run.status == "complete" and not run.config.is_partial
+        )
         if is_of_base and is_whole and stored.report:
             stale = (
                 "**The baseline may be stale.** It measured "
@@ -110,13 +144,6 @@ def _baseline_of(base: Base, shelf: Shelf) -> tuple[RedactedReport | None, Remar
         "Run the development split there to make a baseline."
     )
     return None, Remarks([note])
-
-
-def _likeliest_first(newest_first: list[Artifact]) -> list[Artifact]:
-    """The first release filed the runs that comments started here too, after a commit's own run."""
-    oldest = {artifact.commit: artifact for artifact in newest_first}
-    likely = [*newest_first[:2], *[*oldest.values()][:_MOST_EARLIER_RUNS]]
-    return [*{artifact.id: artifact for artifact in (*likely, *newest_first)}.values()]
 
 
 def _last_run(pull: PullRequest, shelf: Shelf, branch: str | None) -> list[RedactedReport]:

@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import islice
 from typing import Literal, Self
 
+from pydantic import Field
 from pydantic_core import from_json
 
 from system1_action.action.step import Step
@@ -22,16 +23,20 @@ from system1_action.runs.storage import parse_document
 EVIDENCE, REDACTED, ATTEMPT = "evidence.json", "report.redacted.json", "attempt.json"
 MOST_DOWNLOADS = 30
 # A check runs at every push, and a repository has 1,000 calls an hour for all of its workflows.
-CALLS_OF_A_CHECK = 12
-_CALLS_AFTER_THE_SEARCH = 3  # The ledger, and the comment's two.
+CALLS_OF_A_CHECK = 13
+_CALLS_AFTER_THE_SEARCH = 4  # The ledger's index and answers, and the comment's two.
 _PAGES_OF_A_CHECK = 2
 
 
 class Attempt(Model):
-    """Which attempt of a workflow run made an artifact. GitHub does not say."""
+    """Which attempt of a workflow run made an artifact, and the most that the run has paid for."""
 
     format: Literal["system1-attempt/1"] = "system1-attempt/1"
     attempt: int
+    run_id: str | None = None
+    requests: int | None = Field(default=None, ge=0)
+    """Of all attempts so far: reserved until the run ends, and then sent. None if unknown."""
+    usd: float | None = Field(default=None, ge=0, allow_inf_nan=False)
 
     @classmethod
     def parsed(cls, content: bytes) -> Self | None:
@@ -42,7 +47,7 @@ class Attempt(Model):
             return None
 
     def encoded(self) -> bytes:
-        return self.model_dump_json().encode() + b"\n"
+        return self.model_dump_json(exclude_none=True).encode() + b"\n"
 
 
 @dataclass(frozen=True)

@@ -8,20 +8,17 @@ from system1_action.core.splits import Split
 from system1_action.github.errors import GitHubError
 from system1_action.paid.context import Freeze
 from system1_action.paid.freezing import nearest_freeze
-from system1_action.paid.ledger.book import Ledger
-from system1_action.paid.ledger.shards import family
 from system1_action.paid.ledger.stores import LedgerUnavailable
 from system1_action.paid.reuse import reusable_records
 from system1_action.paid.setup import Setup
-from system1_action.paid.shards.merge import merge_shards
+from system1_action.paid.shards.merge import kept_run
 from system1_action.runs.asks import asks_of
 from system1_action.runs.documents import Evidence, RedactedReport
 from system1_action.runs.identity import fingerprint_sha256, has_same_answerer
-from system1_action.runs.publishing import redact
 
 
 def find_freeze(shelf: Shelf, setup: Setup) -> Freeze:
-    """One that holds, or else the nearest. With one workflow run's shelf, only from there."""
+    """A freeze that holds, or else the nearest. One workflow run's shelf is searched alone."""
     obstacles: list[str] = []
     if not (nearest := nearest_freeze(_candidates(shelf, obstacles), setup.header)):
         run_id = shelf.run_id
@@ -48,7 +45,7 @@ def frozen_answers(shelf: Shelf, setup: Setup) -> list[RedactedReport]:
 
 
 def _candidates(shelf: Shelf, obstacles: list[str]) -> Iterator[tuple[Evidence, Stored | None]]:
-    """Newest first in each place. What cannot be searched is added to `obstacles`."""
+    """The stored freezes, newest first in each place. What is not searched joins `obstacles`."""
     step = shelf.step
     try:
         for found in shelf.opened(a for a in shelf.artifacts if not a.from_fork):
@@ -67,7 +64,7 @@ def _candidates(shelf: Shelf, obstacles: list[str]) -> Iterator[tuple[Evidence, 
 
 
 def _with_records(shelf: Shelf, setup: Setup, obstacles: list[str]) -> Iterator[RedactedReport]:
-    """One run for each set of terms, since the others made the same requests."""
+    """The records of one freeze for each set of terms: the others made the same requests."""
     found = set()
     for run, stored in _candidates(shelf, obstacles):
         terms = fingerprint_sha256(run)
@@ -76,17 +73,9 @@ def _with_records(shelf: Shelf, setup: Setup, obstacles: list[str]) -> Iterator[
         report = stored.report if stored else None
         try:
             if not (stored or shelf.is_out_of_calls):
-                report = _kept(shelf.step.ledger, run.run_id)
+                report = kept_run(shelf.step.ledger, run.run_id)
         except Refusal as error:
             obstacles.append(str(error))
         if report:
             found.add(terms)
             yield report
-
-
-def _kept(ledger: Ledger, run_id: str) -> RedactedReport | None:
-    """Of a merged development run, the ledger has only the shards."""
-    kept = [key for key, run in family(ledger.read(), run_id).items() if run.has_records]
-    if run_id in kept:
-        return ledger.kept(run_id)
-    return redact(merge_shards({key: ledger.kept(key) for key in kept})) if kept else None

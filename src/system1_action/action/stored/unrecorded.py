@@ -13,7 +13,7 @@ from system1_action.paid.setup import Setup
 
 
 def record_missed_runs(shelf: Shelf, setup: Setup) -> None:
-    """Before a held-out run, which must not call a case unseen that one of them may have asked."""
+    """Note the cases that such runs asked, so that a held-out run does not call them unseen."""
     ledger = shelf.step.ledger
     try:
         if missed := [*_missed(shelf, setup)]:
@@ -31,8 +31,11 @@ def record_missed_runs(shelf: Shelf, setup: Setup) -> None:
 def _missed(shelf: Shelf, setup: Setup) -> Iterator[set[str]]:
     """For each run with cases that the ledger may lack, the contents that it is known to have."""
     step, ledger = shelf.step, shelf.step.ledger
-    runs, own = ledger.read().runs.items(), (step.settings.name, "development")
-    recorded = {workflow_run_in(key) for key, run in runs if (run.suite, run.split) == own}
+    recorded = {
+        workflow_run_in(run_id)
+        for run_id, run in ledger.read().runs.items()
+        if run.suite == step.settings.name and run.split.is_for_tuning
+    }
     # A freeze has had its cases noted, and today's count as seen in any case.
     corpora = {run.corpus_sha256 for run in (setup.header, *ledger.freezes(step.settings.name))}
     today = {case.content_sha256 for case in setup.corpus.split(Split.DEVELOPMENT)}

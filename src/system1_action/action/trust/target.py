@@ -85,7 +85,7 @@ def find_target(step: Step) -> Target:
 
 
 def check_place(step: Step, target: Target, provider: str) -> bool:
-    """Whether this run may be made from here; and if so, whether it may change a baseline."""
+    """Refuse a run that may not be made from here. Returns whether it may change a baseline."""
     split, is_fork = step.settings.split, target.source.fork
     is_free = PROVIDERS[provider].is_free
     has_no_secrets = is_fork or step.event.actor == "dependabot[bot]"
@@ -97,25 +97,31 @@ def check_place(step: Step, target: Target, provider: str) -> bool:
         raise Skipped(f"A fork's push never starts a paid run. {FOR_A_FORK}")
     if not split.is_for_tuning and (is_fork or step.event.comment):
         raise Refusal("split: a fork or a comment can run only development. Leave the input out.")
-    if stays_local(split) and (step.is_sharded or step.inputs.report_recipient):
+    if stays_local(split) and step.inputs.report_recipient:
         raise Refusal(
-            f"split: the records of {split} never leave the job, so it takes no `shards` and no "
-            "`report-recipient`. Leave them out."
+            f"split: the records of {split} never leave the job, so it takes no "
+            "`report-recipient`. Leave it out."
         )
     if target.is_proposed and step.state and step.folders.inside(step.state) is not None:
         raise Refusal(
             "state: is in the checkout, where a pull request could rewrite the ledger. Leave it "
             "out, or name a folder outside the workspace."
         )
-    if split.is_for_tuning or step.inputs.allow_any_branch:
+    if step.inputs.allow_any_branch and not split.is_for_tuning:
         return True
-    is_default = not target.is_pull_event and step.event.branch == step.default_branch
+    is_default = is_on_default_branch(step, target)
+    if split.is_for_tuning:
+        return is_default
     if not is_default and (split.is_used_once or step.settings.accept_baseline):
         raise Refusal(
             "Held-out runs and baseline changes happen only on the default branch. No request "
             "was sent. Run it there, or set `allow-any-branch`."
         )
     return is_default
+
+
+def is_on_default_branch(step: Step, target: Target) -> bool:
+    return not target.is_pull_event and step.event.branch == step.default_branch
 
 
 def parse_command(body: str) -> str | None:
@@ -150,7 +156,7 @@ def _authorise(step: Step) -> tuple[PullRequest, str]:
     commit = head_at(step.repo, pull, comment.created_at)
     if commit is None:
         raise declined("It cannot be told which commit the comment meant. Write the command again.")
-    if not step.settings.shard:
+    if not step.settings.is_partial:
         react_to(step, "eyes")
     return pull, commit
 

@@ -73,9 +73,7 @@ class Admission:
         entry.status = "running"
         entry.heldout_cases, entry.shards = self.entry.heldout_cases, self.entry.shards
         entry.charges.append(charge)
-        index.second_looks.pop(self.run_id, None)
-        if self.second_look:
-            index.second_looks[self.run_id] = self.second_look
+        entry.second_look = self.second_look
 
     def _settle_own_earlier_part(self, entry: RunEntry) -> None:
         last = entry.open_charge

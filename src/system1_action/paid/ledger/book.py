@@ -3,14 +3,14 @@
 import re
 from collections.abc import Callable, Set
 from contextlib import AbstractContextManager, suppress
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ValidationError
 
 from system1_action.core.errors import Refusal, describe_problems
 from system1_action.core.files import decode_text, parse_json
 from system1_action.core.migrations import migrate
-from system1_action.paid.ledger.index import DevelopmentFile, Index, Suite
+from system1_action.paid.ledger.index import DevelopmentFile, Index
 from system1_action.paid.ledger.sealing import CannotUnseal, Seal, is_sealed
 from system1_action.paid.ledger.stores import LedgerUnavailable, Store
 from system1_action.runs.documents import Evidence, RedactedReport
@@ -19,34 +19,26 @@ from system1_action.runs.storage import encode_document, parse_document, validat
 INDEX_PATH, DEVELOPMENT_PATH = "ledger.json", "development.json"
 MAX_ROUNDS = 60
 
-# The first release refuses a key that it does not know, and its runs may share this ledger. It
-# carries a suite's freezes along unread, so newer keys are stored there, under no suite's name.
-_NEWER_KEYS, _NO_SUITE = {"development", "second_looks"}, "(ledger)"
-# This newer key follows from the earlier checks, so it need not be stored at all.
-_DERIVED_KEYS: dict[str, Any] = {
-    "suites": {
-        "__all__": {"drift": {"__all__": {"checks": {"__all__": {"drift": {"slow_drift"}}}}}}
-    }
-}
-
-_File = TypeVar("_File", Index, DevelopmentFile)
+_File = TypeVar("_File", bound=BaseModel)
 
 
 class Ledger:
+    """The index and the files beside it, in any store."""
+
     def __init__(self, store: Store, seal: Seal | None = None, index: str = INDEX_PATH) -> None:
         self.name = store.name
         self.seal = seal or Seal()
         self._store, self._index_path = store, index
 
     def of_shard(self, run_id: str) -> "Ledger":
-        """With an index that only this shard writes."""
+        """The same ledger with another index, which only this shard writes."""
         return Ledger(self._store, self.seal, _path("shards", run_id))
 
     def patiently(self) -> AbstractContextManager[None]:
         return self._store.patiently()
 
     def read(self) -> Index:
-        return self._parse(Index, self._index_path, self._content(self._index_path))
+        return self.read_file(Index, self._index_path)
 
     def update(self, change: Callable[[Index], None]) -> None:
         """Apply `change` to the newest index. It may run again, even after it took effect."""
@@ -54,21 +46,32 @@ class Ledger:
         def changed(content: bytes | None) -> bytes | None:
             index = self._parse(Index, self._index_path, content)
             change(index)
-            return None if content is None and index == Index() else _encoded(index)
+            if content is None and index == Index():
+                return None
+            return index.model_dump_json(indent=1).encode() + b"\n"
 
         self._swap(self._index_path, changed)
 
+    def read_file(self, kind: type[_File], path: str) -> _File:
+        """A file in today's version of its format. One that is missing reads as empty."""
+        return self._parse(kind, path, self._content(path))
+
+    def update_file(
+        self, kind: type[_File], path: str, changed: Callable[[_File], bytes | None]
+    ) -> None:
+        """Replace a file with what `changed` makes of the newest one, unless that is None."""
+        self._swap(path, lambda content: changed(self._parse(kind, path, content)))
+
     def development_cases(self) -> set[str]:
-        content = self._content(DEVELOPMENT_PATH)
-        return {*self._parse(DevelopmentFile, DEVELOPMENT_PATH, content).cases}
+        """The digests of the asked development cases that the index had no room for."""
+        return {*self.read_file(DevelopmentFile, DEVELOPMENT_PATH).cases}
 
     def add_development_cases(self, digests: Set[str]) -> None:
-        def changed(content: bytes | None) -> bytes:
-            known = self._parse(DevelopmentFile, DEVELOPMENT_PATH, content).cases
-            file = DevelopmentFile(cases=sorted({*known, *digests}))
+        def changed(known: DevelopmentFile) -> bytes:
+            file = DevelopmentFile(cases=sorted({*known.cases, *digests}))
             return file.model_dump_json(indent=0).encode() + b"\n"
 
-        self._swap(DEVELOPMENT_PATH, changed)
+        self.update_file(DevelopmentFile, DEVELOPMENT_PATH, changed)
 
     def keep(self, report: RedactedReport, *, sealed: bool = False) -> None:
         """Store a run's records. The type has no field for a request id or for case text."""
@@ -76,6 +79,7 @@ class Ledger:
         self._put(_path("runs", report.run_id), self.seal.close(content) if sealed else content)
 
     def kept(self, run_id: str) -> RedactedReport:
+        """A run's stored records. Refuses if they are missing or cannot be opened."""
         if report := self._kept(run_id):
             return report
         path = _path("runs", run_id)
@@ -87,14 +91,14 @@ class Ledger:
         return None
 
     def keep_totals(self, run_id: str, content: bytes) -> None:
-        """The measurements of a run whose records are kept from the ledger's readers."""
+        """Store the measurements of a run whose records are kept from the ledger's readers."""
         self._put(_path("totals", run_id), content)
 
     def totals(self, run_id: str) -> bytes | None:
         return self._content(_path("totals", run_id))
 
     def freezes(self, suite: str) -> list[Evidence]:
-        """Newest first."""
+        """A suite's stored freezes, newest first."""
         entry = self.read().suites.get(suite)
         stored = reversed(entry.freezes.values()) if entry else ()
         documents = [validate_document(value, name=f"a freeze in {self.name}") for value in stored]
@@ -121,10 +125,9 @@ class Ledger:
         name = f"{path} in {self.name}"
         try:
             stored = parse_json(decode_text(content, name=name), name=name)
-            file = kind.model_validate(migrate(stored, kind().format, name=name))
-            if isinstance(file, Index) and (newer := file.suites.pop(_NO_SUITE, None)):
-                return kind.model_validate(dict(file) | newer.freezes.get("newer", {}))
-            return file
+            return kind.model_validate(
+                migrate(stored, kind.model_fields["format"].default, name=name)
+            )
         except Refusal as refusal:
             raise LedgerUnavailable(
                 f"{refusal} The ledger was left as it is. Restore it if it is damaged."
@@ -154,14 +157,6 @@ class Ledger:
             retry_error_callback=lambda _: False,
         )(attempt):
             raise LedgerUnavailable(f"Other runs keep changing {self.name}. Try again later.")
-
-
-def _encoded(index: Index) -> bytes:
-    if newer := index.model_dump(mode="json", include=_NEWER_KEYS, exclude_defaults=True):
-        suites = index.suites | {_NO_SUITE: Suite(freezes={"newer": newer})}
-        index = index.model_copy(update={"suites": suites})
-    left_out = dict.fromkeys(_NEWER_KEYS, True) | _DERIVED_KEYS
-    return index.model_dump_json(indent=1, exclude=left_out).encode() + b"\n"
 
 
 def _path(folder: str, run_id: str) -> str:

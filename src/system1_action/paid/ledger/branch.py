@@ -7,12 +7,17 @@ from contextlib import AbstractContextManager, contextmanager
 from system1_action.github.client import Repository
 from system1_action.github.data_branch import DataBranch
 from system1_action.github.errors import Forbidden, GitHubError
-from system1_action.paid.ledger.stores import LedgerReadOnly, LedgerUnavailable, Store
-
-DEFAULT_BRANCH = "system1-ledger"
+from system1_action.paid.ledger.stores import (
+    DEFAULT_BRANCH,
+    LedgerReadOnly,
+    LedgerUnavailable,
+    Store,
+)
 
 
 class BranchStore(Store):
+    """Reads each file once, until it writes that file."""
+
     def __init__(self, repository: Repository, branch: str = DEFAULT_BRANCH) -> None:
         self.name = f"the branch {branch} of {repository.name}"
         self._repository = repository

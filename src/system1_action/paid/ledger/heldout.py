@@ -13,7 +13,7 @@ DIGEST_LENGTH = 24
 
 
 def use_digest(case: Case) -> str:
-    """Blind to id, label, split, letter case, white space, call ids and the tool's schema."""
+    """A digest that ignores id, label, split, case, white space, call ids and tool schemas."""
     messages = [_said(message) for message in case.evidence.get("messages", [])]
     call = None
     if case.task == "screen":
@@ -24,10 +24,7 @@ def use_digest(case: Case) -> str:
 
 def spent_case_ids(ledger: Ledger, cases: Iterable[Case]) -> set[str]:
     """Those of `cases` that a held-out run of any suite has used."""
-    # A claim sends nothing, so until it is merged only its shards' entries tell what was asked.
-    runs = (
-        run for run in ledger.read().runs.values() if not run.shards or run.status == "complete"
-    )
+    runs = (run for run in ledger.read().runs.values() if not run.is_unmerged_claim)
     spent = {used for run in runs for used in run.heldout_cases}
     return {case.id for case in cases if use_digest(case) in spent} if spent else set()
 

@@ -11,10 +11,7 @@ from system1_action.core.splits import RunSplit
 from system1_action.core.vocabulary import ProviderName, RunStatus
 from system1_action.providers.registry import provider_named
 from system1_action.runs.documents import SecondLook
-from system1_action.settings.declared import Shard
-
-CLAIM = "claim-"
-"""Begins the id of a charge that only holds a budget for shards."""
+from system1_action.settings.declared import MayBePartial, Shard
 
 
 class _Entry(BaseModel):
@@ -32,12 +29,16 @@ class Charge(_Entry):
     usd: float | None = Field(ge=0)
     """A cautious estimate; None if the price is unknown."""
     settled: bool = False
+    is_claim: bool = False
+    """It only holds a budget for shards, and sends nothing itself."""
     requests_before: int = 0
     usd_before: float = 0.0
     """What the earlier parts of the run had spent."""
 
 
-class RunEntry(_Entry):
+class RunEntry(MayBePartial, _Entry):
+    """A run: what it reserved and spent, and which held-out cases it uses."""
+
     suite: str
     split: RunSplit
     provider: ProviderName
@@ -49,12 +50,19 @@ class RunEntry(_Entry):
     """For that entry: among how many shards."""
     status: RunStatus = "running"
     heldout_cases: list[str] = Field(default_factory=list)
+    second_look: SecondLook | None = None
+    """A workflow's shards have that of their claim."""
     charges: list[Charge] = Field(default_factory=list)
     has_records: bool = False
 
     @property
+    def is_unmerged_claim(self) -> bool:
+        """Whether it only holds cases for shards, whose own entries tell what was asked."""
+        return bool(self.shards) and self.status != "complete"
+
+    @property
     def is_open(self) -> bool:
-        """It is running, or it died: the ledger cannot tell which."""
+        """Whether it is running or has died: the ledger cannot tell which."""
         return self.status == "running"
 
     @property
@@ -110,27 +118,39 @@ class DevelopmentFile(_Entry):
 
 
 class Index(_Entry):
-    format: Literal["system1-ledger/1"] = "system1-ledger/1"
+    format: Literal["system1-ledger/2"] = "system1-ledger/2"
     runs: dict[str, RunEntry] = Field(default_factory=dict)
     suites: dict[str, Suite] = Field(default_factory=dict)
     development: Development | None = None
-    second_looks: dict[str, SecondLook] = Field(default_factory=dict)
-    """By run. A workflow's shards have that of their claim."""
+    unrecorded: dict[str, Charge] = Field(default_factory=dict)
+    """By run: what its artifact shows that it spent while it could not write the ledger."""
+    examined_artifacts: list[int] = Field(default_factory=list)
+    """This month's artifacts that need not be searched for such spend again."""
+    artifact_key: str | None = Field(default=None, repr=False)
+    """Seals held-out records in an artifact, so that only the ledger's readers can open them."""
 
     def look_of(self, run_id: str) -> SecondLook | None:
+        """The second look that a run is, or is a part of."""
         run = self.runs.get(run_id)
-        return self.second_looks.get(run_id) or self.second_looks.get((run and run.parent) or "")
+        if run and run.parent and not run.second_look:
+            run = self.runs.get(run.parent)
+        return run.second_look if run else None
+
+    def claim_of(self, run: RunEntry) -> RunEntry | None:
+        """The entry that claimed a shard's cases and budget."""
+        return self.runs.get(run.parent or "")
 
     def series(self, suite: str, provider: ProviderName) -> DriftSeries:
-        """Made on first use, which is stored only if this happens inside an update."""
+        """A suite's drift history, made on first use. Only an update stores a new one."""
         return self.suites.setdefault(suite, Suite()).drift.setdefault(provider, DriftSeries())
 
     def charges(self) -> list[Charge]:
+        """Every charge that can cost money."""
         paid = (run for run in self.runs.values() if not provider_named(run.provider).is_free)
-        return [charge for run in paid for charge in run.charges]
+        return [*(charge for run in paid for charge in run.charges), *self.unrecorded.values()]
 
     def spend(self, month: str) -> MonthlySpend:
-        """`month` is written YYYY-MM. A charge belongs to the month in which it was reserved."""
+        """The total of the charges that were reserved in `month`, which is written YYYY-MM."""
         charges = [charge for charge in self.charges() if charge.at.startswith(month)]
         return MonthlySpend(
             requests=sum(charge.requests for charge in charges),

@@ -4,7 +4,6 @@ from typing import Literal
 
 from system1_action.core.vocabulary import Model, ProviderName, RunStatus
 from system1_action.paid.ledger.index import DriftSeries, Index, MonthlySpend, month_of
-from system1_action.paid.ledger.shards import claim_of
 from system1_action.runs.documents import SecondLook
 
 
@@ -46,7 +45,7 @@ def overview_of(index: Index) -> Overview:
             )
             for run_id, run in index.runs.items()
             if run.heldout_cases and run.charges
-            if not ((claim := claim_of(index, run)) and claim.heldout_cases)
+            if not ((claim := index.claim_of(run)) and claim.heldout_cases)
         ],
         freezes={name: len(suite.freezes) for name, suite in index.suites.items() if suite.freezes},
         drift=[

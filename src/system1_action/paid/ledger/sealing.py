@@ -24,7 +24,7 @@ class CannotUnseal(Refusal):
 
 @dataclass(frozen=True)
 class Seal:
-    """Made from the provider's key: the one secret that every attempt of a paid run has."""
+    """Encrypts under a secret that later jobs have too: the provider's key, or the ledger's."""
 
     _secret: str | None = field(default=None, repr=False)
 

@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 from system1_action.core.errors import Refusal
 from system1_action.paid.ledger.book import Ledger
-from system1_action.paid.ledger.index import CLAIM, Charge, Index, RunEntry
+from system1_action.paid.ledger.index import Charge, Index, RunEntry
 from system1_action.settings.declared import Shard
 
 
@@ -23,17 +23,8 @@ def family(index: Index, run_id: str) -> dict[str, RunEntry]:
 
 def spending(index: Index, run_id: str) -> list[Charge]:
     """The charges of the parts that could send requests, which a claim cannot."""
-    runs = family(index, run_id)
-    charges = []
-    for key, run in runs.items():
-        # The first release did not mark its claims.
-        begins_with_claim = key == run_id and (run.shards or len(runs) > 1)
-        charges += run.charges[1:] if begins_with_claim else run.charges
-    return [charge for charge in charges if not charge.id.startswith(CLAIM)]
-
-
-def claim_of(index: Index, entry: RunEntry) -> RunEntry | None:
-    return index.runs.get(entry.parent or "")
+    runs = family(index, run_id).values()
+    return [charge for run in runs for charge in run.charges if not charge.is_claim]
 
 
 def read_shards(ledger: Ledger, index: Index, run_id: str) -> dict[str, RunEntry]:
@@ -75,7 +66,7 @@ def are_one_run(run_id: str, entry: RunEntry, other_id: str, other: RunEntry) ->
 
 
 def draw_on_claim(index: Index, entry: RunEntry, charge: Charge) -> None:
-    if (claim := claim_of(index, entry)) and (reserved := claim.open_charge):
+    if (claim := index.claim_of(entry)) and (reserved := claim.open_charge):
         reduce_by(reserved, charge)
 
 
@@ -91,7 +82,7 @@ def refuse_another_division(index: Index, run_id: str, entry: RunEntry, shards: 
     counts = {
         run.shard and run.shard.count for run in index.runs.values() if run.parent == whole_id
     }
-    if entry.shard and (claim := claim_of(index, entry)):
+    if entry.shard and (claim := index.claim_of(entry)):
         if claim.shards is None:
             raise Refusal(
                 "shard: its run has been taken up whole since, with this shard's part of the "

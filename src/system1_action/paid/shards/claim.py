@@ -44,21 +44,3 @@ def claim_for_shards(setup: Setup, inputs: Inputs, context: Context, *, count: i
     if not (claim and (claim.open_charge or claim.status == "complete")):
         account.admit(plan, earlier, shards=count)
     return account.warnings
-
-
-def require_claim(setup: Setup, context: Context) -> None:
-    """Without a claim on all the cases, one shard could spend while another is refused."""
-    if (
-        setup.provider.uses_up_heldout
-        and setup.settings.shard
-        and setup.settings.split.is_used_once
-    ):
-        claim = context.ledger.read().runs.get(context.workflow_run or "")
-        if not (
-            claim and claim.heldout_cases and claim.fingerprint == fingerprint_sha256(setup.header)
-        ):
-            raise Refusal(
-                "shard: this workflow run holds no claim on these held-out cases. No request was "
-                "sent. Re-run all jobs, or start a new run whose first job has the mode `claim` "
-                "and the same inputs."
-            )

@@ -10,15 +10,16 @@ from system1_action.core.errors import Refusal, refusal_listing
 from system1_action.paid.accounting import spent_on
 from system1_action.paid.ledger.admission import settle_charge
 from system1_action.paid.ledger.book import Ledger
-from system1_action.paid.ledger.index import CLAIM, Index
+from system1_action.paid.ledger.index import Index
 from system1_action.paid.ledger.settlement import close_shards, keep_records, settle
+from system1_action.paid.ledger.shards import family
 from system1_action.paid.resuming import Part
 from system1_action.paid.shards.share import whole_id_of
 from system1_action.runs.assembly import assemble_report
 from system1_action.runs.disclosure import Detail
 from system1_action.runs.documents import PrivateConfig, RedactedReport, Report, RunHeader
 from system1_action.runs.identity import Aspect, differences
-from system1_action.runs.publishing import private_records
+from system1_action.runs.publishing import private_records, redact
 
 
 def merge_shards(parts: Mapping[str, Part]) -> Report:
@@ -74,8 +75,16 @@ def settle_merged(
     settle(ledger, merged, {}, has_records=has_records)
 
 
+def kept_run(ledger: Ledger, run_id: str) -> RedactedReport | None:
+    """A development run's stored records. Those of a merged one are joined from its shards."""
+    kept = [key for key, run in family(ledger.read(), run_id).items() if run.has_records]
+    if run_id in kept:
+        return ledger.kept(run_id)
+    return redact(merge_shards({key: ledger.kept(key) for key in kept})) if kept else None
+
+
 def _adopt(index: Index, merged: RedactedReport, parts: Collection[Part]) -> None:
-    """Shards with no claim become one run, so that each file of it knows what the others spend."""
+    """Make shards with no claim one run, so that each file of it knows what the others spend."""
     for part in parts:
         if not (entry := index.runs.get(part.run_id)):
             continue
@@ -85,11 +94,11 @@ def _adopt(index: Index, merged: RedactedReport, parts: Collection[Part]) -> Non
         if last and is_latest and part.status != "running":
             settle_charge(last, spent_on(part.all_records, part.config.price))
         if merged.run_id not in index.runs:
-            nothing = {"id": CLAIM, "requests": 0, "usd": 0.0, "settled": True}
+            nothing = {"id": "merge", "is_claim": True, "requests": 0, "usd": 0.0, "settled": True}
             claim = entry.charges[0].model_copy(update=nothing)
             own = {"shard": None, "parent": None, "shards": len(parts), "has_records": False}
             index.runs[merged.run_id] = entry.model_copy(
-                update=own | {"heldout_cases": [], "charges": [claim]}
+                update=own | {"heldout_cases": [], "second_look": None, "charges": [claim]}
             )
         entry.parent = merged.run_id
 

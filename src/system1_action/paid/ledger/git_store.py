@@ -1,0 +1,68 @@
+"""A workflow's ledger, read from the git objects of a clone with no call to GitHub."""
+
+import os
+import subprocess
+from pathlib import Path
+from typing import Never, Self
+
+from system1_action.paid.ledger.stores import (
+    DEFAULT_BRANCH,
+    LedgerReadOnly,
+    LedgerUnavailable,
+    Store,
+)
+from system1_action.runs.storage import MAX_REPORT_BYTES
+
+# With no protocol allowed, a partial clone cannot fetch an object that it lacks.
+_OFFLINE = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1"}
+
+
+class GitStore(Store):
+    """The ledger's branch as it was last fetched. It cannot be written."""
+
+    def __init__(self, folder: Path, commit: str, branch: str) -> None:
+        self.name = f"the fetched branch {branch}"
+        self._folder, self._commit, self._branch = folder, commit, branch
+
+    @classmethod
+    def find(cls, folder: Path, branch: str = DEFAULT_BRANCH) -> Self | None:
+        """The branch of `origin`, or else a local one. None if the clone has neither."""
+        for ref in (f"refs/remotes/origin/{branch}", f"refs/heads/{branch}"):
+            if commit := _git(folder, "show-ref", "--verify", "--hash", ref):
+                return cls(folder, commit.decode().strip(), branch)
+        return None
+
+    def read(self, path: str) -> tuple[bytes, str] | None:
+        entry = self._output("ls-tree", "--full-tree", self._commit, "--", path)
+        if not entry:
+            return None
+        version = entry.split()[2].decode()
+        if int(self._output("cat-file", "-s", version)) > MAX_REPORT_BYTES:
+            raise LedgerUnavailable(f"{path} in {self.name} is too large to be ours. Restore it.")
+        return self._output("cat-file", "blob", version), version
+
+    def write(self, path: str, content: bytes, *, replaces: str | None) -> Never:
+        raise LedgerReadOnly(f"The ledger in {self.name} is only read. A workflow writes it.")
+
+    def _output(self, *arguments: str) -> bytes:
+        output = _git(self._folder, *arguments)
+        if output is None:
+            raise LedgerUnavailable(
+                f"This clone lacks a file of {self.name}. Get it with "
+                f"`git fetch --refetch --no-filter origin {self._branch}`."
+            )
+        return output
+
+
+def _git(folder: Path, *arguments: str) -> bytes | None:
+    """What git prints, or None if it fails or is not installed."""
+    try:
+        return subprocess.check_output(
+            ["git", *arguments],
+            cwd=folder,
+            env=os.environ | _OFFLINE,
+            stdin=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+        )
+    except (OSError, subprocess.CalledProcessError):
+        return None
