@@ -94,7 +94,7 @@ def run_action(
             console.set_outputs(http_attempts=0, estimated_cost_usd=0)
         if artifact:
             artifact.publish(SUMMARY, console.without_secrets(text).encode())
-            if mode in (None, "run", "claim") and not is_rerun:
+            if mode not in ("merge", "check", "compare") and not is_rerun:
                 artifact.publish(ATTEMPT, Attempt(attempt=1, requests=0).encoded())
         if status != "interrupted":
             tell_missing_audit(text)
