@@ -15,6 +15,7 @@ from system1_action.action.stored.attempts import last_attempt
 from system1_action.action.stored.unrecorded import record_missed_runs
 from system1_action.action.stored.unrecorded_spend import count_unrecorded_spend
 from system1_action.action.trust.files import Files, read_terms
+from system1_action.action.trust.publicity import knowing_publicity
 from system1_action.action.trust.target import Target, check_place
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import markdown_text
@@ -61,8 +62,9 @@ def prepare(step: Step, target: Target) -> Iterator[Prepared]:
             may_change_baseline = check_place(step, target, settings.provider)
             presentation = read_presentation(step, target)
             text = corpus_text(step, target, settings.corpus)
+            target = knowing_publicity(step, target, settings.corpus)
             host = host_of_checkout(step, target, settings)
-            setup = stack.enter_context(open_suite(step, settings, text, host))
+            setup = stack.enter_context(open_suite(step, target, settings, text, host))
             inputs, of_inputs = _earlier_documents(step, target, setup)
             may_spend = setup.spends_under_monthly_cap and settings.max_requests
             if may_spend and step.reaches_github and not _is_claimed(step):
@@ -112,9 +114,11 @@ def corpus_text(step: Step, target: Target, name: str) -> str:
 
 
 def open_suite(
-    step: Step, settings: Settings, text: str, host: SubjectHost | None
+    step: Step, target: Target, settings: Settings, text: str, host: SubjectHost | None
 ) -> AbstractContextManager[Setup]:
-    corpus = parse_corpus(parse_json(text, name=settings.corpus), name=settings.corpus)
+    document = parse_json(text, name=settings.corpus)
+    is_public = bool(target.source.corpus_is_public)
+    corpus = parse_corpus(document, name=settings.corpus, names_keys=is_public)
     if PROVIDERS[settings.provider].needs_local_extra:
         ensure_local_runtime()
     settings = settings.model_copy(update={"output": step.folders.report})

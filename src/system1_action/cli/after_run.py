@@ -21,6 +21,7 @@ from system1_action.paid.progress import note
 from system1_action.paid.setup import Setup, subject_log_path
 from system1_action.runs.documents import Report
 from system1_action.runs.freeze import freeze_obstacles
+from system1_action.runs.journal import journal_path
 from system1_action.subjects.contract import NO_MATCH
 
 _MOST_TOOLS = 5
@@ -73,7 +74,7 @@ def _what_to_know(setup: Setup, report: Report) -> Iterator[str]:
             "those, and so does `--baseline` with an earlier report."
         )
     unmatched = Counter(record.tool for record in report.records if record.reason == NO_MATCH)
-    if unmatched and settings.split.is_for_tuning:
+    if unmatched and settings.split.is_for_tuning and report.source.corpus_is_public is not False:
         tools = ", ".join(f"{tool} ({n:,})" for tool, n in unmatched.most_common(_MOST_TOOLS))
         yield (
             f"No matcher took {counted(unmatched.total(), 'call')}, so they counted as "
@@ -87,9 +88,17 @@ def tell_of_files(setup: Setup, report: Report, output: Path) -> None:
     note(f"Report: {output}")
     if any(r.error_kind in SUBJECT_FAILURES for r in report.all_records):
         note(f"Why the guard or router failed: {subject_log_path(output)}")
-    # A report can quote a case in the guard's reason.
-    if setup.corpus.private and setup.settings.state not in output.parents:
-        for line in keep_copy_out_of_git(output):
+
+
+def keep_run_out_of_git(setup: Setup, output: Path) -> None:
+    """Call it before the run, which may be killed. A guard's reasons and log can quote a case."""
+    if (
+        setup.corpus.private
+        and output.name
+        and output.parent != Recent(setup.settings.state).folder
+    ):
+        beside = journal_path(output), subject_log_path(output), output.with_suffix(".html")
+        for line in keep_copy_out_of_git(output, *beside):
             note(line)
 
 

@@ -27,6 +27,7 @@ from system1_action.corpus.loading import (
     parse_corpus,
 )
 from system1_action.corpus.privacy import keep_out_of_git
+from system1_action.corpus.publicity import is_public
 from system1_action.corpus.retiring import move_to_audit, with_their_groups
 from system1_action.paid.ledger.heldout import spent_case_ids
 from system1_action.settings.loading import load_settings
@@ -119,7 +120,11 @@ def check(strict: bool, show_all: bool, **flags: Any) -> None:
     text = read_text(corpus_path(settings.corpus), limit=MAX_CORPUS_BYTES)
     is_local = not is_in_a_workflow()
     findings = check_corpus(
-        text, name=settings.corpus, max_context_bytes=settings.max_context_bytes, is_local=is_local
+        text,
+        name=settings.corpus,
+        max_context_bytes=settings.max_context_bytes,
+        is_local=is_local,
+        is_public=not is_local and is_public(settings.corpus),
     )
     describe = _plain_line if is_local else _annotation
     seen: Counter[tuple[str, str]] = Counter()

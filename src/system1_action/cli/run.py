@@ -10,9 +10,14 @@ from typing import Any
 import click
 
 from system1_action.analysis.verdict import exit_status
-from system1_action.cli.after_run import advise_next_steps, how_to_finish, tell_of_files
+from system1_action.cli.after_run import (
+    advise_next_steps,
+    how_to_finish,
+    keep_run_out_of_git,
+    tell_of_files,
+)
 from system1_action.cli.help import CommonFlagsFirst, next_step
-from system1_action.cli.options import FILE, format_option, setting_options
+from system1_action.cli.options import FILE, format_option, is_in_a_workflow, setting_options
 from system1_action.cli.printing import print_summary
 from system1_action.cli.recent import Recent, kind_of
 from system1_action.core.errors import Refusal
@@ -21,6 +26,7 @@ from system1_action.core.records import has_an_answer
 from system1_action.core.splits import Split
 from system1_action.core.stop import Stop, on_termination
 from system1_action.corpus.loading import traffic_corpus
+from system1_action.corpus.publicity import is_public
 from system1_action.paid.context import Context, Freeze, Inputs, read_inputs
 from system1_action.paid.estimate import estimate
 from system1_action.paid.execution import evaluate
@@ -69,6 +75,7 @@ def run_command(ctx: click.Context, /, **flags: Any) -> None:
         open_setup(settings.model_copy(update={"output": output})) as setup,
         on_termination(lambda: stop.request("signal")),
     ):
+        keep_run_out_of_git(setup, output)
         inputs = _with_a_freeze(inputs, setup, context.ledger)
         with closing(ProgressDisplay()) as display:
 
@@ -185,5 +192,6 @@ def local_context(settings: Settings) -> Context:
             ref=variable("GITHUB_REF"),
             commit=variable("GITHUB_SHA"),
             event=variable("GITHUB_EVENT_NAME"),
+            corpus_is_public=is_public(settings.corpus) if is_in_a_workflow() else None,
         ),
     )

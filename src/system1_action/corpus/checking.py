@@ -17,6 +17,7 @@ from system1_action.corpus.cases import Case, Corpus
 from system1_action.corpus.importing.arguments import check_arguments
 from system1_action.corpus.leaks import description_warnings
 from system1_action.corpus.loading import (
+    DETAILS_WITHHELD,
     case_name,
     examine_cases,
     examine_header,
@@ -43,7 +44,6 @@ Kind = Literal[
 
 LEAST_SHARE_OF_A_LABEL = 0.2
 _LONGEST_TEXT = 600
-_WITHHELD = "is traffic, so the details are shown only by `system1 corpus check` on your machine"
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,11 +72,16 @@ class _Remark:
 
 
 def check_corpus(
-    text: str, *, name: str, max_context_bytes: int | None = None, is_local: bool = False
+    text: str,
+    *,
+    name: str,
+    max_context_bytes: int | None = None,
+    is_local: bool = False,
+    is_public: bool = True,
 ) -> list[Finding]:
     """Errors, then warnings, then notes, each in file order. Bad text never raises.
 
-    Unless `is_local`, a finding on a traffic case has none of its keys or names.
+    Unless `is_local`, a finding has no key or name from traffic, or from a corpus that is not public.
     """
     try:
         document = parse_json(text.removeprefix("\ufeff"), name="the file")
@@ -89,7 +94,9 @@ def check_corpus(
     spans = list(members(text, member(text, "cases").start))
     lines = list(line_numbers(text, spans))
     names = [case_name(position, entry) for position, entry in enumerate(document["cases"])]
-    withheld = [not is_local and is_traffic(entry) for entry in document["cases"]]
+    withheld = [
+        not is_local and (is_traffic(entry) or not is_public) for entry in document["cases"]
+    ]
     header, header_problems = examine_header(document)
     remarks = [_Remark("error", "format", text) for text in header_problems]
     remarks += _remarks_on_the_file(document, spans)
@@ -107,8 +114,10 @@ def check_corpus(
         if remark.other is not None:
             said = said.replace("{other}", f"{names[remark.other]} on line {lines[remark.other]}")
         if remark.position is not None:
-            said = _WITHHELD if withheld[remark.position] else said
+            said = DETAILS_WITHHELD if withheld[remark.position] else said
             line, said = lines[remark.position], f"{names[remark.position]}: {said}"
+        elif remark.kind == "description" and not is_local and not is_public:
+            said = DETAILS_WITHHELD  # It names a tool.
         said = mask(said)[:_LONGEST_TEXT]
         findings.append(Finding(remark.severity, remark.kind, name, line, said))
     order = get_args(Severity)

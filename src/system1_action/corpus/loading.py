@@ -24,6 +24,9 @@ TRAFFIC = Path(".system1/traffic.json")
 """Where imported logs go by default."""
 MAX_CORPUS_BYTES = 200 * MEGABYTE
 MAX_CASES = 200_000
+DETAILS_WITHHELD = (
+    "this may not be quoted in public, so run `system1 corpus check` on your machine for details"
+)
 # Describing a problem is slow, and a refusal lists only the first few.
 _PROBLEMS_BEFORE_GIVING_UP = 1_000
 
@@ -79,7 +82,8 @@ def _packed_case(entry: Any, _: object) -> Case:
     return PackedCase.of(_adapter(Case).validate_python(entry))
 
 
-def parse_corpus(document: Any, *, name: str) -> Corpus:
+def parse_corpus(document: Any, *, name: str, names_keys: bool = True) -> Corpus:
+    """Without `names_keys`, a refusal quotes nothing from a case but its id."""
     document = migrate(document, Corpus.format, name=name)
     heading = f"{name}: is not a valid corpus."
     if problem := shape_problem(document):
@@ -90,7 +94,10 @@ def parse_corpus(document: Any, *, name: str) -> Corpus:
         if len(problems) >= _PROBLEMS_BEFORE_GIVING_UP:
             cut = f"cases: only the first {position:,} were read; `system1 corpus check` reads all"
             raise refusal_listing(heading, [cut, *problems])
-        cases += [case] if case else []
+        if case:
+            cases.append(case)
+        if found and not names_keys:
+            found = [DETAILS_WITHHELD]
         problems += [f"{case_name(position, document['cases'][position])}: {f}" for f in found]
     if header is None or problems:
         raise refusal_listing(heading, problems)
@@ -178,6 +185,6 @@ def save_corpus(path: Path, corpus: Corpus, *, overwrite: bool = False) -> list[
     if len(content) > MAX_CORPUS_BYTES:
         limit = MAX_CORPUS_BYTES // MEGABYTE
         raise Refusal(f"The corpus would be above the limit of {limit} MB. Import fewer rows.")
-    notes = keep_out_of_git(path) if corpus.private else []
+    notes = keep_out_of_git(path, overwrite=overwrite) if corpus.private else []
     write_file(path, content, overwrite=overwrite)
     return notes

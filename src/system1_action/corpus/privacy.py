@@ -1,4 +1,4 @@
-"""Keeping files that hold a team's traffic out of git."""
+"""Keeping files that hold text from a team's logs out of git. Each gives what to tell the user."""
 
 import re
 from contextlib import suppress
@@ -7,26 +7,29 @@ from pathlib import Path
 from system1_action.core.errors import Refusal
 
 
-def keep_out_of_git(path: Path) -> list[str]:
-    """Call it before `path` is written. Gives what to tell the user."""
-    if path.exists():  # it is never overwritten
+def keep_out_of_git(path: Path, *, overwrite: bool = False) -> list[str]:
+    """Has git ignore a file that is about to be written."""
+    if path.exists() and not overwrite:  # Writing it will be refused.
         return []
     return [f"It holds text from your logs, so {_ignore(path)} keeps it out of git."]
 
 
-def keep_copy_out_of_git(path: Path) -> list[str]:
-    """For a file that the user saved, perhaps under another name or outside the repository."""
+def keep_copy_out_of_git(path: Path, *companions: Path) -> list[str]:
+    """Has git ignore a file that the user named, and those beside it, if in a repository."""
     if any((folder / ".git").exists() for folder in path.resolve().parents):
         with suppress(Refusal):
-            return [f"{_ignore(path)} keeps {path} out of git, unless it was already added."]
+            rules, *_ = [_ignore(each) for each in (path, *companions)]
+            return [f"{rules} keeps {path} out of git, unless it was already added."]
     return []
 
 
 def _ignore(path: Path) -> Path:
+    """Adds a rule to the .gitignore beside `path`, and gives that file."""
     if not path.name.isprintable():
         raise Refusal(f"{path}: has a name that git cannot be told to ignore. Choose another.")
     rules = path.parent / ".gitignore"
-    rule = b"/" + re.sub(r"[][*?\\ ]", r"\\\g<0>", path.name).encode()
+    escaped = re.sub(r"[][*?\\ ]", r"\\\g<0>", path.name)
+    rule = f"/{escaped}".encode()
     if path.parent.name == ".system1":  # All of it, as `init` would, which leaves this file alone.
         rule = b"*"
     try:
@@ -34,8 +37,10 @@ def _ignore(path: Path) -> Path:
         with rules.open("a+b") as file:
             file.seek(0)
             known = file.read()
-            if rule not in known.splitlines():
-                file.write(b"\n" * (known[-1:] not in b"\n") + rule + b"\n")
+            if not {rule, b"*"} & {*known.splitlines()}:
+                if known and not known.endswith(b"\n"):
+                    file.write(b"\n")
+                file.write(rule + b"\n")
     except OSError as error:
         raise Refusal(
             f"{rules}: cannot be written ({error.strerror}). Choose another place."

@@ -64,6 +64,19 @@ def read_file(
     file above `max_bytes`, which is not downloaded; and `NotFound` for an unknown commit.
     Takes one call for the file, and one for each folder not yet seen at this commit.
     """
+    entry = _file_entry(repo, commit, path)
+    if entry and entry.size > max_bytes:
+        raise Refusal(f"{path!r} has {entry.size:,} bytes; the limit is {max_bytes:,}.")
+    return _read_blob(repo, entry.sha) if entry else None
+
+
+def blob_id(repo: Repository, commit: str, path: str) -> str | None:
+    """Git's id of the content that `read_file` would give, without downloading it."""
+    entry = _file_entry(repo, commit, path)
+    return entry.sha if entry else None
+
+
+def _file_entry(repo: Repository, commit: str, path: str) -> _Entry | None:
     if not re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", commit):
         raise Refusal(f"{commit!r} is not a full commit hash.")
     parts = PurePosixPath(path).parts
@@ -84,10 +97,8 @@ def read_file(
                 f"{'/'.join(parts[:depth])!r} is {_KINDS.get(entry.mode, 'not a plain file')} "
                 f"at {commit[:7]}. Name a plain file by its real path."
             )
-        if entry.size > max_bytes:
-            raise Refusal(f"{path!r} has {entry.size:,} bytes; the limit is {max_bytes:,}.")
         sha = entry.sha
-    return _read_blob(repo, sha)
+    return entry
 
 
 def _read_blob(repo: Repository, sha: str) -> bytes:

@@ -28,6 +28,8 @@ class Source(Model):
     event: str | None = None
     fork: bool = False
     """Whether a fork supplied any input."""
+    corpus_is_public: bool | None = None
+    """Whether the corpus is bundled or committed here. Asked only in a workflow."""
 
 
 def _as_stored(name: str, field: FieldInfo) -> Any:

@@ -23,6 +23,8 @@ def redact(report: Report | RedactedReport, *, consume: bool = False) -> Redacte
     def public(record: PrivateRecord) -> Record:
         fields = public_fields(record)
         fields["served_model"] = record.served_model and names.public(record.served_model)
+        if report.source.corpus_is_public is False:
+            fields |= {"family": None, "tool": None}
         return Record(**fields)
 
     # Every part is valid already, and most runs never need this model's schema.

@@ -13,6 +13,7 @@ from system1_action.action.stored.archive import Archive
 from system1_action.action.suite import corpus_text, host_of_checkout, open_suite
 from system1_action.action.trust.code import needs_no_requests
 from system1_action.action.trust.files import Terms, read_terms
+from system1_action.action.trust.publicity import knowing_publicity
 from system1_action.action.trust.target import COMMAND, FOR_A_FORK, Target
 from system1_action.analysis.changes.regressions import PREFIX
 from system1_action.analysis.verdict import Exit, exit_status
@@ -73,8 +74,12 @@ def check(step: Step, target: Target) -> Exit:
         terms = read_terms(step, target)
         settings = terms.settings
         text = corpus_text(step, target, settings.corpus)
+        target = knowing_publicity(step, target, settings.corpus)
         findings = check_corpus(
-            text, name=settings.corpus, max_context_bytes=settings.max_context_bytes
+            text,
+            name=settings.corpus,
+            max_context_bytes=settings.max_context_bytes,
+            is_public=bool(target.source.corpus_is_public),
         )
         if not step.publishes_cases:
             findings = [replace(finding, text=finding.kind) for finding in findings]
@@ -131,7 +136,7 @@ def _examine(step: Step, target: Target, terms: Terms, text: str) -> _Outcome:
     else:
         base = BaseRun(*archive.baseline)
     host = host_of_checkout(step, target, settings)
-    with open_suite(step, settings, text, host) as setup:
+    with open_suite(step, target, settings, text, host) as setup:
         if host and needs_no_requests(settings):
             report, remarks = run_guard(step, setup, target.source)
             hidden = hidden_regressions(step, base, settings, host)

@@ -1,0 +1,41 @@
+"""Whether a corpus's text may be shown in public: in a comment, summary, log or artifact."""
+
+import hashlib
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+
+from system1_action.corpus.loading import bundled_corpora
+
+CommittedBlobs = Callable[[str], Iterable[str]]
+"""Gives git's ids of what this repository has committed under a path. In doubt, nothing."""
+
+
+def blobs_at_head(path: str) -> list[str]:
+    """Asks git, about the repository that holds the working folder."""
+    import subprocess
+
+    command = ["git", "rev-parse", "--verify", "--quiet", f"HEAD:./{os.path.relpath(path)}"]
+    try:
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
+    except (OSError, subprocess.CalledProcessError):
+        return []
+
+
+def is_public(
+    name: str, content: bytes | None = None, committed: CommittedBlobs = blobs_at_head
+) -> bool:
+    """Whether the corpus is bundled, or committed unchanged in this repository. Any doubt is no.
+
+    Whoever can read the repository's comments and logs can then read the corpus too. `content` is
+    the file as it was loaded, by default as it is now. A split may still hide its own cases.
+    """
+    if name in bundled_corpora():
+        return True
+    try:
+        content = Path(name).read_bytes() if content is None else content
+    except OSError:
+        return False
+    blob = hashlib.sha1(b"blob %d\0" % len(content))
+    blob.update(content)
+    return blob.hexdigest() in committed(name)
