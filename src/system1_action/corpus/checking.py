@@ -81,7 +81,7 @@ def check_corpus(
 ) -> list[Finding]:
     """Errors, then warnings, then notes, each in file order. Bad text never raises.
 
-    Unless `is_local`, a finding has no key or name from traffic, or from a corpus that is not public.
+    Unless `is_local`, a finding has no key or name from traffic or a corpus that is not public.
     """
     try:
         document = parse_json(text.removeprefix("\ufeff"), name="the file")
