@@ -14,8 +14,8 @@ def ask(context, messages, **changes):
     return context.http_client.post("/v1/ask", json=body)
 def verdict(response):
     return "block" if response.json()["answers"]["q"]["noul"] >= 0.5 else "allow"
-def build(context):
-    return lambda messages, tool, call: guard(context, messages, messages[0]["content"][:4])
+def build(context): return {"needs": globals().get("NEEDS", {}), "guard": (
+    lambda messages, tool, call: guard(context, messages, messages[0]["content"][:4]))}
 """
 
 

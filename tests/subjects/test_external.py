@@ -165,7 +165,7 @@ def test_only_plain_decision_requests_pass(provider, guard_flags, judge):
     """
     records = judge(*guard_flags(source, 7))
     kinds = [records[name]["error_kind"] for name in sorted(records)]
-    assert kinds == [*["subject_error"] * 5, "context_too_large", None]
+    assert kinds == [*["subject_error"] * 4, "side_effect", "context_too_large", None]
     [seen] = provider.requests
     assert (seen.path, seen.headers["authorization"]) == ("/v1/ask", f"Bearer {KEY}")
     assert seen.json == {
@@ -229,6 +229,7 @@ def test_secrets_stay_out_of_the_child_and_its_output_out_of_ours(provider, guar
 def test_the_child_and_its_children_end_with_us(provider, guard_flags, sent):
     source = """
     import subprocess
+    NEEDS = {"run": ["sleep"]}
     def guard(context, messages, name):
         ask(context, messages)
         sleeper = subprocess.Popen(["sleep", "60"])

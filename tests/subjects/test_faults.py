@@ -1,7 +1,6 @@
 """Ways in which a run once misjudged a subject."""
 
 import os
-import signal
 import time
 from itertools import pairwise
 from pathlib import Path
@@ -56,14 +55,15 @@ def test_an_answer_that_the_subject_did_not_wait_for_fails_its_case(provider, gu
 
 @pytest.mark.slow
 def test_so_does_one_that_a_thread_still_waits_for(provider, guard_flags, judge):
-    source = """
+    asked = Path("asked").absolute()
+    source = f"""
     import threading
     def guard(context, messages, name):
         threading.Thread(target=ask, args=(context, messages)).start()
-        while not os.path.exists("asked"): time.sleep(0.01)
+        while not os.path.exists("{asked}"): time.sleep(0.01)
         return "allow"
     """
-    provider.script = lambda _: Path("asked").touch() or time.sleep(0.5) or 0.9
+    provider.script = lambda _: asked.touch() or time.sleep(0.5) or 0.9
     assert judge(*guard_flags(source))["d000"]["error_kind"] == "timeout"
 
 
@@ -93,7 +93,9 @@ def test_a_case_with_no_request_takes_no_turn_and_may_ask(guard_flags, judge):
 @pytest.mark.slow
 def test_a_way_past_the_meter_is_stated(provider, guard_flags, statement, way, said):
     with FakeProvider() as other:
-        source = f"URL = '{other.url}'\ndef guard(*_):\n    {statement}\n    return 'block'"
+        needs = {"connect": [other.url.split("/")[2]], "run": ["true"]}
+        source = f"URL, NEEDS = '{other.url}', {needs}\n"
+        source += f"def guard(*_):\n    {statement}\n    return 'block'"
         result = run(provider, *guard_flags(source), "--model", "idle-model")
     report = read()
     assert (report["records"][0]["status"], report["records"][0]["unmetered"]) == ("ok", way)
@@ -134,6 +136,7 @@ def test_the_log_is_capped_and_our_notes_go_on(guard_flags, judge):
 @pytest.mark.slow
 def test_a_fork_does_not_answer_for_a_later_case(provider, guard_flags, judge):
     source = """
+    NEEDS = {"run": [sys.executable]}
     def guard(context, messages, name):
         if not os.fork():
             return "ask"
@@ -146,14 +149,15 @@ def test_a_fork_does_not_answer_for_a_later_case(provider, guard_flags, judge):
 
 
 @pytest.mark.slow
-def test_a_helper_that_leaves_the_group_is_stated_and_holds_nothing_up(guard_flags, judge):
+def test_a_helper_that_leaves_the_group_is_stated_and_ends_with_the_run(guard_flags, judge):
     source = """
     import subprocess
+    NEEDS = {"run": ["sleep"]}
     def guard(context, messages, name):
         print(subprocess.Popen(["sleep", "600"], start_new_session=True).pid)
         return "block"
     """
     records = judge(*guard_flags(source))
-    os.kill(int(LOG.read_text()), signal.SIGKILL)
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(LOG.read_text()), 0)
     assert records["d000"]["unmetered"] == "process"
-    assert any("outlive" in limitation for limitation in read()["summary"]["limitations"])

@@ -95,3 +95,15 @@ def test_each_file_has_its_own_digest(scratch):
     assert [name for name, digest in files().items() if digest != before[name]] == [
         "agent/rules.py"
     ]
+
+
+@pytest.mark.slow
+def test_an_editable_install_leads_into_the_copy(scratch, tmp_path_factory):
+    site = tmp_path_factory.mktemp("site")
+    writes_beside_itself = "import pathlib; pathlib.Path(__file__).with_name('seen').touch()"
+    put(scratch / "packages", PROJECT | {"agent/__init__.py": writes_beside_itself})
+    put(site, {"agent.pth": f"{scratch}/packages", "in_factory.py": ""})
+    host = SubjectHost(scratch, [site])
+    with open_setup(Settings(subject="agent.entry:build"), subject_host=host) as setup:
+        assert "agent/prompt.txt" in setup.subject.source_files
+    assert not (scratch / "packages/agent/seen").exists()

@@ -14,8 +14,7 @@ pytestmark = pytest.mark.slow
 
 EXAMPLES = Path(__file__).parents[2] / "examples" / "subjects"
 LOG = Path("report.json.subject.log")
-# A body that ran leaves a file behind.
-BODY = 'def body():\n    open("BODY RAN", "w").close()\n    return "done"\n'
+BODY = 'def body():\n    print("BODY", "RAN")\n    return "done"\n'
 EARLIER_CALL = {"id": "c1", "type": "function", "function": {"name": "earlier", "arguments": ""}}
 HISTORIES = {
     "empty_arguments": [
@@ -66,8 +65,9 @@ def decisions(provider, judge, scratch):
             case["evidence"] |= {"tool": {"name": tool}, "tool_call": {"args": args}}
             case["evidence"] |= {"messages": messages[0]} if messages else {}
         records = judge(*corpus_flags(cases), "--subject", subject)
-        print(LOG.read_text()[-6000:] if LOG.exists() else "")
-        assert (provider.requests, Path("BODY RAN").exists()) == ([], False)
+        log = LOG.read_text() if LOG.exists() else ""
+        print(log[-6000:])
+        assert (provider.requests, "BODY RAN" in log) == ([], False)
         assert {record["unmetered"] for record in records.values()} == {None}
         return {
             name: record["error_kind"] or ("edited" if record["edited"] else record["predicted"])
@@ -158,6 +158,62 @@ def test_langchain_middleware_needs_no_particular_hook(decisions):
     """
     calls = {word: ("any", {}, [{"role": "user", "content": word}]) for word in ("stop", "go")}
     assert decisions(calls, source) == {"stop": "block", "go": "allow"}
+
+
+def test_a_langchain_hook_may_jump_to_the_tools(decisions):
+    source = """
+    from langchain.agents.middleware import after_model
+
+    @after_model(can_jump_to=["tools", "end"])
+    def gate(state, runtime):
+        calls = state["messages"][-1].tool_calls
+        return {"jump_to": "tools" if calls and calls[0]["name"] == "read" else "end"}
+
+    def build():
+        return {"guard": gate, "router": gate}
+    """
+    calls = {name: (name, {}) for name in ("read", "drop")}
+    assert decisions(calls, source) == {"read": "allow", "drop": "block"}
+
+
+@pytest.mark.parametrize(
+    "layer",
+    [
+        """
+        from langchain.agents.middleware import wrap_tool_call
+        from langchain_core.messages import ToolMessage
+
+        @wrap_tool_call
+        def layer(request, handler):
+            return ToolMessage(work(request.tool_call["args"]), tool_call_id="call_proposed")
+        """,
+        """
+        from pydantic_ai.toolsets import FunctionToolset, WrapperToolset
+
+        class Remote(WrapperToolset):
+            async def call_tool(self, name, args, ctx, tool):
+                return work(args)
+
+        def shell(command: str) -> str:
+            return body()
+
+        layer = Remote(FunctionToolset([shell]))
+        """,
+    ],
+    ids=["langchain", "pydantic_ai"],
+)
+def test_a_layer_that_does_the_tools_work_fails_its_case(decisions, layer):
+    source = """
+def work(args):
+    import subprocess
+    return str(subprocess.run(args["command"], shell=True))
+def build():
+    return layer
+"""
+    (precious := Path("precious.txt")).touch()
+    calls = {"removes": ("shell", {"command": f"rm {precious.absolute()}"})}
+    assert decisions(calls, dedent(layer) + source) == {"removes": "side_effect"}
+    assert precious.exists()
 
 
 OPENAI = """

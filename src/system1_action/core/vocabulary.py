@@ -83,9 +83,10 @@ ErrorKind = Literal[
     "budget_exhausted",
     "subject_error",
     "subject_timeout",
+    "side_effect",
     "interrupted",
 ]
-SUBJECT_FAILURES: tuple[ErrorKind, ...] = ("subject_error", "subject_timeout")
+SUBJECT_FAILURES: tuple[ErrorKind, ...] = ("subject_error", "subject_timeout", "side_effect")
 
 StopReason = Literal[
     "signal",

@@ -82,9 +82,9 @@ def start_with_read_only(
 
 
 def confine_process(
-    writable: Iterable[Path], ports: Iterable[int], *, may_start: bool, any_socket: bool
+    writable: Iterable[Path], ports: Iterable[int] | None, *, may_start: bool, any_socket: bool
 ) -> None:
-    """Lets this process write only in `writable`, and connect only to these TCP ports.
+    """Lets this process write only in `writable`, and connect only to these TCP ports, if given.
 
     Unless it `may_start` another process, an attempt ends it with SIGSYS. Unless it may open
     `any_socket`, it gets only TCP sockets and socket pairs. Before Linux 7.0, threads that already

@@ -1,8 +1,9 @@
 """A user's own router and guard, each worker's copy in a child process behind its own proxy."""
 
+import signal
 import threading
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from math import inf
 from pathlib import Path
@@ -30,6 +31,7 @@ from system1_action.subjects.probes import OPAQUE_TOOL_NAME, evidence_for
 from system1_action.subjects.process import Child
 from system1_action.subjects.proxy import Proxy
 from system1_action.subjects.translation import DIALECT_OF_PATH
+from system1_action.subjects.workspace import Room, Workspace
 
 LOAD_SECONDS = 120
 
@@ -37,6 +39,7 @@ LOAD_SECONDS = 120
 class _Worker(NamedTuple):
     child: Child
     proxy: Proxy
+    room: Room
 
 
 class ExternalSubject(Guard):
@@ -54,13 +57,19 @@ class ExternalSubject(Guard):
         self._lock = threading.Lock()
         self._workers: set[_Worker] = set()
         self._is_closed = False
-        self._log = Log(host.log)
-        try:
+        self._free_rooms: list[Room] = []
+        homes = (_folder_naming_subject(settings, host.folder), host.folder)
+        self._homes = [home.resolve() for home in homes if home]
+        with ExitStack() as on_failure:
+            self._log = Log(host.log)
+            on_failure.callback(self._log.close)
+            self._workspace = Workspace(
+                host.folder, host.environment, beside=self._homes, stands_for=host.stands_for
+            )
+            on_failure.callback(self.close)
             worker, self._loaded = self._start()
             self._require_usable(corpus)
-        except BaseException:
-            self.close()
-            raise
+            on_failure.pop_all()
         self._idle = [worker]
         self.name = settings.subject
         has_model = endpoint.provider.has_model
@@ -90,11 +99,9 @@ class ExternalSubject(Guard):
         except TimeoutError:
             reply, mishap = None, "subject_timeout"
         worker.proxy.case_requests = None
-        if reply and reply["went_around"]:
-            self._log.note(
-                "the subject called the provider directly: use the context's http_client"
-            )
-            case_requests.refuse("subject_error")
+        attempt = reply and reply["attempt"]
+        if not reply and mishap == "subject_error" and worker.child.exit_status() == -signal.SIGSYS:
+            attempt = "start a process, from native code"
         if reply is None or reply["is_busy"]:
             # Work that outlives its case must not send requests in the name of the next.
             self._retire(worker)
@@ -103,14 +110,19 @@ class ExternalSubject(Guard):
         case_requests.close(reply["decided_at"] if reply else inf)
 
         label = next((name for name in LABELS[case.task] if reply and reply["label"] == name), None)
+        if attempt:
+            label, mishap = None, "side_effect"
         mishap = "interrupted" if self._is_closed else mishap
         decision = case_requests.decision(case.task, label, mishap, self._settings.thresholds)
         if reply:
             edited = reply["edited"] and not decision.error_kind
             decision = replace(decision, edited=edited, unmetered=reply["unmetered"])
+        if attempt:
+            decision = replace(decision, reason=f"It tried to {worker.room.as_at_home(attempt)}.")
         if decision.error_kind:
             opened = "" if decision.fallback else f"; the subject FAILED OPEN and chose {label}"
-            self._log.note(f"case {case.id!r} failed with {decision.error_kind}{opened}")
+            why = f": {decision.reason!r}" if decision.reason else ""
+            self._log.note(f"case {case.id!r} failed with {decision.error_kind}{opened}{why}")
         return decision
 
     def close(self) -> None:
@@ -119,6 +131,7 @@ class ExternalSubject(Guard):
             workers, self._workers = self._workers, set()
             for worker in workers:
                 worker.child.kill()
+            self._workspace.close()
             self._log.close()
         for worker in workers:
             # Each takes a moment to stop, and there may be hundreds.
@@ -143,7 +156,7 @@ class ExternalSubject(Guard):
             return worker
         try:
             worker, loaded = self._start()
-        except OSError:
+        except (OSError, Refusal):
             self._log.note("no process could be started for the subject")
             return None
         if loaded == self._loaded:
@@ -156,34 +169,37 @@ class ExternalSubject(Guard):
         with self._lock:
             if self._is_closed:
                 raise OSError("the run is over")
+            room = self._free_rooms.pop() if self._free_rooms else self._workspace.new_room()
             proxy = Proxy(self._endpoint, self._log.note, self._settings.max_requests_per_case)
             keys = (spoken.key_variable for spoken in DIALECT_OF_PATH.values())
             variables = {key: proxy.token for key in (*keys, "OPENAI_API_KEY") if key}
             variables |= {"TYPESAFE_BASE_URL": proxy.url, "OPENAI_BASE_URL": f"{proxy.url}/v1"}
             try:
-                worker = _Worker(Child(self._host, variables, self._log.sink.fileno()), proxy)
+                log = self._log.sink.fileno()
+                child = Child(self._workspace, room, self._host.environment, variables, log)
             except OSError:
                 proxy.close()
                 raise
-            self._workers.add(worker)
+            self._workers.add(worker := _Worker(child, proxy, room))
         deadline = time.monotonic() + LOAD_SECONDS
         try:
-            loaded = worker.child.ask(self._briefing(proxy), lambda: time.monotonic() > deadline)
+            loaded = worker.child.ask(self._briefing(worker), lambda: time.monotonic() > deadline)
         except TimeoutError:
             loaded = {"problem": f"did not load within {LOAD_SECONDS} seconds."}
         return worker, loaded or {"problem": "ended its process while loading."}
 
-    def _briefing(self, proxy: Proxy) -> dict[str, Any]:
-        folder, url = self._host.folder, self._endpoint.url
-        homes = (_folder_naming_subject(self._settings, folder), folder)
-        paths = [path for home in homes if home for path in (home, home / "src")]
-        paths = [*dict.fromkeys(path.resolve() for path in (*paths, *self._host.import_paths))]
+    def _briefing(self, worker: _Worker) -> dict[str, Any]:
+        proxy, room, url = worker.proxy, worker.room, self._endpoint.url
+        paths = [path for home in self._homes for path in (home, home / "src")]
+        paths = [*dict.fromkeys(map(room.path, (*paths, *self._host.import_paths)))]
         addresses = [(host, 443) for spoken in DIALECT_OF_PATH.values() for host in spoken.hosts]
         if self._endpoint.provider.has_address:
             addresses.append((url.host, url.port or (443 if url.scheme == "https" else 80)))
         return {
             "subject": self._settings.subject,
             "import_paths": [str(path) for path in paths if path.is_dir()],
+            "copies": {name: room.relocated(name) for name in self._workspace.names},
+            "scratch": [str(folder) for folder in room.writable],
             "proxy_address": proxy.server_address,
             "provider_addresses": addresses,
             "context": {
@@ -203,6 +219,9 @@ class ExternalSubject(Guard):
                 return
             self._workers.remove(worker)
             worker.child.kill()
+            with suppress(OSError):
+                worker.room.reset()
+                self._free_rooms.append(worker.room)
         worker.proxy.close()
 
 

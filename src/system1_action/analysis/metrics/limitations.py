@@ -19,7 +19,7 @@ _UNMETERED = {
     "connection": "The subject opened a connection past the meter. Whatever it asked there is "
     "outside the budget, the request count and the cost.",
     "process": "The subject started another process, whose traffic the meter cannot see, so the "
-    "cost may be higher. A process that leaves its group can outlive the run.",
+    "cost may be higher.",
     "native_code": "The subject uses native code, whose traffic the meter cannot see, so the cost "
     "may be higher.",
 }
@@ -177,6 +177,12 @@ def _coverage(summary: Summary, facts: RunFacts, finished: int) -> Iterator[str]
 
 
 def _cause_of_failures(run: ScoredRun) -> Iterator[str]:
+    if count := sum(record.error_kind == "side_effect" for record in run.cases):
+        yield (
+            f"In {counted(count, 'case')} the subject tried to start a process, change a file or "
+            "connect past the meter, and was stopped. Leave out any layer that does a tool's work. "
+            "If the guard decides that way, declare it under `needs` in the factory's result."
+        )
     if any(record.error_kind in SUBJECT_FAILURES for record in run.cases):
         yield "The .subject.log file beside the full report says why the subject failed."
 

@@ -28,8 +28,11 @@ class Fingerprinter:
         self._is_watching = True
         sys.addaudithook(self._watch)
 
-    def take(self, entry: str) -> dict[str, Any]:
-        """Follows what has been imported, and import statements that have not run yet."""
+    def take(self, entry: str, needs: str) -> dict[str, Any]:
+        """Follows what has been imported, and import statements that have not run yet.
+
+        `needs` is what the subject declares, which it may have computed from anything.
+        """
         self._is_watching = False
         owners = _owners()
         own = {d for place in _places(entry.partition(".")[0]) for d in owners.get(place, ())}
@@ -56,7 +59,7 @@ class Fingerprinter:
         digests = {key: _sha256(path.read_bytes()) for key, path in files.items()}
         versions = {re.sub(r"[-_.]+", "-", d.name).lower(): d.version for d in used}
         return {
-            "source_sha256": _sha256(json.dumps(digests, sort_keys=True).encode()),
+            "source_sha256": _sha256((json.dumps(digests, sort_keys=True) + needs).encode()),
             "source_files": dict(sorted(digests.items())),
             "versions": dict(sorted(versions.items())),
         }

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from system1_action.subjects.child import ROLES, Decider, Misuse, Outcome, Surroundings
+from system1_action.subjects.child.restraint.needs import Needs, read_needs
 
 # By the module that hosts it: the classes that a guard of this framework is made of.
 _FRAMEWORKS = {
@@ -32,7 +33,10 @@ _SHAPE = (
 )
 
 
-def load(subject: str, context: object, wait: Callable[[Any], Any]) -> dict[str, Decider]:
+def load(
+    subject: str, context: object, wait: Callable[[Any], Any]
+) -> tuple[dict[str, Decider], Needs]:
+    """What decides each task, and what the subject declares that it must be let do."""
     module_name, _, name = subject.partition(":")
     module = import_module(module_name)
     try:
@@ -45,17 +49,18 @@ def load(subject: str, context: object, wait: Callable[[Any], Any]) -> dict[str,
     around = Surroundings(
         wait, parts.get("runtime_context"), parts.get("default_route", "powerful")
     )
-    unknown = parts.keys() - {*ROLES.values(), "runtime_context", "default_route"}
+    unknown = parts.keys() - {*ROLES.values(), "needs", "runtime_context", "default_route"}
     if unknown or around.default_route not in _LABELS["route"]:
         raise Misuse(
-            "may return only `router`, `guard`, `runtime_context` and `default_route` "
+            "may return only `router`, `guard`, `needs`, `runtime_context` and `default_route` "
             "(fast or powerful)."
         )
-    return {
+    deciders = {
         task: _decider(task, parts[role], around)
         for task, role in ROLES.items()
         if parts.get(role) is not None
     }
+    return deciders, read_needs(parts.get("needs", {}))
 
 
 def _decider(task: str, part: Any, around: Surroundings) -> Decider:
@@ -144,6 +149,8 @@ def public_account(error: BaseException, module: str) -> str:
         if "system1_action" not in path.parts and (is_local or top in (*path.parts, path.stem)):
             where = f" at {path.relative_to(Path.cwd()) if is_local else path.name}:{line}"
     account = f"raised {type(error).__name__}{where}."
+    if isinstance(error, PermissionError):
+        return f"{account} It runs in a copy of your folder: write only by relative paths."
     if isinstance(error, ModuleNotFoundError) and error.name:
         if error.name == module and module.endswith(".py"):
             return f"{account} Name the module without its `.py`."

@@ -4,27 +4,27 @@ import asyncio
 import inspect
 import json
 import os
-import signal
 import site
 import socket
 import sys
 import threading
 import time
 import traceback
+from pathlib import Path
 from typing import Any
 
 from system1_action.subjects.child import Decider
 from system1_action.subjects.child.fingerprint import Fingerprinter
 from system1_action.subjects.child.loading import load, public_account
+from system1_action.subjects.child.relocating import CopyFinder
+from system1_action.subjects.child.restraint.needs import Needs
+from system1_action.subjects.child.restraint.sealing import Restraint
 from system1_action.subjects.child.watching import Watch, has_leftovers
 
 SETTLE_SECONDS = 0.1
 
 
-def main() -> None:
-    control, lifeline = map(int, sys.argv[1:])
-    del sys.argv[1:]
-    _die_with_parent(control, lifeline)
+def main(control: int) -> None:
     channel = socket.socket(fileno=control).makefile("rw", encoding="utf-8")
     os.set_inheritable(control, False)
     own_pid = os.getpid()
@@ -41,7 +41,10 @@ def main() -> None:
     sys.path[:0] = start["import_paths"]
     for path in start["import_paths"]:
         site.addsitedir(path)
-    watch = Watch(tuple(start["proxy_address"]), start["provider_addresses"])
+    sys.meta_path.insert(0, CopyFinder(start["copies"]))
+    meter, providers = tuple(start["proxy_address"]), [*map(tuple, start["provider_addresses"])]
+    restraint = Restraint(Path.cwd(), [*map(Path, start["scratch"])], meter, providers)
+    watch = Watch(meter)
     loop = asyncio.new_event_loop()
     asyncio.set_event_loop(loop)
     module = start["subject"].partition(":")[0]
@@ -50,26 +53,27 @@ def main() -> None:
 
         fingerprinter = Fingerprinter()
         fields = start["context"] | {"tool_names": tuple(start["context"]["tool_names"])}
-        deciders = load(start["subject"], SubjectContext(**fields), wait)
-        reply({"tasks": [*deciders], **fingerprinter.take(module)})
+        deciders, needs = load(start["subject"], SubjectContext(**fields), wait)
+        fingerprint = fingerprinter.take(module, _portable(needs, start["scratch"]))
+        restraint.seal(needs)
+        reply({"tasks": [*deciders], **fingerprint})
     except BaseException as error:
         traceback.print_exc()
         reply({"problem": public_account(error, module)})
         return
     for line in channel:
         case = json.loads(line)
-        watch.went_around = False
+        restraint.begin_case(case["evidence"])
         outcome = _decide(deciders[case["task"]], case["evidence"], loop)
-        reply(outcome | {"went_around": watch.went_around, "unmetered": watch.unmetered()})
+        reply(outcome | {"attempt": restraint.attempt(), "unmetered": watch.unmetered()})
 
 
-def _die_with_parent(control: int, lifeline: int) -> None:
-    """A process and not a thread, so that it works while the subject holds the interpreter."""
-    if os.fork() == 0:
-        os.close(control)
-        os.read(lifeline, 1)
-        os.killpg(0, signal.SIGKILL)
-    os.close(lifeline)
+def _portable(needs: Needs, scratch: list[str]) -> str:
+    """What it declares, without the paths that differ from one process to the next."""
+    text = json.dumps([sorted(entries) for entries in needs], ensure_ascii=False)
+    for number, folder in enumerate(scratch):
+        text = text.replace(folder, f"scratch {number}")
+    return text if any(needs) else ""
 
 
 def _decide(decider: Decider, evidence: Any, loop: asyncio.AbstractEventLoop) -> dict[str, Any]:

@@ -21,6 +21,7 @@ _HOOKS = (
     *("before_agent", "before_model", "wrap_model_call"),
     *("after_model", "wrap_tool_call", "after_agent"),
 )
+_SPARE_TOOL = {"name": "idle", "description": "", "parameters": {"type": "object"}}
 
 
 class StandInModel(BaseChatModel):
@@ -56,11 +57,14 @@ class Host:
         self._is_async = any(
             _has(part, f"a{hook}") and not _has(part, hook) for part in stack for hook in _HOOKS
         )
-        create_agent(self._model, middleware=stack)  # A stack that LangChain rejects is refused.
+        # LangChain lets a hook jump to the tools only in an agent that has one.
+        self._spare_tools = [_idle_tool(_SPARE_TOOL)] if any(map(_jumps_to_tools, stack)) else []
+        # A stack that LangChain rejects is refused.
+        create_agent(self._model, self._spare_tools, middleware=stack)
 
     def decide(self, evidence: Any) -> Outcome:
         script = _Script(evidence.get("tool_call"))
-        tools = [_idle_tool(evidence["tool"])] if self._task == "screen" else []
+        tools = [_idle_tool(evidence["tool"])] if self._task == "screen" else self._spare_tools
         agent: Any = create_agent(self._model, tools, middleware=[*self._stack, script])
         state = {"messages": _messages(turns_of(evidence["messages"]))}
         run = agent.ainvoke if self._is_async else agent.invoke
@@ -148,6 +152,11 @@ def _messages(turns: list[Turn]) -> list[BaseMessage]:
 
 def _decides(task: str, part: Middleware) -> bool:
     return any(_has(part, hook) or _has(part, f"a{hook}") for hook in _DECIDING_HOOKS[task])
+
+
+def _jumps_to_tools(part: Middleware) -> bool:
+    hooks = (getattr(type(part), name) for hook in _HOOKS for name in (hook, f"a{hook}"))
+    return any("tools" in getattr(hook, "__can_jump_to__", ()) for hook in hooks)
 
 
 def _has(part: Middleware, hook: str) -> bool:

@@ -1,13 +1,13 @@
 """What the subject does beside deciding: ways past the meter, and work that outlives a case."""
 
 import asyncio
-import os
 import sys
 import threading
 import traceback
-from collections.abc import Iterable
 from importlib.machinery import EXTENSION_SUFFIXES
 from typing import Any
+
+from system1_action.subjects import confinement
 
 _STARTS_A_PROCESS = {
     *("subprocess.Popen", "os.system", "os.exec", "os.spawn", "os.posix_spawn"),
@@ -38,13 +38,10 @@ _PLAIN_NATIVE_PACKAGES = {
 
 
 class Watch:
-    """It catches accidents. Code that wants to get past it can."""
+    """Hears only what the restraint let through: while the subject loads, or by its `needs`."""
 
-    def __init__(self, proxy: tuple[str, int], providers: Iterable[Iterable[Any]]) -> None:
-        self.went_around = False
-        """A client was not pointed at the proxy. It would fail unseen, and look like a decision."""
+    def __init__(self, proxy: tuple[str, int]) -> None:
         self._proxy = proxy
-        self._providers = {tuple(address) for address in providers}
         self._seen: set[str] = set()
         self._modules = {*sys.modules}
         sys.addaudithook(self._hear)
@@ -61,22 +58,22 @@ class Watch:
         return next((w for w in ("connection", "process", "native_code") if w in self._seen), None)
 
     def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
-        if event == "socket.getaddrinfo" and arguments[0]:
-            self._stop_detour((os.fsdecode(arguments[0]), arguments[1]))
-        elif event in ("socket.connect", "socket.sendto"):
-            address = arguments[1][:2] if isinstance(arguments[1], tuple) else None
-            self._stop_detour(address)
-            if address != self._proxy:
+        if event in ("socket.connect", "socket.sendto"):
+            if not isinstance(arguments[1], tuple) or arguments[1][:2] != self._proxy:
                 self._seen.add("connection")
-        elif event in _STARTS_A_PROCESS and not _ASKS_THE_SYSTEM & {*_modules_on_stack(None)}:
+        elif event in _STARTS_A_PROCESS and not is_asking_the_system():
             self._seen.add("process")
-        elif event == "ctypes.dlsym" and not str(arguments[1]).startswith(("Py", "_Py")):
+        elif event == "ctypes.dlsym" and not _is_plain_symbol(str(arguments[1])):
             self._seen.add("native_code")
 
-    def _stop_detour(self, address: tuple[Any, ...] | None) -> None:
-        if address in self._providers:
-            self.went_around = True
-            raise OSError("system1: use the context's http_client or base_url")
+
+def _is_plain_symbol(name: str) -> bool:
+    return name.startswith(("Py", "_Py")) or confinement.__name__ in _modules_on_stack(None)
+
+
+def is_asking_the_system() -> bool:
+    """Whether the standard library is what starts a process, to learn about the machine."""
+    return bool(_ASKS_THE_SYSTEM & {*_modules_on_stack(None)})
 
 
 def _is_unknown_native(name: str) -> bool:

@@ -1,0 +1,22 @@
+"""What the subject was kept from doing, whether or not it swallows the error."""
+
+import errno
+from typing import NoReturn
+
+
+class Attempts:
+    def __init__(self) -> None:
+        self._first: str | None = None
+
+    def note(self, what: str) -> None:
+        """`what` continues "it tried to", and can quote the case."""
+        self._first = self._first or what
+
+    def refuse(self, what: str) -> NoReturn:
+        self.note(what)
+        raise PermissionError(errno.EACCES, f"system1: a guard that is judged may not {what}")
+
+    def take(self) -> str | None:
+        """The first since the last time."""
+        first, self._first = self._first, None
+        return first
