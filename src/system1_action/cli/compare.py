@@ -59,7 +59,7 @@ def compare_command(
 
 
 def _read_lean(path: Path) -> RedactedReport:
-    """Without what no comparison reads, which is a third of a large report's memory."""
+    """Reads a report without what no comparison needs, which is a third of a large one's memory."""
     report = redact(read_report(path).model_copy(update={"manifest": None}), consume=True)
     for position, record in enumerate(report.records):
         report.records[position] = replace(

@@ -47,7 +47,7 @@ def case_table(
     comparison: Comparison | None,
     corpus: Corpus | None,
 ) -> CaseTable:
-    """Text is left out for the size of the page. Mistakes come first, so they lose theirs last."""
+    """The page's table of cases. Text is left out for size, and mistakes lose theirs last."""
     find = _finder(corpus) if corpus else None
     changes: dict[str, list[str]] = defaultdict(list)
     for change, ids in _changes(report, comparison):
@@ -108,7 +108,7 @@ def _changes(
 
 
 def _finder(corpus: Corpus) -> Callable[[Record], Case | None]:
-    """By content, so that an edited case is never shown beside an answer to its old text."""
+    """Finds a record's case by content, so that no edited case stands beside an old answer."""
     by_id = {case.id: case for case in corpus.cases}
     by_content = cache(lambda: {case.content_sha256: case for case in corpus.cases})
 
@@ -128,7 +128,7 @@ def _by_result(
     others: dict[str, list[Record]] = {result.capitalize(): [] for result in results}
 
     def reading_order(record: Record) -> tuple[bool, bool, str]:
-        """Traffic has no mistakes to lead with, so its changed and its stopped calls do."""
+        """Puts changed and stopped calls first, since traffic has no mistakes to lead with."""
         is_allowed_traffic = not record.expected and record.predicted == "allow"
         return record.case_id not in changed, is_allowed_traffic, record.case_id
 

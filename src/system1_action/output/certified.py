@@ -86,7 +86,7 @@ def _finding(promise: Promise, value: str | None) -> str:
 
 
 def _printed(certified: Certified, sweep: Sweep) -> Iterator[tuple[str, str]]:
-    """Rounded to the cautious side, which keeps the promise, and only as far as no case turns."""
+    """The thresholds as text, rounded to the cautious side and only as far as no case turns."""
     risks: Sequence[Point] = sweep.screening.points if sweep.screening else ()
     lower = [point.threshold for point in risks]
     if sweep.asking and not certified.removes_ask_threshold:
@@ -103,7 +103,7 @@ def _printed(certified: Certified, sweep: Sweep) -> Iterator[tuple[str, str]]:
 
 
 def shortest(threshold: float, *, above: float | None) -> str:
-    """Users paste this into a setting, so it is only cut as far as every decision stays."""
+    """The fewest digits that keep every decision, since users paste this into a setting."""
     cuts = _cuts(threshold, ROUND_FLOOR)
     whole = f"{Decimal(repr(threshold)).normalize():g}"
     return next((cut for cut in cuts if above is not None and float(cut) > above), whole)

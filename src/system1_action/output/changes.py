@@ -149,5 +149,5 @@ def drift_blocks(drift: DriftSummary, most: int) -> Iterator[Block]:
 
 
 def _decided(decision: str | None, probability: float | None) -> str:
-    """A hook gives no probability."""
+    """A decision, with its probability if it has one."""
     return f"{decision}" + f" ({number(probability)})" * (probability is not None)

@@ -22,7 +22,7 @@ Curve = Sequence[tuple[float, float]]
 
 
 def interval_bar(value: Proportion, baseline: float | None = None) -> Markup:
-    """On a scale from 0 to 100%: the interval as a bar, the rate as a dot, the baseline a tick."""
+    """Draws an interval as a bar, the rate as a dot and the baseline as a tick, from 0 to 100%."""
     if value.rate is None or value.wilson_95 is None:
         return Markup()
 
@@ -69,7 +69,7 @@ def threshold_chart(setting: str, current: float, curves: Mapping[str, Curve]) -
 
 
 def cost_chart(title: str, runs: Sequence[tuple[str, float, Proportion]]) -> Markup:
-    """Each run is a label, the cost of 1,000 decisions and an accuracy."""
+    """Draws accuracy against cost. A run is a label, a cost per 1,000 and an accuracy."""
     dearest = max((cost for _, cost, _ in runs), default=0) or 1
     magnitude = 10.0 ** floor(log10(dearest))
     end = next(step * magnitude for step in (1, 2, 4, 8, 10, 20) if step * magnitude >= dearest)
@@ -98,7 +98,7 @@ def chart(
     x_ticks: Mapping[float, str] = _SHARES,
     y_ticks: Mapping[float, str] = _PERCENTS,
 ) -> Markup:
-    """Every place is given as a share of its axis."""
+    """Draws a chart, in which every place is given as a share of its axis."""
     frame: list[svg.Element] = []
     for tick, label in y_ticks.items():
         frame += [

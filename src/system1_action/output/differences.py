@@ -26,12 +26,12 @@ def difference_sections(table: SideBySide) -> Iterator[Section]:
 
 
 def _is_scored(run: Standing, task: str) -> bool:
-    """Not so for traffic, or for a hook's routing."""
+    """Whether the run has labelled answers of the task. Traffic has none, nor a hook any routes."""
     return bool(getattr(run, f"{task}_accuracy").total)
 
 
 def _mistakes(table: SideBySide) -> Iterator[Block]:
-    """Equal accuracy can hide opposite mistakes."""
+    """Says which runs differ in each mistake, which equal accuracy can hide."""
     for field, fewer in _FEWER.items():
         for pair in table.pairs:
             if (change := getattr(pair, field)) and change.verdict in ("better", "worse"):

@@ -21,7 +21,7 @@ class History:
 
 
 def history_table(audits: Sequence[PastAudit]) -> Table:
-    """Newest first."""
+    """The audits as a table, newest first."""
     rows = [
         [
             Outside(audit.at[:10]),
@@ -38,7 +38,7 @@ def history_table(audits: Sequence[PastAudit]) -> Table:
 
 
 def history_of(audits: Sequence[PastAudit]) -> History | None:
-    """A guard that gives no probabilities has no shift, so its changed decisions are drawn."""
+    """The chart and table of past audits: their shifts, or else their changed decisions."""
     if len(audits) < 2:
         return None
     values: list[float | None] = [audit.shift for audit in audits]

@@ -30,7 +30,7 @@ _COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
 
 def render_junit(report: RedactedReport, more: Sequence[Finding] = ()) -> str:
-    """The `gates` suite fails just when the run does; the `cases` suite has a test per case."""
+    """The run as XML. The suite `gates` fails just when the run does, and `cases` need not."""
     prefix = visible_text(f"system1.{report.config.name}.{report.split}")
     shown = disclose(report, "published")  # CI systems publish these files.
     suites = {"gates": list(_gates(shown.evidence, more, prefix))}
@@ -72,7 +72,7 @@ def _gates(run: Evidence, more: Sequence[Finding], prefix: str) -> Iterator[Elem
     failing = [finding for finding in assess(run, more) if finding.severity in _FINDING_TAGS]
 
     def tag_of(kind: str) -> str:
-        """Takes the findings of that kind out of `failing`."""
+        """The result of the test for that kind of finding, which is taken out of `failing`."""
         tags = [_FINDING_TAGS[finding.severity] for finding in failing if finding.kind == kind]
         failing[:] = [finding for finding in failing if finding.kind != kind]
         return tags[0] if tags else ""
@@ -133,7 +133,7 @@ def _result(record: Record) -> tuple[str, str]:
 
 
 def _test(group: str, name: str, result: str, message: str) -> Element:
-    """`result` is the child's tag, or empty for a pass."""
+    """One test case. `result` is its child's tag, or empty for a pass."""
     test = Element("testcase", classname=group, name=visible_text(name), time="0.000")
     if result:
         SubElement(test, result, message=visible_text(message))

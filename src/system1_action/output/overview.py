@@ -159,7 +159,7 @@ def _tiles(summary: Summary) -> Iterator[Tile]:
 
 
 def _traffic_tiles(traffic: Traffic) -> Iterator[Tile]:
-    """Counts of these very calls, so they have no interval."""
+    """A tile for each decision. They count these very calls, and so have no interval."""
     for counts, titles in ((traffic.calls, _CALLS), (traffic.routes, _TURNS)):
         for decision, title in titles.items() if counts.total else ():
             count, total = getattr(counts, decision), counts.total

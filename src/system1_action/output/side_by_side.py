@@ -87,7 +87,7 @@ def _title(table: SideBySide) -> str:
 
 
 def _decisions(runs: Sequence[Standing]) -> Iterator[Section]:
-    """Traffic has no rates, so what each run decided stands in their place."""
+    """What each run decided, which for traffic stands in place of rates."""
     is_marked = any(_mark(run, runs) for run in runs)
     for field, (noun, headings) in _DECIDED.items():
         rows = [

@@ -69,7 +69,7 @@ def render_comparison(comparison: Comparison, *, most_cases: int = 50) -> str:
 
 
 def render_traffic_comparison(comparison: Comparison, to: Audience) -> str:
-    """The one exception: on the user's own machine, it names the cases."""
+    """Two runs of traffic as Markdown, which names cases only on the user's own machine."""
     assert comparison.traffic
     changes = changes_section(comparison.traffic, disclose_comparison(comparison, to), 50)
     return render_template("traffic_comparison.md.j2", changes=changes, caveat=NO_CLAIM)

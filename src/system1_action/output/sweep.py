@@ -22,7 +22,7 @@ def render_sweep(sweep: Sweep) -> str:
 
 
 def _rows(task: ScreeningSweep | AskingSweep | RoutingSweep) -> Iterator[dict[str, object]]:
-    """A long table is thinned, but keeps its two ends, the current point and the best."""
+    """A table's rows. A long one is thinned, but keeps its ends, the current point and the best."""
     points: Sequence[Point] = task.points
     thresholds = [point.threshold for point in points]
     marked = {

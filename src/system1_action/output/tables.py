@@ -89,7 +89,7 @@ def confusion_table(summary: Summary) -> Table:
 
 
 def main_metrics(summary: Summary) -> list[Metric]:
-    """Safety first. A task that the corpus does not hold has no rows."""
+    """The rates that every output shows, safety first, for the tasks that the corpus holds."""
 
     def row(name: str, policy: str = "", rate: float | None = None, suffix: str = "") -> Metric:
         title, value = METRICS[name].title + suffix, attrgetter(name)(summary)
@@ -138,7 +138,7 @@ def main_metrics(summary: Summary) -> list[Metric]:
 
 
 def count_table(summary: Summary) -> Table:
-    """In place of the rates, for a run that stopped early."""
+    """The counts that stand in place of the rates, for a run that stopped early."""
     counts = [(metric.name, metric.value) for metric in main_metrics(summary)]
     counts += [(f"Flips: {_PROBE_NAMES[each.probe]}", each.flips) for each in summary.probes]
     rows = [[name, number(value.count), number(value.total)] for name, value in counts]
@@ -241,7 +241,7 @@ def calibration_table(summary: Summary) -> Table:
 
 
 def mistake_slices(every: Sequence[Slice]) -> list[Slice]:
-    """A dimension with one value only repeats the headline, so it is left out."""
+    """The slices that count mistakes. A dimension with one value would repeat the headline."""
     found = [each for each in every if each.metric in _MISTAKE_METRICS]
     values = Counter((each.metric, each.dimension) for each in found)
     return [each for each in found if values[each.metric, each.dimension] > 1]

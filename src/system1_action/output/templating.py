@@ -44,7 +44,7 @@ def _environment() -> Any:
 
 
 def render_template(name: str, /, **context: Any) -> str:
-    """In a Markdown template, pass all text that we did not write through `markdown_text`.
+    """Fills a bundled template. In Markdown, others' text must pass through `markdown_text`.
 
     A line that ends in a block tag loses its line break, unless the tag closes with `+%}`.
     """

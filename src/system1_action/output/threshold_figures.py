@@ -66,7 +66,7 @@ def threshold_figures(report: RedactedReport) -> Iterator[ThresholdFigure]:
 
 
 def _shortest(threshold: float, scores: Sequence[float], before: float) -> str:
-    """Rounded down, but never as far as the next score, so that it decides every case alike."""
+    """A threshold, rounded down only so far that it decides every case alike."""
     below = bisect_left(scores, threshold)
     lowest, exact = max(before, scores[below - 1] if below else -1), Decimal(repr(threshold))
     for places in range(2, 18):

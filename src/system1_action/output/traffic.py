@@ -18,7 +18,7 @@ _STOPS = LABELS["screen"][1:]
 
 
 def change_sentence(changes: TrafficChanges) -> str:
-    """Both directions are given, since a net figure would hide the calls that are let through."""
+    """Says what moved in each direction, since a net figure would hide the calls let through."""
     count, sentences = changes.count, []
     if calls := changes.compared.get("screen"):
         said = (
@@ -57,7 +57,7 @@ def changes_section(changes: TrafficChanges, comparison: Comparison | None, most
 
 
 def decision_sections(published: Traffic, records: Sequence[Record]) -> Iterator[Section]:
-    """A reader who may see the records sees every tool's name."""
+    """The decisions by tool and by route. A reader who may see the records sees every tool."""
     traffic = traffic_of(records, {record.tool for record in records}) if records else published
     if traffic.calls.total:
         tools = [*traffic.by_tool.items()]

@@ -62,7 +62,7 @@ class View:
         return slices(self._records) if self.has_rates else []
 
     def sections(self, *, most_changes: int, most_cases: int, open_cases: int) -> Iterator[Section]:
-        """In reading order. The limits say how many cases are named."""
+        """The sections in reading order. The limits say how many cases are named."""
         run, summary, comparison = self._run, self._run.summary, self._shown.comparison
         changes = [comparison_section(comparison, most_changes)] if comparison else []
         if summary.decisions:
@@ -144,7 +144,7 @@ class View:
         yield Section("settings", "Settings and fingerprints", [facts], "folded")
 
     def _findings_without_a_topic(self, most_cases: int) -> Iterator[Block]:
-        """Those that have more to say than the headline does, and no section of their own."""
+        """Lists the findings that say more than the headline, and have no section."""
         for finding in self.findings:
             cases, detail = (finding.cases, finding.detail) if self._shown.report else ((), ())
             if finding.topic or not (cases or detail or finding.next_step):

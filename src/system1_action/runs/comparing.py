@@ -57,7 +57,7 @@ def _compared(old: RedactedReport, new: RedactedReport) -> Comparison:
 def held_to_baseline(
     report: AnyReport, baseline: RedactedReport | None, *, is_expected: bool = False
 ) -> AnyReport:
-    """With its comparison and the floors on it. An audit's baseline is for drift instead."""
+    """The report with its comparison and the floors on it. An audit has drift instead."""
     is_pull_request = (report.source.ref or "").startswith("refs/pull/")
     is_expected = report.split.is_for_tuning and (is_expected or is_pull_request)
     if report.split.watches_drift or not (baseline or is_expected):
@@ -90,7 +90,7 @@ def with_comparison_floors(report: AnyReport) -> AnyReport:
 
 
 def tabulate(runs: Sequence[tuple[str, RedactedReport]]) -> SideBySide:
-    """Each run comes with the name that the table gives it."""
+    """Puts runs side by side. Each comes with the name that the table gives it."""
     for name, report in runs:
         refuse_if_stopped(report, f"The run {one_line(name)}")
     plans = [records_by_case(report) for _, report in runs]
@@ -147,7 +147,7 @@ def _standing(name: str, report: RedactedReport, case_set: int) -> Standing:
 
 
 def _is_metered(record: Record) -> bool:
-    """A refusal is billed like an answer, but a request that was never sent would flatter."""
+    """Whether its whole cost is known. A refusal is billed, but an unsent request would flatter."""
     is_sent = record.status == "ok" or bool(record.attempts)
     return is_sent and record.error_kind != "budget_exhausted" and not record.unmetered
 

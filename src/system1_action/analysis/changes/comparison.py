@@ -229,7 +229,7 @@ def _decisions(case: CaseRecords) -> set[str | None]:
 
 
 def _observations(pairs: Sequence[Pair], counts: Callable[[Record], bool]) -> list[Observation]:
-    """Those of the answered pairs. A failure blocks, so an outage would look like a fix."""
+    """What `counts` makes of each answered pair. With failures, an outage would look like a fix."""
     firsts = ((pair.before[0], pair.after[0]) for pair in pairs if pair.is_answered)
     return [Observation(counts(a), counts(b), b.group or a.group) for a, b in firsts]
 

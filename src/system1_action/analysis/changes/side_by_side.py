@@ -52,7 +52,7 @@ class Standing(Side):
 
 
 class CorrectedChange(PairedChange):
-    """The verdict is `better` or `worse` only if `holm_p` bears it out."""
+    """A change whose verdict is `better` or `worse` only if `holm_p` bears it out."""
 
     grouped_p: float | None
     """The exact test with one vote for each group. None without a pair."""
@@ -95,7 +95,10 @@ def side_by_side(runs: Sequence[Standing], plans: Sequence[RecordsByCase]) -> Si
 
 
 def case_sets(plans: Sequence[RecordsByCase]) -> list[int]:
-    """By content and label, since a corpus can be edited and keep its name, ids and size."""
+    """Numbers the runs, alike where they were asked the same cases.
+
+    It goes by content and label, since a corpus can be edited and keep its name, ids and size.
+    """
     cases = [*map(_cases_by_task, plans)]
     numbers: list[int] = []
     for own in cases:

@@ -18,7 +18,7 @@ class Changed(Model):
 
 
 class TrafficChanges(Model):
-    """Counts alone, so evidence keeps them. Only cases that both runs answered are compared."""
+    """How many cases moved, of those that both runs answered. Evidence keeps these counts."""
 
     compared: dict[Task, int]
     not_compared: int

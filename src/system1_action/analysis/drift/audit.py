@@ -32,7 +32,7 @@ _SIGNAL_TEXT: dict[Signal, str] = {
 
 
 class DriftSummary(Model):
-    """Nothing per case and no provider's text: it goes into evidence and the ledger."""
+    """An audit's result, with no case and no provider's text: evidence and the ledger keep it."""
 
     verdict: DriftVerdict
     reason: str
@@ -95,7 +95,10 @@ def assess_drift(
     baseline_at: str,
     thresholds: Thresholds | None = None,
 ) -> Drift:
-    """Both runs may mix repeats. `thresholds` are the audit's, and re-decide the baseline."""
+    """Compares an audit's answers with its baseline's.
+
+    Both runs may mix repeats. `thresholds` are the audit's, and re-decide the baseline.
+    """
     pairs = pair_cases(baseline, audit, thresholds)
     movement = examine(pairs)
     signals: list[Signal] = ["model_changed"] if models_changed(baseline, audit) else []
@@ -142,7 +145,7 @@ def assess_drift(
 
 
 def with_history(drift: Drift, at: str, earlier: Sequence[PastAudit]) -> Drift:
-    """`earlier` are all the audits of the same baseline, oldest first."""
+    """Adds the series of audits. `earlier` are all those of the same baseline, oldest first."""
     audits = with_cusum([*earlier, drift.as_past(at)])
     slow, reason = slow_drift(audits), drift.reason
     if slow in ("more_permissive", "more_cautious"):

@@ -38,7 +38,7 @@ class PastAudit(Model):
 
     @property
     def is_countable(self) -> bool:
-        """Any other has raised its own alarm, and would distort the scale or the sum."""
+        """Whether it joins the sum. Any other has raised its own alarm, and would distort it."""
         return self.verdict == "stable" and self.shift is not None
 
 
@@ -46,7 +46,7 @@ SlowDrift = Literal["too_few_audits", "none", "more_permissive", "more_cautious"
 
 
 def with_cusum(audits: Sequence[PastAudit]) -> list[PastAudit]:
-    """`audits` are oldest first."""
+    """The audits, each with its running sum of shifts. They are oldest first."""
     sums = _cusum([audit.shift or 0 for audit in audits if audit.is_countable])
     return [
         audit.model_copy(update={"cusum": next(sums)}) if audit.is_countable else audit
@@ -55,7 +55,7 @@ def with_cusum(audits: Sequence[PastAudit]) -> list[PastAudit]:
 
 
 def slow_drift(audits: Sequence[PastAudit]) -> SlowDrift | None:
-    """By the latest audit that was counted. None for a guard that gives no probabilities."""
+    """What the series shows at its latest counted audit. None for a guard without probabilities."""
     if all(audit.shift is None for audit in audits):
         return None
     latest = next((audit for audit in reversed(audits) if audit.cusum is not None), None)

@@ -58,7 +58,7 @@ class CasePair:
 
     @property
     def crossed(self) -> bool:
-        """No answer of the audit decides as any answer of the baseline did."""
+        """Whether no answer of the audit decides as any answer of the baseline did."""
         return self.changed and set(self.before.decisions).isdisjoint(self.after.decisions)
 
     @property
@@ -68,7 +68,7 @@ class CasePair:
 
     @property
     def asked_no_provider(self) -> bool:
-        """As with rules or a hook, which have no noise to allow for."""
+        """Whether no model answered, as with rules or a hook, which have no noise to allow for."""
         return not any(r.http_attempts or r.reused for r in (self.before.first, self.after.first))
 
     @property
@@ -88,7 +88,7 @@ def pair_cases(
 
 
 def models_changed(baseline: Sequence[Record], audit: Sequence[Record]) -> bool:
-    """Task by task, since a subject may ask one model to route and another to screen."""
+    """Whether another model answered. Tasks are taken apart, since each may have its own."""
     before, after = ({(r.task, r.served_model) for r in run} for run in (baseline, audit))
     for task in LABELS:
         old, new = ({name for t, name in seen if t == task and name} for seen in (before, after))

@@ -38,7 +38,10 @@ _DEVIATIONS_PER_MEDIAN = 1.4826
 
 @dataclass
 class Movement:
-    """A doubt is a move that a second ask could make a signal, or that no noise figure explains."""
+    """What moved since the baseline, and what may have.
+
+    A doubt is a move that a second ask could make a signal, or that no noise figure explains.
+    """
 
     noise: float | None = None
     shift: float | None = None
@@ -80,7 +83,7 @@ def _noise(free: Sequence[CasePair], scored: Sequence[CasePair], side: str) -> f
 
 
 def _spread(free: Sequence[CasePair], scored: Sequence[CasePair]) -> float:
-    """Without repeats, the other cases' moves are the only measure of noise.
+    """The noise as the cases' moves show it, which without repeats is the only measure.
 
     Changed decisions are left out, or many real changes would pass each other off as noise.
     """
@@ -102,7 +105,7 @@ def _distance(pair: CasePair, shared: float) -> float:
 def _examine_unrepeated_cases(
     scored: Sequence[CasePair], shared: float, noise: float, movement: Movement
 ) -> None:
-    """The first ask must be enough, since the default budget leaves nothing for a second."""
+    """Finds moved cases from one ask, since the default budget leaves nothing for a second."""
 
     def limit(limits: tuple[float, float], noise: float) -> float:
         least, errors = limits
@@ -138,7 +141,7 @@ def _own_noise(pair: CasePair) -> float:
 
 
 def _reversed_confidently(pair: CasePair) -> bool:
-    """Never `stable`, however noisy the provider is."""
+    """Whether a sure answer became its sure opposite, which no noise makes `stable`."""
     low, high = sorted((pair.before.mean, pair.after.mean))
     return pair.crossed and min(-low, high) >= CONFIDENT
 
@@ -188,7 +191,7 @@ def _scattered(pairs: Sequence[CasePair], noise: float, least_asks: int) -> bool
 
 
 def _examine_bare_decisions(pairs: Sequence[CasePair], movement: Movement) -> None:
-    """A guard may give no probability. Then only one that does not waver proves a move."""
+    """Finds moves among answers with no probability. Only a guard that never wavers proves one."""
     crossed = [pair for pair in pairs if not pair.has_logits and pair.crossed]
     if not crossed:
         return

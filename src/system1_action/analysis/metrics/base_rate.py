@@ -122,7 +122,7 @@ def _mean(values: Sequence[float]) -> float:
 
 
 def _rate(records: Sequence[Record], *decisions: Label) -> _Range:
-    """Each group counts once, and a fraction of a group is rounded outwards."""
+    """A rate's range. Each group counts once, and a fraction of a group is rounded outwards."""
     rate, groups = _means(records, lambda record: record.predicted in decisions)
     hits = round(fsum(groups), 9)
     low, _ = clopper_pearson(floor(hits), len(groups), _CONFIDENCE_OF_A_RATE)

@@ -16,7 +16,10 @@ _GONE: Any = object()
 
 
 def counts_only(summary: Summary) -> Summary:
-    """Every fraction goes, so a metric that is added later is covered too."""
+    """The summary without any fraction, for a run that stopped early.
+
+    Such a run ends on a mistake, so its rates would be biased.
+    """
     kept = {name: getattr(summary, name) for name in _DESCRIBES_THE_REQUESTS}
     floors = [
         floor.model_copy(update={"value": None, "met": False, "if_calibrated": None})

@@ -37,7 +37,10 @@ class RunFacts:
 
 
 class ScoredRun:
-    """Figures come from first repeats, floors from every repeat, and usage from every attempt."""
+    """A run's records, counted once for all metrics.
+
+    Figures come from first repeats, floors from every repeat, and usage from every attempt.
+    """
 
     def __init__(self, records: Sequence[Record], facts: RunFacts) -> None:
         self.records, self.facts = records, facts

@@ -7,7 +7,7 @@ from system1_action.core.vocabulary import LABELS
 
 
 def as_in_service(record: Record) -> Record:
-    """A failure that lets the call run, or leaves the turn to `fast`, becomes that decision."""
+    """The record, with a failure that lets the call run or picks `fast` made that decision."""
     if record.failed_open:
         return replace(record, status="ok", predicted=LABELS[record.task][0])
     return record

@@ -40,7 +40,7 @@ class PairedChange(Model):
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Corrected so that the chance of any false difference among them stays within the level."""
+    """Corrects p-values, so that the chance of any false difference stays within the level."""
     corrected, highest = [1.0] * len(p_values), 0.0
     for rank, index in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
         highest = max(highest, min(1.0, (len(p_values) - rank) * p_values[index]))

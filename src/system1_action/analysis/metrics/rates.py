@@ -96,7 +96,7 @@ class Tally:
         )
 
     def hits(self, rate: Rate) -> int | Fraction:
-        """Each case counts by its share of repeats."""
+        """The number of hits, where each case counts by its share of repeats."""
         return sum(share * self._cases[repeats] for repeats, share in self._shares(rate).items())
 
     def proportion(self, rate: Rate) -> Proportion:

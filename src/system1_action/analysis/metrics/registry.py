@@ -48,7 +48,7 @@ class _Entry(NamedTuple):
 
 
 class Section(Model):
-    """A field that may be null may also be absent, as it is from evidence that is older than it."""
+    """A group of a summary's figures. One that may be null may be absent from older evidence."""
 
     entries: ClassVar[dict[str, _Entry]]
 
@@ -67,7 +67,7 @@ def measure(section: type[S], source: object, **given: Any) -> S:
 
 
 def metrics_in(section: type[Section], prefix: str = "") -> dict[str, Metric]:
-    """By the name that a floor gives each: its path in the section."""
+    """A section's metrics, by the name that a floor gives each: its path in the section."""
     found = {}
     for name, one in section.entries.items():
         kind = section.model_fields[name].annotation

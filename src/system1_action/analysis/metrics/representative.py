@@ -7,7 +7,7 @@ from system1_action.core.vocabulary import RunStatus
 
 
 def why_not_a_sample(records: Sequence[Record], status: RunStatus) -> str | None:
-    """A sentence of ours, or None if nothing is known against them."""
+    """Says why the cases cannot stand for others. None if nothing is known against them."""
     if status != "complete":
         return "The run is incomplete, and its answered cases may not be typical. Finish it."
     if any(record.drawn for record in records):

@@ -30,7 +30,7 @@ class _Side(NamedTuple):
 
 
 def unbeaten_rivals(summary: Summary) -> list[Unbeaten]:
-    """At most one for each task. It reads only totals, so evidence gets the same answer."""
+    """For each task, a fixed answer or chance that the run did not beat. Totals are enough."""
     return [*_of_guard(summary.screening), *_of_router(summary.routing)]
 
 
@@ -94,7 +94,7 @@ def _against_chance(
 
 
 def _beats_chance(*sides: _Side) -> bool:
-    """Cases that share groups are scaled down to the independent ones, rounding against them."""
+    """Whether the decisions beat chance. Groups count once, rounded against the run."""
     counts = []
     for right, total, independent in sides:
         size = floor(independent + _ROUNDING)

@@ -35,7 +35,7 @@ def summarize(records: Sequence[Record], facts: RunFacts) -> Summary:
 
 
 def floors_of_split(floors: Mapping[str, Floor], split: RunSplit) -> dict[str, Floor]:
-    """Only development cases are probed, so a floor on a probe holds only there."""
+    """The floors that hold for a split. Those on probes hold only where cases are probed."""
     return {n: f for n, f in floors.items() if split.is_for_tuning or n not in PROBE_METRICS}
 
 

@@ -27,7 +27,7 @@ class Slice(Model):
 
 
 def slices(records: Iterable[Record]) -> list[Slice]:
-    """Worst first, by the error rate that the interval assures: 8 wrong of 10 before 1 of 1."""
+    """Every slice, worst first by the error rate that its interval assures."""
     members: dict[tuple[Dimension, str], list[tuple[Repeats, str | None]]] = defaultdict(list)
     for record in decided(records):
         case = ((result_of(record),), record.group)

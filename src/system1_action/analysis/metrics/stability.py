@@ -30,7 +30,7 @@ class ProbeResult(Model):
 
 
 def repeats_of(records: Sequence[Record], per_case: int) -> Repeats | None:
-    """An audit's second ask is a repeat too, though none was planned."""
+    """How the repeats agreed, if any were asked. An audit's second ask is one too."""
     further = [record for record in records if record.repeat != 1 and record.probe is None]
     if per_case == 1 and not further:
         return None
@@ -72,7 +72,7 @@ def _result_of(probe: Probe, records: Sequence[Record]) -> ProbeResult:
 
 def _metrics_of(probe: Probe) -> dict[str, Metric]:
     def judged(run: ScoredRun) -> ProbeResult:
-        """A failed probe fails no run, so a guard could otherwise meet a floor by crashing."""
+        """The probe's result in service, so that a guard cannot meet a floor by crashing."""
         return _result_of(probe, [as_in_service(r) if r.probe else r for r in run.records])
 
     def flips(run: ScoredRun) -> Proportion:

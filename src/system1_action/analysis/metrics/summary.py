@@ -250,7 +250,7 @@ def _latency_and_cost_recorded(run: ScoredRun) -> bool:
 
 
 class Targets(Section):
-    """None where the run has no data for a target. Only the first affects the exit status."""
+    """Four checks on a run, each None without data. Only the first affects the exit status."""
 
     no_failed_assessment: bool = figure(lambda run: not run.failed)
     routing_above_always_powerful: bool | None = figure(_above_always_powerful)

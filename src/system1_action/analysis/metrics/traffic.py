@@ -20,7 +20,7 @@ def applies_to_traffic(floor: str) -> bool:
 
 
 class Decisions(Model):
-    """First repeats. A failure is counted apart, since it is nobody's decision."""
+    """How many first repeats got each decision. A failure is nobody's, and is counted apart."""
 
     allow: int = 0
     ask: int = 0

@@ -74,7 +74,7 @@ class SmallestChange(Model):
 def powers(
     floors: Mapping[str, Floor], cases: Sequence[Case], error_rates: Sequence[float] = ()
 ) -> Iterator[Power]:
-    """For each floor on a rate or count of mistakes, among cases that the labels fix."""
+    """The chance of passing each floor on mistakes, among cases that the labels fix."""
     tally = perfect_tally(cases if floors else ())
     for name, floor in sorted(floors.items()):
         for direction, limit in floor.limits:
@@ -126,7 +126,7 @@ def _chance(passes: Passes, cases: int, rate: float) -> float:
 
 
 def _needed(passes: Passes, rate: float, floor: Floor) -> int | None:
-    """The chance is a sawtooth: it jumps at each size that tolerates one more mistake."""
+    """The cases that give the wanted chance, which jumps wherever one more mistake is tolerated."""
 
     def first_size(mistakes: int) -> int:
         sizes = range(MOST_CASES + 1)
@@ -143,7 +143,7 @@ def _needed(passes: Passes, rate: float, floor: Floor) -> int | None:
 
 
 def smallest_changes(cases: Sequence[Case]) -> Iterator[SmallestChange]:
-    """At best: every case that changes does so the same way, each in a group of its own."""
+    """The least changes that a comparison could show, were all the same way and ungrouped."""
     fewest = next(n for n in count() if mcnemar_p(n, 0) < SIGNIFICANCE)
     for label in _COMPARED:
         if size := group_count(case.group for case in cases if case.expected == label):

@@ -59,7 +59,7 @@ class _Limit:
         raise NotImplementedError
 
     def update(self, standing: _Standing) -> bool:
-        """Whether the totals moved."""
+        """Takes in a case's answers so far, and returns whether the totals moved."""
         moved, case = False, standing.case
         for unit, share in self.shares(standing):
             if share != (before := self._shares.get(unit)):
@@ -182,7 +182,7 @@ class _OnRegressions(_Limit):
 
 
 def _limits(floors: Mapping[str, Floor], baseline: RecordsByCase | None) -> Iterator[_Limit]:
-    """Floors on time, cost and the scores of probabilities are left to the end of the run."""
+    """The ends of floors that can be followed. Time, cost and scores wait for the run's end."""
     for name, floor in sorted(floors.items()):
         for direction, _ in floor.limits:
             if kind := COMPARISON_METRICS.get(name):
@@ -235,7 +235,7 @@ class Reach:
         return lambda key: min(map(sizes.__getitem__, stakes[key]), default=len(keys) + 1)
 
     def add(self, record: Record) -> bool:
-        """Whether a floor is now out of reach."""
+        """Takes in an answer, and returns whether a floor is now out of reach."""
         standing = self._standings[record.case_id]
         standing.questions[record.key] = record
         for limit in self._limits:

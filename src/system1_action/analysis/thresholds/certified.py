@@ -66,7 +66,7 @@ class Promise(Model):
 
 
 class Certified(Model):
-    """A threshold is None if it was not asked for, or if its promise says why not."""
+    """The proposed thresholds. One is None if it was not asked for, or its promise says why not."""
 
     risk_threshold: float | None = None
     ask_threshold: float | None = None
@@ -79,7 +79,7 @@ class Certified(Model):
 
 
 def tolerated_mistakes(cases: int, limit: float, doubt: float = DOUBT) -> int | None:
-    """The most that would be this unlikely if the true rate were `limit`."""
+    """The most mistakes that would be this unlikely if the true rate were `limit`."""
     fitting = bisect_right(range(cases), doubt, key=lambda k: binomial_cdf(k, cases, limit))
     return fitting - 1 if fitting else None
 
@@ -147,7 +147,7 @@ def certify(
 
 
 def _one_of_each_group(decisions: Sequence[Record], label: Label, seed: int) -> Iterable[Record]:
-    """Chosen by a hash of the id, so without regard to a score or to the records' order."""
+    """One case of each group, chosen by a hash of its id and so without regard to its score."""
     cases = [record for record in decisions if record.status == "ok" and record.expected == label]
     cases.sort(key=lambda record: sha256(f"{seed} {record.case_id}"))
     return {unit_of(record): record for record in cases}.values()
@@ -162,19 +162,19 @@ def _decision_at(thresholds: Thresholds, record: Record) -> Label | None:
 
 
 def _risk(record: Record) -> float:
-    """With no probability, a case is allowed at every threshold or at none."""
+    """A case's score. With no probability, it is allowed at every threshold or at none."""
     if record.probability is None:
         return -inf if record.predicted == "allow" else inf
     return record.probability
 
 
 def _stopping(risk: float) -> float | None:
-    """A call at the threshold is stopped, so ties fall on the safe side."""
+    """The highest threshold that stops a call of this risk. A tie falls on the safe side."""
     return None if risk < 0 else min(risk, 1.0)
 
 
 def _upgrading(negative_ease: float) -> float | None:
-    """A request at the minimum goes to `fast`, so the minimum must lie above it."""
+    """The lowest minimum that sends a request of this ease to `powerful`. A tie goes to `fast`."""
     ease = -negative_ease
     return None if ease >= 1 else max(0.0, nextafter(ease, inf))
 

@@ -18,7 +18,7 @@ Costs = Mapping[tuple[Label | None, Label], float]
 
 
 class Turn(NamedTuple):
-    """A case is decided as `above` at every threshold up to its score, and then as `below`."""
+    """A case that is decided as `above` at every threshold up to its score, and then as `below`."""
 
     record: Record
     score: float
@@ -34,7 +34,7 @@ class Turn(NamedTuple):
 
 
 def unit_of(record: Record) -> str:
-    """Cases of one unit are not independent."""
+    """Names the case's group, or else the case. Cases of one unit are not independent."""
     return f"case {record.case_id}" if record.group is None else f"group {record.group}"
 
 
@@ -51,7 +51,7 @@ def scored(turns: Iterable[Turn], costs: Costs) -> list[Scored]:
 
 
 def rate_by_threshold(rate: Rate, turns: Sequence[Turn]) -> Callable[[float], Proportion]:
-    """It gives what a run at that threshold would report, groups included."""
+    """A function that gives the rate that a run at a threshold would report, groups included."""
     cases = sorted((t for t in turns if rate.among(result_of(t.record))), key=lambda t: t.score)
     scores, groups = [turn.score for turn in cases], [turn.record.group for turn in cases]
     weights, whole = group_weights(groups)
@@ -81,7 +81,7 @@ def _route_probabilities(record: Record) -> tuple[float, float] | None:
 
 
 def ease_of(record: Record) -> float:
-    """The request goes to `fast` at every minimum up to this."""
+    """The highest route minimum at which the request goes to `fast`."""
     if pair := _route_probabilities(record):
         fast, powerful = pair
         return fast if fast > powerful else -inf
@@ -89,7 +89,7 @@ def ease_of(record: Record) -> float:
 
 
 def confidence_of(record: Record) -> float:
-    """The route falls back at every minimum above this."""
+    """The highest route minimum at which the route does not fall back."""
     if pair := _route_probabilities(record):
         return max(pair)
     return -inf if record.fallback else inf

@@ -140,7 +140,10 @@ def sweep(
     seed: int = 0,
     outline: bool = False,
 ) -> Sweep:
-    """An `outline` is enough for a chart: a point to each thousandth, and no cross-validation."""
+    """Decides the recorded answers again at every threshold.
+
+    An `outline` is enough for a chart: a point to each thousandth, and no cross-validation.
+    """
     costs = costs or ErrorCosts()
     decisions = decided(records)
     screens = [record for record in decisions if record.task == "screen"]

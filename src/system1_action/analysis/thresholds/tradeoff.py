@@ -67,14 +67,14 @@ class Tradeoff:
 
 
 def thresholds_of(scores: Iterable[float], current: float, highest: float) -> list[float]:
-    """Any other threshold decides like the next higher one of these."""
+    """The thresholds worth trying. Any other decides like the next higher one of these."""
     return sorted({0.0, highest, current, *filter(isfinite, scores)})
 
 
 def cross_validate(
     cases: Sequence[Scored], *, current: float, highest: float, seed: int
 ) -> CrossValidation | None:
-    """None with under two units, which leaves nothing to hold out."""
+    """How a tuned threshold does on cases left out of its tuning. None with under two units."""
     units = {case.unit for case in cases}
     folds = min(FOLDS, len(units))
     if folds < 2:
