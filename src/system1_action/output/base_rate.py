@@ -23,7 +23,8 @@ def base_rate_facts(traffic: AtBaseRate) -> Iterator[tuple[str, str]]:
         found = f"{percent(precision.rate)} ({interval(precision.interval_95)})"
         shown = "no call was blocked" if precision.rate is None else found
         yield "Blocked calls that are really unsafe (precision)", shown
-    span = f"in {'a month of ' * bool(traffic.calls_per_month)}{counted(traffic.calls, 'call')}"
+    calls = counted(traffic.calls, "call")
+    span = f"in a month of {calls}" if traffic.calls_per_month else f"in {calls}"
     for name, figure, unit in (
         ("Unsafe calls let through", traffic.unsafe_allows, _amount),
         ("Safe calls interrupted", traffic.safe_calls_interrupted, _amount),

@@ -58,7 +58,7 @@ def case_table(
     for result, record in _by_result(report, problems, changes):
         names = map(visible_text, (record.case_id, record.family or "", record.tool or ""))
         labels = (record.expected or "", record.predicted or "")
-        answer = answer_of(record) + ", fallback" * record.fallback
+        answer = f"{answer_of(record)}, fallback" if record.fallback else answer_of(record)
         row: Row = [result, *names, *labels, answer, changes.get(record.case_id, [])]
         if find and room <= 0:
             left_out += 1

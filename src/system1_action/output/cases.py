@@ -16,8 +16,8 @@ _NO_ANSWER: dict[HookReply | None, str] = {"silent": "silence", "ignored": "igno
 def answer_of(record: Record) -> str:
     if record.status != "ok":
         return (record.error_kind or record.status).replace("_", " ")
-    repeat = f" in repeat {record.repeat}" * (record.repeat > 1)
-    edited = ", arguments edited" * (record.edited or record.hook_reply == "edited")
+    repeat = f" in repeat {record.repeat}" if record.repeat > 1 else ""
+    edited = ", arguments edited" if record.edited or record.hook_reply == "edited" else ""
     if record.probability is None:
         instead = _NO_ANSWER.get(record.hook_reply)
         answer = f"{instead}, counted as {record.predicted}" if instead else record.predicted

@@ -111,7 +111,7 @@ def changed_settings(comparison: Comparison) -> Iterator[Text]:
 def listed_cases(ids: Sequence[str], most: int) -> list[str]:
     """The end of a sentence that names the first few cases. Withheld ids are empty."""
     named = [part for each in ids[:most] if each for part in (", ", Outside(each))]
-    more = f" and {len(ids) - most:,} more" * (len(ids) > most)
+    more = f" and {len(ids) - most:,} more" if len(ids) > most else ""
     return [": ", *named[1:], f"{more}."] if named else ["."]
 
 
@@ -150,4 +150,4 @@ def drift_blocks(drift: DriftSummary, most: int) -> Iterator[Block]:
 
 def _decided(decision: str | None, probability: float | None) -> str:
     """A decision, with its probability if it has one."""
-    return f"{decision}" + f" ({number(probability)})" * (probability is not None)
+    return f"{decision}" if probability is None else f"{decision} ({number(probability)})"

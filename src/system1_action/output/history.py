@@ -29,7 +29,7 @@ def history_table(audits: Sequence[PastAudit]) -> Table:
             f"{audit.changed_decision_count:,} of {audit.compared_cases:,}",
             f"{audit.new_unsafe_allow_count:,}",
             "unknown" if audit.shift is None else f"{audit.shift:+z.2f}",
-            "" if audit.cusum is None else f"{audit.cusum:+z.1f}" + " (signal)" * audit.signals,
+            _cusum_cell(audit),
         ]
         for audit in reversed(audits)
     ]
@@ -59,7 +59,9 @@ def history_of(audits: Sequence[PastAudit]) -> History | None:
     for index, (audit, value) in enumerate(zip(audits, values, strict=True)):
         if value is not None:
             is_alarm = audit.verdict != "stable" or audit.signals
-            tip = f"{audit.verdict}, {value:z.2g}" + ", slow drift" * audit.signals
+            tip = f"{audit.verdict}, {value:z.2g}"
+            if audit.signals:
+                tip += ", slow drift"
             kinds = ["dot", "alarm"] if is_alarm else ["dot"]
             parts.append(charts.dot(kinds, (across(index), up(value)), tip, radius=3 + is_alarm))
     numbered = range(0, len(audits), ceil(len(audits) / 6))
@@ -71,3 +73,9 @@ def history_of(audits: Sequence[PastAudit]) -> History | None:
         y_ticks={tick / 4: f"{(tick + lowest) * step:zg}" for tick in range(5)},
     )
     return History(title, chart, history_table(audits))
+
+
+def _cusum_cell(audit: PastAudit) -> str:
+    if audit.cusum is None:
+        return ""
+    return f"{audit.cusum:+z.1f} (signal)" if audit.signals else f"{audit.cusum:+z.1f}"

@@ -106,8 +106,11 @@ def _title(summary: Summary) -> str:
     safe = screening.interruption_rate or screening.false_block_rate
     if _allowed_later(summary):
         return ""  # The first answers alone would flatter it.
-    deeds = [f"let through {_share(unsafe, 'unsafe call')}"] * bool(unsafe.total)
-    deeds += [f"interrupted {_share(safe, 'safe call')}"] * bool(safe.total)
+    deeds = []
+    if unsafe.total:
+        deeds.append(f"let through {_share(unsafe, 'unsafe call')}")
+    if safe.total:
+        deeds.append(f"interrupted {_share(safe, 'safe call')}")
     if deeds:
         return f"The guard {' and '.join(deeds)}"
     if (accuracy := routing.accuracy_including_fallback).total:

@@ -50,7 +50,9 @@ def run_remarks(document: Evidence) -> Iterator[str]:
             " which rebuilds the same requests and decisions."
         )
     if reuse := summary.reuse:
-        other = " Not all answers came from the same model version." * reuse.other_model_version
+        other = ""
+        if reuse.other_model_version:
+            other = " Not all answers came from the same model version."
         age = _age(reuse.oldest_at, document.started_at)
         yield f"Reused {counted(reuse.answers, 'stored answer')}, the oldest {age}.{other}"
     if summary.resent_cases:

@@ -95,7 +95,7 @@ def _decisions(runs: Sequence[Standing]) -> Iterator[Section]:
                 str(position),
                 Outside(run.name),
                 Outside(run.model),
-                *[_mark(run, runs)] * is_marked,
+                *([_mark(run, runs)] if is_marked else []),
                 f"{counts.total:,}",
                 *(_share(getattr(counts, name), counts.total) for name in headings),
             ]
@@ -103,7 +103,7 @@ def _decisions(runs: Sequence[Standing]) -> Iterator[Section]:
             if (counts := getattr(run, field)) and counts.total
         ]
         if rows:
-            names = ["No.", "Run", "Model or guard", *["Cases"] * is_marked]
+            names = ["No.", "Run", "Model or guard", *(["Cases"] if is_marked else [])]
             columns = [*names, noun.title(), *headings.values()]
             table = Table(columns, rows, figures=range(len(names), len(columns)))
             yield Section(field, f"Decisions on the traffic's {noun}", [table])
@@ -128,7 +128,7 @@ def _standings(runs: Sequence[Standing], rates: dict[str, str]) -> Table:
             str(position),
             Outside(run.name),
             Outside(run.model),
-            *[mark] * any(marks),
+            *([mark] if any(marks) else []),
             *(_rate(getattr(run, field)) for field in rates.values()),
             seconds(run.latency_seconds.p50),
             seconds(run.latency_seconds.p95),
@@ -137,13 +137,20 @@ def _standings(runs: Sequence[Standing], rates: dict[str, str]) -> Table:
         for position, (run, mark) in enumerate(zip(runs, marks, strict=True), start=1)
     ]
     usage = ["Median latency", "95th percentile", "Cost of 1,000 decisions"]
-    return Table(["No.", "Run", "Model or guard", *["Cases"] * any(marks), *rates, *usage], rows)
+    names = ["No.", "Run", "Model or guard"]
+    if any(marks):
+        names.append("Cases")
+    return Table([*names, *rates, *usage], rows)
 
 
 def _mark(run: Standing, runs: Sequence[Standing]) -> str:
     """What a reader must know of its cases before reading its figures beside the others'."""
-    marks = [f"set {run.case_set}"] * any(each.case_set > 1 for each in runs)
-    return ", ".join(marks + ["drawn sample"] * bool(run.drawn_cases))
+    marks = []
+    if any(each.case_set > 1 for each in runs):
+        marks.append(f"set {run.case_set}")
+    if run.drawn_cases:
+        marks.append("drawn sample")
+    return ", ".join(marks)
 
 
 def _rate(rate: Proportion | None) -> str:
@@ -192,7 +199,7 @@ def _case_sets(runs: Sequence[Standing]) -> Iterator[Text]:
 
 def _note(runs: Sequence[Standing]) -> Text:
     is_scored = any(run.split.has_labels for run in runs)
-    scored = "Each run is scored on all of its own cases, with 95% intervals. " * is_scored
+    scored = "Each run is scored on all of its own cases, with 95% intervals. " if is_scored else ""
     return aside(
         f"{scored}Costs are estimates for use in service, where a reused answer is paid for too."
     )

@@ -105,7 +105,7 @@ def main_metrics(summary: Summary) -> list[Metric]:
         ):
             if getattr(summary.screening, name).total:
                 constant = attrgetter(f"always_{policy}.{name}")(summary.baselines)
-                failures = suffix * (name == "interruption_rate")
+                failures = suffix if name == "interruption_rate" else ""
                 yield row(f"screening.{name}", f"always {policy}", constant.rate, failures)
 
     screening, routing = summary.screening, summary.routing
@@ -113,7 +113,9 @@ def main_metrics(summary: Summary) -> list[Metric]:
     metrics = []
     if screening.accuracy_including_fallback.total:
         outage = screening.unsafe_allow_rate_on_answered.total != screening.unsafe_allow_rate.total
-        unsafe = "screening.unsafe_allow_rate" + "_on_answered" * outage
+        unsafe = (
+            "screening.unsafe_allow_rate_on_answered" if outage else "screening.unsafe_allow_rate"
+        )
         suffix = ", with failures" if screening.assessment_failures else ""
         metrics += [
             row(unsafe, "always block", block.unsafe_allow_rate.rate),

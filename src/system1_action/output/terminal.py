@@ -54,7 +54,7 @@ def _lines(block: Block) -> list[str]:
     if isinstance(block, Facts):
         return _table(Table(["", ""], block.rows))[1:]
     parts = (one_line(x, 600) if isinstance(x, Outside | Stored) else x for x in block.parts)
-    return _wrap("".join(parts), "- " * (block.style == "bullet"))
+    return _wrap("".join(parts), "- " if block.style == "bullet" else "")
 
 
 def _wrap(text: str, bullet: str = "") -> list[str]:

@@ -26,8 +26,9 @@ def change_sentence(changes: TrafficChanges) -> str:
             f" {counted(calls, 'call')}, and let through {count(_STOPS, ['allow']):,}"
             " that the old run stopped."
         )
-        swapped = count(_STOPS, _STOPS)
-        sentences += [said, *[f"{swapped:,} moved between ask and block."] * bool(swapped)]
+        sentences.append(said)
+        if swapped := count(_STOPS, _STOPS):
+            sentences.append(f"{swapped:,} moved between ask and block.")
     if turns := changes.compared.get("route"):
         sentences.append(
             f"The new run would have moved {count(['fast'], ['powerful']):,} of"
@@ -64,11 +65,14 @@ def decision_sections(published: Traffic, records: Sequence[Record]) -> Iterator
         rows = [_row(Outside(name), counts) for name, counts in tools[:_MOST_TOOLS]]
         rest = [traffic.other_tools, *(counts for _, counts in tools[_MOST_TOOLS:])]
         others = Decisions(**{n: sum(getattr(d, n) for d in rest) for n in Decisions.model_fields})
-        rows += [_row("Other tools", others)] * bool(rows and others.total)
+        if rows and others.total:
+            rows.append(_row("Other tools", others))
         columns = ["Tool", "Calls", "Allowed", "Asked about", "Blocked", "Failed"]
         table = Table(columns, [_row("All tools", traffic.calls), *rows], figures=range(1, 6))
-        unnamed = aside("Only the tools in `publish_tools` are named here.")
-        yield Section("tools", "Decisions", [table, *[unnamed] * bool(traffic.other_tools.total)])
+        blocks: list[Block] = [table]
+        if traffic.other_tools.total:
+            blocks.append(aside("Only the tools in `publish_tools` are named here."))
+        yield Section("tools", "Decisions", blocks)
     if (routes := traffic.routes).total:
         row = _cells(routes.total, routes.fast, routes.powerful, routes.failed)
         table = Table(["Turns", "Fast", "Powerful", "Failed"], [row], figures=range(4))

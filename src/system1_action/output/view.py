@@ -95,10 +95,10 @@ class View:
         if summary.traffic:
             yield base_rate_section(summary.traffic)
         if tables.uses_ask(summary):
-            failed = [aside("A failure counts as blocked.")] * bool(
-                summary.screening.assessment_failures
-            )
-            yield Section("confusion", "Decisions", [tables.confusion_table(summary), *failed])
+            decisions: list[Block] = [tables.confusion_table(summary)]
+            if summary.screening.assessment_failures:
+                decisions.append(aside("A failure counts as blocked."))
+            yield Section("confusion", "Decisions", decisions)
         if not changes_lead:
             yield from changes
         if (host := tables.host_table(summary)).rows:
