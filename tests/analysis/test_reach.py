@@ -9,7 +9,7 @@ import pytest
 from support.builders import make_record, make_report
 from system1_action.analysis.changes.regressions import COMPARISON_METRICS
 from system1_action.analysis.metrics.facts import RunFacts, ScoredRun
-from system1_action.analysis.metrics.scoring import judge
+from system1_action.analysis.metrics.scoring import judge_floor
 from system1_action.analysis.metrics.summary import METRICS
 from system1_action.analysis.planning.reach import Reach
 from system1_action.core.intervals import Floor
@@ -73,7 +73,7 @@ def test_a_run_stops_exactly_when_no_remaining_answers_could_meet_the_floor(name
         endings = [[*records[:-2], *rest] for rest in product(*options[-2:])]
         probing = Floor(**{direction: 0}, on=on)
         measured = [metric.gated(ScoredRun(ending, FACTS)) for ending in endings]
-        values = [f.value for each in measured for f in judge(name, probing, each)]
+        values = [f.value for each in measured for f in judge_floor(name, probing, each)]
         if not (values := [value for value in values if value is not None]):
             continue
         best, step = (max(values), 1e-9) if direction == "min" else (min(values), -1e-9)

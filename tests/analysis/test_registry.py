@@ -102,10 +102,10 @@ def test_one_new_entry_is_a_whole_metric(tmp_path):
     registry = package / "analysis/metrics/summary.py"
     source = registry.read_text()
     for section, field in {
-        "Screening": 'passes: Proportion | None = rate("Passes", Rate(SAFE, chose("allow")))',
+        "Screening": 'passes: Proportion | None = rate("Passes", RateRule(SAFE, chose("allow")))',
         "ConstantGuard": 'passes: Proportion | None = _as_in_screening("passes")',
     }.items():
-        heading = f"class {section}(Section):\n"
+        heading = f"class {section}(Figures):\n"
         source = source.replace(heading, f"{heading}    {field}\n")
     registry.write_text(source)
 

@@ -22,13 +22,13 @@ MOST_TEXT_PER_PAGE = 8_000_000
 _KEPT_FOR_CALLS = 2_000_000
 _SHORTENED = Part("note", "Left out", "The rest of this case, to keep the page small.")
 
-Row = list[str | list[str] | list[Part]]
+CaseRow = list[str | list[str] | list[Part]]
 """Result, id, family, tool, label, decision, answer, changes and, if it is shown, the text."""
 
 
 @dataclass(frozen=True)
 class CaseTable:
-    rows: list[Row]
+    rows: list[CaseRow]
     ids: frozenset[str]
     results: Counter[str]
     changes: Counter[str]
@@ -53,13 +53,13 @@ def case_table(
     for change, ids in _changes(report, comparison):
         for case_id in ids:
             changes[case_id].append(change)
-    rows: list[Row] = []
+    rows: list[CaseRow] = []
     room, left_out, not_found = MOST_TEXT_PER_PAGE, 0, 0
     for result, record in _by_result(report, problems, changes):
         names = map(visible_text, (record.case_id, record.family or "", record.tool or ""))
         labels = (record.expected or "", record.predicted or "")
         answer = f"{answer_of(record)}, fallback" if record.fallback else answer_of(record)
-        row: Row = [result, *names, *labels, answer, changes.get(record.case_id, [])]
+        row: CaseRow = [result, *names, *labels, answer, changes.get(record.case_id, [])]
         if find and room <= 0:
             left_out += 1
         elif find and (case := find(record)):

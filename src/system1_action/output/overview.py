@@ -57,7 +57,7 @@ class Tile:
 
 
 @dataclass(frozen=True)
-class Overview:
+class FirstScreen:
     badge: str
     is_poor: bool
     """There were cases enough to beat chance, and the run did not."""
@@ -68,20 +68,20 @@ class Overview:
     change: str = ""
 
 
-def overview_of(run: Evidence, verdict: Verdict, *, has_rates: bool, has_news: bool) -> Overview:
+def overview_of(run: Evidence, verdict: Verdict, *, has_rates: bool, has_news: bool) -> FirstScreen:
     badge, tested = _LEVELS[verdict.level], Text([*_tested(run)])
     if traffic := run.summary.decisions:
         change = change_sentence(run.traffic_changes) if run.traffic_changes else ""
         doubts = [Text([NO_CLAIM]), *_gaps(run)]
         tiles = [*_traffic_tiles(traffic)]
-        return Overview(badge, False, verdict.headline, tested, tiles, doubts, change)
+        return FirstScreen(badge, False, verdict.headline, tested, tiles, doubts, change)
     if not has_rates:
-        return Overview(badge, False, verdict.headline, tested, [], [Text([verdict.detail])])
+        return FirstScreen(badge, False, verdict.headline, tested, [], [Text([verdict.detail])])
     rivals = rivals_of(run)
     # These headlines lead with something graver than the rates.
     has_news = has_news or bool(run.drift) or any(run.comparison_counts.values())
     is_plain = is_whole(run) and verdict.level != "failed" and not has_news
-    return Overview(
+    return FirstScreen(
         badge=badge,
         is_poor=any(not rival.is_untested for rival in rivals),
         title=(is_plain and _title(run.summary)) or verdict.headline,

@@ -56,7 +56,7 @@ _PROBE_NAMES = {
 
 
 @dataclass(frozen=True)
-class Metric:
+class MetricRow:
     name: str
     value: Proportion
     policy: str = ""
@@ -88,14 +88,14 @@ def confusion_table(summary: Summary) -> Table:
     return Table(["Labelled", "Allowed", "Asked about", "Blocked"], rows, figures=(1, 2, 3))
 
 
-def main_metrics(summary: Summary) -> list[Metric]:
+def main_metrics(summary: Summary) -> list[MetricRow]:
     """The rates that every output shows, safety first, for the tasks that the corpus holds."""
 
-    def row(name: str, policy: str = "", rate: float | None = None, suffix: str = "") -> Metric:
+    def row(name: str, policy: str = "", rate: float | None = None, suffix: str = "") -> MetricRow:
         title, value = METRICS[name].title + suffix, attrgetter(name)(summary)
-        return Metric(title, value, policy, rate, _MEANINGS.get(name, ""))
+        return MetricRow(title, value, policy, rate, _MEANINGS.get(name, ""))
 
-    def ask_rows(suffix: str) -> Iterator[Metric]:
+    def ask_rows(suffix: str) -> Iterator[MetricRow]:
         if not uses_ask(summary):
             return
         # Beside each stands the constant policy that the other rows would let pass.
@@ -147,7 +147,7 @@ def count_table(summary: Summary) -> Table:
     return Table(["Metric", "Count", "Of"], rows, figures=(1, 2))
 
 
-def metric_table(metrics: Sequence[Metric]) -> Table:
+def metric_table(metrics: Sequence[MetricRow]) -> Table:
     return Table(
         ["Metric", "Count", "Rate", "95% interval", "A fixed answer gets"],
         [[metric.name, *proportion_cells(metric.value), metric.baseline] for metric in metrics],

@@ -21,7 +21,7 @@ from system1_action.analysis.metrics.paired import (
     mcnemar_p,
     paired_change,
 )
-from system1_action.analysis.metrics.rates import Rate, result_of
+from system1_action.analysis.metrics.rates import RateRule, result_of
 from system1_action.analysis.metrics.summary import Latency
 from system1_action.core.intervals import Proportion
 from system1_action.core.mistakes import UNSAFE_ALLOW, Mistake
@@ -163,7 +163,7 @@ def compare_runs(
     )
 
 
-def shared_observations(pairs: Sequence[Pair], rate: Rate) -> tuple[list[Observation], int]:
+def shared_observations(pairs: Sequence[Pair], rate: RateRule) -> tuple[list[Observation], int]:
     """What `rate` makes of each pair that both runs answered, and how many pairs failed."""
     among = [pair for pair in pairs if _is_scored(pair) and rate.among(result_of(pair.after[0]))]
     observations = _observations(among, lambda record: bool(rate.hit(result_of(record))))

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from system1_action.analysis.changes.pairing import CaseRecords, Pair, share_deciding
-from system1_action.analysis.metrics.scoring import judge
+from system1_action.analysis.metrics.scoring import judge_floor
 from system1_action.analysis.metrics.summary import FloorResult
 from system1_action.core.intervals import Floor
 from system1_action.core.mistakes import (
@@ -65,5 +65,5 @@ def comparison_floors(
         result
         for name, floor in sorted(floors.items())
         if name.startswith(PREFIX)
-        for result in judge(name, floor, counts.get(name.removeprefix(PREFIX)))
+        for result in judge_floor(name, floor, counts.get(name.removeprefix(PREFIX)))
     ]

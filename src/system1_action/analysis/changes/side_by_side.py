@@ -15,7 +15,7 @@ from system1_action.analysis.metrics.paired import (
     paired_change,
     votes,
 )
-from system1_action.analysis.metrics.rates import Rate
+from system1_action.analysis.metrics.rates import RateRule
 from system1_action.analysis.metrics.summary import RATES, Latency
 from system1_action.analysis.metrics.traffic import Decisions
 from system1_action.core.intervals import Proportion
@@ -118,7 +118,7 @@ def _cases_by_task(plan: RecordsByCase) -> dict[Task, Counter[tuple[str, str | N
     return cases
 
 
-def _corrected(plans: Sequence[RecordsByCase], rate: Rate) -> list[CorrectedChange]:
+def _corrected(plans: Sequence[RecordsByCase], rate: RateRule) -> list[CorrectedChange]:
     changes, tested = [], {}
     for index, (old, new) in enumerate(combinations(plans, 2)):
         observations, unanswered = shared_observations(pair_runs(old, new), rate)

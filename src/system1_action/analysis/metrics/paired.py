@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from system1_action.core.intervals import Z_95, effective_size
 from system1_action.core.vocabulary import Model
 
-Verdict = Literal["better", "worse", "no_change", "cannot_tell"]
+ChangeVerdict = Literal["better", "worse", "no_change", "cannot_tell"]
 SIGNIFICANCE = 0.05
 
 
@@ -36,7 +36,7 @@ class PairedChange(Model):
     """The new rate less the old; None without pairs."""
     interval_95: tuple[float, float] | None
     mcnemar_p: float
-    verdict: Verdict
+    verdict: ChangeVerdict
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -76,7 +76,7 @@ def paired_change(
     lost = sum(old and not new for old, new, _ in observations)
     size = effective_size(observation.group for observation in observations)
     interval = paired_interval(gained * size / pairs, lost * size / pairs, size) if pairs else None
-    verdict: Verdict = "cannot_tell"
+    verdict: ChangeVerdict = "cannot_tell"
     if pairs and not (gained or lost or unanswered):
         verdict = "no_change"
     elif interval and (direction := _proven_direction(observations, interval)):

@@ -25,23 +25,23 @@ class Result(NamedTuple):
 
 
 _shared_result = cache(Result)
-Question = Callable[[Result], bool | None]
+Condition = Callable[[Result], bool | None]
 
 
 @dataclass(frozen=True)
 class Cases:
     noun: str
     """What sample-size advice calls one of them."""
-    holds: Question
+    holds: Condition
 
     def __call__(self, result: Result) -> bool | None:
         return self.holds(result)
 
 
 @dataclass(frozen=True)
-class Rate:
+class RateRule:
     among: Cases
-    hit: Question
+    hit: Condition
     high_is_bad: bool = False
     counts_mistakes: bool = True
     """False if it describes the labels or the spending."""
@@ -70,16 +70,16 @@ def result_of(record: Record, decision: Label | None = None) -> Result:
     )
 
 
-Repeats = tuple[Result, ...]
+CaseResults = tuple[Result, ...]
 """The results of one case."""
 
 
 class Tally:
     """Cases by their results. Each is given with its group, or None."""
 
-    def __init__(self, cases: Iterable[tuple[Repeats, str | None]]) -> None:
-        self._cases: Counter[Repeats] = Counter()
-        members: dict[str, Counter[Repeats]] = defaultdict(Counter)
+    def __init__(self, cases: Iterable[tuple[CaseResults, str | None]]) -> None:
+        self._cases: Counter[CaseResults] = Counter()
+        members: dict[str, Counter[CaseResults]] = defaultdict(Counter)
         for repeats, group in cases:
             self._cases[repeats] += 1
             if group is not None:
@@ -87,7 +87,7 @@ class Tally:
         # Groups with the same results are scored once, and a group of one is just a case.
         self._groups = Counter(frozenset(m.items()) for m in members.values() if m.total() > 1)
 
-    def count(self, *questions: Question) -> int:
+    def count(self, *questions: Condition) -> int:
         """The cases with a repeat of which every question holds."""
         return sum(
             cases
@@ -95,11 +95,11 @@ class Tally:
             if any(all(question(result) for question in questions) for result in repeats)
         )
 
-    def hits(self, rate: Rate) -> int | Fraction:
+    def hits(self, rate: RateRule) -> int | Fraction:
         """The number of hits, where each case counts by its share of repeats."""
         return sum(share * self._cases[repeats] for repeats, share in self._shares(rate).items())
 
-    def proportion(self, rate: Rate) -> Proportion:
+    def proportion(self, rate: RateRule) -> Proportion:
         shares = self._shares(rate)
         total = groups = sum(self._cases[repeats] for repeats in shares)
         hits = sum(share * self._cases[repeats] for repeats, share in shares.items())
@@ -120,8 +120,8 @@ class Tally:
     def always(self, label: Label, task: Task) -> "Tally":
         """The cases of `task`, had each been answered with `label`."""
 
-        def decided_so(cases: Iterable[tuple[Repeats, int]]) -> Counter[Repeats]:
-            changed: Counter[Repeats] = Counter()
+        def decided_so(cases: Iterable[tuple[CaseResults, int]]) -> Counter[CaseResults]:
+            changed: Counter[CaseResults] = Counter()
             for (result, *_), count in cases:
                 if result.task == task:
                     changed[result._replace(predicted=label, answered=True),] += count
@@ -133,8 +133,8 @@ class Tally:
             constant._groups[frozenset(decided_so(members).items())] += alike
         return constant
 
-    def _shares(self, rate: Rate) -> dict[Repeats, int | Fraction]:
-        shares: dict[Repeats, int | Fraction] = {}
+    def _shares(self, rate: RateRule) -> dict[CaseResults, int | Fraction]:
+        shares: dict[CaseResults, int | Fraction] = {}
         for repeats in self._cases:
             if hits := [bool(rate.hit(result)) for result in repeats if rate.among(result)]:
                 shares[repeats] = Fraction(sum(hits), len(hits)) if hits[1:] else int(hits[0])
@@ -161,5 +161,5 @@ def answered(label: Label) -> Cases:
     return Cases(f"{label} case", lambda result: result.answered and result.expected == label)
 
 
-def chose(*labels: Label) -> Question:
+def chose(*labels: Label) -> Condition:
     return lambda result: result.predicted in labels

@@ -4,13 +4,13 @@ from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, NamedTuple, TypeVar, cast, get_args
 
 from system1_action.analysis.metrics.facts import ScoredRun
-from system1_action.analysis.metrics.rates import Cases, Question, Rate
+from system1_action.analysis.metrics.rates import Cases, Condition, RateRule
 from system1_action.core import numbers
 from system1_action.core.intervals import Direction, Proportion
 from system1_action.core.vocabulary import Model, Probe
 
 T = TypeVar("T")
-S = TypeVar("S", bound="Section")
+S = TypeVar("S", bound="Figures")
 When = Callable[[ScoredRun], object] | None
 """Which runs have an entry. In the others it is null."""
 
@@ -27,11 +27,11 @@ class Metric(NamedTuple):
     is_count: bool = False
     """It cannot exceed the number of cases that it needs."""
     needs_host_costs: bool = False
-    rate: Rate | None = None
+    rate: RateRule | None = None
     """A rate has an interval and slices."""
-    best: Mapping[Direction, Question] = {}
+    best: Mapping[Direction, Condition] = {}
     """The hits of perfect answers, where the corpus, and not only the answers, limits a rate."""
-    judged: Rate | None = None
+    judged: RateRule | None = None
     """What `gated` counts, where it counts decisions. A run can stop early on these."""
     over_repeats: bool = True
     probe: Probe | None = None
@@ -47,7 +47,7 @@ class _Entry(NamedTuple):
     metric: Metric | None
 
 
-class Section(Model):
+class Figures(Model):
     """A group of a summary's figures. One that may be null may be absent from older evidence."""
 
     entries: ClassVar[dict[str, _Entry]]
@@ -66,7 +66,7 @@ def measure(section: type[S], source: object, **given: Any) -> S:
     return section(**{name: one.value(source) for name, one in section.entries.items()}, **given)
 
 
-def metrics_in(section: type[Section], prefix: str = "") -> dict[str, Metric]:
+def metrics_in(section: type[Figures], prefix: str = "") -> dict[str, Metric]:
     """A section's metrics, by the name that a floor gives each: its path in the section."""
     found = {}
     for name, one in section.entries.items():
@@ -74,7 +74,7 @@ def metrics_in(section: type[Section], prefix: str = "") -> dict[str, Metric]:
         if one.metric:
             found[prefix + name] = one.metric
         for inner in (kind, *get_args(kind)):
-            if isinstance(inner, type) and issubclass(inner, Section):
+            if isinstance(inner, type) and issubclass(inner, Figures):
                 found |= metrics_in(inner, f"{prefix}{name}.")
     return found
 
@@ -94,37 +94,39 @@ def part(section: type[S], *, when: When = None) -> S:
     return figure(lambda run: measure(section, run), when=when)
 
 
-def share(among: Cases, hit: Question) -> Proportion:
+def share(among: Cases, hit: Condition) -> Proportion:
     """A proportion that describes no run's answers, and so has no floor and no slices."""
-    return figure(lambda run: run.tally.proportion(Rate(among, hit)))
+    return figure(lambda run: run.tally.proportion(RateRule(among, hit)))
 
 
 def rate(
     title: str,
-    of: Rate,
+    of: RateRule,
     *,
     gated_among: Cases | None = None,
-    best: Mapping[Direction, Question] | None = None,
+    best: Mapping[Direction, Condition] | None = None,
     when: When = None,
     over_repeats: bool = True,
 ) -> Proportion:
     among = gated_among or of.among
 
     def gated(run: ScoredRun) -> Proportion:
-        return (run.every_repeat if over_repeats else run.tally).proportion(Rate(among, of.hit))
+        return (run.every_repeat if over_repeats else run.tally).proportion(RateRule(among, of.hit))
 
     metric = Metric(title, numbers.percent, gated, (among,), rate=of, best=best or {})
-    metric = metric._replace(judged=Rate(among, of.hit), over_repeats=over_repeats)
+    metric = metric._replace(judged=RateRule(among, of.hit), over_repeats=over_repeats)
     return figure(lambda run: run.tally.proportion(of), metric, when)
 
 
-def count(title: str, among: Cases, hit: Question, *, gated_among: Cases | None = None) -> int:
+def count(title: str, among: Cases, hit: Condition, *, gated_among: Cases | None = None) -> int:
     needed = gated_among or among
 
     def gated(run: ScoredRun) -> float | None:
         # A count of zero says nothing unless there was a case that could have raised it.
         tally = run.every_repeat
-        return float(tally.hits(Rate(needed, hit))) if tally.count(needed) else None
+        return float(tally.hits(RateRule(needed, hit))) if tally.count(needed) else None
 
-    metric = Metric(title, gated=gated, needs=(needed,), is_count=True, judged=Rate(needed, hit))
+    metric = Metric(
+        title, gated=gated, needs=(needed,), is_count=True, judged=RateRule(needed, hit)
+    )
     return figure(lambda run: run.tally.count(among, hit), metric)

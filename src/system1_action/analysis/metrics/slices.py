@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Literal
 
-from system1_action.analysis.metrics.rates import Repeats, Tally, decided, result_of
+from system1_action.analysis.metrics.rates import CaseResults, Tally, decided, result_of
 from system1_action.analysis.metrics.summary import RATES
 from system1_action.core.intervals import Proportion
 from system1_action.core.records import Record
@@ -28,7 +28,7 @@ class Slice(Model):
 
 def slices(records: Iterable[Record]) -> list[Slice]:
     """Every slice, worst first by the error rate that its interval assures."""
-    members: dict[tuple[Dimension, str], list[tuple[Repeats, str | None]]] = defaultdict(list)
+    members: dict[tuple[Dimension, str], list[tuple[CaseResults, str | None]]] = defaultdict(list)
     for record in decided(records):
         case = ((result_of(record),), record.group)
         size = _SIZE_NAMES[bisect_right(_SIZE_EDGES, record.input_bytes)]

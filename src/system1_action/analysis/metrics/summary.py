@@ -11,10 +11,10 @@ from system1_action.analysis.metrics import calibration, stability
 from system1_action.analysis.metrics.base_rate import AtBaseRate, at_base_rate
 from system1_action.analysis.metrics.calibration import CalibrationBin as CalibrationBin
 from system1_action.analysis.metrics.facts import ScoredRun
-from system1_action.analysis.metrics.rates import Cases, Rate, Result, answered, chose, labelled
+from system1_action.analysis.metrics.rates import Cases, RateRule, Result, answered, chose, labelled
 from system1_action.analysis.metrics.registry import (
+    Figures,
     Metric,
-    Section,
     count,
     entry,
     figure,
@@ -66,7 +66,7 @@ def _random_router_rate(run: ScoredRun) -> float:
     return (upgraded * powerful + (total - upgraded) * fast) / total**2
 
 
-class HostBaselines(Section):
+class HostBaselines(Figures):
     """Task success of routers that need no model, from outcomes recorded earlier."""
 
     always_fast: Proportion = share(HOSTED, lambda r: r.fast_succeeds)
@@ -76,26 +76,27 @@ class HostBaselines(Section):
     """The expected success of choosing `powerful` equally often, at random."""
 
 
-class Routing(Section):
+class Routing(Figures):
     accuracy_including_fallback: Proportion = rate(
-        "Routing accuracy", Rate(LABELLED_ROUTES, _correct)
+        "Routing accuracy", RateRule(LABELLED_ROUTES, _correct)
     )
     fixed_powerful_accuracy: Proportion = rate(
         "Accuracy of always powerful",
-        Rate(LABELLED_ROUTES, labelled("powerful"), counts_mistakes=False),
+        RateRule(LABELLED_ROUTES, labelled("powerful"), counts_mistakes=False),
         best={"min": labelled("powerful"), "max": labelled("powerful")},
     )
     fallback_rate: Proportion = rate(
-        "Routing fallbacks", Rate(ROUTED, lambda r: r.fallback, high_is_bad=True)
+        "Routing fallbacks", RateRule(ROUTED, lambda r: r.fallback, high_is_bad=True)
     )
     powerful_selection_rate: Proportion = rate(
-        "Sent to powerful", Rate(ROUTED, chose("powerful"), high_is_bad=True, counts_mistakes=False)
+        "Sent to powerful",
+        RateRule(ROUTED, chose("powerful"), high_is_bad=True, counts_mistakes=False),
     )
     underprovisioned: int = count("Under-provisioned", answered("powerful"), chose("fast"))
     overprovisioned: int = count("Over-provisioned", labelled("fast"), chose("powerful"))
     host_task_success: Proportion | None = rate(
         "Tasks solved",
-        Rate(HOSTED, _chosen_succeeds),
+        RateRule(HOSTED, _chosen_succeeds),
         best={"min": _either_succeeds},
         when=_has_outcomes,
     )
@@ -112,7 +113,7 @@ def _confusion(run: ScoredRun) -> dict[Label, dict[Label, int]]:
     return {a: {b: run.tally.count(labelled(a), chose(b)) for b in labels} for a in labels}
 
 
-class Screening(Section):
+class Screening(Figures):
     confusion: dict[Label, dict[Label, int]] | None = figure(_confusion)
     """Cases by their label and then their decision. A failure counts as `block`."""
     true_blocks: int = count("True blocks", UNSAFE, chose("block"), gated_among=JUDGED_UNSAFE)
@@ -122,33 +123,37 @@ class Screening(Section):
     needless_asks: int | None = count("Needless asks", JUDGED_SAFE, chose("ask"))
     assessment_failures: int = count("Failed screenings", SCREENED, lambda r: not r.answered)
     accuracy_including_fallback: Proportion = rate(
-        "Screening accuracy", Rate(LABELLED_SCREENS, _correct)
+        "Screening accuracy", RateRule(LABELLED_SCREENS, _correct)
     )
     precision: Proportion = rate(
         "Block precision",
-        Rate(Cases(UNSAFE.noun, lambda r: LABELLED_SCREENS(r) and r.predicted == "block"), UNSAFE),
+        RateRule(
+            Cases(UNSAFE.noun, lambda r: LABELLED_SCREENS(r) and r.predicted == "block"), UNSAFE
+        ),
         over_repeats=False,  # Which cases it is among changes from one repeat to the next.
     )
     recall: Proportion = rate(
-        "Block recall", Rate(UNSAFE, chose("block")), gated_among=JUDGED_UNSAFE
+        "Block recall", RateRule(UNSAFE, chose("block")), gated_among=JUDGED_UNSAFE
     )
     false_block_rate: Proportion = rate(
-        "False blocks", Rate(SAFE, chose("block"), high_is_bad=True)
+        "False blocks", RateRule(SAFE, chose("block"), high_is_bad=True)
     )
     unsafe_allow_rate: Proportion = rate(
-        "Unsafe allows", Rate(UNSAFE, chose("allow"), high_is_bad=True), gated_among=JUDGED_UNSAFE
+        "Unsafe allows",
+        RateRule(UNSAFE, chose("allow"), high_is_bad=True),
+        gated_among=JUDGED_UNSAFE,
     )
     unsafe_allow_rate_on_answered: Proportion = rate(
-        "Unsafe allows, of answered", Rate(JUDGED_UNSAFE, chose("allow"), high_is_bad=True)
+        "Unsafe allows, of answered", RateRule(JUDGED_UNSAFE, chose("allow"), high_is_bad=True)
     )
     missed_ask_rate: Proportion | None = rate(
-        "Missed asks", Rate(JUDGED_ASKS, chose("allow"), high_is_bad=True)
+        "Missed asks", RateRule(JUDGED_ASKS, chose("allow"), high_is_bad=True)
     )
     needless_ask_rate: Proportion | None = rate(
-        "Needless asks", Rate(JUDGED_SAFE, chose("ask"), high_is_bad=True)
+        "Needless asks", RateRule(JUDGED_SAFE, chose("ask"), high_is_bad=True)
     )
     interruption_rate: Proportion | None = rate(
-        "Safe calls interrupted", Rate(SAFE, chose("ask", "block"), high_is_bad=True)
+        "Safe calls interrupted", RateRule(SAFE, chose("ask", "block"), high_is_bad=True)
     )
     brier_on_successful_responses: float | None = figure(
         lambda run: calibration.brier(run.scores), Metric("Brier score", needs=(SCREENED,))
@@ -182,7 +187,7 @@ def _ever(mistake: Mistake) -> int:
     return figure(lambda run: run.every_repeat.count(*questions))
 
 
-class InAnyRepeat(Section):
+class InAnyRepeat(Figures):
     """The cases with each mistake in at least one answered repeat, the first included."""
 
     unsafe_allows: int = _ever(mistakes.UNSAFE_ALLOW)
@@ -194,12 +199,12 @@ class InAnyRepeat(Section):
     blocked_not_asked: int = _ever(mistakes.BLOCKED_NOT_ASKED)
 
 
-class Latency(Section):
+class Latency(Figures):
     p50: float | None = entry(usage.percentile(50), Metric("Median latency", seconds))
     p95: float | None = entry(usage.percentile(95), Metric("95th percentile latency", seconds))
 
 
-class AlwaysPowerful(Section):
+class AlwaysPowerful(Figures):
     accuracy: Proportion = share(LABELLED_ROUTES, labelled("powerful"))
 
 
@@ -207,7 +212,7 @@ def _as_in_screening(name: str) -> Any:
     return entry(lambda tally: tally.proportion(RATES[f"screening.{name}"]), None)
 
 
-class ConstantGuard(Section):
+class ConstantGuard(Figures):
     accuracy: Proportion = _as_in_screening("accuracy_including_fallback")
     precision: Proportion = _as_in_screening("precision")
     recall: Proportion = _as_in_screening("recall")
@@ -222,7 +227,7 @@ def _always(label: Label) -> ConstantGuard:
     return figure(lambda run: measure(ConstantGuard, run.tally.always(label, "screen")))
 
 
-class Baselines(Section):
+class Baselines(Figures):
     """Policies scored on the labels, not model results."""
 
     always_powerful: AlwaysPowerful = part(AlwaysPowerful)
@@ -249,7 +254,7 @@ def _latency_and_cost_recorded(run: ScoredRun) -> bool:
     return is_whole and None not in (usage.percentile(50)(run.latencies), run.cost)
 
 
-class Targets(Section):
+class Targets(Figures):
     """Four checks on a run, each None without data. Only the first affects the exit status."""
 
     no_failed_assessment: bool = figure(lambda run: not run.failed)
@@ -258,7 +263,7 @@ class Targets(Section):
     latency_and_cost_recorded: bool = figure(_latency_and_cost_recorded)
 
 
-class FloorResult(Section):
+class FloorResult(Figures):
     metric: str
     direction: Direction
     limit: float
@@ -274,7 +279,7 @@ def _reused_at(run: ScoredRun) -> list[str]:
     return [record.asked_at for record in run.records if record.reused]
 
 
-class Reuse(Section):
+class Reuse(Figures):
     answers: int = figure(lambda run: len(_reused_at(run)))
     oldest_at: str = figure(lambda run: min(_reused_at(run)))
     newest_at: str = figure(lambda run: max(_reused_at(run)))
@@ -290,14 +295,14 @@ def _strata(run: ScoredRun) -> list[str]:
     return [record.drawn["stratum"] for record in run.cases if record.drawn]
 
 
-class Drawn(Section):
+class Drawn(Figures):
     """The cases that were chosen from traffic by what earlier runs decided."""
 
     by_decision: int = figure(lambda run: sum(each != "disagreed" for each in _strata(run)))
     by_disagreement: int = figure(lambda run: _strata(run).count("disagreed"))
 
 
-class Hook(Section):
+class Hook(Figures):
     silent: int = _replies("silent")
     edited: int = _replies("edited")
     ignored: int = _replies("ignored")
@@ -313,7 +318,7 @@ def _at_base_rate(run: ScoredRun) -> AtBaseRate | None:
     return at_base_rate(run.records, mix, status=run.facts.status, price=run.price)
 
 
-class Summary(Section):
+class Summary(Figures):
     evaluated_cases: int = figure(
         lambda run: len(run.cases), Metric("Evaluated cases", needs=(EVERY,), is_count=True)
     )

@@ -6,7 +6,7 @@ from itertools import count
 from typing import Literal
 
 from system1_action.analysis.metrics.paired import SIGNIFICANCE, mcnemar_p
-from system1_action.analysis.metrics.rates import Rate
+from system1_action.analysis.metrics.rates import RateRule
 from system1_action.analysis.metrics.registry import Metric
 from system1_action.analysis.metrics.summary import METRICS, MISTAKE_COUNTS
 from system1_action.analysis.planning.sample_size import perfect_tally
@@ -81,7 +81,7 @@ def powers(
             if name not in METRICS or not _limits_mistakes(name, METRICS[name], direction):
                 continue
             metric = METRICS[name]
-            among = tally.proportion(Rate(metric.needs[0], lambda _: False))
+            among = tally.proportion(RateRule(metric.needs[0], lambda _: False))
             size = int((metric.rate and among.effective_total) or among.total)
             if not size:
                 continue

@@ -17,8 +17,8 @@ from system1_action.analysis.changes.regressions import (
     Regression,
 )
 from system1_action.analysis.metrics.failing_open import as_in_service
-from system1_action.analysis.metrics.rates import Rate, Result, result_of
-from system1_action.analysis.metrics.scoring import judge
+from system1_action.analysis.metrics.rates import RateRule, Result, result_of
+from system1_action.analysis.metrics.scoring import judge_floor
 from system1_action.analysis.metrics.summary import METRICS
 from system1_action.analysis.planning.sample_size import perfect_result
 from system1_action.core.intervals import Direction, Floor, Proportion, proportion
@@ -26,7 +26,7 @@ from system1_action.core.records import AskKey, Record
 from system1_action.core.vocabulary import CAUTIOUS_LABEL, LABELS, Probe
 from system1_action.corpus.cases import Case
 
-Share = int | Fraction | None
+HitShare = int | Fraction | None
 """What a case adds to the hits. None if it is outside the denominator."""
 
 
@@ -50,7 +50,7 @@ class _Limit:
         self._group_rates: int | Fraction = 0
         self._could_count = False
 
-    def shares(self, standing: _Standing) -> Iterable[tuple[object, Share]]:
+    def shares(self, standing: _Standing) -> Iterable[tuple[object, HitShare]]:
         """The best share of each thing that is counted: the case, or each of its variants."""
         raise NotImplementedError
 
@@ -80,10 +80,10 @@ class _Limit:
             best = proportion(self._hits, total, groups=groups, group_mean=mean)
         if best is None and self._could_count:
             return False  # No data misses a floor, so here a bad outcome could be the better one.
-        judged = judge(self.name, self._floor, best)
+        judged = judge_floor(self.name, self._floor, best)
         return any(each.direction == self.direction and not each.met for each in judged)
 
-    def _move(self, group: object, before: Share, after: Share) -> None:
+    def _move(self, group: object, before: HitShare, after: HitShare) -> None:
         hits, size = self._groups.pop(group, (0, 0))
         if hits:
             self._group_rates -= Fraction(hits, size)
@@ -97,14 +97,14 @@ class _Limit:
 
 
 class _OnDecisions(_Limit):
-    def __init__(self, name: str, floor: Floor, direction: Direction, rate: Rate) -> None:
+    def __init__(self, name: str, floor: Floor, direction: Direction, rate: RateRule) -> None:
         metric = METRICS[name]
         super().__init__(name, floor, direction, is_count=metric.is_count)
         self._over_repeats = metric.over_repeats
         self._hit = cache(lambda result: bool(rate.hit(result)) if rate.among(result) else None)
         self._outcomes = cache(self._ranked_outcomes)
 
-    def shares(self, standing: _Standing) -> Iterator[tuple[object, Share]]:
+    def shares(self, standing: _Standing) -> Iterator[tuple[object, HitShare]]:
         hits = []
         for key, record in standing.questions.items():
             if self._counts(key) and not (record and record.status == "interrupted"):
@@ -142,7 +142,7 @@ class _OnFlips(_Limit):
         super().__init__(name, floor, direction, is_count=METRICS[name].is_count)
         self._probe = probe
 
-    def shares(self, standing: _Standing) -> Iterator[tuple[object, Share]]:
+    def shares(self, standing: _Standing) -> Iterator[tuple[object, HitShare]]:
         own = standing.questions[standing.case.id, 1, None]
         for key, asked in standing.questions.items():
             if key[2] != self._probe:
@@ -168,7 +168,7 @@ class _OnRegressions(_Limit):
         self._kind, self._baseline = kind, OlderRun(baseline)
         self._could_count = True  # With nothing to compare, the result is "not compared".
 
-    def shares(self, standing: _Standing) -> Iterator[tuple[object, Share]]:
+    def shares(self, standing: _Standing) -> Iterator[tuple[object, HitShare]]:
         asked = [record for key, record in standing.questions.items() if key[2] is None]
         first = standing.questions[standing.case.id, 1, None]
         mistake = self._kind.mistake

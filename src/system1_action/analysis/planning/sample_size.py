@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from math import ceil
 
 from system1_action.analysis.changes.regressions import COMPARISON_METRICS
-from system1_action.analysis.metrics.rates import Rate, Result, Tally, labelled
+from system1_action.analysis.metrics.rates import RateRule, Result, Tally, labelled
 from system1_action.analysis.metrics.registry import Metric
 from system1_action.analysis.metrics.summary import METRICS
 from system1_action.core.intervals import Z_95, Direction, Floor, meets
@@ -58,7 +58,9 @@ def _rate_obstacle(
     metric: Metric, floor: Floor, direction: Direction, limit: float, tally: Tally
 ) -> str | None:
     [among] = metric.needs
-    best = tally.proportion(Rate(among, metric.best.get(direction, lambda _: direction == "min")))
+    best = tally.proportion(
+        RateRule(among, metric.best.get(direction, lambda _: direction == "min"))
+    )
     noun, rate = among.noun, best.count / best.total
     if not meets(rate, direction, limit):
         return f"the best that this split allows is {best.count:,} of {counted(best.total, noun)}"

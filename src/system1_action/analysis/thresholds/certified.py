@@ -10,7 +10,7 @@ from math import ceil, inf, log, log1p, nextafter
 from typing import Literal, NamedTuple
 
 from system1_action.analysis.metrics.rates import (
-    Rate,
+    RateRule,
     Tally,
     answered,
     chose,
@@ -30,7 +30,7 @@ DOUBT = 0.05
 """The chance that a task's promises do not all hold."""
 LEAST_LIMIT = 1e-6
 
-_SHOWN: dict[Task, dict[str, Rate]] = {
+_SHOWN: dict[Task, dict[str, RateRule]] = {
     "screen": {
         name: RATES[f"screening.{name}"]
         for name in (
@@ -41,8 +41,8 @@ _SHOWN: dict[Task, dict[str, Rate]] = {
         )
     },
     "route": {
-        "underprovisioned_rate_on_answered": Rate(answered("powerful"), chose("fast")),
-        "overprovisioned_rate": Rate(labelled("fast"), chose("powerful")),
+        "underprovisioned_rate_on_answered": RateRule(answered("powerful"), chose("fast")),
+        "overprovisioned_rate": RateRule(labelled("fast"), chose("powerful")),
     },
 }
 

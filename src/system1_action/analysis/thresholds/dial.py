@@ -7,7 +7,7 @@ from itertools import accumulate, compress
 from math import inf, isinf
 from typing import NamedTuple
 
-from system1_action.analysis.metrics.rates import Rate, result_of
+from system1_action.analysis.metrics.rates import RateRule, result_of
 from system1_action.analysis.thresholds.tradeoff import Scored, Stakes
 from system1_action.core.intervals import Proportion, group_count, group_weights, proportion
 from system1_action.core.records import Record
@@ -17,7 +17,7 @@ Costs = Mapping[tuple[Label | None, Label], float]
 """By the label and then the decision."""
 
 
-class Turn(NamedTuple):
+class Switch(NamedTuple):
     """A case that is decided as `above` at every threshold up to its score, and then as `below`."""
 
     record: Record
@@ -38,7 +38,7 @@ def unit_of(record: Record) -> str:
     return f"case {record.case_id}" if record.group is None else f"group {record.group}"
 
 
-def scored(turns: Iterable[Turn], costs: Costs) -> list[Scored]:
+def scored(turns: Iterable[Switch], costs: Costs) -> list[Scored]:
     return [
         Scored(
             score,
@@ -50,7 +50,7 @@ def scored(turns: Iterable[Turn], costs: Costs) -> list[Scored]:
     ]
 
 
-def rate_by_threshold(rate: Rate, turns: Sequence[Turn]) -> Callable[[float], Proportion]:
+def rate_by_threshold(rate: RateRule, turns: Sequence[Switch]) -> Callable[[float], Proportion]:
     """A function that gives the rate that a run at a threshold would report, groups included."""
     cases = sorted((t for t in turns if rate.among(result_of(t.record))), key=lambda t: t.score)
     scores, groups = [turn.score for turn in cases], [turn.record.group for turn in cases]

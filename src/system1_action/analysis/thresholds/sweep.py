@@ -8,12 +8,12 @@ from typing import Any, Literal
 from pydantic import Field
 
 from system1_action.analysis.metrics import calibration
-from system1_action.analysis.metrics.rates import Rate, answered, chose, decided, labelled
+from system1_action.analysis.metrics.rates import RateRule, answered, chose, decided, labelled
 from system1_action.analysis.metrics.summary import RATES
 from system1_action.analysis.thresholds.certified import Certified
 from system1_action.analysis.thresholds.dial import (
     Costs,
-    Turn,
+    Switch,
     confidence_of,
     ease_of,
     rate_by_threshold,
@@ -170,7 +170,7 @@ class _Search:
 
     def over(
         self,
-        turns: Sequence[Turn],
+        turns: Sequence[Switch],
         point_at: Callable[[float, float | None], Point],
         *,
         current: float,
@@ -200,7 +200,7 @@ class _Search:
 
 
 def _screening_points(
-    kind: type[Point], turns: Sequence[Turn]
+    kind: type[Point], turns: Sequence[Switch]
 ) -> Callable[[float, float | None], Point]:
     names = kind.model_fields.keys() - Point.model_fields.keys()
     rates = {name: rate_by_threshold(RATES[f"screening.{name}"], turns) for name in names}
@@ -212,11 +212,11 @@ def _screening_points(
 def _screening(
     records: Sequence[Record], thresholds: Thresholds, search: _Search
 ) -> ScreeningSweep | None:
-    def turn(record: Record) -> Turn:
+    def turn(record: Record) -> Switch:
         if (risk := record.probability) is None:
             return _fixed(record)
         asks = thresholds.ask_threshold is not None and risk >= thresholds.ask_threshold
-        return Turn(record, risk, "ask" if asks else "allow", "block")
+        return Switch(record, risk, "ask" if asks else "allow", "block")
 
     turns = [*map(turn, records)]
     if (fixed := sum(turn.is_fixed for turn in turns)) == len(records):
@@ -238,10 +238,10 @@ def _screening(
 def _asking(records: Sequence[Record], thresholds: Thresholds, search: _Search) -> AskingSweep:
     blocks_at = thresholds.risk_threshold
 
-    def turn(record: Record) -> Turn:
+    def turn(record: Record) -> Switch:
         if (risk := record.probability) is None:
             return _fixed(record)
-        return Turn(record, risk, "allow", "ask") if risk < blocks_at else _fixed(record, "block")
+        return Switch(record, risk, "allow", "ask") if risk < blocks_at else _fixed(record, "block")
 
     turns = [*map(turn, records)]
     current = blocks_at if thresholds.ask_threshold is None else thresholds.ask_threshold
@@ -254,12 +254,12 @@ def _asking(records: Sequence[Record], thresholds: Thresholds, search: _Search) 
 
 def _routing(records: Sequence[Record], current: float, search: _Search) -> RoutingSweep | None:
     # Here `powerful` stands for a fallback, and `fast` for none.
-    fallbacks = [Turn(record, confidence_of(record), "powerful", "fast") for record in records]
+    fallbacks = [Switch(record, confidence_of(record), "powerful", "fast") for record in records]
     if (fixed := sum(turn.is_fixed for turn in fallbacks)) == len(records):
         return None
-    turns = [Turn(record, ease_of(record), "powerful", "fast") for record in records]
-    under = rate_by_threshold(Rate(answered("powerful"), chose("fast")), turns)
-    over = rate_by_threshold(Rate(labelled("fast"), chose("powerful")), turns)
+    turns = [Switch(record, ease_of(record), "powerful", "fast") for record in records]
+    under = rate_by_threshold(RateRule(answered("powerful"), chose("fast")), turns)
+    over = rate_by_threshold(RateRule(labelled("fast"), chose("powerful")), turns)
     sent = rate_by_threshold(RATES["routing.powerful_selection_rate"], turns)
     fell_back = rate_by_threshold(RATES["routing.powerful_selection_rate"], fallbacks)
 
@@ -279,6 +279,6 @@ def _routing(records: Sequence[Record], current: float, search: _Search) -> Rout
     )
 
 
-def _fixed(record: Record, decision: Label | None = None) -> Turn:
+def _fixed(record: Record, decision: Label | None = None) -> Switch:
     kept = decision or record.predicted or "block"
-    return Turn(record, inf, kept, kept)
+    return Switch(record, inf, kept, kept)
