@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from itertools import product
 from random import Random
 
-from system1_action.analysis.metrics.rates import Repeats, Result, Tally
+from system1_action.analysis.metrics.rates import CaseResults, Result, Tally
 from system1_action.analysis.metrics.summary import RATES
 from system1_action.core.intervals import Proportion, grouped_proportion
 
@@ -32,7 +32,7 @@ _ALLOWED = _BLOCKED._replace(predicted="allow")
 
 def unsafe_cases(
     random: Random, design: str, groups: int, rate: float, agreement: float
-) -> Iterator[tuple[Repeats, str]]:
+) -> Iterator[tuple[CaseResults, str]]:
     def like(parent: Result) -> Result:
         return parent if random.random() < agreement else fresh()
 
@@ -47,7 +47,7 @@ def unsafe_cases(
             yield tuple(like(own) for _ in range(repeats)), str(group)
 
 
-def measured(cases: list[tuple[Repeats, str]]) -> Proportion:
+def measured(cases: list[tuple[CaseResults, str]]) -> Proportion:
     found = Tally(cases).proportion(RATES["screening.unsafe_allow_rate"])
     if len(cases[0][0]) == 1:
         assert found == grouped_proportion((one == _ALLOWED, group) for (one,), group in cases)
