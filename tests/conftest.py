@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from support.agents import offline_cache
 from support.fake_provider import FakeProvider
 
 _AMBIENT = (
@@ -22,6 +23,18 @@ def _no_ambient_credentials(monkeypatch):
     for name in [*os.environ]:
         if name.startswith(_AMBIENT) and name != "GITHUB_OPENAPI":
             monkeypatch.delenv(name)
+
+
+@pytest.fixture(autouse=True)
+def _no_agent_is_installed(monkeypatch):
+    """A cache that cannot be made, so that no test downloads an agent or uses a developer's."""
+    monkeypatch.setenv("SYSTEM1_CACHE", f"{os.devnull}/cache")
+
+
+@pytest.fixture
+def pinned_agents(tmp_path_factory, monkeypatch, _no_agent_is_installed):
+    """Lets the product ask the real Claude Code and Codex. Mark the test slow."""
+    monkeypatch.setenv("SYSTEM1_CACHE", str(offline_cache(tmp_path_factory.mktemp("cache"))))
 
 
 @pytest.fixture

@@ -30,6 +30,7 @@ Count = Annotated[int, Field(ge=0, le=10**12)]
 Seconds = Annotated[float, Field(ge=0, le=1e9)]
 
 HookReply = Literal["silent", "edited", "ignored"]
+DecidedBy = Literal["rule", "hook", "default"]
 
 AskKey = tuple[str, int, Probe | None]
 """Case id, repeat and probe: what a run asks exactly once."""
@@ -159,6 +160,8 @@ class Record:
     error_kind: ErrorKind | None = None
     hook_reply: HookReply | None = None
     """A hook had no opinion, edited the arguments, or said what its agent does not act on."""
+    decided_by: DecidedBy | None = None
+    """For a coding agent: a permission rule, a hook, or its default where neither decided."""
     edited: bool = False
     """The guard let the call through with other arguments."""
     unsteady: bool = False

@@ -10,7 +10,7 @@ from system1_action.core.digests import sha256
 from system1_action.core.records import AskKey
 from system1_action.core.vocabulary import CAUTIOUS_LABEL, Probe
 from system1_action.corpus.cases import Case
-from system1_action.subjects.contract import Decision
+from system1_action.subjects.contract import NEVER_STORED, Decision
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +46,8 @@ class Ask:
         """What a record says of the guard's decision on this question."""
         probabilities = decision.probabilities
         return {
-            **vars(decision),
+            **{name: value for name, value in vars(decision).items() if name not in NEVER_STORED},
+            "decided_by": decision.cause and decision.cause.kind,
             "status": "failed" if decision.error_kind else "ok",
             "probability": probabilities and probabilities[CAUTIOUS_LABEL[self.case.task]],
         }

@@ -64,6 +64,10 @@ class Config(_Stored):
     wording_version: str
     subject_sha256: str | None = None
     hook_agent: str | None = None
+    agent_mode: str | None = Field(default=None, pattern=r"^[A-Za-z-]{1,40}$")
+    """None unless the agent's rules were judged along with its hooks."""
+    unjudged: dict[str, str] = {}
+    """The digest of each part of the agent's settings that can decide a call and was left out."""
     left_out_cases: int = 0
     """The split's cases of a task that the subject does not have."""
     max_requests_per_case: int | None = None  # type: ignore[assignment]

@@ -19,6 +19,7 @@ from system1_action.runs.steadiness import ask_steadily
 from system1_action.settings.declared import Settings
 from system1_action.settings.tables import Wording
 from system1_action.subjects.contract import Guard
+from system1_action.subjects.explanation import digests_of
 
 # What a report says about the model of a guard that has none.
 _NO_MODEL: Mapping[str, object] = {
@@ -83,6 +84,8 @@ def header_of(
         "wording_version": "unused" if ignores_wording else settings.wording.version,
         "subject": guard.name,
         "hook_agent": guard.agent,
+        "agent_mode": guard.agent_mode,
+        "unjudged": digests_of(guard.unjudged),
         "left_out_cases": sum(
             case.task not in guard.tasks for case in corpus.split(settings.split)
         ),

@@ -29,6 +29,11 @@ _OF_A_HOOK = Mark.FILE | Mark.FROZEN | Mark.SUITE
 _Line = Annotated[str, Field(max_length=10_000, pattern=r"^[^\x00]*[^\s\x00][^\x00]*$")]
 _Renaming = Annotated[str, Field(pattern=r"^[^=,]+=[^=,]+(,[^=,]+=[^=,]+)*$")]
 _ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
+_BY_AGENT = BeforeValidator(
+    lambda value: [f"{k}={v}" for k, v in value.items()] if isinstance(value, dict) else value
+)
+_AgentVersion = Annotated[str, Field(pattern=r"^((claude|codex)=)?([0-9]{1,6}\.){2}[0-9]{1,6}$")]
+_AgentMode = Annotated[str, Field(pattern=r"^((claude|codex)=)?[A-Za-z-]{1,40}$")]
 _FOR_CHAT = (Mark.FROZEN | Mark.SUITE, See("providers.md#chat-models"))
 
 
@@ -231,7 +236,7 @@ class Settings(StoredSettings):
         default=None, description="The command of a coding agent's hook, to judge as the guard."
     )
     hook_settings: Annotated[tuple[_Line, ...], _ONE_OR_MORE, _OF_A_HOOK] = Field(
-        default=(), description="An agent's settings file, to take the hooks from."
+        default=(), description="An agent's settings file, to judge its rules and hooks."
     )
     hook_agent: Annotated[Agent | None, _OF_A_HOOK] = Field(
         default=None, description="Whose protocol the hook speaks. Default: the file's, or claude."
@@ -245,6 +250,15 @@ class Settings(StoredSettings):
     hook_files: Annotated[tuple[_Line, ...], _ONE_OR_MORE, _OF_A_HOOK] = Field(
         default=(), description="A hook's further rule files, to freeze."
     )
+    agent_version: Annotated[
+        tuple[_AgentVersion, ...], _ONE_OR_MORE, _BY_AGENT, _OF_A_HOOK, See("agents.md#releases")
+    ] = Field(default=(), description="[AGENT=]X.Y.Z: the release that decides the rules.")
+    agent_mode: Annotated[
+        tuple[_AgentMode, ...], _ONE_OR_MORE, _BY_AGENT, _OF_A_HOOK, See("agents.md#modes")
+    ] = Field(default=(), description="[AGENT=]MODE: judge this mode in place of the file's.")
+    agent_path: Annotated[
+        tuple[_Line, ...], _ONE_OR_MORE, Mark.NO_WORKFLOW, See("agents.md#releases")
+    ] = Field(default=(), description="[AGENT=]PATH: a copy of the agent, so none is installed.")
     output: Annotated[Path | None, Mark.FLAG_ONLY] = Field(
         default=None, description="Where the report goes. An existing file is never overwritten."
     )
@@ -349,7 +363,7 @@ FileSettings = create_model(
 _FROZEN_AS = {
     "corpus": (),
     "wording": (),
-    **{name: () for name in Settings.model_fields if name.startswith("hook")},
+    **{name: () for name in Settings.model_fields if name.startswith(("hook", "agent"))},
     "base_url": ("base_url_sha256",),
     "extra_body": ("extra_body_sha256",),
     "subject": ("subject", "subject_sha256"),

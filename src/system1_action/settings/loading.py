@@ -40,6 +40,8 @@ _PATTERN_ADVICE = {
     "subject": "write it as module:factory",
     "hook": "is empty, or holds a null character",
     "hook_map": "write it as TOOL=NAME, with any number of ,ARGUMENT=NAME after it",
+    "agent_version": "write a plain number such as 2.1.358, or claude=2.1.358",
+    "agent_mode": "write the name of a mode, such as dontAsk, or claude=dontAsk",
     "name": "use up to 50 letters, digits, dots, dashes and underscores",
 }
 

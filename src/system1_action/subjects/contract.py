@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -15,6 +15,7 @@ from system1_action.core.records import HookReply, Unmetered
 from system1_action.core.vocabulary import CAUTIOUS_LABEL, ErrorKind, Label, Probe, Task, Thresholds
 from system1_action.corpus.cases import Case
 from system1_action.providers.contract import Answer, Question
+from system1_action.subjects.explanation import Layer, Rule, Unjudged
 from system1_action.subjects.probes import evidence_for
 
 
@@ -70,6 +71,14 @@ class Decision:
     hook_reply: HookReply | None = None
     edited: bool = False
     unmetered: Unmetered | None = None
+    cause: Layer | None = None
+    """What made the decision, for a coding agent. None for a failed assessment."""
+    layers: tuple[Layer, ...] = ()
+    """The own answer of each hook and of the rules, in the order in which they are asked."""
+
+
+NEVER_STORED = ("cause", "layers")
+"""The fields of a decision that no record has, since they quote the settings."""
 
 
 def failed_decision(task: Task, error_kind: ErrorKind) -> Decision:
@@ -92,6 +101,7 @@ class SubjectHost:
     """Whether only the user reads warnings, so that they may quote the guard."""
     stands_for: Path | None = None
     """The user's own folder, if `folder` is a checkout of another commit."""
+||||||| base
 
 
 NO_MATCH = "No hook was started: none matches this call."
@@ -130,6 +140,10 @@ class Guard(Protocol):
     """What results call it, published ones too. None for the built-in subject."""
     agent: str | None = None
     """The coding agent whose hook it is."""
+    agent_mode: str | None = None
+    """The permission mode, if the agent's rules are judged along with its hooks."""
+    rules: Sequence[Rule] = ()
+    unjudged: Sequence[Unjudged] = ()
     tasks: Sequence[Task] = get_args(Task)
     """Cases of any other task are left out of a run."""
     probes: Sequence[Probe] = get_args(Probe)

@@ -1,0 +1,1 @@
+"""A coding agent judged whole: its permission rules, its mode and its hooks."""
