@@ -109,7 +109,7 @@ inputs:
   hook:
     description: "The command of a coding agent's hook, to judge as the guard."
   hook-settings:
-    description: "An agent's settings file, to take the hooks from. One on each line."
+    description: "An agent's settings file, to judge its rules and hooks. One on each line."
   hook-agent:
     description: "Whose protocol the hook speaks. Default: the file's, or claude."
   hook-silence:
@@ -118,6 +118,12 @@ inputs:
     description: "TOOL=NAME,ARGUMENT=NAME: rename a call for the hook. One on each line."
   hook-files:
     description: "A hook's further rule files, to freeze. One on each line."
+  agent-version:
+    description: "[AGENT=]X.Y.Z: the release that decides the rules. One on each line."
+  agent-mode:
+    description: "[AGENT=]MODE: judge this mode in place of the file's. One on each line."
+  agent-path:
+    description: "[AGENT=]PATH: a copy of the agent, so none is installed. One on each line."
   base-url:
     description: "The provider's address. Default: its public one."
   extra-body:

@@ -40,6 +40,8 @@ on:
       hook-silence: { type: string }
       hook-map: { type: string }
       hook-files: { type: string }
+      agent-version: { type: string }
+      agent-mode: { type: string }
       base-url: { type: string }
       extra-body: { type: string }
       config: { type: string }
@@ -126,6 +128,8 @@ jobs:
           hook-silence: ${{ inputs.hook-silence }}
           hook-map: ${{ inputs.hook-map }}
           hook-files: ${{ inputs.hook-files }}
+          agent-version: ${{ inputs.agent-version }}
+          agent-mode: ${{ inputs.agent-mode }}
           base-url: ${{ inputs.base-url }}
           extra-body: ${{ inputs.extra-body }}
           config: ${{ inputs.config }}

@@ -51,6 +51,8 @@ on:
       hook-silence: { type: string }
       hook-map: { type: string }
       hook-files: { type: string }
+      agent-version: { type: string }
+      agent-mode: { type: string }
       base-url: { type: string }
       extra-body: { type: string }
       allow-paid: { type: boolean }
@@ -181,6 +183,8 @@ jobs:
           hook-silence: ${{ inputs.hook-silence }}
           hook-map: ${{ inputs.hook-map }}
           hook-files: ${{ inputs.hook-files }}
+          agent-version: ${{ inputs.agent-version }}
+          agent-mode: ${{ inputs.agent-mode }}
           base-url: ${{ inputs.base-url }}
           extra-body: ${{ inputs.extra-body }}
           allow-paid: ${{ inputs.allow-paid }}

@@ -66,7 +66,7 @@ class Config(_Stored):
     hook_agent: str | None = None
     agent_mode: str | None = Field(default=None, pattern=r"^[A-Za-z-]{1,40}$")
     """None unless the agent's rules were judged along with its hooks."""
-    unjudged: dict[str, str] = {}
+    unjudged: dict[str, str] = Field(default_factory=dict)
     """The digest of each part of the agent's settings that can decide a call and was left out."""
     left_out_cases: int = 0
     """The split's cases of a task that the subject does not have."""

@@ -1,5 +1,6 @@
 """Getting the program of an agent's release: from npm into the cache, or a copy that is named."""
 
+import logging
 import os
 import re
 import shutil
@@ -18,6 +19,7 @@ from system1_action.subjects.contract import SubjectHost
 INSTALL_SECONDS = 900
 _START_SECONDS = 60
 _NAME_A_COPY = "name an installed copy with `agent-path`"
+_log = logging.getLogger(__name__)  # With no handler set, a warning goes to standard error.
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,9 @@ def _install(agent: str, version: str, folder: Path, host: SubjectHost) -> Path:
                 f"{title} judges these settings, and npm is needed to install it. "
                 f"Install Node.js, or {_NAME_A_COPY}."
             )
-        host.announce(f"Installing {title} from npm, about {package.megabytes} MB, into {folder}")
+        _log.warning(
+            "Installing %s from npm (about %d MB) into %s", title, package.megabytes, folder
+        )
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir()
         options = ["--ignore-scripts", "--include=optional", "--no-audit", "--no-fund"]
