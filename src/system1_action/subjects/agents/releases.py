@@ -12,7 +12,7 @@ from tempfile import TemporaryDirectory
 
 from system1_action.core.agents import AGENT_TITLES, TESTED_VERSIONS, for_agent
 from system1_action.core.errors import Refusal
-from system1_action.core.locks import open_locked
+from system1_action.core.locks import locked
 from system1_action.settings.declared import Settings
 from system1_action.subjects.contract import SubjectHost
 
@@ -56,7 +56,11 @@ def release_for(agent: str, settings: Settings, host: SubjectHost) -> Release:
     version = for_agent(settings.agent_version, agent) or TESTED_VERSIONS[agent]
     folder = cache_folder(host.environment) / "agents" / f"{agent}-{version}"
     try:
-        program = _program_in(folder, agent) or _install(agent, version, folder, host)
+        if (program := _program_in(folder, agent)) is None:
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            with locked(folder.with_name(f".{folder.name}.lock"), wait_seconds=INSTALL_SECONDS):
+                # The run that held the lock may have installed it.
+                program = _program_in(folder, agent) or _install(agent, version, folder, host)
     except OSError as error:
         raise Refusal(
             f"{folder}: {AGENT_TITLES[agent]} {version} cannot be installed there "
@@ -79,22 +83,16 @@ def _program_in(folder: Path, agent: str) -> Path | None:
 def _install(agent: str, version: str, folder: Path, host: SubjectHost) -> Path:
     """Installs beside `folder` and then renames, so that a folder of that name is always whole."""
     package, title = _PACKAGES[agent], f"{AGENT_TITLES[agent]} {version}"
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    draft = folder.with_name(f".{folder.name}.draft")
-    lock = open_locked(folder.with_name(f".{folder.name}.lock"), wait_seconds=INSTALL_SECONDS)
-    try:
-        if program := _program_in(folder, agent):  # Another run held the lock, and installed it.
-            return program
-        npm = shutil.which("npm", path=host.environment.get("PATH", os.defpath))
-        if npm is None:
-            raise Refusal(
-                f"{title} judges these settings, and npm is needed to install it. "
-                f"Install Node.js, or {_NAME_A_COPY}."
-            )
-        _log.warning(
-            "Installing %s from npm (about %d MB) into %s", title, package.megabytes, folder
+    npm = shutil.which("npm", path=host.environment.get("PATH", os.defpath))
+    if npm is None:
+        raise Refusal(
+            f"{title} judges these settings, and npm is needed to install it. "
+            f"Install Node.js, or {_NAME_A_COPY}."
         )
-        shutil.rmtree(draft, ignore_errors=True)
+    _log.warning("Installing %s from npm (about %d MB) into %s", title, package.megabytes, folder)
+    draft = folder.with_name(f".{folder.name}.draft")
+    shutil.rmtree(draft, ignore_errors=True)
+    try:
         draft.mkdir()
         options = ["--ignore-scripts", "--include=optional", "--no-audit", "--no-fund"]
         command = [npm, "install", "--prefix", str(draft), *options, f"{package.name}@{version}"]
@@ -113,7 +111,6 @@ def _install(agent: str, version: str, folder: Path, host: SubjectHost) -> Path:
         return folder / program.relative_to(draft)
     finally:
         shutil.rmtree(draft, ignore_errors=True)
-        os.close(lock)
 
 
 def _failure_of(command: Sequence[str], folder: Path, variables: Mapping[str, str]) -> str | None:
