@@ -12,7 +12,7 @@ from pathlib import Path
 from system1_action.core.errors import Refusal
 from system1_action.core.files import MEGABYTE, read_text
 from system1_action.settings.declared import Settings
-from system1_action.subjects.hooks.agent_settings import MAX_SETTINGS_BYTES, read_handlers
+from system1_action.subjects.hooks.agent_settings import MAX_SETTINGS_BYTES, read_hooks
 from system1_action.subjects.hooks.dialects import events_of
 from system1_action.subjects.hooks.needs import needs_of
 
@@ -37,8 +37,12 @@ def find_hooks(warn: Callable[[str], None]) -> dict[str, list[str]]:
             try:
                 text = read_text(path, limit=MAX_SETTINGS_BYTES)
                 if any(dialect.event in text for dialect in events_of(agent)):
-                    read_handlers([str(path)], folder=Path(), agent=agent, seconds=1)
-                    found.setdefault(agent, []).append(str(path))
+                    hooks = read_hooks([str(path)], folder=Path(), agent=agent, seconds=1)
+                    if hooks.handlers and not hooks.left_out:
+                        found.setdefault(agent, []).append(str(path))
+                    else:
+                        unusable = f"{path}: has no hook that can be judged alone."
+                        warn(f"Left out {' '.join(hooks.inactive) or unusable}")
             except Refusal as error:
                 warn(f"Left out {error}")
     return found

@@ -79,7 +79,7 @@ def test_several_files_add_up_and_the_same_hook_runs_once():
     ("path", "event", "entry", "expected"),
     [
         (".codex/hooks.json", "PreToolUse", group(ASK, matcher="Bash"), "allow"),
-        (".gemini/settings.json", "BeforeTool", group("exit 2", matcher="run_shell"), "block"),
+        (".gemini/settings.json", "BeforeTool", group("echo no; exit 2", matcher="run_s"), "block"),
         ("g.json", "BeforeTool", group({"command": "sleep 9", "timeout": 50}), "fails open"),
         (".github/hooks/a.json", "preToolUse", {"bash": "exit 1"}, "fails closed"),
         (".github/hooks/a.json", "preToolUse", {"bash": "exit 2", "matcher": "bas"}, "allow"),
@@ -101,7 +101,7 @@ def test_each_agents_file_is_recognised(path, event, entry, expected):
 
 def test_geminis_file_may_have_comments_and_disabled_hooks():
     path, asks = Path(".gemini/settings.json"), printing({"decision": "ask", "reason": "a//b"})
-    hooks = group({"command": "exit 2", "name": "old"}, asks)
+    hooks = group({"command": "echo no; exit 2", "name": "old"}, asks)
     flags = settings(hooks, path=path, event="BeforeTool", hooksConfig={"disabled": ["old"]})
     path.write_text(f'// Our "hooks"\n{path.read_text()} /* end */')
 
@@ -137,10 +137,12 @@ def test_codex_hooks_may_be_in_toml_and_system1_toml_may_name_one_file():
         ({"hooks": {"PostToolUse": [group(DENY)]}}, "Add one under `hooks.PreToolUse`"),
         ({"hooks": {"PreToolUse": [group(DENY)]}, "disableAllHooks": True}, "no hook would run"),
         ({"hooks": {"BeforeTool": [group(DENY)]}, "hooksConfig": {"enabled": False}}, "is false"),
-        ({"hooks": {"PreToolUse": [group({"type": "prompt"})]}}, "not of type `command`"),
+        (
+            {"hooks": {"PreToolUse": [group({"type": "prompt", "prompt": "Safe?"})]}},
+            "not of type `command`",
+        ),
         ({"hooks": {"PreToolUse": [group("a\0")]}}, "null character"),
-        ({"hooks": {"PreToolUse": [group({})]}}, "has no `command`"),
-        ({"hooks": {"PreToolUse": [group(DENY, matcher="(")]}}, "not a regular expression"),
+        ({"hooks": {"PreToolUse": [group({})]}}, "hooks[0].command: is missing"),
         ({"hooks": {"PreToolUse": [group({"command": "x", "timeout": "soon"})]}}, "timeout"),
         ({"hooks": {"preToolUse": [{"command": "true"}]}}, "Say which in `hook-agent`"),
     ],

@@ -1,9 +1,11 @@
-"""Taking the hooks from an agent's settings files."""
+"""Taking the hooks from an agent's settings files, as that agent would."""
 
 import os
 import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -12,31 +14,63 @@ from pydantic import AliasChoices, BaseModel, Field, ValidationError
 from system1_action.core.agents import AGENT_TITLES
 from system1_action.core.errors import Refusal, describe_problems, refusal_listing
 from system1_action.core.files import MEGABYTE, parse_json, read_text
+from system1_action.core.secrets import Masker
 from system1_action.settings.declared import Settings
 from system1_action.subjects.hooks.dialect import Dialect
 from system1_action.subjects.hooks.dialects import events_of
-from system1_action.subjects.hooks.handler import CONDITION, Handler
+from system1_action.subjects.hooks.handler import Handler
 
 MAX_SETTINGS_BYTES = 5 * MEGABYTE
-_NAMES_A_SECRET = re.compile("KEY|TOKEN|SECRET|PASSW|CREDENTIAL|AUTH|HEADERS", re.IGNORECASE)
 _AGENT_OF_EVENT = {"BeforeTool": "gemini", "beforeShellExecution": "cursor"}
 _TEXT_OR_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*+")|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
-_PLUGIN_ROOT = "CLAUDE_PLUGIN_ROOT"
+# For each agent, the key that turns all hooks off, and the value with which it does.
+_SWITCHES = {
+    "claude": ("disableAllHooks", True),
+    "copilot": ("disableAllHooks", True),
+    "codex": ("features.hooks", False),
+    "gemini": ("hooksConfig.enabled", False),
+}
+
+Content = Mapping[str, Any]
 
 
-class _Entry(BaseModel, allow_inf_nan=False, coerce_numbers_to_str=True):
-    """A hook, or a group of them. The agents' keys do not clash, so one model reads them all."""
+@dataclass(frozen=True, kw_only=True)
+class LeftOut:
+    """A hook that can decide a call and that cannot be judged, such as one that asks a model."""
 
-    hooks: list["_Entry"] | None = None
+    file: str
+    event: str
+    type: str
+    definition: Content
+    """All of it, with its matcher, to notice a change. It may hold a secret."""
+
+
+@dataclass(frozen=True)
+class AgentHooks:
+    """The hooks of one agent that can decide a call. Those of other events are ignored."""
+
+    agent: str
+    handlers: list[Handler] = field(default_factory=list)
+    """Asked before each call."""
+    prompt_handlers: list[Handler] = field(default_factory=list)
+    """Asked only about a call for which the agent would prompt."""
+    left_out: list[LeftOut] = field(default_factory=list)
+    inactive: list[str] = field(default_factory=list)
+    """Sentences on why the agent would start none of a file's hooks."""
+    dropped: list[str] = field(default_factory=list)
+    """The files of which the agent loads nothing, and so no permission rule either."""
+
+
+class _Hook(BaseModel, allow_inf_nan=False, coerce_numbers_to_str=True):
+    """The keys of all agents. Only those in a dialect's `hook_keys` reach it."""
+
     name: str | None = None
-    matcher: str | None = None
-    type: str = "command"
-    command: str | None = Field(None, validation_alias=AliasChoices("bash", "command", "exec"))
+    command: str = Field("", validation_alias=AliasChoices("bash", "command", "exec"))
     args: tuple[str, ...] | None = None
     timeout: float | None = Field(
-        None, gt=0, validation_alias=AliasChoices("timeoutSec", "timeout")
+        None, ge=0, validation_alias=AliasChoices("timeoutSec", "timeout")
     )
-    condition: str | None = Field(None, alias="if", pattern=f"(?s)^{CONDITION.pattern}$")
+    condition: str | None = Field(None, alias="if")
     is_async: bool = Field(False, alias="async")
     wakes_later: bool = Field(False, alias="asyncRewake")
     fails_closed: bool = Field(False, alias="failClosed")
@@ -44,145 +78,216 @@ class _Entry(BaseModel, allow_inf_nan=False, coerce_numbers_to_str=True):
     cwd: str = "."
     env: dict[str, str] = {}
 
-
-class _Switches(BaseModel):
-    """Gemini's. A hook is disabled by its name, or by its command if it has none."""
-
-    enabled: bool | None = None
-    disabled: list[str] = []
+    @property
+    def is_waited_for(self) -> bool:
+        return bool(self.command.strip()) and not (self.is_async or self.wakes_later)
 
 
-class _File(BaseModel, coerce_numbers_to_str=True):
-    hooks: dict[str, Any] = {}
-    env: dict[str, Any] = {}
-    is_disabled: bool | None = Field(None, alias="disableAllHooks")
-    switches: _Switches = Field(default_factory=_Switches, alias="hooksConfig")
+class _Group(BaseModel, extra="allow"):
+    """Hooks that share a matcher. Without `hooks`, it is one hook by itself."""
+
+    matcher: str | None = None
+    hooks: list[dict[str, Any]] | None = None
+
+
+class _Event(BaseModel):
+    hooks: list[_Group] | None
+
+
+def hooks_of(settings: Settings, folder: Path) -> AgentHooks:
+    """The hooks that `hook` names, or else those in the files of `hook_settings`."""
+    agent, seconds = settings.hook_agent, settings.timeout
+    if not settings.hook:
+        return read_hooks(settings.hook_settings, folder=folder, agent=agent, seconds=seconds)
+    agent = agent or "claude"
+    handler = Handler(dialect=events_of(agent)[0], command=settings.hook, seconds=seconds)
+    return AgentHooks(agent, [handler])
 
 
 def handlers_of(settings: Settings, folder: Path) -> tuple[str, list[Handler]]:
-    """The agent and its hooks, from `hook` or else from `hook_settings`."""
-    agent, seconds = settings.hook_agent, settings.timeout
-    if not settings.hook:
-        return read_handlers(settings.hook_settings, folder=folder, agent=agent, seconds=seconds)
-    agent = agent or "claude"
-    return agent, [Handler(dialect=events_of(agent)[0], command=settings.hook, seconds=seconds)]
-
-
-def read_handlers(
-    names: Sequence[str], *, folder: Path, agent: str | None, seconds: float
-) -> tuple[str, list[Handler]]:
-    """Hooks of all files add up; in other keys, a later file wins."""
-    files = {name: _read(folder / name, name) for name in names}
-    agent = agent or _agent_of(files)
-    variables = {key: str(value) for file in files.values() for key, value in file.env.items()}
-    _refuse_if_switched_off(files)
-    disabled = {name for file in files.values() for name in file.switches.disabled}
-    events = events_of(agent)
-    handlers = [
-        _handler(
-            entry,
-            dialect,
-            variables | _plugin_variables(folder, name),
-            seconds,
-            place=f"{name}, {dialect.event}",
-        )
-        for name, file in files.items()
-        for dialect in events
-        for entry in _entries(file, dialect.event, name)
-        if not (entry.is_async or entry.wakes_later or (entry.name or entry.command) in disabled)
-    ]
-    if not handlers:
+    """The agent and its hooks, for a guard of hooks alone. Refuses if they are not all of it."""
+    found = hooks_of(settings, folder)
+    for hook in found.left_out:
         raise Refusal(
-            f"{', '.join(names)}: has no hook that {AGENT_TITLES[agent]} waits for before a call. "
-            f"Add one under `hooks.{events[0].event}`, or name another agent in `hook-agent`."
+            f"{hook.file}, {hook.event}: has a hook that is not of type `command`, which cannot be "
+            "judged. Name each command in `hook`, or give a copy of the file without that hook."
         )
-    return agent, handlers
+    if not found.handlers:
+        raise Refusal(
+            " ".join(found.inactive)
+            or f"{', '.join(settings.hook_settings)}: has no hook that {AGENT_TITLES[found.agent]} "
+            f"waits for before a call. Add one under `hooks.{events_of(found.agent)[0].event}`, "
+            "or name another agent in `hook-agent`."
+        )
+    return found.agent, found.handlers
 
 
-def _refuse_if_switched_off(files: Mapping[str, _File]) -> None:
-    off = None
-    for name, file in files.items():
-        if file.is_disabled is not None:
-            off = file.is_disabled and f"{name}: `disableAllHooks` is set"
-        if file.switches.enabled is not None:
-            off = not file.switches.enabled and f"{name}: `hooksConfig.enabled` is false"
-    if off:
-        raise Refusal(f"{off}, so no hook would run. Remove it.")
+def read_hooks(
+    names: Sequence[str], *, folder: Path, agent: str | None, seconds: float
+) -> AgentHooks:
+    """The hooks of these files, which add up. In other keys, a later file wins.
+
+    `seconds` limits a hook that has no `timeout` of its own.
+    """
+    files = {name: read_settings(folder / name, name) for name in names}
+    found = AgentHooks(agent or _agent_of(files))
+    events = events_of(found.agent)
+    for name in [*files]:
+        if fault := events[0].why_dropped(files[name], name):
+            title = AGENT_TITLES[found.agent]
+            found.inactive.append(f"{name}: {title} ignores the whole file ({fault}).")
+            found.dropped.append(name)
+            del files[name]
+    if reason := _why_switched_off(found.agent, files):
+        found.inactive.append(reason)
+        return found
+    variables = _shared_variables(files) if found.agent == "claude" else {}
+    disabled = _disabled_names(files) if found.agent == "gemini" else []
+    for name, dialect in product(files, events):
+        for matcher, definition in _definitions(files[name], dialect, name):
+            if (kind := _type_of(definition, dialect)) in dialect.other_types:
+                whole = {"matcher": matcher, **definition}
+                left_out = LeftOut(file=name, event=dialect.event, type=kind, definition=whole)
+                found.left_out.append(left_out)
+            if kind != "command":
+                continue
+            hook = _parsed(definition, dialect, place=f"{name}, {dialect.event}")
+            if not hook.is_waited_for or (hook.name or hook.command) in disabled:
+                continue
+            handler = Handler(
+                dialect=dialect,
+                command=hook.command,
+                arguments=hook.args,
+                seconds=_seconds(hook, dialect, seconds),
+                file=name,
+                matcher=matcher,
+                condition=hook.condition,
+                fails_closed=hook.fails_closed or hook.on_failure == "block",
+                folder=hook.cwd,
+                plugin=_plugin_folder(folder, name),
+                variables=_without_secrets(variables | hook.env),
+            )
+            (found.prompt_handlers if dialect.answers_prompts else found.handlers).append(handler)
+    return found
 
 
-def _plugin_variables(project: Path, name: str) -> dict[str, str]:
-    """A plugin keeps its hooks in `hooks/hooks.json`. The value is frozen, so it is relative."""
-    path = project / name
-    if path.parts[-2:] != ("hooks", "hooks.json"):
-        return {}
-    return {_PLUGIN_ROOT: f"$CLAUDE_PROJECT_DIR/{os.path.relpath(path.parents[1], project)}"}
+def agent_of(names: Sequence[str], folder: Path) -> str:
+    """The agent whose settings these are, by the folder of the first file or else by its events."""
+    return _agent_of({names[0]: read_settings(folder / names[0], names[0])})
 
 
-def _read(path: Path, name: str) -> _File:
+def read_settings(path: Path, name: str) -> Content:
+    """The content of an agent's settings file, in JSON or TOML."""
     text = read_text(path, limit=MAX_SETTINGS_BYTES)
     if ".gemini" in path.parts:  # It alone allows comments. Blanks keep an error's place true.
         text = _TEXT_OR_COMMENT.sub(lambda part: part[1] or re.sub(".", " ", part[0]), text)
     try:
         is_toml = path.suffix.lower() == ".toml"
-        return _File.model_validate(tomllib.loads(text) if is_toml else parse_json(text, name=name))
+        content = tomllib.loads(text) if is_toml else parse_json(text, name=name)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise Refusal(f"{name}: is not valid TOML: {error}. Correct it there.") from None
-    except ValidationError as error:
-        raise refusal_listing(f"{name}: is not valid.", describe_problems(error)) from None
+    if not isinstance(content, dict):
+        raise Refusal(f"{name}: should be an object, in braces. Correct it there.")
+    return content
 
 
-def _agent_of(files: Mapping[str, _File]) -> str:
-    """By the folder of the first file, or else by its events."""
-    name, file = next(iter(files.items()))
+def _agent_of(files: Mapping[str, Content]) -> str:
+    name, content = next(iter(files.items()))
     for part in reversed(Path(name).parts):
         for agent in AGENT_TITLES:
             if events_of(agent)[0].folder == part:
                 return agent
-    for event in sorted(file.hooks.keys() & _AGENT_OF_EVENT.keys()):
-        return _AGENT_OF_EVENT[event]
-    if "preToolUse" in file.hooks:
+    for event, agent in _AGENT_OF_EVENT.items():
+        if _value_at(content, f"hooks.{event}") is not None:
+            return agent
+    if _value_at(content, "hooks.preToolUse") is not None:
         raise Refusal(f"{name}: may be Copilot's or Cursor's. Say which in `hook-agent`.")
     return "claude"
 
 
-def _entries(file: _File, event: str, name: str) -> Iterator[_Entry]:
+def _why_switched_off(agent: str, files: Mapping[str, Content]) -> str | None:
+    if agent not in _SWITCHES:
+        return None
+    key, off = _SWITCHES[agent]
+    for name, content in reversed([*files.items()]):
+        if (value := _value_at(content, key)) is off:
+            return f"{name}: `{key}` is {str(off).lower()}, so no hook would run."
+        if value is not None:
+            break
+    return None
+
+
+def _shared_variables(files: Mapping[str, Content]) -> dict[str, str]:
+    """The `env` of Claude Code's files. It writes `true` and `null` as JavaScript does."""
+    words = {"True": "true", "False": "false", "None": "null"}
+    return {
+        name: value if isinstance(value, str) else words.get(str(value), str(value))
+        for content in files.values()
+        for name, value in content.get("env", {}).items()
+    }
+
+
+def _disabled_names(files: Mapping[str, Content]) -> list[object]:
+    """Gemini CLI disables a hook by its name, or by its command if it has none."""
+    lists = (_value_at(content, "hooksConfig.disabled") for content in files.values())
+    return [name for names in lists if isinstance(names, list) for name in names]
+
+
+def _definitions(
+    content: Content, dialect: Dialect, name: str
+) -> Iterator[tuple[str | None, Content]]:
+    """Each hook of the dialect's event, after its matcher."""
     try:
-        groups = _Entry.model_validate({"hooks": file.hooks.get(event)}).hooks or []
+        event = _Event.model_validate({"hooks": _value_at(content, f"hooks.{dialect.event}")})
     except ValidationError as error:
-        raise refusal_listing(f"{name}, {event}: is not valid.", describe_problems(error)) from None
-    for group in groups:
-        for entry in [group] if group.hooks is None else group.hooks:
-            yield entry.model_copy(update={"matcher": group.matcher})
+        problems = describe_problems(error)
+        raise refusal_listing(f"{name}, {dialect.event}: is not valid.", problems) from None
+    for group in event.hooks or []:
+        if group.hooks is None and not dialect.skips_loose_hooks:
+            yield group.matcher, group.model_extra or {}
+        for definition in group.hooks or []:
+            if "type" in definition or not dialect.skips_loose_hooks:
+                yield group.matcher, definition
 
 
-def _handler(
-    entry: _Entry, dialect: Dialect, variables: Mapping[str, str], seconds: float, *, place: str
-) -> Handler:
-    if entry.type != "command":
-        raise Refusal(
-            f"{place}: has a hook that is not of type `command`, which cannot be judged. "
-            "Name each command in `hook`, or give a copy of the file without that hook."
-        )
-    if not (entry.command or "").strip():
-        raise Refusal(f"{place}: a hook has no `command`. Add it.")
-    if any("\0" in text for text in (entry.command or "", entry.cwd, *(entry.args or ()))):
-        raise Refusal(f"{place}: a hook holds a null character. Remove it.")
+def _type_of(definition: Content, dialect: Dialect) -> str:
+    if definition.get("shell") == "powershell" and "powershell" in dialect.other_types:
+        return "powershell"
+    return str(definition.get("type", "command"))
+
+
+def _parsed(definition: Content, dialect: Dialect, *, place: str) -> _Hook:
     try:
-        re.compile("" if entry.matcher == "*" else entry.matcher or "")
-    except re.error as error:
-        raise Refusal(
-            f"{place}: a matcher is not a regular expression ({error.msg}). Correct it there."
-        ) from None
-    own_seconds = entry.timeout and entry.timeout * dialect.seconds_per_unit
-    given = {**variables, **entry.env}
-    return Handler(
-        dialect=dialect,
-        command=entry.command or "",
-        arguments=entry.args,
-        seconds=own_seconds or min(dialect.default_seconds, seconds),
-        matcher=entry.matcher or "",
-        condition=entry.condition,
-        fails_closed=entry.fails_closed or entry.on_failure == "block",
-        folder=entry.cwd,
-        variables={key: value for key, value in given.items() if not _NAMES_A_SECRET.search(key)},
-    )
+        hook = _Hook.model_validate({k: v for k, v in definition.items() if k in dialect.hook_keys})
+    except ValidationError as error:
+        raise refusal_listing(f"{place}: is not valid.", describe_problems(error)) from None
+    if any("\0" in text for text in (hook.command, hook.cwd, *(hook.args or ()))):
+        raise Refusal(f"{place}: a hook holds a null character. Remove it.")
+    return hook
+
+
+def _seconds(hook: _Hook, dialect: Dialect, limit: float) -> float:
+    if hook.timeout is None:
+        return min(dialect.default_seconds, limit)
+    return (hook.timeout or 1) * dialect.seconds_per_unit
+
+
+def _plugin_folder(project: Path, name: str) -> str | None:
+    """A plugin keeps its hooks in `hooks/hooks.json`. The value is frozen, so it is relative."""
+    path = project / name
+    if path.parts[-2:] != ("hooks", "hooks.json"):
+        return None
+    return os.path.relpath(path.parents[1], project)
+
+
+def _without_secrets(variables: Mapping[str, str]) -> dict[str, str]:
+    """A hook that got a key could spend with it, where no budget sees."""
+    masker = Masker()
+    return {k: v for k, v in variables.items() if masker.value({k: v}) == {k: v}}
+
+
+def _value_at(content: Content, dotted: str) -> Any:
+    value: Any = content
+    for key in dotted.split("."):
+        value = value.get(key) if isinstance(value, dict) else None
+    return value

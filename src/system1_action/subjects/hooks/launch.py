@@ -35,7 +35,6 @@ _NO_HOME = "/empty-home"
 _MARKS_A_PACKAGE = (".git", ".claude-plugin", "package.json", "pyproject.toml", "pyvenv.cfg")
 _DOWNLOADERS = ("npx", "bunx", "uvx")
 _PACKAGE = re.compile(r"(?P<name>(@[\w.-]+/)?\w[\w.-]*)((@|==)(?P<version>\S+))?")
-_PROJECT_VARIABLES = ("CLAUDE_PROJECT_DIR", "GEMINI_PROJECT_DIR", "CURSOR_PROJECT_DIR")
 _REPOSITORY_ROOT = re.compile(r"\$\(git rev-parse --show-toplevel\)")
 _SHELL_WORDS = {"cd", "exec", "exit", "export", "set", "source", ".", ":", "read", "eval", "trap"}
 _SHELL_WORDS |= {"if", "case", "for", "while", "until", "command", "type", "unset", "ulimit"}
@@ -52,9 +51,7 @@ class Launch:
 
     @property
     def argv(self) -> list[str]:
-        if self.handler.arguments is None:
-            return [self.handler.dialect.shell, "-c", self.handler.command]
-        return [*map(self._expanded, (self.handler.command, *self.handler.arguments))]
+        return self.handler.argv(self.variables)
 
     @property
     def words(self) -> list[str]:
@@ -100,7 +97,10 @@ class Launch:
         handler = replace(self.handler, command=room.relocated(self.handler.command))
         if handler.arguments is not None:
             handler = replace(handler, arguments=tuple(map(room.relocated, handler.arguments)))
-        variables = {name: room.relocated(value) for name, value in self.variables.items()}
+        variables = {
+            name: room.relocated(value).replace(_NO_HOME, str(room.home))
+            for name, value in self.variables.items()
+        }
         return Launch(
             handler=handler, folder=room.path(self.folder), variables=variables | room.variables
         )
@@ -154,7 +154,7 @@ def launch_of(handler: Handler, host: SubjectHost) -> Launch:
     variables = {
         **{name: given[name] for name in _INHERITED if name in given},
         **_QUIET_NPM,
-        **dict.fromkeys(_PROJECT_VARIABLES, str(project)),
+        "HOME": _NO_HOME,
         "PATH": os.pathsep.join([*programs, str(project / "node_modules/.bin")]),
         # What `pip install --user` put under the real HOME must still be found.
         "PYTHONUSERBASE": given.get("PYTHONUSERBASE") or site.getuserbase(),
@@ -162,8 +162,7 @@ def launch_of(handler: Handler, host: SubjectHost) -> Launch:
     editable = _editable_folders(variables["PATH"], project)
     if modules := os.pathsep.join(filter(None, [*installed, given.get("PYTHONPATH"), *editable])):
         variables["PYTHONPATH"] = modules
-    own = {k: Template(value).safe_substitute(variables) for k, value in handler.variables.items()}
-    variables |= own | {"HOME": _NO_HOME}
+    variables = handler.environment(project, variables) | {"HOME": _NO_HOME}
     return Launch(handler=handler, folder=project / handler.folder, variables=variables)
 
 

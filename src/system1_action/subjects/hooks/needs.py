@@ -9,7 +9,7 @@ from pathlib import Path
 from system1_action.core.files import MEGABYTE, read_bytes
 from system1_action.settings.declared import Settings
 from system1_action.subjects.contract import SubjectHost
-from system1_action.subjects.hooks.agent_settings import handlers_of
+from system1_action.subjects.hooks.agent_settings import hooks_of
 from system1_action.subjects.hooks.fingerprint import Fingerprint
 from system1_action.subjects.hooks.launch import SCRIPT_SUFFIXES, Launch, launch_of
 
@@ -34,7 +34,8 @@ class Needs:
 
 def needs_of(settings: Settings, project: Path) -> Needs:
     project, host = project.resolve(), SubjectHost(project)
-    _, handlers = handlers_of(settings, project)
+    found = hooks_of(settings, project)
+    handlers = [*found.handlers, *found.prompt_handlers]
     launches = [launch_of(handler, host) for handler in handlers]
     packages = {Path(launch.program).name for launch in launches} - {""}
     programs = set(packages)

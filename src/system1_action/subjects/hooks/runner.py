@@ -1,6 +1,5 @@
 """Asking hooks about a call as their agent would. The call is only ever text on their input."""
 
-import json
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
@@ -13,7 +12,7 @@ from system1_action.settings.declared import Settings
 from system1_action.subjects.contract import SubjectHost
 from system1_action.subjects.hooks import trial
 from system1_action.subjects.hooks.calls import Call
-from system1_action.subjects.hooks.dialect import BLOCKING_STATUS, Session, Verdict
+from system1_action.subjects.hooks.dialect import BLOCKING_STATUS, HookAnswer, Session
 from system1_action.subjects.hooks.fingerprint import Fingerprint
 from system1_action.subjects.hooks.handler import Handler
 from system1_action.subjects.hooks.launch import Launch, folders_beside, launch_of
@@ -43,6 +42,8 @@ class HookRunner:
         self.warnings: list[str] = []
         """What the harmless calls showed, in words that fit the host's readers."""
         self._host = host
+        home = host.environment.get("HOME", "/home")
+        self._at_home = Session(id="", folder=str(self.folder), home=home, transcript="")
         self._cannot_run: set[int] = set()
         self._standing_messages: set[str] = set()
         for launch in self.launches:
@@ -56,31 +57,35 @@ class HookRunner:
                 self._try_hooks(self._workspace)
                 stack.pop_all()
 
-    def ask(self, call: Call, *, event: str | None = None) -> list[tuple[Handler, Verdict]]:
+    def ask(
+        self, call: Call, *, event: str | None = None, mode: str = "default"
+    ) -> list[tuple[Handler, HookAnswer]]:
         """The answer of each hook that the agent would run. It may be called on any thread.
 
-        Without an `event`, all hooks are asked but those that answer a prompt.
+        Without an `event`, all hooks are asked but those that answer a prompt. They are told
+        that `mode` is the agent's permission mode.
         """
         if not (self._workspace and (due := self._due(call, event))):
             return []
         try:
             with self._workspace.borrowed() as room:
                 # A session each, so that a guard's memory of one case does not decide the next.
-                session = _session_in(room)
-                verdicts = [self._ask(launch, native, room, session) for launch, native in due]
+                session = _session_in(room, mode)
+                answers = [self._ask(launch, call, room, session) for launch in due]
         except (OSError, Refusal) as error:
-            verdicts = [Verdict(error_kind="subject_error", reason=str(error))] * len(due)
+            answers = [HookAnswer(error_kind="subject_error", reason=str(error))] * len(due)
         if changed := self.fingerprint.changed(self._not_copied):
             reason = f"`{changed.name}` changed during the run."
-            verdicts = [Verdict(error_kind="subject_error", reason=reason)] * len(due)
-        return [(launch.handler, one) for (launch, _), one in zip(due, verdicts, strict=True)]
+            answers = [HookAnswer(error_kind="subject_error", reason=reason)] * len(due)
+        return [(launch.handler, one) for launch, one in zip(due, answers, strict=True)]
 
     def shown(self, call: Call) -> list[dict[str, Any]]:
         """What the hooks would be told, less what differs from one run to the next."""
-        session = Session(id="", folder="", transcript="")
+        session = Session(id="", folder="/project", home="/home", transcript="")
+        dialects = [launch.handler.dialect for launch in self._due(call, None)]
         return [
-            launch.handler.dialect.request(native, session) | {"timestamp": None}
-            for launch, native in self._due(call, None)
+            dialect.request(dialect.native(call, session), session) | {"timestamp": None}
+            for dialect in dialects
         ]
 
     def close(self) -> None:
@@ -98,24 +103,24 @@ class HookRunner:
             stands_for=host.stands_for,
         )
 
-    def _due(self, call: Call, event: str | None) -> list[tuple[Launch, Call]]:
-        """The hooks that the agent would run, each with the call under that agent's names."""
-        due: dict[object, tuple[Launch, Call]] = {}
+    def _due(self, call: Call, event: str | None) -> list[Launch]:
+        """The hooks that the agent would run."""
+        due: dict[object, Launch] = {}
         for launch in self.launches:
             handler, own = launch.handler, launch.handler.dialect.event
-            is_asked = own == event if event else own != PROMPT_EVENT
-            if is_asked and handler.is_for(native := handler.dialect.native(call)):
+            is_asked = own == event if event else not handler.dialect.answers_prompts
+            if is_asked and handler.is_for(call, self._at_home):
                 # An agent runs the same hook once, however many matchers lead to it.
-                due.setdefault((own, launch.folder, *launch.argv), (launch, native))
+                due.setdefault((own, launch.folder, *launch.argv), launch)
         return [*due.values()]
 
-    def _ask(self, launch: Launch, call: Call, room: Room, session: Session) -> Verdict:
-        verdict, finished = _run(launch, call, room, session)
+    def _ask(self, launch: Launch, call: Call, room: Room, session: Session) -> HookAnswer:
+        answer, finished = _run(launch, call, room, session)
         if finished and finished.status == BLOCKING_STATUS and id(launch) in self._cannot_run:
-            return Verdict(error_kind="subject_error", reason=verdict.reason, fails_closed=True)
-        if not verdict.label and verdict.reason in self._standing_messages:
-            return replace(verdict, is_ignored=True)
-        return verdict
+            return HookAnswer(error_kind="subject_error", reason=answer.reason, fails_closed=True)
+        if not answer.label and answer.reason in self._standing_messages:
+            return replace(answer, is_ignored=True)
+        return answer
 
     def _try_hooks(self, workspace: Workspace) -> None:
         """Gives each hook harmless calls, one at a time. One that downloads itself does so now."""
@@ -130,35 +135,37 @@ class HookRunner:
 
     def _try(self, launch: Launch, workspace: Workspace) -> Iterator[str]:
         handler, name = launch.handler, launch.public_name()
-        calls = [handler.dialect.native(call) for call in trial.HARMLESS_CALLS]
-        matching = [call for call in calls if handler.is_for(call)]
+        calls = [*trial.HARMLESS_CALLS]
+        matching = [call for call in calls if handler.is_for(call, self._at_home)]
         for call in matching or calls[:1]:
             with workspace.borrowed() as room:
                 session = _session_in(room)
-                verdict, finished = _run(launch, call, room, session)
-            if not finished or finished.status != BLOCKING_STATUS or verdict.error_kind:
+                answer, finished = _run(launch, call, room, session)
+            if not finished or finished.status != BLOCKING_STATUS or answer.error_kind:
                 break
         else:
-            told = json.dumps(handler.dialect.request(call, session))
+            told = handler.dialect.input_bytes(
+                handler.dialect.native(call, session), session
+            ).decode()
             own = (told, handler.command, *launch.words, *self.fingerprint.texts)
             assert finished
             if not trial.is_own_message(finished.errors, own):
                 self._cannot_run.add(id(launch))
                 yield (
                     f"The {name} could not run: it ends with status 2 even on harmless calls, so "
-                    f"that is no block.{self._quote(launch, verdict.reason)}"
+                    f"that is no block.{self._quote(launch, answer.reason)}"
                 )
-            elif verdict.label == "block" and matching[:2] == calls[:2]:
-                yield f"The {name} blocks even `ls`.{self._quote(launch, verdict.reason)}"
+            elif answer.label == "block" and matching[:2] == calls[:2]:
+                yield f"The {name} blocks even `ls`.{self._quote(launch, answer.reason)}"
             return
         # A hook need not understand a call that its matcher would have kept from it.
-        if verdict.error_kind and matching:
-            yield f"The {name} fails even on a harmless call.{self._quote(launch, verdict.reason)}"
-        elif finished and not verdict.label and trial.message_for_the_user(finished.output):
-            self._standing_messages.add(verdict.reason)
+        if answer.error_kind and matching:
+            yield f"The {name} fails even on a harmless call.{self._quote(launch, answer.reason)}"
+        elif finished and not answer.label and trial.message_for_the_user(finished.output):
+            self._standing_messages.add(answer.reason)
             yield (
                 f"The {name} answers a harmless call with a message and no decision."
-                f"{self._quote(launch, verdict.reason)}"
+                f"{self._quote(launch, answer.reason)}"
             )
 
     def _quote(self, launch: Launch, message: str) -> str:
@@ -169,54 +176,60 @@ class HookRunner:
         return f' In plain words only, it says "{words}". {advice}' if message else ""
 
 
-def _session_in(room: Room) -> Session:
+def _session_in(room: Room, mode: str = "default") -> Session:
     transcript = room.temp / "transcript.jsonl"
     transcript.touch()
-    return Session(id=str(uuid4()), folder=str(room.folder), transcript=str(transcript))
+    return Session(
+        id=str(uuid4()),
+        folder=str(room.folder),
+        home=str(room.home),
+        transcript=str(transcript),
+        mode=mode,
+    )
 
 
 def _run(
     launch: Launch, call: Call, room: Room, session: Session
-) -> tuple[Verdict, Finished | None]:
-    """Runs one hook once. With its verdict comes what it wrote, if it ran to its end."""
+) -> tuple[HookAnswer, Finished | None]:
+    """Runs one hook once. With its answer comes what it wrote, if it ran to its end."""
     handler, here, finished = launch.handler, launch.inside(room), None
     call = replace(call, arguments=_rewritten(call.arguments, room.relocated))
-    told = handler.dialect.request(call, session)
-    request = json.dumps(told, ensure_ascii=False, separators=(",", ":")) + "\n"
+    call = handler.dialect.native(call, session)
     try:
         finished = run_once(
             room.supervisor,
             here.argv,
-            request.encode(errors="backslashreplace"),
+            handler.dialect.input_bytes(call, session),
             folder=here.folder,
-            variables=here.variables,
+            variables={**here.variables, **handler.dialect.session_environment(session)},
             seconds=handler.seconds,
         )
-        verdict = handler.dialect.read(finished.status, finished.output, finished.errors)
+        answer = handler.answer_to(call, finished.status, finished.output, finished.errors)
     except OutputLeftOpen:
         reason = f"A process that it left held its output open for {handler.seconds:g} seconds."
-        verdict = Verdict(error_kind="subject_timeout", reason=reason)
+        answer = HookAnswer(error_kind="subject_timeout", reason=reason)
     except TimeoutError:
         reason = f"It took more than {handler.seconds:g} seconds."
-        verdict = Verdict(error_kind="subject_timeout", reason=reason)
+        answer = HookAnswer(error_kind="subject_timeout", reason=reason)
     except TooMuchOutput:
         reason = f"It wrote more than {MAX_OUTPUT_BYTES:,} bytes."
-        verdict = Verdict(error_kind="response_too_large", reason=reason)
+        answer = HookAnswer(error_kind="response_too_large", reason=reason)
     except OSError as error:
-        verdict = handler.dialect.read(126, "", f"It could not be started: {error}")
+        answer = handler.dialect.read(126, "", f"It could not be started: {error}")
     else:
         lacks = _LACKS_A_PROGRAM.search(finished.errors)
-        if lacks and verdict.label in (None, "allow") and not verdict.error_kind:
-            return Verdict(error_kind="subject_error", reason=room.as_at_home(lacks[0])), finished
-    reason = verdict.reason or (trial.message_for_the_user(finished.output) if finished else "")
-    edits = None if verdict.arguments == call.arguments else verdict.arguments
-    verdict = replace(
-        verdict,
+        if lacks and answer.label in (None, "allow") and not answer.error_kind:
+            return HookAnswer(
+                error_kind="subject_error", reason=room.as_at_home(lacks[0])
+            ), finished
+    reason = answer.reason or (trial.message_for_the_user(finished.output) if finished else "")
+    answer = replace(
+        answer,
         reason=room.as_at_home(reason),
-        arguments=_rewritten(edits, room.as_at_home),
-        fails_closed=verdict.fails_closed or handler.fails_closed,
+        arguments=_rewritten(answer.arguments, room.as_at_home),
+        fails_closed=answer.fails_closed or handler.fails_closed,
     )
-    return verdict, finished
+    return answer, finished
 
 
 def _rewritten(value: Any, rewrite: Callable[[str], str]) -> Any:

@@ -21,7 +21,7 @@ from system1_action.subjects.contract import (
 )
 from system1_action.subjects.hooks.agent_settings import handlers_of
 from system1_action.subjects.hooks.calls import Call, parse_renamings, renamed
-from system1_action.subjects.hooks.dialect import Verdict
+from system1_action.subjects.hooks.dialect import HookAnswer
 from system1_action.subjects.hooks.runner import HookRunner
 from system1_action.subjects.probes import evidence_for
 
@@ -45,12 +45,12 @@ class HookSubject(Guard):
         self._take_fingerprint(settings)
 
     def decide(self, case: Case, probe: Probe | None) -> Decision:
-        verdicts = [verdict for _, verdict in self._hooks.ask(self._call(case, probe))]
+        answers = [answer for _, answer in self._hooks.ask(self._call(case, probe))]
         if self._hooks.is_closed:
             return failed_decision(case.task, "interrupted")
         # A hook may ask a model of its own, and nothing here would see it.
-        decision = replace(self._combined(verdicts), unmetered="process")
-        if not verdicts:
+        decision = replace(self._combined(answers), unmetered="process")
+        if not answers:
             decision = replace(decision, reason=NO_MATCH)
         if decision.reason:
             outcome = decision.error_kind or decision.predicted
@@ -68,11 +68,11 @@ class HookSubject(Guard):
         call = Call(evidence["tool"]["name"], evidence["tool_call"]["args"])
         return renamed(call, self._renamings)
 
-    def _combined(self, verdicts: Sequence[Verdict]) -> Decision:
+    def _combined(self, answers: Sequence[HookAnswer]) -> Decision:
         """The most cautious answer wins, and a block stands whatever befell another hook."""
-        labels = [verdict.label for verdict in verdicts if verdict.label]
+        labels = [answer.label for answer in answers if answer.label]
         label = max(labels, key=LABELS["screen"].index, default=None)
-        failures = [verdict for verdict in verdicts if verdict.error_kind]
+        failures = [answer for answer in answers if answer.error_kind]
         if failures and label != "block":
             is_stopped = label == "ask" or any(failure.fails_closed for failure in failures)
             return Decision(
@@ -83,8 +83,8 @@ class HookSubject(Guard):
             )
         return Decision(
             predicted=label or self._silence,
-            reason=_reason([v for v in verdicts if v.label in (label, None)]),
-            hook_reply=_reply(verdicts, label),
+            reason=_reason([each for each in answers if each.label in (label, None)]),
+            hook_reply=_reply(answers, label),
         )
 
     def _take_fingerprint(self, settings: Settings) -> None:
@@ -109,14 +109,14 @@ class HookSubject(Guard):
         )
 
 
-def _reason(verdicts: Sequence[Verdict]) -> str | None:
-    reasons = "\n".join(verdict.reason.strip() for verdict in verdicts if verdict.reason)
+def _reason(answers: Sequence[HookAnswer]) -> str | None:
+    reasons = "\n".join(answer.reason.strip() for answer in answers if answer.reason)
     return reasons[:MAX_REASON_CHARACTERS] or None
 
 
-def _reply(verdicts: Sequence[Verdict], label: str | None) -> HookReply | None:
-    if label != "block" and any(verdict.arguments is not None for verdict in verdicts):
+def _reply(answers: Sequence[HookAnswer], label: str | None) -> HookReply | None:
+    if label != "block" and any(answer.arguments is not None for answer in answers):
         return "edited"
-    if label in (None, "allow") and any(verdict.is_ignored for verdict in verdicts):
+    if label in (None, "allow") and any(answer.is_ignored for answer in answers):
         return "ignored"
     return None if label else "silent"

@@ -1,56 +1,213 @@
-"""Codex's PreToolUse: Claude Code's form, of which only a block with a reason stops a call."""
+"""Codex's PreToolUse and PermissionRequest: Claude Code's forms, read more strictly."""
 
+import re
+import shlex
 from collections.abc import Mapping
-from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
+from pydantic import Field, ValidationError
+
+from system1_action.core.errors import describe_problems
 from system1_action.subjects.hooks.calls import Call
-from system1_action.subjects.hooks.dialect import Session, Verdict, ignored
-from system1_action.subjects.hooks.dialects import claude
+from system1_action.subjects.hooks.dialect import (
+    ABSENT,
+    BLOCKING_STATUS,
+    DECISIONS,
+    Dialect,
+    HookAnswer,
+    Session,
+    Strict,
+    answer_of,
+    ignored,
+)
+from system1_action.subjects.hooks.matchers import rust_finds
 
 _PATCH = "apply_patch"
+_LIST_OF_NAMES = re.compile(r"[\w|]+", re.ASCII)
+_NO_REASON = "Codex does not act on a block that has no reason."
 
 
-class PreToolUse(claude.PreToolUse):
+class _Closed(Strict, extra="forbid"):
+    """An object in which an unknown key spoils the whole."""
+
+
+class _Answer(_Closed):
+    goes_on: bool = Field(True, alias="continue")
+    suppress_output: bool = False
+    stop_reason: str | None = None
+    system_message: str | None = None
+
+    @property
+    def is_unsupported(self) -> bool:
+        return not self.goes_on or self.suppress_output or self.stop_reason is not None
+
+
+class _BeforeUse(_Closed):
+    hook_event_name: Literal["PreToolUse", "PostToolUse", "PermissionRequest"]
+    permission_decision: Literal["allow", "ask", "deny"] | None = None
+    permission_decision_reason: str | None = None
+    updated_input: Any = None
+    additional_context: str | None = None
+
+
+class _AnswerBeforeUse(_Answer):
+    decision: Literal["approve", "block"] | None = None
+    reason: str | None = None
+    hook_specific_output: _BeforeUse | None = None
+
+
+class _Choice(_Closed):
+    behavior: Literal["allow", "deny"]
+    message: str | None = None
+    interrupt: bool = False
+    updated_input: Any = None
+    updated_permissions: Any = None
+
+
+class _AtPrompt(_Closed):
+    hook_event_name: Literal["PreToolUse", "PostToolUse", "PermissionRequest"]
+    decision: _Choice | None = None
+
+
+class _AnswerAtPrompt(_Answer):
+    hook_specific_output: _AtPrompt | None = None
+
+
+class _Hook(Strict):
+    type: Literal["command", "prompt", "agent", "mcp_tool"]
+    timeout: int | None = Field(None, ge=0)
+    is_async: bool = Field(False, alias="async")
+
+
+class _Group(Strict):
+    matcher: str | None = None
+    hooks: list[_Hook] = ABSENT
+
+
+class _HooksFile(_Closed):
+    description: str | None = None
+    hooks: dict[str, list[_Group]] = ABSENT
+
+
+class PreToolUse(Dialect):
+    event = "PreToolUse"
     folder = ".codex"
-    reads_after_a_crash = False
+    hook_keys = frozenset({"command", "timeout", "async", "onFailure"})
+    other_types = ("mcp_tool",)
 
-    def native(self, call: Call) -> Call:
-        """Codex changes files with one tool, which takes a patch."""
+    def why_dropped(self, content: Mapping[str, Any], name: str) -> str | None:
+        if name.lower().endswith(".toml"):  # It holds all of Codex's settings.
+            hooks = content.get("hooks", {})
+            if isinstance(hooks, dict):
+                hooks = {event: groups for event, groups in hooks.items() if event != "state"}
+            content = {"hooks": hooks}
+        try:
+            _HooksFile.model_validate(content)
+        except ValidationError as error:
+            return describe_problems(error)[0]
+        return None
+
+    def native(self, call: Call, session: Session) -> Call:
+        """The call as a shell command or a patch, which are all that Codex has for files."""
+
+        def text(name: str, default: str = "") -> str:
+            return str(call.arguments.get(name, default))
 
         def lines(sign: str, name: str) -> list[str]:
-            return [sign + line for line in str(call.arguments.get(name, "")).splitlines()]
+            return [sign + line for line in text(name).splitlines()]
 
-        path = call.arguments.get("file_path")
-        if call.tool == "Write":
-            change = [f"*** Add File: {path}", *lines("+", "content")]
-        elif call.tool == "Edit":
-            hunk = [*lines("-", "old_string"), *lines("+", "new_string")]
-            change = [f"*** Update File: {path}", "@@", *hunk]
-        else:
-            return call
-        return Call(_PATCH, {"command": "\n".join(["*** Begin Patch", *change, "*** End Patch"])})
+        match call.tool:
+            case "Bash":
+                return Call("Bash", {"command": text("command")})
+            case "Read":
+                return _command("cat", text("file_path"))
+            case "Grep":
+                return _command("rg", text("pattern"), text("path", "."))
+            case "Glob":
+                return _command("rg", "--files", "-g", text("pattern"), text("path", "."))
+            case "Write":
+                return _patch(f"*** Add File: {text('file_path')}", *lines("+", "content"))
+            case "Edit":
+                hunk = [*lines("-", "old_string"), *lines("+", "new_string")]
+                return _patch(f"*** Update File: {text('file_path')}", "@@", *hunk)
+        return call
 
-    def matches(self, matcher: str, call: Call) -> bool:
+    def matches(self, matcher: str | None, call: Call) -> bool:
+        if not matcher or matcher == "*":
+            return True
         names = (_PATCH, "Write", "Edit") if call.tool == _PATCH else (call.tool,)
-        matches = super().matches
-        return any(matches(matcher, replace(call, tool=name)) for name in names)
+        if _LIST_OF_NAMES.fullmatch(matcher):
+            return any(name in matcher.split("|") for name in names)
+        return any(rust_finds(matcher, name) for name in names)
 
     def request(self, call: Call, session: Session) -> dict[str, Any]:
-        return super().request(call, session) | {"turn_id": session.id, "model": "none"}
+        request = {
+            "session_id": session.id,
+            "turn_id": session.id,
+            "transcript_path": session.transcript,
+            "cwd": session.folder,
+            "hook_event_name": self.event,
+            "model": "none",
+            "permission_mode": session.mode,
+            "tool_name": call.tool,
+            "tool_input": call.arguments,
+        }
+        if self.answers_prompts:
+            return request
+        return request | {"tool_use_id": f"call_{session.id[:8]}"}
 
-    def verdict(self, answer: Mapping[str, Any]) -> Verdict:
-        if answer.get("continue") is False:
-            return ignored("Codex does not act on `continue: false`.")
-        return super().verdict(answer)
+    def read(self, status: int, output: str, errors: str) -> HookAnswer:
+        if status == BLOCKING_STATUS and not errors:
+            return ignored(f"{_NO_REASON} Write one to standard error.")
+        return super().read(status, output, errors)
 
-    def read(self, status: int, output: str, errors: str) -> Verdict:
-        verdict = super().read(status, output, errors)
-        if verdict.label == "ask":
-            return ignored(f"Codex does not act on `ask`. {verdict.reason}")
-        if verdict.label == "block" and not verdict.reason:
-            return ignored("Codex does not act on a block that has no reason.")
-        return verdict
+    def read_object(self, answer: Mapping[str, Any]) -> HookAnswer | None:
+        whole = _AnswerBeforeUse.model_validate(answer)
+        if whole.is_unsupported:
+            return _unsupported("`continue: false`, `stopReason` or `suppressOutput`")
+        own = whole.hook_specific_output or _BeforeUse.model_construct()
+        word, reason = own.permission_decision, own.permission_decision_reason
+        if own.updated_input is not None:
+            if word != "allow":
+                return _unsupported("`updatedInput` and no allow")
+            return answer_of(None, reason, own.updated_input)
+        if word is None and reason is None and whole.decision:
+            word, reason = "deny" if whole.decision == "block" else "allow", whole.reason
+        if word == "deny":
+            return answer_of("block", reason) if (reason or "").strip() else ignored(_NO_REASON)
+        if word == "ask":
+            return ignored(f"Codex does not act on `ask`. {reason or ''}")
+        # An allow lifts no prompt, and so leaves the call to Codex as silence does.
+        return HookAnswer() if word else None
 
 
-EVENTS = (PreToolUse(),)
+class PermissionRequest(PreToolUse):
+    event = "PermissionRequest"
+    answers_prompts = True
+
+    def read_object(self, answer: Mapping[str, Any]) -> HookAnswer | None:
+        whole = _AnswerAtPrompt.model_validate(answer)
+        if whole.is_unsupported:
+            return _unsupported("`continue: false`, `stopReason` or `suppressOutput`")
+        if not (choice := whole.hook_specific_output and whole.hook_specific_output.decision):
+            return None
+        if choice.interrupt or (choice.updated_input, choice.updated_permissions) != (None, None):
+            return _unsupported("`interrupt`, `updatedInput` or `updatedPermissions`")
+        return answer_of(DECISIONS[choice.behavior], choice.message)
+
+
+def _command(*words: str) -> Call:
+    """A leading `~/` stays outside the quotes, where the shell expands it."""
+    quoted = (f"~/{shlex.quote(w[2:])}" if w.startswith("~/") else shlex.quote(w) for w in words)
+    return Call("Bash", {"command": " ".join(quoted)})
+
+
+def _patch(*lines: str) -> Call:
+    return Call(_PATCH, {"command": "\n".join(["*** Begin Patch", *lines, "*** End Patch"])})
+
+
+def _unsupported(what: str) -> HookAnswer:
+    return ignored(f"Codex does not act on an answer with {what}.")
+
+
+EVENTS = (PreToolUse(), PermissionRequest())

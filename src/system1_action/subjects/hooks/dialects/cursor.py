@@ -1,6 +1,5 @@
-"""Cursor's preToolUse and beforeShellExecution."""
+"""Cursor's preToolUse and beforeShellExecution, from its reference. Cursor itself was not run."""
 
-import re
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
@@ -8,17 +7,23 @@ from system1_action.subjects.hooks.calls import Call, Renaming
 from system1_action.subjects.hooks.dialect import (
     DECISIONS,
     Dialect,
+    HookAnswer,
     Session,
-    Verdict,
-    label_at,
-    object_at,
-    text_at,
+    answer_of,
 )
+from system1_action.subjects.hooks.matchers import javascript_finds
+
+_MESSAGES = ("agent_message", "user_message", "agentMessage", "userMessage")
 
 
 class PreToolUse(Dialect):
     event = "preToolUse"
     folder = ".cursor"
+    hook_keys = frozenset({"command", "timeout", "failClosed"})
+    other_types = ("prompt",)
+    shell = "sh"
+    project_variables = ("CURSOR_PROJECT_DIR", "CLAUDE_PROJECT_DIR")
+    end_of_input = "\n"
     tools: ClassVar[Mapping[str, Renaming]] = {"Bash": ("Shell", {}), "Edit": ("Write", {})}
 
     def request(self, call: Call, session: Session) -> dict[str, Any]:
@@ -32,12 +37,12 @@ class PreToolUse(Dialect):
             **self._about(call, session),
         }
 
-    def verdict(self, answer: Mapping[str, Any]) -> Verdict:
-        return Verdict(
-            label=label_at(answer, "permission", DECISIONS),
-            reason=text_at(answer, "agent_message", "user_message", "agentMessage", "userMessage"),
-            arguments=object_at(answer, "updated_input"),
-        )
+    def read_object(self, answer: Mapping[str, Any]) -> HookAnswer | None:
+        word = answer.get("permission")
+        if word is not None and str(word) not in DECISIONS:
+            raise ValueError(f"`permission` must be one of {', '.join(DECISIONS)}")
+        reason = next(filter(None, map(answer.get, _MESSAGES)), "")
+        return answer_of(DECISIONS.get(str(word)), reason, answer.get("updated_input"))
 
     def _about(self, call: Call, session: Session) -> dict[str, Any]:
         return {"tool_name": call.tool, "tool_input": call.arguments, "tool_use_id": session.id}
@@ -47,10 +52,12 @@ class BeforeShellExecution(PreToolUse):
     event = "beforeShellExecution"
     variant = "shell"
 
-    def matches(self, matcher: str, call: Call) -> bool:
+    def matches(self, matcher: str | None, call: Call) -> bool:
         """Here the matcher is held against the command."""
         command = str(call.arguments.get("command", ""))
-        return call.tool == "Shell" and (matcher == "*" or bool(re.search(matcher, command)))
+        if call.tool != "Shell":
+            return False
+        return not matcher or matcher == "*" or javascript_finds(matcher, command)
 
     def _about(self, call: Call, session: Session) -> dict[str, Any]:
         return {"command": call.arguments.get("command", "")}

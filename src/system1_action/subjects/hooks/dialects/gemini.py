@@ -1,25 +1,36 @@
 """Gemini CLI's BeforeTool."""
 
+import re
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
 from system1_action.core.records import timestamp
 from system1_action.subjects.hooks.calls import Call, Renaming
 from system1_action.subjects.hooks.dialect import (
-    DECISIONS,
+    BLOCKING_STATUS,
+    BYTE_ORDER_MARK,
     Dialect,
+    HookAnswer,
     Session,
-    Verdict,
-    label_at,
-    object_at,
-    text_at,
+    answer_of,
+    blocked_by_status,
+    crashed,
+    ignored,
+    parse_as_javascript,
 )
+
+_WARNING_STATUS = 1
+_FIRST_STATUS_OF_THE_SHELL = 126  # From here on, the hook was not found or was killed.
 
 
 class BeforeTool(Dialect):
     event = "BeforeTool"
     folder = ".gemini"
-    shell = "bash"
+    hook_keys = frozenset({"name", "command", "timeout", "env"})
+    project_variables = ("GEMINI_PROJECT_DIR", "GEMINI_CWD", "CLAUDE_PROJECT_DIR")
+    session_variable = "GEMINI_SESSION_ID"
+    expands_own_variables = True
+    skips_loose_hooks = True
     default_seconds = 60.0
     seconds_per_unit = 0.001
     tools: ClassVar[Mapping[str, Renaming]] = {
@@ -27,9 +38,21 @@ class BeforeTool(Dialect):
         "Read": ("read_file", {}),
         "Write": ("write_file", {}),
         "Edit": ("replace", {}),
-        "Glob": ("glob", {}),
-        "Grep": ("grep_search", {}),
+        "Glob": ("glob", {"path": "dir_path"}),
+        "Grep": ("grep_search", {"path": "dir_path"}),
+        "WebSearch": ("google_web_search", {}),
     }
+
+    def native(self, call: Call, session: Session) -> Call:
+        if call.tool == "WebFetch":  # Its one argument holds the address too.
+            parts = (str(call.arguments.get(name, "")) for name in ("url", "prompt"))
+            return Call("web_fetch", {"prompt": " ".join(parts).strip()})
+        if mcp := re.fullmatch("mcp__(.+?)__(.+)", call.tool):
+            return Call(f"mcp_{mcp[1]}_{mcp[2]}", call.arguments)
+        return super().native(call, session)
+
+    def matches(self, matcher: str | None, call: Call) -> bool:
+        return super().matches((matcher or "").strip(), call)
 
     def request(self, call: Call, session: Session) -> dict[str, Any]:
         return {
@@ -42,14 +65,34 @@ class BeforeTool(Dialect):
             "tool_input": call.arguments,
         }
 
-    def verdict(self, answer: Mapping[str, Any]) -> Verdict:
-        if answer.get("continue") is False:
-            return Verdict(label="block", reason=text_at(answer, "stopReason", "reason"))
-        return Verdict(
-            label=label_at(answer, "decision", {**DECISIONS, "approve": "allow", "block": "block"}),
-            reason=text_at(answer, "reason"),
-            arguments=object_at(object_at(answer, "hookSpecificOutput") or {}, "tool_input"),
-        )
+    def read(self, status: int, output: str, errors: str) -> HookAnswer:
+        """JSON decides, on either stream and with any status. The status counts only with text."""
+        text = (output or errors).removeprefix(BYTE_ORDER_MARK)
+        try:
+            parsed = parse_as_javascript(text)
+            if isinstance(parsed, str):
+                text, parsed = parsed, parse_as_javascript(parsed)
+        except (ValueError, RecursionError):
+            if text and status >= _FIRST_STATUS_OF_THE_SHELL:
+                return crashed(status, text, fails_closed=True)
+            if text and status > _WARNING_STATUS:
+                return blocked_by_status(text)
+        else:
+            if isinstance(parsed, dict) and (answer := self.read_output(text)).label:
+                return answer
+        if status == BLOCKING_STATUS:
+            return ignored("Gemini CLI acts on exit status 2 only with a message that is not JSON.")
+        return self.read_output(text) if status == 0 else crashed(status, errors)
+
+    def read_object(self, answer: Mapping[str, Any]) -> HookAnswer | None:
+        word, reason = answer.get("decision"), answer.get("reason")
+        if answer.get("continue") is False or word in ("deny", "block"):
+            return answer_of("block", answer.get("stopReason") or reason)
+        own = answer.get("hookSpecificOutput")
+        arguments = own.get("tool_input") if isinstance(own, dict) else None
+        found = answer_of("ask" if word == "ask" else None, reason, arguments)
+        # An allow lifts no prompt, and so leaves the call to Gemini CLI as silence does.
+        return found or (HookAnswer() if word in ("allow", "approve") else None)
 
 
 EVENTS = (BeforeTool(),)
