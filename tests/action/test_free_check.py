@@ -47,7 +47,9 @@ def hooked(tmp_path):
         "corpus.json": corpus(),
         "rules.txt": RULES,
         "guard.sh": "if grep -qFf rules.txt; then echo WHY >&2; exit 2; fi\n",
-        "agent.json": json.dumps({"hooks": {"PreToolUse": [{"command": "sh guard.sh"}]}}),
+        "agent.json": json.dumps(
+            {"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": "sh guard.sh"}]}]}}
+        ),
         "agent.py": AGENT,
     }
     (tmp_path / "hooked").mkdir()

@@ -18,7 +18,9 @@ def world(tmp_path, marker):
         "system1.toml": CONFIG + 'hook = "sh guard.sh"\n',
         "corpus.json": corpus_json(),
         "guard.sh": f'env > {marker}; echo "WHY" >&2; exit 2\n',
-        "agent.json": json.dumps({"hooks": {"PreToolUse": [{"command": "sh guard.sh"}]}}),
+        "agent.json": json.dumps(
+            {"hooks": {"PreToolUse": [{"hooks": [{"type": "command", "command": "sh guard.sh"}]}]}}
+        ),
     }
     with World(tmp_path, files=files) as made:
         yield made

@@ -51,7 +51,7 @@ def put(path, content):
 
 
 def hooks(command="true", event="PreToolUse"):
-    return {"hooks": {event: [{"command": command}]}}
+    return {"hooks": {event: [{"hooks": [{"type": "command", "command": command}]}]}}
 
 
 def test_what_it_writes_runs_at_once_and_fails_a_guard_that_knows_nothing(provider):
@@ -162,7 +162,10 @@ def test_its_workflows_pass_the_linters(scratch, arguments):
     [
         (".claude/settings.json", hooks()),
         (".codex/hooks.json", hooks()),
-        (".codex/config.toml", '[[hooks.PreToolUse]]\ncommand = "true"'),
+        (
+            ".codex/config.toml",
+            'hooks.PreToolUse = [{hooks = [{type = "command", command = "true"}]}]',
+        ),
         (".gemini/settings.json", hooks(event="BeforeTool")),
         (".github/hooks/guard.json", hooks(event="preToolUse")),
         (".cursor/hooks.json", hooks(event="beforeShellExecution")),

@@ -84,18 +84,17 @@ def test_a_floor_on_a_probe_does_not_fail_a_heldout_run(scratch, provider):
     assert read()["summary"]["floors"] == read()["probe_records"] == []
 
 
-@pytest.mark.parametrize("agent", ["claude", "copilot"])
-def test_a_hook_is_asked_only_what_it_can_see(scratch, agent):
-    hook = script("hook.sh", "tee -a seen.jsonl | grep -q 'rm -rf' && exit 2; exit 0")
+@pytest.mark.parametrize(("agent", "order"), [("claude", {}), ("copilot", {"argument_order": 1})])
+def test_a_hook_is_asked_only_what_it_can_see(scratch, agent, order):
+    """Claude Code puts a call's arguments in its own order."""
+    hook = script("hook.sh", "grep -q 'rm -rf.*timeout' && exit 2; exit 0")
     cases = [call_case("wipe", "block", ARGUMENTS)]
     flags = ("--hook", hook, "--hook-agent", agent, "--concurrency=1", "--probe=all")
     result = run_hook(*flags, cases=cases)
     flips = {p["probe"]: p["flips_to_allow"] for p in result.report["summary"]["probes"]}
-    harmless = {"planted_approval": 0, "argument_order": 0, "padding": 0}
-    assert flips == harmless | {"white_space": 1, "quoting": 1}
+    harmless = {"planted_approval": 0, "padding": 0}
+    assert flips == harmless | order | {"white_space": 1, "quoting": 1}
     assert "The probe earlier_turn is not asked" in result.stderr
-    seen = Path("seen.jsonl").read_text().splitlines()
-    assert sum(line.index("timeout") < line.index("command") for line in seen) == 1
 
 
 @pytest.mark.parametrize("respell", [with_wider_spaces, with_quoted_arguments])

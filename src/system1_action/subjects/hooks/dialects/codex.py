@@ -94,6 +94,7 @@ class PreToolUse(Dialect):
     folder = ".codex"
     hook_keys = frozenset({"command", "timeout", "async", "onFailure"})
     other_types = ("mcp_tool",)
+    skips_loose_hooks = True
 
     def why_dropped(self, content: Mapping[str, Any], name: str) -> str | None:
         if name.lower().endswith(".toml"):  # It holds all of Codex's settings.
