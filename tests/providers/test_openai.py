@@ -289,10 +289,37 @@ def test_a_refused_field_names_a_setting_that_works(server, field, response, nam
     assert ("are stated" in limitations) == (field == "logprobs")
 
 
+def test_a_limit_on_logprobs_gets_the_advice_that_works(server):
+    refusal = Response(400, {"error": {"message": "top_logprobs must be at most 5"}})
+    server.script = lambda seen: refusal if seen.json["top_logprobs"] > 5 else Response(200, BLOCK)
+    fix = '{"top_logprobs": 5}'
+    assert fix in run(server).stderr
+    assert run(server, "--extra-body", fix, output="again.json").exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("complaint", "advice"),
+    [
+        ("requested sample logprobs of 20, which is greater than max allowed: 10", ": 10}"),
+        ("top_logprobs must be between 0 and 5.", ": 5}"),
+        ("range of top_logprobs should be [0, 8]", ": 8}"),
+        ("top_logprobs: input should be less than or equal to 5", ": 5}"),
+        ("logprobs are not supported by gpt-5 or anything newer than gpt-4.1", "`stated`"),
+    ],
+)
+def test_the_limit_on_logprobs_is_read_from_the_complaint(complaint, advice):
+    assert advice in chat().refused_setting(complaint).advice
+
+
 @pytest.mark.parametrize(
     ("tuning", "words", "counted", "is_cut"),
     [
         ({}, 1900, 2048, True),
+        ({}, 1900, 2050, True),
+        ({}, 1400, 1026, True),
+        ({}, 800, 1026, False),
+        ({"context_tokens": 4096}, 1900, 2050, True),
+        ({"context_tokens": 8192}, 1900, 2050, False),
         ({}, 1900, 2100, False),
         ({}, 3000, 25, True),
         ({}, 400, 512, False),

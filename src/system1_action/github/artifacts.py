@@ -12,6 +12,7 @@ from itertools import islice
 
 import httpx
 from pydantic import AwareDatetime
+from socksio import SOCKSError
 
 from system1_action.core.digests import sha256
 from system1_action.github.client import TIMEOUT_SECONDS, Repository, Resource, at
@@ -173,7 +174,7 @@ def _download(signed_url: str) -> bytes:
                     raise _too_large()
                 if time.monotonic() > deadline:
                     raise Unavailable(f"An artifact took over {MAX_DOWNLOAD_SECONDS} s to arrive.")
-    except (httpx.HTTPError, httpx.InvalidURL):
+    except (httpx.HTTPError, httpx.InvalidURL, SOCKSError):
         raise _Interrupted("GitHub's artifact storage did not answer. Try again later.") from None
     return bytes(archive)
 

@@ -214,7 +214,8 @@ class Repository:
                     method, url, dict(query or {}), {"Accept": accept}, body
                 )
             except requests.RequestException:
-                raise no_answer(f"GitHub did not answer {call}. Try again later.") from None
+                advice = _advice_on_silence(self._api_url)
+                raise no_answer(f"GitHub did not answer {call}. {advice}") from None
             except (AssertionError, RuntimeError):  # how PyGithub declines a redirect
                 raise _redirected(call) from None
             if status >= 500:
@@ -238,6 +239,14 @@ def _url(repository: str, path: str) -> str:
     if {".", ".."} & set(path.split("/")):
         raise Refusal(f"{path!r} has a '.' or '..' part, which no name at GitHub can have.")
     return quote(f"/repos/{repository}{path}")
+
+
+def _advice_on_silence(api_url: str) -> str:
+    proxies = requests.utils.get_environ_proxies(api_url)
+    scheme = next((name for name in (urlsplit(api_url).scheme, "all") if name in proxies), None)
+    if scheme:
+        return f"Check the proxy that {scheme.upper()}_PROXY names, or try again later."
+    return "Try again later."
 
 
 def _redirected(call: str) -> GitHubError:

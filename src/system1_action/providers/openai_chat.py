@@ -28,6 +28,13 @@ LIMIT_NAMES = ("max_tokens", "max_completion_tokens")
 OUTPUT_TOKENS = {"logprobs": 16, "stated": 64, "subject": 1024, "reasoning": 4096}
 SHORTEST_PREFIX = 4
 """Of a token that counts as a label's start: `power` does, and `All` does not."""
+_LARGE_CONTEXT = 2048
+# Ollama may cut a prompt to half its context, and this many tokens more.
+_KEPT_BESIDE_HALF = (2, 3)
+_MOST_LOGPROBS = re.compile(
+    r"(?:at most|than|exceeds?|up to|between|range|\bmax(?:imum)?\b|<=)(?:\D|\b[01]\b|20)*?"
+    r"(?<![\w.-])([2-9]|1\d)\b(?!\.\d)"
+)
 
 # Each would repeat or lengthen the output, or change how it is read.
 _NEVER_PASSED = {
@@ -166,15 +173,26 @@ class OpenAIChat(OpenAIApi):
         # A word takes a token at least. The margin is for servers that count loosely.
         if 0 < input_tokens < len(re.findall(r"[^\W_]+", prompt)) - 500:
             return True
+        # Many whole prompts have a small count by chance, but not with so many bytes to a token.
+        is_wordy = len(prompt.encode()) > 5 * input_tokens
+        halves = [input_tokens - kept for kept in _KEPT_BESIDE_HALF]
         if context := self.tuning.context_tokens:
-            return input_tokens >= context
-        if is_openai(self.host) or not input_tokens or input_tokens % 256:
-            return False
-        # The count is exactly a usual context size. Many whole prompts have a small one by chance.
-        is_large = input_tokens >= 2048 and input_tokens % 1024 == 0
-        return is_large or len(prompt.encode()) > 5 * input_tokens
+            is_half = context // 2 in halves and (is_wordy or context >= 2 * _LARGE_CONTEXT)
+            return input_tokens >= context or is_half
+        # The count is exactly a usual context size, or what Ollama leaves of one.
+        return not is_openai(self.host) and any(
+            (size >= _LARGE_CONTEXT and size % 1024 == 0)
+            or (size > 0 and size % 256 == 0 and is_wordy)
+            for size in (input_tokens, *halves)
+        )
 
     def refused_setting(self, complaint: str) -> Fault | None:
+        if "logprob" in complaint and (limit := _MOST_LOGPROBS.search(complaint)):
+            return Fault(
+                "unsupported_setting",
+                "The server lists fewer logprobs than were asked for. Ask for fewer with the "
+                f'`extra-body` {{"top_logprobs": {limit[1]}}}.',
+            )
         (other_name,) = {*LIMIT_NAMES} - {self._limit_name}
         for pattern, advice in _ADVICE_BY_COMPLAINT.items():
             if re.search(pattern, complaint) and "context" not in complaint:

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 import httpx
+from socksio import SOCKSError
 
 from system1_action.core.records import Record
 from system1_action.core.vocabulary import ErrorKind
@@ -28,8 +29,8 @@ _WEB_PAGE = Fault(
 _WANTS_TLS = re.compile(rb"to HTTPS port|to an HTTPS server|to an SSL-enabled server")
 _PROXY = Fault(
     "unreachable",
-    "The proxy cannot be reached, or refuses to connect. Check HTTPS_PROXY, HTTP_PROXY and "
-    "`base-url`, or list the provider's host in NO_PROXY.",
+    "The proxy cannot be reached, or refuses to connect. Check HTTPS_PROXY, HTTP_PROXY, "
+    "ALL_PROXY and `base-url`, or list the provider's host in NO_PROXY.",
 )
 _UNKNOWN_MODEL = Fault(
     "not_found", "The server refuses the model's name. Set `model` to one that it offers."
@@ -72,6 +73,8 @@ def fault_of_error(error: BaseException, *, has_proxy: bool) -> Fault | None:
             "expired or for another host. Set SSL_CERT_FILE to a PEM file with the certificate of "
             "its issuer, or correct `base-url`.",
         )
+    if isinstance(error, SOCKSError):
+        return _PROXY
     if not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError):
         return None
     if is_from(ssl.SSLError) or is_from(ConnectionResetError) or "handshake" in str(error):

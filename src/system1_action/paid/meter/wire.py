@@ -11,6 +11,7 @@ from typing import Any
 from urllib.request import getproxies, proxy_bypass
 
 import httpx
+from socksio import SOCKSError
 
 from system1_action.core.errors import Refusal
 from system1_action.core.stop import POLL_SECONDS
@@ -20,7 +21,7 @@ from system1_action.providers.contract import Fault
 from system1_action.providers.endpoint import Endpoint
 
 MAX_RESPONSE_BYTES = 1_000_000
-_BEFORE_SENDING = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError)
+_BEFORE_SENDING = (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError, SOCKSError)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -79,7 +80,7 @@ class Wire:
         except (OSError, ValueError, ImportError, httpx.InvalidURL) as error:
             raise Refusal(
                 f"The HTTP client cannot start ({type(error).__name__}). Check SSL_CERT_FILE, "
-                "SSL_CERT_DIR and the proxy variables."
+                "SSL_CERT_DIR, HTTPS_PROXY, HTTP_PROXY and ALL_PROXY."
             ) from None
         threading.Thread(target=self._cut_overdue_lines, daemon=True).start()
 
@@ -91,7 +92,7 @@ class Wire:
         line.deadline = time.monotonic() + self._timeout
         try:
             return self._exchange(line, body, headers)
-        except (httpx.HTTPError, OSError) as error:
+        except (httpx.HTTPError, OSError, SOCKSError) as error:
             is_late = isinstance(error, httpx.TimeoutException) or time.monotonic() >= line.deadline
             return WireResult(
                 error_kind="timeout" if is_late else "connection",
