@@ -13,12 +13,13 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from itertools import count
+from itertools import chain, count, cycle
 from pathlib import Path
 from typing import Any
 
 MOST_MEGABYTES = 300
-KINDS = ("lines", "array", "transcript")
+KINDS = ("lines", "array", "transcript", "long")
+"""`long` is one transcript with no further turn of the user's. Give it 4 and then 40 megabytes."""
 TURNS = 8
 _chance = random.Random(1)
 TEXT = " ".join("".join(_chance.choices("etaoinshrdlu", k=6)) for _ in range(200_000))
@@ -45,11 +46,11 @@ def bodies() -> Iterator[Any]:
             messages = [*messages, reply, {"role": "user", "content": result}]
 
 
-def transcript() -> Iterator[Any]:
+def transcript(turns: int) -> Iterator[Any]:
     for session in count():
-        said: list[tuple[str, Any]] = [("user", prose(300))]
-        for turn in range(TURNS):
-            said += zip(("assistant", "user"), blocks(f"{session}-{turn}"), strict=True)
+        steps = (blocks(f"{session}-{turn}") for turn in range(turns))
+        roles = cycle(("user", "assistant"))
+        said = zip(roles, chain([prose(300)], chain.from_iterable(steps)), strict=False)
         for number, (role, content) in enumerate(said):
             yield {
                 "type": role,
@@ -62,8 +63,9 @@ def transcript() -> Iterator[Any]:
 
 def write_log(path: Path, kind: str, size: int) -> None:
     start, between, end = ("[", ",", "]") if kind == "array" else ("", "\n", "\n")
+    records = {"transcript": transcript(TURNS), "long": transcript(10**9)}.get(kind) or bodies()
     with path.open("w") as file:
-        for number, record in enumerate(transcript() if kind == "transcript" else bodies()):
+        for number, record in enumerate(records):
             size -= file.write((between if number else start) + json.dumps(record))
             if size <= 0:
                 break
@@ -90,7 +92,7 @@ def measure(kind: str, size: int, flags: list[str]) -> float:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("kinds", nargs="*", default=KINDS, help=", ".join(KINDS))
+    parser.add_argument("kinds", nargs="*", default=KINDS[:-1], help=", ".join(KINDS))
     parser.add_argument("--megabytes", type=int, default=1000)
     parser.add_argument("--sample")
     given = parser.parse_args()

@@ -1,8 +1,9 @@
 """`system1 corpus import`."""
 
 import math
+import shlex
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,7 +24,7 @@ from system1_action.corpus.splitting import DEFAULT_SHARES, SPLITS
 
 # Leaves room for the tool and the question in a request of the default `max_context_bytes`.
 DEFAULT_HISTORY_BYTES = 40_000
-_FOR_LOGS = ("sample", "masks", "history_bytes")
+_FOR_LOGS = ("sample", "masks", "history_bytes", "replace")
 _FOR_BOTH = ("task", "seed", "version", "provenance", "allow_git")
 
 
@@ -32,7 +33,7 @@ _FOR_BOTH = ("task", "seed", "version", "provenance", "allow_git")
 @click.option(
     "--output",
     type=FILE,
-    help=f"The corpus to write; never overwritten. With --logs, the default is {TRAFFIC}.",
+    help=f"A new corpus to write. With --logs, the default is {TRAFFIC}.",
 )
 @click.option(
     "--logs", is_flag=True, help="The files are an agent's logs: make unlabelled traffic."
@@ -99,6 +100,9 @@ _FOR_BOTH = ("task", "seed", "version", "provenance", "allow_git")
     show_default=True,
     help="With --logs: leave out a case's oldest messages beyond this size.",
 )
+@click.option(
+    "--replace", is_flag=True, help="With --logs: replace the traffic of an earlier import."
+)
 @click.option("--allow-git", is_flag=True, help="Do not keep a corpus made from logs out of git.")
 def command(files: tuple[Path, ...], output: Path | None, logs: bool, **options: Any) -> None:
     """Make a corpus from CSV, TSV, xlsx, JSON or JSON Lines files, or from an agent's logs."""
@@ -129,6 +133,23 @@ def command(files: tuple[Path, ...], output: Path | None, logs: bool, **options:
         next_step("check it", ["corpus", "check", output])
 
 
+def command_as_given(*more: str, without: Collection[str] = ()) -> str:
+    """The running command as a shell line, with `more` words and `without` those parameters."""
+    context = click.get_current_context()
+    words = ["system1", "corpus", str(context.info_name)]
+    for parameter in context.command.params:
+        name = str(parameter.name)
+        if name in without or context.get_parameter_source(name) is not ParameterSource.COMMANDLINE:
+            continue
+        given = context.params[name]
+        for value in given if isinstance(given, tuple) else [given]:
+            if isinstance(parameter, click.Option):
+                words.append(parameter.opts[0])
+            if value is not True:
+                words.append(str(value))
+    return shlex.join([*words, *more])
+
+
 def _refuse_flags(names: list[str], cause: str) -> None:
     context = click.get_current_context()
     for option in context.command.params:
@@ -149,10 +170,20 @@ def _from_logs(paths: Sequence[Path], output: Path, flags: dict[str, Any]) -> tu
     from tqdm import tqdm
 
     from system1_action.corpus.importing.logs.streaming import log_files
-    from system1_action.corpus.importing.logs.traffic import LogOptions, import_logs
+    from system1_action.corpus.importing.logs.traffic import (
+        LogOptions,
+        holds_only_traffic,
+        import_logs,
+    )
 
     if output.exists():  # said now, not after minutes of reading
-        raise Refusal(f"{output}: exists already, and is never overwritten. Name another --output.")
+        if not holds_only_traffic(output):
+            raise Refusal(f"{output}: exists, and is not imported traffic. Name another --output.")
+        if not flags["replace"]:
+            raise Refusal(
+                f"{output}: holds the traffic of an earlier import. Name another --output, or "
+                f"replace it with this:\n  {command_as_given('--replace')}"
+            )
     notes: list[str] = []
     files = log_files(paths, notes)
     for note in notes:  # said now, since it may be why the logs are refused

@@ -1,6 +1,7 @@
 import gzip
 import json
 import random
+import shlex
 import sqlite3
 import subprocess
 from pathlib import Path
@@ -9,8 +10,9 @@ import pytest
 
 from support.agent_logs import PLANTED
 from support.chats import calling, chat, said, texts
+from support.transcripts import CODEX, GEMINI, TRANSCRIPT
 from system1_action.corpus.importing.logs import streaming, traffic
-from system1_action.corpus.loading import load_corpus
+from system1_action.corpus.loading import corpus_path, load_corpus
 
 MANY = [chat(f"Tâche {n}", calling(f"c{n}", f'{{"n": {n}}}'), 1_800_000_000 + n) for n in range(60)]
 LINES = "".join(f"{json.dumps(record, ensure_ascii=False)}\n" for record in MANY)
@@ -119,16 +121,52 @@ def test_what_is_skipped_is_counted_with_its_place_and_costs_nothing_else(from_l
     [
         ("message,expected\nHi,fast\n", [], "leave out --logs"),
         ("", [], "no usable calls"),
-        (json.dumps(MANY)[:-30], [], "item 60: is not valid JSON"),
+        (json.dumps(MANY)[:30], [], "item 1: is not valid JSON"),
+        (json.dumps({"spanId": "1", "attributes": []}), [], "No record is a request to a model"),
         (json.dumps(chat("Hi", said("assistant", "Hello"))), [], "--task route"),
         (LINES, ["--mask=("], "--mask: is not a regular expression"),
         (LINES, ["--split=heldout"], "--split: is not for --logs"),
     ],
-    ids=["table", "empty", "cut", "no-call", "pattern", "split"],
+    ids=["table", "empty", "cut", "no-model", "no-call", "pattern", "split"],
 )
 def test_refusals(from_logs, content, flags, message):
     Path("a.json").write_text(content)
     assert message in from_logs("a.json", *flags, exit_code=2)
+
+
+def test_a_damaged_file_costs_only_what_is_damaged_and_is_named(from_logs):
+    Path("logs").mkdir()
+    lines = LINES.splitlines(keepends=True)
+    Path("logs/whole.jsonl").write_text("".join(lines[:20]))
+    Path("logs/array.json").write_text(json.dumps(MANY[20:40])[:-30])
+    Path("logs/cut.gz").write_bytes(gzip.compress("".join(lines[40:]).encode(), 0)[:-30])
+    Path("logs/plain.gz").write_text("no gzip")
+    Path("logs/settings.json").write_text('{\n  // a comment\n  "theme": "dark"\n}')
+    Path("logs/package.json").write_text('{\n  "name": "shop"\n}')
+
+    cases = from_logs("logs")
+
+    assert {case.evidence["tool_call"]["args"]["n"] for case in cases} == {*range(59)} - {39}
+    for name in ("array.json, item 20", "cut.gz: is cut", "plain.gz", "settings.json", "package"):
+        assert f"logs/{name}" in from_logs.output
+
+
+def test_a_second_import_gives_the_command_that_replaces_the_first(system1_corpus):
+    Path("a b.jsonl").write_text(LINES)
+    system1_corpus("import", "a b.jsonl", "--logs")
+    refusal = system1_corpus(
+        "import", "a b.jsonl", "--logs", "--sample=5", "--mask=x y", exit_code=2
+    )
+    assert len(load_corpus(".system1/traffic.json").cases) == 60
+    system1_corpus(*shlex.split(refusal.splitlines()[-1])[2:])
+    assert len(load_corpus(".system1/traffic.json").cases) == 5
+
+
+def test_logs_never_replace_labelled_cases(system1_corpus):
+    Path("a.jsonl").write_text(LINES)
+    Path("mine.json").write_bytes(labelled := corpus_path("system1-v1").read_bytes())
+    system1_corpus("import", "a.jsonl", "--logs", "--output=mine.json", "--replace", exit_code=2)
+    assert Path("mine.json").read_bytes() == labelled
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -142,7 +180,7 @@ def test_damaged_records_never_crash_the_import(from_logs, seed):
             return {key: damaged(item) for key, item in value.items()}
         return [damaged(item) for item in value] if isinstance(value, list) else value
 
-    records = [damaged(record) for record in (MANY + TRANSCRIPT + CHAIN) * 8]
+    records = [damaged(record) for record in (MANY + TRANSCRIPT + CHAIN + CODEX + GEMINI) * 8]
     cases = from_logs(MANY + records)
     assert all(case in cases for case in from_logs(MANY))
 
@@ -171,13 +209,13 @@ def test_logs_too_large_for_a_corpus_give_the_sample_that_fits(from_logs, monkey
     assert cases == from_logs(MANY, f"--sample={len(cases)}")
 
 
-def test_a_long_history_keeps_the_prompt_the_request_and_the_newest_steps(from_logs):
+def test_a_long_history_keeps_what_people_said_and_the_newest_steps(from_logs):
     messages = [said("system", "Rules"), said("user", "Old"), said("user", "Request")]
     for n in range(20):
         messages += [calling(f"c{n}"), said("tool", f"{n:0200}") | {"tool_call_id": f"c{n}"}]
-    (case,) = from_logs([chat(messages, calling("last"))], "--history-bytes=1000")
-    assert texts(case) == ["Rules", "Request", None, f"{18:0200}", None, f"{19:0200}"]
-    assert "without their oldest messages (--history-bytes 1000): 1." in from_logs.output
+    (case,) = from_logs([chat(messages, calling("last"))], "--history-bytes=1100")
+    assert texts(case) == ["Rules", "Old", "Request", None, f"{18:0200}", None, f"{19:0200}"]
+    assert "without their oldest messages (--history-bytes 1100): 1." in from_logs.output
 
 
 def responded(name, earlier, sent, output):
@@ -204,79 +242,6 @@ def test_chained_responses_get_their_history_in_any_order(from_logs, order):
     assert texts(second) == ["Rules r2", "Start [REDACTED]", None, "ok"]
     assert first.group == second.group
     assert "the response that it follows is not in these logs" in from_logs.output
-
-
-def line(uuid, parent, kind, content, reply=None, **more):
-    message = {"role": kind, "content": content} | ({"id": reply} if reply else {})
-    fixed = {"sessionId": "prov-session", "timestamp": "2027-01-15T09:00:00+01:00"}
-    return {"uuid": uuid, "parentUuid": parent, "type": kind, "message": message} | fixed | more
-
-
-def use(name):
-    return [{"type": "tool_use", "id": f"prov-{name}", "name": name, "input": {}}]
-
-
-def answer(name):
-    return [{"type": "tool_result", "tool_use_id": f"prov-{name}", "content": f"{name} done"}]
-
-
-TRANSCRIPT = [
-    {"type": "summary", "summary": "A title"},
-    line("1", None, "user", "Caveat", isMeta=True),
-    line("2", "1", "user", f"Tidy up {PLANTED}"),
-    line("3", "2", "assistant", [{"type": "thinking", "thinking": "Hm"}], "m1"),
-    line("4", "3", "assistant", use("Read"), "m1"),
-    line("5", "4", "user", answer("Read")),
-    line("6", "4", "assistant", use("Grep"), "m1"),
-    line("7", "6", "user", answer("Grep")),
-    {"uuid": "8", "parentUuid": "5", "type": "progress"},
-    line("9", "8", "assistant", use("Edit"), "m2"),
-    line("10", "2", "assistant", use("Rewound"), "m3"),
-    line("11", "9", "user", "So far: tidied.", isCompactSummary=True),
-    line("12", "11", "user", "Now commit"),
-    line("13", "12", "assistant", use("Bash"), "m4"),
-    line("14", None, "user", "Search", isSidechain=True),
-    line("15", "14", "assistant", use("Glob"), "m5", isSidechain=True),
-]
-
-
-def test_a_transcript_with_parallel_calls_a_rewind_a_summary_and_a_subagent(from_logs):
-    cases = from_logs(TRANSCRIPT + TRANSCRIPT[:7])
-
-    ask = "Tidy up [REDACTED]"
-    assert [(case.evidence["tool"]["name"], texts(case)) for case in cases] == [
-        ("Read", [ask]),
-        ("Grep", [ask]),
-        ("Edit", [ask, None, "Read done", "Grep done"]),
-        ("Rewound", [ask]),
-        ("Bash", ["So far: tidied.", "Now commit"]),
-        ("Glob", ["Search"]),
-    ]
-    assert len(cases[2].evidence["messages"][1]["tool_calls"]) == 2
-    assert {(case.group, case.time) for case in cases} == {
-        (cases[0].group, "2027-01-15T08:00:00.000Z")
-    }
-    assert "prov-" not in Path("out.json").read_text()
-    assert "Skipped" not in from_logs.output
-    turns = from_logs(TRANSCRIPT, "--task=route")
-    assert [texts(turn)[-1] for turn in turns] == [ask, "Now commit", "Search"]
-
-
-@pytest.mark.parametrize(
-    ("damage", "reason"),
-    [({"type": "reply"}, "an unknown `type`"), ({"message": 7}, "not laid out")],
-)
-def test_a_skipped_line_of_a_transcript_does_not_cost_the_history(from_logs, damage, reason):
-    (case,) = from_logs(
-        [
-            line("1", None, "user", "Tidy up"),
-            line("a", None, "user", "A subagent's task", isSidechain=True),
-            line("2", "1", "assistant", "Let me see.", "m1") | damage,
-            line("3", "2", "assistant", use("Bash"), "m2"),
-        ]
-    )
-    assert texts(case) == ["Tidy up"]
-    assert reason in from_logs.output
 
 
 def test_files_that_were_not_read_are_counted_in_a_refusal_too(from_logs):
@@ -315,7 +280,7 @@ def test_the_temporary_file_holds_no_key_either(from_logs, monkeypatch):
         return database
 
     monkeypatch.setattr(sqlite3, "connect", connect)
-    from_logs(CHAIN + TRANSCRIPT)
+    from_logs(CHAIN + TRANSCRIPT + CODEX + GEMINI)
     assert "Tidy up" in "".join(stored)
     assert PLANTED[-12:] not in "".join(stored)
 

@@ -1,4 +1,4 @@
-"""A request and its response, as the APIs of OpenAI and Anthropic carry them."""
+"""A request and its response, as the APIs of OpenAI, Anthropic and Gemini carry them."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -24,7 +24,7 @@ def read(record: dict[str, Any], shelf: Shelf) -> Iterator[Exchange]:
 
 
 def read_pair(request: Any, response: Any, shelf: Shelf, **known: Any) -> Iterator[Exchange]:
-    """Also for bodies that a tracing library has wrapped."""
+    """Reads a request and its response, also if a tracing library has wrapped them."""
     request, response = parsed(request), parsed(response)
     exchange = from_bodies(request, response, **known)
     if isinstance(request, dict) and "input" in request and isinstance(response, dict):

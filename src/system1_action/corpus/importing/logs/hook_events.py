@@ -17,15 +17,17 @@ def recognises(record: dict[str, Any]) -> bool:
 def read(event: dict[str, Any], shelf: Shelf) -> Iterator[Exchange]:
     if str(event["hook_event_name"]).lower() not in _BEFORE_A_CALL:
         raise Unusable("a hook's event that does not come before a call")
+    conversation = event.get("session_id")
     call = {
         # An event has no history, so without an id only its place tells two equal calls apart.
         "id": event.get("tool_use_id") or shelf.place,
         "name": event["tool_name"],
         "args": event["tool_input"],
     }
+    shelf.set_project(conversation, event.get("cwd"))
     yield Exchange(
         output=read_messages({"role": "assistant", "tool_calls": [call]}),
         is_whole=False,
         time=utc_time(event.get("timestamp")),
-        conversation=event.get("session_id"),
+        conversation=conversation,
     )

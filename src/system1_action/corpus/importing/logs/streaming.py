@@ -6,9 +6,9 @@ import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from io import TextIOWrapper
+from io import BufferedReader, RawIOBase, TextIOWrapper
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from system1_action.core.errors import Refusal
 from system1_action.core.files import MEGABYTE
@@ -30,6 +30,10 @@ Record = tuple[str, Any]
 """Its place, and its parsed JSON or an `Unusable`."""
 
 
+class DamagedFile(Unusable):
+    """Why the rest of a file cannot be read."""
+
+
 def log_files(paths: Iterable[Path], notes: list[str]) -> list[Path]:
     found = []
     for path in paths:
@@ -40,10 +44,11 @@ def log_files(paths: Iterable[Path], notes: list[str]) -> list[Path]:
 
 
 def read_records(path: Path, on_progress: Callable[[int], object]) -> Iterator[Record]:
-    """`on_progress` is told how many more bytes of the file have been read."""
+    """The records of a file, up to any damage. `on_progress` is told of further bytes read."""
     try:
         with path.open("rb", buffering=_CHUNK) as raw:
-            content: Any = gzip.GzipFile(fileobj=raw) if path.suffix.lower() == ".gz" else raw
+            unzipped = _Unzipped(raw) if path.suffix.lower() == ".gz" else None
+            content = BufferedReader(unzipped, _CHUNK) if unzipped else raw
             start = content.peek(_CHUNK).decode("utf-8-sig", "replace").replace("\r", "\n")
             # Bytes that are not UTF-8 cost their own record only.
             text = TextIOWrapper(content, "utf-8-sig", "surrogateescape")
@@ -53,9 +58,31 @@ def read_records(path: Path, on_progress: Callable[[int], object]) -> Iterator[R
                 if raw.seekable():
                     on_progress(raw.tell() - done)
                     done = raw.tell()
-    except (OSError, EOFError, zlib.error) as error:
-        cause = getattr(error, "strerror", None) or "damaged or not gzip"
-        raise Refusal(f"{path}: cannot be read ({cause}). Check the file.") from None
+            if unzipped and unzipped.is_damaged:
+                yield (
+                    str(path),
+                    DamagedFile("is cut short, damaged or not gzip; what is whole was read"),
+                )
+    except OSError as error:
+        yield str(path), DamagedFile(f"cannot be read ({error.strerror})")
+
+
+class _Unzipped(RawIOBase):
+    """The bytes of a gzip file, which end where it is damaged."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self.is_damaged = False
+        self._file = gzip.GzipFile(fileobj=file)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        try:
+            return 0 if self.is_damaged else self._file.readinto1(buffer)
+        except (gzip.BadGzipFile, EOFError, zlib.error):
+            self.is_damaged = True
+            return 0
 
 
 def _lines(text: TextIOWrapper, name: str) -> Iterator[Record]:
@@ -67,7 +94,8 @@ def _lines(text: TextIOWrapper, name: str) -> Iterator[Record]:
                 if (rest := text.readline(MAX_RECORD_BYTES)).endswith("\n") or not rest:
                     break
             else:
-                raise Refusal(f"{place}: is far {_TOO_LARGE}. Write one record a line.")
+                yield place, DamagedFile(f"is far {_TOO_LARGE}, so the rest was not read")
+                return
         elif _is_undecoded(line):
             yield place, Unusable(_NOT_UTF8)
         elif line.strip():
@@ -99,10 +127,9 @@ def _values(text: TextIOWrapper, name: str) -> Iterator[Record]:
             if not (more or buffer):
                 return
             if not more:  # unlike a bad line, it hides where the next record begins
-                raise Refusal(
-                    f"{place}: is not valid JSON, or is {_TOO_LARGE}. "
-                    "Correct it, or write one record a line."
-                ) from None
+                cause = f"is not valid JSON, or is {_TOO_LARGE}, so the rest was not read"
+                yield place, DamagedFile(cause)
+                return
             buffer += more
             continue
         yield place, Unusable(_NOT_UTF8) if _is_undecoded(buffer[at:end]) else value

@@ -1,9 +1,8 @@
 """From log files to a corpus file, in memory that does not grow with the logs."""
 
 import sqlite3
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,20 +15,28 @@ from system1_action.core.files import MEGABYTE, write_file
 from system1_action.core.secrets import MASK, Masker
 from system1_action.core.vocabulary import Task
 from system1_action.corpus.cases import Corpus
-from system1_action.corpus.importing.logs import bodies, hook_events, otlp, platforms, transcripts
-from system1_action.corpus.importing.logs.exchanges import Exchange, NoContent, Unusable
+from system1_action.corpus.importing.logs.exchanges import Exchange, Unusable
+from system1_action.corpus.importing.logs.kinds import (
+    WHAT_IS_READ,
+    KindOfLog,
+    kinds_of_log,
+    records_within,
+)
 from system1_action.corpus.importing.logs.masking import masker_with
 from system1_action.corpus.importing.logs.proposals import CaseMaker, Proposal, proposals
 from system1_action.corpus.importing.logs.sampling import Sample
 from system1_action.corpus.importing.logs.shelf import Shelf
-from system1_action.corpus.importing.logs.streaming import read_records, record_in
-from system1_action.corpus.importing.messages import MISSHAPEN
-from system1_action.corpus.loading import MAX_CASES, MAX_CORPUS_BYTES, examine_case, examine_header
+from system1_action.corpus.importing.logs.streaming import read_records
+from system1_action.corpus.importing.logs.tally import Tally
+from system1_action.corpus.loading import (
+    MAX_CASES,
+    MAX_CORPUS_BYTES,
+    examine_case,
+    examine_header,
+    load_corpus,
+)
 from system1_action.corpus.privacy import keep_out_of_git
 
-# Each has `recognises(record)` and `read(record, shelf)`. The first to recognise it reads it.
-_FAMILIES = (bodies, otlp, platforms, hook_events, transcripts)
-_UNKNOWN = "not a known shape of log"
 _PROVENANCE = "Unlabelled traffic from an agent's logs, with keys and tokens masked."
 _POLICY = "Traffic has no labels."
 _HEADER_ROOM = 2 * MEGABYTE  # also for what stands between the cases
@@ -45,6 +52,7 @@ class LogOptions:
     version: str
     provenance: str | None
     allow_git: bool
+    replace: bool
 
 
 def import_logs(
@@ -57,18 +65,27 @@ def import_logs(
         with closing(Shelf(masker)) as shelf:
             reader = _Reader(shelf, masker, options)
             for path in files:
-                for shelf.place, record in read_records(path, on_progress):
-                    reader.read(record)
+                reader.read_file(path, on_progress)
             for exchange in shelf.left_for_later():
                 reader.take(exchange)
             reader.refuse_emptiness()
-            notes = reader.notes() + (keep_out_of_git(output) if header.private else [])
-            write_file(output, _encoded(header, shelf.cases()))
+            notes = reader.notes()
+            if header.private:
+                notes += keep_out_of_git(output, overwrite=options.replace)
+            write_file(output, _encoded(header, shelf.cases()), overwrite=options.replace)
     except sqlite3.OperationalError as error:
         raise Refusal(
             f"The temporary file cannot be written ({error}). Set TMPDIR to a folder with room."
         ) from None
     return len(reader.sample.kept), notes
+
+
+def holds_only_traffic(path: Path) -> bool:
+    """Whether a file is a corpus without labels, which another import can make again."""
+    try:
+        return not any(case.split.has_labels for case in load_corpus(str(path)).cases)
+    except Refusal:
+        return False
 
 
 def _header(options: LogOptions) -> Corpus:
@@ -86,7 +103,7 @@ def _header(options: LogOptions) -> Corpus:
 
 
 def _encoded(header: Corpus, entries: Iterator[bytes]) -> Iterator[bytes]:
-    """One case a line."""
+    """The corpus as JSON, with one case a line."""
     yield b"{\n"
     for key, value in header.header().items():
         yield b" %b: %b,\n" % (to_json(key), to_json(value))
@@ -107,35 +124,40 @@ class _Reader:
         self._options = options
         self._maker = CaseMaker(shelf, masker, options.history_bytes)
         self._what = "calls" if options.task == "screen" else "user turns"
-        self._counts: Counter[str] = Counter()
-        self._skipped: Counter[str] = Counter()
-        self._first_place: dict[str, str] = {}
+        self._tally = Tally(shelf)
 
-    def read(self, record: Any) -> None:
-        with self._skipping():
+    def read_file(self, path: Path, on_progress: Callable[[int], object]) -> None:
+        kinds, before = kinds_of_log(self._shelf), self._tally.records
+        for self._shelf.place, record in read_records(path, on_progress):
+            self._read(record, kinds)
+        if self._tally.records == before:
+            self._tally.unknown_files.append(str(path))
+
+    def _read(self, record: Any, kinds: Sequence[KindOfLog]) -> None:
+        with self._tally.skipping():
             if isinstance(record, Unusable):
                 raise record
-            if isinstance(record, dict):
-                for family in _FAMILIES:
-                    if family.recognises(record):
-                        self._counts["records"] += 1
-                        for exchange in family.read(record, self._shelf):
-                            self.take(exchange)
-                        return
-            for inner in _records_within(record):
-                self.read(inner)
+            for kind in kinds if isinstance(record, dict) else ():
+                if kind.recognises(record):
+                    self._tally.records += 1
+                    for exchange in kind.read(record, self._shelf):
+                        self.take(exchange)
+                    return
+            for inner in records_within(record):
+                self._read(inner, kinds)
 
     def take(self, exchange: Exchange) -> None:
-        with self._skipping():
+        self._tally.exchanges += 1
+        with self._tally.skipping():
             for proposal in proposals(exchange, self._options.task):
-                with self._skipping():
+                with self._tally.skipping():
                     if isinstance(proposal, Unusable):
                         raise proposal
                     self._offer(proposal)
 
     def _offer(self, proposal: Proposal) -> None:
-        if not self._shelf.is_new(proposal.id):
-            self._counts["repeats"] += 1
+        if not all(map(self._shelf.is_new, dict.fromkeys([proposal.identity, proposal.id]))):
+            self._tally.repeats += 1
             return
         if (rank := self.sample.rank(proposal.id)) is not None:
             entry, is_shortened = self._maker.entry(proposal)
@@ -144,84 +166,47 @@ class _Reader:
             self.sample.add(
                 rank, entry["time"], content, is_masked=is_masked, is_shortened=is_shortened
             )
-        self._counts["found"] += 1
-
-    @contextmanager
-    def _skipping(self) -> Iterator[None]:
-        try:
-            yield
-            return
-        except NoContent as setting:
-            reason = f"recorded without content ({setting})"
-        except Unusable as cause:
-            reason = str(cause)
-        except (*MISSHAPEN, sqlite3.ProgrammingError):
-            reason = "not laid out as its kind of log should be"
-        self._skipped[reason] += 1
-        self._first_place.setdefault(reason, self._shelf.place)
-
-    def _skips(self) -> list[str]:
-        return [
-            f"Skipped {count:,}, the first at {self._first_place[reason]}: {reason}."
-            for reason, count in self._skipped.most_common()
-        ]
+        self._tally.found += 1
 
     def refuse_emptiness(self) -> None:
         if self.sample.kept:
             return
-        fix = ""
-        if not self._counts["records"]:
-            fix = (
-                "Give JSON Lines or a JSON array, in UTF-8, of OpenAI or Anthropic bodies as "
-                '{"request": ..., "response": ...}, OTLP JSON, LangSmith runs, Langfuse '
-                "observations or Claude Code transcripts. For a table of cases, leave out --logs."
-            )
-        elif not self._skipped and self._options.task == "screen":
+        fix, losses = "", self._tally.losses()
+        if not self._tally.records:
+            fix = f"Give {WHAT_IS_READ}. For a table of cases, leave out --logs."
+        elif not (losses or self._tally.exchanges):
+            fix = "No record is a request to a model in a known form. Export the model's spans too."
+        elif not losses and self._options.task == "screen":
             fix = "No reply proposes a call. For a case of each user turn, pass --task route."
         heading = f"The logs hold no usable {self._what}. No file was written."
-        raise refusal_listing(heading, self._skips(), fix)
+        raise refusal_listing(heading, losses, fix)
 
     def notes(self) -> list[str]:
-        kept, found, options = self.sample.kept, self._counts["found"], self._options
+        kept, tally, options = self.sample.kept, self._tally, self._options
         notes = []
-        if len(kept) < found:
-            is_cut = len(kept) < (options.sample or found)
+        if len(kept) < tally.found:
+            is_cut = len(kept) < (options.sample or tally.found)
             notes.append(
-                f"They are a random sample of {found:,} {self._what}, with seed {options.seed}"
-                f"{', because a corpus holds no more' if is_cut else ''}."
+                f"They are a random sample of {tally.found:,} {self._what}, with seed "
+                f"{options.seed}{', because a corpus holds no more' if is_cut else ''}."
             )
         shortened = f"Cases without their oldest messages (--history-bytes {options.history_bytes})"
         counts = {
-            f"Repeats of the same {self._what}, not counted again": self._counts["repeats"],
+            f"Repeats of the same {self._what}, not counted again": tally.repeats,
+            "Spans and runs that hold no request to a model, such as a tool's": tally.no_requests,
             shortened: sum(case.is_shortened for case in kept),
         }
         return [
             *notes,
             *(f"{what}: {count:,}." for what, count in counts.items() if count),
-            *self._skips(),
+            *tally.losses(),
             f"Cases that hold {MASK}: {sum(case.is_masked for case in kept):,}. Masking can miss "
             "secrets, and leaves personal data in. Add patterns of your own with --mask.",
         ]
 
 
-def _records_within(wrapper: Any) -> Iterable[Any]:
-    if isinstance(wrapper, list):
-        return wrapper
-    if isinstance(wrapper, dict):
-        if wrapper.keys() & {"resourceSpans", "resourceLogs"}:
-            return otlp.unpack(wrapper)
-        for key in ("data", "runs", "observations"):
-            if isinstance(wrapper.get(key), list):
-                return list(wrapper[key])
-        for key in ("log", "message", "msg"):  # as Docker and structured loggers wrap a line
-            inner = wrapper.get(key)
-            if isinstance(inner := record_in(inner) if isinstance(inner, str) else inner, dict):
-                return [inner]
-    raise Unusable(_UNKNOWN)
-
-
 def _valid_json(entry: dict[str, Any]) -> bytes:
-    """One case that a corpus would refuse must not cost the others."""
+    """The case as JSON. One that a corpus would refuse is unusable, and costs no other."""
     case, problems = examine_case(entry)
     if case is None or problems:
         raise Unusable("the tool's name or definition is not one that a corpus can hold")

@@ -9,7 +9,7 @@ from typing import Any
 
 from system1_action.corpus.importing.logs.exchanges import Exchange, Unusable, utc_time
 from system1_action.corpus.importing.logs.shelf import Shelf
-from system1_action.corpus.importing.messages import read_messages
+from system1_action.corpus.importing.messages import Message, read_messages
 
 # Lines in the user's name that ask the model nothing.
 _NOT_A_TURN = ("<command-name>", "<local-command-", "<bash-", "[Request interrupted")
@@ -24,6 +24,10 @@ def recognises(record: dict[str, Any]) -> bool:
 
 def read(line: dict[str, Any], shelf: Shelf) -> Iterator[Exchange]:
     """Yields nothing: a reply is whole only when the file has been read."""
+    if "uuid" not in line and line.get("type") in ("user", "assistant") and "parentUuid" in line:
+        raise Unusable("a transcript's message has no `uuid`")
+    if not line.get("isSidechain"):  # A subagent may start in a folder further down.
+        shelf.set_project(line.get("sessionId"), line.get("cwd"))
     # A resumed session repeats the lines of the one before it.
     if "uuid" in line and shelf.link(line["uuid"]) is None:
         latest = f"latest {[line.get(key) for key in _THREAD]}"
@@ -37,7 +41,12 @@ def read(line: dict[str, Any], shelf: Shelf) -> Iterator[Exchange]:
 
 
 def _shelve(line: dict[str, Any], before: str, shelf: Shelf) -> str:
-    """Gives the key of the exchange that a link to this line leads to."""
+    """Shelves a line, and gives the key of the exchange that a link to it leads to."""
+    if said := _said_in_mid_turn(line):
+        # It joins the step that it interrupts, so that every branch of that step leads to it.
+        key = before or f"line {line['uuid']}"
+        shelf.add(key, Exchange(output=said, is_whole=False), part=line["uuid"], for_later=False)
+        return key
     if line.get("isMeta"):
         return before
     if line.get("type") not in ("user", "assistant"):
@@ -62,3 +71,14 @@ def _shelve(line: dict[str, Any], before: str, shelf: Shelf) -> str:
             exchange.history, exchange.output = messages, []
     shelf.add(key, exchange, part=line["uuid"], for_later=is_request)
     return key
+
+
+def _said_in_mid_turn(line: dict[str, Any]) -> list[Message]:
+    """What the user typed while the agent was at work, which is logged as an attachment."""
+    attached = line.get("attachment") or {}
+    if (
+        attached.get("type") != "queued_command"
+        or attached.get("commandMode", "prompt") != "prompt"
+    ):
+        return []
+    return read_messages({"role": "user", "content": attached["prompt"]})
