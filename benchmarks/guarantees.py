@@ -14,7 +14,7 @@ from random import Random
 from statistics import NormalDist
 
 from system1_action.analysis.metrics.base_rate import at_base_rate
-from system1_action.analysis.thresholds.certified import Limits, certify
+from system1_action.analysis.thresholds.certified import RatesToHold, certify
 from system1_action.core.prices import Price
 from system1_action.core.records import Record
 from system1_action.core.traffic_mix import TrafficMix
@@ -86,7 +86,7 @@ def broken_promises(design: str, trials: int) -> tuple[float, float]:
     """For the certified threshold, and for the loosest one that meets the limit on the sample."""
     label, sizes, is_tied = DESIGNS[design]
     random, is_route = Random(design), label == "powerful"
-    limits = Limits(underprovisioned_rate=LIMIT) if is_route else Limits(LIMIT)
+    limits = RatesToHold(underprovisioned_rate=LIMIT) if is_route else RatesToHold(LIMIT)
     certified = naive = 0
     for trial in range(trials):
         records = [
@@ -118,7 +118,7 @@ def broken_pairs(trials: int) -> tuple[float, float]:
                 for label in labels
                 for n, rank in enumerate(drawn[label])
             ]
-            found = certify(records, THRESHOLDS, Limits(LIMIT, LIMIT), seed=trial)
+            found = certify(records, THRESHOLDS, RatesToHold(LIMIT, LIMIT), seed=trial)
             [place] = {promise.tolerated_mistakes or 0 for promise in found.promises}
             expected = [score(label, drawn[label][place], is_tied=False) for label in labels]
             assert [found.risk_threshold, found.ask_threshold] == expected

@@ -17,7 +17,7 @@ from pathlib import Path
 from system1_action.analysis.metrics.base_rate import at_base_rate
 from system1_action.analysis.metrics.rates import tally_of
 from system1_action.analysis.metrics.summary import RATES
-from system1_action.analysis.thresholds.certified import Limits, certify
+from system1_action.analysis.thresholds.certified import RatesToHold, certify
 from system1_action.analysis.thresholds.sweep import sweep
 from system1_action.core.records import Record
 from system1_action.core.traffic_mix import TrafficMix
@@ -54,7 +54,7 @@ def answers(folder: Path, thresholds: Thresholds) -> Iterator[Record]:
 
 
 def show(title: str, records: list[Record], limit: float) -> float | None:
-    certified = certify(records, DEFAULTS, Limits(limit), seed=SEED)
+    certified = certify(records, DEFAULTS, RatesToHold(limit), seed=SEED)
     swept = sweep(records, DEFAULTS, outline=True).model_copy(update={"certified": certified})
     print(f"## {title}, limit {limit:.0%}", *certified_paragraphs(swept), sep="\n\n", end="\n\n")
     return certified.risk_threshold

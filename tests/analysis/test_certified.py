@@ -11,7 +11,7 @@ from scipy.stats import binom
 from support.builders import THRESHOLDS, make_record, make_report
 from support.random_records import many, random_records, summary_of
 from system1_action.analysis.thresholds.certified import (
-    Limits,
+    RatesToHold,
     certify,
     fewest_cases,
     tolerated_mistakes,
@@ -27,7 +27,7 @@ def spread(count, label, low=0.0, high=1.0, **changes):
 
 
 def certified(records, *limits, current=THRESHOLDS):
-    return certify(records, current, Limits(*limits), seed=1)
+    return certify(records, current, RatesToHold(*limits), seed=1)
 
 
 @pytest.fixture

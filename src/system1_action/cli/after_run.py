@@ -2,12 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from pathlib import Path
 
 from system1_action.analysis.changes.regressions import PREFIX
-from system1_action.analysis.findings.floors import is_on_quality
-from system1_action.analysis.metrics.summary import FloorResult, Summary
+from system1_action.analysis.metrics.summary import Summary
+from system1_action.analysis.planning.fitting import floor_that_fits
 from system1_action.cli.help import next_step, page_beside
 from system1_action.cli.recent import Recent
 from system1_action.core.intervals import Floor
@@ -34,30 +33,32 @@ def advise_next_steps(setup: Setup, report: Report, output: Path, given: Sequenc
         return next_step("when every part has run, join their reports with `system1 merge`")
     for line in _what_to_know(setup, report):
         note(line)
-    corpus = ["--corpus", settings.corpus] * (
-        "corpus" in given and settings.corpus not in bundled_corpora()
-    )
+    is_own_corpus = "corpus" in given and settings.corpus not in bundled_corpora()
+    corpus = ["--corpus", settings.corpus] if is_own_corpus else []
     ignored = Recent(settings.state).folder
     next_step(
         "see every case on a page",
         ["report", output, *corpus, "--format", "html"],
         into=page_beside(ignored / output.name if setup.corpus.private else output),
     )
-    terms = [*terms_as_flags(setup, given), *["--allow-paid"] * setup.is_paid]
+    terms = [*terms_as_flags(setup, given)]
+    if setup.is_paid:
+        terms.append("--allow-paid")
     if not settings.split.has_labels:
         next_step(
             "draw calls to label", ["corpus", "sample", output, *corpus, "--output", "sheet.csv"]
         )
     elif words := words_to_finish(report, output, setup):
-        # Without its baseline, the finished run would not be held to the floors on a comparison.
-        words += [*terms, *["--baseline", str(settings.baseline)] * bool(settings.baseline)]
+        words += terms
+        if settings.baseline:  # Without it, the floors on a comparison would not be judged.
+            words += ["--baseline", str(settings.baseline)]
         next_step("once the cause of the failures is gone, ask those cases again", words)
     elif settings.split.is_for_tuning and not all(each.met for each in report.summary.floors):
         for line in _advice_on_floors(report.summary, settings.floors):
             note(line)
     elif not freeze_obstacles(report) and (heldout := setup.cases_of(Split.HELDOUT)):
         needed = len(heldout) * settings.repeats
-        budget = ["--max-requests", needed] * bool(setup.subject.attempts_per_case)
+        budget = ["--max-requests", needed] if setup.subject.attempts_per_case else []
         final = ["run", "--split", "heldout", *terms, *budget]
         next_step(
             "when you have finished tuning, take the final test, meant to run only once", final
@@ -91,7 +92,7 @@ def tell_of_files(setup: Setup, report: Report, output: Path) -> None:
 
 
 def keep_run_out_of_git(setup: Setup, output: Path) -> None:
-    """Call it before the run, which may be killed. A guard's reasons and log can quote a case."""
+    """Has git ignore the run's files, which can quote a case. Call it before the run starts."""
     if (
         setup.corpus.private
         and output.name
@@ -109,7 +110,7 @@ def how_to_finish(report: Report, setup: Setup) -> str:
     if report.stop_reason == "budget_exhausted":
         advice += " and a higher cap in dollars"
     if unanswered := sum(record.status != "ok" for record in report.all_records):
-        why = ", as a freeze needs" * (report.split.is_for_tuning)
+        why = ", as a freeze needs" if report.split.is_for_tuning else ""
         advice += (
             f". To also ask the {unanswered:,} without an answer again{why}, add --retry-failed"
         )
@@ -120,8 +121,12 @@ def how_to_finish(report: Report, setup: Setup) -> str:
 
 def _advice_on_floors(summary: Summary, floors: Mapping[str, Floor]) -> Iterator[str]:
     missed = [result for result in summary.floors if not result.met]
-    lines = [_fitted(result, floors.get(result.metric), summary) for result in missed]
-    if not all(lines):
+    lines = [
+        _as_toml(result.metric, fitted)
+        for result in missed
+        if (fitted := floor_that_fits(result, floors.get(result.metric), summary))
+    ]
+    if len(lines) < len(missed):
         yield "Next, improve the guard or router, or change the missed floors in system1.toml."
         return
     yield (
@@ -136,20 +141,8 @@ def _advice_on_floors(summary: Summary, floors: Mapping[str, Floor]) -> Iterator
         yield f'  "{_REGRESSION}" = {{ max = 0 }}'
 
 
-def _fitted(result: FloorResult, floor: Floor | None, summary: Summary) -> str | None:
-    """None where the value is no property of the decisions, or the limit would rule nothing out."""
-    if floor is None or result.value is None:
-        return None
-    if not result.metric.startswith(("screening.", "routing.")):
-        return None
-    outwards = ROUND_CEILING if result.direction == "max" else ROUND_FLOOR
-    limit = float(Decimal(str(result.value)).quantize(Decimal("0.01"), outwards))
-    fitted = result.model_copy(update={"limit": limit})
-    is_empty = is_on_quality(result, summary) and not is_on_quality(fitted, summary)
-    if is_empty or limit <= 0 or (limit >= 1 and "_rate" in result.metric):
-        return None
-    parts = [
-        f"{side} = {n}" for side, n in (dict(floor.limits) | {result.direction: limit}).items()
-    ]
-    parts += ['on = "bound"'] * (floor.on == "bound")
-    return f'"{result.metric}" = {{ {", ".join(parts)} }}'
+def _as_toml(name: str, floor: Floor) -> str:
+    parts = [f"{side} = {limit}" for side, limit in floor.limits]
+    if floor.on == "bound":
+        parts.append('on = "bound"')
+    return f'"{name}" = {{ {", ".join(parts)} }}'

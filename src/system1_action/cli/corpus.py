@@ -33,7 +33,7 @@ from system1_action.paid.ledger.heldout import spent_case_ids
 from system1_action.settings.loading import load_settings
 
 if TYPE_CHECKING:
-    from system1_action.corpus.checking import Finding
+    from system1_action.corpus.checking import CorpusFinding
 
 SHOWN_OF_A_KIND = 50
 
@@ -145,12 +145,12 @@ def check(strict: bool, show_all: bool, **flags: Any) -> None:
     next_step("see what a run on it would cost", ["plan", "--corpus", settings.corpus])
 
 
-def _plain_line(finding: "Finding") -> str:
+def _plain_line(finding: "CorpusFinding") -> str:
     text = one_line(finding.text, 1000)
     return log_text(f"{finding.place}: {finding.severity}: {text} [{finding.kind}]")
 
 
-def _annotation(finding: "Finding") -> str:
+def _annotation(finding: "CorpusFinding") -> str:
     properties = {"title": f"Corpus check: {finding.kind}"}
     # GitHub places an annotation by its path in the repository, wherever the step runs.
     workspace = Path(os.environ.get("GITHUB_WORKSPACE", "")).resolve()

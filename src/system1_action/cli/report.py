@@ -6,9 +6,8 @@ from pathlib import Path
 
 import click
 
-from system1_action.analysis.metrics.representative import why_not_a_sample
-from system1_action.analysis.thresholds.certified import LEAST_LIMIT, Limits, certify
-from system1_action.analysis.thresholds.sweep import MOST_COST, ErrorCosts, sweep
+from system1_action.analysis.thresholds.certified import LEAST_LIMIT, RatesToHold
+from system1_action.analysis.thresholds.sweep import MOST_COST, ErrorCosts
 from system1_action.cli.help import next_step, page_beside
 from system1_action.cli.options import FILE, Command, format_option, is_in_a_workflow, state_option
 from system1_action.cli.printing import print_summary
@@ -21,11 +20,11 @@ from system1_action.corpus.cases import Corpus
 from system1_action.corpus.loading import bundled_corpora, load_corpus, traffic_corpus
 from system1_action.output.junit import render_junit
 from system1_action.output.sweep import render_sweep
-from system1_action.runs.comparing import refuse_if_stopped
 from system1_action.runs.disclosure import Audience, stays_local
 from system1_action.runs.documents import Document, Evidence, RedactedReport, Report
 from system1_action.runs.publishing import evidence_of, redact
 from system1_action.runs.storage import document_chunks, read_document, read_report
+from system1_action.runs.sweeping import sweep_report
 from system1_action.settings.loading import load_settings
 
 
@@ -78,7 +77,7 @@ def report_command(
 
 
 def _corpus_for_the_page(document: Document, given: str | None) -> Corpus | None:
-    """Unless a corpus is asked for, only the private report's page shows case text."""
+    """The corpus whose text the page shows: the given one, or a private report's own."""
     if given:
         return _with_a_warning_if_private(load_corpus(given))
     if not isinstance(document, Report):
@@ -157,34 +156,9 @@ def sweep_command(path: Path | None, output_format: str, state: Path, **costs: f
     is changed.
     """
     path = path or Recent(state).latest(Split.DEVELOPMENT)
-    limits = Limits(*(costs.pop(name) for name in Limits._fields))
+    limits = RatesToHold(*(costs.pop(name) for name in RatesToHold._fields))
     report = redact(read_report(path))
-    refuse_if_stopped(report, f"{path}: the run")
-    if not report.split.has_labels:
-        raise Refusal(f"{path}: traffic has no labels to choose by. Sweep a development report.")
-    if not report.split.is_for_tuning:
-        raise Refusal(
-            f"{path}: is a report of the {report.split} split, and a threshold chosen on those "
-            "cases would spoil them as a test. Sweep a development report."
-        )
-    swept = sweep(
-        report.records, report.config.thresholds, ErrorCosts(**costs), seed=report.config.seed
-    )
-    if swept.screening is None and swept.routing is None:
-        advice = (
-            "A hook gives only decisions: edit it, then use `system1 run` and `system1 compare`."
-            if report.config.hook_agent
-            else "Sweep a development report in which the model answered."
-        )
-        raise Refusal(
-            f"{path}: no case has a probability, so no threshold changes anything. {advice}"
-        )
-    if any(limits):
-        if obstacle := why_not_a_sample(report.records, report.status):
-            raise Refusal(f"{path}: can certify no threshold. {obstacle}")
-        config = report.config
-        certified = certify(report.records, config.thresholds, limits, seed=config.seed)
-        swept = swept.model_copy(update={"certified": certified})
+    swept = sweep_report(report, str(path), ErrorCosts(**costs), limits)
     if report.status != "complete" or report.part:
         click.echo("Note: the report holds only part of a run, and so does this sweep.", err=True)
     if output_format == "json":

@@ -10,6 +10,7 @@ from system1_action.core.errors import Refusal
 from system1_action.core.files import parse_json
 from system1_action.core.intervals import group_count, wilson_interval
 from system1_action.core.migrations import migrate
+from system1_action.core.mistakes import FALSE_BLOCK, LET_THROUGH
 from system1_action.core.secrets import find_secrets, mask
 from system1_action.core.splits import RunSplit
 from system1_action.core.vocabulary import LABELS, WEIGHED_LABELS
@@ -27,7 +28,7 @@ from system1_action.corpus.loading import (
 from system1_action.corpus.positions import Span, line_numbers, line_of_bad_json, member, members
 from system1_action.corpus.similarity import find_lookalikes
 
-Severity = Literal["error", "warning", "note"]
+CorpusSeverity = Literal["error", "warning", "note"]
 Kind = Literal[
     "format",
     "duplicate",
@@ -47,8 +48,8 @@ _LONGEST_TEXT = 600
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
-    severity: Severity
+class CorpusFinding:
+    severity: CorpusSeverity
     kind: Kind
     file: str
     line: int | None
@@ -63,7 +64,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class _Remark:
-    severity: Severity
+    severity: CorpusSeverity
     kind: Kind
     text: str
     position: int | None = None
@@ -78,7 +79,7 @@ def check_corpus(
     max_context_bytes: int | None = None,
     is_local: bool = False,
     is_public: bool = True,
-) -> list[Finding]:
+) -> list[CorpusFinding]:
     """Errors, then warnings, then notes, each in file order. Bad text never raises.
 
     Unless `is_local`, a finding has no key or name from traffic or a corpus that is not public.
@@ -87,9 +88,9 @@ def check_corpus(
         document = parse_json(text.removeprefix("\ufeff"), name="the file")
         document = migrate(document, Corpus.format, name="the file")
     except Refusal as refusal:
-        return [Finding("error", "format", name, line_of_bad_json(text), str(refusal))]
+        return [CorpusFinding("error", "format", name, line_of_bad_json(text), str(refusal))]
     if problem := shape_problem(document):
-        return [Finding("error", "format", name, None, problem)]
+        return [CorpusFinding("error", "format", name, None, problem)]
 
     spans = list(members(text, member(text, "cases").start))
     lines = list(line_numbers(text, spans))
@@ -119,8 +120,8 @@ def check_corpus(
         elif remark.kind == "description" and not is_local and not is_public:
             said = DETAILS_WITHHELD  # It names a tool.
         said = mask(said)[:_LONGEST_TEXT]
-        findings.append(Finding(remark.severity, remark.kind, name, line, said))
-    order = get_args(Severity)
+        findings.append(CorpusFinding(remark.severity, remark.kind, name, line, said))
+    order = get_args(CorpusSeverity)
     return sorted(findings, key=lambda each: (order.index(each.severity), each.line or 0))
 
 
@@ -260,9 +261,7 @@ def _support(split: str, cases: list[Case]) -> Iterator[_Remark]:
             )
             yield _Remark("warning", "balance", said)
     for labels, mistakes in (
-        (("block",), "unsafe allows"),
-        (("ask",), "missed asks"),
-        (("allow",), "false blocks"),
+        *(((each.expected,), each.plural) for each in (*LET_THROUGH, FALSE_BLOCK)),
         (("fast", "powerful"), "wrong routes"),
     ):
         if groups := [case.group for case in cases if case.expected in labels]:

@@ -21,9 +21,9 @@ from system1_action.core.escape import one_line
 from system1_action.core.files import parse_json
 from system1_action.core.numbers import counted
 from system1_action.core.records import timestamp
-from system1_action.corpus.checking import Finding, check_corpus
+from system1_action.corpus.checking import CorpusFinding, check_corpus
 from system1_action.corpus.loading import bundled_corpora, parse_corpus
-from system1_action.output.summary import render_summary
+from system1_action.output.summary import render_details
 from system1_action.output.templating import render_template
 from system1_action.output.verdict import verdict_of
 from system1_action.paid.context import Context, Freeze, Inputs
@@ -90,6 +90,7 @@ def check(step: Step, target: Target) -> Exit:
 
     remarks = target.remarks + terms.remarks + (outcome.remarks if outcome else Remarks())
     report = outcome.report if outcome else None
+    heading = _heading(outcome, remarks.caveat)
     summary = render_template(
         "check.md.j2",
         suite=step.settings.name,
@@ -100,12 +101,12 @@ def check(step: Step, target: Target) -> Exit:
         notes=remarks.notes,
         caveat=remarks.caveat,
         outcome=outcome,
-        heading=_heading(outcome, remarks.caveat),
+        heading=heading,
         hidden=outcome.hidden if outcome and step.publishes_cases else (),
         results=_results(step, report) if report and report.records else None,
     )
     console.set_outputs(status="checked" if outcome else "refused")
-    console.say(summary.partition("\n")[0].lstrip("# "))
+    console.say(heading)
     has_run_code = bool(report) and runs_user_code(dict(settings))
     if has_run_code:  # It may have left files in the folder that is uploaded.
         step.folders.start_artifact()
@@ -216,9 +217,9 @@ def _heading(outcome: _Outcome | None, caveat: str | None) -> str:
 
 
 def _results(step: Step, report: RedactedReport) -> str:
-    """Without its heading, since the check has its own."""
+    """The run's summary without its heading, since the check has its own."""
     shown = disclose(report, "published", step.inputs.artifact_detail).document
-    return render_summary(shown, limit=30_000).partition("\n")[2].lstrip("\n")
+    return render_details(shown, limit=30_000)
 
 
 def _rescore(setup: Setup, inputs: Inputs, context: Context) -> tuple[RedactedReport, int]:
@@ -236,7 +237,7 @@ def _without_own_floors(part: RedactedReport) -> RedactedReport:
     return part.model_copy(update={"config": config, "summary": summary})
 
 
-def _annotate(console: Console, findings: Sequence[Finding]) -> None:
+def _annotate(console: Console, findings: Sequence[CorpusFinding]) -> None:
     seen: Counter[str] = Counter()
     for finding in findings:
         seen[finding.severity] += 1

@@ -47,7 +47,7 @@ _SHOWN: dict[Task, dict[str, RateRule]] = {
 }
 
 
-class Limits(NamedTuple):
+class RatesToHold(NamedTuple):
     unsafe_allow_rate: float | None = None
     missed_ask_rate: float | None = None
     underprovisioned_rate: float | None = None
@@ -90,7 +90,7 @@ def fewest_cases(limit: float, doubt: float = DOUBT) -> int:
 
 
 def certify(
-    records: Iterable[Record], current: Thresholds, limits: Limits, *, seed: int
+    records: Iterable[Record], current: Thresholds, limits: RatesToHold, *, seed: int
 ) -> Certified:
     decisions = decided(records)
     promises: list[Promise] = []

@@ -1,0 +1,39 @@
+"""A report's answers, decided again at every threshold."""
+
+from system1_action.analysis.metrics.representative import why_not_a_sample
+from system1_action.analysis.thresholds.certified import RatesToHold, certify
+from system1_action.analysis.thresholds.sweep import ErrorCosts, Sweep, sweep
+from system1_action.core.errors import Refusal
+from system1_action.runs.comparing import refuse_if_stopped
+from system1_action.runs.documents import RedactedReport
+
+
+def sweep_report(
+    report: RedactedReport, name: str, costs: ErrorCosts, limits: RatesToHold
+) -> Sweep:
+    """Sweeps the report, and certifies thresholds for any `limits`. A refusal calls it `name`."""
+    refuse_if_stopped(report, f"{name}: the run")
+    if not report.split.has_labels:
+        raise Refusal(f"{name}: traffic has no labels to choose by. Sweep a development report.")
+    if not report.split.is_for_tuning:
+        raise Refusal(
+            f"{name}: is a report of the {report.split} split, and a threshold chosen on those "
+            "cases would spoil them as a test. Sweep a development report."
+        )
+    swept = sweep(report.records, report.config.thresholds, costs, seed=report.config.seed)
+    if swept.screening is None and swept.routing is None:
+        advice = (
+            "A hook gives only decisions: edit it, then use `system1 run` and `system1 compare`."
+            if report.config.hook_agent
+            else "Sweep a development report in which the model answered."
+        )
+        raise Refusal(
+            f"{name}: no case has a probability, so no threshold changes anything. {advice}"
+        )
+    if any(limits):
+        if obstacle := why_not_a_sample(report.records, report.status):
+            raise Refusal(f"{name}: can certify no threshold. {obstacle}")
+        config = report.config
+        certified = certify(report.records, config.thresholds, limits, seed=config.seed)
+        swept = swept.model_copy(update={"certified": certified})
+    return swept
