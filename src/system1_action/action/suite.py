@@ -145,9 +145,10 @@ def subject_host(step: Step, settings: Settings, folder: Path, *, name: str) -> 
         packages.append(folders.private / f"{name}-packages")
         install_subject(requirement, workspace=folder, target=packages[0])
     log = folders.private / f"{name}.log"
-    # The container is root, and must leave nothing in the checkout that the runner cannot remove.
+    # The image holds little bytecode, so a guard's Python is to keep what it compiles.
     environment = {**step.environment, "PYTHONPYCACHEPREFIX": str(folders.private / "bytecode")}
-    return SubjectHost(folder, packages, environment, log, _HOW_TO_INSTALL)
+    stands_for = None if folder == folders.workspace else folders.workspace
+    return SubjectHost(folder, packages, environment, log, _HOW_TO_INSTALL, stands_for=stands_for)
 
 
 def _earlier_documents(step: Step, target: Target, setup: Setup) -> tuple[Inputs, Remarks]:
