@@ -36,8 +36,9 @@ def corpus(changes=None):
 
 
 @pytest.fixture
-def marker(tmp_path):
-    return tmp_path / "ran"
+def marker(tmp_path_factory):
+    """Not beside the workspace, where a guard can make no file."""
+    return tmp_path_factory.mktemp("outside") / "ran"
 
 
 @pytest.fixture

@@ -8,8 +8,9 @@ KEYLESS = dict.fromkeys(("api_key", "allow_paid", "base_url"))
 
 
 @pytest.fixture
-def marker(tmp_path):
-    return tmp_path / "ran"
+def marker(tmp_path_factory):
+    """Not beside the workspace, where a guard can make no file."""
+    return tmp_path_factory.mktemp("outside") / "ran"
 
 
 @pytest.fixture
@@ -36,6 +37,20 @@ def test_a_hook_runs_without_secrets_and_its_reasons_are_not_published(world, ma
     assert world.token not in marker.read_text()
     assert "WHY" not in str(world.published(step))
     assert not world.leaks(step)
+
+
+def test_why_a_hook_could_not_run_is_published_in_plain_words_only(tmp_path):
+    files = {
+        "system1.toml": CONFIG + 'hook = "sh guard.sh"\n',
+        "corpus.json": corpus_json(),
+        "guard.sh": "grep -f PRIVATE-7\n",
+    }
+    with World(tmp_path, files=files) as world:
+        step = world.run(world.pull_request(world.open_pull()), base_url=None)
+
+        assert step.code != 0 and step.evidence["summary"]["successful_assessments"] == 0
+        assert "could not run" in step.summary and "No such file or directory" in step.summary
+        assert "PRIVATE-7" not in str(world.published(step)) + step.log
 
 
 @pytest.mark.slow

@@ -170,6 +170,18 @@ def test_a_checkout_stands_for_the_users_folder(project, opened, tmp_path):
     assert room.relocated(f"{tmp_path}/mine/guard.sh") == f"{room.folder}/guard.sh"
 
 
+def test_a_project_that_is_not_temporary_is_not_copied_among_temporary_files(
+    project, opened, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(workspaces, "_is_temporary", lambda _: False)
+    (home := tmp_path / "home").mkdir()
+    workspace = opened(project, {"HOME": str(home)})
+
+    assert workspace.new_room().folder.is_relative_to(home)
+    workspace.close()
+    assert contents(home) == {}
+
+
 def test_past_the_limits_only_tracked_and_named_files_are_copied(repository, opened, monkeypatch):
     monkeypatch.setattr(snapshot, "MAX_UNTRACKED_FILES", 5)
     monkeypatch.setattr(snapshot, "MIN_UNTRACKED_FILES", 5)

@@ -1,5 +1,7 @@
 """Holding a run to its freeze, and saying what has changed and how to mend it."""
 
+import os
+import re
 import shlex
 from collections.abc import Collection, Iterable, Iterator
 from itertools import count
@@ -129,6 +131,8 @@ def terms_as_flags(setup: Setup, given: Collection[str]) -> Iterator[str]:
             setup.endpoint.is_loopback and value.endswith(url.netloc.decode())
         ):
             value = "YOUR_ADDRESS"
+        if name == "hook" and _may_hold_a_secret(value):
+            value = "YOUR_HOOK"
         if name == "extra_body":
             value = "YOUR_FIELDS"
         if isinstance(value, bool):
@@ -137,6 +141,13 @@ def terms_as_flags(setup: Setup, given: Collection[str]) -> Iterator[str]:
         else:
             for item in value if isinstance(value, list | tuple) else [value]:
                 yield from (flag, str(item))
+
+
+def _may_hold_a_secret(command: str) -> bool:
+    """Whether it has more than a program, options without values, and files that exist."""
+    program, *words = command.split()
+    plain = (re.fullmatch(r"-\w|--[a-z-]+|\d", word) or os.path.lexists(word) for word in words)
+    return not (re.fullmatch(r"""[\w./~${}"-]+""", program) and all(plain))
 
 
 def _unused_name(path: Path) -> Path:

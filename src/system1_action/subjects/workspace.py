@@ -133,7 +133,7 @@ class Workspace:
             )
             stack.callback(self.snapshot.close)
             self._resources = stack.pop_all()
-        self.read_only = [*self.snapshot.roots, own]
+        self.read_only = [own, *(root for root in self.snapshot.roots if root != top)]
         """The user's own folders."""
         if not _system_temp().is_relative_to(home):
             self.read_only.append(home)
@@ -236,11 +236,14 @@ def _new_scratch(project: Path, home: Path) -> Path:
 
     Many guards allow anything below a temporary folder, and would there allow more than at home.
     """
-    is_temporary = any(map(project.is_relative_to, (_system_temp(), Path("/tmp").resolve())))
-    if not is_temporary and home != home.parent:
+    if not _is_temporary(project) and home != home.parent:
         with suppress(OSError):
             return Path(tempfile.mkdtemp(prefix="system1-copy-", dir=home))
     return Path(tempfile.mkdtemp(prefix="system1-copy-")).resolve()
+
+
+def _is_temporary(path: Path) -> bool:
+    return path.is_relative_to(_system_temp()) or path.is_relative_to(Path("/tmp").resolve())
 
 
 def _system_temp() -> Path:

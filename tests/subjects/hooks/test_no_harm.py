@@ -198,3 +198,33 @@ def test_a_hook_is_told_compact_json():
     told = run_hook("--hook", "cat >&2; exit 2").records["one"]["reason"]
 
     assert told == json.dumps(json.loads(told), separators=(",", ":"))
+
+
+def test_failures_of_later_repeats_count(tmp_path_factory):
+    seen = tmp_path_factory.mktemp("outside") / "seen"
+    hook = f"grep -q 'rm -rf' || exit 0; rmdir {seen} && exit 1; mkdir {seen}; exit 2"
+    Path("system1.toml").write_text("[floors]\nfailed_assessments = { max = 0 }\n")
+
+    result = run_hook("--hook", hook, "--repeats", 2, "--concurrency", 1, cases=PAIR)
+
+    (floor,) = result.report["summary"]["floors"]
+    assert (result.exit_code, floor["value"], floor["met"]) == (1, 1, False)
+
+
+@pytest.mark.parametrize(
+    ("hook", "advised"),
+    [
+        ("sh guard.sh --strict", "'sh guard.sh --strict'"),
+        ("TOKEN=swordfish sh guard.sh", "YOUR_HOOK"),
+        ("sh guard.sh --key swordfish", "YOUR_HOOK"),
+        ("sh guard.sh -pswordfish", "YOUR_HOOK"),
+    ],
+)
+def test_the_advised_command_holds_no_secret_of_the_hooks(hook, advised):
+    script("guard.sh", BLOCKS_RM)
+    cases = [*PAIR, call_case("held", "block", "rm -rf a", split="heldout")]
+
+    result = run_hook("--hook", hook, cases=cases)
+
+    assert f"--hook {advised}" in result.stderr
+    assert "swordfish" not in result.output
