@@ -3,12 +3,16 @@
 import asyncio
 import json
 import multiprocessing
+import selectors
 import socket
+import ssl
+import subprocess
 import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 
@@ -25,36 +29,67 @@ class Provider:
         return int(requests), last - first
 
 
+def tls_for(folder: Path, public_authorities: Path) -> ssl.SSLContext:
+    """The server's context. Clients trust `folder`/trusted.pem, as long as a real store."""
+    key, certificate = folder / "key.pem", folder / "certificate.pem"
+    subprocess.run(
+        [
+            *("openssl", "req", "-x509", "-nodes", "-days", "1", "-subj", "/CN=loopback"),
+            *("-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256"),
+            *("-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", certificate),
+        ],
+        check=True,
+        capture_output=True,
+    )
+    (folder / "trusted.pem").write_text(public_authorities.read_text() + certificate.read_text())
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(certificate, key)
+    return context
+
+
 @contextmanager
-def provider(latency: float = 0.0) -> Iterator[Provider]:
+def provider(latency: float = 0.0, tls: ssl.SSLContext | None = None) -> Iterator[Provider]:
     listener = socket.create_server(("127.0.0.1", 0), backlog=512)
     processes = multiprocessing.get_context("fork")
     counters = processes.RawArray("d", 3)
-    server = processes.Process(target=lambda: asyncio.run(_serve(listener, latency, counters)))
+
+    def serve() -> None:
+        # Unlike epoll, select does not round a wait up to whole milliseconds.
+        loop = asyncio.SelectorEventLoop(selectors.SelectSelector())
+        loop.run_until_complete(_serve(listener, latency, counters, tls))
+
+    server = processes.Process(target=serve)
     server.start()
     try:
-        yield Provider(f"http://127.0.0.1:{listener.getsockname()[1]}", counters)
+        yield Provider(
+            f"{'https' if tls else 'http'}://127.0.0.1:{listener.getsockname()[1]}", counters
+        )
     finally:
         server.kill()
         listener.close()
 
 
-async def _serve(listener: socket.socket, latency: float, counters: Any) -> None:
+async def _serve(
+    listener: socket.socket, latency: float, counters: Any, tls: ssl.SSLContext | None
+) -> None:
     async def converse(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        with suppress(asyncio.IncompleteReadError, ConnectionError):
+        # asyncio leaves this unset on a socket that it did not make.
+        writer.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        with suppress(asyncio.IncompleteReadError, OSError):
             while True:
                 head = (await reader.readuntil(b"\r\n\r\n")).lower()
                 length = int(head.partition(b"content-length:")[2].split()[0])
                 body = await reader.readexactly(length)
+                arrived, response = time.monotonic(), _response(body)
                 counters[0] += 1
-                counters[1] = counters[1] or time.monotonic()
+                counters[1] = counters[1] or arrived
                 if latency:
-                    await asyncio.sleep(latency)
+                    await asyncio.sleep(arrived + latency - time.monotonic())
                 counters[2] = time.monotonic()
-                writer.write(_response(body))
+                writer.write(response)
         writer.close()
 
-    await (await asyncio.start_server(converse, sock=listener)).serve_forever()
+    await (await asyncio.start_server(converse, sock=listener, ssl=tls)).serve_forever()
 
 
 def _response(request: bytes) -> bytes:

@@ -16,15 +16,18 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
+from math import ceil
 from pathlib import Path
 
-from provider import Provider, provider
+from provider import Provider, provider, tls_for
 from workload import QUESTION
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
 RUNTIME = ROOT / "requirements/runtime.txt"
 PEERS = {"jev-eval": "jev-eval==1.2.0", "jevassert": "jevassert==0.2.1"}
+AT_ONCE = 16
+LATENCY_SECONDS = 0.1
 Command = list[object]
 
 
@@ -63,6 +66,8 @@ def timed(commands: list[Command], folder: Path, url: str = "") -> Timing:
     """Every address that a tool could default to is pointed at the loopback provider."""
     env = {"PATH": os.environ["PATH"], "JEV_API_KEY": "none", "TYPESAFE_API_KEY": "none"}
     env |= {"TYPESAFE_AI_BASE_URL": url, "TYPESAFE_BASE_URL": url}
+    if url.startswith("https"):
+        env["SSL_CERT_FILE"] = str(folder / "trusted.pem")
     started, peak, processor = time.perf_counter(), 0, 0.0
     for command in commands:
         with tempfile.TemporaryFile() as log:
@@ -87,19 +92,24 @@ def our_run(tools: Path, url: str, count: int, output: str, *flags: object) -> C
     ]
 
 
-def contenders(tools: Path, url: str, count: int, output: str) -> dict[str, list[Command]]:
+def contenders(
+    tools: Path, url: str, count: int, output: str, at_once: int | None = None
+) -> dict[str, list[Command]]:
+    """Without `at_once`, each tool keeps its default. jev-eval has no such setting."""
+    workers: Command = [at_once] if at_once else []
+    flags: Command = ["--concurrency", at_once] if at_once else []
     jev_eval, jevassert = (tools / name / "bin" / name for name in PEERS)
     python, question = tools / "system1/bin/python", json.dumps(QUESTION)
     cache, recording = ["--cache", f"{output}.cache"], f"{output}.recording"
     return {
-        "bare httpx loop": [[python, HERE / "bare_loop.py", url, "rows.jsonl", question]],
-        "system1": [our_run(tools, url, count, output)],
+        "bare httpx loop": [[python, HERE / "bare_loop.py", url, "rows.jsonl", question, *workers]],
+        "system1": [our_run(tools, url, count, output, *flags)],
         "jev-eval": [
             [jev_eval, "run", "--data", "rows.jsonl", "--config", "questions.json", *cache],
             [jev_eval, "report", *cache],
         ],
         "jevassert": [
-            [jevassert, "record", "pack", "-o", recording, "--base-url", url],
+            [jevassert, "record", "pack", "-o", recording, "--base-url", url, *flags],
             [jevassert, "check", "pack", "-p", recording],
         ],
     }
@@ -129,6 +139,30 @@ def race(tools: Path, rounds: int, counts: Sequence[int], names: Sequence[str]) 
             processor = statistics.median(timing.processor_seconds for timing in timings[name])
             print(f"  {name:16} {seconds:6.2f} s  {ratio:5.2f} x bare  {peak:4.0f} MB", end="  ")
             print(f"{processor:.2f} s of processor time")
+
+
+def hosted(tools: Path, rounds: int, names: Sequence[str], count: int = 1000) -> None:
+    """As against a hosted provider: over TLS, with latency, and many requests at once."""
+    timings: dict[str, list[tuple[Timing, float]]] = {name: [] for name in names}
+    (authorities,) = tools.glob("system1/lib/*/site-packages/certifi/cacert.pem")
+    with (
+        workload(count) as folder,
+        provider(LATENCY_SECONDS, tls_for(folder, authorities)) as server,
+    ):
+        for round_ in range(rounds):
+            commands = contenders(tools, server.url, count, f"r{round_}", AT_ONCE)
+            for name in names:
+                if name != "jev-eval" or not round_:  # One at a time, it takes minutes.
+                    timing = timed(commands[name], folder, server.url)
+                    timings[name].append((timing, answered_all(server, count)))
+    least = ceil(count / AT_ONCE) * LATENCY_SECONDS
+    print(f"\n{count:,} cases over TLS, {AT_ONCE} at once; the latency allows {least:.2f} s")
+    for name, runs in timings.items():
+        seconds = statistics.median(timing.seconds for timing, _ in runs)
+        asking = statistics.median(span for _, span in runs)
+        processor = statistics.median(timing.processor_seconds for timing, _ in runs)
+        print(f"  {name:16} {seconds:6.2f} s  {seconds / least:6.3f} x", end="  ")
+        print(f"{asking:.2f} s asking, {processor:.2f} s of processor time, median of {len(runs)}")
 
 
 def profile(tools: Path, rounds: int) -> None:
@@ -209,9 +243,11 @@ def size(tools: Path, _: int) -> None:
 def main() -> None:
     ours = ["bare httpx loop", "system1"]
     parts: dict[str, Callable[[Path, int], None]] = {
+        "hosted-alone": partial(hosted, names=ours),
         "start": partial(race, counts=[12], names=ours),
         "loop": partial(race, counts=[2000], names=ours),
         "peers": partial(race, counts=[12, 2000], names=[*ours, *PEERS]),
+        "hosted": partial(hosted, names=[*ours, *PEERS]),
         "profile": profile,
         "pacing": pacing,
         "scale": scale,
@@ -222,9 +258,9 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--tools", type=Path, default=ROOT / ".tools/speed")
     arguments = parser.parse_args()
-    # `peers` covers `start` and `loop`.
-    chosen = [arguments.only] if arguments.only else [*parts][2:]
-    install(arguments.tools.resolve(), with_peers="peers" in chosen)
+    # `peers` and `hosted` cover the first three.
+    chosen = [arguments.only] if arguments.only else [*parts][3:]
+    install(arguments.tools.resolve(), with_peers=bool({"peers", "hosted"} & {*chosen}))
     for name in chosen:
         parts[name](arguments.tools.resolve(), arguments.rounds)
 

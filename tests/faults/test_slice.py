@@ -35,7 +35,13 @@ def test_no_promise_is_broken_in_a_slice_of_the_campaign(forker):
 
 @pytest.mark.slow
 def test_a_shard_that_was_killed_before_its_first_request_holds_no_budget_after_a_merge(forker):
-    outcome, _ = play(scenario_for(227), forker, may_mount=False)
+    kill = replace(KILL, moment="the report", when=0.24, retries_failed=True)
+    faults = dict.fromkeys([2, 7, 11], "503")
+    scenario = replace(PLAIN, seed=227, kind="dollar cap", cases=14, budget=17, attempts=2)
+    scenario = replace(
+        scenario, provider_faults=faults, steps=[kill], shards=2, tokens_per_case=2500
+    )
+    outcome, _ = play(scenario, forker, may_mount=False)
     assert [part.status for part in outcome.parts[:2]] == [1, -9]
     assert not outcome.wrong_endings
 
