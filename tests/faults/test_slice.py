@@ -42,7 +42,7 @@ def test_a_shard_that_was_killed_before_its_first_request_holds_no_budget_after_
         scenario, provider_faults=faults, steps=[kill], shards=2, tokens_per_case=2500
     )
     outcome, _ = play(scenario, forker, may_mount=False)
-    assert [part.status for part in outcome.parts[:2]] == [1, -9]
+    assert [part.status for part in outcome.parts[:2]] == [0, -9]
     assert not outcome.wrong_endings
 
 

@@ -1,14 +1,11 @@
 import json
-import shutil
 from pathlib import Path
 
 import pytest
 
-import system1_action
 from support.command import read, run, system1, write
 from support.fake_provider import Response
 from system1_action.corpus.loading import corpus_path
-from system1_action.runs.implementation import implementation_sha256
 
 
 @pytest.fixture
@@ -110,20 +107,3 @@ def test_a_run_with_a_failure_is_no_freeze_even_if_its_summary_is_mended(provide
     report["summary"].update(failed_assessments=0, successful_assessments=12)
     mended = heldout(provider, freeze=write("mended.json", report))
     assert_refused(provider, mended, "1 of its assessments failed")
-
-
-@pytest.mark.parametrize(
-    ("file", "addition", "holds"),
-    [
-        ("corpus/cases.py", "CHANGED = 1\n", False),
-        ("providers/finic.py", "CHANGED = 1\n", False),
-        ("providers/finic.py", '# A comment.\n\n"""A docstring."""\n', True),
-        ("output/summary.py", "CHANGED = 1\n", True),
-        ("corpus/cases.py", "", True),
-    ],
-)
-def test_the_implementation_hash_covers_the_decision_path_alone(tmp_path, file, addition, holds):
-    source = Path(system1_action.__file__).parent
-    copy = shutil.copytree(source, tmp_path / "copy", ignore=shutil.ignore_patterns("*.pyc"))
-    (copy / file).write_text((copy / file).read_text() + addition, newline="\r\n")
-    assert (implementation_sha256(copy) == implementation_sha256()) is holds

@@ -73,7 +73,8 @@ def check_combination(setup: Setup) -> None:
 
 
 def manifest_of(setup: Setup) -> Manifest:
-    ours = {f"system1_action/{name}": digest for name, digest in implementation_files().items()}
+    files = implementation_files(setup.subject, setup.provider)
+    ours = {f"system1_action/{name}": digest for name, digest in files.items()}
     return Manifest.of(setup.corpus, {**setup.subject.source_files, **ours})
 
 

@@ -68,7 +68,14 @@ class Setup:
         }
         versions = {"httpx": httpx.__version__, "pydantic": pydantic.VERSION}
         versions |= self.provider.runtime_versions()
-        return header_of(self.subject, self.settings, self.corpus, model=model, versions=versions)
+        return header_of(
+            self.subject,
+            self.settings,
+            self.corpus,
+            provider=self.provider,
+            model=model,
+            versions=versions,
+        )
 
     def cases_of(self, split: Split) -> list[Case]:
         """Those that the subject can judge."""

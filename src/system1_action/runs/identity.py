@@ -38,7 +38,7 @@ _ASPECT_OF_SETTING = {
 _MEANINGS = {
     "base_url_sha256": "`base-url` differs, or only one of the runs was given it",
     "extra_body_sha256": "`extra-body` differs",
-    "implementation_sha256": "another release of system1-action",
+    "implementation_sha256": "another release of system1-action, provider or kind of guard",
 }
 
 

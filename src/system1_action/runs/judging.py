@@ -9,6 +9,7 @@ from system1_action.core.errors import Refusal
 from system1_action.core.records import timestamp
 from system1_action.core.stop import Stop
 from system1_action.corpus.cases import Case, Corpus
+from system1_action.providers.contract import Provider
 from system1_action.runs.asks import asks_of, shuffled
 from system1_action.runs.assembly import assemble_report
 from system1_action.runs.documents import PrivateConfig, Report, RunHeader, Source
@@ -73,10 +74,11 @@ def header_of(
     settings: Settings,
     corpus: Corpus,
     *,
+    provider: Provider | None = None,
     model: Mapping[str, object] = _NO_MODEL,
     versions: Mapping[str, str] | None = None,
 ) -> RunHeader:
-    """A new run's header, still without its cases. `model` and `versions` say who answers."""
+    """A new run's header, still without its cases. The keywords say who answers."""
     ignores_wording = guard.name and settings.wording != Wording()
     resolved = {
         **model,
@@ -100,7 +102,7 @@ def header_of(
         started_at=timestamp(),
         config=PrivateConfig(**{name: getattr(settings, name) for name in as_given} | resolved),
         versions={**(versions or {}), **guard.versions},
-        implementation_sha256=implementation_sha256(),
+        implementation_sha256=implementation_sha256(guard, provider),
         corpus_sha256=corpus.sha256,
         source=Source(),
         case_order=[],
