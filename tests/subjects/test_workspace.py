@@ -193,7 +193,7 @@ def test_past_the_limits_only_tracked_and_named_files_are_copied(repository, ope
     copied = sh("ls -A . app own", workspace.new_room().folder).split()
     assert {"rules.txt", "rules", "loose"} <= {*copied}
     assert not {"build", ".system1"} & {*copied}
-    assert workspace.snapshot.left_out == [f"{repository}/build"]
+    assert "without `build`, for lack of room" in workspace.warnings[0]
 
 
 def test_from_home_hidden_files_are_not_copied_and_the_root_is_refused(

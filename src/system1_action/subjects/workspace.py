@@ -1,5 +1,6 @@
 """Throwaway copies of the user's project, so that a guard never works in the real one."""
 
+import os
 import re
 import tempfile
 import threading
@@ -144,7 +145,7 @@ class Workspace:
                 self.names |= dict.fromkeys(
                     (str(other.absolute()), str(other.resolve())), str(self.project)
                 )
-        self.any_name = _any_path([*self.names, *self.snapshot.left_out])
+        self.any_name = _any_path([*self.names, *self.snapshot.left_out, *self.snapshot.hidden])
         self.variables = {name: str(self.caches / name.lower()) for name in _CACHES}
         self.variables["GIT_CEILING_DIRECTORIES"] = str(self._scratch)
         # Or Python would write beside the installed packages, which are the user's own.
@@ -154,6 +155,18 @@ class Workspace:
             self.variables["PYTHONDONTWRITEBYTECODE"] = "1"
         if self.snapshot.has_environment:  # Its packages are links to the user's own.
             self.variables["UV_NO_SYNC"] = "1"
+
+    @property
+    def warnings(self) -> list[str]:
+        """What the user must know of the copy."""
+        if not (left_out := self.snapshot.left_out):
+            return []
+        first = os.path.relpath(left_out[0], self.project)
+        more = f" and {len(left_out) - 1:,} more" if left_out[1:] else ""
+        return [
+            f"The guard ran in a copy of the project without `{first}`{more}, for lack of room. "
+            "If it reads files there, add them to git, or name a hook's with `hook-files`."
+        ]
 
     def new_room(self) -> Room:
         """A room for a process that serves many cases. It lasts until the workspace is closed.

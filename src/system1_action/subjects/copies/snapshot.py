@@ -69,6 +69,9 @@ class Snapshot:
         self.count = 0
         self.size = 0
         self.left_out: list[str] = []
+        """What exceeds the limits, and is not linked either."""
+        self.hidden: list[str] = []
+        """What is left out because it is hidden in the user's home."""
         self.roots: list[Path] = []
         """With a linked worktree's repository, and whatever links in the project lead to."""
         self.has_environment = False
@@ -138,7 +141,7 @@ class Snapshot:
         if path == os.path.expanduser("~"):
             # Keys and other programs' data. A guard gets an empty HOME in any case.
             hidden = {n for n in names if n[0] == "." and f"{path}/{n}" not in self._needed}
-            self.left_out += sorted(f"{path}/{each}" for each in hidden - {".git"})
+            self.hidden += sorted(f"{path}/{each}" for each in hidden - {".git"})
             names = [each for each in names if each not in hidden - {".git"}]
         spare = sum(f"{path}/{each}" not in self._needed for each in names)
         if spare > self._spare_files and not is_needed and Path(path) not in self.roots:

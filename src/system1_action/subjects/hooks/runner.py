@@ -72,7 +72,7 @@ class HookRunner:
                 # A session each, so that a guard's memory of one case does not decide the next.
                 session = _session_in(room, mode)
                 answers = [self._ask(launch, call, room, session) for launch in due]
-        except (OSError, Refusal) as error:
+        except (OSError, ValueError, Refusal) as error:  # As when the run is closed meanwhile.
             answers = [HookAnswer(error_kind="subject_error", reason=str(error))] * len(due)
         if changed := self.fingerprint.changed(self._not_copied):
             reason = f"`{changed.name}` changed during the run."
@@ -128,6 +128,7 @@ class HookRunner:
             raise Refusal(f"hook: `{changed.name}` changed while it was being read. Run again.")
         with workspace.borrowed() as room:
             self._not_copied = [p for p in self.fingerprint.watched if not room.has_copy_of(p)]
+        self.warnings += workspace.warnings
         for launch in self.launches:
             self.warnings += [
                 warning for warning in self._try(launch, workspace) if warning not in self.warnings
