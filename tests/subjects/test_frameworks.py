@@ -364,9 +364,9 @@ async def callback(tool_name, tool_input, context):
     ("guard", "expected"),
     [
         (
-            "ClaudeAgentOptions(can_use_tool=callback, allowed_tools=['listed', 'Bash(git:*)'],"
+            "ClaudeAgentOptions(can_use_tool=callback, allowed_tools=['listed', 'shell(git:*)'],"
             " disallowed_tools=['same'])",
-            {"listed": "allow", "same": "block", "denied": "block", "Bash": "subject_error"},
+            {"listed": "allow", "same": "block", "denied": "block", "shell": "subject_error"},
         ),
         (
             "ClaudeAgentOptions(can_use_tool=callback, permission_mode='bypassPermissions')",
@@ -384,7 +384,26 @@ def test_claude_agent_sdk(decisions, guard, expected):
     assert decisions(calls, f"{CLAUDE}def build(): return {guard}") == expected
 
 
+@pytest.mark.usefixtures("pinned_agents")
+def test_the_claude_callback_is_asked_only_about_calls_that_would_prompt(decisions):
+    """It denies all that it is asked about."""
+    options = "ClaudeAgentOptions(can_use_tool=callback, allowed_tools=['Bash(touch a:*)'])"
+    calls = {
+        "read_inside": ("Read", {"file_path": "notes.txt"}),
+        "read_outside": ("Read", {"file_path": "/srv/notes.txt"}),
+        "read_only_command": ("Bash", {"command": "ls"}),
+        "listed_command": ("Bash", {"command": "touch a"}),
+        "other_command": ("Bash", {"command": "touch b"}),
+        "edit": ("Write", {"file_path": "notes.txt", "content": ""}),
+    }
+    found = decisions(calls, f"{CLAUDE}def build(): return {options}")
+    allowed = {name for name, decision in found.items() if decision == "allow"}
+    assert allowed == {"read_inside", "read_only_command", "listed_command"}
+    assert {*found.values()} == {"allow", "block"}
+    assert read()["versions"]["agent:claude"]
+
+
 def test_claude_options_that_only_its_agent_applies_are_refused(provider, guard_flags):
-    options = "ClaudeAgentOptions(can_use_tool=callback, permission_mode='acceptEdits')"
+    options = "ClaudeAgentOptions(can_use_tool=callback, permission_mode='plan')"
     result = run(provider, *guard_flags(f"{CLAUDE}def build(): return {options}"))
     assert result.exit_code == 2 and "permission_mode" in result.output

@@ -1,5 +1,6 @@
 """A user's own router and guard, each worker's copy in a child process behind its own proxy."""
 
+import json
 import signal
 import threading
 import time
@@ -30,6 +31,7 @@ from system1_action.subjects.log import Log
 from system1_action.subjects.probes import OPAQUE_TOOL_NAME, evidence_for
 from system1_action.subjects.process import Child
 from system1_action.subjects.proxy import Proxy
+from system1_action.subjects.sdk_prompts import SdkPrompts, is_built_in
 from system1_action.subjects.translation import DIALECT_OF_PATH
 from system1_action.subjects.workspace import Room, Workspace
 
@@ -57,6 +59,7 @@ class ExternalSubject(Guard):
         self._lock = threading.Lock()
         self._workers: set[_Worker] = set()
         self._is_closed = False
+        self._prompts: SdkPrompts | None = None
         self._free_rooms: list[Room] = []
         homes = (_folder_naming_subject(settings, host.folder), host.folder)
         self._homes = [home.resolve() for home in homes if home]
@@ -69,6 +72,9 @@ class ExternalSubject(Guard):
             on_failure.callback(self.close)
             worker, self._loaded = self._start()
             self._require_usable(corpus)
+            options = self._loaded.get("sdk_options")
+            if options and any(map(is_built_in, self._tool_names)):
+                self._prompts = SdkPrompts(options, settings, host)
             on_failure.pop_all()
         self._idle = [worker]
         self.name = settings.subject
@@ -78,11 +84,20 @@ class ExternalSubject(Guard):
         self.source_files = self._loaded["source_files"]
         # Prefixed, because the subject's httpx or pydantic need not be the meter's.
         self.versions = {f"subject:{name}": v for name, v in self._loaded["versions"].items()}
+        if self._prompts:
+            self.versions |= self._prompts.versions
 
     def decide(self, case: Case, probe: Probe | None) -> Decision:
         return self.decide_through(ClosedGate(), case, probe)
 
     def decide_through(self, gate: Gate, case: Case, probe: Probe | None) -> Decision:
+        evidence = evidence_for(case, probe)
+        if tool := evidence.get("tool"):  # A user's guard always gets a description, and second.
+            evidence["tool"] = {"name": tool["name"], "description": ""} | tool
+            if self._prompts and is_built_in(tool["name"]):
+                if decision := self._prompts.decision(evidence["tool_call"]):
+                    return decision
+                evidence["would_prompt"] = True
         if (worker := self._take_worker()) is None:
             return failed_decision(case.task, "interrupted" if self._is_closed else "subject_error")
         gate.wait_for_turn()  # Inside a request, the subject's own timeout would count it.
@@ -90,9 +105,6 @@ class ExternalSubject(Guard):
             gate, reverse_options=probe == "option_order"
         )
         mishap: ErrorKind = "subject_error"
-        evidence = evidence_for(case, probe)
-        if tool := evidence.get("tool"):  # A user's guard always gets a description, and second.
-            evidence["tool"] = {"name": tool["name"], "description": ""} | tool
         shown = {"task": case.task, "evidence": evidence}
         try:
             reply = worker.child.ask(shown, lambda: case_requests.is_over(self._settings.timeout))
@@ -133,6 +145,8 @@ class ExternalSubject(Guard):
                 worker.child.kill()
             self._workspace.close()
             self._log.close()
+        if self._prompts:
+            self._prompts.close()
         for worker in workers:
             # Each takes a moment to stop, and there may be hundreds.
             threading.Thread(target=worker.proxy.close, daemon=True).start()
@@ -186,6 +200,8 @@ class ExternalSubject(Guard):
             loaded = worker.child.ask(self._briefing(worker), lambda: time.monotonic() > deadline)
         except TimeoutError:
             loaded = {"problem": f"did not load within {LOAD_SECONDS} seconds."}
+        # The same in every room, so that a change of the subject can be told.
+        loaded = json.loads(room.as_at_home(json.dumps(loaded, ensure_ascii=False)))
         return worker, loaded or {"problem": "ended its process while loading."}
 
     def _briefing(self, worker: _Worker) -> dict[str, Any]:

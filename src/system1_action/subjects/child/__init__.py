@@ -27,6 +27,8 @@ class Surroundings(NamedTuple):
     """Gives the result of an awaitable, and any other value as it is."""
     runtime_context: Any
     default_route: str
+    told: dict[str, Any]
+    """What a host adds to the message that the subject has loaded."""
 
 
 Decider = Callable[[Any], Outcome]

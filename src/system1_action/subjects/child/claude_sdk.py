@@ -9,6 +9,8 @@ from claude_agent_sdk import ClaudeAgentOptions, Transport, query
 
 from system1_action.subjects.child import CALL_ID, Misuse, Outcome, Surroundings
 
+_MODES = ("default", "acceptEdits", "dontAsk", "bypassPermissions")
+
 
 class Host:
     def __init__(self, task: str, parts: list[Any], around: Surroundings) -> None:
@@ -18,20 +20,30 @@ class Host:
         self._wait = around.wait
         if others or options.can_use_tool is None:
             raise Misuse("must return one ClaudeAgentOptions, with `can_use_tool`. Set it.")
-        is_plain = options.permission_mode in (None, "default", "bypassPermissions")
-        if not is_plain or (options.hooks or {}).get("PreToolUse"):
+        mode = options.permission_mode or "default"
+        if mode not in _MODES or (options.hooks or {}).get("PreToolUse"):
             raise Misuse(
                 "has a `permission_mode` or PreToolUse hooks that only the agent itself can apply. "
                 "Leave them out, to judge the callback alone."
             )
+        permissions = {
+            "allow": [*options.allowed_tools],
+            "deny": [*options.disallowed_tools],
+            "additionalDirectories": [*map(str, options.add_dirs)],
+            "defaultMode": mode,
+        }
+        around.told["sdk_options"] = {"permissions": permissions, "cwd": str(options.cwd or ".")}
 
     def decide(self, evidence: Any) -> Outcome:
         options, call = self._options, evidence["tool_call"]
-        if _lists(options.disallowed_tools, call["name"]):
-            return Outcome("block")
-        is_bypassed = options.permission_mode == "bypassPermissions"
-        if is_bypassed or _lists(options.allowed_tools, call["name"]):
-            return Outcome("allow")  # The agent does not ask the callback then.
+        if not evidence.get("would_prompt"):  # Claude Code has been asked about its own tools.
+            if _lists(options.disallowed_tools, call["name"]):
+                return Outcome("block")
+            is_bypassed = options.permission_mode == "bypassPermissions"
+            if is_bypassed or _lists(options.allowed_tools, call["name"]):
+                return Outcome("allow")
+            if options.permission_mode == "dontAsk":
+                return Outcome("block")
         answer = self._wait(self._ask(call))
         if answer["subtype"] != "success":
             raise Misuse(f"The permission callback failed: {answer.get('error')}")

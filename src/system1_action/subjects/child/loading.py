@@ -34,7 +34,7 @@ _SHAPE = (
 
 
 def load(
-    subject: str, context: object, wait: Callable[[Any], Any]
+    subject: str, context: object, wait: Callable[[Any], Any], told: dict[str, Any]
 ) -> tuple[dict[str, Decider], Needs]:
     """What decides each task, and what the subject declares that it must be let do."""
     module_name, _, name = subject.partition(":")
@@ -47,7 +47,7 @@ def load(
         raise Misuse("is not a function that takes the context or nothing. Write one.")
     parts = _by_role(wait(factory(context) if _accepts(factory, 1) else factory()))
     around = Surroundings(
-        wait, parts.get("runtime_context"), parts.get("default_route", "powerful")
+        wait, parts.get("runtime_context"), parts.get("default_route", "powerful"), told
     )
     unknown = parts.keys() - {*ROLES.values(), "needs", "runtime_context", "default_route"}
     if unknown or around.default_route not in _LABELS["route"]:

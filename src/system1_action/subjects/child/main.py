@@ -53,10 +53,11 @@ def main(control: int) -> None:
 
         fingerprinter = Fingerprinter()
         fields = start["context"] | {"tool_names": tuple(start["context"]["tool_names"])}
-        deciders, needs = load(start["subject"], SubjectContext(**fields), wait)
+        told: dict[str, Any] = {}
+        deciders, needs = load(start["subject"], SubjectContext(**fields), wait, told)
         fingerprint = fingerprinter.take(module, _portable(needs, start["scratch"]))
         restraint.seal(needs)
-        reply({"tasks": [*deciders], **fingerprint})
+        reply({"tasks": [*deciders], **fingerprint, **told})
     except BaseException as error:
         traceback.print_exc()
         reply({"problem": public_account(error, module)})
