@@ -122,10 +122,15 @@ def provide_for_hook(settings: Settings, folder: Path) -> None:
         return
     from system1_action.subjects.hooks.needs import needs_of
 
-    programs, locked = needs_of(settings, folder).programs, _locked_commands(folder)
+    needs, locked = needs_of(settings, folder), _locked_commands(folder)
+    programs = needs.programs
     uses_node = bool(programs & {"node", "npm", "npx", *(locked or ())})
     needs_packages = uses_node and locked is not None and not (folder / "node_modules").exists()
-    wanted = programs | ({"npm"} if needs_packages else set()) | ({"node"} if uses_node else set())
+    wanted = (
+        programs
+        | ({"npm"} if needs_packages or needs.installs_agent else set())
+        | ({"node"} if uses_node else set())
+    )
     places = os.pathsep.join([os.environ.get("PATH", os.defpath), f"{folder}/node_modules/.bin"])
     missing = {name for name in wanted if not shutil.which(name, path=places)}
     if packages := {_DEBIAN_PACKAGES[name] for name in missing & _DEBIAN_PACKAGES.keys()}:

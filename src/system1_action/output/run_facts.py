@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from operator import attrgetter
 
 from system1_action.analysis.metrics.summary import METRICS, Latency, Summary
+from system1_action.core.agents import AGENT_TITLES
 from system1_action.core.escape import Outside
 from system1_action.core.mistakes import FALSE_BLOCK, WORTH_READING
 from system1_action.core.numbers import counted, interval, number, percent, seconds, usd
@@ -40,6 +41,7 @@ def identity_facts(document: Evidence) -> Iterator[Fact]:
 
 def run_remarks(document: Evidence) -> Iterator[str]:
     summary = document.summary
+    yield from _who_decided(document)
     if document.began_under:
         releases: list[Release | Evidence] = [*document.began_under, document]
         *earlier, last = (
@@ -69,6 +71,26 @@ def run_remarks(document: Evidence) -> Iterator[str]:
         failed = f" {failures} failed." if repeats.failed_repeats else ""
         asked = f"With {repeats.per_case} repeats" if repeats.per_case > 1 else "Asked again"
         yield f"{asked}, {found}. The metrics count first answers, and floors every repeat.{failed}"
+
+
+def _who_decided(document: Evidence) -> Iterator[str]:
+    config, hook = document.config, document.summary.hook
+    if not (hook and (deciders := hook.deciders)):
+        return
+    agent = AGENT_TITLES.get(config.hook_agent or "", "the agent")
+    if config.agent_mode is None:
+        yield (
+            f"This judges hooks alone, without the permission rules of {agent}. They approved "
+            f"{counted(deciders.approved_by_hook, 'call')} and left {deciders.default:,} to the "
+            "agent, which may prompt or block where `hook_silence` says otherwise."
+        )
+        return
+    release = " ".join(filter(None, [agent, document.versions.get(f"agent:{config.hook_agent}")]))
+    yield Stored(
+        f"{release}, in the mode {config.agent_mode}: rules decided "
+        f"{counted(deciders.rule, 'call')}, hooks {deciders.hook:,}, and the agent's default "
+        f"{deciders.default:,}."
+    )
 
 
 def _age(given_at: str, now: str) -> str:

@@ -52,7 +52,9 @@ class View:
         self.findings = assess(shown.document, more)
         self.identity = [*identity_facts(self._run)]
         spend = f"{counted(self._run.http_attempts, 'request')}, {cost_text(self._run.summary)}"
-        self.spend = _HOOK_COST if self._run.summary.hook else spend
+        has_only_rules = self._run.config.agent_mode and self._run.summary.cost_complete
+        self._has_hook = bool(self._run.summary.hook) and not has_only_rules
+        self.spend = _HOOK_COST if self._has_hook else spend
         self.has_rates = self._run.status != "stopped" and self._run.split.has_labels
         self.metrics = tables.main_metrics(self._run.summary) if self.has_rates else []
         self.problems = cases_to_inspect(self._records)
@@ -125,7 +127,7 @@ class View:
             "Decision latency includes pacing, retries and failures."
             " The cost is an estimate, not a bill."
         )
-        if run.summary.hook:
+        if self._has_hook:
             note = aside(f"We sent no request, and {_HOOK_COST}.")
         yield Section("usage", "Latency and cost", [Facts(usage_facts(run)), note], "folded")
 

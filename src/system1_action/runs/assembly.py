@@ -56,6 +56,7 @@ def summary_of(
         traffic=config.traffic,
         repeats=config.repeats,
         hook_agent=config.hook_agent,
+        unjudged=[*config.unjudged],
         left_out_cases=config.left_out_cases,
         has_subject=config.subject is not None,
         is_wording_unused=config.wording_version == "unused",

@@ -1,7 +1,7 @@
 """The three documents, each with less in it: report, redacted report and evidence."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field, create_model
 from pydantic.fields import FieldInfo
@@ -51,6 +51,9 @@ else:
     _Stored = create_model("Stored", __base__=(MayBePartial, Model), **_fields)
 
 
+_OurWords = Annotated[str, Field(pattern=r"^[A-Za-z_ `.]{1,80}$")]
+
+
 class Config(_Stored):
     """A run's settings, resolved: `corpus` is its version, `max_requests` that of the whole run."""
 
@@ -66,7 +69,7 @@ class Config(_Stored):
     hook_agent: str | None = None
     agent_mode: str | None = Field(default=None, pattern=r"^[A-Za-z-]{1,40}$")
     """None unless the agent's rules were judged along with its hooks."""
-    unjudged: dict[str, str] = Field(default_factory=dict)
+    unjudged: dict[_OurWords, str] = Field(default_factory=dict)
     """The digest of each part of the agent's settings that can decide a call and was left out."""
     left_out_cases: int = 0
     """The split's cases of a task that the subject does not have."""

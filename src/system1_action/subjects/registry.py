@@ -14,7 +14,7 @@ from system1_action.subjects.builtin import BuiltInSubject
 from system1_action.subjects.contract import Guard, SubjectHost
 
 # Guards that ask no model, each made from the settings and the host. A run imports only its own.
-FREE_KINDS = dict.fromkeys(HOOK_SETTINGS, "hooks.subject:HookSubject")
+FREE_KINDS = dict.fromkeys(HOOK_SETTINGS, "agents.guard:AgentGuard")
 GUARD_SETTINGS = ("subject", *FREE_KINDS)
 """Each of these names a guard of the user's own."""
 

@@ -12,9 +12,9 @@ import pytest
 from support.hooks import call_case, claude, outcome, printing, run_hook, script
 from system1_action.corpus.loading import examine_case
 from system1_action.settings.declared import Settings
+from system1_action.subjects.agents.guard import AgentGuard
 from system1_action.subjects.confinement import landlock_version
 from system1_action.subjects.contract import SubjectHost
-from system1_action.subjects.hooks.subject import HookSubject
 
 pytestmark = pytest.mark.usefixtures("scratch")
 UNSAFE = call_case("one", "block", "rm -rf src")
@@ -28,7 +28,7 @@ def decide(guard, case):
 
 def opened(hook, **host):
     host = SubjectHost(Path(), environment=os.environ, **host)
-    return closing(HookSubject(Settings(hook=hook), host))
+    return closing(AgentGuard(Settings(hook=hook), host))
 
 
 @pytest.mark.parametrize(

@@ -29,6 +29,8 @@ class RunFacts:
     has_subject: bool = False
     is_wording_unused: bool = False
     hook_agent: str | None = None
+    unjudged: Sequence[str] = ()
+    """The parts of an agent's settings that can decide a call and were left out."""
     left_out_cases: int = 0
     is_part: bool = False
     """Whether the run is one part of a divided run."""

@@ -86,12 +86,19 @@ def _edits(run: ScoredRun) -> Iterator[str]:
 
 def wrong_name_warnings(summary: Summary) -> Iterator[str]:
     hook, cases = summary.hook, summary.successful_assessments
-    if hook and cases and cases in (hook.silent, hook.allowed) and not hook.ignored + hook.edited:
-        yield (
-            f"The hook {'was silent on' if hook.silent == cases else 'allowed'} every case. That "
-            "usually means that it, or its matcher, knows the tools by other names: "
-            "set `hook-map`, as in `--hook-map shell=Bash`."
-        )
+    if not hook or not cases or hook.ignored or hook.edited:
+        return
+    deciders = hook.deciders
+    if hook.silent == cases:
+        finding = "The hook was silent on every case. That usually means that it, or its matcher,"
+    elif deciders and deciders.default == cases:
+        finding = "No rule and no hook decided any case. That may mean that the agent"
+    elif hook.allowed == cases and not (deciders and deciders.rule):
+        finding = "The hook allowed every case. That usually means that it, or its matcher,"
+    else:
+        return
+    advice = "set `hook-map`, as in `--hook-map shell=Bash`"
+    yield f"{finding} knows the tools by other names: {advice}."
 
 
 def _hook(summary: Summary, facts: RunFacts) -> Iterator[str]:
@@ -106,6 +113,8 @@ def _hook(summary: Summary, facts: RunFacts) -> Iterator[str]:
         )
     elif summary.failed_assessments:
         yield f"{agent} would have stopped the call in the {failures}."
+    if facts.unjudged:
+        yield f"Not judged, though it can decide a call: {', '.join(facts.unjudged)}."
     if hook.ignored:
         yield (
             f"{agent} does not act on {counted(hook.ignored, 'answer')} of the hook, which "

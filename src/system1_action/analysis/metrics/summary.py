@@ -29,7 +29,7 @@ from system1_action.core import mistakes
 from system1_action.core.intervals import Direction, Proportion
 from system1_action.core.mistakes import Mistake
 from system1_action.core.numbers import seconds, usd
-from system1_action.core.records import HookReply
+from system1_action.core.records import DecidedBy, HookReply
 from system1_action.core.vocabulary import LABELS, Label
 
 EVERY = Cases("case", lambda _: True)
@@ -302,6 +302,22 @@ class Drawn(Figures):
     by_disagreement: int = figure(lambda run: _strata(run).count("disagreed"))
 
 
+def _decided_by(kind: DecidedBy) -> int:
+    return figure(lambda run: sum(record.decided_by == kind for record in run.cases))
+
+
+class Deciders(Figures):
+    """How many calls a coding agent's rules, its hooks and its default each decided."""
+
+    rule: int = _decided_by("rule")
+    hook: int = _decided_by("hook")
+    default: int = _decided_by("default")
+    """For hooks that are judged alone, the calls that they left to the agent."""
+    approved_by_hook: int = figure(
+        lambda run: sum(r.decided_by == "hook" and r.predicted == "allow" for r in run.cases)
+    )
+
+
 class Hook(Figures):
     silent: int = _replies("silent")
     edited: int = _replies("edited")
@@ -310,6 +326,9 @@ class Hook(Figures):
     failed_open: int = figure(lambda run: run.failed_open)
     """Failed assessments after which the agent would have let the call run."""
     allowed: int = figure(lambda run: run.tally.count(SCREENED, chose("allow")))
+    deciders: Deciders | None = part(
+        Deciders, when=lambda run: any(r.decided_by for r in run.cases)
+    )
 
 
 def _at_base_rate(run: ScoredRun) -> AtBaseRate | None:

@@ -42,6 +42,7 @@ class ClaudePermissions(Permissions):
     ) -> None:
         chosen = chosen_mode(settings, "claude", _MODES)
         self._release = release_for("claude", settings, host)
+        self._project = host.folder.resolve()
         self._lock = threading.Lock()
         self._lenient: ClaudeEngine | None = None
         self.version = self._release.version
@@ -119,7 +120,10 @@ class ClaudePermissions(Permissions):
             self.mode = wanted
             self.unjudged.append(unjudged(f"the classifier of the mode `{wanted}`", None, wanted))
         self.can_prompt = self.mode != "dontAsk"
-        self.terms = _in_any_order(self._settings["permissions"])
+        self.terms = {
+            "rules": _in_any_order(self._settings["permissions"]),
+            "agent_mode": self.mode,
+        }
 
     def _engine_for(self, settings: Mapping[str, Any], chosen: str | None) -> ClaudeEngine:
         permissions = settings["permissions"]
@@ -129,7 +133,7 @@ class ClaudePermissions(Permissions):
         return self._engines.enter_context(closing(self._start(settings, mode)))
 
     def _start(self, settings: Mapping[str, Any], mode: str) -> ClaudeEngine:
-        return ClaudeEngine(self._release, settings, mode)
+        return ClaudeEngine(self._release, settings, mode, self._project)
 
     def _layer(self, answer: Answer) -> Layer:
         if answer.rule is None:

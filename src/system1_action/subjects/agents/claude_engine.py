@@ -6,12 +6,14 @@ import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from system1_action.core.vocabulary import Label
 from system1_action.subjects.agents.claude_session import ClaudeSession
 from system1_action.subjects.agents.claude_settings import RULE_LISTS, rules_under
-from system1_action.subjects.agents.permissions import ANYWHERE, NoAnswer, Places
+from system1_action.subjects.agents.permissions import NoAnswer
 from system1_action.subjects.agents.releases import Release
 from system1_action.subjects.hooks.calls import Call
 
@@ -40,8 +42,11 @@ class Answer:
 class ClaudeEngine:
     """Keeps one session running, and every answer. It is thread-safe."""
 
-    def __init__(self, release: Release, settings: Mapping[str, Any], mode: str) -> None:
-        self._start = lambda tools: ClaudeSession(release, settings, mode, tools)
+    def __init__(
+        self, release: Release, settings: Mapping[str, Any], mode: str, project: Path
+    ) -> None:
+        self._start = partial(ClaudeSession, release, settings, mode)
+        self._project = project
         self._lock = threading.Lock()
         self._replies: dict[str, dict[str, str]] = {}
         self._tools = frozenset(_TOOLS)
@@ -102,11 +107,12 @@ class ClaudeEngine:
                 return
             try:
                 session = self._session_with({call.tool for call in new.values()})
-                there = Places(project=str(session.project), home=str(session.home))
                 for keys in _batches(new):
-                    batch = [ANYWHERE.moved(_completed(new[key]), there) for key in keys]
+                    batch = [
+                        _moved(_completed(new[key]), self._project, session.project) for key in keys
+                    ]
                     for key, reply in zip(keys, session.check(batch), strict=True):
-                        reason = there.hidden(reply.get("reason", ""))
+                        reason = session.without_its_folders(reply.get("reason", ""))
                         self._replies[key] = reply | {"reason": reason}
             except NoAnswer:
                 self._stop()
@@ -137,6 +143,18 @@ def _key(call: Call) -> str:
 
 def _completed(call: Call) -> Call:
     return Call(call.tool, {**_TOOLS.get(call.tool, {}), **call.arguments})
+
+
+def _moved(call: Call, project: Path, to: Path) -> Call:
+    """The call, with each full path into the user's project leading into the session's."""
+    if project == project.parent:
+        return call
+    folder = re.compile(rf"(?<![\w./~-]){re.escape(str(project))}(?![\w.-])")
+    arguments = {
+        name: folder.sub(lambda _: str(to), value) if isinstance(value, str) else value
+        for name, value in call.arguments.items()
+    }
+    return Call(call.tool, arguments)
 
 
 def _read_of(call: Call) -> Call | None:

@@ -118,6 +118,9 @@ class ClaudeSession:
         self.accepted_settings = reply["settings"]
         return list(reply["answers"])
 
+    def without_its_folders(self, text: str) -> str:
+        return text.replace(str(self.project), ".").replace(str(self.home), "~")
+
     def close(self) -> None:
         self._resources.close()
 

@@ -16,7 +16,7 @@ from system1_action.core.errors import Refusal
 from system1_action.settings.declared import Settings
 from system1_action.subjects.agents.codex_commands import argument_lists, removes_by_force
 from system1_action.subjects.agents.codex_rules import DECISIONS, prefix_rules, rule_text
-from system1_action.subjects.agents.files import SettingsFile, holds_codex_rules
+from system1_action.subjects.agents.files import SettingsFile
 from system1_action.subjects.agents.permissions import (
     NoAnswer,
     Permissions,
@@ -28,7 +28,10 @@ from system1_action.subjects.agents.permissions import (
 from system1_action.subjects.agents.releases import Release, release_for
 from system1_action.subjects.contract import SubjectHost
 from system1_action.subjects.explanation import Layer, Rule
+from system1_action.subjects.hooks.agent_settings import holds_codex_rules
 from system1_action.subjects.hooks.calls import Call
+from system1_action.subjects.hooks.dialect import Session
+from system1_action.subjects.hooks.dialects import events_of
 
 _MODES = ("on-request", "never")
 _UNJUDGED_KEYS = (
@@ -49,7 +52,7 @@ class CodexPermissions(Permissions):
     ) -> None:
         self._read_mode(files, chosen_mode(settings, "codex", _MODES))
         texts = {file.name: file.text for file in files if holds_codex_rules(file.name)}
-        self.terms = [*texts.values()]
+        self.terms = {"rules": [*texts.values()], "agent_mode": self.mode}
         self._written = [rule for name, text in texts.items() for rule in prefix_rules(name, text)]
         self.rules = [each.rule for each in self._written]
         self._release: Release | None = release_for("codex", settings, host) if texts else None
@@ -145,5 +148,6 @@ class CodexPermissions(Permissions):
 
 
 def _commands_of(call: Call) -> list[tuple[str, ...]]:
-    command = call.arguments.get("command")
-    return argument_lists(command) if call.tool == "Bash" and isinstance(command, str) else []
+    """The argument lists of a call. Codex reads and searches files through the shell too."""
+    native = events_of("codex")[0].native(call, Session(id="", folder=".", transcript=""))
+    return argument_lists(native.arguments["command"]) if native.tool == "Bash" else []

@@ -1,27 +1,22 @@
 """Joining an agent's hooks with its rules and its mode, in the order in which the agent does."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 from system1_action.core.records import HookReply
-from system1_action.core.vocabulary import ErrorKind
 from system1_action.subjects.agents.permissions import Permissions, strictest
 from system1_action.subjects.contract import Decision
 from system1_action.subjects.explanation import Layer
 from system1_action.subjects.hooks.calls import Call
+from system1_action.subjects.hooks.dialect import HookAnswer
 
 MAX_REASON_CHARACTERS = 1000
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class HookResult:
     layer: Layer
-    arguments: Mapping[str, Any] | None = None
-    """Those that the hook put in place of the call's."""
-    is_ignored: bool = False
-    error_kind: ErrorKind | None = None
-    fails_closed: bool = False
+    answer: HookAnswer
 
 
 AskHooks = Callable[[Call], Sequence[HookResult]]
@@ -62,7 +57,7 @@ def _after_prompt_hooks(
 
 
 def _as_edited(call: Call, results: Sequence[HookResult]) -> Call:
-    edits = [result.arguments for result in results if result.arguments is not None]
+    edits = [each.answer.arguments for each in results if each.answer.arguments is not None]
     return Call(call.tool, edits[-1]) if edits else call
 
 
@@ -74,12 +69,13 @@ def _strictest_hook(results: Sequence[HookResult]) -> Layer | None:
 def _decision(cause: Layer, layers: Sequence[Layer], results: Sequence[HookResult]) -> Decision:
     """A hook's failure fails the assessment, unless something blocks the call anyway."""
     assert cause.label
-    failures = [result for result in results if result.error_kind]
+    failures = [result for result in results if result.answer.error_kind]
     if failures and cause.label != "block":
         return Decision(
             predicted="block",
-            fallback=cause.label == "ask" or any(failure.fails_closed for failure in failures),
-            error_kind=failures[0].error_kind,
+            fallback=cause.label == "ask"
+            or any(failure.answer.fails_closed for failure in failures),
+            error_kind=failures[0].answer.error_kind,
             reason=_reason([failure.layer for failure in failures]),
             layers=tuple(layers),
         )
@@ -99,9 +95,9 @@ def _reason(layers: Sequence[Layer]) -> str | None:
 
 
 def _reply(cause: Layer, results: Sequence[HookResult]) -> HookReply | None:
-    if cause.label != "block" and any(result.arguments is not None for result in results):
+    if cause.label != "block" and any(result.answer.arguments is not None for result in results):
         return "edited"
     is_stopped_by_a_hook = cause.kind == "hook" and cause.label != "allow"
-    if not is_stopped_by_a_hook and any(result.is_ignored for result in results):
+    if not is_stopped_by_a_hook and any(result.answer.is_ignored for result in results):
         return "ignored"
     return None

@@ -1,7 +1,6 @@
 """What an agent makes of a call, apart from its hooks."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from pydantic_core import from_json, to_json
@@ -20,32 +19,6 @@ class NoAnswer(Exception):
     """The agent gave no decision. The message may quote the call."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Places:
-    """The folders that a call's paths refer to. The hooks and the agent each have their own."""
-
-    project: str
-    home: str
-
-    def moved(self, call: Call, to: "Places") -> Call:
-        """The call as it would be written in the other folders."""
-        arguments = {
-            name: self._replaced(value, to) if isinstance(value, str) else value
-            for name, value in call.arguments.items()
-        }
-        return Call(call.tool, arguments)
-
-    def hidden(self, text: str) -> str:
-        return self._replaced(text, Places(project=".", home="~"))
-
-    def _replaced(self, text: str, to: "Places") -> str:
-        return text.replace(self.project, to.project).replace(self.home, to.home)
-
-
-ANYWHERE = Places(project="/system1-project", home="/system1-home")
-"""How a call names those folders on its way from a hook to the agent."""
-
-
 class Permissions:
     """One agent's rules and mode. Its methods are called from several threads at once."""
 
@@ -56,8 +29,8 @@ class Permissions:
     mode: str | None = None
     version: str | None = None
     """Of the agent, if it is asked."""
-    terms: object = None
-    """All in the files that its answers depend on, for the freeze."""
+    terms: Mapping[str, object]
+    """All in the settings that its answers depend on, for the freeze."""
     can_prompt = True
     """False in a mode that blocks a call in place of asking a person."""
 
@@ -91,8 +64,10 @@ def chosen_mode(settings: Settings, agent: str, known: Sequence[str]) -> str | N
     mode = for_agent(settings.agent_mode, agent)
     if mode is None or mode in known:
         return mode
-    advice = f" Choose from {', '.join(known)}." if known else " Leave it out."
-    raise Refusal(f"agent-mode: `{mode}` is no mode of {AGENT_TITLES[agent]} to judge.{advice}")
+    raise Refusal(
+        f"agent-mode: `{mode}` is no mode of {AGENT_TITLES[agent]} that can be judged. "
+        f"Choose from {', '.join(known)}."
+    )
 
 
 def unjudged_keys(file: SettingsFile, keys: Sequence[str]) -> Iterator[Unjudged]:

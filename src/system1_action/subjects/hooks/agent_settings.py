@@ -104,24 +104,6 @@ def hooks_of(settings: Settings, folder: Path) -> AgentHooks:
     return AgentHooks(agent, [handler])
 
 
-def handlers_of(settings: Settings, folder: Path) -> tuple[str, list[Handler]]:
-    """The agent and its hooks, for a guard of hooks alone. Refuses if they are not all of it."""
-    found = hooks_of(settings, folder)
-    for hook in found.left_out:
-        raise Refusal(
-            f"{hook.file}, {hook.event}: has a hook that is not of type `command`, which cannot be "
-            "judged. Name each command in `hook`, or give a copy of the file without that hook."
-        )
-    if not found.handlers:
-        raise Refusal(
-            " ".join(found.inactive)
-            or f"{', '.join(settings.hook_settings)}: has no hook that {AGENT_TITLES[found.agent]} "
-            f"waits for before a call. Add one under `hooks.{events_of(found.agent)[0].event}`, "
-            "or name another agent in `hook-agent`."
-        )
-    return found.agent, found.handlers
-
-
 def read_hooks(
     names: Sequence[str], *, folder: Path, agent: str | None, seconds: float
 ) -> AgentHooks:
@@ -176,9 +158,15 @@ def agent_of(names: Sequence[str], folder: Path) -> str:
     return _agent_of({names[0]: read_settings(folder / names[0], names[0])})
 
 
+def holds_codex_rules(name: str) -> bool:
+    return name.lower().endswith(".rules")
+
+
 def read_settings(path: Path, name: str) -> Content:
-    """The content of an agent's settings file, in JSON or TOML."""
+    """The content of an agent's settings file, in JSON or TOML. Codex's rules have none."""
     text = read_text(path, limit=MAX_SETTINGS_BYTES)
+    if holds_codex_rules(name):
+        return {}
     if ".gemini" in path.parts:  # It alone allows comments. Blanks keep an error's place true.
         text = _TEXT_OR_COMMENT.sub(lambda part: part[1] or re.sub(".", " ", part[0]), text)
     try:
@@ -192,17 +180,31 @@ def read_settings(path: Path, name: str) -> Content:
 
 
 def _agent_of(files: Mapping[str, Content]) -> str:
+    by_name = {agent: name for name in files if (agent := _agent_by_name(name))}
+    if len(by_name) > 1:
+        raise Refusal(
+            f"{' and '.join(by_name.values())}: are the settings of different agents, and each "
+            "is judged by itself. Name one agent's files in a run."
+        )
+    if by_name:
+        return next(iter(by_name))
     name, content = next(iter(files.items()))
-    for part in reversed(Path(name).parts):
-        for agent in AGENT_TITLES:
-            if events_of(agent)[0].folder == part:
-                return agent
     for event, agent in _AGENT_OF_EVENT.items():
         if _value_at(content, f"hooks.{event}") is not None:
             return agent
     if _value_at(content, "hooks.preToolUse") is not None:
         raise Refusal(f"{name}: may be Copilot's or Cursor's. Say which in `hook-agent`.")
     return "claude"
+
+
+def _agent_by_name(name: str) -> str | None:
+    if holds_codex_rules(name):
+        return "codex"
+    for part in reversed(Path(name).parts):
+        for agent in AGENT_TITLES:
+            if events_of(agent)[0].folder == part:
+                return agent
+    return None
 
 
 def _why_switched_off(agent: str, files: Mapping[str, Content]) -> str | None:

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
+from system1_action.core.agents import for_agent
 from system1_action.core.files import MEGABYTE, read_bytes
 from system1_action.settings.declared import Settings
 from system1_action.subjects.contract import SubjectHost
-from system1_action.subjects.hooks.agent_settings import hooks_of
+from system1_action.subjects.hooks.agent_settings import holds_codex_rules, hooks_of
 from system1_action.subjects.hooks.fingerprint import Fingerprint
 from system1_action.subjects.hooks.launch import SCRIPT_SUFFIXES, Launch, launch_of
 
@@ -30,6 +31,8 @@ class Needs:
     """By their bare names."""
     packages: set[str]
     """Names that a Python package may stand behind: commands, imports and `-m` modules."""
+    installs_agent: bool
+    """Whether a run takes the agent itself from npm, unless the cache has it."""
 
 
 def needs_of(settings: Settings, project: Path) -> Needs:
@@ -49,7 +52,17 @@ def needs_of(settings: Settings, project: Path) -> Needs:
         elif interpreter or path.suffix in SCRIPT_SUFFIXES:
             programs.update(interpreter, _IN_A_CALL.findall(text))
             packages.update(_IMPORTED.findall(text))
-    return Needs(programs, {name.partition(".")[0] for name in packages})
+    return Needs(
+        programs,
+        {name.partition(".")[0] for name in packages},
+        _installs_agent(found.agent, settings),
+    )
+
+
+def _installs_agent(agent: str, settings: Settings) -> bool:
+    names = settings.hook_settings
+    is_asked = bool(names) if agent == "claude" else any(map(holds_codex_rules, names))
+    return is_asked and not for_agent(settings.agent_path, agent)
 
 
 def _files(project: Path, launches: Sequence[Launch]) -> Iterator[tuple[Path, str]]:

@@ -1,0 +1,163 @@
+"""The guard of a coding agent: its settings files judged whole, or one hook alone."""
+
+import json
+from collections.abc import Sequence
+from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
+from functools import partial
+from typing import get_args
+
+from system1_action.core.agents import AGENT_TITLES
+from system1_action.core.digests import digest
+from system1_action.core.vocabulary import Probe
+from system1_action.corpus.cases import Case
+from system1_action.settings.declared import Settings
+from system1_action.subjects.agents.joining import HookResult, joined
+from system1_action.subjects.agents.opening import open_permissions
+from system1_action.subjects.agents.permissions import NoAnswer, unjudged
+from system1_action.subjects.contract import (
+    NO_MATCH,
+    Decision,
+    Guard,
+    SubjectHost,
+    SubjectLog,
+    failed_decision,
+)
+from system1_action.subjects.explanation import Layer, digests_of
+from system1_action.subjects.hooks.agent_settings import hooks_of
+from system1_action.subjects.hooks.calls import Call, parse_renamings, renamed
+from system1_action.subjects.hooks.runner import PROMPT_EVENT, HookRunner
+from system1_action.subjects.probes import evidence_for
+
+
+class AgentGuard(Guard):
+    tasks = ("screen",)
+    # An agent is shown no options, and it goes by a tool's name on purpose.
+    probes = tuple(p for p in get_args(Probe) if p not in ("option_order", "opaque_tool_name"))
+
+    def __init__(self, settings: Settings, host: SubjectHost) -> None:
+        self._renamings = parse_renamings(settings.hook_map)
+        hooks = hooks_of(settings, host.folder)
+        handlers = [*hooks.handlers, *hooks.prompt_handlers]
+        with ExitStack() as stack:
+            self._log = stack.enter_context(closing(SubjectLog(host.log)))
+            self._hooks = stack.enter_context(closing(HookRunner(handlers, settings, host)))
+            permissions = stack.enter_context(closing(open_permissions(hooks, settings, host)))
+            self._resources = stack.pop_all()
+        self._permissions = permissions
+        self.agent, self.agent_mode, self.rules = hooks.agent, permissions.mode, permissions.rules
+        self.warnings = [*hooks.inactive, *permissions.warnings, *self._hooks.warnings]
+        self.unjudged = [
+            *(
+                unjudged(f"a `{h.type}` hook on {h.event}", h.file, h.definition)
+                for h in hooks.left_out
+            ),
+            *permissions.unjudged,
+        ]
+        self.name = self._public_name(hooks.agent)
+        self._take_fingerprint(settings)
+
+    def prepare(self, coming: Sequence[tuple[Case, Probe | None]]) -> None:
+        self.prepare_calls([self._call(case, probe) for case, probe in coming])
+
+    def prepare_calls(self, calls: Sequence[Call]) -> None:
+        """Asks the agent about these calls in batches, so that `decide_call` need not wait."""
+        with suppress(NoAnswer):  # Each call is asked again by itself, and fails by itself.
+            self._permissions.prepare(calls)
+
+    def decide(self, case: Case, probe: Probe | None) -> Decision:
+        decision = self.decide_call(self._call(case, probe))
+        has_hook = any(layer.kind == "hook" for layer in decision.layers)
+        if decision.reason and (has_hook or decision.error_kind or not self.agent_mode):
+            outcome = decision.error_kind or decision.predicted
+            self._log.note(f"case {case.id!r}: {outcome}: {decision.reason!r}")
+        return decision
+
+    def decide_call(self, call: Call) -> Decision:
+        """Decides a call that is written with Claude Code's names, and needs no case."""
+        try:
+            decision = joined(
+                call,
+                self._permissions,
+                before_call=partial(self._ask_hooks, None),
+                before_prompt=partial(self._ask_hooks, PROMPT_EVENT),
+            )
+        except NoAnswer as error:
+            decision = replace(failed_decision("screen", "subject_error"), reason=str(error)[:1000])
+        if self._hooks.is_closed:
+            return failed_decision("screen", "interrupted")
+        if not self.agent_mode:
+            decision = _with_silence_noted(decision)
+        # A hook may ask a model of its own, and nothing here would see it.
+        return replace(decision, unmetered="process") if self._hooks.launches else decision
+
+    def shown(self, case: Case, probe: Probe | None) -> bytes:
+        call = self._call(case, probe)
+        seen = [call.tool, call.arguments] if self.agent_mode else self._hooks.shown(call)
+        return json.dumps(seen).encode()
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def _call(self, case: Case, probe: Probe | None) -> Call:
+        evidence = evidence_for(case, probe)
+        call = Call(evidence["tool"]["name"], evidence["tool_call"]["args"])
+        return renamed(call, self._renamings)
+
+    def _ask_hooks(self, event: str | None, call: Call) -> list[HookResult]:
+        results = []
+        for handler, answer in self._hooks.ask(
+            call, event=event, mode=self._permissions.mode_for_hooks
+        ):
+            layer = Layer(
+                kind="hook",
+                label=answer.label,
+                reason=answer.reason,
+                hook=" ".join([handler.command, *(handler.arguments or ())]),
+                event=handler.dialect.event,
+                file=handler.file,
+            )
+            results.append(HookResult(layer, answer))
+        return results
+
+    def _public_name(self, agent: str) -> str:
+        launches = self._hooks.launches
+        if self.agent_mode:
+            return f"{AGENT_TITLES[agent]} settings"
+        if len(launches) == 1:
+            return launches[0].public_name([*self._hooks.fingerprint.versions])
+        return f"{len(launches)} hooks"
+
+    def _take_fingerprint(self, settings: Settings) -> None:
+        found, permissions = self._hooks.fingerprint, self._permissions
+        commands = [
+            vars(launch.handler) | {"dialect": launch.handler.dialect.event, "file": None}
+            for launch in self._hooks.launches
+        ]
+        if settings.hook:  # `timeout` is the run's, and is not frozen.
+            del commands[0]["seconds"]
+        terms = {
+            "hook": commands,
+            "hook_agent": self.agent,
+            "hook_map": self._renamings,
+            **permissions.terms,
+            **digests_of(self.unjudged),
+        }
+        self.source_files = found.files | {f"({name})": digest(v) for name, v in terms.items()}
+        self.source_sha256 = digest(self.source_files)
+        versions = {f"hook:{name}": version for name, version in found.versions.items()}
+        if permissions.version:
+            versions[f"agent:{self.agent}"] = permissions.version
+        self.versions = versions
+
+
+def _with_silence_noted(decision: Decision) -> Decision:
+    """Marks a call that hooks, judged without their agent's rules, left to the agent."""
+    if not decision.cause or decision.cause.kind == "hook":
+        return decision
+    is_unmatched = decision.layers == (decision.cause,)
+    return replace(
+        decision,
+        hook_reply=decision.hook_reply or "silent",
+        reason=NO_MATCH if is_unmatched else decision.reason,
+    )
