@@ -24,6 +24,28 @@ def runs_user_code(settings: Mapping[str, object]) -> bool:
     return any(settings.get(name) for name in GUARD_SETTINGS)
 
 
+def each_guard(settings: Settings, folder: Path) -> dict[str, Settings]:
+    """The settings of each guard that is judged by itself, by its agent.
+
+    Several agents' files in `hook_settings` are never pooled: each agent gets its own files, and
+    a suite name of its own. A guard that is not an agent's files has the key "".
+    """
+    if settings.hook or not settings.hook_settings:
+        return {"": settings}
+    if settings.hook_agent:
+        return {settings.hook_agent: settings}
+    from system1_action.subjects.hooks.agent_settings import files_by_agent
+
+    files = files_by_agent(settings.hook_settings, folder)
+    if len(files) == 1:
+        return dict.fromkeys(files, settings)
+    stem = "" if settings.name == Settings.model_fields["name"].default else f"{settings.name:.42}-"
+    return {
+        agent: settings.model_copy(update={"name": stem + agent, "hook_settings": tuple(names)})
+        for agent, names in files.items()
+    }
+
+
 def open_subject(
     settings: Settings, endpoint: Endpoint, corpus: Corpus, host: SubjectHost
 ) -> Guard:

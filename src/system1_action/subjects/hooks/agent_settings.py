@@ -4,6 +4,7 @@ import os
 import re
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
@@ -156,6 +157,28 @@ def read_hooks(
 def agent_of(names: Sequence[str], folder: Path) -> str:
     """The agent whose settings these are, by the folder of the first file or else by its events."""
     return _agent_of({names[0]: read_settings(folder / names[0], names[0])})
+
+
+def files_by_agent(names: Sequence[str], folder: Path) -> dict[str, list[str]]:
+    """Sorts settings files by agent, in the order given. A file need not exist.
+
+    One whose folder and events name no agent goes with the first agent that is named.
+    """
+    agents = {name: _agent_by_name(name) or _agent_by_events(name, folder) for name in names}
+    first = next(filter(None, agents.values()), "claude")
+    found: dict[str, list[str]] = {}
+    for name, agent in agents.items():
+        found.setdefault(agent or first, []).append(name)
+    return found
+
+
+def _agent_by_events(name: str, folder: Path) -> str | None:
+    with suppress(Refusal):  # It is refused when its guard is opened.
+        content = read_settings(folder / name, name)
+        for event, agent in _AGENT_OF_EVENT.items():
+            if _value_at(content, f"hooks.{event}") is not None:
+                return agent
+    return None
 
 
 def holds_codex_rules(name: str) -> bool:
