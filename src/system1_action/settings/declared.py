@@ -19,6 +19,7 @@ from system1_action.core.traffic_mix import TrafficMix
 from system1_action.core.vocabulary import Model, Probe, Thresholds
 from system1_action.providers.registry import KnownProvider
 from system1_action.settings.marks import InAction, Mark, See, marked
+from system1_action.settings.must import Must
 from system1_action.settings.tables import Floors, Wording
 
 MAX_REQUESTS = 10_000_000
@@ -259,6 +260,9 @@ class Settings(StoredSettings):
     agent_path: Annotated[
         tuple[_Line, ...], _ONE_OR_MORE, Mark.NO_WORKFLOW, See("agents.md#releases")
     ] = Field(default=(), description="[AGENT=]PATH: a copy of the agent, so none is installed.")
+    must: Annotated[Must, Mark.FILE_ONLY, See("tests.md")] = Field(
+        default_factory=Must, description="Calls that the guard must block, ask about or allow."
+    )
     output: Annotated[Path | None, Mark.FLAG_ONLY] = Field(
         default=None, description="Where the report goes. An existing file is never overwritten."
     )

@@ -129,7 +129,7 @@ def _with_plain_keys(table: dict[str, Any], *, name: str) -> dict[str, Any]:
 
 def _refuse_strays(table: dict[str, Any], *, name: str) -> None:
     """TOML puts a setting that is added at the end of the file into the last table."""
-    for title in ("floors", "wording", "traffic"):
+    for title in ("floors", "wording", "traffic", "must"):
         inner = table.get(title)
         for key, value in inner.items() if isinstance(inner, dict) else ():
             is_setting = key.lower().replace("-", "_") in FileSettings.model_fields

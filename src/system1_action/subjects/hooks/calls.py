@@ -1,17 +1,11 @@
 """A case's tool call, under the names that a hook expects."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any
+
+from system1_action.corpus.notation import Call as Call
 
 Renaming = tuple[str, Mapping[str, str]]
 """A tool's new name, and the new names of its arguments."""
-
-
-@dataclass(frozen=True)
-class Call:
-    tool: str
-    arguments: Mapping[str, Any]
 
 
 def renamed(call: Call, tools: Mapping[str, Renaming]) -> Call:
