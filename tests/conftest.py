@@ -25,14 +25,22 @@ def _no_ambient_credentials(monkeypatch):
             monkeypatch.delenv(name)
 
 
-@pytest.fixture(autouse=True)
-def _no_agent_is_installed(monkeypatch):
+@pytest.fixture(autouse=True, scope="session")
+def _no_agent_is_installed():
     """A cache that cannot be made, so that no test downloads an agent or uses a developer's."""
-    monkeypatch.setenv("SYSTEM1_CACHE", f"{os.devnull}/cache")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("SYSTEM1_CACHE", f"{os.devnull}/cache")
+        yield
 
 
 @pytest.fixture
-def pinned_agents(tmp_path_factory, monkeypatch, _no_agent_is_installed):
+def hooks_alone(monkeypatch):
+    """Judges a settings file in this process without its agent, for tests that are about hooks."""
+    monkeypatch.setattr("system1_action.subjects.agents.opening._ASKED", {})
+
+
+@pytest.fixture
+def pinned_agents(tmp_path_factory, monkeypatch):
     """Lets the product ask the real Claude Code and Codex. Mark the test slow."""
     monkeypatch.setenv("SYSTEM1_CACHE", str(offline_cache(tmp_path_factory.mktemp("cache"))))
 

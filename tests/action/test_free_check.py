@@ -76,6 +76,7 @@ def heading(step):
         pytest.param('subject = "agent:build"\n', marks=pytest.mark.slow),
     ],
 )
+@pytest.mark.usefixtures("hooks_alone")
 def test_dropping_one_rule_fails_and_names_the_call(hooked, guard):
     hooked.repo.push("main", {"system1.toml": CONFIG + guard + FLOOR})
     pull = hooked.open_pull(LAX)

@@ -5,7 +5,7 @@ import pytest
 
 from support.hooks import call_case, claude, outcome, printing, run_hook, script
 
-pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("scratch")]
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("scratch", "hooks_alone")]
 ALLOW, ASK, DENY = (printing(claude(word)) for word in ("allow", "ask", "deny"))
 CLAUDE = ".claude/settings.json"
 
