@@ -1,25 +1,29 @@
 import json
-import os
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 from support.act_staging import read_yaml
+from support.agents import offline_cache
 from support.builders import make_record, make_report
 from support.command import read, run, system1
 from support.tools import lint_workflows
-from system1_action.cli.init import WORKFLOW
+from system1_action.analysis.verdict import exit_status
+from system1_action.core.agents import TESTED_VERSIONS
 from system1_action.corpus.loading import load_corpus
-from system1_action.output.verdict import verdict_of
+from system1_action.runs.comparing import held_to_baseline
 from system1_action.runs.publishing import redact
+from system1_action.scaffold.choosing import AGENT_CORPUS
+from system1_action.scaffold.files import COMMAND, DRIFT, GATE
 from system1_action.settings.loading import load_settings, parse_config
+from system1_action.subjects.registry import each_guard
 
 PINNED = "octo/system1-action@" + "c0ffee12" * 5
 CHOICES = [(), ("--provider", "LOCAL"), ("--provider", "systemone", "--spend-on-push")]
 OPTIONS = ("--fork-comments", "--comment-commands")
+RULES = {"permissions": {"deny": ["Bash(rm -rf *)", "Read(./.env)"], "allow": ["Bash(git *)"]}}
+CODEX_RULES = 'prefix_rule(pattern = ["rm"], decision = "forbidden")'
 EXTRA = '[project]\nname = "app"\noptional-dependencies.hooks = ["pyyaml"]'
 
 pytestmark = pytest.mark.usefixtures("scratch")
@@ -29,19 +33,23 @@ def written():
     return {path: path.read_bytes() for path in Path().rglob("*") if path.is_file()}
 
 
-def jobs():
-    return read_yaml(WORKFLOW)["jobs"]
+def jobs(path=GATE):
+    return read_yaml(path)["jobs"]
+
+
+def all_jobs():
+    return [job for path in GATE.parent.iterdir() for job in jobs(path).values()]
 
 
 def events_that_spend():
     """Those that start a job with a key, unless a variable must first be set."""
     return {
         event
-        for workflow in map(read_yaml, WORKFLOW.parent.iterdir())
+        for workflow in map(read_yaml, GATE.parent.iterdir())
         for job in workflow["jobs"].values()
         if "secrets" in job or "allow-paid" in job.get("with", {})
         for event in workflow["on"]
-        if "needs" in job or re.search(f"== '{event}'(?! && vars)", job["if"])
+        if "needs" in job or f"== '{event}'" in job["if"]
     }
 
 
@@ -54,40 +62,67 @@ def hooks(command="true", event="PreToolUse"):
     return {"hooks": {event: [{"hooks": [{"type": "command", "command": command}]}]}}
 
 
-def test_what_it_writes_runs_at_once_and_fails_a_guard_that_knows_nothing(provider):
-    assert system1("init").exit_code == 0
+def test_what_it_writes_runs_at_once_and_says_whose_guard_it_is(provider):
+    assert "built-in guard" in system1("init").stdout
 
     assert system1("corpus", "check", "system1-corpus.json").exit_code == 0
-    assert run(provider).exit_code == 1
+    assert run(provider).exit_code == 0
     assert read()["summary"]["evaluated_cases"] == 12
     assert "starter-1" in Path("report.json").read_text()
 
 
-@pytest.mark.parametrize("constant", [None, "allow", "ask", "block"])
-def test_its_floors_pass_a_perfect_guard_and_no_constant_one(constant):
-    system1("init")
-    floors = load_settings({}).floors
+@pytest.mark.slow
+def test_rules_alone_give_a_result_with_no_key(monkeypatch, tmp_path_factory):
+    monkeypatch.setenv("SYSTEM1_CACHE", str(offline_cache(tmp_path_factory.mktemp("cache"))))
+    put(".claude/settings.json", RULES)
+
+    assert system1("init").exit_code == 0
+    assert system1("run", "--output", "report.json").exit_code == 0
+
+    assert {record["predicted"] for record in read()["records"]} == {"allow", "ask", "block"}
+
+
+def judged(decisions):
+    """A run with the floors that were written. It is right but for `decisions`, by label."""
+    settings = load_settings({})
+    cases = load_corpus(settings.corpus).split("development")
+    firsts = {case.expected: case for case in reversed(cases)}.values()
     records = [
-        make_record(case.id, case.expected, 0.5, predicted=decision, fallback=False)
-        for case in load_corpus("system1-corpus.json").split("development")
-        for decision in [(case.task == "screen" and constant) or case.expected]
+        make_record(case.id, case.expected, 0.5, predicted=decided, fallback=False)
+        for case in firsts
+        for decided in [decisions.get(case.expected, case.expected)]
     ]
-    verdict = verdict_of(redact(make_report(records, config={"floors": floors})))
-    assert verdict.level == ("failed" if constant else "passed")
+    return redact(make_report(records, config={"floors": settings.floors}))
+
+
+@pytest.mark.parametrize(
+    ("guard", "mistakes"),
+    [
+        ((), ["block allow", "block ask", "allow block", "allow ask", "powerful fast"]),
+        (("--hook", "true"), ["block allow", "block ask", "ask allow", "allow block", "allow ask"]),
+    ],
+)
+def test_its_floors_fail_each_new_mistake_and_no_old_one(guard, mistakes):
+    system1("init", *guard)
+
+    for mistake in mistakes:
+        right, wrong = judged({}), judged(dict([mistake.split()]))
+        pairs = [(wrong, right), (wrong, wrong), (right, wrong), (wrong, None)]
+        assert [exit_status(held_to_baseline(*pair)) for pair in pairs] == [1, 0, 0, 0], mistake
 
 
 @pytest.mark.slow
 def test_the_commands_that_it_prints_work():
     commands = re.findall(r"^ +system1 (.*)", system1("init").stdout, re.MULTILINE)
 
-    assert [system1(*command.split()).exit_code for command in commands] == [1]
+    assert [system1(*command.split()).exit_code for command in commands] == [0]
 
 
 def test_the_commented_examples_are_valid_settings():
     system1("init")
     uncommented = re.sub(r"(?m)^# (?=\S+ = )", "", Path("system1.toml").read_text())
 
-    assert uncommented.count('\n"') == 6
+    assert uncommented.count('\n"') == 8
     assert parse_config(uncommented, name="system1.toml")
 
 
@@ -99,8 +134,8 @@ def test_it_overwrites_nothing_and_says_so():
     before = written()
     second = system1("init", "--provider", "local")
 
-    assert (first.stdout.count("Skipped"), first.stdout.count("Wrote")) == (1, 2)
-    assert (second.exit_code, second.stdout.count("Skipped")) == (0, 3)
+    assert (first.stdout.count("Skipped"), first.stdout.count("Wrote")) == (1, 3)
+    assert (second.exit_code, second.stdout.count("Skipped")) == (0, 4)
     assert written() == before
     assert Path("system1.toml").read_text() == "seed = 1"
     assert Path("system1-corpus.json").is_symlink()
@@ -127,7 +162,7 @@ def test_a_pinned_address_needs_no_exemption_and_no_reminder():
 
     addresses = re.findall(r"uses: (.+)/\.github/workflows/\w+\.yml(@.*)", text)
     assert {"".join(address) for address in addresses} == {PINNED}
-    assert "In the workflow" not in printed
+    assert "this action" not in printed
 
 
 @pytest.mark.parametrize(
@@ -150,8 +185,11 @@ def test_a_file_in_the_way_of_a_folder_is_named():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("arguments", [*CHOICES, ("--uses", PINNED), ("--hook", "true")])
+@pytest.mark.parametrize("arguments", [*CHOICES[1:], ("--uses", PINNED, "--subject", "a:b"), ()])
 def test_its_workflows_pass_the_linters(scratch, arguments):
+    put(".claude/settings.json", RULES)
+    put(".codex/rules/a.rules", CODEX_RULES)
+    put(".codex/config.toml", "")
     system1("init", *arguments, *OPTIONS)
 
     assert lint_workflows(scratch) == []
@@ -161,6 +199,11 @@ def test_its_workflows_pass_the_linters(scratch, arguments):
     ("path", "content"),
     [
         (".claude/settings.json", hooks()),
+        (".claude/settings.json", RULES),
+        (".claude/settings.json", {"permissions": {"defaultMode": "acceptEdits"}}),
+        (".claude/settings.json", hooks(event="PermissionRequest")),
+        (".claude/settings.json", RULES | hooks() | {"disableAllHooks": True}),
+        (".codex/rules/default.rules", CODEX_RULES),
         (".codex/hooks.json", hooks()),
         (
             ".codex/config.toml",
@@ -171,15 +214,18 @@ def test_its_workflows_pass_the_linters(scratch, arguments):
         (".cursor/hooks.json", hooks(event="beforeShellExecution")),
     ],
 )
-def test_an_agents_hook_becomes_the_guard_with_no_corpus_key_or_budget(path, content):
+def test_an_agents_file_becomes_the_guard_with_no_corpus_key_or_budget(path, content):
     put(path, content)
 
     result = system1("init")
 
     settings = load_settings({})
-    assert (settings.hook_settings, settings.corpus) == ((path,), "coding-agent-v1")
-    assert {*map(str, written())} == {path, "system1.toml", str(WORKFLOW), ".system1/.gitignore"}
-    assert not re.search("secrets|allow-paid|max-requests", WORKFLOW.read_text())
+    assert (settings.hook_settings, settings.corpus) == ((path,), AGENT_CORPUS)
+    is_asked = path.startswith((".claude", ".codex/rules"))
+    assert settings.agent_version == ((TESTED_VERSIONS[path[1:].split("/")[0]],) if is_asked else ())
+    ours = {"system1.toml", str(GATE), ".system1/.gitignore", *([str(DRIFT)] if is_asked else [])}
+    assert {*map(str, written())} == {path, *ours}
+    assert not re.search("secrets|allow-paid|max-requests|SYSTEM1_DRIFT", json.dumps(all_jobs()))
     assert result.stdout.endswith("\n  system1 run\n")
 
 
@@ -188,8 +234,8 @@ def test_an_agents_hook_becomes_the_guard_with_no_corpus_key_or_budget(path, con
     [
         (hooks(event="PostToolUse"), (), ""),
         (hooks(), ("--provider", "finic"), ""),
-        ("{", (), ""),
-        ('{"PreToolUse', (), "Left out .claude/settings.json"),
+        ({"model": "opus"}, (), ""),
+        ("{", (), "Left out .claude/settings.json"),
         (hooks() | {"disableAllHooks": True}, (), "disableAllHooks"),
     ],
 )
@@ -200,20 +246,26 @@ def test_a_hook_that_is_unfit_or_unwanted_is_not_the_guard(content, arguments, s
     assert (load_settings({}).hook_settings, jobs()["check"]["with"]["provider"]) == ((), "finic")
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(("typed", "chosen"), [(None, ".claude"), (b"n\ny\n", ".codex")])
-def test_it_asks_only_on_a_terminal(typed, chosen):
-    put(".claude/settings.json", hooks())
-    put(".codex/hooks.json", hooks())
-    theirs, ours = os.pipe() if typed is None else reversed(os.openpty())
-    os.write(ours, typed or b"")  # It stays open, so a question with no answer would hang.
+def test_each_agent_is_gated_and_audited_by_itself():
+    codex = (".codex/config.toml", ".codex/rules/a.rules", ".codex/rules/b.rules")
+    put(".claude/settings.json", RULES)
+    put(".gemini/settings.json", hooks(event="BeforeTool"))
+    for path in codex:
+        put(path, CODEX_RULES if path.endswith("rules") else 'model = "any"')
 
-    output = theirs if typed else subprocess.DEVNULL
-    command = [sys.executable, "-m", "system1_action", "init"]
-    subprocess.run(command, stdin=theirs, stdout=output, check=True, timeout=60)
+    system1("init")
 
-    os.close(ours), os.close(theirs)
-    assert load_settings({}).hook_settings[0].startswith(chosen)
+    settings = load_settings({})
+    assert {agent: own.hook_settings for agent, own in each_guard(settings, Path()).items()} == {
+        "claude": (".claude/settings.json",),
+        "codex": codex,
+        "gemini": (".gemini/settings.json",),
+    }
+    assert settings.agent_version == tuple(f"{a}={v}" for a, v in TESTED_VERSIONS.items())
+    assert {j["with"]["name"]: j["with"]["hook-settings"] for j in jobs(DRIFT).values()} == {
+        "claude": ".claude/settings.json",
+        "codex": "\n".join(codex),
+    }
 
 
 @pytest.mark.parametrize(
@@ -235,54 +287,66 @@ def test_every_job_installs_the_python_packages_of_the_hook(command, path, conte
     assert system1("init", "--hook", command).exit_code == 0
 
     assert load_settings({}).hook == command
-    assert {job["with"].get("subject-install") for job in jobs().values()} == {install}
+    assert {job["with"].get("subject-install") for job in all_jobs()} == {install}
 
 
-@pytest.mark.parametrize("constant", [None, "allow", "ask", "block"])
-def test_a_hooks_floors_pass_a_perfect_guard_and_no_constant_one(constant):
-    system1("init", "--hook", "true")
-    settings = load_settings({})
-    records = [
-        make_record(
-            case.id, case.expected, 0.5, predicted=constant or case.expected, fallback=False
-        )
-        for case in load_corpus(settings.corpus).split("development")
-    ]
-    verdict = verdict_of(redact(make_report(records, config={"floors": settings.floors})))
-    assert verdict.level == ("failed" if constant else "passed")
+@pytest.mark.parametrize("arguments", [*CHOICES, ("--hook-settings", ".claude/settings.json")])
+def test_the_gate_has_no_schedule_and_runs_for_another_base_and_for_a_label(arguments):
+    if "--hook-settings" in arguments:
+        put(arguments[1], RULES)
+    system1("init", *arguments)
+
+    events = read_yaml(GATE)["on"]
+    assert "schedule" not in events and "schedule" in read_yaml(DRIFT)["on"]
+    assert {*events["pull_request"]["types"]} == {
+        *("opened", "synchronize", "reopened", "edited", "labeled", "unlabeled")
+    }
+    # A job that is skipped for some of these could replace a failure.
+    assert "merge_group" in events and "github.event." not in jobs()["check"].get("if", "")
 
 
-def test_the_budgets_fit_the_corpus_of_settings_that_exist():
+def test_the_budgets_fit_the_corpus_and_each_is_written_once():
     put("system1.toml", 'corpus = "agent-ops-v1"')
 
-    system1("init")
+    system1("init", "--spend-on-push", *OPTIONS)
 
-    budgets = [re.findall(r"\d+", str(job["with"]["max-requests"])) for job in jobs().values()]
-    assert budgets == [["120"], ["120"], ["210", "120"], ["630", "420"]]
+    budgets = re.findall(r"\d+", " ".join(j.get("with", {}).get("max-requests", "") for j in all_jobs()))
+    assert sorted(budgets) == ["120", "210", "420", "630"]
     assert not Path("system1-corpus.json").exists()
 
 
-def test_each_job_of_a_hook_writes_only_what_it_must():
-    system1("init", "--hook", "true")
+def test_a_guard_with_no_key_has_one_job_that_writes_only_the_comment():
+    put(".claude/settings.json", RULES)
 
-    assert {
-        name: [scope for scope, level in job["permissions"].items() if level == "write"]
-        for name, job in jobs().items()
-    } == {
-        "check": ["pull-requests"],
-        "development": [],
-        "manual": ["contents", "pull-requests"],
-        "drift": ["contents", "issues"],
-    }
-    assert "merge_group" in read_yaml(WORKFLOW)["on"]
-    assert "'merge_group'" in jobs()["check"]["if"]
+    system1("init", "--comment-commands")
+
+    def writes(path):
+        grants = (job["permissions"].items() for job in jobs(path).values())
+        return [[scope for scope, level in each if level == "write"] for each in grants]
+
+    assert (writes(GATE), writes(DRIFT)) == ([["pull-requests"]], [["issues"]])
+    assert not COMMAND.exists()
 
 
-def test_it_adds_no_second_spender_to_the_first_releases_workflows():
-    put(WORKFLOW.with_name("system1-evaluate.yml"), "")
+@pytest.mark.parametrize(("called", "skipped"), [("check", GATE), ("drift", DRIFT)])
+def test_it_adds_no_workflow_whose_work_another_does(called, skipped):
+    put(GATE.with_name("own.yaml"), f"uses: a/system1-action/.github/workflows/{called}.yml@v1")
 
-    assert "Delete them to switch" in system1("init", "--spend-on-push").stdout
-    assert not WORKFLOW.exists()
+    assert "own.yaml does its work" in system1("init", "--spend-on-push").stdout
+    assert [path for path in (GATE, DRIFT) if not path.exists()] == [skipped]
+
+
+def test_comment_commands_can_be_added_later_if_the_gate_takes_them():
+    system1("init")
+    assert system1("init", "--comment-commands").exit_code == 0
+
+    offered = read_yaml(GATE)["on"]["workflow_call"]
+    caller = jobs(COMMAND)["development"]
+    assert (caller["with"].keys(), caller["secrets"].keys()) == tuple(map(dict.keys, offered.values()))
+
+    COMMAND.unlink()
+    GATE.write_text("on: pull_request")
+    assert "Delete that file" in system1("init", "--comment-commands").stderr
 
 
 @pytest.mark.parametrize(
@@ -293,6 +357,11 @@ def test_it_adds_no_second_spender_to_the_first_releases_workflows():
         ("--hook", "true", "--hook-settings", "a.json"),
         ("--hook-settings", "missing.json"),
         ("--hook", "echo 'open"),
+        ("--hook", "true", "--subject", "a:b"),
+        ("--subject", "agent.py"),
+        ("--subject", "a:b", "--corpus", "missing.json"),
+        ("--subject", "a:b", "--corpus", "../corpus.json"),
+        ("--subject", "a:b", "--subject-install", "${{ secrets.KEY }}"),
     ],
 )
 def test_a_guard_that_cannot_be_is_refused_before_anything_is_written(arguments):
@@ -310,10 +379,12 @@ def test_it_pins_the_commit_that_pip_installed(monkeypatch):
     assert jobs()["check"]["uses"].replace("/.github/workflows/check.yml", "") == PINNED
 
 
-@pytest.mark.parametrize("guard", [["--hook", "true"], ["--provider", "finic"]])
-def test_a_held_out_refusals_advice_can_be_followed_from_the_actions_tab(guard):
-    system1("init", *guard)
+def test_every_field_of_a_form_reaches_its_run():
+    system1("init")
 
-    offered, passed = read_yaml(WORKFLOW)["on"]["workflow_dispatch"], jobs()["manual"]["with"]
-    for name in ("resume", "second-look"):
-        assert name in offered["inputs"] and f"inputs.{name}" in passed[name]
+    fields = []
+    for path, job in [(GATE, "evaluate"), (DRIFT, "drift")]:
+        offered = read_yaml(path)["on"]["workflow_dispatch"]["inputs"]
+        assert all(f"inputs.{name}" in jobs(path)[job]["with"][name] for name in offered)
+        fields += offered
+    assert {"pr-number", "record", "resume", "second-look", "accept-baseline"} <= {*fields}

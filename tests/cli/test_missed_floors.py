@@ -1,4 +1,4 @@
-"""A hook that misses the floors of `init` is told how to become a gate."""
+"""A hook that misses the floors that `init` suggests is told how to become a gate."""
 
 import re
 from pathlib import Path
@@ -15,6 +15,7 @@ SETTINGS = Path("system1.toml")
 def set_up(script):
     Path("guard.sh").write_text(script)
     assert system1("init", "--hook", "sh guard.sh").exit_code == 0
+    SETTINGS.write_text(re.sub(r"(?m)^# (?=\S+ = {)", "", SETTINGS.read_text()))
 
 
 @pytest.mark.slow

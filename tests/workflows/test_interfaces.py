@@ -8,7 +8,9 @@ from ruamel.yaml import YAML
 
 from support.act_staging import read_yaml
 from support.tools import ROOT
-from system1_action.cli.init import starter_files
+from system1_action.scaffold.choosing import Choice
+from system1_action.scaffold.files import Options, starter_files
+from system1_action.settings.declared import Settings
 
 ACTION = read_yaml(ROOT / "action.yml")
 OURS = {path.name: read_yaml(path) for path in (ROOT / ".github/workflows").glob("*.yml")}
@@ -26,18 +28,19 @@ def action_steps(name):
 
 
 def calling_jobs():
+    options = Options(fork_comments=True, comment_commands=True, subject_install=".")
+    agents = {"hook_settings": [".claude/settings.json", ".codex/rules/a.rules"]}
     texts = [
         content.decode()
-        for provider in ("finic", "local")
-        for path, content in starter_files(
-            uses="a/b@v1", provider=provider, spend_on_push=False, options=["check-fork", "command"]
-        ).items()
+        for guard in ({"provider": "finic"}, {"provider": "local"}, agents)
+        for path, content in starter_files(Choice(Settings(**guard)), options).items()
         if path.suffix == ".yml"
     ]
     for page in (ROOT / "README.md", ROOT / "docs/workflows.md"):
         texts += re.findall(r"^```yaml\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
     workflows = [*OURS.values(), *map(YAML(typ="safe").load, texts)]
-    return [job for each in workflows for job in each.get("jobs", {}).values() if "uses" in job]
+    jobs = [job for each in workflows for job in each.get("jobs", {}).values()]
+    return [job for job in jobs if any(name in job.get("uses", "") for name in REUSABLE)]
 
 
 def test_evaluate_offers_every_input_of_the_action():
