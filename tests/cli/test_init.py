@@ -222,7 +222,9 @@ def test_an_agents_file_becomes_the_guard_with_no_corpus_key_or_budget(path, con
     settings = load_settings({})
     assert (settings.hook_settings, settings.corpus) == ((path,), AGENT_CORPUS)
     is_asked = path.startswith((".claude", ".codex/rules"))
-    assert settings.agent_version == ((TESTED_VERSIONS[path[1:].split("/")[0]],) if is_asked else ())
+    assert settings.agent_version == (
+        (TESTED_VERSIONS[path[1:].split("/")[0]],) if is_asked else ()
+    )
     ours = {"system1.toml", str(GATE), ".system1/.gitignore", *([str(DRIFT)] if is_asked else [])}
     assert {*map(str, written())} == {path, *ours}
     assert not re.search("secrets|allow-paid|max-requests|SYSTEM1_DRIFT", json.dumps(all_jobs()))
@@ -310,7 +312,9 @@ def test_the_budgets_fit_the_corpus_and_each_is_written_once():
 
     system1("init", "--spend-on-push", *OPTIONS)
 
-    budgets = re.findall(r"\d+", " ".join(j.get("with", {}).get("max-requests", "") for j in all_jobs()))
+    budgets = re.findall(
+        r"\d+", " ".join(j.get("with", {}).get("max-requests", "") for j in all_jobs())
+    )
     assert sorted(budgets) == ["120", "210", "420", "630"]
     assert not Path("system1-corpus.json").exists()
 
@@ -342,7 +346,9 @@ def test_comment_commands_can_be_added_later_if_the_gate_takes_them():
 
     offered = read_yaml(GATE)["on"]["workflow_call"]
     caller = jobs(COMMAND)["development"]
-    assert (caller["with"].keys(), caller["secrets"].keys()) == tuple(map(dict.keys, offered.values()))
+    assert (caller["with"].keys(), caller["secrets"].keys()) == tuple(
+        map(dict.keys, offered.values())
+    )
 
     COMMAND.unlink()
     GATE.write_text("on: pull_request")

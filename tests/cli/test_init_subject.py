@@ -36,7 +36,9 @@ def test_a_named_subject_and_corpus_run_as_they_are_written(provider, scratch):
     shutil.copy(ROOT / "corpus/system1-v1/corpus.json", "our cases.json")
     depend_on("httpx")
 
-    printed = system1("init", "--subject", "agent:build", "--corpus", str(scratch / "our cases.json"))
+    printed = system1(
+        "init", "--subject", "agent:build", "--corpus", str(scratch / "our cases.json")
+    )
 
     assert "assumes that your guard asks finic" in printed.stdout
     assert load_settings({}).corpus == "our cases.json"

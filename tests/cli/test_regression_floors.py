@@ -139,16 +139,12 @@ def test_a_baseline_with_nothing_comparable_is_no_success():
         assert exit_status(result) == 1 and "not compared" in verdict_of(result).headline.lower()
 
 
-@pytest.mark.parametrize(
-    ("name", "label"), [("new_missed_asks", "ask"), ("new_underprovisioned", "powerful")]
-)
-def test_a_floor_on_a_label_that_no_case_has_says_so(name, label):
+@pytest.mark.parametrize("name", ["new_missed_asks", "new_underprovisioned"])
+def test_a_floor_on_a_label_that_no_case_has_does_not_apply(name):
     report = held([], [], f"comparison.{name}")
-    assert exit_status(report) == 1
     for document in (report, evidence_of(report)):
-        text = render_summary(document)
-        assert f"no case is labelled {label}" in text.lower() and "no such case" in text
-        assert "not compared" not in text.lower()
+        assert (exit_status(document), document.summary.floors) == (0, [])
+        assert "not compared" not in render_summary(document).lower()
 
 
 def test_blocking_everything_is_worse_on_false_blocks():

@@ -45,7 +45,7 @@ def calling_jobs():
 
 def test_evaluate_offers_every_input_of_the_action():
     set_by_the_workflow = {"mode", "shard", "api-key", "github-token", "ledger-token"}
-    for_self_hosted_runners = {"state"}
+    for_self_hosted_runners = {"state", "agent-path"}
     for_a_job_after_several_suites = {"compare"}
 
     missing = ACTION["inputs"].keys() - interface("evaluate.yml", "inputs").keys()

@@ -94,8 +94,6 @@ def _gates(run: Evidence, more: Sequence[Finding], prefix: str) -> Iterator[Elem
 def _floor_message(judged: JudgedFloor, run: Evidence) -> str:
     _, limit, measured = floor_cells(judged.floor)
     required = f"required {limit}"
-    if judged.absent_label:
-        return f"no such case: {required}, and none is labelled {judged.absent_label}"
     if judged.status == "not_compared":
         return f"not compared: {required}, and no baseline has these cases"
     if run.status == "stopped":

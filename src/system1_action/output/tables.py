@@ -158,7 +158,7 @@ def metric_table(metrics: Sequence[MetricRow]) -> Table:
 def floor_table(judged: Sequence[JudgedFloor], *, is_stopped: bool = False) -> Table:
     rows = [
         [
-            Strong("no such case") if each.absent_label else _FLOOR_RESULTS[each.status],
+            _FLOOR_RESULTS[each.status],
             *floor_cells(each.floor),
         ]
         for each in sorted(judged, key=lambda each: each.status == "met")

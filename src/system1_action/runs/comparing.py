@@ -19,6 +19,7 @@ from system1_action.analysis.changes.side_by_side import (
     case_sets,
     side_by_side,
 )
+from system1_action.analysis.findings.floors import applies
 from system1_action.analysis.usage import usd_in_service
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import one_line
@@ -84,6 +85,7 @@ def with_comparison_floors(report: AnyReport) -> AnyReport:
         return report
     counts = report.comparison.regressions if report.comparison else {}
     floors = comparison_floors(report.config.floors, counts)
+    floors = [floor for floor in floors if applies(floor, report.summary)]
     floors += [floor for floor in report.summary.floors if not floor.metric.startswith(PREFIX)]
     summary = report.summary.model_copy(update={"floors": floors})
     return cast(AnyReport, report.model_copy(update={"summary": summary}))

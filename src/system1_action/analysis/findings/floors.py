@@ -25,8 +25,6 @@ _MERITS = ("screening.true_blocks", "screening.auroc")
 class JudgedFloor:
     floor: FloorResult
     status: Literal["met", "missed", "not_judged", "not_compared"]
-    absent_label: Label | None = None
-    """Why it was not compared, if no baseline could help: no case has this label."""
 
 
 def judged_floors(run: FinishedRun) -> list[JudgedFloor]:
@@ -42,13 +40,7 @@ def unmet(run: FinishedRun) -> Iterator[Finding]:
     if missed := [each.floor for each in judged if each.status == "missed"]:
         text = f"{len(missed)} of {counted(len(judged), 'floor')} missed ({named(missed)})"
         yield failure("floors_missed", text, "Improve the guard or router, or change the floors.")
-    uncompared = [each for each in judged if each.status == "not_compared"]
-    for each in uncompared:
-        if each.absent_label:
-            fix = f"add one or remove the floor ({named([each.floor])})"
-            text = f"no case is labelled {each.absent_label}, so {fix}"
-            yield failure("floor_without_cases", text, "Add such a case, or remove the floor.")
-    if not all(each.absent_label for each in uncompared):
+    if any(each.status == "not_compared" for each in judged):
         text = "not compared with a baseline, as the floors require"
         yield failure("not_compared", text, "Give a run of the same cases as --baseline.")
 
@@ -79,16 +71,17 @@ def _judged(floor: FloorResult, run: FinishedRun) -> JudgedFloor:
     if run.status != "complete" or run.part:
         return JudgedFloor(floor, "not_judged")
     if floor.metric.startswith(PREFIX) and floor.value is None:
-        return JudgedFloor(floor, "not_compared", _absent_label(floor, run.summary))
+        return JudgedFloor(floor, "not_compared")
     return JudgedFloor(floor, "met" if floor.met else "missed")
 
 
-def _absent_label(floor: FloorResult, summary: Summary) -> Label | None:
+def applies(floor: FloorResult, summary: Summary) -> bool:
+    """A floor on new mistakes does not, if no case has the label with which one can be made."""
     kind = COMPARISON_METRICS.get(floor.metric)
     # A case that has no decision yet may have the label.
     if kind is None or summary.screening.confusion is None or summary.not_run_cases:
-        return None
-    return None if _cases_labelled(kind.mistake.expected, summary) else kind.mistake.expected
+        return True
+    return _cases_labelled(kind.mistake.expected, summary) > 0
 
 
 def _cases_labelled(label: Label, summary: Summary) -> int:
