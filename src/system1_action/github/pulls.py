@@ -11,6 +11,10 @@ from system1_action.github.errors import Forbidden, NotFound
 _READ = "pull-requests: read"
 
 
+class _Label(Resource, frozen=True):
+    name: str
+
+
 class PullRequest(Resource, frozen=True):
     """A pull request. `PullRequest.model_validate(event["pull_request"])` needs no call.
 
@@ -28,6 +32,10 @@ class PullRequest(Resource, frozen=True):
     base_sha: str = at("base.sha")
     base_ref: str = at("base.ref")
     base_repo: str = at("base.repo.full_name")
+    labels: tuple[_Label, ...] = ()
+
+    def has_label(self, name: str) -> bool:
+        return any(label.name.lower() == name.lower() for label in self.labels)
 
     @property
     def is_fork(self) -> bool:

@@ -50,6 +50,11 @@ def list_comments(request, repo, number):
     return request.page(found(repo.threads.get(int(number))).comments, payloads.comment)
 
 
+@route("GET", r"/issues/(\d+)/events", *_EITHER)
+def list_events(request, repo, number):
+    return request.page(found(repo.threads.get(int(number))).events, payloads.issue_event)
+
+
 @route("POST", r"/issues/(\d+)/comments", *_EITHER)
 def create_comment(request, repo, number):
     thread = _writable_thread(request, number)

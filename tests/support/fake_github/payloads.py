@@ -68,6 +68,28 @@ def _thread_url(repo, number):
     return web_url(repo, f"/{kind}/{number}")
 
 
+def _label(repo, name):
+    return {
+        **addresses(api_url(repo, "/labels/label")),
+        **fields("archived_at archived_by", None),
+        "id": zlib.crc32(name.encode()),
+        "name": name,
+        "description": "",
+        "color": "ededed",
+        "default": False,
+    }
+
+
+def issue_event(repo, event):
+    return {
+        **addresses(api_url(repo, f"/issues/events/{event['id']}")),
+        **fields("commit_id commit_url performed_via_github_app", None),
+        **{name: event[name] for name in ("id", "event", "created_at")},
+        **({"label": {"name": event["label"], "color": "ededed"}} if event["label"] else {}),
+        "actor": event["actor"] and user(repo, event["actor"]),
+    }
+
+
 def _thread(repo, thread):
     return {
         **fields("assignee closed_at milestone", None),
@@ -79,7 +101,7 @@ def _thread(repo, thread):
         "body": thread.body or None,
         "state": thread.state,
         "locked": thread.locked,
-        "labels": [],
+        "labels": [_label(repo, name) for name in thread.labels],
         "user": user(repo, thread.author),
         "comments": len(thread.comments),
         "author_association": "NONE",

@@ -31,6 +31,10 @@ class Issue:
     state_reason: str | None = None
     locked: bool = False
     comments: list = field(default_factory=list)
+    labels: list = field(default_factory=list)
+    events: list = field(
+        default_factory=list
+    )  # oldest first: {id, event, actor, created_at, label}
 
 
 @dataclass(kw_only=True)
@@ -187,6 +191,22 @@ class FakeRepository:
         comment = Comment(self.github.next_id(), number, author, body, at or self.github.now())
         self.threads[number].comments.append(comment)
         return comment
+
+    def label(self, thread, name, *, by="octo", at=None):
+        thread.labels.append(name)
+        self._add_event(thread, "labeled", by, at, label=name)
+
+    def unlabel(self, thread, name, *, by="octo"):
+        thread.labels.remove(name)
+        self._add_event(thread, "unlabeled", by, None, label=name)
+
+    def change_base(self, pull, base, *, by="octo"):
+        pull.base_ref, pull.base_sha = base, self.branches[base]
+        self._add_event(pull, "base_ref_changed", by, None)
+
+    def _add_event(self, thread, event, actor, at, label=None):
+        when = {"id": self.github.next_id(), "created_at": at or self.github.now()}
+        thread.events.append({"event": event, "actor": actor, "label": label, **when})
 
     def add_run(
         self,
