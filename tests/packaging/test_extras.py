@@ -67,6 +67,22 @@ def test_a_subject_is_installed_without_secrets_output_or_litter(
 
 
 @pytest.mark.slow
+def test_an_app_that_names_no_build_is_installed_whole(tmp_path):
+    app, project = tmp_path / "app", '[project]\nname = "app"\nversion = "1"'
+    names = {"main.py", "system1_subject.py", "guards/__init__.py", "tools/shell.py"}
+    for name in names:
+        (app / name).parent.mkdir(parents=True, exist_ok=True)
+        (app / name).touch()
+    (app / "pyproject.toml").write_text(project)
+
+    install_subject(".", workspace=app, target=tmp_path / "target")
+
+    installed = (tmp_path / "target").rglob("*.py")
+    assert {str(path.relative_to(tmp_path / "target")) for path in installed} == names
+    assert (app / "pyproject.toml").read_text() == project
+
+
+@pytest.mark.slow
 def test_a_failed_build_is_refused_without_its_output(workspace, tmp_path, capfd):
     (workspace / "agent/backend.py").write_text("raise SystemExit('CANARY')")
 

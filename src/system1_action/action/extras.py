@@ -100,6 +100,8 @@ def install_subject(requirement: str, *, workspace: Path, target: Path) -> None:
                 # An editable install would point at the copy, which is about to be deleted.
                 listed = _EDITABLE.sub("", read_text(path, limit=10 * MEGABYTE))
                 source.write_text(listed, encoding="utf-8")
+            else:
+                _name_modules_of_an_app(source)
         except OSError:
             raise Refusal(
                 f"`{requirement}`: the workspace could not be copied for the build. "
@@ -113,6 +115,19 @@ def install_subject(requirement: str, *, workspace: Path, target: Path) -> None:
                 f"{sys.version_info.major}.{sys.version_info.minor} to see why. "
                 "The image has no compiler and no git, and pip is given no passwords."
             )
+
+
+def _name_modules_of_an_app(copy: Path) -> None:
+    """Tells setuptools to take all that is at the top, where it would refuse to choose."""
+    file = copy / "pyproject.toml"
+    if any((copy / name).exists() for name in ("setup.py", "setup.cfg", "src")):
+        return
+    text = read_text(file, limit=10 * MEGABYTE)
+    if not re.search(r"^[ \t[]*(build-system|tool\.setuptools)\b", text, re.MULTILINE):
+        modules = sorted(path.stem for path in copy.glob("*.py") if path.stem.isidentifier())
+        file.unlink()  # It may be a link to a file of the user's.
+        table = f"[tool.setuptools]\npy-modules = {modules}\npackages.find = {{}}\n"
+        file.write_text(f"{text}\n{table}", encoding="utf-8")
 
 
 def provide_for_hook(settings: Settings, folder: Path) -> None:
