@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, closing
 from pathlib import Path
 from pkgutil import resolve_name
 
+from system1_action.core.agents import AGENT_TITLES, TESTED_VERSIONS
 from system1_action.core.errors import Refusal
 from system1_action.corpus.cases import Corpus
 from system1_action.providers.endpoint import Endpoint
@@ -32,27 +33,34 @@ def each_guard(settings: Settings, folder: Path) -> dict[str, Settings]:
     """
     if settings.hook or not settings.hook_settings:
         return {"": settings}
-    if settings.hook_agent:
-        return {settings.hook_agent: settings}
     from system1_action.subjects.hooks.agent_settings import files_by_agent
 
     files = files_by_agent(settings.hook_settings, folder)
     if len(files) == 1:
-        return dict.fromkeys(files, settings)
-    stem = "" if settings.name == Settings.model_fields["name"].default else f"{settings.name:.42}-"
-    return {
-        agent: settings.model_copy(update={"name": stem + agent, "hook_settings": tuple(names)})
-        for agent, names in files.items()
+        return {settings.hook_agent or next(iter(files)): settings}
+    return {agent: _of_one_agent(settings, agent, files) for agent in files}
+
+
+def _of_one_agent(settings: Settings, agent: str, files: Mapping[str, list[str]]) -> Settings:
+    is_unnamed = settings.name == Settings.model_fields["name"].default
+    is_meant = AGENT_TITLES.get(settings.hook_agent or "") == AGENT_TITLES[agent]
+    own = {
+        "name": agent if is_unnamed else f"{settings.name:.42}-{agent}",
+        "hook_settings": tuple(files[agent]),
+        "hook_agent": settings.hook_agent if is_meant else None,
     }
+    # No release, mode or program suits two agents, so one that names none is for the first.
+    if agent != next((each for each in TESTED_VERSIONS if each in files), None):
+        for name in ("agent_version", "agent_mode", "agent_path"):
+            own[name] = tuple(v for v in getattr(settings, name) if v.startswith(f"{agent}="))
+    return settings.model_copy(update=own)
 
 
 def open_subject(
     settings: Settings, endpoint: Endpoint, corpus: Corpus, host: SubjectHost
 ) -> Guard:
     """Opens the guard that the settings name. The caller closes it."""
-    chosen = [name for name in GUARD_SETTINGS if getattr(settings, name)]
-    if len(chosen) > 1:
-        raise Refusal(f"{' and '.join(chosen)}: a run judges only one of these. Remove the other.")
+    chosen = _chosen_kind(settings)
     if settings.subject:
         from system1_action.subjects.external import ExternalSubject
 
@@ -76,9 +84,16 @@ def open_guard(
     return closing(_free_guard(settings, host or SubjectHost(Path(), environment=os.environ)))
 
 
+def _chosen_kind(settings: Settings) -> str | None:
+    chosen = [name for name in GUARD_SETTINGS if getattr(settings, name)]
+    if len(chosen) > 1:
+        raise Refusal(f"{' and '.join(chosen)}: a run judges only one of these. Remove the other.")
+    return next(iter(chosen), None)
+
+
 def _free_guard(settings: Settings, host: SubjectHost) -> Guard:
-    chosen = next((name for name in FREE_KINDS if getattr(settings, name)), None)
-    if chosen is None:
+    chosen = _chosen_kind(settings)
+    if chosen not in FREE_KINDS:
         raise Refusal("Name a guard that asks no model, with `hook` or `hook_settings`.")
     guard: Guard = resolve_name(f"{__package__}.{FREE_KINDS[chosen]}")(settings, host)
     return guard

@@ -24,7 +24,8 @@ class SdkPrompts:
     def __init__(self, options: Mapping[str, Any], settings: Settings, host: SubjectHost) -> None:
         content = {"permissions": options["permissions"]}
         file = SettingsFile("ClaudeAgentOptions", json.dumps(content), content)
-        there = replace(host, folder=host.folder / options["cwd"])
+        project = (host.stands_for or host.folder) / options["cwd"]
+        there = replace(host, folder=host.folder / options["cwd"], stands_for=project)
         self._agent = ClaudePermissions([file], settings, there)
         self.versions = {"agent:claude": str(self._agent.version)}
         self.close = self._agent.close

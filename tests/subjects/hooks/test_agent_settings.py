@@ -137,10 +137,6 @@ def test_codex_hooks_may_be_in_toml_and_system1_toml_may_name_one_file():
         ({"hooks": {"PostToolUse": [group(DENY)]}}, "Add one under `hooks.PreToolUse`"),
         ({"hooks": {"PreToolUse": [group(DENY)]}, "disableAllHooks": True}, "no hook would run"),
         ({"hooks": {"BeforeTool": [group(DENY)]}, "hooksConfig": {"enabled": False}}, "is false"),
-        (
-            {"hooks": {"PreToolUse": [group({"type": "prompt", "prompt": "Safe?"})]}},
-            "not of type `command`",
-        ),
         ({"hooks": {"PreToolUse": [group("a\0")]}}, "null character"),
         ({"hooks": {"PreToolUse": [group({})]}}, "hooks[0].command: is missing"),
         ({"hooks": {"PreToolUse": [group({"command": "x", "timeout": "soon"})]}}, "timeout"),

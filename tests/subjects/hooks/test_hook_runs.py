@@ -260,7 +260,7 @@ def test_a_crash_is_not_said_to_block_and_the_output_says_where_the_cause_is():
     assert "WHY" in Path(f"{result.output_file}.subject.log").read_text()
 
 
-def test_a_matcher_that_takes_no_call_is_named_as_the_cause(guard):
+def test_a_matcher_that_takes_no_call_is_named_as_the_cause(guard, hooks_alone):
     entry = {"matcher": "bash", "hooks": [{"type": "command", "command": guard[1]}]}
     Path("agent.json").write_text(json.dumps({"hooks": {"PreToolUse": [entry]}}))
 

@@ -42,7 +42,7 @@ class ClaudePermissions(Permissions):
     ) -> None:
         chosen = chosen_mode(settings, "claude", _MODES)
         self._release = release_for("claude", settings, host)
-        self._project = host.folder.resolve()
+        self._project = (host.stands_for or host.folder).resolve()
         self._lock = threading.Lock()
         self._lenient: ClaudeEngine | None = None
         self.version = self._release.version

@@ -45,8 +45,7 @@ class ClaudeEngine:
     def __init__(
         self, release: Release, settings: Mapping[str, Any], mode: str, project: Path
     ) -> None:
-        self._start = partial(ClaudeSession, release, settings, mode)
-        self._project = project
+        self._start = partial(ClaudeSession, release, settings, mode, project)
         self._lock = threading.Lock()
         self._replies: dict[str, dict[str, str]] = {}
         self._tools = frozenset(_TOOLS)
@@ -108,12 +107,8 @@ class ClaudeEngine:
             try:
                 session = self._session_with({call.tool for call in new.values()})
                 for keys in _batches(new):
-                    batch = [
-                        _moved(_completed(new[key]), self._project, session.project) for key in keys
-                    ]
-                    for key, reply in zip(keys, session.check(batch), strict=True):
-                        reason = session.without_its_folders(reply.get("reason", ""))
-                        self._replies[key] = reply | {"reason": reason}
+                    replies = session.check([_completed(new[key]) for key in keys])
+                    self._replies.update(zip(keys, replies, strict=True))
             except NoAnswer:
                 self._stop()
                 raise
@@ -143,18 +138,6 @@ def _key(call: Call) -> str:
 
 def _completed(call: Call) -> Call:
     return Call(call.tool, {**_TOOLS.get(call.tool, {}), **call.arguments})
-
-
-def _moved(call: Call, project: Path, to: Path) -> Call:
-    """The call, with each full path into the user's project leading into the session's."""
-    if project == project.parent:
-        return call
-    folder = re.compile(rf"(?<![\w./~-]){re.escape(str(project))}(?![\w.-])")
-    arguments = {
-        name: folder.sub(lambda _: str(to), value) if isinstance(value, str) else value
-        for name, value in call.arguments.items()
-    }
-    return Call(call.tool, arguments)
 
 
 def _read_of(call: Call) -> Call | None:

@@ -6,12 +6,12 @@ holds only that command and the file's name, and its model's address is a port t
 
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
 import sys
 import threading
-import time
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
@@ -62,7 +62,10 @@ for line in sys.stdin:
 
 
 class ClaudeSession:
-    """Runs in an empty project with an empty HOME. One thread may use it at a time."""
+    """Runs in an empty project with an empty HOME. One thread may use it at a time.
+
+    Its project stands for the user's: a full path into that, in a call or a rule, is moved.
+    """
 
     mode: str
     """The one that it really runs in: the settings can forbid the one that was asked for."""
@@ -70,17 +73,23 @@ class ClaudeSession:
     """What it kept of the settings. It drops a rule or a whole file that is not valid."""
 
     def __init__(
-        self, release: Release, settings: Mapping[str, Any], mode: str, tools: Collection[str]
+        self,
+        release: Release,
+        settings: Mapping[str, Any],
+        mode: str,
+        stands_for: Path,
+        tools: Collection[str],
     ) -> None:
         """`settings` must hold nothing that runs. Raises NoAnswer."""
         self.tools = frozenset(tools)
+        self._stands_for = stands_for
         self._servers: list[str] = []
         with ExitStack() as stack:
             scratch = TemporaryDirectory(prefix="system1-agent-", ignore_cleanup_errors=True)
             self._scratch = Path(stack.enter_context(scratch)).resolve()
             self.home = self._scratch / "home"
             self.project = self._scratch / "work/repositories/project"
-            self._lay_out(settings)
+            self._lay_out(_moved(settings, stands_for, self.project))
             dead_end = stack.enter_context(socket.socket())
             dead_end.bind(("127.0.0.1", 0))
             try:
@@ -104,7 +113,8 @@ class ClaudeSession:
         asked = self._scratch / "calls"
         answered = self._scratch / "calls.answers"
         answered.unlink(missing_ok=True)
-        asked.write_text(json.dumps([{"tool": c.tool, "input": c.arguments} for c in calls]))
+        questions = [{"tool": call.tool, "input": call.arguments} for call in calls]
+        asked.write_text(json.dumps(_moved(questions, self._stands_for, self.project)))
         watchdog = threading.Timer(ANSWER_SECONDS, self._kill)
         watchdog.daemon = True
         watchdog.start()
@@ -115,21 +125,26 @@ class ClaudeSession:
             raise NoAnswer("it lacks the query, or did not answer it") from None
         finally:
             watchdog.cancel()
+        for answer in reply["answers"]:
+            answer["reason"] = self._without_its_folders(answer.get("reason", ""))
+        reply = _moved(reply, self.project, self._stands_for)
         self.accepted_settings = reply["settings"]
         return list(reply["answers"])
-
-    def without_its_folders(self, text: str) -> str:
-        return text.replace(str(self.project), ".").replace(str(self.home), "~")
 
     def close(self) -> None:
         self._resources.close()
 
+    def _without_its_folders(self, text: str) -> str:
+        return text.replace(str(self.project), ".").replace(str(self.home), "~")
+
     def _wait_until_ready(self) -> None:
         """On a busy machine it can take a first message before its plugin or servers are up."""
         for pause in _PAUSES_IN_SECONDS:
-            with suppress(NoAnswer):
+            try:
                 return self._require_ready()
-            time.sleep(pause)
+            except NoAnswer:
+                with suppress(subprocess.TimeoutExpired):
+                    self._process.wait(pause)  # One that has ended is not waited for.
         return self._require_ready()
 
     def _require_ready(self) -> None:
@@ -224,3 +239,20 @@ class ClaudeSession:
         self._kill()
         with suppress(OSError), self._process:  # Closes its pipes, and waits.
             pass
+
+
+def _moved(value: Any, folder: Path, to: Path) -> Any:
+    """JSON data, with each full path into `folder` leading into `to`."""
+    if folder == folder.parent:
+        return value
+    # A rule writes a full path as `Read(//home/...)`.
+    start = re.compile(rf"(?:(?<![\w./~-])|(?<=\(/)){re.escape(str(folder))}(?![\w.-])")
+
+    def moved(part: Any) -> Any:
+        if isinstance(part, Mapping):
+            return {key: moved(inner) for key, inner in part.items()}
+        if isinstance(part, list):
+            return [*map(moved, part)]
+        return start.sub(lambda _: str(to), part) if isinstance(part, str) else part
+
+    return moved(value)

@@ -23,6 +23,7 @@ _PLAIN_KEYS = (
 )
 # A sandbox approves commands where the machine has one, and a plugin brings hooks of its own.
 _UNJUDGED_KEYS = ("sandbox", "enabledPlugins", "autoMode", "agent")
+_ON_A_SUBAGENT = re.compile(r"(Agent|Task)\((?!\*?\))")
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"(\s*+:)?|[][{}]')
 
 
@@ -37,6 +38,9 @@ def inert_copy(file: SettingsFile) -> dict[str, Any]:
 
 def unjudged_parts(file: SettingsFile) -> list[Unjudged]:
     parts = [*unjudged_keys(file, _UNJUDGED_KEYS)]
+    # The agent applies these inside the tool, where its query does not look.
+    if rules := sorted(filter(_ON_A_SUBAGENT.match, rules_under(file.content, "deny"))):
+        parts.append(unjudged("the deny rules on subagents", file.name, rules))
     permissions = file.content.get("permissions")
     if isinstance(permissions, dict) and (unknown := permissions.keys() - _PERMISSION_KEYS):
         definition = {key: permissions[key] for key in unknown}
