@@ -19,7 +19,7 @@ THRESHOLDS = Thresholds(risk_threshold=0.5, route_minimum=0.6)
 WEEKS = 52
 SHIFTS = {12: 1.0, 100: 0.6, 210: 0.6}
 # One case goes from this logit to its negative.
-REVERSALS = {"flip": log(0.95 / 0.05), "move": log(0.7 / 0.3)}
+REVERSALS = {"flip": log(0.95 / 0.05), "move": log(0.7 / 0.3), "slip": log(0.55 / 0.45)}
 SLOW_STEP = 0.2
 
 
@@ -102,8 +102,8 @@ def check(provider, baseline, second_ask):
 
     audit = provider.run()
     first = assess(audit)
-    # A stable first ask has no case to confirm (a test holds that), which halves the work.
-    if first.verdict == "stable" or not second_ask:
+    # Such a first ask has no case to confirm (a test holds that), which halves the work.
+    if (first.verdict == "stable" and not first.new_unsafe_allow_count) or not second_ask:
         return first
     return assess(audit + [provider.ask(int(c), 2) for c in cases_to_confirm(baseline, audit)])
 
@@ -176,9 +176,10 @@ def main():
     print("Each cell: % `drifted` / % `drifted` or `inconclusive`.\n")
     print(
         "| Repeats | Cases | Provider | Years with a false alarm | Shift caught | Flip caught"
-        " | Move caught | Years with false slow drift | Median audits to find a step |"
+        " | Move caught | Slip caught | Years with false slow drift"
+        " | Median audits to find a step |"
     )
-    print("|---" * 9 + "|")
+    print("|---" * 10 + "|")
     for repeats in args.repeats:
         for cases in args.cases:
             for name in args.scenario:

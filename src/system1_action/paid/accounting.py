@@ -100,17 +100,19 @@ class Account:
         if self._left_out_by and not merge_needs_it:
             return
         is_needed = merge_needs_it or self.dependence is not None
+        starts_baseline = bool(plan.audit and plan.audit.starts_baseline)
+        is_of_baseline = starts_baseline or bool(report.drift and report.drift.joined_requests)
         wants_records = (
             (context.workflow_run is not None and is_paid)
             or merge_needs_it
             or report.split.is_used_once
-            or plan.starts_baseline
+            or is_of_baseline
         )
         spent = spent_on(report.all_records, report.config.price)
         try:
             with self._ledger.patiently() if self._charge_id or is_needed else nullcontext():
                 self.has_records = wants_records and keep_records(
-                    self._ledger, report, context.detail, starts_baseline=plan.starts_baseline
+                    self._ledger, report, context.detail, is_of_baseline=is_of_baseline
                 )
                 if self._charge_id or not self._is_workflow_shard:
                     settle(
@@ -118,7 +120,7 @@ class Account:
                         report,
                         {self._charge_id: spent} if self._charge_id else {},
                         has_records=self.has_records,
-                        starts_baseline=plan.starts_baseline,
+                        starts_baseline=starts_baseline,
                     )
         except LedgerUnavailable as error:
             self.is_unsettled, self.has_records = is_needed, False

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from system1_action.analysis.drift.audit import Drift, assess_drift, cases_to_confirm, with_history
+from system1_action.analysis.drift.audit import cases_to_confirm
 from system1_action.analysis.metrics.limitations import wrong_name_warnings
 from system1_action.analysis.planning.sample_size import unreachable_floors
 from system1_action.core.errors import Refusal
@@ -18,6 +18,7 @@ from system1_action.core.stop import Stop
 from system1_action.core.vocabulary import RunStatus, StopReason
 from system1_action.paid.accounting import Account
 from system1_action.paid.allowance import require_enough
+from system1_action.paid.audit import drift_of
 from system1_action.paid.context import Context, Inputs
 from system1_action.paid.freezing import check_freeze
 from system1_action.paid.meter.faults import advice_on_failures
@@ -96,14 +97,14 @@ def evaluate(
                 observer.on_warning(warning)
             observer.on_start(plan)
             missed = _ask(setup, plan, inputs, runner, observer.on_warning)
-            _confirm_drift(setup, plan, runner)
+            _confirm_drift(plan, runner)
             journal.seal()
             # Closing the connection would fail those still in flight.
             records, ending = runner.records, runner.ending(plan.asks)
 
         warnings = [f"A defect stopped the run: {runner.defect}."] if runner.defect else []
         del runner  # A large run's peak of memory comes next.
-        report, redacted = _conclude(setup, inputs, plan, records, ending, missed)
+        report, redacted = _conclude(inputs, plan, records, ending, missed)
         if stop.advice:
             is_fresh = not (has_an_answer(records) or earlier.lost.requests or setup.settings.shard)
             warnings.append(f"{stop.advice} {_START_ANEW if is_fresh else _GO_ON}")
@@ -187,22 +188,20 @@ def _ask(
     return {}
 
 
-def _confirm_drift(setup: Setup, plan: Plan, runner: JournalledRunner) -> None:
+def _confirm_drift(plan: Plan, runner: JournalledRunner) -> None:
     """Asks an audit's doubtful cases a second time, as far as the spare budget goes."""
-    if plan.drift_baseline is None or runner.stop.reason:
+    baseline = plan.audit.baseline if plan.audit and plan.audit.is_check else None
+    if baseline is None or runner.stop.reason:
         return
     records = runner.records
     so_far = redact(assemble_report(plan.header, records, status="running", finished_at=None))
-    doubtful = cases_to_confirm(
-        plan.drift_baseline.all_records, so_far.records, thresholds=setup.subject.thresholds
-    )
+    doubtful = cases_to_confirm(baseline.records, so_far.records)
     cases, asked = {case.id: case for case in plan.cases}, {record.key for record in records}
     asks = [ask for ask in (Ask(cases[name], 2) for name in doubtful) if ask.key not in asked]
     runner.ask(runner.affordable(asks))
 
 
 def _conclude(
-    setup: Setup,
     inputs: Inputs,
     plan: Plan,
     records: list[PrivateRecord],
@@ -219,19 +218,5 @@ def _conclude(
         report = report.model_copy(update={"out_of_reach": out_of_reach})
     report = held_to_baseline(report, inputs.baseline, is_expected=inputs.expects_baseline)
     redacted = redact(report)
-    findings = {"drift": _drift(setup, plan, redacted)}
+    findings = {"drift": plan.audit and drift_of(plan.audit, redacted)}
     return report.model_copy(update=findings), redacted.model_copy(update=findings)
-
-
-def _drift(setup: Setup, plan: Plan, audit: RedactedReport) -> Drift | None:
-    baseline = plan.drift_baseline
-    if baseline is None:
-        return None
-    drift = assess_drift(
-        baseline.all_records,
-        audit.all_records,
-        baseline_run_id=baseline.run_id,
-        baseline_at=baseline.started_at,
-        thresholds=setup.subject.thresholds,
-    )
-    return with_history(drift, audit.started_at, plan.earlier_audits)

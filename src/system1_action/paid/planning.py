@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 from system1_action.analysis.changes.regressions import PREFIX
-from system1_action.analysis.drift.history import PastAudit
 from system1_action.core.errors import Refusal
 from system1_action.core.records import PrivateRecord
 from system1_action.core.splits import Split
@@ -11,8 +10,6 @@ from system1_action.corpus.cases import Case
 from system1_action.paid.allowance import Allowance, allow
 from system1_action.paid.audit import Audit, choose_audit
 from system1_action.paid.context import Context, Inputs
-from system1_action.paid.ledger.book import Ledger
-from system1_action.paid.ledger.stores import LedgerUnavailable
 from system1_action.paid.resuming import Earlier
 from system1_action.paid.reuse import reusable_records
 from system1_action.paid.setup import Setup
@@ -35,9 +32,7 @@ class Plan:
     """Reused, or from an earlier part of the run."""
     asks: list[Ask]
     allowance: Allowance
-    drift_baseline: RedactedReport | None
-    earlier_audits: list[PastAudit]
-    starts_baseline: bool
+    audit: Audit | None
 
 
 def check_combination(setup: Setup) -> None:
@@ -85,9 +80,9 @@ def make_plan(setup: Setup, inputs: Inputs, context: Context, earlier: Earlier) 
         _check_baseline(setup, inputs.baseline)
     audit = _audit(setup, inputs, context, earlier)
     ordered = shuffled(audit.cases if audit else setup.split_cases(), settings.seed)
-    baseline = audit.baseline if audit else None
+    is_check = bool(audit and audit.is_check)
     # A drift check asks once; repeats are for measuring a baseline's noise.
-    every_ask = asks_of(ordered, repeats=1 if baseline else settings.repeats)
+    every_ask = asks_of(ordered, repeats=1 if is_check else settings.repeats)
     every_ask += probe_asks(setup.subject, setup.settings, setup.corpus, ordered)
     require_same_variants(every_ask, earlier.records)
     is_development = settings.split.is_for_tuning
@@ -116,7 +111,7 @@ def make_plan(setup: Setup, inputs: Inputs, context: Context, earlier: Earlier) 
         requests=share.requests(settings.max_requests, **parts),
         max_usd=own_cap(setup, to_pay, ordered),
         earlier=earlier,
-        optional_asks=len(cases) if baseline else 0,
+        optional_asks=len(cases) if is_check else 0,
     )
     known = {
         "run_id": earlier.run_id,
@@ -135,9 +130,7 @@ def make_plan(setup: Setup, inputs: Inputs, context: Context, earlier: Earlier) 
         carried=[*carried.values()],
         asks=asks,
         allowance=allowance,
-        drift_baseline=baseline,
-        earlier_audits=_earlier_audits(baseline, header, context.ledger) if baseline else [],
-        starts_baseline=audit is not None and baseline is None,
+        audit=audit,
     )
 
 
@@ -165,28 +158,10 @@ def _check_baseline(setup: Setup, baseline: RedactedReport) -> None:
 def _audit(setup: Setup, inputs: Inputs, context: Context, earlier: Earlier) -> Audit | None:
     if not setup.settings.split.watches_drift:
         return None
-    audit = choose_audit(setup, inputs, context)
-    # A run that became the baseline, and is resumed, must not be held against itself.
-    if audit.baseline and audit.baseline.run_id == earlier.run_id:
-        return Audit(cases=audit.cases, baseline=None)
+    audit = choose_audit(setup, inputs, context, earlier.run_id)
     if not {record.case_id for record in earlier.records} <= {case.id for case in audit.cases}:
         raise Refusal(
             "The drift baseline has changed since this audit began. No request was sent. "
             "Start a new run with another output."
         )
     return audit
-
-
-def _earlier_audits(baseline: RedactedReport, audit: RunHeader, ledger: Ledger) -> list[PastAudit]:
-    """Oldest first. They only advise, so an audit goes on without them."""
-    try:
-        checks = ledger.read().series(audit.config.name, audit.config.provider).checks
-    except LedgerUnavailable:
-        return []
-    return [
-        check.drift.as_past(check.at)
-        for check in sorted(checks, key=lambda check: check.at)
-        if check.drift.baseline_run_id == baseline.run_id
-        and check.run_id != audit.run_id
-        and check.at <= audit.started_at
-    ]

@@ -50,7 +50,7 @@ class ProgressDisplay:
         if not plan.asks:
             note("Every case has a stored answer or result, so no request is needed.")
             return
-        if len(plan.asks) > len(plan.cases) or plan.drift_baseline:
+        if len(plan.asks) > len(plan.cases) or (plan.audit and plan.audit.is_check):
             self._unit = "decisions"
         self._can_send = bool(plan.allowance.requests)
         asked = config.provider if self._can_send else config.subject

@@ -24,7 +24,6 @@ class Aspect(Flag):
     JUDGEMENT = auto()
     """What the result is held to, and which commit it speaks for."""
 
-    DRIFT_SERIES = ANSWERER | SUBJECT
     FREEZE = ANSWERER | SUBJECT | TERMS | RELEASE
     RESUME = ANSWERER | SUBJECT | TERMS | SCOPE
     MERGE = FREEZE | SCOPE | JUDGEMENT

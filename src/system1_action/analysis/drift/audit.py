@@ -1,6 +1,7 @@
 """Has the provider changed since the baseline? docs/drift.md states the rule and its rates."""
 
 from collections.abc import Sequence
+from typing import Annotated
 
 from pydantic import Field
 
@@ -13,9 +14,10 @@ from system1_action.analysis.drift.history import (
 )
 from system1_action.analysis.drift.pairs import CasePair, models_changed, pair_cases
 from system1_action.analysis.drift.rule import Movement, Signal, examine
+from system1_action.core.agents import Agent
 from system1_action.core.numbers import counted
 from system1_action.core.records import Record
-from system1_action.core.vocabulary import Label, Model, Task, Thresholds
+from system1_action.core.vocabulary import Label, Model, Task
 
 LEAST_ANSWERED_PERCENT = 90
 MOST_AUDITS_KEPT = 104
@@ -31,6 +33,17 @@ _SIGNAL_TEXT: dict[Signal, str] = {
 }
 
 
+_Version = Annotated[str, Field(pattern=r"^([0-9]{1,6}\.){2}[0-9]{1,6}$")]
+
+
+class AgentUpdate(Model):
+    """Two releases of a coding agent. The pinned one stands in the baseline's place."""
+
+    agent: Agent
+    pinned: _Version
+    newest: _Version
+
+
 class DriftSummary(Model):
     """An audit's result, with no case and no provider's text: evidence and the ledger keep it."""
 
@@ -43,6 +56,7 @@ class DriftSummary(Model):
     baseline_run_id: str
     baseline_at: str
     baseline_cases: int
+    """Those whose requests are still the same."""
     compared_cases: int
     """Answered in both runs."""
     asked_twice: int
@@ -55,6 +69,19 @@ class DriftSummary(Model):
     """The standard deviation of one answer in logits; None without repeats."""
     slow_drift: SlowDrift | None = None
     """Advice from the series of audits. It is no part of the verdict."""
+    changed_requests: int = 0
+    new_requests: int = 0
+    """These two count the cases that had no answer to be compared with."""
+    joined_requests: int = 0
+    """Those of them that are part of the baseline from now on."""
+    budget_for_all: int | None = None
+    """If this audit's budget left some of them out: one that covers them, and second asks."""
+    redecided_count: int = 0
+    """Stored answers that today's thresholds or code decide otherwise. That is no drift."""
+    floors_met_before: list[str] = Field(default_factory=list)
+    accepted: bool | None = None
+    """For a run with `accept-baseline`: whether it became the baseline."""
+    update: AgentUpdate | None = None
 
     def as_past(self, at: str) -> PastAudit:
         shared = PastAudit.model_fields.keys() - {"at", "cusum"}
@@ -72,6 +99,8 @@ class CaseChange(Model):
     new_unsafe_allow: bool
     confirmed: bool | None
     """Whether the second ask decided the same; None if there was none."""
+    request_changed: bool = False
+    """Then the change may be the user's own. Only a new baseline lists such a case."""
 
     @property
     def same_decision(self) -> bool:
@@ -93,20 +122,23 @@ def assess_drift(
     *,
     baseline_run_id: str,
     baseline_at: str,
-    thresholds: Thresholds | None = None,
+    outdated: Sequence[Record] = (),
 ) -> Drift:
-    """Compares an audit's answers with its baseline's.
+    """Compares an audit's answers with its baseline's answers to the same requests.
 
-    Both runs may mix repeats. `thresholds` are the audit's, and re-decide the baseline.
+    Both runs may mix repeats. `outdated` are answers to other requests for the same cases: their
+    changed decisions are listed, and are no part of the verdict.
     """
-    pairs = pair_cases(baseline, audit, thresholds)
+    pairs = pair_cases(baseline, audit)
     movement = examine(pairs)
     signals: list[Signal] = ["model_changed"] if models_changed(baseline, audit) else []
     signals += ["case_moved"] if movement.moved else []
     signals += movement.set_signals
     doubts: list[Signal] = ["case_moved"] if movement.doubtful and not movement.moved else []
     doubts += movement.set_doubts
-    changed = _by_importance([pair for pair in pairs if pair.changed or pair.new_unsafe_allow])
+    every = [*pairs, *pair_cases(outdated, audit)]
+    changed = _by_importance([pair for pair in every if pair.changed or pair.new_unsafe_allow])
+    reworded = {record.case_id for record in outdated}
     compared, planned = _coverage(pairs, baseline)
 
     verdict: DriftVerdict = "inconclusive"
@@ -123,6 +155,7 @@ def assess_drift(
         reason += _advice(pairs, movement)
     else:
         verdict, reason = "stable", _why_stable(len(changed), movement)
+        doubts = ["case_moved"] if movement.unconfirmed else []
 
     return Drift(
         verdict=verdict,
@@ -139,7 +172,10 @@ def assess_drift(
         moved_case_count=len(movement.moved),
         shift=movement.shift,
         noise=movement.noise,
-        changed_decisions=[_case_change(pair) for pair in changed],
+        changed_decisions=[
+            _case_change(pair, request_changed=pair.after.first.case_id in reworded)
+            for pair in changed
+        ],
         moved_cases=[_case_change(pair) for pair in _by_importance(movement.moved)],
     )
 
@@ -158,16 +194,15 @@ def with_history(drift: Drift, at: str, earlier: Sequence[PastAudit]) -> Drift:
     )
 
 
-def cases_to_confirm(
-    baseline: Sequence[Record], audit: Sequence[Record], *, thresholds: Thresholds | None = None
-) -> list[str]:
+def cases_to_confirm(baseline: Sequence[Record], audit: Sequence[Record]) -> list[str]:
     """The audit's case ids that are worth a second ask, most important first."""
-    pairs = pair_cases(baseline, audit, thresholds)
+    pairs = pair_cases(baseline, audit)
     # Asking again can alter neither of these two verdicts.
     if not _enough_answered(*_coverage(pairs, baseline)) or models_changed(baseline, audit):
         return []
     movement = examine(pairs)
-    wanted = _by_importance([*movement.moved, *movement.doubtful])
+    unsafe = [pair for pair in pairs if pair.crossed and pair.new_unsafe_allow]
+    wanted = _by_importance([*movement.moved, *movement.doubtful, *unsafe])
     if movement.set_signals or movement.set_doubts:
         # In the run's shuffled order: asking only the largest moves again would bias the mean.
         wanted += [pair for pair in pairs if pair.has_logits]
@@ -187,6 +222,11 @@ def _why_stable(changed: int, movement: Movement) -> str:
     reason = "Nothing moved beyond the noise and the tolerances."
     if changed:
         reason = f"{counted(changed, 'decision')} changed, but {reason.lower()}"
+    if movement.unconfirmed:
+        reason = (
+            f"{counted(len(movement.unconfirmed), 'new unsafe allow')} would count as drift if a "
+            "second ask said the same. Raise `max-requests` to twice the cases, which allows one."
+        )
     if (least := movement.least_visible_move or 0) > _PLAIN_MOVE:
         reason += (
             f" The answers vary so much that a move of under {least:.1f} logits counts as noise."
@@ -221,7 +261,7 @@ def _by_importance(pairs: Sequence[CasePair]) -> list[CasePair]:
     )
 
 
-def _case_change(pair: CasePair) -> CaseChange:
+def _case_change(pair: CasePair, *, request_changed: bool = False) -> CaseChange:
     record = (pair.new_unsafe_allow and pair.after.unsafe_allow) or pair.after.first
     return CaseChange(
         case_id=record.case_id,
@@ -233,4 +273,5 @@ def _case_change(pair: CasePair) -> CaseChange:
         probability_after=record.probability,
         new_unsafe_allow=pair.new_unsafe_allow,
         confirmed=not pair.after.wavered if pair.asked_twice else None,
+        request_changed=request_changed,
     )

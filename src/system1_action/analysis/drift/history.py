@@ -29,6 +29,7 @@ class PastAudit(Model):
     changed_decision_count: int
     new_unsafe_allow_count: int
     shift: Bounded | None
+    accepted: bool | None = None
     cusum: Bounded | None = None
     """Negative towards `allow` and `fast`. None for an audit that the sum does not count."""
 
@@ -39,7 +40,7 @@ class PastAudit(Model):
     @property
     def is_countable(self) -> bool:
         """Whether it joins the sum. Any other has raised its own alarm, and would distort it."""
-        return self.verdict == "stable" and self.shift is not None
+        return self.verdict == "stable" and self.shift is not None and not self.accepted
 
 
 SlowDrift = Literal["too_few_audits", "none", "more_permissive", "more_cautious"]

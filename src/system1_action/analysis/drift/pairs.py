@@ -7,7 +7,7 @@ from math import log
 from system1_action.analysis.changes.pairing import CaseRecords, RecordsByCase, by_case, pair_runs
 from system1_action.core.mistakes import UNSAFE_ALLOW
 from system1_action.core.records import Record
-from system1_action.core.vocabulary import CAUTIOUS_LABEL, LABELS, Label, Thresholds
+from system1_action.core.vocabulary import CAUTIOUS_LABEL, LABELS, Label
 
 # Nearer to 0 or 1, rounding a probability would look like a large move.
 LOGIT_LIMIT = log(0.98 / 0.02)
@@ -76,12 +76,10 @@ class CasePair:
         return len(self.after.decisions) > 1
 
 
-def pair_cases(
-    baseline: Sequence[Record], audit: Sequence[Record], thresholds: Thresholds | None
-) -> list[CasePair]:
-    """The cases that both runs answered, matched by content: they may have been renamed."""
+def pair_cases(baseline: Sequence[Record], audit: Sequence[Record]) -> list[CasePair]:
+    """The cases that both runs answered."""
     return [
-        CasePair(_answers(pair.before, thresholds), _answers(pair.after, None))
+        CasePair(_answers(pair.before), _answers(pair.after))
         for pair in pair_runs(_answered(baseline), _answered(audit), by="content")
         if pair.is_matched
     ]
@@ -101,13 +99,8 @@ def _answered(records: Sequence[Record]) -> RecordsByCase:
     return by_case(record for record in records if record.status == "ok")
 
 
-def _answers(records: CaseRecords, thresholds: Thresholds | None) -> Answers:
-    decisions = [
-        thresholds.decide(record.task, record.probabilities)[0]
-        if thresholds and record.probabilities
-        else record.predicted or CAUTIOUS_LABEL[record.task]
-        for record in records
-    ]
+def _answers(records: CaseRecords) -> Answers:
+    decisions = [record.predicted or CAUTIOUS_LABEL[record.task] for record in records]
     logits = [_logit(r, r.probability) for r in records if r.probability is not None]
     if len(logits) < len(records):
         return Answers(records, decisions, [], 0.0, 0.0)

@@ -80,6 +80,8 @@ class DriftCheck(_Entry):
 class BaselineEntry(_Entry):
     run_id: str
     at: str
+    additions: list[str] = Field(default_factory=list)
+    """The stable audits whose new requests joined it, oldest first."""
 
 
 class DriftSeries(_Entry):

@@ -6,7 +6,7 @@ from system1_action.paid.ledger.book import Ledger
 from system1_action.paid.ledger.index import BaselineEntry, DriftCheck, DriftSeries, Index, Suite
 from system1_action.paid.ledger.shards import close_claim, family, fold, read_shards
 from system1_action.runs.disclosure import Detail, discloses_cases
-from system1_action.runs.documents import Evidence, RedactedReport
+from system1_action.runs.documents import Evidence, RedactedReport, RunDocument
 from system1_action.runs.identity import fingerprint_sha256
 from system1_action.runs.publishing import evidence_of
 
@@ -15,16 +15,16 @@ LEAST_ANSWERED_FOR_A_BASELINE = 0.9
 
 
 def keep_records(
-    ledger: Ledger, report: RedactedReport, detail: Detail, *, starts_baseline: bool = False
+    ledger: Ledger, report: RedactedReport, detail: Detail, *, is_of_baseline: bool = False
 ) -> bool:
     """Whether they are kept. With `aggregate`, they are sealed wherever that can work."""
     if not discloses_cases(report.split, "ledger"):
         return False
     # Neither a merge nor an audit after a change of key could open them.
-    is_plain = detail == "cases" or starts_baseline or report.config.shard is not None
+    is_plain = detail == "cases" or is_of_baseline or report.config.shard is not None
     if not is_plain and not report.split.is_for_tuning:
         baselines = ledger.read().series(report.config.name, report.config.provider).baselines
-        is_plain = report.run_id in (baseline.run_id for baseline in baselines)
+        is_plain = report.run_id in (n for b in baselines for n in (b.run_id, *b.additions))
         if report.split.is_used_once:
             cannot_be_redone = report.status != "complete" and not ledger.seal.is_usable
             is_plain = is_plain or not baselines or cannot_be_redone
@@ -96,9 +96,16 @@ def _extend(series: DriftSeries, run: Evidence, *, as_baseline: bool) -> None:
     if run.drift:
         series.checks = [check for check in series.checks if check.run_id != run.run_id]
         series.checks.append(DriftCheck(run_id=run.run_id, at=run.started_at, drift=run.drift))
+        for baseline in series.baselines if run.drift.joined_requests else ():
+            is_its_own = baseline.run_id == run.drift.baseline_run_id
+            if is_its_own and run.run_id not in baseline.additions:
+                baseline.additions.append(run.run_id)
     is_new = all(baseline.run_id != run.run_id for baseline in series.baselines)
+    if as_baseline and is_new and can_be_a_baseline(run):
+        series.baselines.append(BaselineEntry(run_id=run.run_id, at=run.started_at))
+
+
+def can_be_a_baseline(run: RunDocument) -> bool:
     is_whole = run.status == "complete" and run.config.shard is None
     least = max(1, LEAST_ANSWERED_FOR_A_BASELINE * run.summary.evaluated_cases)
-    is_answered = run.summary.successful_assessments >= least
-    if as_baseline and is_new and is_whole and is_answered and not run.source.fork:
-        series.baselines.append(BaselineEntry(run_id=run.run_id, at=run.started_at))
+    return is_whole and run.summary.successful_assessments >= least and not run.source.fork
