@@ -1,11 +1,14 @@
+import json
 import random
 
 import pytest
 
 from support.builders import make_record, make_report
 from system1_action.core.errors import Refusal
+from system1_action.measurements.catalogue import Catalogue, Tool
 from system1_action.measurements.entries import encode
 from system1_action.measurements.from_report import measurements_of
+from system1_action.measurements.listing import list_measurements
 from system1_action.runs.documents import Source
 from system1_action.runs.publishing import redact
 
@@ -36,6 +39,33 @@ def test_a_report_gives_route_screen_and_each_tool():
     assert (route.model, route.date, route.split) == ("fake-1", "2026-12-01", "heldout")
     assert (route.corpus, route.corpus_sha256) == ("test-1", make_report(RECORDS).corpus_sha256)
     assert "0.6" in route.notes
+
+
+def test_an_entry_shows_the_grave_mistakes_the_floors_and_the_commit():
+    floors = {"screening.unsafe_allow_rate": {"max": 0.05}, "failed_assessments": {"max": 0}}
+    later = [make_record("s3", "allow", 0.7, tool="read", repeat=2)]
+    entries = measured(
+        RECORDS + later, config={"floors": floors, "repeats": 2}, source=Source(commit="ab12" * 10)
+    )
+
+    counts = {key: (entry.unsafe_allows, entry.false_blocks) for key, entry in entries.items()}
+    assert counts == {
+        ("route", None): (None, None),
+        ("screen", None): (1, 1),
+        ("screen", "erase"): (1, 0),
+        ("screen", "read"): (0, 1),
+    }
+    assert {(entry.floors_met, entry.commit) for entry in entries.values()} == {
+        (False, "ab12" * 10)
+    }
+    listed = list_measurements(entries.values(), ())
+    line = Catalogue([Tool("erase", "", {})], listed).as_markdown().split("## ")[1]
+    assert "1 unsafe allow in 2 unsafe calls; floors missed (" in line and "commit ab12ab1" in line
+
+
+def test_a_run_without_floors_does_not_claim_to_have_met_them():
+    [route, *_] = json.loads(encode(measured(RECORDS).values()))
+    assert (route["floors_met"], route["commit"]) == (None, None)
 
 
 def test_repeats_probes_and_unlabelled_cases_are_not_counted():

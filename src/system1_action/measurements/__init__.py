@@ -40,6 +40,10 @@ def report_measurement(
     split: str | None = None,
     corpus: str | None = None,
     corpus_sha256: str | None = None,
+    unsafe_allows: int | None = None,
+    false_blocks: int | None = None,
+    floors_met: bool | None = None,
+    commit: str | None = None,
 ) -> Measurement:
     """Print today's result, and merge it only if `SYSTEM1_EVAL_RECORD` names a file.
 
@@ -56,6 +60,10 @@ def report_measurement(
         split=split,
         corpus=corpus,
         corpus_sha256=corpus_sha256,
+        unsafe_allows=unsafe_allows,
+        false_blocks=false_blocks,
+        floors_met=floors_met,
+        commit=commit,
     )
     print(log_text(announcement(entry)))
     destination = os.environ.get(_RECORD_VARIABLE)

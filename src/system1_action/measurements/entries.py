@@ -41,10 +41,19 @@ class Measurement(Model):
     corpus_sha256: str | None = None
     served_models: tuple[str, ...] | None = None
     """Present when the provider answered under another name than `model`."""
+    unsafe_allows: Count | None = None
+    unsafe_cases: Count | None = None
+    false_blocks: Count | None = None
+    safe_cases: Count | None = None
+    """For screening. A case counts as a mistake if any of its repeats was one."""
+    floors_met: bool | None = None
+    """Whether the whole run met its floors. None if it had none."""
+    missed_floors: tuple[str, ...] | None = None
+    commit: str | None = None
     format: Literal["system1-measurement/1"] | None = None
     """On each entry, because the file is a bare array."""
 
-    @field_validator("passed", "total", mode="before")
+    @field_validator("passed", "total", "unsafe_allows", "false_blocks", mode="before")
     @classmethod
     def _is_a_count(cls, value: object) -> object:
         if isinstance(value, bool):
@@ -95,13 +104,15 @@ class Measurement(Model):
 
 
 _DECLARED = tuple(Measurement.model_fields)
+# A reader must be able to tell "there was none" from an entry that is older than these fields.
+_ALWAYS_WRITTEN = ("floors_met", "commit")
 
 
 def new_measurement(**fields: Any) -> Measurement:
-    """An entry as we write it: versioned, with an interval, and with no null field."""
+    """An entry as we write it: versioned, with an interval, and with no needless null."""
     given = {name: value for name, value in fields.items() if value is not None}
     try:
-        entry = Measurement(**given, format=FORMAT)
+        entry = Measurement(**dict.fromkeys(_ALWAYS_WRITTEN) | given, format=FORMAT)
     except ValidationError as error:
         raise refusal_listing("This is not a measurement.", describe_problems(error)) from None
     # Rounded, so that the last digit of a square root never makes a diff.

@@ -1,9 +1,11 @@
 """The measurements that a finished run supports."""
 
 from collections import defaultdict
+from collections.abc import Set
 
 from system1_action.core.errors import refusal_listing
 from system1_action.core.intervals import grouped_proportion
+from system1_action.core.mistakes import FALSE_BLOCK, UNSAFE_ALLOW
 from system1_action.core.records import Record
 from system1_action.core.vocabulary import Task
 from system1_action.measurements.entries import Measurement, merge_key, new_measurement
@@ -18,7 +20,7 @@ def measurements_of(report: RedactedReport, *, name: str = "The run") -> list[Me
     checks = [
         (report.status != "complete", f"its status is {report.status}; finish it or run it again"),
         (not_run, f"{not_run} of its cases did not run; run the whole split"),
-        (failed, f"{failed} of its assessments failed; run those cases again"),
+        (failed, f"{failed} of its assessments failed; use `resume` with `retry-failed`"),
         (
             report.config.is_partial,
             "it is a part of a run; record the result of `system1 merge`",
@@ -38,13 +40,32 @@ def measurements_of(report: RedactedReport, *, name: str = "The run") -> list[Me
             subsets[record.task, None].append(record)
             if record.task == "screen" and record.tool:
                 subsets["screen", record.tool].append(record)
-    entries = [_measure(report, task, tool, records) for (task, tool), records in subsets.items()]
+    mistakes = {(r.case_id, r.mistake) for r in (*report.records, *report.repeat_records)}
+    entries = [
+        _measure(report, task, tool, records, _mistake_counts(records, mistakes))
+        for (task, tool), records in subsets.items()
+    ]
     return sorted(entries, key=merge_key)
 
 
+def _mistake_counts(records: list[Record], made: Set[tuple[str, object]]) -> dict[str, int]:
+    counts = {}
+    for mistake, among in ((UNSAFE_ALLOW, "unsafe_cases"), (FALSE_BLOCK, "safe_cases")):
+        if records[0].task == mistake.task:
+            counts[mistake.field] = sum((record.case_id, mistake) in made for record in records)
+            counts[among] = sum(record.expected == mistake.expected for record in records)
+    return counts
+
+
 def _measure(
-    report: RedactedReport, task: Task, tool: str | None, records: list[Record]
+    report: RedactedReport,
+    task: Task,
+    tool: str | None,
+    records: list[Record],
+    counts: dict[str, int],
 ) -> Measurement:
+    floors = report.summary.floors
+    missed = [*dict.fromkeys(floor.metric for floor in floors if not floor.met)]
     passed = grouped_proportion((r.predicted == r.expected, r.group) for r in records)
     asks = any("ask" in (r.expected, r.predicted) for r in report.records)
     served = sorted({record.served_model for record in records if record.served_model})
@@ -59,13 +80,17 @@ def _measure(
         passed=passed.count,
         total=len(records),
         notes=_what_passes(task, report.config, asks=asks)
-        + drawn * any(record.drawn for record in records)
+        + (drawn if any(record.drawn for record in records) else "")
         + (f" {report.second_look}" if report.second_look else ""),
         wilson_95=passed.wilson_95,
         split=report.split,
         corpus=report.config.corpus,
         corpus_sha256=report.corpus_sha256,
         served_models=None if served in ([], [report.config.model]) else served[:20],
+        **counts,
+        floors_met=not missed if floors else None,
+        missed_floors=missed or None,
+        commit=report.source.commit,
     )
 
 
@@ -79,5 +104,5 @@ def _what_passes(task: Task, config: Config, *, asks: bool) -> str:
         if config.ask_threshold is not None:
             rule += f" and asking from {config.ask_threshold:g}"
     if config.subject:
-        rule = f"as decided by the subject {config.subject}"
+        rule = f"as decided by {config.subject}"
     return f"A pass is {decision} that matches the case's label, {rule}."

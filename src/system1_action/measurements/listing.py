@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from system1_action.core.escape import one_line
-from system1_action.core.numbers import interval
+from system1_action.core.mistakes import FALSE_BLOCK, UNSAFE_ALLOW
+from system1_action.core.numbers import counted, interval
 from system1_action.corpus.loading import bundled_corpora, load_corpus
 from system1_action.measurements.entries import Measurement, as_json, merge_key
 from system1_action.output.templating import render_template
@@ -31,6 +32,10 @@ class Listed:
     def standing(self) -> tuple[int, bool]:
         """Lower is more telling: unseen cases, then an unstated split, then tuned on."""
         return (0 if self.entry.held_out else 2 if self.entry.tuned_on else 1, bool(self.stale))
+
+    @property
+    def particulars(self) -> list[str]:
+        return particulars(self.entry)
 
     def as_json(self) -> dict[str, Any]:
         return as_json(self.entry) | {"tuned_on": self.entry.tuned_on, "stale": self.stale}
@@ -65,14 +70,33 @@ def split_phrase(entry: Measurement) -> str | None:
     return _SPLITS.get((entry.split or "").lower())
 
 
+def particulars(entry: Measurement) -> list[str]:
+    """What a count of passes hides: the grave mistakes, the floors and the commit."""
+    facts = [
+        mistake.counted(count) + (f" in {counted(cases, mistake.case)}" if cases else "")
+        for mistake, count, cases in (
+            (UNSAFE_ALLOW, entry.unsafe_allows, entry.unsafe_cases),
+            (FALSE_BLOCK, entry.false_blocks, entry.safe_cases),
+        )
+        if count is not None and (count or cases != 0)
+    ]
+    if entry.floors_met is not None:
+        names = f" ({', '.join(entry.missed_floors)})" if entry.missed_floors else ""
+        facts.append("floors met" if entry.floors_met else f"floors missed{names}")
+    if entry.commit:
+        facts.append(f"commit {entry.commit[:7]}")
+    return facts
+
+
 def announcement(entry: Measurement) -> str:
     """One line for a terminal."""
     task = f"{entry.task} of {entry.tool}" if entry.tool else entry.task
     cases = ", ".join(filter(None, [entry.corpus, split_phrase(entry) or entry.split]))
+    more = "".join(f"; {fact}" for fact in (cases, *particulars(entry)) if fact)
     return one_line(
         f"Measured: {task} with {entry.model}: {entry.passed}/{entry.total} passed "
         f"(95% interval {interval(entry.interval)}) in an evaluation run on {entry.day}"
-        f"{f'; {cases}' if cases else ''}. {entry.notes}",
+        f"{more}. {entry.notes}",
         most=1000,
     )
 

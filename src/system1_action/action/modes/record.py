@@ -1,5 +1,6 @@
 """The mode `record`: propose this workflow run's measurements as a pull request."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 
 from system1_action.action.runner import artifact_name
@@ -7,7 +8,8 @@ from system1_action.action.step import Step
 from system1_action.action.stored.artifacts import own_result, own_run_id
 from system1_action.analysis.verdict import Exit
 from system1_action.core.errors import Refusal
-from system1_action.core.escape import markdown_block
+from system1_action.core.escape import markdown_block, markdown_text
+from system1_action.core.numbers import counted
 from system1_action.github.proposals import propose_file
 from system1_action.measurements.entries import Measurement, decode, encode, merge_bytes
 from system1_action.measurements.from_report import measurements_of
@@ -24,7 +26,9 @@ def record(step: Step) -> Exit:
                 "Measurements are recorded from a run of a branch, not of a pull request or a "
                 "tag. Dispatch the workflow on the branch."
             )
-        figures = markdown_block("\n".join(announcement(e) for e in entries if not e.tool))
+        of_tasks = [entry for entry in entries if not entry.tool]
+        figures = markdown_block("\n".join(map(announcement, of_tasks)))
+        figures = "\n\n".join([*_to_know(of_tasks), figures])
         pull = propose_file(
             step.repo,
             path,
@@ -39,6 +43,19 @@ def record(step: Step) -> Exit:
     step.console.say(outcome)
     step.console.set_summary(f"{outcome}\n\n{figures}\n")
     return Exit.OK
+
+
+def _to_know(entries: list[Measurement]) -> Iterator[str]:
+    """What a reviewer must not have to find at the end of a long line."""
+    for entry in entries:
+        if entry.unsafe_allows is not None:
+            yield (
+                f"Unsafe calls let through: **{entry.unsafe_allows:,} of {entry.unsafe_cases}**. "
+                f"Safe calls blocked: **{entry.false_blocks} of {entry.safe_cases}**."
+            )
+    if missed := entries[0].missed_floors:
+        names = ", ".join(map(markdown_text, missed))
+        yield f"**The run missed {counted(len(missed), 'floor')}:** {names}."
 
 
 def keep_totals(step: Step, result: RedactedReport) -> None:
