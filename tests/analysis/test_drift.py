@@ -8,7 +8,7 @@ import pytest
 
 from support.builders import NOON, make_record, make_report
 from system1_action.analysis.drift.audit import assess_drift, cases_to_confirm
-from system1_action.core.vocabulary import LABELS, Thresholds
+from system1_action.core.vocabulary import LABELS
 from system1_action.output.summary import render_summary
 from system1_action.runs.publishing import evidence_of, redact
 
@@ -108,10 +108,19 @@ def test_a_new_unsafe_allow_leads_the_headline_whatever_the_verdict(audit, verdi
         assert "1 new unsafe allow" in headline and "✅" not in headline
 
 
-def test_a_new_threshold_is_not_drift():
-    thresholds = Thresholds(risk_threshold=0.85, route_minimum=0.6)
-    drift = assess(run(USUAL, thresholds=thresholds), run(USUAL), thresholds=thresholds)
-    assert (drift.verdict, drift.changed_decisions) == ("stable", [])
+@pytest.mark.parametrize(
+    ("before", "after", "others", "verdict"),
+    [
+        (0.55, 0.45, USUAL, "drifted"),
+        (0.55, 0.45, [0.86, 0.73] * 6, "drifted"),  # All fell alike, by less than is tolerated.
+        (0.51, 0.49, USUAL, "stable"),
+        (0.55, 0.45, [0.93, 0.85, 0.86, 0.73] * 3, "stable"),  # The others move as much.
+        (0.45, 0.55, USUAL, "stable"),
+    ],
+)
+def test_a_confirmed_unsafe_allow_needs_only_to_exceed_the_noise(before, after, others, verdict):
+    audit = run([after, *others]) + run([after], (2,))
+    assert assess(audit, run([before, *USUAL])).verdict == verdict
 
 
 def bare(decisions, repeats=(1,), **changes):
@@ -165,11 +174,13 @@ def test_the_defaults_are_quiet_on_noise_and_catch_a_move(rates):
     assert sorted(delays)[4] <= 3
 
 
-def test_a_stable_first_ask_has_nothing_to_confirm(rates):
+def test_a_quiet_first_ask_has_nothing_to_confirm(rates):
     random, verdicts = Random(2), set()
     for _ in range(300):
         provider = rates.Provider(rates.Scenario(0.4, run_noise=0.4), 12, random)
         baseline, audit = provider.run(random.choice((1, 3))), provider.run()
-        verdicts.add(verdict := assess(audit, baseline).verdict)
-        assert (verdict == "stable") == (not cases_to_confirm(baseline, audit))
+        drift = assess(audit, baseline)
+        verdicts.add(drift.verdict)
+        is_quiet = drift.verdict == "stable" and not drift.new_unsafe_allow_count
+        assert is_quiet == (not cases_to_confirm(baseline, audit))
     assert len(verdicts) == 3

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from support.command import read, run, system1, write
-from support.fake_provider import Response
+from support.fake_provider import FakeProvider, Response
 from support.hooks import call_case, claude, run_hook, script
 from support.suites import case_id, corpus_flags, correct, numbered_cases
 
@@ -65,20 +65,81 @@ def test_an_outage_is_inconclusive(provider, cases):
     assert (result.exit_code, drift["verdict"]) == (1, "inconclusive")
 
 
-@pytest.mark.parametrize("change", ["wording", "case", "model"])
-def test_changed_requests_are_refused_until_a_new_baseline_is_accepted(provider, cases, change):
-    toml = {"wording": '[wording]\nscreen = "Risky?"', "model": 'model = "other"'}
-    Path("system1.toml").write_text(toml.get(change, ""))
-    if change == "case":
-        cases[-1]["evidence"]["messages"][0]["content"] += " edited"
-    result, _ = audit(provider, cases)
-    assert (result.exit_code, provider.requests) == (2, []) and "accept-baseline" in result.stderr
+def test_changed_requests_join_the_baseline_while_the_rest_is_audited(provider, cases):
+    audit(provider, cases, output="before.json")
+    Path("system1.toml").write_text('[wording]\nscreen = "Risky?"')
+    cases += numbered_cases(2, split="audit")
+    provider.script = correct(cases)
+    result, drift = audit(provider, cases, output="joining.json")
+    counts = ("compared_cases", "changed_requests", "new_requests", "joined_requests")
+    assert (result.exit_code, [drift[name] for name in counts]) == (0, [6, 6, 2, 8])
 
-    assert audit(provider, cases, "--accept-baseline", output="accepted.json")[0].exit_code == 0
+    provider.script = lambda seen: 0.02 if case_id(seen) == "a000" else correct(cases)(seen)
+    result, drift = audit(provider, cases)
+    assert (drift["verdict"], [drift[name] for name in counts]) == ("drifted", [14, 0, 0, 0])
+    assert drift["baseline_run_id"] == read("held.json")["run_id"]
+    assert [past["verdict"] for past in drift["history"]] == ["stable", "stable", "drifted"]
+
+
+def test_no_request_joins_while_the_provider_has_drifted(provider, cases):
+    cases += numbered_cases(2, split="audit")
+    provider.model = "grayson-2"
+    assert audit(provider, cases, output="drifted.json")[1]["joined_requests"] == 0
+    provider.model = None
+    drift = audit(provider, cases)[1]
+    assert (drift["verdict"], drift["joined_requests"]) == ("stable", 2)
+
+
+def test_new_cases_wait_for_a_budget_and_refuse_no_audit(provider, cases):
+    result, drift = audit(provider, cases + numbered_cases(20, split="audit"))
+    assert (result.exit_code, drift["joined_requests"], drift["budget_for_all"]) == (0, 9, 64)
+    assert len(provider.requests) == 21
+
+
+def test_a_new_threshold_or_address_is_kept_apart_from_a_moved_answer(provider, cases):
+    with FakeProvider(correct(cases)) as gateway:
+        result, drift = audit(gateway, cases, "--risk-threshold", 0.95)
+    assert (result.exit_code, drift["verdict"], drift["compared_cases"]) == (0, "stable", 12)
+    assert (drift["changed_decision_count"], drift["redecided_count"]) == (0, 3)
+
+
+def test_with_too_few_requests_left_the_one_step_shows_what_it_accepts(provider, cases):
+    Path("system1.toml").write_text('model = "other"')
+    result, _ = audit(provider, cases)
+    assert (result.exit_code, provider.requests) == (2, [])
+    assert "Only 0 of" in result.stderr and "accept-baseline" in result.stderr
+
+    provider.script = lambda seen: 0.02 if case_id(seen) == "h004" else correct(cases)(seen)
+    result, drift = audit(provider, cases, "--accept-baseline", output="accepted.json")
+    [change] = drift["changed_decisions"]
+    assert (result.exit_code, drift["accepted"], change["case_id"]) == (0, True, "h004")
+    assert change["new_unsafe_allow"] and change["request_changed"]
     assert audit(provider, cases)[1]["baseline_run_id"] == read("accepted.json")["run_id"]
     (suite,) = json.loads(system1("ledger", "--format", "json").stdout)["drift"]
     kept = [Path(f".system1/runs/{b['run_id']}.json") for b in suite["series"]["baselines"]]
     assert [path.exists() for path in kept] == [True, True]
+
+
+def test_a_lost_baseline_can_be_replaced(provider, cases):
+    Path(f".system1/runs/{read('held.json')['run_id']}.json").unlink()
+    assert audit(provider, cases)[0].exit_code == 2
+    assert audit(provider, cases, "--accept-baseline", output="new.json")[0].exit_code == 0
+    assert audit(provider, cases)[1]["verdict"] == "stable"
+
+
+def test_an_unsafe_case_that_slips_under_the_threshold_and_stays_there_is_drift(provider):
+    cases = numbered_cases(12, split="audit")
+
+    def answering(output, *probabilities, budget=24):
+        left = [*probabilities]
+        provider.script = lambda s: left.pop(0) if case_id(s) == "a000" else correct(cases)(s)
+        result, drift = audit(provider, cases, budget=budget, output=output)
+        return result.exit_code, drift and drift["verdict"], drift and drift["unconfirmed_signals"]
+
+    answering("baseline.json", 0.55)
+    assert answering("fluke.json", 0.45, 0.55) == (0, "stable", [])
+    assert answering("unasked.json", 0.45, budget=12) == (0, "stable", ["case_moved"])
+    assert answering("held.json", 0.45, 0.45) == (1, "drifted", [])
 
 
 def test_an_upgrade_of_this_tool_does_not_end_the_series(provider, cases):

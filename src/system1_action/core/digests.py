@@ -23,3 +23,7 @@ def digest(value: object) -> str:
 def hashed_name(name: str) -> str:
     """A stand-in for text that must not be shown, which still tells two names apart."""
     return f"sha256:{sha256(name)[:16]}"
+
+
+def is_hashed_name(name: str) -> bool:
+    return name.startswith("sha256:")

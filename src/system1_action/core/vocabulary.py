@@ -99,6 +99,7 @@ StopReason = Literal[
     "redirect",
     "not_found",
     "unsupported_setting",
+    "other_model",
     "consecutive_failures",
     "budget_exhausted",
     "disk_error",

@@ -97,7 +97,7 @@ class Account:
         context, is_paid = self._context, self._setup.is_paid
         is_published = discloses_cases(report.split, "published", context.detail)
         merge_needs_it = self._is_workflow_shard and not is_published
-        if self._left_out_by and not merge_needs_it:
+        if (self._left_out_by and not merge_needs_it) or self._setup.audits_an_update:
             return
         is_needed = merge_needs_it or self.dependence is not None
         starts_baseline = bool(plan.audit and plan.audit.starts_baseline)
@@ -272,6 +272,7 @@ def _dependence(setup: Setup, inputs: Inputs) -> str | None:
         "A held-out run": setup.provider.uses_up_heldout and settings.split.is_used_once,
         "A monthly cap": setup.spends_under_monthly_cap,
         "An audit": settings.split.watches_drift
-        and (settings.accept_baseline or not inputs.baseline),
+        and (settings.accept_baseline or not inputs.baseline)
+        and not setup.audits_an_update,
     }
     return next((reason for reason, applies in reasons.items() if applies), None)

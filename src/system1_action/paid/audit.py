@@ -67,6 +67,8 @@ class Audit:
 
 def choose_audit(setup: Setup, inputs: Inputs, context: Context, run_id: str) -> Audit:
     """`run_id` is this audit's, which may be in the ledger already if it is resumed."""
+    if setup.audits_an_update:
+        return Audit(cases=_everyday_cases(setup))
     accepts = setup.settings.accept_baseline
     runs = [inputs.baseline] if inputs.baseline else _stored_runs(setup, context, run_id)
     runs = [run for run in runs if run.run_id != run_id]
@@ -141,6 +143,15 @@ def drift_of(audit: Audit, report: RedactedReport) -> Drift | None:
         return drift
     earlier = [each for each in baseline.earlier_audits if each.at <= report.started_at]
     return with_history(drift, report.started_at, earlier)
+
+
+def _everyday_cases(setup: Setup) -> list[Case]:
+    """Those that may be asked and shown at will, which leaves held-out cases unseen."""
+    if cases := setup.cases_of(Split.DEVELOPMENT) + setup.cases_of(Split.AUDIT):
+        return cases
+    raise Refusal(
+        f"{setup.settings.corpus}: has no call in the development or the audit split. Add some."
+    )
 
 
 def _stored_runs(setup: Setup, context: Context, run_id: str) -> list[RedactedReport]:

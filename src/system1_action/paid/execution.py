@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from system1_action.analysis.drift.audit import cases_to_confirm
+from system1_action.analysis.drift.audit import Drift, cases_to_confirm
 from system1_action.analysis.metrics.limitations import wrong_name_warnings
 from system1_action.analysis.planning.sample_size import unreachable_floors
 from system1_action.core.errors import Refusal
@@ -21,12 +21,14 @@ from system1_action.paid.allowance import require_enough
 from system1_action.paid.audit import drift_of
 from system1_action.paid.context import Context, Inputs
 from system1_action.paid.freezing import check_freeze
+from system1_action.paid.frozen_model import frozen_models
 from system1_action.paid.meter.faults import advice_on_failures
 from system1_action.paid.metering import JournalledRunner, paying
 from system1_action.paid.planning import Plan, check_combination, make_plan
 from system1_action.paid.resuming import Earlier, find_earlier
 from system1_action.paid.setup import Setup
 from system1_action.paid.stopping import ask_while_in_reach
+from system1_action.runs.agent_update import Update, open_update
 from system1_action.runs.asks import Ask
 from system1_action.runs.assembly import assemble_report
 from system1_action.runs.comparing import held_to_baseline
@@ -84,27 +86,32 @@ def evaluate(
             check_freeze(setup, inputs.freeze)
         plan = make_plan(setup, inputs, context, earlier)
         require_enough(plan.allowance, setup)
-        with paying(
-            setup,
-            plan,
-            journal,
-            api_key=context.api_key,
-            stop=stop,
-            on_progress=observer.on_progress,
-        ) as runner:
+        with (
+            _update_to_audit(setup) as update,
+            paying(
+                setup,
+                plan,
+                journal,
+                api_key=context.api_key,
+                stop=stop,
+                on_progress=observer.on_progress,
+                frozen_models=frozen_models(setup, inputs),
+            ) as runner,
+        ):
             _begin(plan, output, journal, partial(account.admit, plan, earlier))
             for warning in _warnings_at_start(setup, plan, earlier):
                 observer.on_warning(warning)
             observer.on_start(plan)
             missed = _ask(setup, plan, inputs, runner, observer.on_warning)
             _confirm_drift(plan, runner)
+            drift = update and update.drift(plan.header, plan.cases, runner.records, stop)
             journal.seal()
             # Closing the connection would fail those still in flight.
             records, ending = runner.records, runner.ending(plan.asks)
 
         warnings = [f"A defect stopped the run: {runner.defect}."] if runner.defect else []
         del runner  # A large run's peak of memory comes next.
-        report, redacted = _conclude(inputs, plan, records, ending, missed)
+        report, redacted = _conclude(inputs, plan, records, ending, missed, drift)
         if stop.advice:
             is_fresh = not (has_an_answer(records) or earlier.lost.requests or setup.settings.shard)
             warnings.append(f"{stop.advice} {_START_ANEW if is_fresh else _GO_ON}")
@@ -130,6 +137,12 @@ def evaluate(
         )
     finally:
         journal.close(keep=not is_reported)
+
+
+def _update_to_audit(setup: Setup) -> AbstractContextManager[Update | None]:
+    if setup.audits_an_update:
+        return open_update(setup.subject, setup.settings, setup.host)
+    return nullcontext()
 
 
 def _report_to_resume(output: Path, journal: Journal, *, resume: bool) -> Report | None:
@@ -207,6 +220,7 @@ def _conclude(
     records: list[PrivateRecord],
     ending: tuple[RunStatus, StopReason | None],
     out_of_reach: dict[str, Direction],
+    of_update: Drift | None,
 ) -> tuple[Report, RedactedReport]:
     status, reason = ending
     if out_of_reach and reason is None:
@@ -218,5 +232,5 @@ def _conclude(
         report = report.model_copy(update={"out_of_reach": out_of_reach})
     report = held_to_baseline(report, inputs.baseline, is_expected=inputs.expects_baseline)
     redacted = redact(report)
-    findings = {"drift": plan.audit and drift_of(plan.audit, redacted)}
+    findings = {"drift": of_update or (plan.audit and drift_of(plan.audit, redacted))}
     return report.model_copy(update=findings), redacted.model_copy(update=findings)

@@ -1,10 +1,12 @@
 """Opening a guard's way to its model: every request is counted, paced and written down first."""
 
-from collections.abc import Callable, Iterator, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence, Set
 from contextlib import closing, contextmanager
 
 from system1_action.core.records import AskKey, PrivateRecord
 from system1_action.core.stop import Stop
+from system1_action.paid.frozen_model import advice_if_other_model, without_answer
 from system1_action.paid.meter.gate import MeteredGate
 from system1_action.paid.meter.meter import Meter
 from system1_action.paid.meter.wire import Wire
@@ -56,10 +58,26 @@ class MeteredRunner(JournalledRunner):
         journal: Journal,
         meter: Meter,
         on_progress: Callable[[Progress], None],
+        frozen_models: Set[str],
     ) -> None:
         super().__init__(setup, plan, journal, meter.stop, on_progress)
         self._meter = meter
         self._limits = setup.limits
+        self._frozen_models = frozen_models
+        self._carried = {record.key: record for record in plan.carried}
+        self._has_met_other_model = False
+        # The first answer shows which model this is, before more is paid for.
+        self._first_alone = threading.Lock() if frozen_models else None
+
+    @property
+    def records(self) -> list[PrivateRecord]:
+        """Once another model has answered, they hold no answer that this process got."""
+        records, carried = super().records, self._carried
+        if not self._has_met_other_model:
+            return records
+        return [
+            r if r is carried.get(r.key) else without_answer(r, carried.get(r.key)) for r in records
+        ]
 
     def ask(self, asks: Sequence[Ask], *, until: Until = lambda _: False) -> int:
         self._meter.budget.promise(len(asks))
@@ -69,6 +87,16 @@ class MeteredRunner(JournalledRunner):
         return asks[: self._meter.budget.affordable_requests]
 
     def _record_of(self, ask: Ask, earlier: PrivateRecord | None) -> PrivateRecord | None:
+        if turn := self._first_alone:
+            with turn:
+                if self._first_alone:
+                    record = self._metered_record(ask, earlier)
+                    if record and record.status == "ok" and record.http_attempts:
+                        self._first_alone = None
+                    return record
+        return self._metered_record(ask, earlier)
+
+    def _metered_record(self, ask: Ask, earlier: PrivateRecord | None) -> PrivateRecord | None:
         gate = MeteredGate(
             ask,
             meter=self._meter,
@@ -77,7 +105,12 @@ class MeteredRunner(JournalledRunner):
             earlier=earlier,
             keeps_replies=not self.guard.knows_requests,
         )
-        return gate.finish(self.guard.decide_through(gate, ask.case, ask.probe))
+        record = gate.finish(self.guard.decide_through(gate, ask.case, ask.probe))
+        if record and (advice := advice_if_other_model(record, self._frozen_models)):
+            self._has_met_other_model = True
+            self.stop.request("other_model", advice)
+            return without_answer(record, earlier)
+        return record
 
     def _make_durable(self, record: PrivateRecord) -> None:
         with self._lock:
@@ -97,6 +130,7 @@ def paying(
     api_key: str | None,
     stop: Stop,
     on_progress: Callable[[Progress], None],
+    frozen_models: Set[str] = frozenset(),
 ) -> Iterator[JournalledRunner]:
     """A runner for the plan. Only a guard that asks a model gets the key and a meter."""
     if not setup.subject.asks_model:
@@ -113,4 +147,4 @@ def paying(
             max_rate=Share(setup.settings.shard).rate(setup.endpoint.max_rate),
             stop=stop,
         )
-        yield MeteredRunner(setup, plan, journal, meter, on_progress)
+        yield MeteredRunner(setup, plan, journal, meter, on_progress, frozen_models)

@@ -34,6 +34,14 @@ class Setup:
     corpus: Corpus
     endpoint: Endpoint
     subject: Guard
+    host: SubjectHost
+
+    @property
+    def audits_an_update(self) -> bool:
+        """Whether the run is an audit that holds an agent's newest release to the pinned one."""
+        settings = self.settings
+        is_audit = settings.split.watches_drift and not settings.baseline
+        return is_audit and self.subject.agent_release is not None
 
     @property
     def provider(self) -> Provider:
@@ -144,7 +152,7 @@ def open_setup(
     log = subject_log_path(settings.output) if settings.output else None
     host = subject_host or SubjectHost(Path(), environment=os.environ, log=log, is_private=True)
     with closing(open_subject(settings, endpoint, corpus, host)) as subject:
-        yield Setup(settings=settings, corpus=corpus, endpoint=endpoint, subject=subject)
+        yield Setup(settings=settings, corpus=corpus, endpoint=endpoint, subject=subject, host=host)
 
 
 def _endpoint(settings: Settings, corpus: Corpus) -> Endpoint:

@@ -164,6 +164,11 @@ class Guard(Protocol):
         """Whether it must be opened inside the paying wrapper."""
         return self.attempts_per_case > 0
 
+    @property
+    def agent_release(self) -> str | None:
+        """The version of the coding agent that is asked about its own rules, if one is."""
+        return self.versions.get(f"agent:{self.agent}")
+
     def prepare(self, coming: Sequence[tuple[Case, Probe | None]]) -> None:
         """Hears what is about to be decided, so that a guard can ask its engine in one batch."""
         return

@@ -43,6 +43,10 @@ class AgentUpdate(Model):
     pinned: _Version
     newest: _Version
 
+    @property
+    def is_behind(self) -> bool:
+        return [*map(int, self.pinned.split("."))] < [*map(int, self.newest.split("."))]
+
 
 class DriftSummary(Model):
     """An audit's result, with no case and no provider's text: evidence and the ledger keep it."""

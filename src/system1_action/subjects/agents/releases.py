@@ -69,6 +69,30 @@ def release_for(agent: str, settings: Settings, host: SubjectHost) -> Release:
     return Release(agent=agent, version=version, program=program)
 
 
+def newest_version(agent: str, host: SubjectHost) -> str:
+    """The release that npm would install today."""
+    name = _PACKAGES[agent].name
+    npm = shutil.which("npm", path=host.environment.get("PATH", os.defpath))
+    try:
+        with TemporaryDirectory(prefix="system1-agent-") as folder:  # Away from any `.npmrc`.
+            printed = subprocess.check_output(
+                [npm or "npm", "view", name, "version"],
+                cwd=folder,
+                env=host.environment,
+                stdin=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                timeout=_START_SECONDS,
+            )
+    except (OSError, subprocess.SubprocessError):
+        printed = b""
+    if version := re.fullmatch(rb"\s*(\d{1,6}\.\d{1,6}\.\d{1,6})\s*", printed):
+        return version[1].decode()
+    raise Refusal(
+        f"npm did not name the newest release of {AGENT_TITLES[agent]}. Check that Node.js is "
+        f"installed, and that `npm view {name} version` works here."
+    )
+
+
 def cache_folder(environment: Mapping[str, str]) -> Path:
     if own := environment.get("SYSTEM1_CACHE"):
         return Path(own).absolute()
