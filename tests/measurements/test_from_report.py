@@ -124,7 +124,7 @@ def test_the_served_model_is_kept_unless_it_holds_a_request_id():
         ([], {"status": "aborted"}, "status is aborted"),
         ([], {"not_run": ["r9"]}, "1 of its cases did not run"),
         ([make_record("s4", "block", None)], {}, "1 of its assessments failed"),
-        ([], {"config": {"shard": {"index": 1, "count": 2}}}, "one shard"),
+        ([], {"config": {"shard": {"index": 1, "count": 2}}}, "a part of a run"),
         ([], {"source": Source(fork=True)}, "a fork supplied"),
     ],
 )

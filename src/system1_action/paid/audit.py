@@ -136,6 +136,8 @@ def drift_of(audit: Audit, report: RedactedReport) -> Drift | None:
         "floors_met_before": [floor.metric for floor in baseline.run.summary.floors if floor.met],
         "accepted": can_be_a_baseline(report) if audit.starts_baseline else None,
     }
+    if audit.starts_baseline and not baseline.records:
+        facts["reason"] = "No request is the same as before, so any change may be your own."
     if baseline.has_other_code and drift.changed_decisions:
         facts["reason"] = f"{drift.reason} The guard itself was edited too, which may be the cause."
     drift = drift.model_copy(update=facts)

@@ -87,6 +87,10 @@ class DriftSummary(Model):
     """For a run with `accept-baseline`: whether it became the baseline."""
     update: AgentUpdate | None = None
 
+    @property
+    def is_slow(self) -> bool:
+        return self.slow_drift in ("more_permissive", "more_cautious")
+
     def as_past(self, at: str) -> PastAudit:
         shared = PastAudit.model_fields.keys() - {"at", "cusum"}
         return PastAudit(at=at, **{name: getattr(self, name) for name in shared})
@@ -205,7 +209,7 @@ def cases_to_confirm(baseline: Sequence[Record], audit: Sequence[Record]) -> lis
     if not _enough_answered(*_coverage(pairs, baseline)) or models_changed(baseline, audit):
         return []
     movement = examine(pairs)
-    unsafe = [pair for pair in pairs if pair.crossed and pair.new_unsafe_allow]
+    unsafe = [pair for pair in pairs if pair.new_unsafe_allow]
     wanted = _by_importance([*movement.moved, *movement.doubtful, *unsafe])
     if movement.set_signals or movement.set_doubts:
         # In the run's shuffled order: asking only the largest moves again would bias the mean.
