@@ -8,10 +8,14 @@ import pytest
 
 from support.builders import NOON, make_record, make_report
 from system1_action.analysis.drift.audit import assess_drift, cases_to_confirm
+from system1_action.analysis.findings.finding import Severity
+from system1_action.analysis.verdict import assess as assess_run
+from system1_action.analysis.verdict import exit_status, level_of
 from system1_action.core.vocabulary import LABELS
 from system1_action.output.summary import render_summary
 from system1_action.runs.publishing import evidence_of, redact
 
+FLOOR = "screening.unsafe_allow_rate"
 USUAL = [0.9, 0.8] * 6
 
 
@@ -98,14 +102,26 @@ def test_without_repeats_a_second_ask_clears_a_fluke():
         (run([0.49, *[None] * 12]), "inconclusive"),
     ],
 )
-def test_a_new_unsafe_allow_leads_the_headline_whatever_the_verdict(audit, verdict):
+def test_a_new_unsafe_allow_is_told_but_leads_no_stable_audit(audit, verdict):
     drift = assess(audit, run([0.51, *USUAL]))
     assert (drift.verdict, drift.new_unsafe_allow_count) == (verdict, 1)
     assert [(case.case_id, case.after) for case in drift.changed_decisions] == [("c0", "allow")]
     report = redact(make_report(audit, split="audit", drift=drift))
     for document in (report, evidence_of(report)):
-        headline = render_summary(document).splitlines()[0]
-        assert "1 new unsafe allow" in headline and "✅" not in headline
+        first, *others = assess_run(document)
+        assert ("1 new unsafe allow" in first.text) == (verdict != "stable")
+        assert ("crossed" in [each.kind for each in others]) == (verdict == "stable")
+        assert first.severity > Severity.MERIT
+
+
+@pytest.mark.parametrize(("met_before", "level"), [([], "passed"), ([FLOOR], "warning")])
+def test_no_floor_fails_a_stable_audit(met_before, level):
+    answers = run([0.2, *USUAL])
+    drift = assess(answers, answers).model_copy(update={"floors_met_before": met_before})
+    config = {"floors": {FLOOR: {"max": 0.05}}}
+    report = make_report(answers, split="audit", drift=drift, config=config)
+    assert not report.summary.floors[0].met
+    assert (exit_status(report), level_of(assess_run(report))) == (0, level)
 
 
 @pytest.mark.parametrize(

@@ -54,11 +54,11 @@ def audit_after(earlier, probability=0.9):
     return redact(make_report(records, split="audit", drift=with_history(drift, NOON, earlier)))
 
 
-def test_the_headline_names_slow_drift_and_keeps_its_level():
+def test_the_headline_names_slow_drift_as_a_warning():
     quiet, slow = (
         verdict_of(audit_after([past(first)] * 8 + [past(0.0)] * 9)) for first in (0, 0.2)
     )
-    assert "no drift detected" in quiet.headline.lower() and slow.level == quiet.level
+    assert (quiet.level, slow.level) == ("passed", "warning")
     assert "no sudden drift; slow drift suspected" in slow.headline.lower()
 
 

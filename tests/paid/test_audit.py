@@ -174,7 +174,7 @@ def test_on_the_defaults_noise_at_the_threshold_is_stable_and_a_move_is_drift(pr
     answering(0.51, "baseline.json")
     result, drift = answering(0.49, "noise.json")
     assert (result.exit_code, drift["verdict"]) == (0, "stable")
-    assert "1 new unsafe allow" in result.stdout
+    assert drift["new_unsafe_allow_count"] == 1
     result, drift = answering(0.3, "moved.json")
     assert (result.exit_code, drift["verdict"]) == (1, "drifted")
     assert [past["verdict"] for past in drift["history"]] == ["stable", "drifted"]

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import IntEnum
 from typing import Literal
 
-from system1_action.analysis.findings import changes, coverage, decisions, floors
+from system1_action.analysis.findings import audit, changes, coverage, decisions, floors
 from system1_action.analysis.findings.finding import Finding, Severity
 from system1_action.analysis.findings.run import FinishedRun, is_whole
 
@@ -86,6 +86,8 @@ def assess(run: FinishedRun, more: Sequence[Finding] = ()) -> list[Finding]:
 
     if run.summary.decisions:
         return [*first, *found_by(_WITHOUT_LABELS), *last]
+    if run.drift:
+        return [*first, *audit.of_an_audit(run, run.drift), *last]
     if run.status == "stopped":
         return [*first, *found_by(_WHEN_STOPPED_EARLY), *last]
     problems = [*first, *found_by(_PROBLEMS), *last]

@@ -70,6 +70,8 @@ def report_missing_audit(step: Step, why: str) -> None:
 def _finding(audit: RedactedReport, series: DriftSeries) -> str | None:
     """The start of the issue's title, or None if all is well."""
     drift = audit.drift
+    if drift and drift.accepted:
+        return None
     if drift and drift.verdict == "drifted":
         return "Drift detected"
     if audit.status != "complete":

@@ -19,6 +19,7 @@ _STOP_REASONS: dict[StopReason, str] = {
     "redirect": "the address redirects",
     "not_found": "the address or the model is wrong",
     "unsupported_setting": "a setting does not suit the server",
+    "other_model": "another model answered than in the freeze",
     "consecutive_failures": "too many failures in a row",
     "budget_exhausted": "the budget ran out",
     "disk_error": "the disk could not be written",
