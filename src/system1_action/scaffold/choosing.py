@@ -16,7 +16,7 @@ from system1_action.settings.declared import Settings
 from system1_action.settings.loading import DEFAULT_CONFIG, combine_settings, load_settings
 from system1_action.subjects.registry import GUARD_SETTINGS, runs_user_code
 
-AGENT_CORPUS = "coding-agent-v1"
+AGENT_CORPUS = "coding-agent-v2"
 OWN_CORPUS = Path("system1-corpus.json")
 OFFERED_SUBJECT = Path("system1_subject.py")
 
