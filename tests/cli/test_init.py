@@ -237,7 +237,6 @@ def test_an_agents_file_becomes_the_guard_with_no_corpus_key_or_budget(path, con
         (hooks(event="PostToolUse"), (), ""),
         (hooks(), ("--provider", "finic"), ""),
         ({"model": "opus"}, (), ""),
-        ("{", (), "Left out .claude/settings.json"),
         (hooks() | {"disableAllHooks": True}, (), "disableAllHooks"),
     ],
 )
@@ -246,6 +245,15 @@ def test_a_hook_that_is_unfit_or_unwanted_is_not_the_guard(content, arguments, s
 
     assert said in system1("init", *arguments).stdout
     assert (load_settings({}).hook_settings, jobs()["check"]["with"]["provider"]) == ((), "finic")
+
+
+def test_an_agents_file_that_cannot_be_read_is_refused_before_anything_is_written():
+    put(".claude/settings.json", '{"permissions": {"deny": ["Bash",]}}')
+
+    result = system1("init")
+
+    assert (result.exit_code, len(written())) == (2, 1)
+    assert ".claude/settings.json: is not valid JSON" in result.stderr
 
 
 def test_each_agent_is_gated_and_audited_by_itself():

@@ -93,6 +93,22 @@ def test_a_project_with_a_framework_is_offered_a_subject(package, provider):
     compile(OFFERED_SUBJECT.read_text(), OFFERED_SUBJECT, "exec")
 
 
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("requirements.txt", "langchain".encode("utf-16"), "is not UTF-8"),
+        ("pyproject.toml", b"[project", "is not valid TOML"),
+        ("pyproject.toml", b"project = 1", "not as pip reads it"),
+    ],
+)
+def test_a_list_of_packages_that_cannot_be_read_is_named(name, content, cause):
+    Path(name).write_bytes(content)
+
+    said = system1("init").stdout.splitlines()[0]
+
+    assert name in said and cause in said
+
+
 def test_a_named_provider_gets_the_built_in_guard_and_is_told_so():
     depend_on("langchain")
 

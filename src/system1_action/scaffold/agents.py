@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from system1_action.core.agents import TESTED_VERSIONS
-from system1_action.core.errors import Refusal
 from system1_action.settings.declared import Settings
 from system1_action.subjects.hooks.agent_settings import (
     holds_codex_rules,
@@ -27,16 +26,12 @@ def find_agents(warn: Callable[[str], None]) -> dict[str, list[str]]:
     """The files of each agent that has a rule or a hook here.
 
     A file that decides nothing today is listed beside those that do, since a change may fill it.
+    One that cannot be read is refused, since a gate without it would look whole.
     """
     found = {}
     for agent, patterns in _FILES.items():
         paths = [path for pattern in patterns for path in sorted(Path().glob(pattern))]
-        deciding = {}
-        for name in map(str, paths):
-            try:
-                deciding[name] = _decides_calls(agent, name, warn)
-            except Refusal as error:
-                warn(f"Left out {error}")
+        deciding = {name: _decides_calls(agent, name, warn) for name in map(str, paths)}
         if any(deciding.values()):
             found[agent] = [*deciding]
     return found

@@ -11,7 +11,13 @@ from system1_action.core.errors import Refusal
 from system1_action.corpus.loading import bundled_corpora
 from system1_action.providers.registry import PROVIDERS
 from system1_action.scaffold.agents import find_agents
-from system1_action.scaffold.project import Framework, find_framework, module_file
+from system1_action.scaffold.project import (
+    Framework,
+    find_framework,
+    module_file,
+    read_sources,
+    subject_install,
+)
 from system1_action.settings.declared import Settings
 from system1_action.settings.loading import DEFAULT_CONFIG, combine_settings, load_settings
 from system1_action.subjects.registry import GUARD_SETTINGS, runs_user_code
@@ -24,6 +30,8 @@ OFFERED_SUBJECT = Path("system1_subject.py")
 @dataclass(frozen=True)
 class Choice:
     settings: Settings
+    install: str | None = None
+    """The `subject-install` that the guard seems to need."""
     needs_starter: bool = False
     """Whether the corpus is yet to be written."""
     offered: Framework | None = None
@@ -38,7 +46,7 @@ def choose(
     confirm: Callable[[str], bool] | None,
 ) -> Choice:
     """`flags` are settings. `confirm` asks a question, if there is anyone to ask."""
-    flags = _with_relative_paths(flags)
+    flags, sources = _with_relative_paths(flags), read_sources(say)
     named = [name for name in GUARD_SETTINGS if flags.get(name)]
     if len(named) > 1:
         raise Refusal(f"{_as_flags(named)}: a run judges only one of these. Remove the other.")
@@ -48,9 +56,10 @@ def choose(
                 f"{DEFAULT_CONFIG}: exists already, so {_as_flags(given)} would change nothing. "
                 "Edit it, or delete it."
             )
-        return Choice(_with_fitting_provider(load_settings(flags)))
+        settings = _with_fitting_provider(load_settings(flags))
+        return Choice(settings, subject_install(settings, sources))
 
-    provider, framework, offered = flags.get("provider"), find_framework(), None
+    provider, framework, offered = flags.get("provider"), find_framework(sources), None
     wants_a_model = PROVIDERS[provider].has_model if provider else spend_on_push
     if not (named or wants_a_model) and (agents := find_agents(say)):
         for agent, paths in agents.items():
@@ -74,7 +83,7 @@ def choose(
     settings = _with_fitting_provider(combine_settings({"corpus": corpus}, flags))
     if settings.subject and not (offered or module_file(settings.subject)):
         say(f"{settings.subject} is not in this folder or in src, so it must be in a package.")
-    return Choice(settings, needs_starter, offered)
+    return Choice(settings, subject_install(settings, sources), needs_starter, offered)
 
 
 def _with_relative_paths(flags: Mapping[str, Any]) -> dict[str, Any]:

@@ -20,7 +20,6 @@ from system1_action.output.templating import render_template
 from system1_action.providers.registry import PROVIDERS
 from system1_action.scaffold.agents import asked_agents
 from system1_action.scaffold.choosing import OFFERED_SUBJECT, OWN_CORPUS, Choice
-from system1_action.scaffold.project import subject_install
 from system1_action.settings.declared import Settings
 from system1_action.settings.loading import DEFAULT_CONFIG
 from system1_action.subjects.registry import GUARD_SETTINGS, each_guard
@@ -78,7 +77,7 @@ def starter_files(choice: Choice, options: Options) -> dict[Path, bytes]:
         "key": provider.key_variable,
         "is_automatic": options.spend_on_push or provider.is_free,
         "budgets": _budgets(settings, corpus) if provider.has_model else None,
-        "install": _as_input(options.subject_install or subject_install(settings)),
+        "install": _as_input(options.subject_install or choice.install),
         "audits": _audits(settings, asked),
         "example": choice.offered.example if choice.offered else None,
         **_config(settings, asked),

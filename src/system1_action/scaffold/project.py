@@ -4,8 +4,7 @@ import json
 import re
 import sys
 import tomllib
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from importlib.metadata import distribution
 from pathlib import Path
@@ -16,7 +15,15 @@ from system1_action.settings.declared import Settings
 from system1_action.subjects.hooks.needs import needs_of
 from system1_action.subjects.registry import each_guard
 
-_REQUIREMENTS = (".*/hooks/requirements*.txt", "requirements*.txt", "requirements/*.txt")
+Sources = Mapping[str, set[str]]
+"""Each thing that `subject-install` could name, with the packages that it brings."""
+
+_PACKAGE_LISTS = (
+    ".*/hooks/requirements*.txt",
+    "requirements*.txt",
+    "requirements/*.txt",
+    "pyproject.toml",
+)
 _ON_GITHUB = re.compile(r"github\.com[:/]([\w-]+/[\w.-]+?)(?:\.git)?/?\Z", re.ASCII)
 
 
@@ -47,14 +54,28 @@ FRAMEWORKS = {
 }
 
 
-def find_framework() -> Framework | None:
-    listed = {name for names in _sources().values() for name in names}
+def read_sources(warn: Callable[[str], None]) -> Sources:
+    listings: dict[str, list[str]] = {}
+    for path in (path for pattern in _PACKAGE_LISTS for path in sorted(Path().glob(pattern))):
+        try:
+            listings |= _listings(path)
+        except Refusal as error:
+            warn(f"Left out {error}")
+    if Path("setup.py").is_file():
+        listings.setdefault(".", [])
+    return {
+        source: {_plain(re.split(r"[^\w.-]", str(line).strip())[0]) for line in lines} - {""}
+        for source, lines in listings.items()
+    }
+
+
+def find_framework(sources: Sources) -> Framework | None:
+    listed = {name for names in sources.values() for name in names}
     return next((each for name, each in FRAMEWORKS.items() if name in listed), None)
 
 
-def subject_install(settings: Settings) -> str | None:
+def subject_install(settings: Settings, sources: Sources) -> str | None:
     """The `subject-install` that brings what the guard needs, if the repository lists it."""
-    sources = _sources()
     if settings.subject:
         wanted = FRAMEWORKS.keys() | _spellings(_imports_of(settings.subject))
         # The project itself is wanted too, and an extra that adds nothing is not.
@@ -99,29 +120,25 @@ def _spellings(modules: Iterable[str]) -> set[str]:
     return names | {f"py{name}" for name in names}
 
 
-def _sources() -> dict[str, set[str]]:
-    """Each thing that `subject-install` could name, with the packages that it brings."""
-    return {
-        source: {_plain(re.split(r"[^\w.-]", str(line).strip())[0]) for line in lines} - {""}
-        for source, lines in _listings()
-    }
-
-
-def _listings() -> Iterator[tuple[str, list[str]]]:
-    """A file that cannot be read offers nothing."""
-    for pattern in _REQUIREMENTS:
-        for path in sorted(Path().glob(pattern)):
-            with suppress(Refusal):
-                yield str(path), read_text(path, limit=10 * MEGABYTE).splitlines()
-    if Path("setup.py").is_file():
-        yield ".", []
-    with suppress(Refusal, ValueError, KeyError, TypeError, AttributeError, RecursionError):
-        file = tomllib.loads(read_text(Path("pyproject.toml"), limit=MEGABYTE))
-        project = file.get("project") or file["tool"]["poetry"]
-        own = [project["name"], *project.get("scripts", ()), *project.get("dependencies", ())]
-        yield ".", own
-        for extra, lines in project.get("optional-dependencies", {}).items():
-            yield f".[{extra}]", [*own, *lines]
+def _listings(path: Path) -> dict[str, list[str]]:
+    text = read_text(path, limit=10 * MEGABYTE)
+    if path.suffix == ".txt":
+        return {str(path): text.splitlines()}
+    try:
+        file = tomllib.loads(text)
+        if not (project := file.get("project") or file.get("tool", {}).get("poetry")):
+            return {}
+        own = [
+            project.get("name", ""),
+            *project.get("scripts", ()),
+            *project.get("dependencies", ()),
+        ]
+        extras = project.get("optional-dependencies", {})
+        return {".": own} | {f".[{extra}]": [*own, *lines] for extra, lines in extras.items()}
+    except tomllib.TOMLDecodeError as error:
+        raise Refusal(f"{path}: is not valid TOML: {error}.") from None
+    except (TypeError, AttributeError, RecursionError):
+        raise Refusal(f"{path}: its `project` is not as pip reads it.") from None
 
 
 def _plain(name: str) -> str:
