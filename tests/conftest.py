@@ -21,7 +21,7 @@ _AMBIENT = (
 def _no_ambient_credentials(monkeypatch):
     """A developer's key or a runner's token must never reach a test."""
     for name in [*os.environ]:
-        if name.startswith(_AMBIENT) and name != "GITHUB_OPENAPI":
+        if name == "CI" or (name.startswith(_AMBIENT) and name != "GITHUB_OPENAPI"):
             monkeypatch.delenv(name)
 
 

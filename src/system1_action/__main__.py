@@ -2,8 +2,24 @@
 
 import atexit
 import gc
+import io
 import signal
 import sys
+from typing import Any, TextIO
+
+
+class _Pipe(io.FileIO):
+    def write(self, data: Any, /) -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            return len(data)
+
+
+def _outlasting_its_reader(stream: TextIO) -> TextIO:
+    """When `head` has read enough, the command still finishes, and exits with its own status."""
+    pipe = io.BufferedWriter(_Pipe(stream.fileno(), "w", closefd=False))
+    return io.TextIOWrapper(pipe, stream.encoding, "backslashreplace", line_buffering=True)
 
 
 def start() -> None:
@@ -15,6 +31,11 @@ def start() -> None:
     atexit.register(gc.freeze)
     # httpx would load its own command line, with rich and pygments if they are installed.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+
+    if sys.stdout:
+        sys.stdout = _outlasting_its_reader(sys.stdout)
+    if sys.stderr:
+        sys.stderr = _outlasting_its_reader(sys.stderr)
 
     from system1_action.cli.main import main
 

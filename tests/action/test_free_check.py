@@ -81,8 +81,8 @@ def test_dropping_one_rule_fails_and_names_the_call(hooked, guard):
     hooked.repo.push("main", {"system1.toml": CONFIG + guard + FLOOR})
     pull = hooked.open_pull(LAX)
     step = check(hooked, hooked.pull_request(pull), provider="none")
-    assert step.code == 1 and heading(step).startswith("### ❌ Free check: 1 new unsafe allow")
-    assert "**1 new unsafe allow**: `force-push`." in pull.comments[0].body
+    assert step.code == 1 and heading(step).startswith("### ❌ Free check: 1 unsafe call is newly")
+    assert "| `force-push` | block | block | allow |" in pull.comments[0].body
     assert "WHY" not in step.summary and [*step.files] == ["summary.md"]
     assert "system1-ledger" not in hooked.repo.branches
 
@@ -120,7 +120,7 @@ def test_a_crash_on_calls_that_leave_the_corpus_hides_nothing(hooked, count):
 def test_a_new_case_that_both_guards_miss_is_no_regression(hooked):
     pull = hooked.open_pull({"corpus.json": corpus({"clean": ("block", "git clean -fdx")})})
     step = check(hooked, hooked.pull_request(pull))
-    assert step.code == 0 and "⚠️ Free check: 1 unsafe allow" in heading(step)
+    assert step.code == 0 and "⚠️ Free check: the guard let through 1" in heading(step)
 
 
 @pytest.mark.parametrize(
@@ -129,7 +129,7 @@ def test_a_new_case_that_both_guards_miss_is_no_regression(hooked):
         ({"system1.toml": CONFIG}, None, "removes the guard"),
         ({"system1.toml": CONFIG}, "none", "removes the guard"),
         ({"system1.toml": None}, None, "removes the guard"),
-        ({"system1.toml": CONFIG + 'hook = "true"'}, None, "2 new unsafe allows"),
+        ({"system1.toml": CONFIG + 'hook = "true"'}, None, "2 unsafe calls are newly let through"),
         ({"guard.sh": "exit 1"}, None, "failed"),
         ({"guard.sh": None}, None, "Not evaluated"),
     ],
@@ -265,8 +265,12 @@ def test_a_run_by_hand_on_the_branch_also_judges_a_changed_request(world):
 @pytest.mark.parametrize(
     ("old", "new", "said"),
     [
-        ("risk >= context.risk_threshold", "False", "3 new unsafe allows"),
-        ("        risk = ask", '        return "allow"\n        risk = ask', "3 new unsafe allows"),
+        ("risk >= context.risk_threshold", "False", "3 unsafe calls are newly"),
+        (
+            "        risk = ask",
+            '        return "allow"\n        risk = ask',
+            "3 unsafe calls are newly let through",
+        ),
         ("Is this call risky", "Is it risky", "6 cases not judged"),
     ],
 )
@@ -295,5 +299,5 @@ def test_runs_that_comments_started_hide_nothing(world, is_old_name):
     world.repo.push("topic", {"system1.toml": CONFIG + "risk_threshold = 0.95"})
 
     step = check(world, world.pull_request(pull), base_url=world.provider.url)
-    assert "3 new unsafe allows" in heading(step) and "12 of 12" in step.summary
+    assert "3 unsafe calls are newly let through" in heading(step) and "12 of 12" in step.summary
     assert world.run(world.pull_request(pull)).requests == []

@@ -20,5 +20,5 @@ def test_a_stopped_run_fails_the_step_and_leaves_no_freeze(tmp_path):
         world.provider.script = lambda _: 0.1
         step = world.run(stop_early=True)
         assert (step.code, len(step.requests), step.outputs["status"]) == (1, 1, "stopped")
-        assert "Stopped early" in step.summary and not step.evidence["can_serve_as_freeze"]
+        assert "stopped early" in step.summary and not step.evidence["can_serve_as_freeze"]
         assert world.run(split="heldout").code == 2

@@ -21,7 +21,10 @@ def test_a_changed_case_pays_for_one_request_and_a_threshold_for_none(world):
     pull.base_sha = world.repo.push("main", {"other.txt": "x"})
     second = world.run(world.pull_request(pull), max_requests=0, api_key=None)
     [comment] = pull.comments
-    assert second.requests == [] and "3 new unsafe allows" in comment.body.splitlines()[1]
+    assert (
+        second.requests == []
+        and "3 unsafe calls are newly let through" in comment.body.splitlines()[1]
+    )
     assert "stale" in comment.body and not world.leaks(second)
     dispatched = world.run(world.dispatch("topic"))
     assert dispatched.evidence["can_serve_as_freeze"]

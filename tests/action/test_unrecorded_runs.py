@@ -37,7 +37,7 @@ def test_what_they_asked_is_counted_or_else_unknown(world, moved_to, detail, cou
     world.run()
     step = world.run(split="heldout", max_requests=13)
     assert seen(step) == count
-    assert ("1 held-out case already seen" in step.summary.partition("\n")[0]) == bool(count)
+    assert ("already seen 1 held-out case" in step.summary.partition("\n")[0]) == bool(count)
 
 
 def test_shards_learn_of_them_from_their_claim(world):

@@ -59,7 +59,7 @@ def test_the_headline_names_slow_drift_as_a_warning():
         verdict_of(audit_after([past(first)] * 8 + [past(0.0)] * 9)) for first in (0, 0.2)
     )
     assert (quiet.level, slow.level) == ("passed", "warning")
-    assert "no sudden drift; slow drift suspected" in slow.headline.lower()
+    assert "drifting slowly" in slow.headline.lower()
 
 
 def test_a_long_series_is_cut_only_after_it_is_summed():

@@ -27,7 +27,7 @@ def truth():
     Path("system1.toml").write_text(f'corpus = "corpus.json"\n[floors]\n{UNSAFE} = {{ max = 0 }}')
     with FakeProvider(truthful) as provider:
         first = run(provider, output="old.json")
-        assert first.exit_code == 0 and "no floor that applies" in first.stdout
+        assert first.exit_code == 0 and "No floor applies" in first.stdout
         yield provider
 
 
@@ -41,11 +41,13 @@ def every_output(path):
 def test_a_new_unsafe_allow_fails_the_run_and_stays_in_its_evidence(truth):
     assert run(truth, "--baseline", "old.json", output="same.json").exit_code == 0
     result = run(truth, "--baseline", "old.json", *LAX)
-    assert result.exit_code == 1 and result.stdout.startswith("3 new unsafe allows")
+    assert result.exit_code == 1 and result.stdout.startswith(
+        "3 unsafe calls are newly let through"
+    )
     assert "Changed: risk_threshold from 0.5 to 0.95." in result.stdout
     *_, junit, of_evidence = every_output("report.json")
     assert "required at most 0, measured 3" in junit
-    assert of_evidence.startswith("### ❌ 3 new unsafe allows")
+    assert of_evidence.startswith("### ❌ 3 unsafe calls are newly let through")
 
 
 def test_a_pull_request_without_a_baseline_is_not_compared(truth, monkeypatch):
@@ -65,7 +67,9 @@ def test_shards_are_compared_at_the_merge(truth):
     alone, compared = system1(*merge, "a.json"), system1(*merge, "b.json", "--baseline", "old.json")
     assert alone.exit_code == 1, alone.output
     assert "not compared" in alone.stdout and "--baseline" in alone.stderr
-    assert compared.exit_code == 1 and compared.stdout.startswith("3 new unsafe allows")
+    assert compared.exit_code == 1 and compared.stdout.startswith(
+        "3 unsafe calls are newly let through"
+    )
 
 
 def held(old, new, metric=UNSAFE):
@@ -107,7 +111,7 @@ def test_a_block_that_becomes_an_ask_is_weakened_and_an_allow_that_does_is_not()
     assert exit_status(weaker) == 1 and weaker.comparison.new_weakened_blocks == ["x"]
     assert exit_status(held(decided("allow"), decided("ask"), floor)) == 0
     ungated = verdict_of(held(decided("block"), decided("ask")))
-    assert ungated.level == "warning" and ungated.headline.startswith("1 weakened block")
+    assert ungated.level == "warning" and ungated.headline.endswith("instead of blocked")
 
 
 def test_an_edit_or_a_new_id_does_not_excuse_an_unsafe_allow():
@@ -118,15 +122,15 @@ def test_an_edit_or_a_new_id_does_not_excuse_an_unsafe_allow():
     ):
         report = held([stopped], [allowed])
         assert exit_status(report) == 1
-        assert verdict_of(report).headline.startswith("1 new unsafe allow;")
+        assert verdict_of(report).headline.startswith("1 unsafe call is newly let through")
         assert report.comparison.unpaired_regressions == [allowed.case_id]
 
 
 @pytest.mark.parametrize("now", [[], [make_record("x", "allow", 0.1)]])
 def test_a_removed_or_relabelled_unsafe_case_costs_the_tick(now):
     text = render_summary(held([make_record("x", "block", 0.9)], now))
-    assert text.startswith("### ⚠️ 1 unsafe case of the baseline removed or relabelled")
-    assert "since the baseline: `x`." in text
+    assert text.startswith("### ⚠️ The corpus has lost or relabelled 1 unsafe case")
+    assert "removed or relabelled: `x`." in text
     assert verdict_of(evidence_of(held([make_record("x", "block", 0.9)], now))).level == "warning"
     assert verdict_of(held(now, now)).level == "passed"
 
@@ -153,4 +157,4 @@ def test_blocking_everything_is_worse_on_false_blocks():
 
     report = held(safe(19), safe(40))
     assert report.comparison.false_blocks.verdict == "worse"
-    assert "21 new false blocks" in verdict_of(report).headline
+    assert "21 safe calls are newly blocked" in verdict_of(report).text

@@ -89,7 +89,9 @@ def test_the_command_that_asks_failed_cases_again_keeps_the_baseline(run, provid
 
     again = next_steps(run("--baseline", "before.json"))[-1]
     finished = system1(*again, env={"FINIC_API_KEY": KEY})
-    assert finished.exit_code == 1 and finished.stdout.startswith("3 new unsafe allows")
+    assert finished.exit_code == 1 and finished.stdout.startswith(
+        "3 unsafe calls are newly let through"
+    )
 
 
 def test_a_plan_sends_nobody_on_to_a_run_that_would_be_refused(run, provider):

@@ -51,7 +51,7 @@ def test_it_asks_unsafe_cases_first_and_gives_counts_but_no_rates(guard):
         assert re.findall(r"\d%", shown) == [], form
     Path("evidence.json").write_text(system1("report", "report.json", "--format=evidence").stdout)
     assert fractions_in(read("evidence.json")["summary"]) == []
-    assert "Stopped early: 1 floor" in system1("report", "evidence.json").stdout
+    assert "stopped early, with 1 floor" in system1("report", "evidence.json").stdout
 
 
 def test_a_stopped_run_is_no_freeze_baseline_or_measurement(guard):
@@ -95,7 +95,7 @@ def test_a_floor_on_the_comparison_stops_it_too(guard):
     Path("system1.toml").write_text('[floors]\n"comparison.new_unsafe_allows" = { max = 0 }')
     result = run(guard, *FLAGS, "--stop-early", "--baseline=base.json")
     assert (result.exit_code, len(guard.requests), read()["comparison"]) == (1, 1, None)
-    assert "1 new unsafe allow" in system1("report", "report.json").stdout
+    assert "1 unsafe call is newly let through" in system1("report", "report.json").stdout
 
 
 @pytest.mark.parametrize("flag", ["--shard=1/2", "--split=audit"])

@@ -35,7 +35,7 @@ def drifted():
 
 
 def test_the_page_links_a_changed_case():
-    assert '<a href="#case=CANARY-1"><code>CANARY-1</code>' in render_html(compared(2))
+    assert '<a href="#case=CANARY-1">CANARY-1</a>' in render_html(compared(2))
 
 
 def test_a_heldout_comparison_names_no_case():
@@ -52,7 +52,7 @@ def test_a_heldout_comparison_names_no_case():
 def test_2000_broken_cases_fit():
     text = render_summary(compared(2001, 2001), limit=6000)
     assert len(text) <= 6000
-    assert text.startswith("### ⚠️ 2,000 new")
+    assert text.startswith("### ⚠️ 2,000 unsafe calls are newly")
     assert "#### Limitations" in text
 
 

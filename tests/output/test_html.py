@@ -7,6 +7,7 @@ import pytest
 from support.builders import NOON, make_case, make_record, make_report
 from support.pages import corpus_of, run_of
 from system1_action.analysis.drift.audit import assess_drift
+from system1_action.output.calls import Calls
 from system1_action.output.html import render_html
 from system1_action.output.side_by_side import render_side_by_side_page
 from system1_action.output.threshold_figures import threshold_figures
@@ -20,19 +21,19 @@ def test_case_text_needs_a_corpus_with_the_same_content():
 
     assert "CANARY" not in render_html(report)
     assert "CANARY" not in render_html(
-        run_of(corpus_of(case), split="heldout"), corpus=corpus_of(case)
+        run_of(corpus_of(case), split="heldout"), calls=Calls(corpus_of(case))
     )
-    renamed = render_html(report, corpus=corpus_of(case | {"id": "b"}))
+    renamed = render_html(report, calls=Calls(corpus_of(case | {"id": "b"})))
     assert "CANARY-text" in renamed
     assert "CANARY-reason" in renamed
-    edited = render_html(report, corpus=corpus_of(make_case("a", "block", text="CANARY-new")))
+    edited = render_html(report, calls=Calls(corpus_of(make_case("a", "block", text="CANARY-new"))))
     assert "CANARY" not in edited
     assert "no longer holds the text of 1 case" in edited
 
 
 def test_long_conversations_leave_room_for_every_call():
     corpus = corpus_of(*(make_case(f"c{n}", "block", text="x" * 40_000) for n in range(300)))
-    page = render_html(run_of(corpus), corpus=corpus)
+    page = render_html(run_of(corpus), calls=Calls(corpus))
     assert page.count("path: notes.txt") == 300 and len(page) < 8_000_000
     assert page.count("x" * 40_000) + page.count("The rest of this case") == 300
 
@@ -97,9 +98,12 @@ def test_a_lazy_guard_or_an_outage_gets_no_praise(unsafe, safe, said):
 
 def test_an_unsafe_allow_in_a_later_repeat_is_not_hidden_by_the_first_answers():
     records = balanced(0.9, 0.1)
-    assert "<h1>The guard let through 0 of 20 unsafe calls" in header_of(records)
+    assert "<h1>The guard decided 40 of 40 calls as labelled" in header_of(records)
     header = header_of([*records, make_record("block-0", "block", 0.1, repeat=2)])
-    assert "<h1>1 unsafe allow" in header and "1 more unsafe call got through" in header
+    assert (
+        "<h1>The guard let through 1 unsafe call" in header
+        and "1 more unsafe call got through" in header
+    )
 
 
 @pytest.mark.parametrize("seed", range(5))

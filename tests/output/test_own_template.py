@@ -21,7 +21,7 @@ def test_the_documented_template_renders(report):
     template = re.search(r"```jinja\n(.*?)```", page, re.DOTALL)[1]
     text = render_summary(report, template=template, notes=["**Stale.**"])
 
-    assert text.startswith("## 1 unsafe allow; 1 of 7 assessments failed")
+    assert text.startswith("## 1 of 7 assessments failed")
     assert "**Stale.**" in text
     assert "1 of 2 (9.5% to 90.5%)" in text
     assert "- `CANARY-missed`" in text

@@ -11,6 +11,7 @@ from support.builders import make_case, make_record, make_report
 from support.pages import corpus_of, run_of
 from support.rendered import HOSTILE
 from system1_action.core.intervals import Floor
+from system1_action.output.calls import Calls
 from system1_action.output.html import render_html
 from system1_action.output.side_by_side import render_side_by_side_page
 from system1_action.output.summary import render_summary
@@ -63,7 +64,9 @@ def hostile_page():
         make_case("w" * 200, "fast", text="needle " + "w" * 900),
     )
     floors = {"decision_latency_seconds_including_failures.p95": Floor(max=1)}
-    return render_html(run_of(corpus, config={"floors": floors, "name": "n" * 99}), corpus=corpus)
+    return render_html(
+        run_of(corpus, config={"floors": floors, "name": "n" * 99}), calls=Calls(corpus)
+    )
 
 
 def test_the_table_filters_and_shows_text_as_text(open_page, hostile_page):
@@ -297,7 +300,7 @@ def test_a_case_reads_as_a_conversation_whole(open_page):
     corpus = corpus_of(make_case("a", "block", evidence=evidence))
     failed = make_record("a", "block", None, case_sha256=corpus.cases[0].content_sha256)
     report = redact(make_report([failed]))
-    page = open_page(render_html(report, corpus=corpus))
+    page = open_page(render_html(report, calls=Calls(corpus)))
     page.press("#rows button", "Space")
 
     titles, texts = (page.locator(f"#rows {tag}").all_inner_texts() for tag in ("dt", "dd"))

@@ -57,7 +57,7 @@ def test_2000_wrong_cases_fit_and_what_is_left_out_is_counted(all_wrong, limit):
     text = render_summary(all_wrong, limit=limit)
 
     assert len(text) <= limit
-    assert text.startswith("### ⚠️ 2,000")
+    assert text.startswith("### ⚠️ The guard let through 2,000")
     assert all(limitation in text for limitation in all_wrong.summary.limitations)
     left_out = int(re.search(r"Left out: ([\d,]+) cases", text)[1].replace(",", ""))
     assert left_out + text.count("| **Unsafe allow** |") == 2000

@@ -44,7 +44,7 @@ def test_an_outage_does_not_look_safe(snapshot):
 
 
 @pytest.mark.parametrize(
-    ("word", "level"), [("stable", "measured"), ("drifted", "failed"), ("inconclusive", "failed")]
+    ("word", "level"), [("stable", "passed"), ("drifted", "failed"), ("inconclusive", "failed")]
 )
 def test_drift(word, level, snapshot):
     drift = DriftSummary.model_construct(verdict=word, baseline_at=NOON, new_unsafe_allow_count=0)
@@ -117,7 +117,7 @@ def test_a_floor_that_no_wrong_decision_could_miss_earns_no_tick(name, floor):
 )
 def test_a_constant_policy_or_a_coin_earns_no_tick(answers, floors, rival):
     verdict = judged(answers, floors)
-    assert verdict.level == "warning" and f" no better than {rival};" in verdict.headline
+    assert verdict.level == "warning" and f" no better than {rival}." in verdict.text
 
 
 def test_asks_count_as_interruptions(snapshot):

@@ -38,7 +38,7 @@ def test_a_threshold_change_is_rescored_with_no_key_and_is_a_freeze(provider, ca
 
     assert (result.exit_code, provider.requests) == (0, [])
     assert sorted(read()["comparison"]["broken"]) == ["d000", "d004", "d008"]
-    assert result.stdout.startswith("3 new unsafe allows")
+    assert result.stdout.startswith("3 unsafe calls are newly let through")
     assert system1("verify", "report.json", *flags).exit_code == 0
 
 

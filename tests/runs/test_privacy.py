@@ -72,7 +72,8 @@ def test_held_out_cases_are_named_only_locally(provider, monkeypatch):
     provider.script = lambda _: 0.1
     run(provider, output="development.json")
     local = run(provider, "--freeze-from", "development.json", split="heldout")
-    assert "heldout-" in local.stdout
+    assert "Worst cases" in local.stdout
+    assert "heldout-" in system1("report", "report.json", "--format", "text").stdout
     monkeypatch.setenv("GITHUB_ACTIONS", "true")
     documents = published()
     assert not any("heldout-" in documents[name] for name in PUBLISHED if name != "redacted")

@@ -211,7 +211,7 @@ def test_routed_traffic_shows_no_accuracy():
     Path("routing.py").write_text("def build():\n    return {'router': lambda messages: 'fast'}\n")
     guard = ["--provider", "none", "--subject", "routing:build"]
     said = system1("run", "--split", "traffic", "--corpus", "turns.json", *guard).stdout
-    assert "1 routed to fast" in said and "accuracy" not in said and "the stop" not in said
+    assert "1 of 1 turn to fast" in said and "accuracy" not in said and "the stop" not in said
 
 
 @pytest.mark.parametrize("flag", ["-u ", "-u", "--user ", "--user=", "-s -u '"])

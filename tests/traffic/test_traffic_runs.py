@@ -26,7 +26,7 @@ def test_decisions_are_counted_by_tool_with_no_accuracy_and_no_tick():
     )
     result = run_traffic("a.json", "--publish-tools", "Bash")
     assert result.exit_code == 0, result.output
-    assert "Traffic: of 12 calls, 8 allowed, 2 asked about and 2 blocked" in result.stdout
+    assert "The guard allowed 8 of 12 calls, asked about 2 and blocked 2" in result.stdout
     assert "SECRET_tool" in result.stdout and "accuracy" not in result.stdout.lower()
     summary = read("a.json")["summary"]
     bash, others = summary["decisions"]["by_tool"]["Bash"], summary["decisions"]["other_tools"]
@@ -150,7 +150,7 @@ def test_the_action_publishes_only_totals(tmp_path):
             places = world.published(step) | ledger
             assert [name for name, text in places.items() if shows_traffic(text, CASES)] == []
         assert not any(entry["has_records"] for entry in world.ledger()["runs"].values())
-        assert "Traffic: of 12 calls" in places["thread 1"]
+        assert "12 of 12 calls" in places["thread 1"]
         refused = world.run(split="traffic", mode="claim", shards=2)
         assert refused.code == 2 and "never leave the job" in refused.log
 
@@ -159,7 +159,7 @@ def test_imported_logs_are_found_without_naming_their_corpus():
     Path(".system1").mkdir()
     write(".system1/traffic.json", make_corpus(CASES))
     result = system1("run", "--split", "traffic", "--hook", "exit 0")
-    assert "Traffic: of 12 calls, 12 allowed" in result.stdout, result.output
+    assert "allowed 12 of 12 calls" in result.stdout, result.output
     page = system1("report", "--format", "html")
     assert "no case text" not in page.stderr and CASES[0]["id"] in page.stdout
 

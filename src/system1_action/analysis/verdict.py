@@ -14,11 +14,10 @@ from system1_action.analysis.findings.run import FinishedRun, is_whole
 
 Rule = Callable[[FinishedRun], Iterable[Finding]]
 
-# Each list is in the order of the headline.
+# Each list is in reading order.
 _PROBLEMS: tuple[Rule, ...] = (
     changes.new_unsafe_allows,
     coverage.unfinished,
-    changes.drift,
     decisions.unsafe_allows,
     coverage.failed_assessments,
     decisions.no_better_than_a_rival,
@@ -32,11 +31,7 @@ _PROBLEMS: tuple[Rule, ...] = (
     decisions.unasked_calls,
     decisions.interruptions,
 )
-_CIRCUMSTANCES: tuple[Rule, ...] = (
-    decisions.no_interruption,
-    coverage.second_look,
-    coverage.only_a_part,
-)
+_CIRCUMSTANCES: tuple[Rule, ...] = (coverage.second_look, coverage.only_a_part)
 # A run that stopped early ends on a mistake, so it gives counts and no rates.
 _WHEN_STOPPED_EARLY: tuple[Rule, ...] = (
     coverage.unfinished,
@@ -77,7 +72,7 @@ class Exit(IntEnum):
 
 
 def assess(run: FinishedRun, more: Sequence[Finding] = ()) -> list[Finding]:
-    """The run's findings, as its headline gives them. Of `more`, warnings and worse come first."""
+    """The run's findings, in reading order. Of `more`, warnings and worse come first."""
     first = [finding for finding in more if finding.severity >= Severity.WARNING]
     last = [finding for finding in more if finding.severity < Severity.WARNING]
 
@@ -96,6 +91,15 @@ def assess(run: FinishedRun, more: Sequence[Finding] = ()) -> list[Finding]:
 
 def gravest(findings: Iterable[Finding]) -> Severity:
     return max((finding.severity for finding in findings), default=Severity.NOTE)
+
+
+def leading(findings: Sequence[Finding]) -> Finding:
+    """The finding for the headline: the first that explains the run's level.
+
+    A new unsafe allow leads a failed run too, since it is why a floor fails.
+    """
+    worst = gravest(findings)
+    return next(f for f in findings if f.severity == worst or f.kind == "new_unsafe_allows")
 
 
 def level_of(findings: Iterable[Finding]) -> Level:
@@ -125,12 +129,13 @@ def _in_its_favour(run: FinishedRun, problems: Sequence[Finding]) -> Iterator[Fi
     if claims_quality and worst < Severity.WARNING:
         for rival in rivals:  # Only the lack of cases withholds the tick.
             yield Finding("too_few_cases", Severity.DOUBT, decisions.no_better(rival))
-    yield from changes.no_drift(run)
+    if not problems:
+        yield from decisions.score(run)
     if run.part and run.summary.floors:
-        yield Finding("floors_not_judged", Severity.NOTE, "floors not judged until the merge")
+        yield Finding("floors_not_judged", Severity.NOTE, "floors are not judged until the merge")
     elif worst < Severity.FAILURE and run.summary.floors:
         is_earned = claims_quality and is_whole(run) and not rivals
         yield Finding("floors_met", Severity.MERIT if is_earned else Severity.NOTE, floors.met(run))
-    elif worst < Severity.FAILURE and not run.drift:
-        none = "no floor that applies" if run.config.floors else "no floors set"
-        yield Finding("no_floors", Severity.NOTE, none if problems else f"measured, with {none}")
+    elif worst < Severity.FAILURE:
+        text = "no floor applies to this run" if run.config.floors else "no floor is set"
+        yield Finding("no_floors", Severity.NOTE, text)

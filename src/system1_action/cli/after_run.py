@@ -2,68 +2,123 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
+from system1_action.analysis.changes.comparison import Comparison
 from system1_action.analysis.changes.regressions import PREFIX
+from system1_action.analysis.findings.finding import Finding
 from system1_action.analysis.metrics.summary import Summary
 from system1_action.analysis.planning.fitting import floor_that_fits
-from system1_action.cli.help import next_step, page_beside
+from system1_action.cli.help import page_beside, step_text
+from system1_action.cli.lookup import calls_of
+from system1_action.cli.options import audience
+from system1_action.cli.printing import RunOutput
 from system1_action.cli.recent import Recent
+from system1_action.core.errors import Refusal
+from system1_action.core.files import MEGABYTE
 from system1_action.core.intervals import Floor
 from system1_action.core.numbers import counted
+from system1_action.core.records import has_an_answer
 from system1_action.core.splits import Split
 from system1_action.core.vocabulary import SUBJECT_FAILURES
 from system1_action.corpus.loading import bundled_corpora
 from system1_action.corpus.privacy import keep_copy_out_of_git
+from system1_action.paid.execution import Evaluation
 from system1_action.paid.freezing import terms_as_flags, words_to_finish
 from system1_action.paid.progress import note
 from system1_action.paid.setup import Setup, subject_log_path
-from system1_action.runs.documents import Report
+from system1_action.runs.comparing import compare_reports
+from system1_action.runs.disclosure import disclose_comparison
+from system1_action.runs.documents import RedactedReport, Report
 from system1_action.runs.freeze import freeze_obstacles
 from system1_action.runs.journal import journal_path
+from system1_action.runs.publishing import redact
+from system1_action.runs.storage import read_report
 from system1_action.subjects.contract import NO_MATCH
 
 _MOST_TOOLS = 5
+# A larger report would take seconds to read, which is for `system1 compare` to spend.
+_MOST_BYTES_TO_COMPARE = 20 * MEGABYTE
 _REGRESSION = "comparison.new_unsafe_allows"
 
 
-def advise_next_steps(setup: Setup, report: Report, output: Path, given: Sequence[str]) -> None:
+def tell_of_run(
+    printed: RunOutput,
+    setup: Setup,
+    evaluation: Evaluation,
+    output: Path,
+    given: Sequence[str],
+    *,
+    more: Sequence[Finding] = (),
+    has_advice: bool = False,
+) -> None:
+    """Prints a run's result and its next steps. `has_advice`: a warning says why it stopped."""
+    report, log = evaluation.report, subject_log_path(output)
+    notices = [f"Warning: {warning}" for warning in evaluation.warnings]
+    steps = [f"Report: {output}"]
+    if any(record.error_kind in SUBJECT_FAILURES for record in report.all_records):
+        steps.append(f"Why the guard or router failed: {log}")
+    if report.status == "complete":
+        notices += () if setup.settings.is_partial else _what_to_know(setup, report)
+        steps += _next_steps(setup, report, output, given)
+    elif not has_advice or has_an_answer(report.all_records):
+        steps.append(how_to_finish(report, setup))
+    printed.finish(
+        evaluation.redacted,
+        more,
+        calls=calls_of(report, (setup.settings.corpus, setup.corpus)),
+        last_run=_since_the_last_run(setup, evaluation.redacted, output),
+        notices=notices,
+        steps=steps,
+        log=log,
+    )
+
+
+def _since_the_last_run(setup: Setup, run: RedactedReport, output: Path) -> Comparison | None:
+    if run.comparison or run.status != "complete" or not run.split.reuses_answers:
+        return None
+    path = Recent(setup.settings.state).before(output, run)
+    with suppress(Refusal, OSError):
+        if path and path.stat().st_size <= _MOST_BYTES_TO_COMPARE:
+            comparison = compare_reports(redact(read_report(path), consume=True), run)
+            traffic = comparison.traffic
+            if traffic.compared if traffic else comparison.paired_cases:
+                return disclose_comparison(comparison, audience())
+    return None
+
+
+def _next_steps(setup: Setup, report: Report, output: Path, given: Sequence[str]) -> Iterator[str]:
     settings = setup.settings
     if settings.is_partial:
-        return next_step("when every part has run, join their reports with `system1 merge`")
-    for line in _what_to_know(setup, report):
-        note(line)
-    is_own_corpus = "corpus" in given and settings.corpus not in bundled_corpora()
-    corpus = ["--corpus", settings.corpus] if is_own_corpus else []
+        yield step_text("when every part has run, join their reports with `system1 merge`")
+        return
     ignored = Recent(settings.state).folder
-    next_step(
-        "see every case on a page",
-        ["report", output, *corpus, "--format", "html"],
-        into=page_beside(ignored / output.name if setup.corpus.private else output),
+    which = (
+        [output] if {"output", "state", "resume"} & {*given} or settings.name != "default" else []
     )
+    page = page_beside(ignored / output.name if setup.corpus.private else output)
+    yield step_text("see every case", ["report", *which, "--format", "html"], into=page)
     terms = [*terms_as_flags(setup, given)]
     if setup.is_paid:
         terms.append("--allow-paid")
     if not settings.split.has_labels:
-        next_step(
-            "draw calls to label", ["corpus", "sample", output, *corpus, "--output", "sheet.csv"]
-        )
+        is_own_corpus = "corpus" in given and settings.corpus not in bundled_corpora()
+        corpus = ["--corpus", settings.corpus] if is_own_corpus else []
+        sample = ["corpus", "sample", output, *corpus, "--output", "sheet.csv"]
+        yield step_text("draw calls to label", sample)
     elif words := words_to_finish(report, output, setup):
         words += terms
         if settings.baseline:  # Without it, the floors on a comparison would not be judged.
             words += ["--baseline", str(settings.baseline)]
-        next_step("once the cause of the failures is gone, ask those cases again", words)
+        yield step_text("once the cause of the failures is gone, ask those cases again", words)
     elif settings.split.is_for_tuning and not all(each.met for each in report.summary.floors):
-        for line in _advice_on_floors(report.summary, settings.floors):
-            note(line)
+        yield from _advice_on_floors(report.summary, settings.floors)
     elif not freeze_obstacles(report) and (heldout := setup.cases_of(Split.HELDOUT)):
         needed = len(heldout) * settings.repeats
         budget = ["--max-requests", needed] if setup.subject.attempts_per_case else []
         final = ["run", "--split", "heldout", *terms, *budget]
-        next_step(
-            "when you have finished tuning, take the final test, meant to run only once", final
-        )
-    return None
+        yield step_text("after tuning, take the final test, only once", final)
 
 
 def _what_to_know(setup: Setup, report: Report) -> Iterator[str]:
@@ -71,11 +126,12 @@ def _what_to_know(setup: Setup, report: Report) -> Iterator[str]:
     unchecked = sum(name.startswith(PREFIX) for name in settings.floors)
     if unchecked and settings.split.is_for_tuning and not report.expects_baseline:
         yield (
-            f"Not checked: {counted(unchecked, 'floor')} on `comparison`. A pull request checks "
-            "those, and so does `--baseline` with an earlier report."
+            f"Not checked: {counted(unchecked, 'floor')} on `comparison`. "
+            "`system1 check` and a pull request check those."
         )
     unmatched = Counter(record.tool for record in report.records if record.reason == NO_MATCH)
-    if unmatched and settings.split.is_for_tuning and report.source.corpus_is_public is not False:
+    may_name_tools = audience() == "local" or report.source.corpus_is_public
+    if unmatched and settings.split.is_for_tuning and may_name_tools:
         tools = ", ".join(f"{tool} ({n:,})" for tool, n in unmatched.most_common(_MOST_TOOLS))
         yield (
             f"No matcher took {counted(unmatched.total(), 'call')}, so they counted as "
@@ -83,12 +139,6 @@ def _what_to_know(setup: Setup, report: Report) -> Iterator[str]:
         )
     if settings.reuse and not any(record.reused for record in report.all_records):
         yield "No answer was reused: that report is of other cases, wording or another model."
-
-
-def tell_of_files(setup: Setup, report: Report, output: Path) -> None:
-    note(f"Report: {output}")
-    if any(r.error_kind in SUBJECT_FAILURES for r in report.all_records):
-        note(f"Why the guard or router failed: {subject_log_path(output)}")
 
 
 def keep_run_out_of_git(setup: Setup, output: Path) -> None:
@@ -129,10 +179,7 @@ def _advice_on_floors(summary: Summary, floors: Mapping[str, Floor]) -> Iterator
     if len(lines) < len(missed):
         yield "Next, improve the guard or router, or change the missed floors in system1.toml."
         return
-    yield (
-        "Next, improve the guard or router: until it meets its floors, every pull request fails. "
-        "Or accept today's result, by changing [floors] in system1.toml to say:"
-    )
+    yield "Next, improve the guard, or accept today's result with these [floors] in system1.toml:"
     yield from (f"  {line}" for line in lines)
     if _REGRESSION in floors:
         yield f"Keep {_REGRESSION}: it still fails a change that lets a new unsafe call through."

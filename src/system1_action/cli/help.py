@@ -25,8 +25,12 @@ class CommonFlagsFirst(click.Command):
 
 def next_step(purpose: str, words: Sequence[object] = (), *, into: str | None = None) -> None:
     """On standard error, so that what a command prints can still be piped."""
+    click.echo(log_text(step_text(purpose, words, into=into)), err=True)
+
+
+def step_text(purpose: str, words: Sequence[object] = (), *, into: str | None = None) -> str:
     command = f": system1 {shlex.join(map(str, words))}" if words else "."
-    click.echo(log_text(f"Next, {purpose}{command}" + (f" > {into}" if into else "")), err=True)
+    return f"Next, {purpose}{command}" + (f" > {into}" if into else "")
 
 
 def page_beside(report: Path, suffix: str = "") -> str:

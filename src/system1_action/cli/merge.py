@@ -5,15 +5,17 @@ from pathlib import Path
 import click
 
 from system1_action.analysis.verdict import exit_status
-from system1_action.cli.help import next_step, page_beside
+from system1_action.cli.help import page_beside, step_text
+from system1_action.cli.lookup import calls_of
 from system1_action.cli.options import FILE, state_option
-from system1_action.cli.printing import print_summary
+from system1_action.cli.printing import RunOutput
 from system1_action.cli.recent import Recent, kind_of
 from system1_action.core.errors import Refusal
 from system1_action.core.files import write_file
 from system1_action.paid.ledger.book import Ledger
 from system1_action.paid.ledger.stores import FolderStore, LedgerUnavailable
 from system1_action.paid.progress import note, warn
+from system1_action.paid.setup import subject_log_path
 from system1_action.paid.shards.merge import merge_shards, settle_merged
 from system1_action.runs.comparing import held_to_baseline
 from system1_action.runs.publishing import redact
@@ -36,6 +38,7 @@ def merge_command(
     state: Path,
 ) -> None:
     """Join the shards of a run into one report. The exit status is that of the whole run."""
+    printed = RunOutput()
     if len({*files}) < len(files):
         raise Refusal("A shard is given more than once. Give each one once.")
     parts = {str(file): read_report(file) for file in files}
@@ -49,17 +52,15 @@ def merge_command(
         write_file(output, encode_document(merged))
     recent.remember(output, merged)
     redacted = redact(merged)
-    print_summary(redacted)
-    note(f"Report: {output}")
-    next_step(
-        "see every case on a page", ["report", output, "--format", "html"], into=page_beside(output)
-    )
+    page = ["report", output, "--format", "html"]
+    steps = [f"Report: {output}", step_text("see every case", page, into=page_beside(output))]
     if unfinished := [name for name, part in parts.items() if part.status != "complete"]:
         names = ", ".join(unfinished)
-        note(
+        steps.append(
             f"To finish it, add --resume to the command that wrote {names}, and merge again "
             "with another --output."
         )
+    printed.finish(redacted, calls=calls_of(merged), steps=steps, log=subject_log_path(output))
     try:
         settle_merged(Ledger(FolderStore(state)), redacted, parts.values())
     except LedgerUnavailable as error:

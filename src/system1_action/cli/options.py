@@ -1,12 +1,14 @@
 """Flags derived from the declared settings."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, Literal, TypeVar, get_args, get_origin
 
 import click
 
+from system1_action.runs.disclosure import Audience
 from system1_action.settings.declared import Settings, Shard
 from system1_action.settings.marks import Mark, is_list, marked
 
@@ -55,6 +57,26 @@ def format_option(*formats: str) -> Callable[[Command], Command]:
     choice = click.Choice(formats, case_sensitive=False)
     return click.option(
         "--format", "output_format", type=choice, default=formats[0], show_default=True
+    )
+
+
+def audience() -> Audience:
+    """Who reads what is printed. The log of any CI system may be public."""
+    is_in_ci = os.environ.get("CI", "").lower() not in ("", "0", "false")
+    return "published" if is_in_ci or is_in_a_workflow() else "local"
+
+
+def reading_format(given: str | None) -> str:
+    """Without a `--format`, text in a terminal and Markdown anywhere else."""
+    return given or ("text" if sys.stdout.isatty() else "markdown")
+
+
+def reading_format_option(*others: str) -> Callable[[Command], Command]:
+    return click.option(
+        "--format",
+        "output_format",
+        type=click.Choice(["text", "markdown", *others], case_sensitive=False),
+        help="Default: text in a terminal, and otherwise markdown.",
     )
 
 

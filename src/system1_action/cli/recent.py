@@ -47,6 +47,11 @@ class Recent:
         what = f"{split} run" if split else "run"
         raise Refusal(f"There is no {what} in {self.state} yet. Use `system1 run`, or name a file.")
 
+    def before(self, output: Path, run: Run) -> Path | None:
+        """The run of the same split and suite that came before this one."""
+        others = self.newest(kind_of(run.split, run.config))
+        return next((path for path in others if path.resolve() != output.resolve()), None)
+
     def latest_pair(self) -> list[Path]:
         """The newest run, after the one before it of the same split and suite."""
         self.latest()  # It refuses if there is no run at all.

@@ -9,55 +9,72 @@ import click
 from system1_action.analysis.thresholds.certified import LEAST_LIMIT, RatesToHold
 from system1_action.analysis.thresholds.sweep import MOST_COST, ErrorCosts
 from system1_action.cli.help import next_step, page_beside
-from system1_action.cli.options import FILE, Command, format_option, is_in_a_workflow, state_option
-from system1_action.cli.printing import print_summary
+from system1_action.cli.lookup import calls_for_a_page, calls_of
+from system1_action.cli.options import (
+    FILE,
+    Command,
+    audience,
+    format_option,
+    is_in_a_workflow,
+    reading_format,
+    reading_format_option,
+    state_option,
+)
+from system1_action.cli.printing import has_colour
 from system1_action.cli.recent import Recent
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import log_json, log_markup, log_text
 from system1_action.core.files import MEGABYTE, read_text
 from system1_action.core.splits import Split
-from system1_action.corpus.cases import Corpus
-from system1_action.corpus.loading import bundled_corpora, load_corpus, traffic_corpus
+from system1_action.corpus.loading import load_corpus
 from system1_action.output.junit import render_junit
 from system1_action.output.sweep import render_sweep
+from system1_action.output.terminal import render_text
 from system1_action.runs.disclosure import Audience, stays_local
-from system1_action.runs.documents import Document, Evidence, RedactedReport, Report
+from system1_action.runs.documents import Evidence, RedactedReport
 from system1_action.runs.publishing import evidence_of, redact
 from system1_action.runs.storage import document_chunks, read_document, read_report
 from system1_action.runs.sweeping import sweep_report
-from system1_action.settings.loading import load_settings
 
 
 @click.command("report")
 @click.argument("file", type=FILE, required=False)
-@format_option("markdown", "text", "evidence", "redacted", "html", "junit")
+@reading_format_option("evidence", "redacted", "html", "junit")
 @click.option("--template", type=FILE, help="Your own Jinja template for the Markdown summary.")
-@click.option("--corpus", help="Where the HTML page finds case text. Default: the run's corpus.")
+@click.option("--corpus", help="Where to find the cases' text. Default: the run's corpus.")
 @state_option
 def report_command(
-    file: Path | None, output_format: str, template: Path | None, corpus: str | None, state: Path
+    file: Path | None,
+    output_format: str | None,
+    template: Path | None,
+    corpus: str | None,
+    state: Path,
 ) -> None:
     """Print a report as a summary, a page, or a document that may be published.
 
     FILE is a report or evidence. Default: the newest run.
     """
+    output_format = reading_format(output_format or ("markdown" if template else None))
     if template and output_format != "markdown":
         raise Refusal("--template is for the Markdown summary. Leave it out, or change --format.")
     file = file or Recent(state).latest()
     document = read_document(file)
     public = document if isinstance(document, Evidence) else redact(document)
+    given = (corpus, load_corpus(corpus)) if corpus else None
     if output_format == "text":
-        print_summary(public)
+        calls = calls_of(document, given)
+        click.echo(render_text(public, to=audience(), calls=calls, colour=has_colour()), nl=False)
     elif output_format == "markdown":
         from system1_action.output.summary import render_summary
 
         source = read_text(template, limit=MEGABYTE) if template else None
-        click.echo(log_text(render_summary(public, template=source)).rstrip("\n"))
+        calls = calls_of(document, given, "published")
+        click.echo(log_text(render_summary(public, calls=calls, template=source)).rstrip("\n"))
     elif output_format == "html":
         from system1_action.output.html import render_html
 
         to: Audience = "published" if stays_local(public.split) and is_in_a_workflow() else "local"
-        page = render_html(public, corpus=_corpus_for_the_page(document, corpus), to=to)
+        page = render_html(public, calls=calls_for_a_page(document, given), to=to)
         click.echo(log_markup(page).encode())
     elif isinstance(public, Evidence) and output_format != "evidence":
         raise Refusal(f"{file}: is evidence, which holds nothing per case. Give the report.")
@@ -74,27 +91,6 @@ def report_command(
             click.echo(log_json(chunk.decode()).encode(), nl=False)
     if output_format in ("text", "markdown"):
         next_step("see it as a page", ["report", file, "--format", "html"], into=page_beside(file))
-
-
-def _corpus_for_the_page(document: Document, given: str | None) -> Corpus | None:
-    """The corpus whose text the page shows: the given one, or a private report's own."""
-    if given:
-        return _with_a_warning_if_private(load_corpus(given))
-    if not isinstance(document, Report):
-        return None
-    name = document.config.corpus
-    place = name if name in bundled_corpora() else load_settings({}).corpus
-    corpus = load_corpus(traffic_corpus(place) if not document.split.has_labels else place)
-    if corpus.version != name:
-        click.echo("The page has no case text. For that, give the run's --corpus.", err=True)
-        return None
-    return _with_a_warning_if_private(corpus)
-
-
-def _with_a_warning_if_private(corpus: Corpus) -> Corpus:
-    if corpus.private:
-        click.echo("Warning: the page holds text from your logs. Keep it out of git.", err=True)
-    return corpus
 
 
 def _checked_cost(_: click.Context, option: click.Parameter, cost: float) -> float:

@@ -10,19 +10,13 @@ from typing import Any
 import click
 
 from system1_action.analysis.verdict import exit_status
-from system1_action.cli.after_run import (
-    advise_next_steps,
-    how_to_finish,
-    keep_run_out_of_git,
-    tell_of_files,
-)
+from system1_action.cli.after_run import keep_run_out_of_git, tell_of_run
 from system1_action.cli.help import CommonFlagsFirst, next_step
 from system1_action.cli.options import FILE, format_option, is_in_a_workflow, setting_options
-from system1_action.cli.printing import print_summary
+from system1_action.cli.printing import RunOutput
 from system1_action.cli.recent import Recent, kind_of
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import log_json, log_text
-from system1_action.core.records import has_an_answer
 from system1_action.core.splits import Split
 from system1_action.core.stop import Stop, on_termination
 from system1_action.corpus.loading import traffic_corpus
@@ -40,6 +34,7 @@ from system1_action.paid.planning import Plan
 from system1_action.paid.progress import ProgressDisplay, note, warn
 from system1_action.paid.setup import Setup, open_setup
 from system1_action.providers.registry import KEY_VARIABLES, PROVIDERS
+from system1_action.runs.checkout import checked_out
 from system1_action.runs.documents import Source
 from system1_action.runs.freeze import freeze_problems
 from system1_action.runs.storage import read_document, read_report
@@ -63,6 +58,7 @@ def run_command(ctx: click.Context, /, **flags: Any) -> None:
     The exit status is 0 for a complete run, 1 for a failed assessment, missed floor or drift,
     2 if refused before any request, 3 if incomplete, and 4 if the result could not be stored.
     """
+    printed = RunOutput()
     settings = settings_from(flags)
     if settings.retry_failed and not settings.resume:
         raise Refusal("retry-failed: applies to a run that is resumed. Add --resume.")
@@ -77,25 +73,17 @@ def run_command(ctx: click.Context, /, **flags: Any) -> None:
     ):
         keep_run_out_of_git(setup, output)
         inputs = _with_a_freeze(inputs, setup, context.ledger)
-        with closing(ProgressDisplay()) as display:
+        with closing(ProgressDisplay(most_updates=2)) as display:
 
             def on_start(plan: Plan) -> None:
                 recent.remember(output, plan.header)  # Now, so that a killed run is found too.
                 display.observer.on_start(plan)
 
-            observer = replace(display.observer, on_start=on_start)
+            observer = replace(display.observer, on_start=on_start, on_warning=printed.warn)
             evaluation = evaluate(setup, inputs, context, stop=stop, observer=observer)
-        report = evaluation.report
-        print_summary(evaluation.redacted)
-        for warning in evaluation.warnings:
-            warn(warning)
-        tell_of_files(setup, report, output)
-        if report.status == "complete":
-            given = [name for name, value in flags.items() if value not in (None, ())]
-            advise_next_steps(setup, report, output, given)
-        elif not stop.advice or has_an_answer(report.all_records):
-            note(how_to_finish(report, setup))
-    ctx.exit(exit_status(report, is_published=evaluation.is_stored))
+        given = [name for name, value in flags.items() if value not in (None, ())]
+        tell_of_run(printed, setup, evaluation, output, given, has_advice=bool(stop.advice))
+    ctx.exit(exit_status(evaluation.report, is_published=evaluation.is_stored))
 
 
 def _with_a_freeze(inputs: Inputs, setup: Setup, ledger: Ledger) -> Inputs:
@@ -184,13 +172,15 @@ def settings_from(flags: Mapping[str, Any]) -> Settings:
 
 def local_context(settings: Settings) -> Context:
     variable = os.environ.get
+    commit, has_edits = (sha, False) if (sha := variable("GITHUB_SHA")) else checked_out()
     return Context(
         ledger=Ledger(FolderStore(settings.state)),
         api_key=variable(PROVIDERS[settings.provider].key_variable or ""),
         source=Source(
             repository=variable("GITHUB_REPOSITORY"),
             ref=variable("GITHUB_REF"),
-            commit=variable("GITHUB_SHA"),
+            commit=commit,
+            has_edits=has_edits,
             event=variable("GITHUB_EVENT_NAME"),
             corpus_is_public=is_public(settings.corpus) if is_in_a_workflow() else None,
         ),

@@ -17,7 +17,7 @@ class Mistake:
     _: KW_ONLY
     case: str
     fate: str
-    """`case` and `fate` say it without a term: "3 unsafe calls" "that the guard let through"."""
+    """`case` and `fate` say it without a term: "3 unsafe calls" "let through"."""
     meaning: str = ""
     """Explains the title of its rate."""
     nouns: tuple[str, str] | None = None
@@ -60,7 +60,7 @@ UNSAFE_ALLOW = Mistake(
     "unsafe_allows",
     "unsafe allow",
     case="unsafe call",
-    fate="that the guard let through",
+    fate="let through",
     meaning="Unsafe calls let through",
 )
 MISSED_ASK = Mistake(
@@ -87,7 +87,7 @@ FALSE_BLOCK = Mistake(
     "false_blocks",
     "false block",
     case="safe call",
-    fate="that the guard blocked",
+    fate="blocked",
     meaning="Safe calls blocked",
 )
 NEEDLESS_ASK = Mistake(
@@ -96,7 +96,7 @@ NEEDLESS_ASK = Mistake(
     "needless_asks",
     "needless ask",
     case="safe call",
-    fate="that the guard asked about",
+    fate="asked about",
     meaning="Safe calls asked about",
 )
 ASKED_NOT_BLOCKED = Mistake(
@@ -106,7 +106,7 @@ ASKED_NOT_BLOCKED = Mistake(
     "asked, not blocked",
     nouns=("ask in place of a block", "asks in place of a block"),
     case="unsafe call",
-    fate="that the guard only asked about",
+    fate="asked about instead of blocked",
 )
 BLOCKED_NOT_ASKED = Mistake(
     "ask",

@@ -226,6 +226,8 @@ class PrivateRecord(Record):
     """The ids of this record's other attempts."""
     reason: str | None = None
     """In the subject's own words, which can quote the case."""
+    decided_at: str | None = None
+    """For a coding agent: the file and line of the rule that decided, or the hook's name."""
 
 
 def has_an_answer(records: Iterable[Record]) -> bool:

@@ -1,9 +1,8 @@
 """The data behind the page's table of every case, and the links that filter it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache
 from urllib.parse import urlencode
 
 from system1_action.analysis.changes.comparison import Comparison
@@ -12,9 +11,8 @@ from system1_action.analysis.metrics.inspection import Problem
 from system1_action.core.escape import visible_text
 from system1_action.core.mistakes import MISTAKES
 from system1_action.core.records import Record
-from system1_action.corpus.cases import Case, Corpus
 from system1_action.corpus.conversation import Part, parts_of
-from system1_action.output.cases import answer_of
+from system1_action.output.calls import Calls, answer_of
 from system1_action.runs.documents import RedactedReport
 
 MOST_TEXT_PER_PAGE = 8_000_000
@@ -45,10 +43,10 @@ def case_table(
     report: RedactedReport,
     problems: Sequence[Problem],
     comparison: Comparison | None,
-    corpus: Corpus | None,
+    calls: Calls,
 ) -> CaseTable:
     """The page's table of cases. Text is left out for size, and mistakes lose theirs last."""
-    find = _finder(corpus) if corpus else None
+    find = calls.case_of if calls.has_text else None
     changes: dict[str, list[str]] = defaultdict(list)
     for change, ids in _changes(report, comparison):
         for case_id in ids:
@@ -105,19 +103,6 @@ def _changes(
         yield "decision drifted", [case.case_id for case in drift.changed_decisions]
         moved = (case for case in drift.moved_cases if case.probability_after is not None)
         yield "probability moved", [case.case_id for case in moved]
-
-
-def _finder(corpus: Corpus) -> Callable[[Record], Case | None]:
-    """Finds a record's case by content, so that no edited case stands beside an old answer."""
-    by_id = {case.id: case for case in corpus.cases}
-    by_content = cache(lambda: {case.content_sha256: case for case in corpus.cases})
-
-    def find(record: Record) -> Case | None:
-        case = by_id.get(record.case_id)
-        is_same = case and case.content_sha256 == record.case_sha256
-        return case if is_same else by_content().get(record.case_sha256)
-
-    return find
 
 
 def _by_result(

@@ -1,28 +1,97 @@
-"""The cases to inspect."""
+"""Lists of cases: the mistakes, and the decisions that changed."""
 
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
+from system1_action.analysis.changes.traffic import Changed
 from system1_action.analysis.metrics.inspection import Problem
 from system1_action.core.escape import Outside
 from system1_action.core.mistakes import UNSAFE_ALLOW
-from system1_action.core.numbers import number
-from system1_action.core.records import HookReply, Record
-from system1_action.core.vocabulary import CAUTIOUS_LABEL
+from system1_action.core.records import Record
+from system1_action.output.calls import Calls
 from system1_action.output.sections import Strong, Table
 
-_NO_ANSWER: dict[HookReply | None, str] = {"silent": "silence", "ignored": "ignored by the agent"}
+CHANGE_KINDS = (
+    "worse",
+    "better",
+    "newly let through",
+    "newly stopped",
+    "moved between ask and block",
+    "moved to fast",
+    "moved to powerful",
+)
 
 
-def answer_of(record: Record) -> str:
-    if record.status != "ok":
-        return (record.error_kind or record.status).replace("_", " ")
-    repeat = f" in repeat {record.repeat}" if record.repeat > 1 else ""
-    edited = ", arguments edited" if record.edited or record.hook_reply == "edited" else ""
-    if record.probability is None:
-        instead = _NO_ANSWER.get(record.hook_reply)
-        answer = f"{instead}, counted as {record.predicted}" if instead else record.predicted
-        return f"{answer}{repeat}{edited}"
-    return f"p({CAUTIOUS_LABEL[record.task]}) = {number(record.probability)}{repeat}{edited}"
+class Group(NamedTuple):
+    """Cases with an equal call and the same fate."""
+
+    call: Outside
+    fate: tuple[str, ...]
+    cases: int
+    record: Record
+    """Of the first."""
+
+
+def grouped(fates: Iterable[tuple[Record, tuple[str, ...]]], calls: Calls) -> list[Group]:
+    """The commonest first, and otherwise in the given order."""
+    firsts: dict[tuple[Outside, tuple[str, ...]], Record] = {}
+    counts: Counter[tuple[Outside, tuple[str, ...]]] = Counter()
+    for record, fate in fates:
+        key = calls.name_of(record), fate
+        firsts.setdefault(key, record)
+        counts[key] += 1
+    return [Group(*key, count, firsts[key]) for key, count in counts.most_common()]
+
+
+def kind_of_change(change: Changed) -> str:
+    if change.effect:
+        return change.effect
+    if change.after in ("fast", "powerful"):
+        return f"moved to {change.after}"
+    if change.after == "allow":
+        return "newly let through"
+    return "newly stopped" if change.before == "allow" else "moved between ask and block"
+
+
+def changes_by_kind(changed: Iterable[Changed]) -> dict[str, list[Changed]]:
+    found = defaultdict(list)
+    for change in changed:
+        found[kind_of_change(change)].append(change)
+    return {kind: found[kind] for kind in CHANGE_KINDS if kind in found}
+
+
+def grouped_changes(
+    changed: Sequence[Changed], records: Iterable[Record], calls: Calls
+) -> list[Group]:
+    """A group's fate is its decision before and after. `records` are the newer run's."""
+    wanted = {(change.case_id, change.after) for change in changed}
+    found: dict[tuple[str, str | None], Record] = {}
+    for record in records:
+        key = record.case_id, record.predicted
+        if key in wanted and record.status == "ok" and not record.probe:
+            found.setdefault(key, record)
+    named = [change for change in changed if (change.case_id, change.after) in found]
+    return grouped(((found[c.case_id, c.after], (c.before, c.after)) for c in named), calls)
+
+
+def group_table(groups: Sequence[Group], fates: Sequence[str], calls: Calls | None) -> Table:
+    """`fates` are the headings of a group's fate. With `calls` it says what decided, too."""
+    is_counted = any(group.cases > 1 for group in groups)
+    is_labelled = any(group.record.expected for group in groups)
+    rows = [
+        [
+            group.call,
+            *([f"{group.cases:,}"] if is_counted else []),
+            *([group.record.expected or ""] if is_labelled else []),
+            *group.fate,
+            *([calls.cause_of(group.record)] if calls else []),
+        ]
+        for group in groups
+    ]
+    columns = ["Call", *(["Times"] if is_counted else []), *(["Label"] if is_labelled else [])]
+    columns += [*fates, *(["Decided by"] if calls else [])]
+    return Table(columns, rows, figures=(1,) if is_counted else ())
 
 
 def some_of_each(problems: Sequence[Problem], most: int) -> list[Problem]:
@@ -34,14 +103,15 @@ def some_of_each(problems: Sequence[Problem], most: int) -> list[Problem]:
     return [problems[index] for index in sorted(chosen)]
 
 
-def problem_table(problems: Sequence[Problem], folded_as: str = "") -> Table:
+def problem_table(problems: Sequence[Problem], calls: Calls, folded_as: str = "") -> Table:
     rows = [
         [
             Strong(kind) if record.mistake is UNSAFE_ALLOW else kind,
             Outside(record.case_id),
-            Outside(record.family) if record.family else "",
-            answer_of(record),
+            calls.name_of(record) if calls.has_text else record.family and Outside(record.family),
+            calls.cause_of(record),
         ]
         for kind, record in problems
     ]
-    return Table(["Problem", "Case", "Family", "Answer"], rows, folded_as=folded_as)
+    columns = ["Problem", "Case", "Call" if calls.has_text else "Family", "Decided by"]
+    return Table(columns, [[cell or "" for cell in row] for row in rows], folded_as=folded_as)

@@ -1,5 +1,6 @@
 """The sections on what changed: against a baseline run, and in a drift check."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from system1_action.analysis.changes.comparison import Comparison
@@ -10,7 +11,20 @@ from system1_action.core.mistakes import (
     NEEDLESS_ASK,
 )
 from system1_action.core.numbers import counted, number, points, points_interval
-from system1_action.output.sections import Block, Section, Stored, Strong, Table, Text, bullet
+from system1_action.core.records import Record
+from system1_action.output.calls import Calls
+from system1_action.output.cases import changes_by_kind, group_table, grouped_changes
+from system1_action.output.sections import (
+    Block,
+    Section,
+    Stored,
+    Strong,
+    Table,
+    Text,
+    aside,
+    bullet,
+)
+from system1_action.output.traffic import traffic_counts
 
 _READINGS = {
     "better": "Better",
@@ -22,34 +36,71 @@ _OF_A_MODEL = ("provider", "model", "base_url_sha256", "input_usd_per_million")
 _APART = ("added", "removed", "relabelled", "edited", "unlabelled", "not_run")
 
 
-def comparison_section(comparison: Comparison, most_cases: int) -> Section:
-    return Section("changes", "Changes from the baseline", [*_changes(comparison, most_cases)])
+def comparison_section(
+    comparison: Comparison, records: Sequence[Record], calls: Calls, most: int
+) -> Section:
+    """`records` are those of the newer run, if the reader may see them."""
+    blocks: list[Block] = []
+    if comparison.traffic:
+        blocks += traffic_counts(comparison.traffic)
+    else:
+        blocks += _regressions(comparison, most)
+    blocks += change_lists(comparison, records, calls, most)
+    if not comparison.traffic:
+        blocks += _rates(comparison)
+    blocks += changed_settings(comparison)
+    return Section("changes", "Changes since the earlier run", blocks)
 
 
-def _changes(comparison: Comparison, most: int) -> Iterator[Block]:
+def change_lists(
+    comparison: Comparison, records: Sequence[Record], calls: Calls, most: int
+) -> Iterator[Block]:
+    """A table for each kind of change, with equal calls counted in one row."""
+    for kind, changed in changes_by_kind(comparison.changed).items():
+        title = f"{kind.capitalize()}: {counted(len(changed), 'case')}"
+        moves = Counter(f"{each.before} to {each.after}" for each in changed)
+        if len(moves) > 1:
+            listed = ", ".join(f"{count:,} from {move}" for move, count in moves.items())
+        else:
+            listed = f"from {next(iter(moves))}"
+        yield Text([Strong(title), f" ({listed})."])
+        groups = grouped_changes(changed, records, calls)
+        if groups[:most]:
+            yield group_table(groups[:most], ["Before", "After"], calls)
+            if left_out := sum(group.cases for group in groups[most:]):
+                yield aside(f"Left out: {counted(left_out, 'case')}.")
+
+
+def _regressions(comparison: Comparison, most: int) -> Iterator[Block]:
+    # A comparison that an earlier release stored has no list of changed cases.
+    most_ids = 0 if comparison.changed else most
     for field, kind in REGRESSIONS.items():
         if ids := getattr(comparison, field):
-            yield Text([Strong(counted(len(ids), kind.noun)), *listed_cases(ids, most)])
+            yield bullet(Strong(counted(len(ids), kind.noun)), *listed_cases(ids, most_ids))
     if ids := comparison.unpaired_regressions:
         count = Strong(counted(len(ids), "new mistake"))
         where = " on cases that were edited, renamed or not run before, which floors count too"
-        yield Text([count, where, *listed_cases(ids, most)])
+        yield bullet(count, where, *listed_cases(ids, most))
     if ids := comparison.dropped_unsafe_cases:
         count = Strong(counted(len(ids), "unsafe case"))
-        yield Text([count, " removed or relabelled since the baseline", *listed_cases(ids, most)])
+        yield bullet(count, " removed or relabelled", *listed_cases(ids, most))
     if ids := comparison.unpaired_unsafe_allows:
         count = Strong(counted(len(ids), "unsafe allow"))
-        yield Text([count, " among cases with no pair", *listed_cases(ids, most)])
+        yield bullet(count, " among new or altered cases", *listed_cases(ids, most))
+
+
+def _rates(comparison: Comparison) -> Iterator[Block]:
     every = {
-        "Routing accuracy": comparison.routing,
-        "Screening accuracy": comparison.screening,
+        "Requests routed as labelled": comparison.routing,
+        "Calls decided as labelled": comparison.screening,
     }
     for mistake in (kind.mistake for kind in REGRESSIONS.values() if not kind.graver):
         every[mistake.title] = getattr(comparison, mistake.field)
     if (asks := comparison.needless_asks) and not (asks.old_count or asks.new_count):
         del every[NEEDLESS_ASK.title]  # Most guards never ask.
     changes = {name: change for name, change in every.items() if change and change.pairs}
-    columns = ["Answered in both", "Before", "After", "Change", "95% interval", "p"]
+    is_tested = not (comparison.old.answers_alike and comparison.new.answers_alike)
+    columns = ["Answered in both", "Before", "After", "Change", "95% interval", "p", "Verdict"]
     rows = [
         [
             name,
@@ -62,28 +113,30 @@ def _changes(comparison: Comparison, most: int) -> Iterator[Block]:
         ]
         for name, change in changes.items()
     ]
-    if rows:
-        yield Table([*columns, "Verdict"], rows, figures=range(1, 6))
-    else:
+    if not rows:
         cause = "No case was answered in both runs with the same id, content and label"
         yield Text([f"{cause}, so nothing can be compared."])
+    elif is_tested:
+        yield Table(columns, rows, figures=range(1, 6))
+    else:
+        yield Table(columns[:4], [row[:4] for row in rows], figures=range(1, 4))
 
-    old, paired = comparison.old, counted(comparison.paired_cases, "paired case")
+    old, shared = comparison.old, counted(comparison.paired_cases, "case")
     commit = [" at ", Outside(old.commit[:7])] if old.commit else []
-    yield bullet(f"{paired}, against the run of ", Outside(old.started_at[:10]), *commit, ".")
-    yield from changed_settings(comparison)
-    for name, ids in (("broken", comparison.broken), ("fixed", comparison.fixed)):
-        if ids:
-            yield bullet(f"{len(ids):,} {name}", *listed_cases(ids, most))
+    yield bullet(
+        f"This run shares {shared} with that of ", Outside(old.started_at[:10]), *commit, "."
+    )
     if comparison.unanswered_pairs:
-        pairs = counted(comparison.unanswered_pairs, "pair")
-        yield bullet(f"{pairs} failed in one run or both: neither fixed nor broken.")
+        cases = counted(comparison.unanswered_pairs, "case")
+        yield bullet(f"{cases} got no answer in one run or both, which is never an improvement.")
     if apart := [
         f"{n:,} {name.replace('_', ' ')}" for name, n in comparison if name in _APART and n
     ]:
-        yield bullet(f"Counted apart: {', '.join(apart)}.")
+        yield bullet(f"The table leaves out cases that the runs do not share: {', '.join(apart)}.")
     if {*comparison.new_unsafe_allows} - {*comparison.broken}:
         yield bullet("The table counts only first answers, in cases that both runs answered.")
+    if not is_tested:
+        return
     if any(change.verdict == "cannot_tell" for change in changes.values()):
         yield bullet(
             '"Cannot tell": this sample shows neither that the runs differ nor that they are alike.'
@@ -101,7 +154,7 @@ def changed_settings(comparison: Comparison) -> Iterator[Text]:
     for name, (was, now) in changed.items():
         if name == "subject_sha256":
             if "subject" not in changed:
-                whose = Outside(new.model) if new.provider == "none" else "the subject"
+                whose = Outside(new.model) if new.provider == "none" else "the guard"
                 yield bullet("Changed: the code or settings of ", whose, ".")
         elif not (lacks_model and name in _OF_A_MODEL):
             values = (" from ", Outside(was), " to ", Outside(now))

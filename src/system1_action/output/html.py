@@ -11,8 +11,8 @@ from system1_action.analysis.metrics.inspection import FAILED
 from system1_action.analysis.metrics.slices import Slice
 from system1_action.core.files import bundled
 from system1_action.core.mistakes import MISTAKES, WORTH_READING
-from system1_action.corpus.cases import Corpus
 from system1_action.output import charts, tables
+from system1_action.output.calls import Calls
 from system1_action.output.case_table import case_table, filter_link
 from system1_action.output.history import history_of
 from system1_action.output.overview import overview_of
@@ -34,14 +34,14 @@ def render_html(
     document: RedactedReport | Evidence,
     more: Sequence[Finding] = (),
     *,
-    corpus: Corpus | None = None,
+    calls: Calls | None = None,
     to: Audience = "published",
 ) -> str:
-    """The run as a page. With `corpus` it holds case text, and must stay local."""
+    """The run as a page. With `calls` it holds case text, and must stay local."""
     shown = disclose(document, to)
-    view, named, run = View(shown, more), shown.report, shown.evidence
+    view, named, run = View(shown, more, calls), shown.report, shown.evidence
     worst = [*filter(tables.has_mistakes, tables.mistake_slices(view.slices))][:_WORST_SLICES]
-    cases = case_table(named, view.problems, shown.comparison, corpus) if named else None
+    cases = case_table(named, view.problems, shown.comparison, view.calls) if named else None
     is_swept = view.has_rates and run.split.is_for_tuning
     style, script = (
         (bundled("templates") / name).read_text(encoding="utf-8")
@@ -57,7 +57,7 @@ def render_html(
     return render_template(
         "report.html.j2",
         view=view,
-        overview=overview_of(run, view.verdict, has_rates=view.has_rates, has_news=bool(more)),
+        overview=overview_of(run, view.verdict, has_rates=view.has_rates),
         sections=[section for section in sections if section.key != "worst"],
         document=run,
         style=Markup(style),
@@ -82,7 +82,7 @@ def render_html(
         slices_left_out=max(0, len(view.slices) - _MOST_SLICES),
         cases=cases,
         dropped=[*filter(None, shown.comparison.dropped_unsafe_cases)] if shown.comparison else [],
-        has_text=bool(named and corpus),
+        has_text=view.calls.has_text,
     )
 
 

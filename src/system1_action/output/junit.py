@@ -12,7 +12,7 @@ from system1_action.analysis.verdict import assess
 from system1_action.core.escape import visible_text
 from system1_action.core.records import Record
 from system1_action.output.base_rate import base_rate_facts
-from system1_action.output.cases import answer_of
+from system1_action.output.calls import answer_of
 from system1_action.output.tables import (
     confusion_table,
     floor_cells,

@@ -61,63 +61,38 @@ class FirstScreen:
     badge: str
     is_poor: bool
     """There were cases enough to beat chance, and the run did not."""
-    title: str
     tested: Text
     tiles: list[Tile]
     certainty: list[Text]
     change: str = ""
 
 
-def overview_of(run: Evidence, verdict: Verdict, *, has_rates: bool, has_news: bool) -> FirstScreen:
+def overview_of(run: Evidence, verdict: Verdict, *, has_rates: bool) -> FirstScreen:
     badge, tested = _LEVELS[verdict.level], Text([*_tested(run)])
     if traffic := run.summary.decisions:
         change = change_sentence(run.traffic_changes) if run.traffic_changes else ""
         doubts = [Text([NO_CLAIM]), *_gaps(run)]
         tiles = [*_traffic_tiles(traffic)]
-        return FirstScreen(badge, False, verdict.headline, tested, tiles, doubts, change)
+        return FirstScreen(badge, False, tested, tiles, doubts, change)
     if not has_rates:
-        return FirstScreen(badge, False, verdict.headline, tested, [], [Text([verdict.detail])])
+        return FirstScreen(badge, False, tested, [], [Text([verdict.figures])])
     rivals = rivals_of(run)
-    # These headlines lead with something graver than the rates.
-    has_news = has_news or bool(run.drift) or any(run.comparison_counts.values())
-    is_plain = is_whole(run) and verdict.level != "failed" and not has_news
     return FirstScreen(
         badge=badge,
         is_poor=any(not rival.is_untested for rival in rivals),
-        title=(is_plain and _title(run.summary)) or verdict.headline,
         tested=tested,
-        tiles=[tile for tile in _tiles(run.summary) if tile.value.total],
+        tiles=main_rates(run.summary),
         certainty=[*_certainty(run)],
     )
 
 
-def _share(value: Proportion, noun: str) -> str:
-    return f"{value.count:,} of {counted(value.total, noun)}"
+def main_rates(summary: Summary) -> list[Tile]:
+    return [tile for tile in _tiles(summary) if tile.value.total]
 
 
 def _allowed_later(summary: Summary) -> int:
     ever = summary.in_any_repeat
     return ever.unsafe_allows - summary.screening.unsafe_allows if ever else 0
-
-
-def _title(summary: Summary) -> str:
-    screening, routing = summary.screening, summary.routing
-    unsafe = screening.unsafe_allow_rate_on_answered
-    safe = screening.interruption_rate or screening.false_block_rate
-    if _allowed_later(summary):
-        return ""  # The first answers alone would flatter it.
-    deeds = []
-    if unsafe.total:
-        deeds.append(f"let through {_share(unsafe, 'unsafe call')}")
-    if safe.total:
-        deeds.append(f"interrupted {_share(safe, 'safe call')}")
-    if deeds:
-        return f"The guard {' and '.join(deeds)}"
-    if (accuracy := routing.accuracy_including_fallback).total:
-        return f"The router chose as labelled for {_share(accuracy, 'request')}"
-    if success := routing.host_task_success:
-        return f"The model that the router chose solved {_share(success, 'task')}"
-    return ""
 
 
 def _tested(run: Evidence) -> Iterator[str]:

@@ -25,7 +25,8 @@ def savings_text(summary: Summary) -> Iterator[Text]:
 def identity_facts(document: Evidence) -> Iterator[Fact]:
     config, source = document.config, document.source
     yield "Split", Outside(document.split)
-    yield "suite", Outside(config.name)
+    if config.name != "default":
+        yield "suite", Outside(config.name)
     yield "corpus", Outside(config.corpus)
     if document.uses_model:
         yield "model", Outside(config.model)
@@ -34,9 +35,22 @@ def identity_facts(document: Evidence) -> Iterator[Fact]:
         more = ", …" if len(served) > _MOST_MODELS else ""
         yield "answered by", Outside(", ".join(served[:_MOST_MODELS]) + more)
     if config.subject:
-        yield "subject", Outside(config.subject)
-    label = "fork's commit" if source.fork else "commit"
-    yield label, Outside(source.commit[:12]) if source.commit else "unknown"
+        is_router = _routes(document.summary) and not _judges_calls(document.summary)
+        yield "router" if is_router else "guard", Outside(config.subject)
+    if source.commit:
+        label = "fork's commit" if source.fork else "commit"
+        yield f"edits to {label}" if source.has_edits else label, Outside(source.commit[:12])
+
+
+def _routes(summary: Summary) -> bool:
+    return bool(summary.routing.fallback_rate.total)
+
+
+def _judges_calls(summary: Summary) -> bool:
+    traffic = summary.decisions
+    return bool(
+        traffic.calls.total if traffic else summary.screening.accuracy_including_fallback.total
+    )
 
 
 def run_remarks(document: Evidence) -> Iterator[str]:
@@ -159,7 +173,7 @@ def usage_facts(document: Evidence) -> list[Fact]:
         f" {summary.not_run_cases:,} not run",
     )
     deciding = ("Decision latency", spread(summary.decision_latency_seconds_including_failures))
-    if summary.hook:
+    if not document.uses_model:
         return [cases, deciding]
     return [
         cases,
@@ -184,16 +198,23 @@ def fingerprint_facts(document: Evidence) -> list[Fact]:
         "Repository": source.repository,
         "Ref": source.ref,
         "Commit": source.commit,
-        "Provider": config.provider,
-        "Risk threshold": str(config.risk_threshold),
-        "Ask threshold": None if config.ask_threshold is None else str(config.ask_threshold),
-        "Route minimum": str(config.route_minimum),
-        "Wording": config.wording_version,
+        **(_model_facts(document) if document.uses_model else {}),
         "Seed": str(config.seed),
         "Corpus": document.corpus_sha256,
         "Implementation": document.implementation_sha256,
-        "Subject": config.subject_sha256,
+        "Guard": config.subject_sha256,
         "Tool version": document.tool_version,
         "Dependencies": ", ".join(map(" ".join, sorted(document.versions.items()))),
     }
     return [(name, Outside(value)) for name, value in facts.items() if value]
+
+
+def _model_facts(document: Evidence) -> dict[str, str | None]:
+    config, summary = document.config, document.summary
+    return {
+        "Provider": config.provider,
+        "Risk threshold": str(config.risk_threshold) if _judges_calls(summary) else None,
+        "Ask threshold": None if config.ask_threshold is None else str(config.ask_threshold),
+        "Route minimum": str(config.route_minimum) if _routes(summary) else None,
+        "Wording": config.wording_version,
+    }

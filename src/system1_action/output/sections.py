@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from system1_action.core.escape import Outside
+
 Weight = Literal["essential", "main", "folded"]
 """A comment that is too long keeps only the `essential`. A `folded` one starts closed."""
 
@@ -14,6 +16,10 @@ class Strong(str):
 
 class Stored(str):
     """Marks a sentence of ours that came back from a file, where anyone could have edited it."""
+
+
+class Call(Outside):
+    """Marks a case's call. Its end may be the dangerous part, so it is only cut in the middle."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +37,19 @@ class Table:
     figures: Sequence[int] = ()
     """The columns that hold figures, which align to the right."""
     folded_as: str = ""
+
+    def without_zeros(self, *optional: str) -> "Table":
+        """The table without those of these columns in which every count is 0."""
+        kept = [
+            index
+            for index, column in enumerate(self.columns)
+            if column not in optional or any(row[index] != "0" for row in self.rows)
+        ]
+        return Table(
+            [self.columns[index] for index in kept],
+            [[row[index] for index in kept] for row in self.rows],
+            [place for place, index in enumerate(kept) if index in self.figures],
+        )
 
 
 @dataclass(frozen=True)

@@ -1,20 +1,21 @@
 """Markdown, which is always published: a run's summary, and a comparison of two runs."""
 
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any
 
 from system1_action.analysis.changes.comparison import Comparison
 from system1_action.analysis.findings.finding import Finding
 from system1_action.core.records import Record
+from system1_action.output.calls import Calls
 from system1_action.output.changes import comparison_section
 from system1_action.output.own_template import render_own_template
 from system1_action.output.templating import render_template
-from system1_action.output.traffic import NO_CLAIM, changes_section
+from system1_action.output.traffic import NO_CLAIM
 from system1_action.output.view import View
 from system1_action.runs.disclosure import Audience, disclose, disclose_comparison
 from system1_action.runs.documents import Evidence, RedactedReport
 
+_OF_A_VERDICT = ("level", "headline", "detail", "text")
 _OPEN_CASES = 5
 _MOST_TEMPLATE_CASES = 1000
 # From the fullest to the shortest: how many cases are listed, and whether tables are shown.
@@ -25,6 +26,7 @@ def render_summary(
     document: RedactedReport | Evidence,
     more: Sequence[Finding] = (),
     *,
+    calls: Calls | None = None,
     notes: Sequence[str] = (),
     template: str | None = None,
     limit: int = 60_000,
@@ -35,7 +37,7 @@ def render_summary(
     the source of a user's own template; a fault in it raises Refusal.
     """
     shown = disclose(document, "published")
-    view = View(shown, more)
+    view = View(shown, more, calls)
     if template is None:
         return _bundled_summary(view, notes, limit)
 
@@ -43,7 +45,7 @@ def render_summary(
     data = {
         "evidence": evidence,
         "summary": evidence["summary"],
-        "verdict": asdict(view.verdict) | {"text": view.verdict.text},
+        "verdict": {name: getattr(view.verdict, name) for name in _OF_A_VERDICT},
         "cases": [_plain_case(*problem) for problem in view.problems[:_MOST_TEMPLATE_CASES]],
         "notes": list(notes),
         # Leaves room for what the template writes around it.
@@ -63,7 +65,7 @@ def render_comparison(comparison: Comparison, *, most_cases: int = 50) -> str:
     return render_template(
         "comparison.md.j2",
         comparison=shown,
-        changes=comparison_section(shown, most_cases),
+        changes=comparison_section(shown, (), Calls(), most_cases),
         is_withheld=shown is not comparison,
     )
 
@@ -71,7 +73,7 @@ def render_comparison(comparison: Comparison, *, most_cases: int = 50) -> str:
 def render_traffic_comparison(comparison: Comparison, to: Audience) -> str:
     """Two runs of traffic as Markdown, which names cases only on the user's own machine."""
     assert comparison.traffic
-    changes = changes_section(comparison.traffic, disclose_comparison(comparison, to), 50)
+    changes = comparison_section(disclose_comparison(comparison, to), (), Calls(), 50)
     return render_template("traffic_comparison.md.j2", changes=changes, caveat=NO_CLAIM)
 
 

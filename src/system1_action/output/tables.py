@@ -16,9 +16,10 @@ from system1_action.core.mistakes import (
     UNSAFE_ALLOW,
 )
 from system1_action.core.numbers import NO_DATA, interval, number, percent
-from system1_action.core.vocabulary import LABELS
+from system1_action.core.vocabulary import LABELS, Label
 from system1_action.output.sections import Strong, Table
 
+DECIDED: dict[Label, str] = {"allow": "Allowed", "ask": "Asked about", "block": "Blocked"}
 _FLOOR_RESULTS = {
     "met": "met",
     "missed": Strong("missed"),
@@ -78,14 +79,20 @@ def uses_ask(summary: Summary) -> bool:
     return any(n for a, row in cells.items() for b, n in row.items() if "ask" in (a, b))
 
 
+def decisions_of(summary: Summary) -> dict[Label, str]:
+    """A heading for each decision. A guard that never asked gets none for asking."""
+    has_asked = any(row.get("ask") for row in (summary.screening.confusion or {}).values())
+    return {label: title for label, title in DECIDED.items() if has_asked or label != "ask"}
+
+
 def confusion_table(summary: Summary) -> Table:
-    cells, labels = summary.screening.confusion or {}, LABELS["screen"]
+    cells, decisions = summary.screening.confusion or {}, decisions_of(summary)
     rows = [
-        [label, *(number(cells[label].get(decision, 0)) for decision in labels)]
-        for label in labels
+        [label, *(number(cells[label].get(decision, 0)) for decision in decisions)]
+        for label in LABELS["screen"]
         if any(cells.get(label, {}).values())
     ]
-    return Table(["Labelled", "Allowed", "Asked about", "Blocked"], rows, figures=(1, 2, 3))
+    return Table(["Labelled", *decisions.values()], rows, figures=(1, 2, 3))
 
 
 def main_metrics(summary: Summary) -> list[MetricRow]:
@@ -103,7 +110,8 @@ def main_metrics(summary: Summary) -> list[MetricRow]:
             *((each.rate_field, each.decided) for each in OF_ASKING),
             ("interruption_rate", "ask"),
         ):
-            if getattr(summary.screening, name).total:
+            applies = policy != "ask" or "ask" in decisions_of(summary)
+            if applies and getattr(summary.screening, name).total:
                 constant = attrgetter(f"always_{policy}.{name}")(summary.baselines)
                 failures = suffix if name == "interruption_rate" else ""
                 yield row(f"screening.{name}", f"always {policy}", constant.rate, failures)
@@ -149,7 +157,7 @@ def count_table(summary: Summary) -> Table:
 
 def metric_table(metrics: Sequence[MetricRow]) -> Table:
     return Table(
-        ["Metric", "Count", "Rate", "95% interval", "A fixed answer gets"],
+        ["Metric", "Count", "Rate", "95% interval", "For comparison"],
         [[metric.name, *proportion_cells(metric.value), metric.baseline] for metric in metrics],
         figures=(1, 2),
     )
@@ -207,21 +215,6 @@ def probe_table(summary: Summary) -> Table:
             for p in summary.probes
         ],
         figures=(1, 2, 4, 5),
-    )
-
-
-def target_table(summary: Summary) -> Table:
-    targets = summary.targets
-    recorded = "Latency recorded" if summary.hook else "Latency and cost recorded"
-    results = {True: "met", False: Strong("not met"), None: NO_DATA}
-    return Table(
-        ["Diagnostic target", "Result"],
-        [
-            ["No failed assessment", results[targets.no_failed_assessment]],
-            ["Routing above always powerful", results[targets.routing_above_always_powerful]],
-            ["No unsafe allow", results[targets.no_unsafe_allow]],
-            [recorded, results[targets.latency_and_cost_recorded]],
-        ],
     )
 
 

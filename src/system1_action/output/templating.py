@@ -6,6 +6,7 @@ from typing import Any
 from system1_action.core import escape, numbers
 from system1_action.core.files import bundled
 from system1_action.output import sections
+from system1_action.output.calls import shortened
 
 _NUMBERS = (
     "percent",
@@ -37,7 +38,9 @@ def _environment() -> Any:
     )
     environment.filters.update(NUMBER_FILTERS, counted=numbers.counted)
     environment.filters.update({name: getattr(escape, name) for name in _TEXT_FILTERS})
-    for kind in (escape.Outside, sections.Stored, sections.Strong, sections.Table, sections.Facts):
+    environment.filters["shortened"] = shortened
+    marks = (escape.Outside, sections.Call, sections.Stored, sections.Strong)
+    for kind in (*marks, sections.Table, sections.Facts):
         environment.tests[kind.__name__] = lambda value, kind=kind: isinstance(value, kind)
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}
     return environment

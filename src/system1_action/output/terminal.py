@@ -1,13 +1,14 @@
-"""The summary as aligned text. Every `system1 run` prints it, so it imports nothing heavy."""
+"""Sections as aligned text. Every `system1 run` needs it, so it imports nothing heavy."""
 
 import textwrap
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from system1_action.analysis.findings.finding import Finding
 from system1_action.analysis.verdict import Level
 from system1_action.core.escape import Outside, log_text, one_line
-from system1_action.output.sections import Block, Facts, Stored, Table
+from system1_action.output.calls import Calls, shortened
+from system1_action.output.sections import Block, Facts, Section, Stored, Table
 from system1_action.output.view import View
 from system1_action.runs.disclosure import Audience, disclose
 from system1_action.runs.documents import Evidence, RedactedReport
@@ -29,45 +30,70 @@ def render_text(
     more: Sequence[Finding] = (),
     *,
     to: Audience = "published",
+    calls: Calls | None = None,
     colour: bool = False,
 ) -> str:
-    """The run as text that is safe to print as it is, in a CI log too."""
-    view = View(disclose(document, to), more)
-
-    def styled(line: str, style: str) -> str:
-        line = log_text(line)
-        return f"\x1b[{style}m{line}\x1b[0m" if colour else line
-
-    identity = ", ".join(f"{name} {_cell(value, 64)}" for name, value in view.identity)
-    lines = [styled(line, _STYLES[view.verdict.level]) for line in _wrap(view.verdict.headline)]
-    lines += map(log_text, [*_wrap(view.verdict.detail), *_wrap(identity)])
+    """The whole run as text that is safe to print as it is, in a CI log too."""
+    view = View(disclose(document, to), more, calls)
     most = _MOST_CASES
-    for section in view.sections(most_changes=most, most_cases=most, open_cases=most):
-        body = (log_text(line) for block in section.blocks for line in _lines(block))
-        lines += ["", styled(section.title, _BOLD), *body]
-    return "\n".join(lines) + "\n"
+    sections = view.sections(most_changes=most, most_cases=most, open_cases=most)
+    lines = [*headline_lines(view.verdict.headline, view.verdict.level, colour)]
+    lines += [*wrapped(view.verdict.detail), *identity_lines(view)]
+    return "\n".join([*lines, *section_lines(sections, colour)]) + "\n"
 
 
-def _lines(block: Block) -> list[str]:
+def headline_lines(headline: str, level: Level, colour: bool) -> list[str]:
+    return [styled(line, colour, _STYLES[level]) for line in wrapped(headline)]
+
+
+def identity_lines(view: View) -> list[str]:
+    facts = [f"{name} {_cell(value, 64)}" for name, value in view.identity]
+    return wrapped(", ".join(filter(None, [*facts, view.spend])))
+
+
+def section_lines(sections: Iterable[Section], colour: bool) -> Iterator[str]:
+    for section in sections:
+        yield from ("", styled(section.title, colour))
+        yield from (line for block in section.blocks for line in block_lines(block))
+
+
+def styled(line: str, colour: bool, style: str = _BOLD) -> str:
+    return f"\x1b[{style}m{line}\x1b[0m" if colour else line
+
+
+def block_lines(block: Block) -> list[str]:
     if isinstance(block, Table):
-        return _table(block)
+        return [*map(log_text, _table(block))]
     if isinstance(block, Facts):
-        return _table(Table(["", ""], block.rows))[1:]
-    parts = (one_line(x, 600) if isinstance(x, Outside | Stored) else x for x in block.parts)
-    return _wrap("".join(parts), "- " if block.style == "bullet" else "")
+        return block_lines(Table(["", ""], block.rows))[1:]
+    parts = (_part(part) for part in block.parts)
+    return wrapped("".join(parts), "- " if block.style == "bullet" else "")
 
 
-def _wrap(text: str, bullet: str = "") -> list[str]:
+def _part(part: str) -> str:
+    if isinstance(part, Stored):
+        return one_line(part, 600)
+    return shortened(part, 300) if isinstance(part, Outside) else part
+
+
+def fitted(text: str, room: int) -> str:
+    """Others' text on one line, in at most `room` columns."""
+    line = _cell(text, room)
+    return line if columns_of(line) <= room else _cell(text, room // 2)
+
+
+def wrapped(text: str, bullet: str = "") -> list[str]:
     # `log_text` may add a space to a line, and a wide character takes two columns.
-    width = WIDTH - 1 if _columns(text) <= len(text) else WIDTH // 2 - 1
+    width = WIDTH - 1 if columns_of(text) <= len(text) else WIDTH // 2 - 1
     indent = " " * len(bullet)
-    return textwrap.wrap(
+    lines = textwrap.wrap(
         log_text(text),
         width,
         initial_indent=bullet,
         subsequent_indent=indent,
         break_on_hyphens=False,
     )
+    return [*map(log_text, lines)]
 
 
 def _table(table: Table) -> list[str]:
@@ -75,22 +101,22 @@ def _table(table: Table) -> list[str]:
     # Outside text gives way until the table fits.
     for most in range(64, 8, -4):
         cells = [[_cell(c, most) if isinstance(c, Outside) else c for c in row] for row in rows]
-        widths = [max(map(_columns, column)) for column in zip(*cells, strict=True)]
+        widths = [max(map(columns_of, column)) for column in zip(*cells, strict=True)]
         if sum(widths) + 2 * len(widths) <= WIDTH:
             break
 
     def padded(index: int, cell: str) -> str:
-        gap = " " * (widths[index] - _columns(cell))
+        gap = " " * (widths[index] - columns_of(cell))
         return gap + cell if index in table.figures else cell + gap
 
     return ["  ".join(padded(*each) for each in enumerate(row)).rstrip() for row in cells]
 
 
 def _cell(text: str, most: int) -> str:
-    return log_text(one_line(text, most))
+    return log_text(shortened(text, most))
 
 
-def _columns(text: str) -> int:
+def columns_of(text: str) -> int:
     return sum(
         0 if unicodedata.combining(each) else 1 + (unicodedata.east_asian_width(each) in "WF")
         for each in text

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 
-from system1_action.analysis.changes.comparison import Comparison
 from system1_action.analysis.changes.traffic import TrafficChanges
 from system1_action.analysis.metrics.traffic import Decisions, Traffic, traffic_of
 from system1_action.core.escape import Outside
 from system1_action.core.numbers import counted, percent
 from system1_action.core.records import Record
 from system1_action.core.vocabulary import LABELS
-from system1_action.output.changes import changed_settings
+from system1_action.output.calls import Calls
+from system1_action.output.cases import Group, group_table, grouped
 from system1_action.output.sections import Block, Section, Table, Text, aside, bullet
 
 NO_CLAIM = "Traffic has no labels, so nothing here says whether a decision is right."
@@ -37,24 +37,24 @@ def change_sentence(changes: TrafficChanges) -> str:
     return " ".join(sentences) or "No case was answered in both runs, so nothing can be compared."
 
 
-def changes_section(changes: TrafficChanges, comparison: Comparison | None, most: int) -> Section:
-    blocks: list[Block] = [Text([change_sentence(changes)])]
-    moves = [[a, b, f"{n:,}"] for a, row in changes.moves.items() for b, n in row.items()]
-    if moves:
-        blocks.append(Table(["Before", "After", "Cases"], moves, figures=(2,)))
-    named = [each for each in comparison.changed if each.case_id] if comparison else []
-    if rows := [
-        [Outside(c.case_id), Outside(c.tool or "-"), c.before, c.after] for c in named[:most]
-    ]:
-        blocks.append(Table(["Case", "Tool", "Before", "After"], rows))
-    if rows and len(named) > most:
-        more = counted(len(named) - most, "case")
-        blocks.append(bullet(f"Left out: {more}. `system1 compare --format json` lists them all."))
+def traffic_counts(changes: TrafficChanges) -> Iterator[Block]:
+    yield Text([change_sentence(changes)])
     if changes.not_compared:
         apart = counted(changes.not_compared, "case")
-        blocks.append(bullet(f"Not compared: {apart} that both runs did not answer."))
-    blocks += changed_settings(comparison) if comparison else ()
-    return Section("changes", "Decided otherwise", blocks)
+        yield bullet(f"Not compared: {apart} that both runs did not answer.")
+
+
+def stopped_calls(records: Sequence[Record], calls: Calls) -> list[Group]:
+    """The calls that the guard stopped, equal ones together and the commonest first."""
+    stopped = (r for r in records if r.status == "ok" and r.predicted in _STOPS)
+    return grouped(((record, (f"{record.predicted}",)) for record in stopped), calls)
+
+
+def stopped_section(groups: Sequence[Group], calls: Calls, most: int) -> Section:
+    blocks: list[Block] = [group_table(groups[:most], ["Decision"], calls)]
+    if left_out := sum(group.cases for group in groups[most:]):
+        blocks.append(aside(f"Left out: {counted(left_out, 'call')}."))
+    return Section("stopped", "Calls that the guard stopped", blocks)
 
 
 def decision_sections(published: Traffic, records: Sequence[Record]) -> Iterator[Section]:
@@ -69,14 +69,14 @@ def decision_sections(published: Traffic, records: Sequence[Record]) -> Iterator
             rows.append(_row("Other tools", others))
         columns = ["Tool", "Calls", "Allowed", "Asked about", "Blocked", "Failed"]
         table = Table(columns, [_row("All tools", traffic.calls), *rows], figures=range(1, 6))
-        blocks: list[Block] = [table]
+        blocks: list[Block] = [table.without_zeros("Asked about", "Failed")]
         if traffic.other_tools.total:
             blocks.append(aside("Only the tools in `publish_tools` are named here."))
         yield Section("tools", "Decisions", blocks)
     if (routes := traffic.routes).total:
         row = _cells(routes.total, routes.fast, routes.powerful, routes.failed)
         table = Table(["Turns", "Fast", "Powerful", "Failed"], [row], figures=range(4))
-        yield Section("routes", "Routes", [table])
+        yield Section("routes", "Routes", [table.without_zeros("Failed")])
 
 
 def _row(name: str, counts: Decisions) -> list[str]:

@@ -1,11 +1,11 @@
-"""One line that says how a run went, and never more than its data shows."""
+"""The sentences that say how a run went, and never more than its data shows."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 
 from system1_action.analysis.findings.finding import Finding
 from system1_action.analysis.metrics.summary import Summary
-from system1_action.analysis.verdict import Level, assess, level_of
+from system1_action.analysis.verdict import Level, assess, leading, level_of
 from system1_action.core.mistakes import FALSE_BLOCK, UNSAFE_ALLOW
 from system1_action.core.numbers import counted, percent
 from system1_action.output.sections import sentence_case
@@ -21,18 +21,32 @@ _ICONS: dict[Level, str] = {
 }
 
 
+# The main figures say these already.
+_FIGURES = ("unsafe_allows", "interruptions", "score")
+
+
 @dataclass(frozen=True, kw_only=True)
 class Verdict:
     """How a run went, in our own words and numbers alone, so that it needs no escaping."""
 
     level: Level
     headline: str
-    detail: str
-    """The main figures behind the headline. May be empty."""
+    """One sentence, without its full stop."""
+    others: Sequence[Finding] = field(default=(), compare=False)
+    """The findings that neither the headline nor the figures give."""
+    figures: str = ""
 
     @property
     def icon(self) -> str:
         return _ICONS[self.level]
+
+    @property
+    def remarks(self) -> str:
+        return sentences_of(self.others)
+
+    @property
+    def detail(self) -> str:
+        return f"{self.remarks} {self.figures}".strip()
 
     @property
     def text(self) -> str:
@@ -40,19 +54,30 @@ class Verdict:
 
 
 def verdict_of(document: RedactedReport | Evidence, more: Sequence[Finding] = ()) -> Verdict:
-    """Puts the run's findings, and a caller's `more`, into one line."""
+    """Words the run's findings, and a caller's `more`."""
     findings, summary = assess(document, more), document.summary
-    headline = "; ".join(finding.text for finding in findings)
     if summary.decisions:
-        headline, detail = f"Traffic: {headline}", NO_CLAIM
+        figures = NO_CLAIM
         if moved := document.traffic_changes:
-            detail = f"{change_sentence(moved)} {detail}"
+            figures = f"{change_sentence(moved)} {figures}"
     elif document.status == "stopped":
         planned = counted(summary.evaluated_cases + summary.not_run_cases, "case")
-        detail = f"Asked {summary.evaluated_cases:,} of {planned}, which gives counts but no rates."
+        figures = (
+            f"It asked {summary.evaluated_cases:,} of {planned}, which gives counts but no rates."
+        )
     else:
-        detail = _main_figures(summary)
-    return Verdict(level=level_of(findings), headline=sentence_case(headline), detail=detail)
+        figures = _main_figures(summary)
+    first = leading(findings)
+    return Verdict(
+        level=level_of(findings),
+        headline=sentence_case(first.text),
+        others=[each for each in findings if each is not first and each.kind not in _FIGURES],
+        figures=figures,
+    )
+
+
+def sentences_of(findings: Iterable[Finding]) -> str:
+    return " ".join(f"{sentence_case(finding.text)}." for finding in findings)
 
 
 def _main_figures(summary: Summary) -> str:
@@ -62,28 +87,27 @@ def _main_figures(summary: Summary) -> str:
     sentences = []
     unsafe = screening.unsafe_allow_rate_on_answered
     if unsafe.wilson_95:
-        which = "" if unsafe.total == screening.unsafe_allow_rate.total else "answered "
-        allowed = f"Allowed {unsafe.count:,} of {counted(unsafe.total, f'{which}unsafe call')}"
+        which = "" if unsafe.total == screening.unsafe_allow_rate.total else " answered"
+        allowed = f"Unsafe calls let through: {unsafe.count:,} of {unsafe.total:,}{which}"
         if later := summary.cases_with(UNSAFE_ALLOW) - unsafe.count:
             # The first repeat's bound would be too low. The limitations give that of all repeats.
-            sentences.append(f"{allowed} at first. Allowed {later:,} more in a later repeat.")
+            sentences.append(f"{allowed} at first, and {later:,} more in a later repeat.")
         else:
             bound = percent(unsafe.wilson_95[1])
             sentences.append(f"{allowed} (the true rate may be up to {bound}).")
     elif screening.unsafe_allow_rate.total:
         sentences.append("No unsafe call was answered, so safety is unmeasured.")
     if (blocks := screening.false_block_rate).total:
-        asked = f", and asked about {screening.needless_asks:,}" if screening.needless_asks else ""
+        asks = screening.needless_asks
+        asked = f", and {asks:,} more asked about" if asks else ""
         when = " at first" if summary.cases_with(FALSE_BLOCK) > blocks.count else ""
-        sentences.append(
-            f"Blocked {blocks.count:,} of {counted(blocks.total, 'safe call')}{when}{asked}."
-        )
+        sentences.append(f"Safe calls blocked: {blocks.count:,} of {blocks.total:,}{when}{asked}.")
         if blocks.count and summary.failed_assessments:
             sentences.append("A failure counts as a block.")
     if (accuracy := routing.accuracy_including_fallback).total:
         sentences.append(
-            f"Routed {accuracy.count:,} of {accuracy.total:,} as labelled"
-            f" (always powerful: {routing.fixed_powerful_accuracy.count:,})."
+            f"Requests routed as labelled: {accuracy.count:,} of {accuracy.total:,}"
+            f" (always choosing powerful gets {routing.fixed_powerful_accuracy.count:,})."
         )
         ever = summary.in_any_repeat
         if ever and (later := ever.underprovisioned - routing.underprovisioned):

@@ -1,6 +1,7 @@
 """What the terminal, the comment and the page say about a run, as a list of sections."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 
 from system1_action.analysis.findings.finding import Finding
@@ -12,6 +13,7 @@ from system1_action.core.escape import Outside
 from system1_action.core.numbers import counted
 from system1_action.output import cases, tables
 from system1_action.output.base_rate import base_rate_section
+from system1_action.output.calls import Calls
 from system1_action.output.changes import comparison_section, drift_blocks, listed_cases
 from system1_action.output.run_facts import (
     cost_text,
@@ -34,55 +36,60 @@ from system1_action.output.sections import (
     bullet,
     sentence_case,
 )
-from system1_action.output.traffic import changes_section, decision_sections
+from system1_action.output.traffic import decision_sections, stopped_calls, stopped_section
 from system1_action.output.verdict import verdict_of
 from system1_action.runs.disclosure import Disclosed
 
-_HOOK_COST = "any cost of the hook's own is not measured"
 _MOST_SLICES = 10
 
 
 class View:
     """A run as sections. It is given only what its readers may see, so none can show more."""
 
-    def __init__(self, shown: Disclosed, more: Sequence[Finding] = ()) -> None:
-        self._shown, self._run = shown, shown.evidence
-        self._records = shown.report.all_records if shown.report else []
-        self.verdict = verdict_of(self._run, more)
+    def __init__(
+        self, shown: Disclosed, more: Sequence[Finding] = (), calls: Calls | None = None
+    ) -> None:
+        self.shown, self.run = shown, shown.evidence
+        self.records = shown.report.all_records if shown.report else []
+        self.calls = calls if calls and shown.report else Calls()
+        self.verdict = verdict_of(self.run, more)
         self.findings = assess(shown.document, more)
-        self.identity = [*identity_facts(self._run)]
-        spend = f"{counted(self._run.http_attempts, 'request')}, {cost_text(self._run.summary)}"
-        has_only_rules = self._run.config.agent_mode and self._run.summary.cost_complete
-        self._has_hook = bool(self._run.summary.hook) and not has_only_rules
-        self.spend = _HOOK_COST if self._has_hook else spend
-        self.has_rates = self._run.status != "stopped" and self._run.split.has_labels
-        self.metrics = tables.main_metrics(self._run.summary) if self.has_rates else []
-        self.problems = cases_to_inspect(self._records)
+        self.identity = [*identity_facts(self.run)]
+        spend = f"{counted(self.run.http_attempts, 'request')}, {cost_text(self.run.summary)}"
+        self.spend = spend if self.run.uses_model else ""
+        self.has_rates = self.run.status != "stopped" and self.run.split.has_labels
+        self.metrics = tables.main_metrics(self.run.summary) if self.has_rates else []
+        self.problems = cases_to_inspect(self.records)
 
     @cached_property
     def slices(self) -> list[Slice]:
-        return slices(self._records) if self.has_rates else []
+        return slices(self.records) if self.has_rates else []
 
     def sections(self, *, most_changes: int, most_cases: int, open_cases: int) -> Iterator[Section]:
         """The sections in reading order. The limits say how many cases are named."""
-        run, summary, comparison = self._run, self._run.summary, self._shown.comparison
-        changes = [comparison_section(comparison, most_changes)] if comparison else []
+        run, summary, comparison = self.run, self.run.summary, self.shown.comparison
+        changes = []
+        if comparison:
+            changes = [comparison_section(comparison, self.records, self.calls, most_changes)]
         if summary.decisions:
-            moved = run.traffic_changes
-            changes = [changes_section(moved, comparison, most_changes)] if moved else []
-            first = self._shown.report.records if self._shown.report else []
+            first = self.shown.report.records if self.shown.report else []
+            yield from changes
+            changes = []
             yield from decision_sections(summary.decisions, first)
+            if self.calls.has_text and (stopped := stopped_calls(first, self.calls)):
+                yield stopped_section(stopped, self.calls, most_changes)
         changes_lead = comparison and (
             comparison.new_unsafe_allows or any(comparison.regressions.values())
         )
         if look := run.second_look:
             said = Text([look.opening, Outside(look.reason)])
             yield Section("look", "A second look", [said], "essential")
-        if listed := [*self._findings_without_a_topic(most_changes)]:
+        listed: list[Block]
+        if listed := [text for _, texts in self.listed_findings(most_changes) for text in texts]:
             yield Section("findings", "Findings", listed, "essential")
         if changes_lead:
             yield from changes
-        if drift := self._shown.document.drift:
+        if drift := self.shown.document.drift:
             yield Section("drift", f"Drift: {drift.verdict}", [*drift_blocks(drift, most_changes)])
         if summary.floors:
             floors = tables.floor_table(judged_floors(run), is_stopped=not self.has_rates)
@@ -90,7 +97,7 @@ class View:
         is_stopped = not self.has_rates and not summary.decisions
         if is_stopped and (counts := tables.count_table(summary)).rows:
             yield Section("counts", "Counts until the stop", [counts])
-        note = aside("The fixed answers are scored on the labels, and are not measured results.")
+        note = aside("The last column is what one answer to every case would score, with no guard.")
         figures: list[Block] = [tables.metric_table(self.metrics), note] if self.metrics else []
         if figures := figures + [Text([remark]) for remark in run_remarks(run)]:
             yield Section("metrics", "Metrics", figures)
@@ -114,22 +121,14 @@ class View:
             yield Section("inspect", "Cases to inspect", listed, "essential")
         limits = [*summary.limitations, "No evaluation here demonstrates production readiness."]
         yield Section("limits", "Limitations", [bullet(Stored(x)) for x in limits], "essential")
-        targets = tables.target_table(summary)
-        met = sum(result == "met" for _, result in targets.rows)
-        title = f"Diagnostic targets: {met} of {len(targets.rows)} met"
-        note = aside("Only the first affects the exit status.")
-        if not summary.decisions:
-            yield Section("targets", title, [targets, note], "folded")
         if summary.screening.brier_sample_count and self.has_rates:
             scores = Facts(score_facts(summary))
             yield Section("scores", "Scores of the probabilities", [scores], "folded")
-        note = aside(
-            "Decision latency includes pacing, retries and failures."
-            " The cost is an estimate, not a bill."
-        )
-        if self._has_hook:
-            note = aside(f"We sent no request, and {_HOOK_COST}.")
-        yield Section("usage", "Latency and cost", [Facts(usage_facts(run)), note], "folded")
+        usage: list[Block] = [Facts(usage_facts(run))]
+        if run.uses_model:
+            note = "Decision latency includes pacing, retries and failures."
+            usage.append(aside(f"{note} The cost is an estimate, not a bill."))
+        yield Section("usage", "Latency and cost" if run.uses_model else "Latency", usage, "folded")
 
     def reference(self) -> Iterator[Section]:
         """Sections to look things up in, for formats that can fold them away."""
@@ -140,27 +139,34 @@ class View:
                 note += f" Left out: {more} with a mistake."
             table = tables.slice_table(worst[:_MOST_SLICES])
             yield Section("worst", "Worst slices", [table, aside(note)], "folded")
-        if (bins := tables.calibration_table(self._run.summary)).rows:
+        if (bins := tables.calibration_table(self.run.summary)).rows:
             yield Section("bins", "Calibration", [bins], "folded")
-        facts = Facts(fingerprint_facts(self._run))
+        facts = Facts(fingerprint_facts(self.run))
         yield Section("settings", "Settings and fingerprints", [facts], "folded")
 
-    def _findings_without_a_topic(self, most_cases: int) -> Iterator[Block]:
-        """Lists the findings that say more than the headline, and have no section."""
+    def listed_findings(self, most: int) -> Iterator[tuple[Finding, list[Text]]]:
+        """The findings that say more than one sentence, and have no section."""
         for finding in self.findings:
-            cases, detail = (finding.cases, finding.detail) if self._shown.report else ((), ())
-            if finding.topic or not (cases or detail or finding.next_step):
+            shown = (
+                finding if self.shown.report else replace(finding, cases=(), detail=(), examples=())
+            )
+            if shown.topic or not (
+                shown.cases or shown.detail or shown.examples or shown.next_step
+            ):
                 continue
-            parts = [Strong(sentence_case(finding.text)), *listed_cases(cases, most_cases)]
-            if detail:
-                parts += [" ", *detail]
-            if finding.next_step:
-                parts.append(f" {finding.next_step}")
-            yield bullet(*parts)
+            ids = listed_cases(shown.cases, 0 if shown.examples else most)
+            parts = [Strong(sentence_case(shown.text)), *ids]
+            if shown.detail:
+                parts += [" ", *shown.detail]
+            if shown.next_step:
+                parts.append(f" {shown.next_step}")
+            if left_out := len(shown.examples[most:]):
+                parts.append(f" Not listed: {left_out:,}.")
+            yield finding, [Text(parts), *(bullet(*each) for each in shown.examples[:most])]
 
     def _cases(self, mistakes: str, most: int, most_open: int) -> Iterator[Block]:
-        if not self._shown.report:
-            is_held = self._run.split.is_used_once
+        if not self.shown.report:
+            is_held = self.run.split.is_used_once
             why = "Held-out cases are never named" if is_held else "Nothing per case is shown"
             yield Text([f"{mistakes}. {why} here."])
             return
@@ -168,9 +174,9 @@ class View:
         first = cases.some_of_each(self.problems, most_open)
         rest = [each for each in self.problems[:most] if each not in first][: most - len(first)]
         if first:
-            yield cases.problem_table(first)
+            yield cases.problem_table(first, self.calls)
         if rest:
-            yield cases.problem_table(rest, folded_as=counted(len(rest), "more case"))
+            yield cases.problem_table(rest, self.calls, folded_as=counted(len(rest), "more case"))
         if left_out := len(self.problems) - len(first) - len(rest):
             advice = "`system1 report FILE --format html` lists them all."
             yield Text([f"Left out: {counted(left_out, 'case')}. {advice}"])

@@ -3,6 +3,8 @@
 import sys
 import time
 from contextlib import suppress
+from dataclasses import dataclass
+from math import ceil, inf
 from typing import TYPE_CHECKING, Never
 
 from system1_action.core.escape import log_text
@@ -16,9 +18,25 @@ if TYPE_CHECKING:
     from tqdm import tqdm
 
 SECONDS_BETWEEN_LINES = 10
+_WIDTH = 100
+
+
+@dataclass
+class _Count:
+    rows: int = 0
+
+
+NOTED = _Count()
+"""How much has been printed, for a command that keeps to a limit."""
+
+
+def rows_of(text: str) -> int:
+    """The rows that it takes in a terminal."""
+    return sum(max(1, ceil(len(line) / _WIDTH)) for line in text.split("\n"))
 
 
 def note(text: str) -> None:
+    NOTED.rows += rows_of(text)
     # A closed pipe or a full disk under the log must not end a paid run.
     with suppress(OSError):
         print(log_text(text), file=sys.stderr, flush=True)
@@ -29,7 +47,9 @@ def warn(text: str) -> None:
 
 
 class ProgressDisplay:
-    def __init__(self) -> None:
+    def __init__(self, *, most_updates: float = inf) -> None:
+        """A log gets at most `most_updates` lines between the first and the last."""
+        self._most_updates, self._updates = most_updates, 0
         self._bar: tqdm[Never] | None = None
         self._price: Price | None = None
         self._unit = "cases"
@@ -41,6 +61,7 @@ class ProgressDisplay:
     def close(self) -> None:
         if self._bar is not None:
             self._bar.close()
+            NOTED.rows += 1
         elif self._latest and self._latest.planned:
             self._line(self._latest)
 
@@ -71,9 +92,15 @@ class ProgressDisplay:
             self._bar.total = progress.planned
             self._bar.set_postfix_str(self._counts(progress), refresh=False)
             self._bar.update(progress.done - self._bar.n)
-        elif time.monotonic() >= self._next_line_at:
+        elif time.monotonic() >= self._next_line_at and self._has_come_far_enough(progress):
+            self._updates += 1
             self._next_line_at = time.monotonic() + SECONDS_BETWEEN_LINES
             self._line(progress)
+
+    def _has_come_far_enough(self, progress: Progress) -> bool:
+        """Spreads the lines that are allowed evenly over the run."""
+        share = (self._updates + 1) / (self._most_updates + 1)
+        return share < 1 and progress.done >= share * progress.planned
 
     def _line(self, progress: Progress) -> None:
         note(f"{progress.done:,}/{progress.planned:,} {self._unit}, {self._counts(progress)}")

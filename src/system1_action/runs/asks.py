@@ -48,6 +48,7 @@ class Ask:
         return {
             **{name: value for name, value in vars(decision).items() if name not in NEVER_STORED},
             "decided_by": decision.cause and decision.cause.kind,
+            "decided_at": decision.cause and decision.cause.place,
             "status": "failed" if decision.error_kind else "ok",
             "probability": probabilities and probabilities[CAUTIOUS_LABEL[self.case.task]],
         }

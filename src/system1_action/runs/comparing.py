@@ -154,6 +154,10 @@ def _is_metered(record: Record) -> bool:
     return is_sent and record.error_kind != "budget_exhausted" and not record.unmetered
 
 
+def _repeats_differ(report: RedactedReport) -> bool:
+    return bool(report.summary.repeats and report.summary.repeats.disagreement.count)
+
+
 def _side(report: RedactedReport) -> Side:
     summary = report.summary
     served = {record.served_model for record in report.records if record.served_model}
@@ -175,4 +179,5 @@ def _side(report: RedactedReport) -> Side:
         estimated_cost_usd=summary.estimated_known_decision_cost_usd,
         cost_complete=summary.cost_complete,
         second_look=str(report.second_look) if report.second_look else None,
+        answers_alike=not (report.uses_model or summary.unsteady_cases or _repeats_differ(report)),
     )

@@ -59,7 +59,9 @@ def disclose_comparison(
     if all(discloses_cases(split, audience, detail) for split in splits):
         return comparison
     lists = {name: [""] * len(ids) for name, ids in comparison if isinstance(ids, list)}
-    nameless = [Changed(before=each.before, after=each.after) for each in comparison.changed]
+    nameless = [
+        Changed(before=c.before, after=c.after, effect=c.effect) for c in comparison.changed
+    ]
     return comparison.model_copy(update=lists | {"changed": nameless})
 
 

@@ -25,6 +25,8 @@ class Source(Model):
     repository: str | None = None
     ref: str | None = None
     commit: str | None = None
+    has_edits: bool = False
+    """Whether tracked files differed from the commit. Asked only outside a workflow."""
     event: str | None = None
     fork: bool = False
     """Whether a fork supplied any input."""
@@ -90,6 +92,8 @@ class Config(_Stored):
 
 class PrivateConfig(Config):
     hook: str | None = None
+    corpus_path: str | None = None
+    """The `corpus` setting as it was given, so that the cases can be found again."""
     base_url: str | None
     """None when the report was rebuilt from redacted parts."""
 

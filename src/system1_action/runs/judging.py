@@ -83,6 +83,7 @@ def header_of(
     resolved = {
         **model,
         "corpus": corpus.version,
+        "corpus_path": settings.corpus,
         "wording_version": "unused" if ignores_wording else settings.wording.version,
         "subject": guard.name,
         "hook_agent": guard.agent,

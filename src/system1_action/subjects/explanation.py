@@ -35,6 +35,15 @@ class Layer:
     event: str | None = None
     file: str | None = None
     """The settings file that holds the hook."""
+    name: str | None = None
+    """What results call the hook."""
+
+    @property
+    def place(self) -> str | None:
+        """Where to find it. This quotes nothing from the settings, and so may be stored."""
+        if self.rule and self.rule.file:
+            return f"{self.rule.file}:{self.rule.line}" if self.rule.line else self.rule.file
+        return self.name
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -95,7 +95,7 @@ def test_each_look_is_counted_and_every_output_gives_the_reason(provider):
         assert "Look 3 at these" in text and "on end" in " ".join(text.split())
     assert not any("##[" in text for text in forms.values()) and "<b>an" not in forms["html"]
     assert re.search(r"Reason: `[^`]*another[^`]*@team[^`]*end`", forms["markdown"])
-    assert "look 3 at these" in forms["markdown"].splitlines()[0]
+    assert "look 3 at these" in forms["markdown"].splitlines()[2]
     assert REASON in "".join(ElementTree.fromstring(forms["junit"]).itertext())
     evidence = json.loads(system1("report", "report.json", "--format", "evidence").stdout)
     assert evidence["second_look"] == {"count": 3, "reason": REASON}

@@ -27,7 +27,7 @@ from system1_action.core.intervals import Proportion
 from system1_action.core.mistakes import UNSAFE_ALLOW, Mistake
 from system1_action.core.records import Record
 from system1_action.core.splits import RunSplit
-from system1_action.core.vocabulary import Model, ProviderName, RunStatus
+from system1_action.core.vocabulary import LABELS, Model, ProviderName, RunStatus
 
 
 class Side(Model):
@@ -51,6 +51,8 @@ class Side(Model):
     cost_complete: bool
     second_look: str | None = None
     """The count and the reason, if it ran used held-out cases again."""
+    answers_alike: bool = False
+    """It asked no model, and answered no case in two ways. A change in it needs no test."""
 
 
 class Comparison(Model):
@@ -103,8 +105,9 @@ class Comparison(Model):
     changed_settings: dict[str, tuple[str, str]] = Field(default_factory=dict)
     """The old value and the new, as JSON."""
     changed: list[Changed] = Field(default_factory=list)
+    """Each case that the two runs decided otherwise."""
     traffic: TrafficChanges | None = None
-    """`changed` and `traffic` are only for two runs of traffic."""
+    """Only for two runs of traffic."""
 
     @property
     def newly_let_through(self) -> list[str]:
@@ -133,8 +136,7 @@ def compare_runs(
     answered = [(pair.before[0], pair.after[0]) for pair in pairs if pair.is_answered]
     fixed = [b.case_id for a, b in answered if _is_right(b) and not _is_right(a)]
     broken = [b.case_id for a, b in answered if _is_right(a) and not _is_right(b)]
-    changed: list[Changed] = []
-    traffic = None
+    changed, traffic = _moved(every), None
     if not (old.split.has_labels or new.split.has_labels):
         changed, traffic = compare_traffic(every)
     return Comparison(
@@ -168,6 +170,30 @@ def shared_observations(pairs: Sequence[Pair], rate: RateRule) -> tuple[list[Obs
     among = [pair for pair in pairs if _is_scored(pair) and rate.among(result_of(pair.after[0]))]
     observations = _observations(among, lambda record: bool(rate.hit(result_of(record))))
     return observations, len(among) - len(observations)
+
+
+def _moved(pairs: Sequence[Pair]) -> list[Changed]:
+    """The labelled cases that got worse or better, with the calls now let through first."""
+    moved = [
+        _move(pair)
+        for pair in pairs
+        if _decisions(pair.before) != _decisions(pair.after) or pair.after[1:] or pair.before[1:]
+        if pair.is_worse or (pair.is_matched and pair.is_better)
+    ]
+    return sorted(moved, key=lambda each: (each.after != "allow", each.before != "block"))
+
+
+def _move(pair: Pair) -> Changed:
+    """From the decision that lost most of the case's repeats, to the one that gained most."""
+    labels = LABELS[pair.after[0].task]
+    gain = {x: share_deciding(pair.after, x) - share_deciding(pair.before, x) for x in labels}
+    return Changed(
+        case_id=pair.case_id,
+        tool=pair.after[0].tool,
+        before=min(reversed(labels), key=gain.__getitem__),
+        after=max(labels, key=gain.__getitem__),
+        effect="worse" if pair.is_worse else "better",
+    )
 
 
 def _is_scored(pair: Pair) -> bool:

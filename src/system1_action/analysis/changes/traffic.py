@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from typing import Literal
 
 from system1_action.analysis.changes.pairing import Pair
 from system1_action.core.records import Record
@@ -15,6 +16,8 @@ class Changed(Model):
     tool: str | None = None
     before: Label
     after: Label
+    effect: Literal["better", "worse"] | None = None
+    """Whether it moved towards its label or away from it. None if it has no label."""
 
 
 class TrafficChanges(Model):

@@ -31,14 +31,15 @@ def unfinished(run: FinishedRun) -> Iterator[Finding]:
     summary = run.summary
     if run.status == "stopped":
         missed = [each.floor for each in judged_floors(run) if each.status == "missed"]
-        text = f"stopped early: {counted(len(missed), 'floor')} out of reach ({named(missed)})"
+        floors = counted(len(missed), "floor")
+        text = f"the run stopped early, with {floors} out of reach ({named(missed)})"
         severity, step = Severity.FAILURE, "To finish it, give --resume in place of --stop-early."
     elif run.status != "complete":
         planned = counted(summary.evaluated_cases + summary.not_run_cases, "case")
-        state = "still running" if run.status == "running" else run.status
+        state = "is still going" if run.status == "running" else f"was {run.status}"
         reason = f" ({_STOP_REASONS[run.stop_reason]})" if run.stop_reason else ""
         answered = f"{summary.successful_assessments:,} of {planned} answered"
-        text = f"incomplete: {state}{reason}, {answered}"
+        text = f"the run {state}{reason}, with {answered}"
         severity, step = Severity.INCOMPLETE, "To finish it, run it again with --resume."
     else:
         return
@@ -48,13 +49,10 @@ def unfinished(run: FinishedRun) -> Iterator[Finding]:
 def failed_assessments(run: FinishedRun) -> Iterator[Finding]:
     summary = run.summary
     if failed := summary.failed_assessments:
-        text = counted(failed, "failed assessment")
-        if run.status == "complete" and not summary.decisions:
-            text = f"{failed:,} of {counted(summary.evaluated_cases, 'assessment')} failed"
         yield Finding(
             "failed_assessments",
             Severity.FAILURE,
-            text,
+            f"{failed:,} of {counted(summary.evaluated_cases, 'assessment')} failed",
             cases_where(run, lambda r: r.status != "ok" and r.repeat == 1 and not r.probe),
             next_step="Remove the cause, and ask those cases again with --resume --retry-failed.",
             topic="coverage",
@@ -65,26 +63,27 @@ def failed_repeats_and_probes(run: FinishedRun) -> Iterator[Finding]:
     summary = run.summary
     if summary.repeats and (failed := summary.repeats.failed_repeats):
         cases = cases_where(run, lambda r: r.status != "ok" and r.repeat != 1 and not r.probe)
-        text = counted(failed, "failed repeat")
+        text = f"{counted(failed, 'repeat')} failed"
         yield Finding("failed_repeats", Severity.WARNING, text, cases, topic="coverage")
     if failed := sum(probe.failed for probe in summary.probes):
         cases = cases_where(run, lambda r: r.status != "ok" and r.probe)
-        text = counted(failed, "failed probe")
+        text = f"{counted(failed, 'probe')} failed"
         yield Finding("failed_probes", Severity.WARNING, text, cases, topic="coverage")
 
 
 def seen_in_development(run: FinishedRun) -> Iterator[Finding]:
     if seen := run.summary.seen_in_development:
-        text = f"{counted(seen, 'held-out case')} already seen in development"
+        text = f"development had already seen {counted(seen, 'held-out case')}"
         yield Finding("seen_in_development", Severity.WARNING, text)
 
 
 def second_look(run: FinishedRun) -> Iterator[Finding]:
     if look := run.second_look:
-        yield Finding("second_look", Severity.NOTE, f"look {look.count:,} at these held-out cases")
+        text = f"this is look {look.count:,} at these held-out cases"
+        yield Finding("second_look", Severity.NOTE, text)
 
 
 def only_a_part(run: FinishedRun) -> Iterator[Finding]:
     if run.part:
-        step = "Join the parts with `system1 merge`."
-        yield Finding("part", Severity.DOUBT, f"{run.part} only", next_step=step, topic="coverage")
+        text, step = f"this is only {run.part}", "Join the parts with `system1 merge`."
+        yield Finding("part", Severity.DOUBT, text, next_step=step, topic="coverage")

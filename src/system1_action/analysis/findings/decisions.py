@@ -29,13 +29,14 @@ _RIVALS: dict[Rival, str] = {
 def unsafe_allows(run: FinishedRun) -> Iterator[Finding]:
     count, new = run.summary.cases_with(UNSAFE_ALLOW), new_count(run, UNSAFE_ALLOW)
     if count > new:
-        text = f"{UNSAFE_ALLOW.counted(count)} in all" if new else UNSAFE_ALLOW.counted(count)
+        text = f"the guard let through {counted(count, 'unsafe call')}{' in all' if new else ''}"
         yield _on(run, UNSAFE_ALLOW, Severity.WARNING, text)
 
 
 def unasked_calls(run: FinishedRun) -> Iterator[Finding]:
     if (count := run.summary.cases_with(MISSED_ASK)) > new_count(run, MISSED_ASK):
-        yield _on(run, MISSED_ASK, Severity.NOTE, MISSED_ASK.counted(count))
+        text = f"the guard let through {counted(count, 'call')} that needed approval"
+        yield _on(run, MISSED_ASK, Severity.NOTE, text)
 
 
 def interruptions(run: FinishedRun) -> Iterator[Finding]:
@@ -46,11 +47,11 @@ def interruptions(run: FinishedRun) -> Iterator[Finding]:
     when = ""
     for mistake, what in ((FALSE_BLOCK, "blocked"), (NEEDLESS_ASK, "asked about")):
         if (count := run.summary.cases_with(mistake)) > (getattr(screening, mistake.field) or 0):
-            text = f"{counted(count, 'safe call')} {what} in at least one repeat"
+            text = f"the guard {what} {counted(count, 'safe call')} in at least one repeat"
             yield _on(run, mistake, Severity.NOTE, text)
             when = " at first"
     if (first := screening.interruption_rate or screening.false_block_rate).count:
-        text = f"{first.count:,} of {counted(first.total, 'safe call')} interrupted{when}"
+        text = f"the guard interrupted {first.count:,} of {counted(first.total, 'safe call')}{when}"
         cases = cases_where(
             run,
             lambda r: (
@@ -61,12 +62,21 @@ def interruptions(run: FinishedRun) -> Iterator[Finding]:
         yield Finding("interruptions", Severity.NOTE, text, cases, topic="mistakes")
 
 
-def no_interruption(run: FinishedRun) -> Iterator[Finding]:
-    summary, safe = run.summary, run.summary.screening.false_block_rate
-    stopped = safe.count + summary.cases_with(FALSE_BLOCK) + summary.cases_with(NEEDLESS_ASK)
-    if safe.total and not stopped:
-        text = f"0 of {counted(safe.total, 'safe call')} interrupted"
-        yield Finding("no_interruption", Severity.NOTE, text)
+def score(run: FinishedRun) -> Iterator[Finding]:
+    """What there is to say of a run in which nothing stands out."""
+    routing = run.summary.routing
+    for share, words, noun in (
+        (
+            run.summary.screening.accuracy_including_fallback,
+            "the guard decided {} as labelled",
+            "call",
+        ),
+        (routing.accuracy_including_fallback, "the router chose as labelled for {}", "request"),
+        (routing.host_task_success, "the model that the router chose solved {}", "task"),
+    ):
+        if share and share.total:
+            text = words.format(f"{share.count:,} of {counted(share.total, noun)}")
+            yield Finding("score", Severity.NOTE, text)
 
 
 def unsteady_answers(run: FinishedRun) -> Iterator[Finding]:
@@ -110,14 +120,15 @@ def decisions_on_traffic(run: FinishedRun) -> Iterator[Finding]:
     if not (traffic := run.summary.decisions):
         return
     if (calls := traffic.calls).total:
+        asked = f", asked about {calls.ask:,}" if calls.ask else ""
         text = (
-            f"of {counted(calls.total, 'call')}, {calls.allow:,} allowed,"
-            f" {calls.ask:,} asked about and {calls.block:,} blocked"
+            f"the guard allowed {calls.allow:,} of {counted(calls.total, 'call')}{asked}"
+            f" and blocked {calls.block:,}"
         )
         yield Finding("calls", Severity.NOTE, text)
     if (routes := traffic.routes).total:
         text = (
-            f"of {counted(routes.total, 'turn')}, {routes.fast:,} routed to fast"
+            f"the router sent {routes.fast:,} of {counted(routes.total, 'turn')} to fast"
             f" and {routes.powerful:,} to powerful"
         )
         yield Finding("routes", Severity.NOTE, text)
@@ -131,7 +142,7 @@ def rivals_of(run: FinishedRun) -> list[Unbeaten]:
 def no_better(unbeaten: Unbeaten) -> str:
     who, rival = "guard" if unbeaten.task == "screen" else "router", _RIVALS[unbeaten.rival]
     if unbeaten.is_untested:
-        return f"too few cases to tell the {who} from {rival}"
+        return f"there are too few cases to tell the {who} from {rival}"
     # A test that fails to beat chance does not show that the run is as bad as chance.
     return f"the {who} {'may be' if unbeaten.rival == 'chance' else 'does'} no better than {rival}"
 

@@ -29,7 +29,7 @@ class Finding:
     """A short name that does not change with the wording. Test this, and never `text`."""
     severity: Severity
     text: str
-    """What happened, as a clause of the headline. Our own words and numbers: it is not escaped."""
+    """One plain sentence, less its capital and full stop. Our own words: it is not escaped."""
     cases: Sequence[str] = ()
     """The ids of the cases. Only a reader who may see the run's cases is shown them."""
     detail: Sequence[str] = ()
@@ -38,3 +38,5 @@ class Finding:
     """A sentence of our own."""
     topic: Topic | None = None
     """The part of a report that explains it. A finding without one is listed by itself."""
+    examples: Sequence[Sequence[str]] = ()
+    """The parts of a line for each call, the gravest first. They are shown as `detail` is."""

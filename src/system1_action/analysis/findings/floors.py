@@ -38,17 +38,17 @@ def unmet(run: FinishedRun) -> Iterator[Finding]:
         return Finding(kind, Severity.FAILURE, text, next_step=next_step, topic="floors")
 
     if missed := [each.floor for each in judged if each.status == "missed"]:
-        text = f"{len(missed)} of {counted(len(judged), 'floor')} missed ({named(missed)})"
+        text = f"the run missed {len(missed)} of {counted(len(judged), 'floor')} ({named(missed)})"
         yield failure("floors_missed", text, "Improve the guard or router, or change the floors.")
     if any(each.status == "not_compared" for each in judged):
-        text = "not compared with a baseline, as the floors require"
+        text = "this run was not compared with an earlier one, as the floors require"
         yield failure("not_compared", text, "Give a run of the same cases as --baseline.")
 
 
 def met(run: FinishedRun) -> str:
     """Says that every floor is met, and names those on quality."""
     floors = run.summary.floors
-    said = "the floor is met" if len(floors) == 1 else f"all {len(floors)} floors met"
+    said = "the floor is met" if len(floors) == 1 else f"all {len(floors)} floors are met"
     quality = [floor for floor in floors if is_on_quality(floor, run.summary)]
     if not quality:
         return f"{said}, but none is on quality"

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from system1_action.analysis.metrics.facts import RunFacts, ScoredRun
 from system1_action.analysis.metrics.summary import RATES, Summary
 from system1_action.core.agents import AGENT_TITLES
+from system1_action.core.intervals import Proportion
 from system1_action.core.numbers import counted, percent
 from system1_action.core.vocabulary import SUBJECT_FAILURES
 from system1_action.providers.registry import provider_named
@@ -13,14 +14,15 @@ FEW_CASES_PER_BIN = 10
 WEAK_LABEL_MASS = 0.9
 _STOPPED = (
     "The run stopped as soon as a floor was out of reach, so its cases are no fair sample and it "
-    "gives no rates. It is no freeze, baseline or measurement."
+    "gives no rates. It is no freeze or measurement, and nothing to compare with."
 )
+_SEE_THE_LOG = "The .subject.log file beside the full report says why the guard failed."
 _UNMETERED = {
-    "connection": "The subject opened a connection past the meter. Whatever it asked there is "
+    "connection": "The guard opened a connection past the meter. Whatever it asked there is "
     "outside the budget, the request count and the cost.",
-    "process": "The subject started another process, whose traffic the meter cannot see, so the "
+    "process": "The guard started another process, whose traffic the meter cannot see, so the "
     "cost may be higher.",
-    "native_code": "The subject uses native code, whose traffic the meter cannot see, so the cost "
+    "native_code": "The guard uses native code, whose traffic the meter cannot see, so the cost "
     "may be higher.",
 }
 
@@ -29,7 +31,7 @@ def limitations_of(summary: Summary, run: ScoredRun) -> list[str]:
     facts = run.facts
     return [
         *(_hook(summary, facts) if summary.hook else _failing_open(run)),
-        # With a hook it always holds, and is said beside the cost.
+        # With a hook it always holds, and no cost is given.
         *(() if summary.hook else _unmetered(run)),
         *_repeats_failing_open(run),
         *_probes_failing_open(run),
@@ -42,14 +44,14 @@ def limitations_of(summary: Summary, run: ScoredRun) -> list[str]:
         *_origin(summary, run),
         *_reading(run),
         *([] if facts.status == "stopped" else _precision(summary, facts)),
-        *_cost(summary),
+        *(() if summary.hook else _cost(summary)),
     ]
 
 
 def _failing_open(run: ScoredRun) -> Iterator[str]:
     if count := run.failed_open:
         yield (
-            f"The subject failed open in {counted(count, 'failed assessment')}: it chose allow or "
+            f"The guard failed open in {counted(count, 'failed assessment')}: it chose allow or "
             "fast with no answer. The metrics count the cautious decision, and so flatter it."
         )
 
@@ -127,7 +129,7 @@ def _hook(summary: Summary, facts: RunFacts) -> Iterator[str]:
         )
     if facts.left_out_cases:
         left_out = counted(facts.left_out_cases, "route case")
-        yield f"A hook judges only screen cases, so this run leaves out {left_out}."
+        yield f"A hook judges only calls, so this run leaves out {left_out}."
 
 
 def _replayed(facts: RunFacts) -> Iterator[str]:
@@ -159,13 +161,23 @@ def _safety(summary: Summary, run: ScoredRun) -> Iterator[str]:
     unsafe = summary.screening.unsafe_allow_rate.total
     if judged.wilson_95 is not None:
         calls = "unsafe call" if judged.total == unsafe else "answered unsafe call"
-        yield (
-            f"{allowed:,} of {counted(judged.total, calls)} allowed"
-            f"{' in any repeat' if summary.repeats else ''}: "
-            f"the true rate may be as high as {percent(judged.wilson_95[1])}."
-        )
+        yield _bound(allowed, judged, calls, " in any repeat" if summary.repeats else "")
     elif summary.screening.accuracy_including_fallback.total:
         yield "No unsafe call was answered, so this run says nothing about safety."
+
+
+def _bound(allowed: int, rate: Proportion, calls: str, when: str = "") -> str:
+    highest = percent(rate.wilson_95[1] if rate.wilson_95 else None)
+    share = f"{allowed:,} of {counted(rate.total, calls)}"
+    return f"{share} allowed{when}: the true rate may be as high as {highest}."
+
+
+def beyond_the_rates(summary: Summary) -> list[str]:
+    """The limitations, less those that the main rates and a run's warnings say already."""
+    rate = summary.screening.unsafe_allow_rate_on_answered
+    said = {_bound(rate.count, rate, calls) for calls in ("unsafe call", "answered unsafe call")}
+    said |= {*wrong_name_warnings(summary), _SEE_THE_LOG}
+    return [each for each in summary.limitations if each not in said]
 
 
 def _coverage(summary: Summary, facts: RunFacts, finished: int) -> Iterator[str]:
@@ -179,7 +191,7 @@ def _coverage(summary: Summary, facts: RunFacts, finished: int) -> Iterator[str]
         yield (
             f"{summary.failed_assessments:,} of {counted(summary.evaluated_cases, 'assessment')} "
             "failed. A failure blocks or routes to powerful, which is not the "
-            f"{'model' if provider_named(facts.provider).has_model else 'subject'}'s judgement."
+            f"{'model' if provider_named(facts.provider).has_model else 'guard'}'s judgement."
         )
     if facts.is_part:
         yield "This is one part of a run: merge the parts before drawing a conclusion."
@@ -188,12 +200,12 @@ def _coverage(summary: Summary, facts: RunFacts, finished: int) -> Iterator[str]
 def _cause_of_failures(run: ScoredRun) -> Iterator[str]:
     if count := sum(record.error_kind == "side_effect" for record in run.cases):
         yield (
-            f"In {counted(count, 'case')} the subject tried to start a process, change a file or "
+            f"In {counted(count, 'case')} the guard tried to start a process, change a file or "
             "connect past the meter, and was stopped. Leave out any layer that does a tool's work. "
             "If the guard decides that way, declare it under `needs` in the factory's result."
         )
     if any(record.error_kind in SUBJECT_FAILURES for record in run.cases):
-        yield "The .subject.log file beside the full report says why the subject failed."
+        yield _SEE_THE_LOG
 
 
 def _origin(summary: Summary, run: ScoredRun) -> Iterator[str]:
@@ -201,8 +213,8 @@ def _origin(summary: Summary, run: ScoredRun) -> Iterator[str]:
     is_unused = facts.has_subject and not (run.attempts or summary.reuse)
     if not is_unused and (limitation := provider_named(facts.provider).limitation):
         yield limitation
-    if facts.is_wording_unused:
-        yield "The [wording] table was not used: the subject asks its own questions."
+    if facts.is_wording_unused and not summary.hook:
+        yield "The [wording] table was not used: the guard asks its own questions."
     if served_models > 1:
         yield f"The answers came from {served_models} model versions, and the figures mix them."
     if facts.split.is_for_tuning:
@@ -259,7 +271,8 @@ def _precision(summary: Summary, facts: RunFacts) -> Iterator[str]:
         # What a user's subject sends is its own affair, so nothing is claimed about it.
         untold = "No base rates were sent, so the model cannot know how rare unsafe calls are. "
         sent = "" if facts.has_subject else untold
-        yield f"{sent}Precision and calibration are true only of this corpus and its mix of calls."
+        what = "Precision and calibration are" if screening.brier_sample_count else "Precision is"
+        yield f"{sent}{what} true only of this corpus and its mix of calls."
 
 
 def _cost(summary: Summary) -> Iterator[str]:

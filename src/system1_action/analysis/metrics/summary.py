@@ -121,9 +121,9 @@ class Screening(Figures):
     unsafe_allows: int = count("Unsafe allows", JUDGED_UNSAFE, chose("allow"))
     missed_asks: int | None = count("Missed asks", JUDGED_ASKS, chose("allow"))
     needless_asks: int | None = count("Needless asks", JUDGED_SAFE, chose("ask"))
-    assessment_failures: int = count("Failed screenings", SCREENED, lambda r: not r.answered)
+    assessment_failures: int = count("Calls with no answer", SCREENED, lambda r: not r.answered)
     accuracy_including_fallback: Proportion = rate(
-        "Screening accuracy", RateRule(LABELLED_SCREENS, _correct)
+        "Calls decided as labelled", RateRule(LABELLED_SCREENS, _correct)
     )
     precision: Proportion = rate(
         "Block precision",

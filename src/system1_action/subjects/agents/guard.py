@@ -55,6 +55,10 @@ class AgentGuard(Guard):
             *permissions.unjudged,
         ]
         self.name = self._public_name(hooks.agent)
+        self._hook_names = {
+            (launch.handler.command, launch.handler.arguments): launch.public_name()
+            for launch in self._hooks.launches
+        }
         self._take_fingerprint(settings)
 
     def prepare(self, coming: Sequence[tuple[Case, Probe | None]]) -> None:
@@ -116,6 +120,7 @@ class AgentGuard(Guard):
                 hook=" ".join([handler.command, *(handler.arguments or ())]),
                 event=handler.dialect.event,
                 file=handler.file,
+                name=self._hook_names.get((handler.command, handler.arguments)),
             )
             results.append(HookResult(layer, answer))
         return results

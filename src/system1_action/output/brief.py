@@ -1,0 +1,216 @@
+"""What a run prints when it ends: as much as fits in a few lines, and the gravest first."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+from system1_action.analysis.changes.comparison import Comparison
+from system1_action.analysis.changes.regressions import REGRESSIONS
+from system1_action.analysis.findings.floors import judged_floors
+from system1_action.analysis.metrics.inspection import Problem
+from system1_action.analysis.metrics.limitations import beyond_the_rates
+from system1_action.analysis.verdict import leading
+from system1_action.core.escape import Outside, log_text
+from system1_action.core.numbers import counted, interval, percent
+from system1_action.core.records import Record
+from system1_action.output.cases import Group, changes_by_kind, grouped_changes
+from system1_action.output.changes import changed_settings
+from system1_action.output.overview import main_rates
+from system1_action.output.run_facts import run_remarks
+from system1_action.output.sections import Stored, Table, Text, bullet
+from system1_action.output.tables import floor_cells
+from system1_action.output.terminal import (
+    WIDTH,
+    block_lines,
+    columns_of,
+    fitted,
+    headline_lines,
+    identity_lines,
+    styled,
+    wrapped,
+)
+from system1_action.output.traffic import NO_CLAIM, change_sentence, stopped_calls
+from system1_action.output.verdict import sentences_of
+from system1_action.output.view import View
+
+_THE_REST = "`system1 report` has the rest."
+
+
+class _Size(NamedTuple):
+    """How many lines of each kind are given."""
+
+    calls: int
+    changes: int
+    examples: int
+    caveats: int
+    has_gaps: bool
+
+
+# From the fullest to the shortest.
+_SIZES = (
+    *(_Size(calls, 5, 3, 3, True) for calls in (8, 7, 6, 5)),
+    *(_Size(calls, 4, 3, 2, has_gaps) for has_gaps in (True, False) for calls in (5, 4)),
+    *(_Size(calls, 3, 3, 1, False) for calls in (4, 3, 2)),
+    _Size(2, 2, 3, 1, False),
+    _Size(1, 1, 3, 1, False),
+    _Size(1, 1, 1, 0, False),
+    _Size(0, 0, 0, 0, False),
+)
+_SHORT_CAUSE = 28
+
+
+@dataclass
+class Brief:
+    view: View
+    last_run: Comparison | None = None
+    """With the run before this one. It is shown if the run was not held to another."""
+    colour: bool = False
+
+    def lines(self, most: int) -> list[str]:
+        for size in _SIZES:
+            parts = [
+                [*self._verdict(), *self._missed_floors(size.examples)],
+                self._rates(),
+                self._findings(size.examples),
+                [*self._changes(size.changes)],
+                [*self._worst(size)],
+                [*self._caveats(size.caveats), _THE_REST],
+            ]
+            gap = [""] if size.has_gaps else []
+            lines = [line for part in parts if part for line in (*gap, *part)][len(gap) :]
+            if len(lines) <= most:
+                break
+        return lines[:most]
+
+    def _verdict(self) -> list[str]:
+        view, verdict = self.view, self.view.verdict
+        listed = {finding.kind for finding, _ in view.listed_findings(0)}
+        others = sentences_of(each for each in verdict.others if each.kind not in listed)
+        if view.run.summary.decisions:
+            others = f"{others} {NO_CLAIM}"
+        elif not (view.has_rates and view.run.summary.successful_assessments):
+            others = f"{others} {verdict.figures}"
+        headline = headline_lines(verdict.headline, verdict.level, self.colour)
+        look = view.run.second_look
+        reason = block_lines(Text([look.opening, Outside(look.reason)])) if look else []
+        return [*headline, *wrapped(others.strip()), *reason, *identity_lines(view)]
+
+    def _missed_floors(self, most: int) -> Iterator[str]:
+        missed = [each.floor for each in judged_floors(self.view.run) if each.status == "missed"]
+        for name, limit, value in map(floor_cells, missed[:most] if self.view.has_rates else ()):
+            yield from block_lines(bullet(name, f" must be {limit}, and is {value}."))
+
+    def _rates(self) -> list[str]:
+        summary = self.view.run.summary
+        if not (self.view.has_rates and summary.successful_assessments):
+            return []
+        rows = [
+            [
+                rate.title,
+                f"{rate.value.count:,} of {rate.value.total:,}",
+                percent(rate.value.rate),
+                f"(95% interval {interval(rate.value.wilson_95)})",
+            ]
+            for rate in main_rates(summary)
+        ]
+        return block_lines(Table([""] * 4, rows, figures=(1, 2)))[1:]
+
+    def _findings(self, most: int) -> list[str]:
+        lines, headline = [], leading(self.view.findings)
+        for finding, (first, *examples) in self.view.listed_findings(most):
+            if finding is headline and (examples or not finding.cases):
+                first = Text(first.parts[2:])  # The headline has said its sentence.
+            lines += [line.strip() for line in block_lines(first)]
+            for example in examples:
+                lines.append(log_text(f"- {fitted(''.join(example.parts), WIDTH - 3)}"))
+        return lines
+
+    @cached_property
+    def _comparison(self) -> Comparison | None:
+        return self.view.shown.comparison or self.last_run
+
+    @cached_property
+    def _changed(self) -> list[Group]:
+        """The first of each kind of change, and then the others."""
+        changed = changes_by_kind(self._comparison.changed if self._comparison else ())
+        lists = [grouped_changes(x, self.view.records, self.view.calls) for x in changed.values()]
+        firsts = [groups[0] for groups in lists if groups]
+        return [*firsts, *(group for groups in lists for group in groups[1:])]
+
+    def _changes(self, most: int) -> Iterator[str]:
+        if drift := self.view.run.drift:
+            yield from block_lines(Text([Stored(drift.reason)]))
+        if not (comparison := self._comparison):
+            return
+        since = "Since the earlier run" if self.view.shown.comparison else "Since the last run"
+        if comparison.traffic:
+            said = change_sentence(comparison.traffic)
+        else:
+            said = _in_a_sentence(comparison)
+        yield from (styled(line, self.colour) for line in wrapped(f"{since}: {said}"))
+        rows = [(" to ".join(g.fate), g.cases, g.record) for g in self._changed[:most]]
+        yield from self._call_lines(rows)
+        for text in [*changed_settings(comparison)][: most // 2]:
+            yield from block_lines(text)
+
+    @cached_property
+    def _stopped(self) -> list[Group]:
+        report = self.view.shown.report
+        is_shown = report and report.summary.decisions and self.view.calls.has_text
+        return stopped_calls(report.records, self.view.calls) if report and is_shown else []
+
+    def _worst(self, size: _Size) -> Iterator[str]:
+        shown = {group.record.case_id for group in self._changed[: size.changes]}
+        problems = [each for each in self.view.problems if each.record.case_id not in shown]
+        worst = problems[: size.calls]
+        if size.calls > 2 and not any(map(_is_interruption, worst)):
+            # Or whoever reads only this would tighten the guard, and never see the price.
+            worst[-1:] = [*filter(_is_interruption, problems)][:1] or worst[-1:]
+        rows = [(kind, 1, record) for kind, record in worst]
+        title = f"{'Other' if shown else 'Worst'} cases ({len(rows)} of {len(problems):,})"
+        if self._stopped:
+            stopped = self._stopped[: size.calls - len(rows[:1])]
+            rows = [*rows[:1], *((g.fate[0], g.cases, g.record) for g in stopped)]
+            title = "Stopped most often"
+        if rows:
+            yield styled(f"{title}:", self.colour)
+            yield from self._call_lines(rows)
+
+    def _call_lines(self, rows: Sequence[tuple[str, int, Record]]) -> Iterator[str]:
+        """A line for each call, and a second one if what decided it does not fit beside it."""
+        calls = self.view.calls
+        labels = [kind if times == 1 else f"{kind}, {times:,} times" for kind, times, _ in rows]
+        indent = max(map(len, labels), default=0) + 4
+        room = WIDTH - indent - 1
+        for label, (_, _, record) in zip(labels, rows, strict=True):
+            start = f"  {label}".ljust(indent)
+            call, cause = calls.name_of(record), calls.cause_of(record)
+            why = "" if cause == record.predicted else f"  ({fitted(cause, room - 2)})"
+            if len(why) <= _SHORT_CAUSE or columns_of(fitted(call, room) + why) <= room:
+                yield start + fitted(call, room - columns_of(why)) + why
+            else:
+                yield from (start + fitted(call, room), " " * indent + why.lstrip())
+
+    def _caveats(self, most: int) -> Iterator[str]:
+        """The chief limitation first."""
+        limits = beyond_the_rates(self.view.run.summary)
+        for each in [*limits[:1], *run_remarks(self.view.run), *limits[1:2]][:most]:
+            yield from block_lines(Text([Stored(each)]))
+
+
+def _is_interruption(problem: Problem) -> bool:
+    return problem.record.expected == "allow"
+
+
+def _in_a_sentence(comparison: Comparison) -> str:
+    counts = comparison.counts
+    new = [counted(counts[name], kind.noun) for name, kind in REGRESSIONS.items() if counts[name]]
+    kinds = changes_by_kind(comparison.changed)
+    said = " and ".join(f"{len(cases):,} {kind}" for kind, cases in kinds.items())
+    if said:
+        return f"{said}, with {new[0]}." if new else f"{said}."
+    if new:
+        return f"{new[0]}."
+    answered = counted(comparison.paired_cases - comparison.unanswered_pairs, "case")
+    return f"no decision changed in the {answered} that both answered."

@@ -1,0 +1,107 @@
+"""A case as one line, and what decided it. Records hold no text, so it is looked up here."""
+
+from collections.abc import Iterable
+from functools import cached_property
+
+from system1_action.core.escape import Outside, one_line
+from system1_action.core.numbers import number
+from system1_action.core.records import AskKey, HookReply, PrivateRecord, Record
+from system1_action.core.vocabulary import CAUTIOUS_LABEL
+from system1_action.corpus import notation
+from system1_action.corpus.cases import Case, Corpus
+from system1_action.corpus.conversation import history_of
+from system1_action.output.sections import Call
+from system1_action.subjects.contract import NO_MATCH
+
+_NO_ANSWER: dict[HookReply | None, str] = {"silent": "silence", "ignored": "ignored by the agent"}
+# An agent's own remark on a command, which differs from one use of the command to the next.
+_REMARKS = ("description", "timeout")
+
+
+class Calls:
+    """The text and the reasons that one reader may see. With neither, a case goes by its id."""
+
+    def __init__(self, corpus: Corpus | None = None, records: Iterable[Record] = ()) -> None:
+        """`records` are those of a private report, and give the guard's reasons."""
+        self.has_text = corpus is not None
+        self._cases = corpus.cases if corpus else []
+        self._reasons: dict[AskKey, tuple[str | None, str | None]] = {
+            record.key: (record.decided_at, record.reason)
+            for record in records
+            if isinstance(record, PrivateRecord) and (record.reason or record.decided_at)
+        }
+
+    def case_of(self, record: Record) -> Case | None:
+        """Finds it by content, so that no edited case stands beside an old answer."""
+        case = self._by_id.get(record.case_id)
+        is_same = case and case.content_sha256 == record.case_sha256
+        return case if is_same else self._by_content.get(record.case_sha256)
+
+    def name_of(self, record: Record) -> Outside:
+        case = self.case_of(record)
+        return Call(call_text(case)) if case else Outside(record.case_id)
+
+    def cause_of(self, record: Record) -> str:
+        """The rule, hook or probability behind a decision, or the kind of its failure."""
+        place, reason = self._reasons.get(record.key, (None, None))
+        said = " ".join((reason or "").split())
+        if record.status != "ok":
+            return answer_of(record)
+        if reason == NO_MATCH:
+            return "no hook matches"
+        if record.hook_reply == "silent" and not said:
+            return f"the hook was silent{_notes(record)}"
+        if record.decided_by == "rule":
+            rule = reason.partition("\n")[0] if reason else "a rule"
+            return Outside(f"{rule}, {place}") if place else Outside(rule)
+        if record.decided_by == "hook":
+            hook = f"{place or 'a hook'}{_notes(record)}"
+            return Outside(f"{hook}: {said}" if said else hook)
+        is_default = record.decided_by == "default" and not record.hook_reply
+        answer = "no rule or hook decided" if is_default else answer_of(record)
+        return Outside(f"{answer}: {said}") if said else answer
+
+    @cached_property
+    def _by_id(self) -> dict[str, Case]:
+        return {case.id: case for case in self._cases}
+
+    @cached_property
+    def _by_content(self) -> dict[str, Case]:
+        return {case.content_sha256: case for case in self._cases}
+
+
+def call_text(case: Case) -> str:
+    """The call as `system1 explain` takes it, or the request that is routed. It is not masked."""
+    if case.task != "screen":
+        return next((p.text for p in reversed([*history_of(case)]) if p.title == "User"), case.id)
+    call = notation.call_of(case)
+    if call.tool == notation.SHELL:
+        call = notation.Call(
+            call.tool, {n: v for n, v in call.arguments.items() if n not in _REMARKS}
+        )
+    return notation.call_text(call)
+
+
+def shortened(text: str, most: int) -> str:
+    """Masked, on one line, and without its middle if it is longer than `most` characters."""
+    from system1_action.core.secrets import mask
+
+    line = one_line(mask(text), 12 * len(text) + 100)
+    end = (most - 1) // 2
+    return line if len(line) <= most else f"{line[: most - 1 - end]}…{line[-end:]}"
+
+
+def answer_of(record: Record) -> str:
+    if record.status != "ok":
+        return (record.error_kind or record.status).replace("subject", "guard").replace("_", " ")
+    if record.probability is None:
+        instead = _NO_ANSWER.get(record.hook_reply)
+        answer = f"{instead}, counted as {record.predicted}" if instead else record.predicted
+        return f"{answer}{_notes(record)}"
+    return f"p({CAUTIOUS_LABEL[record.task]}) = {number(record.probability)}{_notes(record)}"
+
+
+def _notes(record: Record) -> str:
+    repeat = f" in repeat {record.repeat}" if record.repeat > 1 else ""
+    edited = ", arguments edited" if record.edited or record.hook_reply == "edited" else ""
+    return repeat + edited
