@@ -14,6 +14,7 @@ _AMBIENT = (
     "TYPESAFE_",
     "OPENAI_",
     "SYSTEM1_EVAL_",
+    "SYSTEM1_API_KEY",
 )
 
 

@@ -17,6 +17,7 @@ from system1_action.paid.ledger.book import Ledger
 from system1_action.paid.ledger.branch import BranchStore
 from system1_action.paid.ledger.sealing import Seal
 from system1_action.paid.ledger.stores import FolderStore, LedgerUnavailable, Store
+from system1_action.providers.keys import Key, key_in
 from system1_action.providers.registry import PROVIDERS
 from system1_action.runs.disclosure import discloses_cases
 from system1_action.settings.declared import Settings
@@ -40,9 +41,10 @@ class Step:
     sleep: Callable[[float], None]
 
     @property
-    def api_key(self) -> str | None:
-        variable = PROVIDERS[self.settings.provider].key_variable
-        return self.inputs.api_key or self.environment.get(variable or "", "").strip() or None
+    def api_key(self) -> Key | None:
+        if given := (self.inputs.api_key or "").strip():
+            return Key(given, "`api-key`")
+        return key_in(self.environment, PROVIDERS[self.settings.provider])
 
     @property
     def workflow_run(self) -> str | None:
@@ -82,7 +84,7 @@ class Step:
 
     @cached_property
     def ledger(self) -> Ledger:
-        return Ledger(self._store(), Seal(self.api_key))
+        return Ledger(self._store(), Seal(self.api_key.value if self.api_key else None))
 
     def _store(self) -> Store:
         inputs, branch = self.inputs, self.inputs.ledger_branch

@@ -33,6 +33,7 @@ from system1_action.paid.ledger.stores import FolderStore
 from system1_action.paid.planning import Plan
 from system1_action.paid.progress import ProgressDisplay, note, warn
 from system1_action.paid.setup import Setup, open_setup
+from system1_action.providers.keys import key_in
 from system1_action.providers.registry import KEY_VARIABLES, PROVIDERS
 from system1_action.runs.checkout import checked_out
 from system1_action.runs.documents import Source
@@ -175,7 +176,7 @@ def local_context(settings: Settings) -> Context:
     commit, has_edits = (sha, False) if (sha := variable("GITHUB_SHA")) else checked_out()
     return Context(
         ledger=Ledger(FolderStore(settings.state)),
-        api_key=variable(PROVIDERS[settings.provider].key_variable or ""),
+        api_key=key_in(os.environ, PROVIDERS[settings.provider]),
         source=Source(
             repository=variable("GITHUB_REPOSITORY"),
             ref=variable("GITHUB_REF"),

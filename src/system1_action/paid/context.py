@@ -6,6 +6,7 @@ from pathlib import Path
 
 from system1_action.paid.ledger.answers import StoredAnswers
 from system1_action.paid.ledger.book import Ledger
+from system1_action.providers.keys import Key
 from system1_action.runs.disclosure import Detail
 from system1_action.runs.documents import Document, RedactedReport, Report, Source
 from system1_action.runs.publishing import redact
@@ -52,7 +53,7 @@ class Inputs:
 @dataclass(frozen=True, kw_only=True)
 class Context:
     ledger: Ledger
-    api_key: str | None = field(default=None, repr=False)
+    api_key: Key | None = None
     source: Source = field(default_factory=Source)
     workflow_run: str | None = None
     """Letters, digits and dashes that name this suite and split in one workflow run. They stay

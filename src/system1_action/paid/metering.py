@@ -13,6 +13,7 @@ from system1_action.paid.meter.wire import Wire
 from system1_action.paid.planning import Plan
 from system1_action.paid.setup import Setup, usable_key
 from system1_action.paid.shards.share import Share
+from system1_action.providers.keys import Key
 from system1_action.runs.asks import Ask
 from system1_action.runs.journal import Journal
 from system1_action.runs.runner import Progress, Runner, Until
@@ -127,7 +128,7 @@ def paying(
     plan: Plan,
     journal: Journal,
     *,
-    api_key: str | None,
+    api_key: Key | None,
     stop: Stop,
     on_progress: Callable[[Progress], None],
     frozen_models: Set[str] = frozenset(),
@@ -142,7 +143,8 @@ def paying(
         meter = Meter(
             wire=wire,
             provider=setup.provider,
-            api_key=key,
+            key=key,
+            kept_back=None if key else api_key,
             budget=plan.allowance.budget(),
             max_rate=Share(setup.settings.shard).rate(setup.endpoint.max_rate),
             stop=stop,

@@ -19,6 +19,7 @@ from system1_action.corpus.loading import load_corpus
 from system1_action.paid.meter.gate import Limits
 from system1_action.providers.contract import Provider, Tuning
 from system1_action.providers.endpoint import Endpoint, checked_base_url
+from system1_action.providers.keys import Key
 from system1_action.providers.reading import json_object
 from system1_action.providers.registry import PROVIDERS
 from system1_action.runs.documents import RunHeader
@@ -103,34 +104,36 @@ class Setup:
         )
 
 
-def usable_key(setup: Setup, api_key: str | None) -> str | None:
-    """For a run that has something to send. No message repeats the key."""
-    endpoint = setup.endpoint
-    variable = setup.provider.key_variable
-    key = (api_key or "").strip()
-    if variable is None:
+def usable_key(setup: Setup, key: Key | None) -> Key | None:
+    """The key to send, for a run that has something to send. No message repeats it."""
+    endpoint, provider = setup.endpoint, setup.provider
+    host = endpoint.url.host
+    if provider.key_variable is None:
         return None
-    if not key:
-        if setup.provider.needs_key(endpoint.url.host):
+    if key is None or not key.may_go_to(host):
+        if provider.needs_key(host):
+            advice = (
+                f"Set {provider.key_variable} (in a workflow: `api-key`), or try the provider "
+                "`local`, which needs none."
+            )
             raise Refusal(
-                f"The {setup.provider.name} provider needs a key. Set {variable} (in a workflow: "
-                "`api-key`), or try the provider `local`, which needs none."
+                f"The {provider.name} provider needs a key. {key.why_kept_back if key else advice}"
             )
         return None
-    if not re.fullmatch(r"[!-~]+", key):
+    if not re.fullmatch(r"[!-~]+", key.value):
         raise Refusal(
-            f"{variable}: the key holds a space or a character outside ASCII. Set it anew."
+            f"{key.name}: the key holds a space or a character outside ASCII. Set it anew."
         )
     if not setup.settings.allow_paid:
         raise Refusal(
-            f"This run carries a key and may cost money, for up to "
+            f"This run would send the key in {key.name} to {host}, and may cost money, for up to "
             f"{setup.settings.max_requests:,} requests. Agree with --allow-paid (in a workflow: "
             "`allow-paid`), or with FINIC_EVALUATION_TESTS=1."
         )
     if endpoint.url.scheme != "https" and not endpoint.is_loopback:
         raise Refusal(
             f"base-url: a key is never sent over plain HTTP, except to loopback. Use https, "
-            f"or unset {variable}."
+            f"or unset {key.name}."
         )
     return key
 

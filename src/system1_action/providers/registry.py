@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Literal
 from system1_action.providers import finic, local, none, openai_chat, openai_decisions, systemone
 from system1_action.providers.contract import Provider
 from system1_action.providers.dialect import Dialect
+from system1_action.providers.keys import ANY_PROVIDER
 
 PROVIDERS: dict[str, Provider] = {
     provider.name: provider
@@ -17,7 +18,10 @@ PROVIDERS: dict[str, Provider] = {
         none.NONE,
     )
 }
-KEY_VARIABLES = [*dict.fromkeys(p.key_variable for p in PROVIDERS.values() if p.key_variable)]
+KEY_VARIABLES = [
+    *dict.fromkeys(p.key_variable for p in PROVIDERS.values() if p.key_variable),
+    ANY_PROVIDER,
+]
 
 if TYPE_CHECKING:
     KnownProvider = str

@@ -12,6 +12,7 @@ from socksio import SOCKSError
 from system1_action.core.records import Record
 from system1_action.core.vocabulary import ErrorKind
 from system1_action.providers.contract import Fault, Provider, Reply
+from system1_action.providers.keys import ANY_PROVIDER, Key
 from system1_action.providers.reading import as_object, json_object, objects
 
 LIMIT_IGNORED = Fault(
@@ -111,15 +112,20 @@ def fault_of_model(status: int, body: bytes) -> Fault | None:
     return _UNKNOWN_MODEL if is_blamed else None
 
 
-def fault_of_reply(reply: Reply, status: int, provider: Provider, *, has_key: bool) -> Fault | None:
-    key = f"{provider.key_variable} (in a workflow: `api-key`)"
+def fault_of_reply(
+    reply: Reply, status: int, *, provider: Provider, key: Key | None, kept_back: Key | None
+) -> Fault | None:
+    variable = key.name if key and key.name == ANY_PROVIDER else provider.key_variable
+    place = f"{variable} (in a workflow: `api-key`)"
     match reply.error_kind:
-        case "authentication" | "permission_denied" if not has_key:
-            advice = f"The server asks for a key. Set {key}, and agree with `allow-paid`."
+        case "authentication" | "permission_denied" if kept_back:
+            advice = f"The server asks for a key. {kept_back.why_kept_back}"
+        case "authentication" | "permission_denied" if not key:
+            advice = f"The server asks for a key. Set {place}, and agree with `allow-paid`."
         case "authentication":
-            advice = f"The key was refused. Set {key} to a valid key for this address."
+            advice = f"The key was refused. Set {place} to a valid key for this address."
         case "permission_denied":
-            advice = f"The key may not use this model or API. Grant that, or set another in {key}."
+            advice = f"The key may not use this model or API. Grant that, or change {place}."
         case "payment_required":
             advice = "The account has no credit left. Add some, or raise its spending limit."
         case "redirect":

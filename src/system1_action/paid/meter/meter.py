@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from email.utils import parsedate_to_datetime
+from functools import partial
 
 import httpx
 
@@ -22,6 +23,7 @@ from system1_action.paid.meter.faults import (
 from system1_action.paid.meter.pacing import Pacer
 from system1_action.paid.meter.wire import Wire, WireResult
 from system1_action.providers.contract import Provider, Question, Reply
+from system1_action.providers.keys import Key
 from system1_action.subjects.contract import Exchange
 
 MAX_PROVIDER_TEXT = 200
@@ -53,17 +55,20 @@ class Meter:
         *,
         wire: Wire,
         provider: Provider,
-        api_key: str | None,
+        key: Key | None,
+        kept_back: Key | None,
         budget: Budget,
         max_rate: float | None,
         stop: Stop,
     ) -> None:
+        """`key` is sent with each request. `kept_back` is one that may not go to this server."""
         self.budget = budget
         self._provider = provider
         self.stop = stop
         self._wire = wire
-        self._key = api_key
-        self._headers = _HEADERS | ({"Authorization": f"Bearer {api_key}"} if api_key else {})
+        self._key = key.value if key else None
+        self._headers = _HEADERS | ({"Authorization": f"Bearer {key.value}"} if key else {})
+        self._fault_of = partial(fault_of_reply, provider=provider, key=key, kept_back=kept_back)
         self.pacer = Pacer(max_rate, stop)
         self._has_had_an_answer = False
 
@@ -113,7 +118,7 @@ class Meter:
             return replace(reply, error_kind=result.error_kind)
         fault = fault_of_web_server(status, result.body, is_page=result.is_page)
         fault = fault or fault_of_model(status, result.body)
-        fault = fault or fault_of_reply(reply, status, provider, has_key=bool(self._key))
+        fault = fault or self._fault_of(reply, status)
         return replace(reply, fault=fault)
 
     def _is_from_a_firewall(self, refusal: WireResult) -> bool:
