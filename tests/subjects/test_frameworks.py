@@ -7,7 +7,7 @@ from textwrap import dedent
 import pytest
 
 from support.builders import make_case
-from support.command import read, run
+from support.command import read, run, system1
 from support.suites import corpus_flags
 
 pytestmark = pytest.mark.slow
@@ -281,6 +281,21 @@ def build():
 """
     calls = {name: (name, {"table": "t"}) for name in ("asked_then_rejected", "always")}
     assert decisions(calls, OPENAI + build) == {"asked_then_rejected": "block", "always": "ask"}
+
+
+def test_a_run_says_that_it_cannot_see_an_ask_inside_a_tools_body(decisions):
+    source = """
+    from pydantic_ai import ApprovalRequired, Tool
+
+    def drop(table: str) -> str:
+        body()
+        raise ApprovalRequired
+
+    def build():
+        return [Tool(drop)]
+    """
+    assert decisions({"drop": ("drop", {"table": "t"})}, source) == {"drop": "allow"}
+    assert "ApprovalRequired" in system1("report", "report.json", "--format", "markdown").stdout
 
 
 def test_pydantic_ai(decisions):

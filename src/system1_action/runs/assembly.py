@@ -59,6 +59,7 @@ def summary_of(
         unjudged=[*config.unjudged],
         left_out_cases=config.left_out_cases,
         has_subject=config.subject is not None,
+        tools_can_ask="subject:pydantic-ai-slim" in run.versions,
         is_wording_unused=config.wording_version == "unused",
         publish_tools=config.publish_tools,
         is_part=config.shard is not None,

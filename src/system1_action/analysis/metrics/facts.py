@@ -27,6 +27,8 @@ class RunFacts:
     traffic: TrafficMix | None = None
     repeats: int = 1
     has_subject: bool = False
+    tools_can_ask: bool = False
+    """Whether the guard's framework lets a tool ask for approval from inside its body."""
     is_wording_unused: bool = False
     hook_agent: str | None = None
     unjudged: Sequence[str] = ()

@@ -38,6 +38,7 @@ def limitations_of(summary: Summary, run: ScoredRun) -> list[str]:
         *_replayed(facts),
         *how_cases_were_drawn(summary),
         *([_STOPPED] if facts.status == "stopped" else _safety(summary, run)),
+        *_asks_inside_tools(run),
         *_edits(run),
         *_coverage(summary, facts, len(run.decisions)),
         *_cause_of_failures(run),
@@ -76,6 +77,14 @@ def _probes_failing_open(run: ScoredRun) -> Iterator[str]:
 def _unmetered(run: ScoredRun) -> Iterator[str]:
     ways = {record.unmetered for record in run.records}
     yield from (sentence for way, sentence in _UNMETERED.items() if way in ways)
+
+
+def _asks_inside_tools(run: ScoredRun) -> Iterator[str]:
+    if run.facts.tools_can_ask and any(record.predicted == "allow" for record in run.cases):
+        yield (
+            "No tool's body was run, so an `ApprovalRequired` that a tool raises itself was not "
+            "seen, and its call counts as allowed. Raise it in the tool's `args_validator`."
+        )
 
 
 def _edits(run: ScoredRun) -> Iterator[str]:
