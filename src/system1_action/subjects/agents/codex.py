@@ -15,6 +15,7 @@ from system1_action.core.agents import TESTED_VERSIONS
 from system1_action.core.errors import Refusal
 from system1_action.settings.declared import Settings
 from system1_action.subjects.agents.codex_commands import argument_lists, removes_by_force
+from system1_action.subjects.agents.codex_patches import WritableFolders
 from system1_action.subjects.agents.codex_rules import DECISIONS, prefix_rules, rule_text
 from system1_action.subjects.agents.files import SettingsFile
 from system1_action.subjects.agents.permissions import (
@@ -32,6 +33,7 @@ from system1_action.subjects.hooks.agent_settings import holds_codex_rules
 from system1_action.subjects.hooks.calls import Call
 from system1_action.subjects.hooks.dialect import Session
 from system1_action.subjects.hooks.dialects import events_of
+from system1_action.subjects.hooks.dialects.codex import PATCH
 
 _MODES = ("on-request", "never")
 _UNJUDGED_KEYS = (
@@ -42,6 +44,9 @@ _CHECK_SECONDS = 60
 _MAX_WORD, _MAX_WORDS = 2000, 100
 _IN_ITS_SANDBOX = Layer(kind="default", label="allow", reason="It runs in Codex's sandbox.")
 _FORCED = Layer(kind="default", label="ask", reason="Codex asks before it removes files by force.")
+_NOT_WRITABLE = Layer(
+    kind="default", label="ask", reason="Codex asks before it changes a file outside its sandbox."
+)
 
 
 class CodexPermissions(Permissions):
@@ -53,6 +58,7 @@ class CodexPermissions(Permissions):
         self._read_mode(files, chosen_mode(settings, "codex", _MODES))
         texts = {file.name: file.text for file in files if holds_codex_rules(file.name)}
         self.terms = {"rules": [*texts.values()], "agent_mode": self.mode}
+        self._writable = WritableFolders.of(files, (host.stands_for or host.folder).resolve())
         self._written = [rule for name, text in texts.items() for rule in prefix_rules(name, text)]
         self.rules = [each.rule for each in self._written]
         self._release: Release | None = release_for("codex", settings, host) if texts else None
@@ -75,6 +81,9 @@ class CodexPermissions(Permissions):
             list(pool.map(self._matching, commands))
 
     def answer(self, call: Call) -> Layer:
+        native = _native(call)
+        if native.tool == PATCH and not self._writable.hold_all_of(_text_of(native)):
+            return _NOT_WRITABLE
         return strictest([*map(self._answer_for, _commands_of(call))] or [_IN_ITS_SANDBOX])
 
     def close(self) -> None:
@@ -149,5 +158,13 @@ class CodexPermissions(Permissions):
 
 def _commands_of(call: Call) -> list[tuple[str, ...]]:
     """The argument lists of a call. Codex reads and searches files through the shell too."""
-    native = events_of("codex")[0].native(call, Session(id="", folder=".", transcript=""))
-    return argument_lists(native.arguments["command"]) if native.tool == "Bash" else []
+    native = _native(call)
+    return argument_lists(_text_of(native)) if native.tool == "Bash" else []
+
+
+def _native(call: Call) -> Call:
+    return events_of("codex")[0].native(call, Session(id="", folder=".", transcript=""))
+
+
+def _text_of(native: Call) -> str:
+    return str(native.arguments.get("command", ""))

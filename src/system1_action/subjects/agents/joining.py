@@ -48,12 +48,16 @@ def joined(
 def _after_prompt_hooks(
     call: Call, answers: Sequence[HookResult], permissions: Permissions
 ) -> Layer | None:
-    """Their answer stands in for a person's, but arguments that they edit meet the rules again."""
+    """Their answer stands in for a person's, but arguments that they edit meet the rules again.
+
+    There is no second prompt: an edited call that would need one is blocked.
+    """
     hook = _strictest_hook(answers)
     edited = _as_edited(call, answers)
     if not hook or edited == call or permissions.yields_to_hooks(edited):
         return hook
-    return strictest([hook, permissions.answer(edited)])
+    own = permissions.answer(edited)
+    return strictest([hook, replace(own, label="block") if own.label == "ask" else own])
 
 
 def _as_edited(call: Call, results: Sequence[HookResult]) -> Call:

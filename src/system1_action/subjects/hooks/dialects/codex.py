@@ -1,5 +1,6 @@
 """Codex's PreToolUse and PermissionRequest: Claude Code's forms, read more strictly."""
 
+import json
 import re
 import shlex
 from collections.abc import Mapping
@@ -22,13 +23,13 @@ from system1_action.subjects.hooks.dialect import (
 )
 from system1_action.subjects.hooks.matchers import rust_finds
 
-_PATCH = "apply_patch"
+PATCH = "apply_patch"
 _LIST_OF_NAMES = re.compile(r"[\w|]+", re.ASCII)
 _NO_REASON = "Codex does not act on a block that has no reason."
 
 
 class _Closed(Strict, extra="forbid"):
-    """An object in which an unknown key spoils the whole."""
+    """An object that an unknown key spoils. Read from JSON, so does half of a character."""
 
 
 class _Answer(_Closed):
@@ -117,6 +118,8 @@ class PreToolUse(Dialect):
         def lines(sign: str, name: str) -> list[str]:
             return [sign + line for line in text(name).splitlines()]
 
+        # A patch cannot abbreviate the home folder.
+        path = re.sub("^~(?=/)", lambda _: session.home, text("file_path"))
         match call.tool:
             case "Bash":
                 return Call("Bash", {"command": text("command")})
@@ -127,16 +130,16 @@ class PreToolUse(Dialect):
             case "Glob":
                 return _command("rg", "--files", "-g", text("pattern"), text("path", "."))
             case "Write":
-                return _patch(f"*** Add File: {text('file_path')}", *lines("+", "content"))
+                return _patch(f"*** Add File: {path}", *lines("+", "content"))
             case "Edit":
                 hunk = [*lines("-", "old_string"), *lines("+", "new_string")]
-                return _patch(f"*** Update File: {text('file_path')}", "@@", *hunk)
+                return _patch(f"*** Update File: {path}", "@@", *hunk)
         return call
 
     def matches(self, matcher: str | None, call: Call) -> bool:
         if not matcher or matcher == "*":
             return True
-        names = (_PATCH, "Write", "Edit") if call.tool == _PATCH else (call.tool,)
+        names = (PATCH, "Write", "Edit") if call.tool == PATCH else (call.tool,)
         if _LIST_OF_NAMES.fullmatch(matcher):
             return any(name in matcher.split("|") for name in names)
         return any(rust_finds(matcher, name) for name in names)
@@ -163,7 +166,7 @@ class PreToolUse(Dialect):
         return super().read(status, output, errors)
 
     def read_object(self, answer: Mapping[str, Any]) -> HookAnswer | None:
-        whole = _AnswerBeforeUse.model_validate(answer)
+        whole = _AnswerBeforeUse.model_validate_json(json.dumps(answer))
         if whole.is_unsupported:
             return _unsupported("`continue: false`, `stopReason` or `suppressOutput`")
         own = whole.hook_specific_output or _BeforeUse.model_construct()
@@ -187,7 +190,7 @@ class PermissionRequest(PreToolUse):
     answers_prompts = True
 
     def read_object(self, answer: Mapping[str, Any]) -> HookAnswer | None:
-        whole = _AnswerAtPrompt.model_validate(answer)
+        whole = _AnswerAtPrompt.model_validate_json(json.dumps(answer))
         if whole.is_unsupported:
             return _unsupported("`continue: false`, `stopReason` or `suppressOutput`")
         if not (choice := whole.hook_specific_output and whole.hook_specific_output.decision):
@@ -204,7 +207,7 @@ def _command(*words: str) -> Call:
 
 
 def _patch(*lines: str) -> Call:
-    return Call(_PATCH, {"command": "\n".join(["*** Begin Patch", *lines, "*** End Patch"])})
+    return Call(PATCH, {"command": "\n".join(["*** Begin Patch", *lines, "*** End Patch"])})
 
 
 def _unsupported(what: str) -> HookAnswer:
