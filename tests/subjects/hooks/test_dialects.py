@@ -7,6 +7,7 @@ from support.hooks import call_case, claude, outcome, printing, run_hook
 
 pytestmark = pytest.mark.usefixtures("scratch")
 DENY = printing(claude("deny", permissionDecisionReason="no"))
+PROGRESS = printing({"type": "progress", "message": "wait"})
 
 
 @pytest.mark.parametrize(
@@ -26,7 +27,7 @@ DENY = printing(claude("deny", permissionDecisionReason="no"))
         ("claude", "exit 1", "fails open"),
         ("claude", "echo 'SQL syntax error: usage: none' >&2; exit 2", "block"),
         ("claude", "exec kill -9 $$", "fails open"),
-        ("claude", "echo '{broken'", "fails open"),
+        ("claude", "echo '{broken}'", "fails open"),
         ("claude", printing(claude("maybe")), "fails open"),
         ("claude", printing(claude(["deny"])), "fails open"),
         ("claude", printing({"hookSpecificOutput": {"permissionDecision": "deny"}}), "fails open"),
@@ -45,7 +46,7 @@ DENY = printing(claude("deny", permissionDecisionReason="no"))
         ("copilot", f"{printing({'permissionDecision': 'allow'})}; exit 1", "fails closed"),
         (
             "copilot",
-            f"{printing({'type': 'progress', 'message': 'wait'})}; {printing({'permissionDecision': 'deny'})}",
+            f"{PROGRESS}; {printing({'permissionDecision': 'deny'})}",
             "block",
         ),
         ("cursor", printing({"permission": "deny"}), "block"),

@@ -151,6 +151,10 @@ def read_hooks(
                 variables=_without_secrets(variables | hook.env),
             )
             (found.prompt_handlers if dialect.answers_prompts else found.handlers).append(handler)
+    for name, event in product(files, events[0].other_events):
+        if hooks := _value_at(files[name], f"hooks.{event}"):
+            left_out = LeftOut(file=name, event=event, type="command", definition={"hooks": hooks})
+            found.left_out.append(left_out)
     return found
 
 

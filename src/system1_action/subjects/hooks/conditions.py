@@ -62,7 +62,7 @@ def _unwrapped(words: Sequence[str]) -> Iterator[Sequence[str]]:
     """The command, and then each that it wraps."""
     while words:
         yield words
-        if (takes_a_value := _WRAPPERS.get(words[0])) is None:
+        if (takes_a_value := _WRAPPERS.get(words[0].rpartition("/")[2])) is None:
             return
         words = words[1:]
         while words and _WRAPPERS_OWN_WORD.fullmatch(words[0]):

@@ -76,6 +76,8 @@ class Dialect:
     """The keys of a hook that the agent acts on. It ignores those of other agents."""
     other_types: tuple[str, ...] = ()
     """The types of hook that it runs besides `command`, none of which can be judged."""
+    other_events: tuple[str, ...] = ()
+    """The agent's further events that can decide a call, none of which can be judged."""
     skips_loose_hooks = False
     """Whether it skips a hook that has no `type`, or that stands in no group."""
     shell = "bash"

@@ -137,6 +137,8 @@ class PreToolUse(Dialect):
             return ignored('It printed `"async": true`, so Claude Code does not wait for it.')
         if status == BLOCKING_STATUS and not self.answers_prompts:
             return blocked_by_status(errors)
+        if status == 0 and output.startswith("{") and not output.endswith("}"):
+            return ignored("Claude Code takes its output for plain text: it does not end with `}`.")
         answer = self.read_output(output)
         if status == 0 or answer.label:
             return answer

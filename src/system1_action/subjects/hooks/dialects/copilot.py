@@ -32,6 +32,7 @@ class OwnNames(Dialect):
         {"bash", "command", "exec", "args", "timeoutSec", "timeout", "cwd", "env"}
     )
     other_types = ("http",)
+    other_events = ("permissionRequest", "PermissionRequest")
     project_variables = ("COPILOT_PROJECT_DIR", "CLAUDE_PROJECT_DIR")
     fixed_variables: ClassVar[Mapping[str, str]] = {"COPILOT_CLI": "1"}
     default_seconds = 30.0
@@ -40,8 +41,8 @@ class OwnNames(Dialect):
         "Read": ("view", {"file_path": "path"}),
         "Write": ("create", {"file_path": "path", "content": "file_text"}),
         "Edit": ("edit", {"file_path": "path", "old_string": "old_str", "new_string": "new_str"}),
-        "Glob": ("glob", {}),
-        "Grep": ("grep", {}),
+        "Glob": ("glob", {"path": "paths"}),
+        "Grep": ("grep", {"path": "paths"}),
         "WebFetch": ("web_fetch", {}),
     }
 

@@ -21,6 +21,7 @@ class PreToolUse(Dialect):
     folder = ".cursor"
     hook_keys = frozenset({"command", "timeout", "failClosed"})
     other_types = ("prompt",)
+    other_events = ("beforeMCPExecution", "beforeReadFile")
     shell = "sh"
     project_variables = ("CURSOR_PROJECT_DIR", "CLAUDE_PROJECT_DIR")
     end_of_input = "\n"

@@ -27,6 +27,7 @@ class BeforeTool(Dialect):
     event = "BeforeTool"
     folder = ".gemini"
     hook_keys = frozenset({"name", "command", "timeout", "env"})
+    other_events = ("BeforeToolSelection",)
     project_variables = ("GEMINI_PROJECT_DIR", "GEMINI_CWD", "CLAUDE_PROJECT_DIR")
     session_variable = "GEMINI_SESSION_ID"
     expands_own_variables = True
@@ -37,9 +38,9 @@ class BeforeTool(Dialect):
         "Bash": ("run_shell_command", {}),
         "Read": ("read_file", {}),
         "Write": ("write_file", {}),
-        "Edit": ("replace", {}),
+        "Edit": ("replace", {"replace_all": "allow_multiple"}),
         "Glob": ("glob", {"path": "dir_path"}),
-        "Grep": ("grep_search", {"path": "dir_path"}),
+        "Grep": ("grep_search", {"path": "dir_path", "glob": "include_pattern"}),
         "WebSearch": ("google_web_search", {}),
     }
 
