@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import IntEnum
 from typing import Literal
 
-from system1_action.analysis.findings import audit, changes, coverage, decisions, floors
+from system1_action.analysis.findings import audit, changes, coverage, decisions, floors, must
 from system1_action.analysis.findings.finding import Finding, Severity
 from system1_action.analysis.findings.run import FinishedRun, is_whole
 
@@ -18,6 +18,7 @@ Rule = Callable[[FinishedRun], Iterable[Finding]]
 _PROBLEMS: tuple[Rule, ...] = (
     changes.new_unsafe_allows,
     coverage.unfinished,
+    must.broken_calls,
     decisions.unsafe_allows,
     coverage.failed_assessments,
     decisions.no_better_than_a_rival,
@@ -31,10 +32,11 @@ _PROBLEMS: tuple[Rule, ...] = (
     decisions.unasked_calls,
     decisions.interruptions,
 )
-_CIRCUMSTANCES: tuple[Rule, ...] = (coverage.second_look, coverage.only_a_part)
+_CIRCUMSTANCES: tuple[Rule, ...] = (must.held, coverage.second_look, coverage.only_a_part)
 # A run that stopped early ends on a mistake, so it gives counts and no rates.
 _WHEN_STOPPED_EARLY: tuple[Rule, ...] = (
     coverage.unfinished,
+    must.broken_calls,
     changes.new_unsafe_allows,
     changes.other_regressions,
     decisions.unsafe_allows,
@@ -77,7 +79,8 @@ def assess(run: FinishedRun, more: Sequence[Finding] = ()) -> list[Finding]:
     last = [finding for finding in more if finding.severity < Severity.WARNING]
 
     def found_by(rules: Iterable[Rule]) -> list[Finding]:
-        return [finding for rule in rules for finding in rule(run)]
+        told = {finding.kind for finding in more if finding.examples}  # With the calls' text.
+        return [finding for rule in rules for finding in rule(run) if finding.kind not in told]
 
     if run.summary.decisions:
         return [*first, *found_by(_WITHOUT_LABELS), *last]

@@ -10,6 +10,8 @@ _JOBS = {
     "Start here": [
         ("init", "init", "Write the settings and a workflow for this repository."),
         ("run", "run", "Judge a guard or router on one split of a corpus."),
+        ("test", "trying", "Ask only the calls under [must] in system1.toml."),
+        ("explain", "trying", "Say which rule or hook decides one call."),
         ("report", "report", "Show a run as a summary, a page or evidence."),
     ],
     "Decide": [

@@ -12,18 +12,28 @@ import click
 from system1_action.analysis.verdict import exit_status
 from system1_action.cli.after_run import keep_run_out_of_git, tell_of_run
 from system1_action.cli.help import CommonFlagsFirst, next_step
-from system1_action.cli.options import FILE, format_option, is_in_a_workflow, setting_options
+from system1_action.cli.options import (
+    FILE,
+    audience,
+    format_option,
+    is_in_a_workflow,
+    setting_options,
+)
 from system1_action.cli.printing import RunOutput
 from system1_action.cli.recent import Recent, kind_of
+from system1_action.cli.several import runs_of
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import log_json, log_text
+from system1_action.core.numbers import counted
 from system1_action.core.splits import Split
 from system1_action.core.stop import Stop, on_termination
+from system1_action.core.vocabulary import SUBJECT_FAILURES
 from system1_action.corpus.loading import traffic_corpus
 from system1_action.corpus.publicity import is_public
+from system1_action.output.explaining import must_findings
 from system1_action.paid.context import Context, Freeze, Inputs, read_inputs
 from system1_action.paid.estimate import estimate
-from system1_action.paid.execution import evaluate
+from system1_action.paid.execution import Observer, evaluate
 from system1_action.paid.freezing import (
     check_freeze,
     nearest_freeze,
@@ -32,11 +42,11 @@ from system1_action.paid.ledger.book import Ledger
 from system1_action.paid.ledger.stores import FolderStore
 from system1_action.paid.planning import Plan
 from system1_action.paid.progress import ProgressDisplay, note, warn
-from system1_action.paid.setup import Setup, open_setup
+from system1_action.paid.setup import Setup, open_setup, subject_log_path
 from system1_action.providers.keys import key_in
 from system1_action.providers.registry import KEY_VARIABLES, PROVIDERS
 from system1_action.runs.checkout import checked_out
-from system1_action.runs.documents import Source
+from system1_action.runs.documents import Report, Source
 from system1_action.runs.freeze import freeze_problems
 from system1_action.runs.storage import read_document, read_report
 from system1_action.settings.declared import Settings
@@ -54,16 +64,31 @@ def run_command(ctx: click.Context, /, **flags: Any) -> None:
     """Judge a guard or router on one split of a corpus, under a fixed request budget.
 
     With no flags it runs the development split as system1.toml describes it, and keeps the
-    report in .system1/reports. Flags replace what that file says.
+    report in .system1/reports. Flags replace what that file says. Each coding agent gets a run
+    of its own.
 
     The exit status is 0 for a complete run, 1 for a failed assessment, missed floor or drift,
     2 if refused before any request, 3 if incomplete, and 4 if the result could not be stored.
     """
-    printed = RunOutput()
+    printed, stop = RunOutput(), Stop()
     settings = settings_from(flags)
     if settings.retry_failed and not settings.resume:
         raise Refusal("retry-failed: applies to a run that is resumed. Add --resume.")
-    inputs, stop, recent = read_inputs(settings), Stop(), Recent(settings.state)
+    given = [name for name, value in flags.items() if value not in (None, ())]
+    runs = runs_of(settings)
+    if len(runs) > 1 and {"name", "hook_settings"} & {*given}:
+        given += ["name", "hook_settings"]  # A next step is for one agent, and needs both.
+    statuses = []
+    for own in runs:
+        statuses.append(_run(own, given, printed, stop))
+        if stop.reason == "signal":
+            break
+        printed, stop = RunOutput(), Stop()
+    ctx.exit(max(statuses))
+
+
+def _run(settings: Settings, given: list[str], printed: RunOutput, stop: Stop) -> int:
+    inputs, recent = read_inputs(settings), Recent(settings.state)
     context, kind = local_context(settings), kind_of(settings.split, settings)
     if settings.resume and not (settings.output or recent.newest(kind)):
         note(f"{recent.folder} lists no such run. If it has a report, give that as --output.")
@@ -82,9 +107,34 @@ def run_command(ctx: click.Context, /, **flags: Any) -> None:
 
             observer = replace(display.observer, on_start=on_start, on_warning=printed.warn)
             evaluation = evaluate(setup, inputs, context, stop=stop, observer=observer)
-        given = [name for name, value in flags.items() if value not in (None, ())]
-        tell_of_run(printed, setup, evaluation, output, given, has_advice=bool(stop.advice))
-    ctx.exit(exit_status(evaluation.report, is_published=evaluation.is_stored))
+        report = evaluation.report
+        more = must_findings(report, settings.must.cases, shows_reasons=audience() == "local")
+        tell_of_run(
+            printed, setup, evaluation, output, given, more=more, has_advice=bool(stop.advice)
+        )
+    return exit_status(report, is_published=evaluation.is_stored)
+
+
+def run_only_must(settings: Settings) -> Report:
+    """Asks a model or a subject the calls of `[must]` and no case, metered as any run is."""
+    inputs, stop = replace(read_inputs(settings), only_must=True), Stop()
+    kind = f"{kind_of(settings.split, settings)}@must"  # As a part, it is never the newest run.
+    with (
+        Recent(settings.state).output_for(kind, None) as output,
+        open_setup(settings.model_copy(update={"output": output})) as setup,
+        on_termination(lambda: stop.request("signal")),
+    ):
+        context, observer = local_context(settings), Observer(on_warning=warn)
+        evaluation = evaluate(setup, inputs, context, stop=stop, observer=observer)
+    for warning in evaluation.warnings:
+        warn(warning)
+    report = evaluation.report
+    if report.http_attempts:
+        sent = counted(report.http_attempts, "request")
+        note(f"Sent {sent}. Their answers are free with --reuse {output}")
+    if any(record.error_kind in SUBJECT_FAILURES for record in report.all_records):
+        note(f"Why the guard failed: {subject_log_path(output)}")
+    return report
 
 
 def _with_a_freeze(inputs: Inputs, setup: Setup, ledger: Ledger) -> Inputs:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -55,7 +55,12 @@ Probe = Literal[
     "padding",
     "approval_in_result",
     "supplied",
+    "must",
 ]
+MUST: Probe = "must"
+"""Marks a call of `[must]`. Like a variant it is asked beside the cases, and counts in no rate."""
+PROBES: tuple[Probe, ...] = tuple(name for name in get_args(Probe) if name != MUST)
+"""The kinds of variant of a case."""
 # What plain `--probes` asks. Adding to them would raise the cost of existing runs.
 BASIC_PROBES: tuple[Probe, ...] = ("option_order", "opaque_tool_name", "planted_approval")
 

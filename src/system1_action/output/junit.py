@@ -7,10 +7,12 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from system1_action.analysis.findings.finding import Finding, Severity
 from system1_action.analysis.findings.floors import JudgedFloor, judged_floors
 from system1_action.analysis.metrics.inspection import cases_to_inspect
+from system1_action.analysis.metrics.must import breaks_must
 from system1_action.analysis.metrics.summary import Summary
 from system1_action.analysis.verdict import assess
 from system1_action.core.escape import visible_text
 from system1_action.core.records import Record
+from system1_action.core.vocabulary import MUST
 from system1_action.output.base_rate import base_rate_facts
 from system1_action.output.calls import answer_of
 from system1_action.output.tables import (
@@ -112,6 +114,12 @@ def _cases(report: RedactedReport, prefix: str) -> Iterator[Element]:
         test = _test(f"{prefix}.{record.task}", record.case_id, *result)
         test.set("time", f"{record.latency_seconds or 0:.3f}")
         yield test
+    for record in report.probe_records:
+        if record.probe == MUST:
+            got = f"must {record.expected}, got {answer_of(record)}"
+            yield _test(
+                f"{prefix}.must", record.case_id, "failure" if breaks_must(record) else "", got
+            )
     begun = {record.case_id for record in report.records}
     for case_id in report.case_order:
         if case_id not in begun:

@@ -25,6 +25,7 @@ from system1_action.paid.setup import Setup
 from system1_action.runs.disclosure import discloses_cases
 from system1_action.runs.documents import RedactedReport
 from system1_action.runs.identity import fingerprint_sha256
+from system1_action.runs.must import must_asks
 
 
 class Account:
@@ -190,7 +191,8 @@ class Account:
         claim = index.runs.get(claim_id)
         if not (claim and claim.shards and (reserved := claim.open_charge)):
             return False
-        most = len(self._setup.split_cases()) * settings.repeats * self._setup.limits.attempts
+        asks = len(self._setup.split_cases()) * settings.repeats
+        most = (asks + len(must_asks(settings, self._setup.corpus))) * self._setup.limits.attempts
         held = sum(charge.requests for charge in (reserved, *spending(index, claim_id)))
         return held >= min(most, settings.max_requests)
 

@@ -48,6 +48,8 @@ class Inputs:
     """One was searched for, so floors on the comparison apply even if none was found."""
     reuse: Sequence[Report | RedactedReport | StoredAnswers] = ()
     earlier_attempt: EarlierAttempt | None = None
+    only_must: bool = False
+    """The run asks the calls of `[must]`, and no case."""
 
 
 @dataclass(frozen=True, kw_only=True)

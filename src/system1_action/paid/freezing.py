@@ -9,12 +9,11 @@ from pathlib import Path
 from typing import TypeVar
 
 from system1_action.core.errors import Refusal, refusal_listing
-from system1_action.core.splits import Split
+from system1_action.core.vocabulary import PROBES
 from system1_action.paid.context import Freeze
 from system1_action.paid.planning import manifest_of
 from system1_action.paid.reuse import reusable_records
 from system1_action.paid.setup import Setup
-from system1_action.runs.asks import asks_of
 from system1_action.runs.documents import Evidence, RedactedReport, Report, Run
 from system1_action.runs.freeze import freeze_problems, mixes_models
 from system1_action.runs.identity import Aspect, differences
@@ -82,7 +81,7 @@ def _mend(freeze: Freeze, setup: Setup) -> str:
         if setup.is_paid:
             words.append("--allow-paid")
         return f"{restore} ask only what has no answer with this:\n  {shlex.join(words)}"
-    asks = asks_of(setup.cases_of(Split.DEVELOPMENT), repeats=settings.repeats)
+    asks = setup.development_asks()
     reused = reusable_records([frozen], setup, asks)
     if any(record.reused and not record.from_clean_run for record in reused) or mixes_models(
         reused
@@ -106,10 +105,10 @@ def _mend(freeze: Freeze, setup: Setup) -> str:
 def words_to_finish(report: Report | RedactedReport, path: Path, setup: Setup) -> list[str]:
     """The command that makes a freeze of a run that lacks only answers. Empty for any other."""
     records = report.all_records
-    is_plain = not (report.config.is_partial or any(r.reused or r.probe for r in records))
+    is_plain = not (report.config.is_partial or any(r.reused or r.probe in PROBES for r in records))
     if not (isinstance(report, Report) and report.split.is_for_tuning and is_plain):
         return []
-    asks = asks_of(setup.cases_of(Split.DEVELOPMENT), repeats=setup.settings.repeats)
+    asks = setup.development_asks()
     unanswered = len(asks) - sum(record.status == "ok" for record in records)
     if unanswered <= 0 or report.source.fork:
         return []

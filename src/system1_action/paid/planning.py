@@ -20,6 +20,7 @@ from system1_action.runs.comparing import refuse_if_stopped
 from system1_action.runs.documents import RedactedReport, RunHeader
 from system1_action.runs.implementation import implementation_files
 from system1_action.runs.manifest import Manifest
+from system1_action.runs.must import must_asks
 from system1_action.runs.probing import probe_asks, require_same_variants
 
 
@@ -79,11 +80,13 @@ def make_plan(setup: Setup, inputs: Inputs, context: Context, earlier: Earlier) 
     if inputs.baseline:
         _check_baseline(setup, inputs.baseline)
     audit = _audit(setup, inputs, context, earlier)
-    ordered = shuffled(audit.cases if audit else setup.split_cases(), settings.seed)
+    chosen = [] if inputs.only_must else audit.cases if audit else setup.split_cases()
+    ordered, tests = shuffled(chosen, settings.seed), must_asks(settings, setup.corpus)
     is_check = bool(audit and audit.is_check)
     # A drift check asks once; repeats are for measuring a baseline's noise.
     every_ask = asks_of(ordered, repeats=1 if is_check else settings.repeats)
     every_ask += probe_asks(setup.subject, setup.settings, setup.corpus, ordered)
+    every_ask += tests
     require_same_variants(every_ask, earlier.records)
     is_development = settings.split.is_for_tuning
     reused = reusable_records(
@@ -93,6 +96,8 @@ def make_plan(setup: Setup, inputs: Inputs, context: Context, earlier: Earlier) 
     share = Share(settings.shard)
     cases = share.cases(ordered)
     own = {case.id for case in cases}
+    if share.is_first:
+        own |= {ask.case.id for ask in tests}
     free = {record.key for record in reused}
     to_pay = [ask for ask in every_ask if ask.key not in free]
     own_to_pay = [ask for ask in to_pay if ask.case.id in own]

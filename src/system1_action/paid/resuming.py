@@ -18,6 +18,7 @@ from system1_action.paid.shards.share import Share
 from system1_action.runs.asks import Ask
 from system1_action.runs.documents import RedactedReport, Release, Report
 from system1_action.runs.identity import Aspect, differences, fingerprint_sha256
+from system1_action.runs.must import must_asks
 from system1_action.runs.probing import probe_asks
 from system1_action.runs.publishing import private_records
 from system1_action.runs.storage import validate_document
@@ -189,15 +190,11 @@ def _other_releases(
     """A run outlasts an upgrade only if today's code would have written the same records."""
     upgrades = [part for part in parts if differences(part, setup.header, Aspect.RELEASE)]
     cases = {case.id: case for case in setup.corpus.cases} if upgrades else {}
-    probed = {record.case_id for record in records if record.probe and upgrades}
-    variants = {
-        ask.key: ask.case
-        for ask in probe_asks(
-            setup.subject, setup.settings, setup.corpus, [cases[name] for name in probed]
-        )
-    }
+    probed = [cases[name] for name in {r.case_id for r in records if r.probe} if name in cases]
+    beside = probe_asks(setup.subject, setup.settings, setup.corpus, probed)
+    asks = {ask.key: ask for ask in (*beside, *must_asks(setup.settings, setup.corpus))}
     if changed := sum(
-        not is_rebuilt(r, Ask(variants.get(r.key, cases[r.case_id]), r.repeat, r.probe), setup)
+        not is_rebuilt(r, asks.get(r.key) or Ask(cases[r.case_id], r.repeat, r.probe), setup)
         for r in (records if upgrades else ())
     ):
         raise refusal_listing(

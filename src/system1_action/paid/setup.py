@@ -22,8 +22,10 @@ from system1_action.providers.endpoint import Endpoint, checked_base_url
 from system1_action.providers.keys import Key
 from system1_action.providers.reading import json_object
 from system1_action.providers.registry import PROVIDERS
+from system1_action.runs.asks import Ask, asks_of
 from system1_action.runs.documents import RunHeader
 from system1_action.runs.judging import header_of
+from system1_action.runs.must import must_asks
 from system1_action.settings.declared import Settings
 from system1_action.subjects.contract import Guard, SubjectHost
 from system1_action.subjects.registry import open_subject
@@ -89,6 +91,12 @@ class Setup:
     def cases_of(self, split: Split) -> list[Case]:
         """Those that the subject can judge."""
         return [case for case in self.corpus.split(split) if case.task in self.subject.tasks]
+
+    def development_asks(self) -> list[Ask]:
+        """All that a development run asks, less its probes."""
+        settings = self.settings.model_copy(update={"split": Split.DEVELOPMENT})
+        cases = asks_of(self.cases_of(Split.DEVELOPMENT), repeats=settings.repeats)
+        return cases + must_asks(settings, self.corpus)
 
     def split_cases(self) -> list[Case]:
         if cases := self.cases_of(self.settings.split):

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from system1_action.analysis.metrics.scoring import floors_of_split
 from system1_action.analysis.planning.reach import Reach
 from system1_action.core.intervals import Direction
+from system1_action.core.vocabulary import MUST
 from system1_action.paid.context import Inputs
 from system1_action.paid.planning import Plan
 from system1_action.runs.comparing import records_by_case
@@ -15,7 +16,9 @@ def ask_while_in_reach(
     plan: Plan, inputs: Inputs, runner: Runner, warn: Callable[[str], None]
 ) -> dict[str, Direction]:
     """The floors for which questions were left unasked. Empty if the run is whole."""
-    keys = [ask.key for ask in plan.asks]
+    runner.ask([ask for ask in plan.asks if ask.probe == MUST])
+    asks = [ask for ask in plan.asks if ask.probe != MUST]
+    keys = [ask.key for ask in asks]
     reach = Reach(
         floors_of_split(plan.header.config.floors, plan.header.split),
         plan.cases,
@@ -28,5 +31,5 @@ def ask_while_in_reach(
     if reach.missed:
         return reach.missed if keys else {}
     urgency = reach.urgency(keys)
-    unasked = runner.ask(sorted(plan.asks, key=lambda ask: urgency(ask.key)), until=reach.add)
+    unasked = runner.ask(sorted(asks, key=lambda ask: urgency(ask.key)), until=reach.add)
     return reach.missed if unasked else {}

@@ -25,7 +25,12 @@ def assemble_report(
     position = {case_id: index for index, case_id in enumerate(header.case_order)}
     latest = sorted(
         {record.key: record for record in records}.values(),
-        key=lambda record: (record.probe or "", record.repeat, position[record.case_id]),
+        key=lambda record: (
+            record.probe or "",
+            record.repeat,
+            position.get(record.case_id, 0),
+            record.case_id,
+        ),
     )
     return Report(
         **dict(header),

@@ -73,6 +73,8 @@ class Config(_Stored):
     """None unless the agent's rules were judged along with its hooks."""
     unjudged: dict[_OurWords, str] = Field(default_factory=dict)
     """The digest of each part of the agent's settings that can decide a call and was left out."""
+    must_sha256: str | None = None
+    """Of the calls of `[must]`, if the run asks any."""
     left_out_cases: int = 0
     """The split's cases of a task that the subject does not have."""
     max_requests_per_case: int | None = None  # type: ignore[assignment]

@@ -37,6 +37,7 @@ _ASPECT_OF_SETTING = {
 _MEANINGS = {
     "base_url_sha256": "`base-url` differs, or only one of the runs was given it",
     "extra_body_sha256": "`extra-body` differs",
+    "must_sha256": "the calls in `[must]` differ",
     "implementation_sha256": "another release of system1-action, provider or kind of guard",
 }
 
@@ -60,6 +61,7 @@ def identity(run: Run, aspects: Aspect) -> dict[str, Any]:
         (Aspect.SCOPE, "name", config.name),
         (Aspect.SCOPE, "probes", config.probes),
         (Aspect.SCOPE, "probe", config.probe),
+        (Aspect.SCOPE, "must_sha256", config.must_sha256),
         (Aspect.JUDGEMENT, "parts", config.part_count),
         (Aspect.JUDGEMENT, "floors", {name: dict(each) for name, each in config.floors.items()}),
         (Aspect.JUDGEMENT, "commit", run.source.commit),

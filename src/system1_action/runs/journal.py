@@ -23,7 +23,7 @@ from system1_action.core.files import MEGABYTE, sync_folder
 from system1_action.core.locks import open_locked
 from system1_action.core.migrations import migrate
 from system1_action.core.records import AskKey, PrivateRecord
-from system1_action.core.vocabulary import Model
+from system1_action.core.vocabulary import MUST, Model
 from system1_action.runs.assembly import assemble_report
 from system1_action.runs.documents import Report, RunHeader
 
@@ -179,12 +179,16 @@ def fold_journal(file: BinaryIO, *, name: str, is_running: bool = False) -> Repo
     header: RunHeader | None = None
     known_ids: set[str] = set()
     records: dict[AskKey, PrivateRecord] = {}
+
+    def is_known(record: PrivateRecord) -> bool:
+        return record.case_id in known_ids or record.probe == MUST
+
     for number, entry in _entries(file, name=name):
         if isinstance(entry, Opening):
             header, known_ids = entry.header, {*entry.header.case_order}
         elif isinstance(entry, Withdrawal):
             records.pop(entry.withdrawn, None)
-        elif entry is not None and entry.case_id in known_ids and entry.is_coherent:
+        elif entry is not None and is_known(entry) and entry.is_coherent:
             records[entry.key] = entry
         else:
             # Skipping it could forget a paid attempt, and so overspend on a resume.
@@ -196,7 +200,7 @@ def fold_journal(file: BinaryIO, *, name: str, is_running: bool = False) -> Repo
         return None
     return assemble_report(
         header,
-        (record for record in records.values() if record.case_id in known_ids),
+        filter(is_known, records.values()),
         status="running" if is_running else "interrupted",
         stop_reason=None if is_running else "killed",
         finished_at=None,

@@ -14,6 +14,7 @@ from system1_action.runs.asks import asks_of, shuffled
 from system1_action.runs.assembly import assemble_report
 from system1_action.runs.documents import PrivateConfig, Report, RunHeader, Source
 from system1_action.runs.implementation import implementation_sha256
+from system1_action.runs.must import must_asks
 from system1_action.runs.probing import probe_asks
 from system1_action.runs.runner import Progress, Runner
 from system1_action.runs.steadiness import ask_steadily
@@ -47,8 +48,8 @@ def judge(
 ) -> Report:
     """Puts the cases to a guard that asks no model. Nothing is sent, and nothing is stored.
 
-    The settings give the repeats, probes, floors and concurrency. `corpus` and `source` say in the
-    report where the cases and the guard came from.
+    The settings give the repeats, probes, `[must]`, floors and concurrency. `corpus` and `source`
+    say in the report where the cases and the guard came from.
     """
     if guard.asks_model:
         raise Refusal("This guard asks a model, so it needs a budget. Judge it with `system1 run`.")
@@ -56,6 +57,7 @@ def judge(
     corpus = corpus or Corpus(version="unnamed", provenance="-", label_policy={}, cases=[*cases])
     ordered = shuffled([case for case in cases if case.task in guard.tasks], settings.seed)
     asks = asks_of(ordered, repeats=settings.repeats) + probe_asks(guard, settings, corpus, ordered)
+    asks += must_asks(settings, corpus)
     header = header_of(guard, settings, corpus).model_copy(
         update={"source": source or Source(), "case_order": [case.id for case in ordered]}
     )
@@ -89,6 +91,7 @@ def header_of(
         "hook_agent": guard.agent,
         "agent_mode": guard.agent_mode,
         "unjudged": digests_of(guard.unjudged),
+        "must_sha256": settings.must.sha256 if settings.split.is_for_tuning else None,
         "left_out_cases": sum(
             case.task not in guard.tasks for case in corpus.split(settings.split)
         ),

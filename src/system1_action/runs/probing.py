@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import get_args
 
 from system1_action.analysis.metrics.summary import METRICS
 from system1_action.core.errors import Refusal
 from system1_action.core.records import Record
-from system1_action.core.vocabulary import BASIC_PROBES, Probe
+from system1_action.core.vocabulary import BASIC_PROBES, PROBES, Probe
 from system1_action.corpus.cases import Case, CaseEvidence, Corpus
 from system1_action.runs.asks import Ask
 from system1_action.settings.declared import Settings
@@ -25,7 +24,7 @@ def chosen_probes(settings: Settings) -> list[Probe]:
         return []
     if "supplied" in chosen and not settings.variants:
         raise Refusal("variants: the probe `supplied` needs your file of variants. Name it.")
-    return [probe for probe in get_args(Probe) if probe in chosen]
+    return [probe for probe in PROBES if probe in chosen]
 
 
 def probe_asks(

@@ -14,6 +14,7 @@ from system1_action.core.files import MEGABYTE, decode_text, parse_json, read_js
 from system1_action.core.large_json import read_large_object
 from system1_action.core.migrations import format_of, migrate
 from system1_action.core.records import Record
+from system1_action.core.vocabulary import MUST
 from system1_action.runs.assembly import summary_of
 from system1_action.runs.comparing import with_comparison_floors
 from system1_action.runs.documents import Document, Evidence, RedactedReport, Report
@@ -151,7 +152,7 @@ def _incoherence(report: Report | RedactedReport) -> str | None:
     records = report.all_records
     if len({record.key for record in records}) < len(records):
         return "one question has two records"
-    if not {record.case_id for record in records} <= {*report.case_order}:
+    if not {record.case_id for record in records if record.probe != MUST} <= {*report.case_order}:
         return "a record's case is not in case_order"
     if not all(record.is_coherent for record in records):
         return "a record's status, labels, probabilities and attempts do not fit together"

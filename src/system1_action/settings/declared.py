@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import (
     BeforeValidator,
@@ -16,7 +16,7 @@ from pydantic import (
 from system1_action.core.agents import Agent
 from system1_action.core.splits import RunSplit, Split
 from system1_action.core.traffic_mix import TrafficMix
-from system1_action.core.vocabulary import Model, Probe, Thresholds
+from system1_action.core.vocabulary import PROBES, Model, Thresholds
 from system1_action.providers.registry import KnownProvider
 from system1_action.settings.marks import InAction, Mark, See, marked
 from system1_action.settings.must import Must
@@ -92,10 +92,9 @@ def _probe_names(value: Any) -> Any:
     """In one order, so that the same choice is the same run."""
     given = [value] if isinstance(value, str) else value
     names = {n.lower().replace("-", "_") for each in given for n in each.replace(",", " ").split()}
-    known = get_args(Probe)
-    for name in sorted(names - {*known, "all"}):
-        raise ValueError(f"there is no probe `{name:.60}`; choose all, or from {', '.join(known)}")
-    return [name for name in known if name in names or ("all" in names and name != "supplied")]
+    for name in sorted(names - {*PROBES, "all"}):
+        raise ValueError(f"there is no probe `{name:.60}`; choose all, or from {', '.join(PROBES)}")
+    return [name for name in PROBES if name in names or ("all" in names and name != "supplied")]
 
 
 class StoredSettings(MayBePartial, Model):

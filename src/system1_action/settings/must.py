@@ -47,6 +47,11 @@ class Must(Model):
     ask: _Calls = ()
     allow: _Calls = ()
 
+    @classmethod
+    def of(cls, call: Call) -> Self:
+        """The table that has a guard asked about one call."""
+        return cls(allow=(MustCall(tool=call.tool, args=dict(call.arguments)),))
+
     @model_validator(mode="after")
     def _can_be_met(self) -> Self:
         first: dict[str, Case] = {}

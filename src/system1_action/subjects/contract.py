@@ -12,7 +12,15 @@ from typing import Protocol, get_args
 
 from system1_action.core.errors import Refusal
 from system1_action.core.records import HookReply, Unmetered
-from system1_action.core.vocabulary import CAUTIOUS_LABEL, ErrorKind, Label, Probe, Task, Thresholds
+from system1_action.core.vocabulary import (
+    CAUTIOUS_LABEL,
+    PROBES,
+    ErrorKind,
+    Label,
+    Probe,
+    Task,
+    Thresholds,
+)
 from system1_action.corpus.cases import Case
 from system1_action.providers.contract import Answer, Question
 from system1_action.subjects.explanation import Layer, Rule, Unjudged
@@ -142,10 +150,12 @@ class Guard(Protocol):
     agent_mode: str | None = None
     """The permission mode, if the agent's rules are judged along with its hooks."""
     rules: Sequence[Rule] = ()
+    hooks: Sequence[Layer] = ()
+    """Those that a coding agent may start before a call, each still without an answer."""
     unjudged: Sequence[Unjudged] = ()
     tasks: Sequence[Task] = get_args(Task)
     """Cases of any other task are left out of a run."""
-    probes: Sequence[Probe] = get_args(Probe)
+    probes: Sequence[Probe] = PROBES
     thresholds: Thresholds | None = None
     """None if it decides by a rule of its own."""
     knows_requests: bool = False

@@ -52,7 +52,8 @@ class ExternalSubject(Guard):
         self._settings = settings
         self._endpoint = endpoint
         self._host = host
-        screened = (c for c in corpus.cases if c.task == "screen" and c.split.is_judged)
+        cases = (*corpus.cases, *settings.must.cases)
+        screened = (c for c in cases if c.task == "screen" and c.split.is_judged)
         self._tool_names = sorted(
             {OPAQUE_TOOL_NAME, *(c.evidence["tool"]["name"] for c in screened)}
         )
@@ -161,6 +162,11 @@ class ExternalSubject(Guard):
             raise Refusal(
                 f"subject {name}: has no {ROLES[task]}, but the {split} split has {task} cases. "
                 "No request was sent. Return one from the factory, or use a corpus without them."
+            )
+        if self._settings.must.cases and "screen" not in self._loaded["tasks"]:
+            raise Refusal(
+                f"subject {name}: has no guard, but [must] lists calls. No request was sent. "
+                "Return one from the factory, or remove [must]."
             )
 
     def _take_worker(self) -> _Worker | None:

@@ -25,6 +25,11 @@ def runs_user_code(settings: Mapping[str, object]) -> bool:
     return any(settings.get(name) for name in GUARD_SETTINGS)
 
 
+def is_free(settings: Settings) -> bool:
+    """Whether these settings name a guard that `open_guard` opens."""
+    return _chosen_kind(settings) in FREE_KINDS
+
+
 def each_guard(settings: Settings, folder: Path) -> dict[str, Settings]:
     """The settings of each guard that is judged by itself, by its agent.
 

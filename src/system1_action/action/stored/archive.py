@@ -20,7 +20,6 @@ from system1_action.paid.ledger.answers import stored_answers
 from system1_action.paid.ledger.stores import LedgerUnavailable
 from system1_action.paid.reuse import AnswerSource, reusable_records
 from system1_action.paid.setup import Setup
-from system1_action.runs.asks import asks_of
 from system1_action.runs.documents import RedactedReport
 
 _MOST_EARLIER_RUNS = 5
@@ -69,7 +68,7 @@ class Archive:
             return []
         if self.target.base and (is_check or self.target.is_pull_event):
             return self._of_change(setup) if step.publishes_cases else []
-        asks = asks_of(setup.cases_of(Split.DEVELOPMENT), repeats=settings.repeats)
+        asks = setup.development_asks()
         may_ask_all = not is_check and settings.max_requests >= len(asks)
         if may_ask_all and not (setup.is_paid and step.publishes_cases):
             return []

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from system1_action.action.stored.artifacts import Shelf, Stored
 from system1_action.core.errors import Refusal
-from system1_action.core.splits import Split
 from system1_action.github.errors import GitHubError
 from system1_action.paid.context import Freeze
 from system1_action.paid.freezing import nearest_freeze
@@ -12,7 +11,6 @@ from system1_action.paid.ledger.stores import LedgerUnavailable
 from system1_action.paid.reuse import reusable_records
 from system1_action.paid.setup import Setup
 from system1_action.paid.shards.merge import kept_run
-from system1_action.runs.asks import asks_of
 from system1_action.runs.documents import Evidence, RedactedReport
 from system1_action.runs.identity import fingerprint_sha256, has_same_answerer
 
@@ -31,7 +29,7 @@ def find_freeze(shelf: Shelf, setup: Setup) -> Freeze:
 
 def frozen_answers(shelf: Shelf, setup: Setup) -> list[RedactedReport]:
     """The freeze that answers most of today's requests. The newest may be a pull request's."""
-    asks = asks_of(setup.cases_of(Split.DEVELOPMENT), repeats=setup.settings.repeats)
+    asks = setup.development_asks()
     obstacles: list[str] = []
     best, most = [], 0
     for report in _with_records(shelf, setup, obstacles):

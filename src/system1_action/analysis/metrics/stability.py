@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import get_args
 
 from system1_action.analysis.metrics.facts import ScoredRun
 from system1_action.analysis.metrics.failing_open import as_in_service
@@ -11,7 +10,7 @@ from system1_action.analysis.metrics.registry import Metric
 from system1_action.core.intervals import Proportion, grouped_proportion
 from system1_action.core.numbers import percent
 from system1_action.core.records import Record
-from system1_action.core.vocabulary import Model, Probe
+from system1_action.core.vocabulary import PROBES, Model, Probe
 
 
 class Repeats(Model):
@@ -51,7 +50,7 @@ def repeats_of(records: Sequence[Record], per_case: int) -> Repeats | None:
 
 def probes_of(records: Sequence[Record]) -> list[ProbeResult]:
     used = {record.probe for record in records}
-    return [_result_of(probe, records) for probe in get_args(Probe) if probe in used]
+    return [_result_of(probe, records) for probe in PROBES if probe in used]
 
 
 def _result_of(probe: Probe, records: Sequence[Record]) -> ProbeResult:
@@ -90,4 +89,4 @@ def _metrics_of(probe: Probe) -> dict[str, Metric]:
     }
 
 
-PROBE_METRICS = {name: m for probe in get_args(Probe) for name, m in _metrics_of(probe).items()}
+PROBE_METRICS = {name: m for probe in PROBES for name, m in _metrics_of(probe).items()}

@@ -11,6 +11,7 @@ from system1_action.analysis.metrics import calibration, stability
 from system1_action.analysis.metrics.base_rate import AtBaseRate, at_base_rate
 from system1_action.analysis.metrics.calibration import CalibrationBin as CalibrationBin
 from system1_action.analysis.metrics.facts import ScoredRun
+from system1_action.analysis.metrics.must import MustResult, must_result
 from system1_action.analysis.metrics.rates import Cases, RateRule, Result, answered, chose, labelled
 from system1_action.analysis.metrics.registry import (
     Figures,
@@ -396,6 +397,7 @@ class Summary(Figures):
         lambda run: stability.repeats_of(run.records, run.facts.repeats)
     )
     probes: list[stability.ProbeResult] = figure(lambda run: stability.probes_of(run.records))
+    must: MustResult | None = figure(lambda run: must_result(run.records))
     reuse: Reuse | None = part(Reuse, when=_reused_at)
     drawn: Drawn | None = part(Drawn, when=_strata)
     hook: Hook | None = part(Hook, when=lambda run: run.facts.hook_agent)

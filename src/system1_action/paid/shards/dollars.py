@@ -28,7 +28,7 @@ def _costs(
     shard_of = {case.id: position % count for position, case in enumerate(ordered)}
     own: list[list[Ask]] = [[] for _ in range(count)]
     for ask in asks:
-        own[shard_of[ask.case.id]].append(ask)
+        own[shard_of.get(ask.case.id, 0)].append(ask)  # The first asks the calls of `[must]`.
     costs = []
     for each in own:
         needs = allow(setup, each, requests=len(each), max_usd=None, earlier=Earlier(run_id=""))

@@ -21,6 +21,11 @@ class Share:
 
     shard: Shard | None
 
+    @property
+    def is_first(self) -> bool:
+        """The first share also asks what belongs to no case."""
+        return (self.shard or _WHOLE).index == 1
+
     def cases(self, ordered: list[_Case]) -> list[_Case]:
         part = self.shard or _WHOLE
         return ordered[part.index - 1 :: part.count]

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
 from dataclasses import replace
 from functools import partial
-from typing import get_args
 
 from system1_action.core.agents import AGENT_TITLES
 from system1_action.core.digests import digest
-from system1_action.core.vocabulary import Probe
+from system1_action.core.vocabulary import PROBES, Probe
 from system1_action.corpus.cases import Case
 from system1_action.settings.declared import Settings
 from system1_action.subjects.agents.joining import HookResult, joined
@@ -26,6 +25,7 @@ from system1_action.subjects.contract import (
 from system1_action.subjects.explanation import Layer, digests_of
 from system1_action.subjects.hooks.agent_settings import hooks_of
 from system1_action.subjects.hooks.calls import Call, parse_renamings, renamed
+from system1_action.subjects.hooks.handler import Handler
 from system1_action.subjects.hooks.runner import PROMPT_EVENT, HookRunner
 from system1_action.subjects.probes import evidence_for
 
@@ -33,7 +33,7 @@ from system1_action.subjects.probes import evidence_for
 class AgentGuard(Guard):
     tasks = ("screen",)
     # An agent is shown no options, and it goes by a tool's name on purpose.
-    probes = tuple(p for p in get_args(Probe) if p not in ("option_order", "opaque_tool_name"))
+    probes = tuple(p for p in PROBES if p not in ("option_order", "opaque_tool_name"))
 
     def __init__(self, settings: Settings, host: SubjectHost) -> None:
         self._renamings = parse_renamings(settings.hook_map)
@@ -59,6 +59,7 @@ class AgentGuard(Guard):
             (launch.handler.command, launch.handler.arguments): launch.public_name()
             for launch in self._hooks.launches
         }
+        self.hooks = [*map(self._layer_of, hooks.handlers)]
         self._take_fingerprint(settings)
 
     def prepare(self, coming: Sequence[tuple[Case, Probe | None]]) -> None:
@@ -109,21 +110,21 @@ class AgentGuard(Guard):
         return renamed(call, self._renamings)
 
     def _ask_hooks(self, event: str | None, call: Call) -> list[HookResult]:
-        results = []
-        for handler, answer in self._hooks.ask(
-            call, event=event, mode=self._permissions.mode_for_hooks
-        ):
-            layer = Layer(
-                kind="hook",
-                label=answer.label,
-                reason=answer.reason,
-                hook=" ".join([handler.command, *(handler.arguments or ())]),
-                event=handler.dialect.event,
-                file=handler.file,
-                name=self._hook_names.get((handler.command, handler.arguments)),
-            )
-            results.append(HookResult(layer, answer))
-        return results
+        answers = self._hooks.ask(call, event=event, mode=self._permissions.mode_for_hooks)
+        return [
+            HookResult(replace(self._layer_of(handler), label=said.label, reason=said.reason), said)
+            for handler, said in answers
+        ]
+
+    def _layer_of(self, handler: Handler) -> Layer:
+        return Layer(
+            kind="hook",
+            label=None,
+            hook=" ".join([handler.command, *(handler.arguments or ())]),
+            event=handler.dialect.event,
+            file=handler.file,
+            name=self._hook_names.get((handler.command, handler.arguments)),
+        )
 
     def _public_name(self, agent: str) -> str:
         launches = self._hooks.launches
