@@ -94,7 +94,7 @@ def find_secrets(value: Any, path: str = "") -> Iterator[Sighting]:
 
 
 def _sighting(text: str, path: str) -> Iterator[Sighting]:
-    for kind, match in _matches(text, _named_rules()):
+    for kind, match in _matches(text, _NAMED_RULES):
         if not _PLACEHOLDER.search(match[0]):
             yield Sighting(path, kind, is_certain=kind in rules.KNOWN_FORMATS)
             return
@@ -102,29 +102,25 @@ def _sighting(text: str, path: str) -> Iterator[Sighting]:
 
 class _Rules(NamedTuple):
     hints: list[str]
-    patterns: list[tuple[str, re.Pattern[str]]]
+    patterns: list[tuple[str, str]]
     """Each with the kind of secret that it finds."""
 
 
-def _compiled(hints: str, patterns: Iterable[tuple[str, str]]) -> _Rules:
-    return _Rules(hints.split(), [(kind, re.compile(text, re.ASCII)) for kind, text in patterns])
+_NAMED_RULES = [_Rules(rules.HINTS_OF_KNOWN_FORMATS.split(), [*rules.KNOWN_FORMATS.items()])] + [
+    _Rules(hints.split(), [(kind, text) for text in patterns])
+    for kind, signs in rules.LIKELY_SIGNS.items()
+    for hints, patterns in signs.items()
+]
+_ALL_RULES = _NAMED_RULES + [
+    _Rules(hints.split(), [("", text) for text in patterns])
+    for hints, patterns in rules.OTHER_SIGNS.items()
+]
 
 
 @cache
-def _named_rules() -> list[_Rules]:
-    return [_compiled(rules.HINTS_OF_KNOWN_FORMATS, rules.KNOWN_FORMATS.items())] + [
-        _compiled(hints, ((kind, text) for text in patterns))
-        for kind, signs in rules.LIKELY_SIGNS.items()
-        for hints, patterns in signs.items()
-    ]
-
-
-@cache
-def _all_rules() -> list[_Rules]:
-    return _named_rules() + [
-        _compiled(hints, (("", text) for text in patterns))
-        for hints, patterns in rules.OTHER_SIGNS.items()
-    ]
+def _compiled(pattern: str) -> re.Pattern[str]:
+    """Compiles a pattern when its hint is first seen. All of them would slow every run's start."""
+    return re.compile(pattern, re.ASCII)
 
 
 @cache
@@ -145,12 +141,12 @@ def _matches(text: str, among: list[_Rules]) -> Iterator[tuple[str, re.Match[str
     for hints, patterns in among:
         if any(map(lowered.__contains__, hints)):
             for kind, pattern in patterns:
-                yield from ((kind, match) for match in pattern.finditer(text))
+                yield from ((kind, match) for match in _compiled(pattern).finditer(text))
 
 
 def _spans(text: str) -> list[Span]:
     """All are found in the original: masking one by one would break up a key, and leave pieces."""
-    spans = [match.span(match.re.groups) for _, match in _matches(text, _all_rules())]
+    spans = [match.span(match.re.groups) for _, match in _matches(text, _ALL_RULES)]
     if len(text) >= _SHORTEST_KEY:
         spans += [(hit.start, hit.end) for r in _library_rules() for hit in r.get_detections(text)]
         spans += [*_random_words(text), *_kubernetes_data(text)]
