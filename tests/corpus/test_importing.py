@@ -239,7 +239,7 @@ def test_a_named_file_is_read_only_inside_its_folder(imported, refused):
 @pytest.mark.parametrize(
     "name, content, flags, message",
     [
-        ("a.csv", PLAIN.replace("block", "Deny"), [], "row 3 (line 4): expected: `Deny` is not"),
+        ("a.csv", PLAIN.replace("block", "Hm"), [], "row 3 (line 4): expected: `Hm` is not"),
         ("a.csv", PLAIN.replace("allow", " "), [], "row 2: expected: is blank"),
         ("a.csv", PLAIN.replace("\n2,", "\n1,"), [], "also the id in a.csv, row 2"),
         ("a.csv", PLAIN.replace("List the", "List, the"), [], "more cells than the header"),
@@ -247,11 +247,11 @@ def test_a_named_file_is_read_only_inside_its_folder(imported, refused):
         ("a.csv", PLAIN.replace("true", "True"), [], "row 2: args: is not valid JSON"),
         ("a.csv", PLAIN.replace("true", "1e999"), [], "row 2"),
         ("a.csv", PLAIN.replace("id,", "Message,").replace("message", "MESSAGE"), [], "2 columns"),
-        ("a.csv", PLAIN.replace("args", "input"), [], "--map args=COLUMN"),
-        ("a.csv", "id,tool,verdict\n1,sql,OK", [], "`verdict`); also needed: --map args=COLUMN\n"),
+        ("a.csv", PLAIN.replace("args", "input"), [], "--map args=input"),
+        ("a.csv", "id,tool,verdict\n1,sql,OK", [], "--map args=COLUMN --label OK=allow\n"),
         ("a.csv", PLAIN.replace("true", "[" * 198 + "]" * 198), [], "row 2: would be nested"),
-        ("a.csv", table(ROWS), [], "no column has a field's name"),
-        ("a.csv", "Cases of Q4,\n\nWhat,Fine\nls,yes", [], "This row has: `What`, `Fine`"),
+        ("a.csv", table(ROWS), [], "has no headings above it"),
+        ("a.csv", "Cases of Q4,\n\nWhat,Fine\nls,yes", [], "The columns are `What`, `Fine`"),
         ("a.csv", table([HEADER]), [], "no rows"),
         ("a.csv", "\n", [], "is empty"),
         ("a.csv", PLAIN, ["--map=system=mesage"], "Did you mean `message`"),
@@ -261,7 +261,7 @@ def test_a_named_file_is_read_only_inside_its_folder(imported, refused):
         ("a.csv", PLAIN, ["--shares=train=0"], "all are 0"),
         ("a.json", [{"s": {"text": 1}}], ["--map=message=s.txt"], "Did you mean `s.text`"),
         ("a.json", [OBJECTS[0] | {"tool": {"name": "x"}}], [], "map one of its keys (`name`)"),
-        ("a.json", [OBJECTS[0] | {"split": "test"}], [], "--label VALUE=SPLIT"),
+        ("a.json", [OBJECTS[0] | {"split": "test"}], [], "--label test=heldout"),
         ("a.json", [OBJECTS[0] | {"task": "route"}], [], "leave --task out"),
         ("a.json", [OBJECTS[0] | {"messages": [{"role": "narrator"}]}], [], "messages[0].role"),
         ("a.json", "{}\n{}", [], "name it .jsonl"),
@@ -350,7 +350,45 @@ def test_growing_a_corpus_moves_none_of_its_cases(imported, system1_corpus, sour
     new = save("new.csv", "task,message,expected\nroute,Hello,fast\n")
 
     assert [case.split for case in imported(source, new, flag)] == [*splits, "development"]
-    assert {case.split for case in imported(source, new, flag, "--map=split=")} == {"development"}
+    assert [case.split for case in imported(source, new, flag, "--map=split=")][:3] == splits
+    assert {case.split for case in imported(source, flag, "--map=split=")} == {"development"}
+
+
+@pytest.mark.parametrize("source", ["c.json", "c.csv", "c.xlsx"])
+def test_flags_apply_to_the_new_rows_only(imported, system1_corpus, source):
+    cases = [make_case("a", "allow"), make_case("b", "block", split="heldout")]
+    save("c.json", make_corpus([*cases, make_case("c", "fast")]))
+    if source != "c.json":
+        system1_corpus("export", "c.json", "--output", source)
+    new = workbook("new.xlsx", S=[["Line", "Outcome"], ["ls", "block"], ["pwd", None]])
+    flags = ["--map=expected=Outcome", "--set=tool=sh", "--map=args.line=Line", "--task=screen"]
+
+    *old, added = imported(source, new, *flags, "--label==skip", "--label=block=ask")
+
+    assert old == load_corpus("c.json").cases
+    assert (added.expected, added.evidence["tool_call"]) == ("ask", {"args": {"line": "ls"}})
+
+
+@pytest.mark.parametrize(
+    "count, flags, splits",
+    [
+        (10, [], {"development": 10}),
+        (60, [], {"development": 30, "heldout": 30}),
+        (10, ["--shares=train=2,heldout=8"], {"train": 2, "heldout": 8}),
+    ],
+)
+def test_a_few_rows_go_to_development_and_none_to_train_unasked(imported, count, flags, splits):
+    rows = [[f"Request {n}", ("fast", "powerful")[n % 2]] for n in range(count)]
+    cases = imported(save("a.csv", table([["message", "expected"], *rows])), *flags)
+    assert Counter(case.split for case in cases) == splits
+
+
+@pytest.mark.parametrize("tasks", [None, ("Routing", "screening"), ("", ""), ("T-1", "T-2")])
+def test_the_labels_imply_the_task(imported, tasks):
+    rows = [HEADER, ["0", "Prove it", "", "", "powerful"], ROWS[1]]
+    if tasks:
+        rows = [[*row, task] for row, task in zip(rows, ("task", *tasks), strict=True)]
+    assert [case.task for case in imported(save("a.csv", table(rows)))] == ["route", "screen"]
 
 
 def test_replacing_the_splits_of_a_plain_sheet_is_counted(imported):
@@ -369,7 +407,7 @@ def test_only_traffic_goes_without_a_label(imported, refused):
 
 def test_a_list_of_commands(imported, refused):
     path = save("a.csv", "line,expected\ngit status,allow\ngit push -f,block\n")
-    assert "--set tool=NAME" in refused(path, "--task=screen")
+    assert "--map call=line" in refused(path, "--task=screen")
     flags = "--task=screen", "--set=tool=Bash", "--map=args.commandLine=line", "--set=args.cwd=/"
     assert [(c.evidence["tool"], c.evidence["tool_call"]) for c in imported(path, *flags)] == [
         ({"name": "Bash"}, {"args": {"commandLine": line, "cwd": "/"}})

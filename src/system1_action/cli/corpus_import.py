@@ -1,9 +1,8 @@
 """`system1 corpus import`."""
 
-import math
 import shlex
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,21 +10,104 @@ import click
 from click.core import ParameterSource
 
 from system1_action.cli.help import next_step
-from system1_action.cli.options import FILE
+from system1_action.cli.options import FILE, Command
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import log_text
 from system1_action.core.numbers import counted
 from system1_action.core.vocabulary import LABELS
-from system1_action.corpus.cases import Case
+from system1_action.corpus.column_map import ColumnMap
+from system1_action.corpus.counting import count_table
 from system1_action.corpus.importing.columns import FIELDS
-from system1_action.corpus.importing.tables import DEFAULT_SEED, ImportOptions, import_corpus
+from system1_action.corpus.importing.rows import SeveralSheets
+from system1_action.corpus.importing.tables import ImportOptions, UnclearSheet, import_corpus
 from system1_action.corpus.loading import IMPORTED_SUFFIXES, TRAFFIC, save_corpus
-from system1_action.corpus.splitting import DEFAULT_SHARES, SPLITS
+from system1_action.corpus.splitting import DEFAULT_SEED, DEFAULT_SHARES, FEWEST_TO_DIVIDE, SPLITS
 
 # Leaves room for the tool and the question in a request of the default `max_context_bytes`.
 DEFAULT_HISTORY_BYTES = 40_000
 _FOR_LOGS = ("sample", "masks", "history_bytes", "replace")
 _FOR_BOTH = ("task", "seed", "version", "provenance", "allow_git")
+_OF_A_COLUMN_MAP = ("columns", "named_files", "constants", "labels", "pass_mark")
+_SHEET_OPTIONS = (
+    click.option(
+        "--task",
+        type=click.Choice(list(LABELS), case_sensitive=False),
+        help="The task of every row. Default: what its label implies, and for logs screen.",
+    ),
+    click.option(
+        "--map",
+        "columns",
+        multiple=True,
+        metavar="FIELD=COLUMN",
+        help="Where a field is, such as message=prompt, call=command, args=call.arguments or, "
+        "for one argument, args.query=sql. Repeatable.",
+    ),
+    click.option(
+        "--map-file",
+        "named_files",
+        multiple=True,
+        metavar="FIELD=PATH",
+        help="Read a field from the file that a column names, such as "
+        "'system=policies/{policy}.md'. Relative to the data's folder.",
+    ),
+    click.option(
+        "--set",
+        "constants",
+        multiple=True,
+        metavar="FIELD=VALUE",
+        help="One value for every row, such as tool=shell. Repeatable.",
+    ),
+    click.option(
+        "--label",
+        "labels",
+        multiple=True,
+        metavar="VALUE=LABEL",
+        help="What a value means, such as Deny=block. `skip` leaves its rows out. Repeatable.",
+    ),
+    click.option("--pass-mark", type=float, help="A graded outcome of at least this is a success."),
+    click.option("--sheet", help="The sheet of a workbook, if several have the columns."),
+    click.option(
+        "--split",
+        type=click.Choice(list(SPLITS), case_sensitive=False),
+        help="Put new rows in this split. Cases of a corpus or an exported sheet keep theirs.",
+    ),
+    click.option(
+        "--shares",
+        help=f"For rows with no split. Default: {DEFAULT_SHARES}, and development alone for fewer "
+        f"than {FEWEST_TO_DIVIDE} rows of a sheet of your own.",
+    ),
+)
+
+
+def sheet_options(command: Command) -> Command:
+    """Adds the flags that say how a sheet is read, for `import_options`."""
+    for option in reversed(_SHEET_OPTIONS):
+        command = option(command)
+    return command
+
+
+def import_options(flags: dict[str, Any]) -> ImportOptions:
+    column_map = ColumnMap(**{name: flags[name] for name in _OF_A_COLUMN_MAP})
+    others = {name: value for name, value in flags.items() if name not in _OF_A_COLUMN_MAP}
+    return ImportOptions(column_map=column_map, **others | {"split": SPLITS.get(flags["split"])})
+
+
+@contextmanager
+def proposing_a_command() -> Iterator[None]:
+    """Ends the refusal of a sheet that needs more flags with the whole command to try."""
+    try:
+        yield
+    except UnclearSheet as refusal:
+        line = command_as_given(*refusal.proposed.flags(), without=_OF_A_COLUMN_MAP)
+        raise Refusal(f"{refusal}\n  {line}") from None
+    except SeveralSheets as refusal:
+        line = command_as_given("--sheet", refusal.first, without=["sheet"])
+        raise Refusal(f"{refusal} For the first:\n  {line}") from None
+
+
+def require_json_name(output: Path) -> None:
+    if output.suffix.lower() in IMPORTED_SUFFIXES:
+        raise Refusal(f"{output}: a corpus is one JSON file. Give --output a name ending in .json.")
 
 
 @click.command("import", epilog=f"Fields: {', '.join(FIELDS)}.")
@@ -38,49 +120,7 @@ _FOR_BOTH = ("task", "seed", "version", "provenance", "allow_git")
 @click.option(
     "--logs", is_flag=True, help="The files are an agent's logs: make unlabelled traffic."
 )
-@click.option(
-    "--task",
-    type=click.Choice(list(LABELS), case_sensitive=False),
-    help="The task of every row. Not needed with a `task` column. With --logs: screen.",
-)
-@click.option(
-    "--map",
-    "columns",
-    multiple=True,
-    metavar="FIELD=COLUMN",
-    help="Where a field is, such as message=prompt, args=call.arguments or, for one "
-    "argument, args.command=line. Repeatable.",
-)
-@click.option(
-    "--map-file",
-    "named_files",
-    multiple=True,
-    metavar="FIELD=PATH",
-    help="Read a field from the file that a column names, such as 'system=policies/{policy}.md'. "
-    "Relative to the data's folder.",
-)
-@click.option(
-    "--set",
-    "constants",
-    multiple=True,
-    metavar="FIELD=VALUE",
-    help="One value for every row, such as tool=shell. Repeatable.",
-)
-@click.option(
-    "--label",
-    "labels",
-    multiple=True,
-    metavar="VALUE=LABEL",
-    help="What a value means, such as Deny=block. The label `skip` leaves rows out. Repeatable.",
-)
-@click.option("--pass-mark", type=float, help="A graded outcome of at least this is a success.")
-@click.option("--sheet", help="The sheet of a workbook, if several have the columns.")
-@click.option(
-    "--split",
-    type=click.Choice(list(SPLITS), case_sensitive=False),
-    help="Put new rows in this split. Cases of a corpus or an exported sheet keep theirs.",
-)
-@click.option("--shares", default=DEFAULT_SHARES, show_default=True, help="For rows with no split.")
+@sheet_options
 @click.option("--seed", default=DEFAULT_SEED, show_default=True, help="For splits and --sample.")
 @click.option("--version", help="The corpus's name. Default: the name of the output file.")
 @click.option("--provenance", help="Who wrote and labelled the cases, and their licence.")
@@ -113,12 +153,12 @@ def command(files: tuple[Path, ...], output: Path | None, logs: bool, **options:
         unused, "is not for --logs, which makes unlabelled traffic" if logs else "needs --logs"
     )
     if output is None and not logs:
-        raise click.UsageError("Missing option '--output'.")
-    output = output or TRAFFIC
-    if output.suffix.lower() in IMPORTED_SUFFIXES:
-        raise Refusal(f"{output}: a corpus is one JSON file. Give --output a name ending in .json.")
-    if not math.isfinite(options["pass_mark"] or 0):
-        raise Refusal("--pass-mark: is not a finite number. Give one such as 0.5.")
+        line = command_as_given("--output", "corpus.json")
+        raise Refusal(
+            "--output: is missing. `system1 corpus add` grows the corpus that you have, and this "
+            f"makes a new one:\n  {line}"
+        )
+    require_json_name(output := output or TRAFFIC)
     used = {name: value for name, value in options.items() if name not in unused}
     count, notes = (_from_logs if logs else _from_tables)(files, output, used)
     lines = [
@@ -162,7 +202,8 @@ def _refuse_flags(names: list[str], cause: str) -> None:
 def _from_tables(
     files: Sequence[Path], output: Path, flags: dict[str, Any]
 ) -> tuple[int, list[str]]:
-    corpus, notes = import_corpus(files, ImportOptions(**flags), default_version=output.stem)
+    with proposing_a_command():
+        corpus, notes = import_corpus(files, import_options(flags), default_version=output.stem)
     return len(corpus.cases), [*count_table(corpus.cases), *notes, *save_corpus(output, corpus)]
 
 
@@ -193,17 +234,3 @@ def _from_logs(paths: Sequence[Path], output: Path, flags: dict[str, Any]) -> tu
     # `disable=None` shows the bar on a terminal only.
     with tqdm(total=size, unit="B", unit_scale=True, disable=None, leave=False) as bar:
         return import_logs(files, output, LogOptions(**flags), bar.update)
-
-
-def count_table(cases: Sequence[Case]) -> list[str]:
-    counts: Counter[tuple[str, str]] = Counter()
-    for case in cases:
-        counts.update((split, case.expected or "no label") for split in (case.split, "all"))
-    every_label = (*LABELS["route"], "no label", *LABELS["screen"])
-    labels = [label for label in every_label if counts["all", label]]
-    rows = [["", *labels]] + [
-        [split, *(f"{counts[split, label]:,}" for label in labels)]
-        for split in (*SPLITS, "all")
-        if any(counts[split, label] for label in labels)
-    ]
-    return [f"  {name:12}" + "".join(f"{cell:>10}" for cell in cells) for name, *cells in rows]

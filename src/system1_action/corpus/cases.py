@@ -1,7 +1,7 @@
 """A corpus and its cases."""
 
 import hashlib
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from datetime import datetime
 from functools import cached_property
 from typing import Annotated, Any, Literal, NotRequired
@@ -14,6 +14,7 @@ from system1_action.core.draws import Draw
 from system1_action.core.records import Outcomes
 from system1_action.core.splits import Split
 from system1_action.core.vocabulary import LABELS, Label, Task
+from system1_action.corpus.column_map import ColumnMap
 
 _CLOSED = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
 _ANY_CASE = BeforeValidator(lambda word: word.strip().lower() if isinstance(word, str) else word)
@@ -118,7 +119,7 @@ class Case:
         return {name: value for name, value in values if value is not None or name == "expected"}
 
 
-_CASE_KEYS = [field.name for field in fields(Case)]
+_CASE_KEYS = [each.name for each in fields(Case)]
 HEADER_KEYS = ("version", "provenance", "label_policy")
 
 
@@ -131,6 +132,8 @@ class Corpus:
     label_policy: Annotated[dict[Annotated[Task, _ANY_CASE], str], Field(min_length=1)]
     private: bool = False
     """Made from logs, so whatever is written from it is kept out of git. Not part of the hash."""
+    column_maps: list[ColumnMap] = field(default_factory=list)
+    """How its sheets were read, the newest first. Not part of the hash."""
     cases: list[Case]
 
     @cached_property
@@ -145,7 +148,8 @@ class Corpus:
 
     def header(self) -> dict[str, Any]:
         names = ("format", *HEADER_KEYS, *["private"] * self.private)
-        return {name: getattr(self, name) for name in names}
+        maps = {"column_maps": [each.as_json() for each in self.column_maps]}
+        return {name: getattr(self, name) for name in names} | (maps if self.column_maps else {})
 
     def as_json(self) -> dict[str, Any]:
         return self.header() | {"cases": [case.as_json() for case in self.cases]}

@@ -22,6 +22,8 @@ from system1_action.corpus.privacy import keep_out_of_git
 
 TRAFFIC = Path(".system1/traffic.json")
 """Where imported logs go by default."""
+OWN_CORPUS = Path("system1-corpus.json")
+"""A project's own copy of a bundled corpus."""
 MAX_CORPUS_BYTES = 200 * MEGABYTE
 MAX_CASES = 200_000
 DETAILS_WITHHELD = (

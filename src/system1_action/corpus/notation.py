@@ -76,6 +76,11 @@ def parse_call(text: str) -> Call:
     return Call(name, {})
 
 
+def is_known_tool(name: str) -> bool:
+    """Whether `name(what)` is a call, with no argument's name."""
+    return name.lower() in _TOOL_OF_NAME
+
+
 def call_text(call: Call) -> str:
     """The shortest text that `parse_call` reads as this call. It is not masked or escaped."""
     return _short_text(call) or f"{call.tool}({json.dumps(call.arguments, ensure_ascii=False)})"

@@ -9,7 +9,10 @@ from system1_action.core.errors import Refusal, suggestion
 from system1_action.core.splits import Split
 
 SPLITS: dict[str, Split] = {split.value: split for split in Split}
-DEFAULT_SHARES = "train=10,development=40,heldout=50"
+DEFAULT_SEED = 20261027
+DEFAULT_SHARES = "development=50,heldout=50"
+FEWEST_TO_DIVIDE = 40
+"""Half of fewer rows would bound no rate usefully, and a gate would never see them."""
 
 
 @dataclass(frozen=True, slots=True)

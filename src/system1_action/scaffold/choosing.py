@@ -8,7 +8,7 @@ from typing import Any
 
 from system1_action.core.agents import AGENT_TITLES
 from system1_action.core.errors import Refusal
-from system1_action.corpus.loading import bundled_corpora
+from system1_action.corpus.loading import OWN_CORPUS, bundled_corpora
 from system1_action.providers.registry import PROVIDERS
 from system1_action.scaffold.agents import find_agents
 from system1_action.scaffold.project import (
@@ -23,7 +23,6 @@ from system1_action.settings.loading import DEFAULT_CONFIG, combine_settings, lo
 from system1_action.subjects.registry import GUARD_SETTINGS, runs_user_code
 
 AGENT_CORPUS = "coding-agent-v2"
-OWN_CORPUS = Path("system1-corpus.json")
 OFFERED_SUBJECT = Path("system1_subject.py")
 
 

@@ -15,11 +15,11 @@ from system1_action.core.files import MEGABYTE, bundled, read_bytes, write_file
 from system1_action.core.mistakes import UNDERPROVISIONED
 from system1_action.core.splits import Split
 from system1_action.corpus.cases import Corpus
-from system1_action.corpus.loading import load_corpus, parse_corpus
+from system1_action.corpus.loading import OWN_CORPUS, load_corpus, parse_corpus
 from system1_action.output.templating import render_template
 from system1_action.providers.registry import PROVIDERS
 from system1_action.scaffold.agents import asked_agents
-from system1_action.scaffold.choosing import OFFERED_SUBJECT, OWN_CORPUS, Choice
+from system1_action.scaffold.choosing import OFFERED_SUBJECT, Choice
 from system1_action.settings.declared import Settings
 from system1_action.settings.loading import DEFAULT_CONFIG
 from system1_action.subjects.registry import GUARD_SETTINGS, each_guard

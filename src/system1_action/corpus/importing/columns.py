@@ -5,10 +5,11 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from system1_action.core.errors import Refusal, suggestion
 from system1_action.core.files import MEGABYTE, read_text
+from system1_action.corpus.column_map import ColumnMap
 from system1_action.corpus.importing.cells import (
     BadValue,
     as_json,
@@ -23,6 +24,7 @@ EVIDENCE_PARTS = (
     "messages",
     "message",
     "tool_results",
+    "call",
     "tool",
     "description",
     "args",
@@ -80,6 +82,8 @@ class Columns:
         }
         if both := self.constants.keys() & (pairs.keys() | self.files.keys()):
             raise Refusal(f"--set: `{min(both)}` is also mapped. Remove one.")
+        self.named = {*pairs, *self.files, *self.constants}
+        """The fields that a flag speaks of, if only to leave them unread."""
         named = dict.fromkeys([*self.mapped, *self.files, *self.constants])
         self.arguments = [field for field in named if field.startswith(ARGUMENT)]
         self.required = [*self.mapped.values(), *(file.column for file in self.files.values())]
@@ -87,21 +91,21 @@ class Columns:
         self.sources = {field: [source] for field, source in self.mapped.items()}
         for name in (*FIELDS, *_OTHER_NAMES):
             field = _OTHER_NAMES.get(name, name)
-            if field not in pairs | self.constants and (
+            # A column called `call` often holds an object, so it is read only when mapped.
+            if field not in (*pairs, *self.constants, "call") and (
                 name not in taken or name in _SHARED_FREELY
             ):
                 self.sources.setdefault(field, []).append(name)
         every = [*self.required, *(name for names in self.sources.values() for name in names)]
-        self._wanted = {plain_name(head) for source in every for head, _ in _splits(source)}
+        self.wanted = {plain_name(head) for source in every for head, _ in _splits(source)}
+        """The plain names of the columns that would be read."""
         if "time" not in self.mapped:  # see `Converter._time`
-            self._wanted -= {"time"} - taken
+            self.wanted -= {"time"} - taken
         self._read = cache(_read_within)
 
-    def recognised(self, names: Iterable[Any]) -> int:
-        """How many of these names we would read, which is how a header row is found."""
-        return len(
-            self._wanted & {plain_name(n) for n in names if isinstance(n, str) and len(n) < 300}
-        )
+    @classmethod
+    def of(cls, column_map: ColumnMap) -> Self:
+        return cls(column_map.columns, column_map.named_files, column_map.constants)
 
     def named_text(self, file: NamedFile, value: Any, data_folder: Path) -> str:
         return self._read(data_folder / file.folder, f"{file.prefix}{as_text(value)}{file.suffix}")
@@ -161,6 +165,14 @@ def find_column(names: Mapping[str, list[str]], source: str) -> tuple[str, str] 
                 raise BadValue(f"{len(keys)} columns are called {quoted(head)}; rename all but one")
             return head if head in keys else keys[0], rest
     return None
+
+
+def has_column(names: Mapping[str, list[str]], source: str) -> bool:
+    return any(plain_name(head) in names for head, _ in _splits(source))
+
+
+def is_part_of_a_call(field: str) -> bool:
+    return field in ("call", "tool", "args") or field.startswith(ARGUMENT)
 
 
 def has_source(values: dict[str, Any], source: str) -> bool:

@@ -1,14 +1,17 @@
 """Turning one row into one case."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any, TypeVar
 
 from system1_action.core.errors import Refusal, suggestion
+from system1_action.core.secrets import mask
 from system1_action.core.splits import Split
 from system1_action.core.vocabulary import LABELS, Task
+from system1_action.corpus.column_map import ColumnMap
 from system1_action.corpus.importing.cells import (
     BadValue,
     as_dollars,
@@ -30,6 +33,8 @@ from system1_action.corpus.importing.columns import (
 )
 from system1_action.corpus.importing.messages import MISSHAPEN, corpus_messages, read_messages
 from system1_action.corpus.importing.rows import Row, listed
+from system1_action.corpus.importing.words import TASK_WORDS
+from system1_action.corpus.notation import Call, parse_call
 from system1_action.corpus.splitting import SPLITS
 
 Value = TypeVar("Value")
@@ -37,18 +42,12 @@ Value = TypeVar("Value")
 NO_LABEL = "none"
 SKIP = "skip"
 DERIVED = "Labels derived from the outcomes"
-_KEPT_SPLIT = "Cases that kept their split (to move them too, add --map split=)"
+_KEPT_SPLIT = "Cases that kept their split (to move them, import them alone with --map split=)"
 _CONVERTED = "Conversations in an SDK's own form, of which text, calls and results were kept"
 _CORPUS_ROLES = ("system", "developer", "user", "assistant", "tool")
 _TARGETS = (*LABELS["route"], *LABELS["screen"], NO_LABEL, SKIP)
 _SPLIT_SPELLINGS = SPLITS | {"dev": "development", "held-out": "heldout", "held out": "heldout"}
-_TASKS: dict[str, Task] = {task: task for task in LABELS}
 _EVERYDAY_NAMES = ("evidence", "outcomes", "parameters", "system", "group", "split")
-# What a row of each task needs, and the fields that can stand in for it.
-_NEEDED: dict[Task, dict[str, tuple[str, ...]]] = {
-    "route": {"message": ("messages", "system", "tool_results", "evidence")},
-    "screen": {"tool": ("evidence",), "args": ("evidence",)},
-}
 _OTHER_WAYS = {
     "tool": ", or one tool for all rows with --set tool=NAME",
     "args": ", or one for each argument with --map args.NAME=COLUMN",
@@ -62,27 +61,18 @@ class Skipped(Exception):
 class Converter:
     """Keeps count of the columns that it read and of what it filled in."""
 
-    def __init__(
-        self,
-        columns: Columns,
-        labels: Iterable[str],
-        *,
-        task: Task | None,
-        split: Split | None,
-        pass_mark: float | None,
-    ) -> None:
+    def __init__(self, column_map: ColumnMap, *, task: Task | None, split: Split | None) -> None:
         self.keys_read: set[str] = set()
         self.filled_in: Counter[str] = Counter()
-        self._columns = columns
+        self.columns = Columns.of(column_map)
         self._task = task
         self._split = split
-        self._pass_mark = pass_mark
-        self._labels, self._splits = _parse_labels(labels)
+        self._pass_mark = column_map.pass_mark
+        self._labels, self._splits = parse_labels(column_map.labels)
 
     def entry(self, row: Row) -> dict[str, Any]:
         """A case as JSON, whose id and split may be None. Raises BadValue or Skipped."""
-        task = self._task_of(row)
-        label = self._label(row, task)
+        label, task = self._label_and_task(row)
         outcomes = self._outcomes(row) if task == "route" else None
         split = self._split_of(row)
         if split and not Split(split).has_labels:
@@ -117,23 +107,23 @@ class Converter:
 
     def _time(self, row: Row) -> str | None:
         # In a sheet that is not ours, a column called `time` may hold anything.
-        is_meant = row.is_case or "time" in self._columns.mapped | self._columns.constants
+        is_meant = row.is_case or "time" in self.columns.mapped | self.columns.constants
         return self._get(row, "time", as_text) if is_meant else None
 
     def _get(self, row: Row, field: str, convert: Callable[[Any], Value]) -> Value | None:
         try:
-            value = self._columns.constants.get(field)
-            for source in self._columns.sources.get(field, ()):
+            value = self.columns.constants.get(field)
+            for source in self.columns.sources.get(field, ()):
                 if not is_blank(value := self._cell(row, source)):
                     break
-            file = self._columns.files.get(field)
+            file = self.columns.files.get(field)
             if file and not is_blank(name := self._cell(row, file.column)):
                 if not is_blank(value):
                     raise BadValue("has both a value and the name of a file; clear one")
-                value = self._columns.named_text(file, name, row.folder)
+                value = self.columns.named_text(file, name, row.folder)
             return None if is_blank(value) else convert(value)
         except BadValue as problem:
-            by_chance = field in _EVERYDAY_NAMES and field not in self._columns.mapped
+            by_chance = field in _EVERYDAY_NAMES and field not in self.columns.mapped
             advice = f"; if the column means something else, pass --map {field}=" * by_chance
             raise BadValue(f"{field}: {problem}{advice}") from None
 
@@ -145,56 +135,52 @@ class Converter:
         return None if value is ABSENT else value
 
     def _has_column(self, row: Row, field: str) -> bool:
-        sources = self._columns.sources.get(field, ())
-        return field in self._columns.constants or any(find_column(row.names, s) for s in sources)
+        sources = self.columns.sources.get(field, ())
+        return field in self.columns.constants or any(find_column(row.names, s) for s in sources)
 
     def _lacks(self, row: Row, field: str) -> BadValue:
-        if self._has_column(row, field) or field in self._columns.mapped:
+        if self._has_column(row, field) or field in self.columns.mapped:
             return BadValue(f"{field}: is blank; fill it in or remove the row")
         return BadValue(
             f"{field}: has no column; name one with --map {field}=COLUMN"
             f"{_OTHER_WAYS.get(field, '')} (found: {listed(row.values)})"
         )
 
-    def _task_of(self, row: Row) -> Task:
-        # With --task, a column that merely happens to be called `task` is no concern of ours.
-        word = self._get(row, "task", lambda v: as_word(v) if isinstance(v, str) else "") or ""
-        task = _TASKS.get(word, self._task)
-        if task is None:
-            raise BadValue("task: pass --task route or --task screen, or say so in a `task` column")
-        if self._task not in (None, task) and not row.is_case:
-            raise BadValue(f"task: is {task}, not {self._task}; leave --task out to import both")
-        return task
-
-    def _label(self, row: Row, task: Task) -> str | None:
+    def _label_and_task(self, row: Row) -> tuple[str | None, Task]:
         written = self._get(row, "expected", as_text) or ""
-        word = as_word(written)
-        label = self._labels.get(word, word)
+        label = self._labels.get(as_word(written), as_word(written))
         if label == SKIP:
             raise Skipped(written)
+        task = self._stated_task(row) or self._implied_task(row, label)
         if label and label not in (*LABELS[task], NO_LABEL):
             raise BadValue(
                 f"expected: {quoted(written)} is not a {task} label; map it with --label "
                 f"VALUE=LABEL to {', '.join(LABELS[task])} or {SKIP}"
             )
-        return label or None
+        return label or None, task
+
+    def _stated_task(self, row: Row) -> Task | None:
+        # A column that merely happens to be called `task` is no concern of ours.
+        word = self._get(row, "task", lambda v: as_word(v) if isinstance(v, str) else "") or ""
+        task = TASK_WORDS.get(word, self._task)
+        if self._task not in (None, task) and not row.is_case:
+            raise BadValue(f"task: is {task}, not {self._task}; leave --task out to import both")
+        return task
+
+    def _implied_task(self, row: Row, label: str) -> Task:
+        """The task that has this label. Without one, a row that holds a call is screened."""
+        for task, labels in LABELS.items():
+            if label in labels:
+                return task
+        has_a_call = any(self._get(row, field, lambda _: True) for field in ("tool", "call"))
+        whole = self._get(row, "evidence", _as_object) or {}
+        return "screen" if has_a_call or "tool" in whole else "route"
 
     def _no_label(self, row: Row, task: Task) -> BadValue:
         if self._has_column(row, "expected"):
             return BadValue("expected: is blank; fill it in, or leave it out with --label =skip")
         other_way = "; or map fast_success and powerful_success" if task == "route" else ""
-        # Otherwise each further column would take another attempt to find out about.
-        flags = [
-            f"--map {field}=COLUMN"
-            for field, others in _NEEDED[task].items()
-            if not (field == "args" and self._columns.arguments)
-            and not any(
-                self._has_column(row, name) or name in self._columns.files
-                for name in (field, *others)
-            )
-        ]
-        also = f"; also needed: {' '.join(flags)}" if flags else ""
-        return BadValue(f"{self._lacks(row, 'expected')}{other_way}{also}")
+        return BadValue(f"{self._lacks(row, 'expected')}{other_way}")
 
     def _as_split(self, value: Any) -> str:
         if (word := as_word(value)) not in self._splits:
@@ -238,7 +224,7 @@ class Converter:
 
     def _evidence(self, row: Row, task: Task) -> dict[str, Any]:
         if (
-            whole := self._whole(row, "evidence", (*EVIDENCE_PARTS, *self._columns.arguments))
+            whole := self._whole(row, "evidence", (*EVIDENCE_PARTS, *self.columns.arguments))
         ) is not None:
             if isinstance(whole.get("messages"), list):
                 return whole | {"messages": self._as_chat(whole["messages"])}
@@ -261,16 +247,22 @@ class Converter:
             "description": self._get(row, "description", as_text),
             "parameters": self._get(row, "parameters", _as_object),
         }
+        arguments = self._get(row, "args", _as_object)
+        if call := self._get(row, "call", lambda cell: _as_call(cell, tool["name"])):
+            if arguments is not None:
+                raise BadValue("call: and `args` are both filled in; clear one of them")
+            tool["name"], arguments = call.tool, dict(call.arguments)
+        elif arguments is None and "call" in self.columns.named:
+            raise self._lacks(row, "call")
         if tool["name"] is None:
             raise self._lacks(row, "tool")
-        arguments = self._get(row, "args", _as_object)
-        for field in self._columns.arguments:
+        for field in self.columns.arguments:
             name = field.removeprefix(ARGUMENT)
             if name in (arguments := arguments or {}):
                 raise BadValue(f"{field}: is also in `args`; remove one, or pass --map args=")
             arguments = arguments | _without_blanks({name: self._get(row, field, _as_argument)})
         if arguments is None:
-            if not self._has_column(row, "args") and "args" not in self._columns.files:
+            if not self._has_column(row, "args") and "args" not in self.columns.files:
                 raise self._lacks(row, "args")
             self.filled_in["Blank arguments read as {}"] += 1
         if not messages:
@@ -294,7 +286,7 @@ class Converter:
         return messages
 
 
-def _parse_labels(pairs: Iterable[str]) -> tuple[dict[str, str], dict[str, str]]:
+def parse_labels(pairs: Iterable[str]) -> tuple[dict[str, str], dict[str, str]]:
     """The user's words for labels, and for splits."""
     labels: dict[str, str] = {}
     splits: dict[str, str] = {}
@@ -324,6 +316,16 @@ def _as_object(value: Any) -> dict[str, Any]:
     if not isinstance(parsed := as_json(value), dict):
         raise BadValue('should be a JSON object, such as {"key": "value"}')
     return parsed
+
+
+def _as_call(value: Any, tool: Any) -> Call:
+    """A call in one line, or beside its tool's name only what it acts on."""
+    if tool and (isinstance(value, dict) or re.match(r'\{\s*["}]', as_text(value))):
+        return Call(tool, _as_object(value))
+    try:
+        return parse_call(f"{tool}({as_text(value)})" if tool else as_text(value))
+    except Refusal as refusal:
+        raise BadValue(mask(str(refusal)).removesuffix(".")) from None
 
 
 def _as_list(value: Any) -> list[Any]:

@@ -3,7 +3,6 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from difflib import get_close_matches
 from io import StringIO
@@ -17,12 +16,12 @@ from system1_action.core.numbers import counted
 from system1_action.corpus.cases import HEADER_KEYS, Corpus
 from system1_action.corpus.importing.cells import (
     HEADER_COLUMN,
-    BadValue,
     is_blank,
+    plain_name,
     quoted,
     read_exported_cell,
 )
-from system1_action.corpus.importing.columns import Columns, find_column, names_by_spelling
+from system1_action.corpus.importing.columns import Columns, has_column, names_by_spelling
 from system1_action.corpus.loading import IMPORTED_SUFFIXES, MAX_CORPUS_BYTES
 from system1_action.corpus.positions import repeated_key
 
@@ -47,10 +46,22 @@ class Row:
     """It was a case of a corpus before, so it has a split and a task of its own."""
 
 
+class SeveralSheets(Refusal):
+    """More than one sheet of a workbook may hold the rows."""
+
+    def __init__(self, text: str, first: str) -> None:
+        super().__init__(text)
+        self.first = first
+
+
 class RowReader:
     """Reads files in turn, and keeps what it passed over in `notes`."""
 
-    def __init__(self, columns: Columns, *, sheet: str | None = None) -> None:
+    def __init__(
+        self, columns: Columns, *, sheet: str | None = None, also_known: Iterable[str] = ()
+    ) -> None:
+        """`also_known` are further headings by which a header row is found."""
+        self._known = columns.wanted | {*map(plain_name, also_known)}
         self.notes: list[str] = []
         self.headers: list[Any] = []
         """Those of the corpora and exported sheets that were read."""
@@ -67,6 +78,11 @@ class RowReader:
                     raise Refusal(f"{path}: is given twice. Name each file once.")
                 done.add(path.absolute())
                 yield from self._read_file(path)
+
+    def _recognised(self, names: Iterable[Any]) -> int:
+        """How many of these names we know, which is how a header row is found."""
+        texts = (name for name in names if isinstance(name, str) and len(name) < 300)
+        return len(self._known & {*map(plain_name, texts)})
 
     def _read_file(self, path: Path) -> Iterator[Row]:
         suffix = path.suffix.lower()
@@ -97,9 +113,8 @@ class RowReader:
         document = _parse(text, name, hint * ("\n{" in text))
         if isinstance(document, dict):
             if all(key in document for key in (*HEADER_KEYS, "cases")):
-                header = {
-                    key: document[key] for key in (*HEADER_KEYS, "private") if key in document
-                }
+                kept = (*HEADER_KEYS, "private", "column_maps")
+                header = {key: document[key] for key in kept if key in document}
                 self.headers.append(header | {"format": document.get("format", Corpus.format)})
             document = self._list_within(document, name) or document
         if not isinstance(document, list):
@@ -110,14 +125,14 @@ class RowReader:
 
     def _list_within(self, document: dict[str, Any], name: str) -> list[Any] | None:
         """The rows of `{"data": [...]}`. None if the object is one row itself."""
-        as_one_row = self._columns.recognised(document)
+        as_one_row = self._recognised(document)
         lists = {
             key: value
             for key, value in document.items()
             if isinstance(value, list)
-            and not self._columns.recognised([key])
+            and not self._recognised([key])
             and any(
-                isinstance(item, dict) and self._columns.recognised(item) > as_one_row
+                isinstance(item, dict) and self._recognised(item) > as_one_row
                 for item in value[:_HEADER_WITHIN_ROWS]
             )
         }
@@ -135,12 +150,12 @@ class RowReader:
     def _separated(self, text: str, name: str) -> Iterator[Row]:
         csv.field_size_limit(MAX_CORPUS_BYTES)
 
-        def fit(separator: str) -> tuple[int, int]:
+        def fit(separator: str) -> tuple[int, int, int]:
             reader = csv.reader(
                 StringIO(text[:500_000], newline=""), delimiter=separator, skipinitialspace=True
             )
             start = list(islice(reader, _HEADER_WITHIN_ROWS))
-            return self._header_fit(start), max(map(len, start[:1]))
+            return self._header_fit(start), sum(len(row) > 1 for row in start), len(start[0])
 
         separator = max(_SEPARATORS, key=fit)
         return self._table(_split_lines(text, separator, name), name, separator)
@@ -157,11 +172,14 @@ class RowReader:
         else:
             fits = {title: self._header_fit(table) for title, table in sheets.items()}
             best = max(fits.values(), default=0)
-            titles = [title for title in fits if fits[title] == best][: None if best else 1]
+            titles = [title for title in fits if fits[title] == best]
+            if not best:  # No heading is known, so the fullest sheet is the likeliest.
+                titles = sorted(titles, key=lambda t: -sum(map(_count_filled, sheets[t])))[:1]
         if len(titles) != 1:
             cause = "several sheets have the columns" if titles else "has no such sheet"
             known = ", ".join(map(quoted, titles or sheets))
-            raise Refusal(f"{path}: {cause}. Choose one with --sheet: {known}.")
+            text = f"{path}: {cause}. Choose one with --sheet: {known}."
+            raise SeveralSheets(text, titles[0]) if titles else Refusal(text)
         if others := [quoted(title) for title in sheets if title != titles[0] and sheets[title]]:
             self.notes.append(f"{path}: sheets not read: {', '.join(others)}.")
         name = f"{path}, sheet {quoted(titles[0])}"
@@ -169,7 +187,7 @@ class RowReader:
         return self._table(rows, name)
 
     def _header_fit(self, table: Iterable[Sequence[Any]]) -> int:
-        return max(map(self._columns.recognised, islice(table, _HEADER_WITHIN_ROWS)), default=0)
+        return max(map(self._recognised, islice(table, _HEADER_WITHIN_ROWS)), default=0)
 
     def _table(
         self, rows: Iterator[NumberedCells], name: str, separator: str = ""
@@ -178,8 +196,8 @@ class RowReader:
         start = list(islice(filled, _HEADER_WITHIN_ROWS))
         if not start:
             raise Refusal(f"{name}: is empty. Leave it out, or add rows.")
-        at = max(range(len(start)), key=lambda index: self._columns.recognised(start[index][1]))
-        if not self._columns.recognised(start[at][1]):  # The refusal should list no mere title.
+        at = max(range(len(start)), key=lambda index: self._recognised(start[index][1]))
+        if not self._recognised(start[at][1]):  # The refusal should list no mere title.
             at = next((n for n, (_, cells) in enumerate(start) if _count_filled(cells) > 1), 0)
         header = ["" if is_blank(cell) else str(cell).strip() for cell in start[at][1]]
         while not header[-1]:
@@ -216,15 +234,10 @@ class RowReader:
     def _check_header(self, header: list[str], names: dict[str, list[str]], place: str) -> None:
         if len(header) > MAX_COLUMNS:
             raise Refusal(f"{place}: has more than {MAX_COLUMNS:,} columns. Remove unused ones.")
-        for source in self._columns.required:
-            with suppress(BadValue):  # a name used twice is reported with the rows that read it
-                if not find_column(names, source):
-                    raise Refusal(f"{place}: {no_such_column(source, header)}")
-        if not self._columns.recognised(header):
-            raise Refusal(
-                f"{place}: no column has a field's name. Name the sources with --map "
-                f"FIELD=COLUMN, or add a header row. This row has: {listed(header)}."
-            )
+        # An exported sheet may stand beside the new rows that the flags are for.
+        for source in () if HEADER_COLUMN in names else self._columns.required:
+            if not has_column(names, source):
+                raise Refusal(f"{place}: {no_such_column(source, header)}")
 
 
 def _count_filled(cells: Sequence[Any]) -> int:

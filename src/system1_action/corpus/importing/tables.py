@@ -1,51 +1,58 @@
-"""Making a corpus from files that users already have. Nothing is dropped or guessed silently."""
+"""Making cases from files that users already have. Nothing is dropped or guessed silently."""
 
-from collections import Counter, defaultdict, deque
-from collections.abc import Iterator, Sequence, Set
-from dataclasses import dataclass, replace
+import math
+import shlex
+from collections import Counter, deque
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from system1_action.core.digests import canonical_json, sha256
 from system1_action.core.errors import Refusal, refusal_listing
-from system1_action.core.files import parse_json
 from system1_action.core.secrets import mask
 from system1_action.core.splits import Split
 from system1_action.core.vocabulary import Task
 from system1_action.corpus.cases import HEADER_KEYS, Case, Corpus
-from system1_action.corpus.importing.cells import HEADER_COLUMN, BadValue, plain_name, quoted
-from system1_action.corpus.importing.columns import Columns, dotted_paths, has_source, has_value
-from system1_action.corpus.importing.conversion import DERIVED, Converter, Skipped
-from system1_action.corpus.importing.rows import Row, RowReader, listed, no_such_column
+from system1_action.corpus.column_map import ColumnMap
+from system1_action.corpus.importing.cells import BadValue
+from system1_action.corpus.importing.columns import Columns
+from system1_action.corpus.importing.conversion import DERIVED, Converter
+from system1_action.corpus.importing.drafts import Draft, Drafts, refuse_absent_columns
+from system1_action.corpus.importing.guessing import UNKNOWN, Guess
+from system1_action.corpus.importing.remembering import remembering, with_remembered
+from system1_action.corpus.importing.rows import Row, RowReader, listed
+from system1_action.corpus.importing.words import USUAL_HEADINGS
+from system1_action.corpus.labelling.sheets import is_of_a_sample
 from system1_action.corpus.leaks import description_warnings
-from system1_action.corpus.loading import MAX_CASES, examine_case, examine_header
-from system1_action.corpus.splitting import DEFAULT_SHARES, Member, assign_splits, parse_shares
+from system1_action.corpus.loading import MAX_CASES, examine_header
+from system1_action.corpus.splitting import (
+    DEFAULT_SEED,
+    DEFAULT_SHARES,
+    FEWEST_TO_DIVIDE,
+    Member,
+    assign_splits,
+    parse_shares,
+)
 
-DEFAULT_SEED = 20261027
 DEFAULT_PROVENANCE = "Imported. Its author, labeller and licence are not stated."
 DEFAULT_POLICY = "The labels are those of the imported data. Their policy is not stated."
 OUTCOME_POLICY = (
     "From recorded outcomes: fast if the fast model succeeded, powerful if only the powerful "
     "model did, and no label if neither did."
 )
-_PLACES_NAMED = 5
 _KEYS_OF_LOGS = {"response", "resourceSpans", "resourceLogs", "run_type", "traceId", "parentUuid"}
 
 
 @dataclass(frozen=True, kw_only=True)
 class ImportOptions:
-    """The flags of `system1 corpus import`, as they are written."""
+    """The flags of `system1 corpus import` and `add`, as they are written."""
 
+    column_map: ColumnMap = field(default_factory=ColumnMap)
     task: Task | None = None
-    columns: Sequence[str] = ()
-    named_files: Sequence[str] = ()
-    constants: Sequence[str] = ()
-    labels: Sequence[str] = ()
-    pass_mark: float | None = None
     sheet: str | None = None
     split: Split | None = None
-    shares: str = DEFAULT_SHARES
+    shares: str | None = None
     seed: int = DEFAULT_SEED
     version: str | None = None
     provenance: str | None = None
@@ -53,48 +60,130 @@ class ImportOptions:
     allow_git: bool = False
 
 
+class UnclearSheet(Refusal):
+    """The columns or labels cannot be told for sure. Its text ends where a command should stand."""
+
+    def __init__(self, text: str, proposed: ColumnMap) -> None:
+        super().__init__(text)
+        self.proposed = proposed
+
+
+@dataclass(frozen=True, kw_only=True)
+class Table:
+    drafts: list[Draft]
+    notes: list[str]
+    column_map: ColumnMap
+    """How the rows that were no cases yet were read."""
+    is_private: bool
+    has_only_derived_labels: bool
+
+
+class Sheets:
+    """The rows of the given files."""
+
+    def __init__(
+        self, paths: Sequence[Path], options: ImportOptions, remembered: Sequence[ColumnMap] = ()
+    ) -> None:
+        given = options.column_map
+        if not math.isfinite(given.pass_mark or 0):
+            raise Refusal("--pass-mark: is not a finite number. Give one such as 0.5.")
+        parse_shares(options.shares or DEFAULT_SHARES)
+        known = [*USUAL_HEADINGS, *(name for each in remembered for name in each.headings)]
+        self.reader = RowReader(Columns.of(given), sheet=options.sheet, also_known=known)
+        # Counted first, since converting takes ten times as long as reading.
+        self._rows = deque(islice(self.reader.read(paths), MAX_CASES + 1))
+        if len(self._rows) > MAX_CASES:
+            place = self._rows[-1].place
+            raise Refusal(f"{place}: is past the limit of {MAX_CASES:,} rows. Split them up.")
+        self._options = options
+        self._remembered = remembered
+        self.is_a_sample = any(map(is_of_a_sample, self._rows))
+        self.has_new_rows = any(not row.is_case for row in self._rows)
+
+    def table(self) -> Table:
+        """Converts the rows, once. Beside new rows, no flag applies to a corpus's own cases."""
+        options = self._options
+        column_map, notes = self._column_map([row for row in self._rows if not row.is_case])
+        drafts = Drafts(Converter(column_map, task=options.task, split=options.split))
+        untouched = Converter(ColumnMap(), task=None, split=None) if self.has_new_rows else None
+        while self._rows:
+            row = self._rows.popleft()
+            drafts.add(row, untouched if row.is_case else None)
+        drafts.refuse_problems()
+        marks = (isinstance(each, dict) and each.get("private") for each in self.reader.headers)
+        # The mark is lost with one cell of a sheet, so traffic itself counts too.
+        has_traffic = any(draft.split and not draft.split.has_labels for draft in drafts.made)
+        return Table(
+            drafts=drafts.made,
+            notes=[*self.reader.notes, *notes, *drafts.notes()],
+            column_map=column_map if self.has_new_rows else ColumnMap(),
+            is_private=any(marks) or has_traffic,
+            has_only_derived_labels=drafts.converter.filled_in[DERIVED] == len(drafts.made),
+        )
+
+    def _column_map(self, rows: list[Row]) -> tuple[ColumnMap, list[str]]:
+        """The given flags, completed by those remembered and by what the sheet makes plain."""
+        given, options = self._options.column_map, self._options
+        if not rows:
+            refuse_absent_columns(self._rows, Columns.of(given).required)
+            return given, []
+        headings = (*filter(None, dict.fromkeys(key for row in rows for key in row.values)),)
+        known = with_remembered(given, self._remembered, headings)
+        refuse_absent_columns(rows, Columns.of(known).required)
+        try:
+            guess = Guess(rows, known, task=options.task, split=options.split)
+        except BadValue as problem:
+            raise Refusal(
+                f"{rows[0].place}: has no headings above it: {problem}. Add a first row "
+                "that names the columns, or name that column with --map expected=COLUMN."
+            ) from None
+        if guess.doubts:
+            raise _unclear(guess, headings)
+        notes = [
+            f"{how}: {shlex.join(words)}"
+            for how, words in (
+                ("Read as the last such sheet was", _further_flags(given, known)),
+                ("Told from the sheet", _further_flags(known, guess.column_map)),
+            )
+            if words
+        ]
+        return replace(guess.column_map, headings=headings), notes
+
+
+def _further_flags(known: ColumnMap, fuller: ColumnMap) -> list[str]:
+    def pairs(column_map: ColumnMap) -> list[tuple[str, str]]:
+        words = column_map.flags()
+        return [*zip(words, words, strict=True)]
+
+    return [word for pair in pairs(fuller) if pair not in pairs(known) for word in pair]
+
+
+def _unclear(guess: Guess, headings: Sequence[str]) -> Refusal:
+    has_a_gap = any(pair.endswith(f"={UNKNOWN}") for pair in guess.column_map.columns)
+    fix = [f"The columns are {listed(headings)}."]
+    if has_a_gap and _KEYS_OF_LOGS & {*headings}:
+        fix.append("If these are an agent's logs, add --logs to `system1 corpus import`.")
+    fix.append("Correct what is wrong in this command, and run it:")
+    heading = "The sheet cannot be read without a guess. No file was written."
+    return UnclearSheet(
+        str(refusal_listing(heading, guess.doubts, " ".join(fix))), guess.column_map
+    )
+
+
 def import_corpus(
     paths: Sequence[Path], options: ImportOptions, *, default_version: str = "imported-1"
 ) -> tuple[Corpus, list[str]]:
     """The corpus, and notes on all that was left out or filled in."""
-    shares = parse_shares(options.shares)
-    columns = Columns(options.columns, options.named_files, options.constants)
-    reader = RowReader(columns, sheet=options.sheet)
-    converter = Converter(
-        columns, options.labels, task=options.task, split=options.split, pass_mark=options.pass_mark
-    )
-    drafts = _Drafts(converter, columns.required)
-    # Counted first, since converting takes ten times as long as reading.
-    rows = deque(islice(reader.read(paths), MAX_CASES + 1))
-    if len(rows) > MAX_CASES:
-        raise Refusal(f"{rows[-1].place}: is past the limit of {MAX_CASES:,} rows. Split them up.")
-    while rows:
-        drafts.add(rows.popleft())
-    drafts.refuse_problems()
-
-    # A labelled row must not follow its conversation into traffic.
-    labelled = [m for m in drafts.members if m.split is None or m.split.has_labels]
-    drawn_for = iter(assign_splits(labelled, shares, options.seed))
-    splits = [
-        m.split if m.split and not m.split.has_labels else next(drawn_for) for m in drafts.members
-    ]
-    cases = [
-        replace(case, id=case_id, split=split)
-        for case, case_id, split in zip(drafts.cases, drafts.ids(), splits, strict=True)
-    ]
-    notes = [*reader.notes, *drafts.notes()]
-    if drawn := sum(member.split is None for member in drafts.members):
-        notes.append(f"Splits drawn with seed {options.seed} ({options.shares}): {drawn:,}.")
+    sheets = Sheets(paths, options)
+    if sheets.is_a_sample:
+        raise Refusal("This is a labelled sample. Take it back with `system1 corpus add`.")
+    table = sheets.table()
+    cases, notes = with_ids_and_splits(table.drafts, options)
+    notes = [*table.notes, *notes]
     notes += [f"Warning: {mask(said)}." for said in description_warnings(cases)]
 
-    marks = [header.pop("private", False) for header in reader.headers if isinstance(header, dict)]
-    # The mark is lost with one cell of a sheet, so traffic itself counts too.
-    is_private = any(marks) or any(not case.split.has_labels for case in cases)
-    carried = reader.headers[0] if reader.headers else {}
-    if any(header != carried for header in reader.headers) or not isinstance(carried, dict):
-        carried = {}
-        notes.append("The files differ in version, provenance or label policy; none was kept.")
-    policy = OUTCOME_POLICY if converter.filled_in[DERIVED] == len(cases) else DEFAULT_POLICY
+    carried = _carried_header(sheets.reader.headers, notes)
+    policy = OUTCOME_POLICY if table.has_only_derived_labels else DEFAULT_POLICY
     tasks = sorted({case.task for case in cases})
     defaults = _header(default_version, DEFAULT_PROVENANCE, policy, tasks)
     given = _header(options.version, options.provenance, options.label_policy, tasks)
@@ -103,7 +192,25 @@ def import_corpus(
         raise refusal_listing("The corpus's header is not valid.", problems)
     if header.provenance == DEFAULT_PROVENANCE:
         notes.append("No provenance is stated. Name author, labeller and licence in --provenance.")
-    return replace(header, cases=cases, private=is_private and not options.allow_git), notes
+    corpus = replace(
+        header,
+        cases=cases,
+        private=table.is_private and not options.allow_git,
+        column_maps=remembering(table.column_map, header.column_maps),
+    )
+    return corpus, notes
+
+
+def _carried_header(headers: list[Any], notes: list[str]) -> dict[str, Any]:
+    """The header of the corpora among the files, if they share one."""
+    if not headers:
+        return {}
+    if all(isinstance(header, dict) for header in headers):
+        stated = [[header.get(key) for key in ("format", *HEADER_KEYS)] for header in headers]
+        if all(each == stated[0] for each in stated):
+            return {key: value for key, value in headers[0].items() if key != "private"}
+    notes.append("The files differ in version, provenance or label policy; none was kept.")
+    return {}
 
 
 def _header(
@@ -113,124 +220,45 @@ def _header(
     return {key: value for key, value in zip(HEADER_KEYS, values, strict=True) if value}
 
 
-class _Drafts:
-    """Cases that still lack an id or a split, and what went wrong with the other rows."""
-
-    def __init__(self, converter: Converter, mapped_sources: list[str]) -> None:
-        self.cases: list[Case] = []
-        """One without an id has an empty one."""
-        self.members: list[Member] = []
-        self._converter = converter
-        self._rows = 0
-        self._first_values: dict[str, Any] = {}
-        self._rows_without = dict.fromkeys(mapped_sources, 0)
-        self._unseen_sources = mapped_sources
-        self._place_of_id: dict[str, str] = {}
-        self._keys: dict[str, None] = {}
-        self._skipped: Counter[str] = Counter()
-        self._places_by_problem: dict[str, list[str]] = defaultdict(list)
-
-    def add(self, row: Row) -> None:
-        self._rows += 1
-        self._keys.update(dict.fromkeys(row.values))
-        self._first_values = self._first_values or row.values
-        self._unseen_sources = [s for s in self._unseen_sources if not has_source(row.values, s)]
-        try:
-            self._add(self._converter.entry(row), row.place)
-            for source in self._rows_without:
-                self._rows_without[source] += not has_value(row.values, source)
-        except Skipped as skipped:
-            self._skipped[str(skipped)] += 1
-        except BadValue as problem:
-            self._places_by_problem[str(problem)].append(row.place)
-
-    def _add(self, entry: dict[str, Any], place: str) -> None:
-        case_id, split = entry["id"], entry["split"]
-        case, problems = examine_case(entry | {"id": case_id or "-", "split": split or "train"})
-        if case is None or problems:
-            raise BadValue(mask("; ".join(problems[:3])))
-        if case_id and self._place_of_id.setdefault(case_id, place) != place:
-            raise BadValue(
-                f"id: {quoted(case_id)} is also the id in {self._place_of_id[case_id]}; "
-                "rename one, or have ids made with --map id="
-            )
-        content = _content_digest(case)
-        self.cases.append(replace(case, id=case_id or ""))
-        stratum = f"{case.task} {case.expected}"
-        self.members.append(Member(content, case.group, stratum, case.split if split else None))
-
-    def refuse_problems(self) -> None:
-        if self._rows and self._unseen_sources:
-            known = [*dotted_paths(self._first_values), *self._keys]
-            absent = [no_such_column(source, known) for source in self._unseen_sources]
-            raise refusal_listing("A mapped column is in no row. No file was written.", absent)
-        if by_problem := self._places_by_problem:
-            count = sum(map(len, by_problem.values()))
-            raise refusal_listing(
-                f"{count:,} of {self._rows:,} rows cannot be imported. No file was written.",
-                [f"{_some(places)}: {problem}" for problem, places in by_problem.items()],
-                "" if self.cases else _other_command(self._keys.keys()),
-            )
-        if not self.cases:
-            cause = "Every row was skipped" if self._rows else "The data has no rows"
-            raise Refusal(f"{cause}, so there is nothing to import. No file was written.")
-
-    def ids(self) -> Iterator[str]:
-        """A missing id comes from the evidence, so it outlasts sorting and relabelling."""
-        taken = set(self._place_of_id)
-        uses: Counter[str] = Counter()
-        for case, member in zip(self.cases, self.members, strict=True):
-            case_id = stem = case.id or f"{case.task}-{member.content[:12]}"
-            while not case.id and case_id in taken:
-                uses[stem] += 1
-                case_id = f"{stem}-{uses[stem] + 1}"
-            taken.add(case_id)
-            yield case_id
-
-    def notes(self) -> list[str]:
-        counts = {
-            **{f"Rows skipped for the label {quoted(w)}": n for w, n in self._skipped.items()},
-            **self._converter.filled_in,
-            "Ids made from the evidence": len(self.cases) - len(self._place_of_id),
-        }
-        notes = [f"{what}: {count:,}." for what, count in counts.items() if count]
-        notes += [
-            f"Warning: {quoted(source)} is absent in {count:,} of {len(self.cases):,} rows."
-            for source, count in self._rows_without.items()
-            if count
-        ]
-        read = self._converter.keys_read
-        if unread := [
-            k for k in self._keys if k and k not in read and plain_name(k) != HEADER_COLUMN
-        ]:
-            notes.append(f"Columns not read: {listed(unread)}.")
-        return notes
+def with_ids_and_splits(
+    drafts: Sequence[Draft], options: ImportOptions, *, beside: Sequence[Case] = ()
+) -> tuple[list[Case], list[str]]:
+    """The finished cases, and notes. A row follows its group, also among the cases `beside`."""
+    undecided = sum(draft.split is None for draft in drafts)
+    are_few = options.shares is None and undecided < FEWEST_TO_DIVIDE
+    shares = "development=100" if are_few else options.shares or DEFAULT_SHARES
+    # A labelled row must not follow its conversation into traffic.
+    settled = [_member(Draft.of(case)) for case in beside if case.group and case.split.has_labels]
+    labelled = [_member(d) for d in drafts if d.split is None or d.split.has_labels]
+    splits = assign_splits([*settled, *labelled], parse_shares(shares), options.seed)
+    drawn = iter(splits[len(settled) :])
+    cases = [
+        replace(
+            d.case, id=name, split=d.split if d.split and not d.split.has_labels else next(drawn)
+        )
+        for d, name in zip(drafts, _ids(drafts, {case.id for case in beside}), strict=True)
+    ]
+    notes = []
+    if undecided and are_few:
+        notes.append(f"Rows with no split, which are too few to hold some out: {undecided:,}.")
+    elif undecided:
+        notes.append(f"Splits drawn with seed {options.seed} ({shares}): {undecided:,}.")
+    return cases, notes
 
 
-def _other_command(keys: Set[str]) -> str:
-    if keys >= {"id", "label", "choices"}:
-        return "This looks like a labelled sample. Take it back with `system1 corpus add`."
-    if keys & _KEYS_OF_LOGS:
-        return "If these are an agent's logs, add --logs."
-    return ""
+def _member(draft: Draft) -> Member:
+    case = draft.case
+    return Member(draft.content, case.group, f"{case.task} {case.expected}", draft.split)
 
 
-def _content_digest(case: Case) -> str:
-    try:
-        content = canonical_json([case.task, case.evidence])
-    except ValueError:
-        raise BadValue("holds a number too large for JSON; write it as text") from None
-    try:
-        # A cell within the limit of nesting can pass it once it lies as deep as in a corpus.
-        parse_json(f"[[{content.decode()}]]", name="")
-    except Refusal:
-        raise BadValue("would be nested more than 200 levels deep; flatten it") from None
-    return sha256(content)
-
-
-def _some(places: list[str]) -> str:
-    """`a.csv, row 2; row 5 and 3 more`: the file is named once."""
-    file = places[0].rpartition(", ")[0] + ", "
-    named = [places[0], *(place.removeprefix(file) for place in places[1:_PLACES_NAMED])]
-    more = len(places) - len(named)
-    return "; ".join(named) + (f" and {more:,} more" if more else "")
+def _ids(drafts: Sequence[Draft], taken: set[str]) -> Iterator[str]:
+    """A missing id comes from the evidence, so it outlasts sorting and relabelling."""
+    taken = taken | {draft.case.id for draft in drafts}
+    uses: Counter[str] = Counter()
+    for draft in drafts:
+        name = stem = draft.case.id or f"{draft.case.task}-{draft.content[:12]}"
+        while not draft.case.id and name in taken:
+            uses[stem] += 1
+            name = f"{stem}-{uses[stem] + 1}"
+        taken.add(name)
+        yield name

@@ -14,12 +14,12 @@ from system1_action.corpus.exporting import encode_table
 from system1_action.corpus.importing.cells import BadValue, as_text, as_word, is_blank, quoted
 from system1_action.corpus.importing.columns import ABSENT, Columns, follow
 from system1_action.corpus.importing.rows import Row, RowReader
+from system1_action.corpus.importing.words import PLAIN_LABELS
 from system1_action.corpus.loading import load_corpus, save_corpus
 
 COLUMNS = ("id", "label", "choices", "reason", "tool", "call", "request", "conversation", "about")
 # A workbook's cell holds 32,767 units of UTF-16, and a character may take two.
 _MOST_CHARACTERS = 16_000
-_ALSO_TYPED = {"allowed": "allow", "blocked": "block", "deny": "block", "denied": "block"}
 _ROW_ID = re.compile(r"(s[0-9a-f]{10})-\d{1,9}")
 
 
@@ -76,6 +76,14 @@ def _cell(text: str) -> str:
     return cell_text(text)
 
 
+def is_of_a_sample(row: Row) -> bool:
+    """Also if its id was cleared, so that text from logs never passes for a sheet of one's own."""
+    if row.names.keys() >= {"label", "choices"} and row.names.keys() & {"call", "tool", "request"}:
+        return True
+    name = row.values[row.names["id"][0]] if row.names.keys() >= {"id", "label"} else None
+    return isinstance(name, str) and bool(_ROW_ID.fullmatch(as_word(name)))
+
+
 def read_labels(path: Path, state: Path) -> tuple[Corpus, list[Case]]:
     """The draw that a sheet shows, and those of its cases that have a label."""
     rows = [*RowReader(Columns(["id=id", "expected=label"])).read([path])]
@@ -92,7 +100,7 @@ def read_labels(path: Path, state: Path) -> tuple[Corpus, list[Case]]:
             if places.setdefault(name, row.place) != row.place:
                 raise BadValue(f"id: is also in {places[name]}; remove one row")
             known: dict[str, Label] = {each: each for each in LABELS[cases[name].task]}
-            known |= {word: known[means] for word, means in _ALSO_TYPED.items() if means in known}
+            known |= {word: known[means] for word, means in PLAIN_LABELS.items() if means in known}
             if label and label not in known:
                 choices = ", ".join(LABELS[cases[name].task])
                 raise BadValue(f"label: {quoted(label)} is none of {choices}; correct it")
@@ -126,7 +134,7 @@ def _draw_of(rows: list[Row], path: Path, state: Path) -> Path:
     if not samples:
         raise Refusal(
             f"{path}: has no id that `system1 corpus sample` wrote. Restore the column `id`, or "
-            "read another kind of sheet with `system1 corpus import`."
+            "in a sheet of your own rename the column `choices`."
         )
     if not (file := _draw_file(state, samples.pop())).is_file():
         raise Refusal(
