@@ -159,4 +159,5 @@ def test_the_report_of_a_private_corpus_stays_out_of_git(scratch):
     Path(".git").mkdir()
     write("own.json", make_corpus(numbered_cases(4)) | {"private": True})
     system1("run", "--hook", "exit 0", "--corpus", "own.json", "--output", "a.json")
-    assert Path(".gitignore").read_text() == "/a.json\n"
+    ignored = ["/a.json", "/a.json.journal", "/a.json.subject.log", "/a.html"]
+    assert Path(".gitignore").read_text().split() == ignored

@@ -39,7 +39,7 @@ def _steps(choice: Choice, options: Options) -> Iterator[str]:
     if choice.offered:
         yield f"Fill in {OFFERED_SUBJECT}, so that it returns your guard."
     if choice.offered and choice.needs_starter:
-        yield f"Put calls to your own tools in {settings.corpus}: `system1 corpus add` reads a sheet of them."
+        yield f"Put calls to your own tools in {settings.corpus}: see `system1 corpus add -h`."
     if options.uses == PLACEHOLDER:
         yield f"In {GATE.parent}, replace {PLACEHOLDER} with this action's repository and commit."
     elif not options.is_pinned:

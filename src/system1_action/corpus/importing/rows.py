@@ -199,6 +199,11 @@ class RowReader:
         at = max(range(len(start)), key=lambda index: self._recognised(start[index][1]))
         if not self._recognised(start[at][1]):  # The refusal should list no mere title.
             at = next((n for n, (_, cells) in enumerate(start) if _count_filled(cells) > 1), 0)
+            if len(start) == _HEADER_WITHIN_ROWS and _count_filled(start[at][1]) == 1:
+                raise Refusal(
+                    f"{name}: has no header row in its first {_HEADER_WITHIN_ROWS} filled rows. "
+                    "Put one at the top that names the columns, with one for the label."
+                )
         header = ["" if is_blank(cell) else str(cell).strip() for cell in start[at][1]]
         while not header[-1]:
             header.pop()
