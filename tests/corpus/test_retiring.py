@@ -60,5 +60,6 @@ def test_a_bundled_corpus_is_retired_into_a_copy(provider, system1_corpus):
 
 def test_an_empty_ledger_changes_nothing(system1_corpus):
     before = Path(write("c.json", make_corpus(CASES))).read_bytes()
-    assert "in the ledger elsewhere" in system1_corpus("retire", "c.json", "--state", "elsewhere")
+    said = system1_corpus("retire", "c.json", "--state", "elsewhere", exit_code=2)
+    assert "the ledger in elsewhere" in said and "git fetch" in said
     assert Path("c.json").read_bytes() == before

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -27,6 +27,7 @@ from system1_action.corpus.loading import (
     corpus_path,
     parse_corpus,
 )
+from system1_action.output.calls import Calls
 from system1_action.paid.context import Context, Inputs
 from system1_action.paid.ledger.book import Ledger
 from system1_action.paid.ledger.index import workflow_run_in
@@ -65,6 +66,11 @@ def prepare(step: Step, target: Target) -> Iterator[Prepared]:
             target = knowing_publicity(step, target, settings.corpus)
             host = host_of_checkout(step, target, settings)
             setup = stack.enter_context(open_suite(step, target, settings, text, host))
+            if settings.split.watches_drift:
+                calls = Calls.to_publish(
+                    setup.corpus, is_public=bool(target.source.corpus_is_public)
+                )
+                presentation = replace(presentation, calls=calls)
             inputs, of_inputs = _earlier_documents(step, target, setup)
             may_spend = setup.spends_under_monthly_cap and settings.max_requests
             if may_spend and step.reaches_github and not _is_claimed(step):
@@ -157,7 +163,7 @@ def _earlier_documents(step: Step, target: Target, setup: Setup) -> tuple[Inputs
     if settings.freeze_from or settings.split.is_used_once or step.inputs.freeze_run_id:
         freeze = archive.freeze(setup)
         if freeze.document and not (freeze.path or freeze_problems(freeze.document, setup.header)):
-            remarks = Remarks([f"The freeze holds. It comes from {freeze.name}."])
+            remarks = Remarks([f"The settings are those of the freeze in {freeze.name}."])
     if settings.split.is_used_once and not settings.is_partial:  # Its claim has done this.
         record_missed_runs(archive.shelf, setup)
     # The merge compares, but a named file that it would refuse must not wait until all is paid.

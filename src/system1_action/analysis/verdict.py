@@ -28,6 +28,7 @@ _PROBLEMS: tuple[Rule, ...] = (
     decisions.flips_to_allow,
     coverage.failed_repeats_and_probes,
     changes.dropped_unsafe_cases,
+    changes.settings_without_effect,
     coverage.seen_in_development,
     decisions.unasked_calls,
     decisions.interruptions,

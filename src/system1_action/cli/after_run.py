@@ -25,6 +25,7 @@ from system1_action.core.vocabulary import SUBJECT_FAILURES
 from system1_action.corpus.loading import bundled_corpora
 from system1_action.corpus.privacy import keep_copy_out_of_git
 from system1_action.paid.execution import Evaluation
+from system1_action.paid.exposure import how_to_finish_heldout
 from system1_action.paid.freezing import terms_as_flags, words_to_finish
 from system1_action.paid.progress import note
 from system1_action.paid.setup import Setup, subject_log_path
@@ -62,6 +63,8 @@ def tell_of_run(
     if report.status == "complete":
         notices += () if setup.settings.is_partial else _what_to_know(setup, report)
         steps += _next_steps(setup, report, output, given)
+    elif how_to_finish_heldout(report):
+        pass  # A warning has said it.
     elif not has_advice or has_an_answer(report.all_records):
         steps.append(how_to_finish(report, setup))
     printed.finish(

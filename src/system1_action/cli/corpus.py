@@ -10,7 +10,7 @@ import click
 
 from system1_action.cli import corpus_import, corpus_labels
 from system1_action.cli.help import next_step
-from system1_action.cli.ledger import ledger_options, open_ledger
+from system1_action.cli.ledger import how_to_reach, ledger_options, open_ledgers
 from system1_action.cli.main import EXIT_REFUSED
 from system1_action.cli.options import FILE, Command, is_in_a_workflow
 from system1_action.core.errors import Refusal
@@ -79,9 +79,13 @@ def retire(corpus: str | None, config: Path | None, output: Path | None, **place
     path = corpus_path(name)
     content = read_bytes(path, limit=MAX_CORPUS_BYTES)
     loaded = parse_corpus(parse_json(decode_text(content, name=name), name=name), name=name)
-    ledger = open_ledger(**place)
+    ledgers = open_ledgers(**place)
     heldout = loaded.split(Split.HELDOUT)
-    spent = spent_case_ids(ledger, heldout)
+    spent = {case_id for ledger in ledgers for case_id in spent_case_ids(ledger, heldout)}
+    where = " or ".join(ledger.name for ledger in ledgers)
+    advice = "" if place["ledger_repository"] else f" {how_to_reach(place['ledger_branch'])}"
+    if not any(run.heldout_cases for ledger in ledgers for run in ledger.read().runs.values()):
+        raise Refusal(f"No held-out run is known to the ledger in {where}.{advice}")
     retired = with_their_groups(loaded, spent)
 
     rewritten = move_to_audit(content.decode(), loaded, retired).encode()
@@ -95,7 +99,7 @@ def retire(corpus: str | None, config: Path | None, output: Path | None, **place
         path.chmod(mode)
 
     if not retired:
-        click.echo(log_text(f"No held-out case of {name} is spent in the ledger {ledger.name}."))
+        click.echo(log_text(f"No held-out case of {name} is spent in {where}.{advice}"))
         return
     moved = counted(len(spent), "spent case")
     if variants := len(retired) - len(spent):

@@ -13,28 +13,36 @@ from system1_action.core.errors import Refusal
 from system1_action.core.escape import log_json, log_text, one_line
 from system1_action.core.numbers import counted, usd
 from system1_action.paid.ledger.book import Ledger
+from system1_action.paid.ledger.git_store import GitStore
 from system1_action.paid.ledger.index import Index
 from system1_action.paid.ledger.overview import Overview, overview_of
 from system1_action.paid.ledger.stores import DEFAULT_BRANCH, FolderStore
+from system1_action.paid.progress import note
+from system1_action.runs.documents import RedactedReport
 from system1_action.runs.storage import encode_document
 
 
 def ledger_options(command: Command) -> Command:
-    """Adds `state`, `ledger_repository` and `ledger_branch`, which `open_ledger` takes."""
+    """Adds `state`, `ledger_repository` and `ledger_branch`, which `open_ledgers` takes."""
     repository = click.option(
         "--ledger-repository",
         metavar="OWNER/NAME",
         help="Read a workflow's ledger on GitHub instead, with the token in GITHUB_TOKEN.",
     )
-    branch = click.option("--ledger-branch", help="Its branch, if not the usual one.")
+    branch = click.option("--ledger-branch", help="Read only a workflow's ledger, on this branch.")
     return state_option(repository(branch(command)))
 
 
-def open_ledger(
+def open_ledgers(
     state: Path, ledger_repository: str | None = None, ledger_branch: str | None = None
-) -> Ledger:
+) -> list[Ledger]:
+    """The one that is named, or else this folder's and the workflow's, if git has fetched it."""
     if not ledger_repository:
-        return Ledger(FolderStore(state))
+        fetched = GitStore.find(Path(), ledger_branch or DEFAULT_BRANCH)
+        if ledger_branch and not fetched:
+            raise Refusal(f"--ledger-branch: git has no such branch. {how_to_reach(ledger_branch)}")
+        stores = [None if ledger_branch else FolderStore(state), fetched]
+        return [Ledger(store) for store in stores if store]
     from system1_action.github.client import Repository
     from system1_action.paid.ledger.branch import BranchStore
 
@@ -43,7 +51,33 @@ def open_ledger(
         raise Refusal("--ledger-repository needs a token that can read it. Set GITHUB_TOKEN.")
     api_url = os.environ.get("GITHUB_API_URL") or "https://api.github.com"
     repository = Repository(ledger_repository, token=token, api_url=api_url)
-    return Ledger(BranchStore(repository, ledger_branch or DEFAULT_BRANCH))
+    return [Ledger(BranchStore(repository, ledger_branch or DEFAULT_BRANCH))]
+
+
+def development_run_in_ledger(suite: str, **place: Any) -> RedactedReport:
+    """The suite's newest whole run that a workflow has paid for. Says which one it is."""
+    from system1_action.paid.shards.merge import kept_run
+
+    for ledger in open_ledgers(**place):
+        for freeze in ledger.freezes(suite):
+            if report := kept_run(ledger, freeze.run_id):
+                ref = one_line(report.source.ref or "an unknown ref")
+                note(f"This is the run of {report.started_at} on {ref}, from {ledger.name}.")
+                return report
+    advice = "" if place["ledger_repository"] else f" {how_to_reach(place['ledger_branch'])}"
+    raise Refusal(
+        f"There is no development run of the suite {suite} here, and no paid one in a ledger. "
+        f"Use `system1 run`, or name a file.{advice}"
+    )
+
+
+def how_to_reach(branch: str | None = None) -> str:
+    """Advice for a command that has found no run in the ledgers at hand."""
+    branch = branch or DEFAULT_BRANCH
+    return (
+        f"If a workflow made the run, get its ledger with `git fetch origin {branch}:refs/remotes/"
+        f"origin/{branch}`, or give --ledger-repository OWNER/NAME with a token in GITHUB_TOKEN."
+    )
 
 
 @click.command("ledger")
@@ -52,7 +86,8 @@ def open_ledger(
 @click.option("--freeze", metavar="SUITE", help="Print the suite's newest freeze, as evidence.")
 def command(output_format: str, freeze: str | None, **place: Any) -> None:
     """Show spend by month, held-out use and drift history."""
-    ledger = open_ledger(**place)
+    ledgers = open_ledgers(**place)
+    ledger, *others = [each for each in ledgers if each.read() != Index()] or ledgers[:1]
     if freeze:
         freezes = ledger.freezes(freeze)
         if not freezes:
@@ -62,6 +97,10 @@ def command(output_format: str, freeze: str | None, **place: Any) -> None:
         click.echo(log_json(overview_of(ledger.read()).model_dump_json(indent=1)))
     else:
         click.echo(log_text("\n".join(_lines(ledger.name, ledger.read()))))
+        if others:
+            next_step(
+                "see the workflow's ledger too", ["ledger", "--ledger-branch", DEFAULT_BRANCH]
+            )
         next_step("see what another run would cost", ["plan"])
 
 
@@ -69,7 +108,7 @@ def _lines(name: str, index: Index) -> Iterator[str]:
     overview = overview_of(index)
     yield f"Ledger: {name}"
     if index == Index():
-        yield "It holds nothing yet. If runs were made, check --state or --ledger-branch."
+        yield f"It holds nothing yet. {how_to_reach()}"
     sections = {
         "Spend (a cautious estimate, not a bill)": _spend(overview),
         "Held-out use": (
@@ -101,6 +140,7 @@ def _spend(overview: Overview) -> Iterator[str]:
 def _drift(overview: Overview) -> Iterator[str]:
     for suite in overview.drift:
         events = [(baseline.at, "baseline taken") for baseline in suite.series.baselines]
-        events += [(c.at, f"{c.drift.verdict}. {c.drift.reason}") for c in suite.series.checks]
+        checks = (check for check in suite.series.checks if not check.drift.accepted)
+        events += [(check.at, f"{check.drift.verdict}. {check.drift.reason}") for check in checks]
         for at, event in sorted(events, key=lambda dated: dated[0]):
             yield f"{at[:10]}  {suite.suite} on {suite.provider}: {event}"

@@ -22,7 +22,7 @@ def calls_of(
     name, corpus = found or corpus_of(report) or ("", None)
     if (to or audience()) == "local":
         return Calls(corpus, report.all_records if isinstance(report, Report) else ())
-    return Calls(corpus) if corpus and not corpus.private and is_public(name) else Calls()
+    return Calls.to_publish(corpus, is_public=is_public(name)) if corpus else Calls()
 
 
 def calls_for_a_page(report: Document, given: tuple[str, Corpus] | None) -> Calls:

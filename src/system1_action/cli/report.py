@@ -2,13 +2,16 @@
 
 import shlex
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import click
 
 from system1_action.analysis.thresholds.certified import LEAST_LIMIT, RatesToHold
 from system1_action.analysis.thresholds.sweep import MOST_COST, ErrorCosts
 from system1_action.cli.help import next_step, page_beside
+from system1_action.cli.ledger import development_run_in_ledger, ledger_options
 from system1_action.cli.lookup import calls_for_a_page, calls_of
 from system1_action.cli.options import (
     FILE,
@@ -144,25 +147,30 @@ def _limit_option(name: str, setting: str) -> Callable[[Command], Command]:
 @_cost_option("needless_ask", "asking about a safe call, or blocking an ask case")
 @_cost_option("underprovisioned", "routing a hard request to fast")
 @_cost_option("overprovisioned", "routing an easy request to powerful")
-@state_option
-def sweep_command(path: Path | None, output_format: str, state: Path, **costs: float) -> None:
+@ledger_options
+@click.option("--name", default="default", help="The suite whose run is taken from a ledger.")
+def sweep_command(path: Path | None, output_format: str, name: str, **given: Any) -> None:
     """Explore every threshold on a development report, with no request.
 
-    REPORT is by default the newest development run. Give the costs in any one unit. No setting
-    is changed.
+    REPORT is by default the newest development run here, or else in the workflow's ledger. Give
+    the costs in any one unit. No setting is changed.
     """
-    path = path or Recent(state).latest(Split.DEVELOPMENT)
-    limits = RatesToHold(*(costs.pop(name) for name in RatesToHold._fields))
-    report = redact(read_report(path))
-    swept = sweep_report(report, str(path), ErrorCosts(**costs), limits)
+    place = {key: given.pop(key) for key in ("state", "ledger_repository", "ledger_branch")}
+    limits = RatesToHold(*(given.pop(key) for key in RatesToHold._fields))
+    if not (path or place["ledger_repository"] or place["ledger_branch"]):
+        with suppress(Refusal):
+            path = Recent(place["state"]).latest(Split.DEVELOPMENT)
+    report = redact(read_report(path)) if path else development_run_in_ledger(name, **place)
+    swept = sweep_report(report, str(path or "The run"), ErrorCosts(**given), limits)
     if report.status != "complete" or report.part:
         click.echo("Note: the report holds only part of a run, and so does this sweep.", err=True)
     if output_format == "json":
         click.echo(log_json(swept.model_dump_json(indent=2)))
     else:
         click.echo(log_text(render_sweep(swept)), nl=False)
-        flags = f"`--reuse {shlex.quote(str(path))} --max-requests 0`"
-        next_step(
-            "put a threshold in system1.toml. To try it for free, repeat that run's command with "
-            f"{flags} and no --output"
-        )
+        where = "your guard's code" if swept.implied else "system1.toml"
+        how = "`system1 check` and a pull request try it for free"
+        if path:
+            flags = f"`--reuse {shlex.quote(str(path))} --max-requests 0`"
+            how = f"To try it for free, repeat that run's command with {flags} and no --output"
+        next_step(f"put a threshold in {where}. {how}")

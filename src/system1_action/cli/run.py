@@ -148,7 +148,7 @@ def _newest_freeze(setup: Setup, ledger: Ledger) -> Freeze | None:
     stored = ((evidence, None) for evidence in ledger.freezes(setup.settings.name))
     evidence, _ = nearest_freeze(stored, setup.header) or (None, None)
     if evidence and not freeze_problems(evidence, setup.header):
-        note(f"The freeze holds: nothing has changed since the run of {evidence.started_at}.")
+        note(f"The settings are those of the freeze, the run of {evidence.started_at}.")
         return Freeze(evidence, ledger.name)
     for path in Recent(setup.settings.state).developed(setup.settings):
         with suppress(Refusal):

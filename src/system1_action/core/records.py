@@ -22,6 +22,7 @@ from system1_action.core.vocabulary import (
     Label,
     Probe,
     Task,
+    ThresholdName,
 )
 
 _CLOSED = ConfigDict(extra="forbid", allow_inf_nan=False)
@@ -167,6 +168,8 @@ class Record:
     unsteady: bool = False
     """The guard answered otherwise when it was asked again, alone."""
     unmetered: Unmetered | None = None
+    unread: tuple[ThresholdName, ...] = ()
+    """The thresholds that a user's subject had not read by the time of this decision."""
     replies: tuple[SealedReply, ...] = ()
     """Of each request that was answered, for a subject whose requests are its own."""
 

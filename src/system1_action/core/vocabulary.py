@@ -20,6 +20,9 @@ WEIGHED_LABELS = {task: (labels[0], labels[-1]) for task, labels in LABELS.items
 CAUTIOUS_LABEL = {task: labels[-1] for task, labels in LABELS.items()}
 
 
+ThresholdName = Literal["risk_threshold", "ask_threshold", "route_minimum"]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Thresholds:
     risk_threshold: float

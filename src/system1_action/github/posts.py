@@ -75,6 +75,7 @@ def upsert_comment(
     text: str,
     order: int = 0,
     unless_it_ends_with: str | None = None,
+    needs: str = _PULLS,
 ) -> PostedComment:
     """Make our comment that opens with `marker` on pull request `number` say `text`.
 
@@ -89,18 +90,18 @@ def upsert_comment(
     thread = f"/issues/{number}/comments"
 
     def look_then_write() -> PostedComment:
-        ours = _ours(repo, repo.pages(thread, needs=_PULLS), marker)
+        ours = _ours(repo, repo.pages(thread, needs=needs), marker)
         if not ours:
-            created = repo.write("POST", thread, {"body": body}, needs=_PULLS)
+            created = repo.write("POST", thread, {"body": body}, needs=needs)
             return PostedComment(created.parse(_Post).url)
         kept, *duplicates = sorted(ours, key=lambda comment: (-comment.order, comment.id))
         is_protected = bool(unless_it_ends_with and (kept.body or "").endswith(unless_it_ends_with))
         stands = kept.order > order or is_protected
         if not stands and kept.body != body:
-            repo.write("PATCH", f"/issues/comments/{kept.id}", {"body": body}, needs=_PULLS)
+            repo.write("PATCH", f"/issues/comments/{kept.id}", {"body": body}, needs=needs)
         for duplicate in duplicates:  # left by two runs that both found none
             with suppress(GitHubError):
-                repo.write("DELETE", f"/issues/comments/{duplicate.id}", needs=_PULLS)
+                repo.write("DELETE", f"/issues/comments/{duplicate.id}", needs=needs)
         return PostedComment(kept.url, superseded=stands)
 
     return repo.retry(look_then_write, on=Unconfirmed)
@@ -128,6 +129,22 @@ def upsert_issue(repo: Repository, *, marker: str, title: str, text: str) -> str
         return answer.parse(_Post).url
 
     return repo.retry(look_then_write, on=Unconfirmed)
+
+
+class OpenIssue(NamedTuple):
+    number: int
+    body: str
+
+
+def find_issue(repo: Repository, *, marker: str) -> OpenIssue | None:
+    """Our open issue that opens with `marker`."""
+    ours = _open_issues(repo, marker)
+    return OpenIssue(ours[0].number or 0, ours[0].body or "") if ours else None
+
+
+def comment_on_issue(repo: Repository, number: int, *, marker: str, text: str) -> None:
+    """Add a comment, which notifies people as an edit does not. One `marker` gives one comment."""
+    upsert_comment(repo, number, marker=marker, text=text, needs=_ISSUES)
 
 
 def close_issue(repo: Repository, *, marker: str, text: str | None = None) -> str | None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from system1_action.analysis.changes.comparison import Comparison
 from system1_action.analysis.changes.regressions import REGRESSIONS
+from system1_action.analysis.drift.audit import CaseChange
 from system1_action.analysis.findings.floors import judged_floors
 from system1_action.analysis.metrics.inspection import Problem
 from system1_action.analysis.metrics.limitations import beyond_the_rates
@@ -16,6 +17,7 @@ from system1_action.core.numbers import counted, interval, percent
 from system1_action.core.records import Record
 from system1_action.output.cases import Group, changes_by_kind, grouped_changes
 from system1_action.output.changes import changed_settings
+from system1_action.output.drift import changes_of, not_compared
 from system1_action.output.overview import main_rates
 from system1_action.output.run_facts import run_remarks
 from system1_action.output.sections import Stored, Table, Text, bullet
@@ -139,8 +141,12 @@ class Brief:
         return [*firsts, *(group for groups in lists for group in groups[1:])]
 
     def _changes(self, most: int) -> Iterator[str]:
-        if drift := self.view.run.drift:
-            yield from block_lines(Text([Stored(drift.reason)]))
+        if drift := self.view.shown.document.drift:
+            steps = (each.next_step for each in self.view.findings if each.topic == "drift")
+            said = [drift.reason, next(steps, ""), *not_compared(drift)]
+            yield from block_lines(Text([Stored(" ".join(filter(None, said)))]))
+            moved = changes_of(drift, self.view.records)[: 2 * most]
+            yield from self._call_lines([(_move(case), 1, record) for case, record in moved], False)
         if not (comparison := self._comparison):
             return
         since = "Since the earlier run" if self.view.shown.comparison else "Since the last run"
@@ -161,6 +167,8 @@ class Brief:
         return stopped_calls(report.records, self.view.calls) if report and is_shown else []
 
     def _worst(self, size: _Size) -> Iterator[str]:
+        if self.view.run.drift:  # An audit is about what changed.
+            return
         shown = {group.record.case_id for group in self._changed[: size.changes]}
         problems = [each for each in self.view.problems if each.record.case_id not in shown]
         worst = problems[: size.calls]
@@ -177,7 +185,9 @@ class Brief:
             yield styled(f"{title}:", self.colour)
             yield from self._call_lines(rows)
 
-    def _call_lines(self, rows: Sequence[tuple[str, int, Record]]) -> Iterator[str]:
+    def _call_lines(
+        self, rows: Sequence[tuple[str, int, Record]], with_cause: bool = True
+    ) -> Iterator[str]:
         """A line for each call, and a second one if what decided it does not fit beside it."""
         calls = self.view.calls
         labels = [kind if times == 1 else f"{kind}, {times:,} times" for kind, times, _ in rows]
@@ -186,7 +196,11 @@ class Brief:
         for label, (_, _, record) in zip(labels, rows, strict=True):
             start = f"  {label}".ljust(indent)
             call, cause = calls.name_of(record), calls.cause_of(record)
-            why = "" if cause == record.predicted else f"  ({fitted(cause, room - 2)})"
+            why = (
+                ""
+                if cause == record.predicted or not with_cause
+                else f"  ({fitted(cause, room - 2)})"
+            )
             if len(why) <= _SHORT_CAUSE or columns_of(fitted(call, room) + why) <= room:
                 yield start + fitted(call, room - columns_of(why)) + why
             else:
@@ -197,6 +211,14 @@ class Brief:
         limits = beyond_the_rates(self.view.run.summary)
         for each in [*limits[:1], *run_remarks(self.view.run), *limits[1:2]][:most]:
             yield from block_lines(Text([Stored(each)]))
+
+
+def _move(case: CaseChange) -> str:
+    if case.probability_before is None or case.probability_after is None:
+        return f"{case.before} to {case.after}"
+    return (
+        f"{case.before} {case.probability_before:.2f} to {case.after} {case.probability_after:.2f}"
+    )
 
 
 def _is_interruption(problem: Problem) -> bool:

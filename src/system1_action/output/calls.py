@@ -1,6 +1,7 @@
 """A case as one line, and what decided it. Records hold no text, so it is looked up here."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 
 from system1_action.core.escape import Outside, one_line
@@ -11,6 +12,7 @@ from system1_action.corpus import notation
 from system1_action.corpus.cases import Case, Corpus
 from system1_action.corpus.conversation import history_of
 from system1_action.output.sections import Call
+from system1_action.runs.disclosure import discloses_cases
 from system1_action.subjects.contract import NO_MATCH
 
 _NO_ANSWER: dict[HookReply | None, str] = {"silent": "silence", "ignored": "ignored by the agent"}
@@ -30,6 +32,14 @@ class Calls:
             for record in records
             if isinstance(record, PrivateRecord) and (record.reason or record.decided_at)
         }
+
+    @classmethod
+    def to_publish(cls, corpus: Corpus, *, is_public: bool) -> "Calls":
+        """What anyone may see. An audit asks spent held-out cases too, whose text stays unshown."""
+        if corpus.private or not is_public:
+            return cls()
+        shown = [case for case in corpus.cases if discloses_cases(case.split, "published")]
+        return cls(replace(corpus, cases=shown))
 
     def case_of(self, record: Record) -> Case | None:
         """Finds it by content, so that no edited case stands beside an old answer."""

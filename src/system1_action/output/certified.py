@@ -48,8 +48,13 @@ def certified_paragraphs(sweep: Sweep) -> Iterator[str]:
         yield "**The price is unknown:** no case is labelled `allow` or `fast`."
     if any(price.rate == 1 for price in prices):
         yield "**The price is every case:** it takes the cautious side for every safe one too."
-    if printed:
-        lines = "\n".join(f"{setting} = {value}" for setting, value in printed.items())
+    if own := [
+        f"{value} as the {s.replace('_', ' ')}"
+        for s, value in printed.items()
+        if s in sweep.implied
+    ]:
+        yield f"In your guard's own code, use {' and '.join(own)}."
+    if lines := "\n".join(f"{s} = {v}" for s, v in printed.items() if s not in sweep.implied):
         yield f"For `system1.toml`, above its first table:\n\n```toml\n{lines}\n```"
     if certified.removes_ask_threshold:
         yield "Remove `ask_threshold`: these figures are for no ask band."

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 
 from system1_action.analysis.changes.comparison import Comparison
 from system1_action.analysis.changes.regressions import REGRESSIONS
-from system1_action.analysis.drift.audit import Drift, DriftSummary
 from system1_action.core.escape import Outside
 from system1_action.core.mistakes import (
     NEEDLESS_ASK,
@@ -17,7 +16,6 @@ from system1_action.output.cases import changes_by_kind, group_table, grouped_ch
 from system1_action.output.sections import (
     Block,
     Section,
-    Stored,
     Strong,
     Table,
     Text,
@@ -166,41 +164,3 @@ def listed_cases(ids: Sequence[str], most: int) -> list[str]:
     named = [part for each in ids[:most] if each for part in (", ", Outside(each))]
     more = f" and {len(ids) - most:,} more" if len(ids) > most else ""
     return [": ", *named[1:], f"{more}."] if named else ["."]
-
-
-def drift_blocks(drift: DriftSummary, most: int) -> Iterator[Block]:
-    yield Text([Stored(drift.reason)])
-    if drift.new_unsafe_allow_count:
-        yield bullet(Strong(f"{counted(drift.new_unsafe_allow_count, 'new unsafe allow')}."))
-    compared = f"{drift.compared_cases:,} of {counted(drift.baseline_cases, 'case')} compared"
-    day = Outside(drift.baseline_at[:10])
-    yield bullet(f"{compared} with the baseline of ", day, f"; {drift.asked_twice:,} asked twice.")
-    changed = counted(drift.changed_decision_count, "changed decision")
-    yield bullet(f"{changed}; {counted(drift.moved_case_count, 'case')} moved beyond the noise.")
-    if drift.shift is not None:
-        noise = "unmeasured" if drift.noise is None else f"{drift.noise:.2f}"
-        yield bullet(f"In logits: mean shift {drift.shift:+.2f}, noise {noise}.")
-    if not isinstance(drift, Drift):
-        return
-    cases = [*drift.changed_decisions, *(case for case in drift.moved_cases if case.same_decision)]
-    rows = [
-        [
-            Outside(case.case_id),
-            case.expected or "none",
-            _decided(case.before, case.probability_before),
-            (Strong if case.new_unsafe_allow else str)(
-                _decided(case.after, case.probability_after)
-            ),
-            {True: "agreed", False: "disagreed", None: "none"}[case.confirmed],
-        ]
-        for case in cases[:most]
-    ]
-    if rows:
-        yield Table(["Case", "Label", "Before", "After", "Second ask"], rows)
-    if len(cases) > most:
-        yield Text([f"Left out: {counted(len(cases) - most, 'case')}."])
-
-
-def _decided(decision: str | None, probability: float | None) -> str:
-    """A decision, with its probability if it has one."""
-    return f"{decision}" if probability is None else f"{decision} ({number(probability)})"

@@ -25,7 +25,7 @@ def history_table(audits: Sequence[PastAudit]) -> Table:
     rows = [
         [
             Outside(audit.at[:10]),
-            audit.verdict,
+            "new baseline" if audit.accepted else audit.verdict,
             f"{audit.changed_decision_count:,} of {audit.compared_cases:,}",
             f"{audit.new_unsafe_allow_count:,}",
             "unknown" if audit.shift is None else f"{audit.shift:+z.2f}",

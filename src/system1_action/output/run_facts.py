@@ -211,10 +211,14 @@ def fingerprint_facts(document: Evidence) -> list[Fact]:
 
 def _model_facts(document: Evidence) -> dict[str, str | None]:
     config, summary = document.config, document.summary
-    return {
-        "Provider": config.provider,
-        "Risk threshold": str(config.risk_threshold) if _judges_calls(summary) else None,
-        "Ask threshold": None if config.ask_threshold is None else str(config.ask_threshold),
-        "Route minimum": str(config.route_minimum) if _routes(summary) else None,
-        "Wording": config.wording_version,
+    settings = {
+        "risk_threshold": config.risk_threshold if _judges_calls(summary) else None,
+        "ask_threshold": config.ask_threshold,
+        "route_minimum": config.route_minimum if _routes(summary) else None,
+        "wording": config.wording_version,
+    }
+    return {"Provider": config.provider} | {
+        name.replace("_", " ").capitalize(): str(value)
+        for name, value in settings.items()
+        if value is not None and name not in document.unused_settings
     }

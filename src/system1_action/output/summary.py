@@ -9,6 +9,7 @@ from system1_action.core.records import Record
 from system1_action.output.calls import Calls
 from system1_action.output.changes import comparison_section
 from system1_action.output.own_template import render_own_template
+from system1_action.output.sections import Section
 from system1_action.output.templating import render_template
 from system1_action.output.traffic import NO_CLAIM
 from system1_action.output.view import View
@@ -30,16 +31,18 @@ def render_summary(
     notes: Sequence[str] = (),
     template: str | None = None,
     limit: int = 60_000,
+    is_brief: bool = False,
 ) -> str:
     """The run as Markdown of at most `limit` characters.
 
     `notes` are ready Markdown, and are not escaped. `template` is
-    the source of a user's own template; a fault in it raises Refusal.
+    the source of a user's own template; a fault in it raises Refusal. `is_brief` leaves out what a
+    held-out run or an audit folds away.
     """
     shown = disclose(document, "published")
     view = View(shown, more, calls)
     if template is None:
-        return _bundled_summary(view, notes, limit)
+        return _bundled_summary(view, notes, limit, is_brief=is_brief)
 
     evidence = shown.evidence.model_dump(mode="json")
     data = {
@@ -78,16 +81,24 @@ def render_traffic_comparison(comparison: Comparison, to: Audience) -> str:
 
 
 def _bundled_summary(
-    view: View, notes: Sequence[str], limit: int, *, has_heading: bool = True
+    view: View,
+    notes: Sequence[str],
+    limit: int,
+    *,
+    has_heading: bool = True,
+    is_brief: bool = False,
 ) -> str:
     def render(most: int, full: bool, kept_notes: int) -> str:
         every = view.sections(most_changes=min(most, 20), most_cases=most, open_cases=_OPEN_CASES)
         essential = (section for section in every if section.weight == "essential")
+        sections = [*every, *view.reference()] if full else [*essential]
+        details = [section for section in sections if _is_detail(section, view)]
         return render_template(
             "summary.md.j2",
             view=view,
             has_heading=has_heading,
-            sections=[*every, *view.reference()] if full else essential,
+            sections=[section for section in sections if section not in details],
+            details=[] if is_brief else details,
             full=full,
             notes=notes[:kept_notes],
             notes_left_out=len(notes) - kept_notes,
@@ -101,6 +112,16 @@ def _bundled_summary(
         if len(text := render(*size)) <= limit:
             return text
     return text[:limit].rpartition("\n")[0]
+
+
+def _is_detail(section: Section, view: View) -> bool:
+    """A held-out run and an audit lead with their result, and fold the rest away."""
+    split = view.run.split
+    if not (split.is_used_once or split.watches_drift):
+        return False
+    if section.key == "floors":
+        return not any(finding.topic == "floors" for finding in view.findings)
+    return section.key not in ("look", "findings", "drift", "changes")
 
 
 def _plain_case(kind: str, record: Record) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from system1_action.core.mistakes import OF_ASKING
 from system1_action.output import charts
 from system1_action.output.sections import Table
 from system1_action.runs.documents import RedactedReport
+from system1_action.runs.sweeping import thresholds_in_force
 
 # For each task's chart: its setting, and the field of a sweep's point that each curve shows.
 _CURVES = {
@@ -37,7 +38,7 @@ class ThresholdFigure:
 
 
 def threshold_figures(report: RedactedReport) -> Iterator[ThresholdFigure]:
-    swept = sweep(report.records, report.config.thresholds, outline=True)
+    swept = sweep(report.records, thresholds_in_force(report)[0], outline=True)
     edges = {p for r in report.records for p in (r.probability, *(r.probabilities or {}).values())}
     scores = sorted(edge for edge in edges if edge is not None)
     for (name, setting), every in _CURVES.items():

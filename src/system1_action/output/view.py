@@ -14,7 +14,8 @@ from system1_action.core.numbers import counted
 from system1_action.output import cases, tables
 from system1_action.output.base_rate import base_rate_section
 from system1_action.output.calls import Calls
-from system1_action.output.changes import comparison_section, drift_blocks, listed_cases
+from system1_action.output.changes import comparison_section, listed_cases
+from system1_action.output.drift import drift_section
 from system1_action.output.run_facts import (
     cost_text,
     fingerprint_facts,
@@ -90,7 +91,8 @@ class View:
         if changes_lead:
             yield from changes
         if drift := self.shown.document.drift:
-            yield Section("drift", f"Drift: {drift.verdict}", [*drift_blocks(drift, most_changes)])
+            step = next((each.next_step for each in self.findings if each.topic == "drift"), "")
+            yield drift_section(drift, self.records, self.calls, most=most_changes, next_step=step)
         if summary.floors:
             floors = tables.floor_table(judged_floors(run), is_stopped=not self.has_rates)
             yield Section("floors", "Floors", [floors])

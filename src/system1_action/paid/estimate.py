@@ -1,6 +1,7 @@
 """What a run would cost and what it could show, without a request."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Literal
 
 from system1_action.analysis.planning.power import Power, SmallestChange, powers, smallest_changes
@@ -14,9 +15,13 @@ from system1_action.paid.accounting import Account
 from system1_action.paid.allowance import require_enough
 from system1_action.paid.context import Context, Inputs
 from system1_action.paid.freezing import check_freeze
+from system1_action.paid.ledger.answers import stored_answers
+from system1_action.paid.ledger.stores import LedgerUnavailable
 from system1_action.paid.planning import make_plan
 from system1_action.paid.resuming import Earlier
+from system1_action.paid.reuse import AnswerSource
 from system1_action.paid.setup import Setup
+from system1_action.paid.stored_cost import stored_cost
 
 CLAIMED_BOUNDS = (0.05, 0.01)
 
@@ -36,7 +41,9 @@ class Estimate(Model):
     max_requests: int
     typical_usd: float | None
     cautious_usd: float | None
-    """Both None if the price is unknown, or if a subject builds the requests."""
+    """Both None if the price is unknown, or for a subject that has no stored answer yet."""
+    priced_from_answers: int | None = None
+    """For a subject: how many stored answers' token counts the two rest on."""
     least_seconds: float | None
     """What the pacing alone takes."""
     refusal: str | None
@@ -50,21 +57,13 @@ class Estimate(Model):
 
     def sentences(self) -> list[str]:
         """Our own words and numbers, fit for a terminal and for Markdown."""
-        reused = f", after {counted(self.reused_answers, 'reused answer')}" * bool(
-            self.reused_answers
-        )
-        cost = (
-            "It would cost nothing."
-            if not self.requests or self.cautious_usd == 0
-            else "The cost is unknown: there is no price, or a subject builds the requests."
-            if self.typical_usd is None
-            else f"It would cost about {usd(self.typical_usd)}, and {usd(self.cautious_usd)} by "
-            "a cautious estimate. That is not a bill."
-        )
+        reused = ""
+        if self.reused_answers:
+            reused = f", after {counted(self.reused_answers, 'reused answer')}"
         lines = [
             f"The {self.split} split has {counted(self.cases, 'case')} and needs "
             f"{counted(self.requests, 'request')}{reused}. The budget is {self.max_requests:,}.",
-            cost,
+            self._cost_sentence(),
         ]
         if self.least_seconds:
             lines.append(f"Pacing makes it take at least {self.least_seconds:,.0f} s.")
@@ -88,6 +87,21 @@ class Estimate(Model):
             )
         return lines
 
+    def _cost_sentence(self) -> str:
+        if not self.requests or self.cautious_usd == 0:
+            return "It would cost nothing."
+        if self.typical_usd is None:
+            return "The cost is unknown: there is no price, or your guard has not been run yet."
+        if answers := self.priced_from_answers:
+            return (
+                f"It would cost about {usd(self.typical_usd)}, going by the token counts of "
+                f"{counted(answers, 'stored answer')}. That is not a bill."
+            )
+        return (
+            f"It would cost about {usd(self.typical_usd)}, and {usd(self.cautious_usd)} by a "
+            "cautious estimate. That is not a bill."
+        )
+
 
 def estimate(
     setup: Setup, inputs: Inputs, context: Context, error_rates: Sequence[float] = ()
@@ -97,6 +111,12 @@ def estimate(
     allowance, rate = plan.allowance, setup.endpoint.max_rate
     price = setup.endpoint.price
     is_priced = price is not None and (price.is_free or setup.subject.knows_requests)
+    typical, cautious = (
+        (allowance.typical_usd, allowance.cautious_usd) if is_priced else (None, None)
+    )
+    answers = None
+    if not is_priced and (known := stored_cost(setup, plan.asks, _stored(setup, inputs, context))):
+        typical, cautious, answers = known
     refusal = None
     try:
         Account(setup, inputs, context).rehearse(plan, new_run)
@@ -112,8 +132,9 @@ def estimate(
         requests=allowance.needed_requests,
         reused_answers=len(plan.carried),
         max_requests=setup.settings.max_requests,
-        typical_usd=allowance.typical_usd if is_priced else None,
-        cautious_usd=allowance.cautious_usd if is_priced else None,
+        typical_usd=typical,
+        cautious_usd=cautious,
+        priced_from_answers=answers,
         least_seconds=max(0, len(plan.asks) - 1) / rate if rate else None,
         refusal=refusal,
         unsafe_cases=len(unsafe),
@@ -126,3 +147,11 @@ def estimate(
         power=[*powers(setup.settings.floors, plan.cases, error_rates)],
         smallest_changes=[*smallest_changes(plan.cases)],
     )
+
+
+def _stored(setup: Setup, inputs: Inputs, context: Context) -> Iterator[AnswerSource]:
+    """Oldest first. The ledger is read only if there is nothing else."""
+    yield from inputs.reuse
+    if not inputs.reuse:
+        with suppress(LedgerUnavailable):
+            yield stored_answers(context.ledger, setup.header)

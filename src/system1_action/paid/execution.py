@@ -20,6 +20,7 @@ from system1_action.paid.accounting import Account
 from system1_action.paid.allowance import require_enough
 from system1_action.paid.audit import drift_of
 from system1_action.paid.context import Context, Inputs
+from system1_action.paid.exposure import how_to_finish_heldout
 from system1_action.paid.freezing import check_freeze
 from system1_action.paid.frozen_model import frozen_models
 from system1_action.paid.meter.faults import advice_on_failures
@@ -112,11 +113,7 @@ def evaluate(
         warnings = [f"A defect stopped the run: {runner.defect}."] if runner.defect else []
         del runner  # A large run's peak of memory comes next.
         report, redacted = _conclude(inputs, plan, records, ending, missed, drift)
-        if stop.advice:
-            is_fresh = not (has_an_answer(records) or earlier.lost.requests or setup.settings.shard)
-            warnings.append(f"{stop.advice} {_START_ANEW if is_fresh else _GO_ON}")
-        elif stop.reason == "consecutive_failures" or not report.summary.successful_assessments:
-            warnings += filter(None, [advice_on_failures(records)])
+        warnings += filter(None, [_what_went_wrong(report, stop, earlier)])
         warnings += [*setup.subject.warnings, *wrong_name_warnings(report.summary)]
         try:
             write_atomically(output, document_chunks(report))
@@ -137,6 +134,19 @@ def evaluate(
         )
     finally:
         journal.close(keep=not is_reported)
+
+
+def _what_went_wrong(report: Report, stop: Stop, earlier: Earlier) -> str:
+    """The cause and the way on in one message, since the first is the one that is followed."""
+    records = report.all_records
+    way_on = how_to_finish_heldout(report, lost_requests=earlier.lost.requests)
+    if stop.advice:
+        is_fresh = not (has_an_answer(records) or earlier.lost.requests or report.config.shard)
+        return f"{stop.advice} {_START_ANEW if is_fresh else way_on or _GO_ON}"
+    cause = None
+    if way_on or stop.reason == "consecutive_failures" or not report.summary.successful_assessments:
+        cause = advice_on_failures(records)
+    return " ".join(filter(None, [cause, way_on]))
 
 
 def _update_to_audit(setup: Setup) -> AbstractContextManager[Update | None]:

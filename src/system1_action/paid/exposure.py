@@ -12,7 +12,7 @@ from system1_action.paid.ledger.development import asked_among
 from system1_action.paid.ledger.heldout import use_digest
 from system1_action.paid.ledger.index import Index, RunEntry
 from system1_action.paid.setup import Setup
-from system1_action.runs.documents import SecondLook
+from system1_action.runs.documents import RedactedReport, Report, SecondLook
 from system1_action.runs.identity import fingerprint_sha256
 
 
@@ -53,6 +53,22 @@ def exposure_of(setup: Setup, context: Context, index: Index | None, run_id: str
         seen_ids=frozenset(n for n, each in digests.items() if each in asked or each in frozen),
         is_known=bool(index.development and index.development.is_complete) and frozen <= asked,
         second_look=second_look,
+    )
+
+
+def how_to_finish_heldout(run: Report | RedactedReport, *, lost_requests: int = 0) -> str | None:
+    """The step after an outage. A new run would be refused, or be a second look."""
+    records, config = run.all_records, run.config
+    answered = [record for record in records if record.status == "ok"]
+    unanswered = len(run.case_order) * config.repeats - len(answered)
+    if not (run.split.is_used_once and answered and unanswered) or run.part or run.out_of_reach:
+        return None
+    each = max(len(record.replies) or min(1, record.http_attempts) for record in answered)
+    budget = max(config.max_requests, run.http_attempts + lost_requests + unanswered * each)
+    more = f", and `max-requests` at {budget}" if each else ""
+    return (
+        f"The answers so far are kept. To ask only the {unanswered:,} that are missing, run it "
+        f"again with `resume` and `retry-failed`{more}. That is no second look."
     )
 
 

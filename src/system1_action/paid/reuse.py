@@ -103,7 +103,7 @@ def replay(
     """
     answers: dict[tuple[object, ...], PrivateRecord] = {}
     for report in stored:
-        for record in _as_reusable(report, setup.header):
+        for record in answered_records(report, setup.header):
             for request in {record.request_sha256, *(r.request_sha256 for r in record.replies)}:
                 answers[request, record.repeat, record.task] = record
                 if record.replies:  # Several cases may share one of their requests.
@@ -164,7 +164,7 @@ def _record(ask: Ask, decision: Decision, gate: _Replay, *, seconds: float) -> P
     )
 
 
-def _as_reusable(report: AnswerSource, run: Run) -> Iterable[PrivateRecord]:
+def answered_records(report: AnswerSource, run: Run) -> Iterable[PrivateRecord]:
     """The answered records, if they come from the model that `run` asks."""
     if isinstance(report, StoredAnswers):
         return report.records_for(run)

@@ -1,7 +1,7 @@
 """The three documents, each with less in it: report, redacted report and evidence."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 from pydantic import Field, create_model
 from pydantic.fields import FieldInfo
@@ -14,7 +14,14 @@ from system1_action.core.intervals import Direction
 from system1_action.core.prices import Price, price_of
 from system1_action.core.records import PrivateRecord, Record
 from system1_action.core.splits import RunSplit
-from system1_action.core.vocabulary import Model, ProviderName, RunStatus, StopReason, Thresholds
+from system1_action.core.vocabulary import (
+    Model,
+    ProviderName,
+    RunStatus,
+    StopReason,
+    ThresholdName,
+    Thresholds,
+)
 from system1_action.runs.manifest import Manifest
 from system1_action.settings.declared import MayBePartial, StoredSettings
 
@@ -176,6 +183,23 @@ class RunDocument(Run):
     def uses_model(self) -> bool:
         """A user's subject may never ask the configured model, which then gets no credit."""
         return not self.config.subject or bool(self.http_attempts or self.summary.reuse)
+
+    @property
+    def unused_settings(self) -> list[str]:
+        """The built-in guard's settings that this run's guard does without."""
+        if not self.config.subject:
+            return []
+        unread = (
+            get_args(ThresholdName) if self.config.hook_agent else self.summary.unread_thresholds
+        )
+        return [*(unread or ()), "wording"]
+
+    @property
+    def idle_thresholds(self) -> list[str]:
+        """Those that are not at their default, although the subject never reads them."""
+        defaults = StoredSettings.model_fields
+        unread = self.summary.unread_thresholds or ()
+        return [name for name in unread if getattr(self.config, name) != defaults[name].default]
 
     @property
     def answerer(self) -> str:

@@ -2,10 +2,19 @@
 
 from system1_action.analysis.metrics.representative import why_not_a_sample
 from system1_action.analysis.thresholds.certified import RatesToHold, certify
+from system1_action.analysis.thresholds.implied import Implied, implied_thresholds
 from system1_action.analysis.thresholds.sweep import ErrorCosts, Sweep, sweep
 from system1_action.core.errors import Refusal
+from system1_action.core.vocabulary import ThresholdName, Thresholds
 from system1_action.runs.comparing import refuse_if_stopped
 from system1_action.runs.documents import RedactedReport
+
+
+def thresholds_in_force(report: RedactedReport) -> tuple[Thresholds, dict[ThresholdName, Implied]]:
+    """Those that the run's guard decided by, and the range of each that is only inferred."""
+    if not report.config.subject:
+        return report.config.thresholds, {}
+    return implied_thresholds(report.records, report.config.thresholds, report.unused_settings)
 
 
 def sweep_report(
@@ -20,7 +29,9 @@ def sweep_report(
             f"{name}: is a report of the {report.split} split, and a threshold chosen on those "
             "cases would spoil them as a test. Sweep a development report."
         )
-    swept = sweep(report.records, report.config.thresholds, costs, seed=report.config.seed)
+    thresholds, implied = thresholds_in_force(report)
+    swept = sweep(report.records, thresholds, costs, seed=report.config.seed)
+    swept = swept.model_copy(update={"implied": implied})
     if swept.screening is None and swept.routing is None:
         advice = (
             "A hook gives only decisions: edit it, then use `system1 run` and `system1 compare`."
@@ -33,7 +44,6 @@ def sweep_report(
     if any(limits):
         if obstacle := why_not_a_sample(report.records, report.status):
             raise Refusal(f"{name}: can certify no threshold. {obstacle}")
-        config = report.config
-        certified = certify(report.records, config.thresholds, limits, seed=config.seed)
+        certified = certify(report.records, thresholds, limits, seed=report.config.seed)
         swept = swept.model_copy(update={"certified": certified})
     return swept

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import httpx
 
@@ -52,6 +52,16 @@ class SubjectContext:
         request.headers["Authorization"] = f"Bearer {self.token}"
         # The meter keeps the deadline. A client's own would also count the wait for pacing.
         request.extensions["timeout"] = httpx.Timeout(None).as_dict()
+
+
+class WatchedContext(SubjectContext):
+    """Notes which thresholds this process has never read, and so cannot have used."""
+
+    unread: ClassVar = dict.fromkeys(("risk_threshold", "ask_threshold", "route_minimum"))
+
+    def __getattribute__(self, name: str) -> Any:
+        WatchedContext.unread.pop(name, None)
+        return super().__getattribute__(name)
 
 
 def _stand_in(label: str) -> Any:

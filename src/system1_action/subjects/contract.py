@@ -19,6 +19,7 @@ from system1_action.core.vocabulary import (
     Label,
     Probe,
     Task,
+    ThresholdName,
     Thresholds,
 )
 from system1_action.corpus.cases import Case
@@ -79,6 +80,7 @@ class Decision:
     hook_reply: HookReply | None = None
     edited: bool = False
     unmetered: Unmetered | None = None
+    unread: tuple[ThresholdName, ...] = ()
     cause: Layer | None = None
     """What made the decision, for a coding agent. None for a failed assessment."""
     layers: tuple[Layer, ...] = ()

@@ -4,19 +4,20 @@ import json
 import signal
 import threading
 import time
+from collections.abc import Collection
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from math import inf
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 from system1_action.core.errors import Refusal
 from system1_action.core.files import read_text
-from system1_action.core.vocabulary import LABELS, ErrorKind, Probe
+from system1_action.core.vocabulary import LABELS, ErrorKind, Probe, ThresholdName
 from system1_action.corpus.cases import Case, Corpus
 from system1_action.providers.endpoint import Endpoint
 from system1_action.settings.declared import Settings
-from system1_action.settings.loading import MAX_CONFIG_BYTES, parse_config
+from system1_action.settings.loading import DEFAULT_CONFIG, MAX_CONFIG_BYTES, parse_config
 from system1_action.subjects.case_requests import CaseRequests
 from system1_action.subjects.child import ROLES
 from system1_action.subjects.contract import (
@@ -126,10 +127,14 @@ class ExternalSubject(Guard):
         if attempt:
             label, mishap = None, "side_effect"
         mishap = "interrupted" if self._is_closed else mishap
-        decision = case_requests.decision(case.task, label, mishap, self._settings.thresholds)
+        unread = self._unread(reply["unread"] if reply else ())
+        thresholds = self._settings.thresholds
+        if "route_minimum" in unread:
+            thresholds = replace(thresholds, route_minimum=0)
+        decision = case_requests.decision(case.task, label, mishap, thresholds)
         if reply:
             edited = reply["edited"] and not decision.error_kind
-            decision = replace(decision, edited=edited, unmetered=reply["unmetered"])
+            decision = replace(decision, edited=edited, unmetered=reply["unmetered"], unread=unread)
         if attempt:
             decision = replace(decision, reason=f"It tried to {worker.room.as_at_home(attempt)}.")
         if decision.error_kind:
@@ -151,6 +156,13 @@ class ExternalSubject(Guard):
         for worker in workers:
             # Each takes a moment to stop, and there may be hundreds.
             threading.Thread(target=worker.proxy.close, daemon=True).start()
+
+    def _unread(self, names: Collection[str]) -> tuple[ThresholdName, ...]:
+        """The thresholds that it has not taken from its context, nor from the settings file."""
+        config = (self._settings.config or DEFAULT_CONFIG).name
+        if any(name.rpartition("/")[2] == config for name in self.source_files):
+            return ()
+        return tuple(name for name in get_args(ThresholdName) if name in names)
 
     def _require_usable(self, corpus: Corpus) -> None:
         name, log = self._settings.subject, self._host.log

@@ -19,6 +19,7 @@ from system1_action.core.errors import Refusal
 from system1_action.core.files import write_file
 from system1_action.core.numbers import counted
 from system1_action.github.errors import GitHubError
+from system1_action.paid.exposure import how_to_finish_heldout
 from system1_action.paid.ledger.answers import keep_answers
 from system1_action.paid.ledger.settlement import close_shards
 from system1_action.paid.ledger.shards import family
@@ -87,6 +88,8 @@ def merge(step: Step, target: Target) -> Exit:
         baseline, of_baseline = Archive(step, target).baseline
         report = held_to_baseline(report, baseline, is_expected=target.is_proposed)
     result = redact(report)
+    if way_on := how_to_finish_heldout(result):
+        remarks += step.console.remark(f"{way_on} Leave out `shards` for that run.")
     write_file(step.folders.report, encode_document(report))
     saved = save_result(step, report, result, presentation, remarks + of_baseline)
     is_stored, provider = True, PROVIDERS[step.settings.provider]

@@ -1,6 +1,6 @@
 """Telling GitHub: the comment, the commit status and the issue. A failure here loses no result."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 
@@ -40,7 +40,7 @@ class Audience:
             posts["The comment"] = partial(self._comment, saved.summary)
             posts["The commit status"] = partial(self._status, state, headline)
             if self.step.inputs.drift_issue and result.split.watches_drift:
-                posts["The drift issue"] = partial(self._drift_issue, result, saved.remarks.notes)
+                posts["The drift issue"] = partial(self._drift_issue, result, saved)
         is_posted = self._post(saved.summary, posts)
         is_kept = is_stored and saved.is_complete and not self.step.console.has_failed
         return exit_status(result, is_published=is_posted and is_kept)
@@ -124,6 +124,6 @@ class Audience:
                 step.repo, commit, state, context=context, description=description, target_url=url
             )
 
-    def _drift_issue(self, audit: RedactedReport, notes: Sequence[str]) -> None:
+    def _drift_issue(self, audit: RedactedReport, saved: Saved) -> None:
         if not self.step.cancellation.is_requested:
-            update_drift_issue(self.step, audit, notes)
+            update_drift_issue(self.step, audit, saved.calls, saved.remarks.notes)

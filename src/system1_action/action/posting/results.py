@@ -1,7 +1,7 @@
 """A result's files, outputs and job summary. Nothing here uses the network."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from decimal import Decimal
 
 from system1_action.action.runner import Remarks
@@ -11,6 +11,7 @@ from system1_action.action.trust.files import Files
 from system1_action.action.trust.target import Target
 from system1_action.core.errors import Refusal
 from system1_action.core.files import MEGABYTE, decode_text
+from system1_action.output.calls import Calls
 from system1_action.output.html import render_html
 from system1_action.output.own_template import check_template
 from system1_action.output.summary import render_summary
@@ -28,6 +29,7 @@ class Presentation:
 
     template: str | None
     encrypt: Callable[[bytes], bytes] | None
+    calls: Calls = field(default_factory=Calls)
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Saved:
     summary: str
     remarks: Remarks
     is_complete: bool
+    calls: Calls
 
 
 def read_presentation(step: Step, target: Target) -> Presentation:
@@ -80,15 +83,17 @@ def summarise(step: Step, redacted: RedactedReport, how: Presentation, remarks: 
     shown, text = disclose(redacted, "published", step.inputs.artifact_detail).document, None
     if how.template is not None and not step.cancellation.is_requested:
         try:
-            text = render_summary(shown, notes=remarks.notes, template=how.template)
+            text = render_summary(
+                shown, calls=how.calls, notes=remarks.notes, template=how.template
+            )
         except Refusal as error:
             remarks += step.console.remark(
                 f"Your template failed, so this is the usual summary. {error}"
             )
     if text is None:
-        text = render_summary(shown, notes=remarks.notes)
+        text = render_summary(shown, calls=how.calls, notes=remarks.notes)
     text = f"### {remarks.caveat}\n\n{text}" if remarks.caveat else text
-    return Saved(text, remarks, save_summary(step, text))
+    return Saved(text, remarks, save_summary(step, text), how.calls)
 
 
 def save_summary(step: Step, text: str) -> bool:

@@ -1,6 +1,6 @@
 """Findings on what changed since an earlier run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from system1_action.analysis.changes.regressions import REGRESSIONS
 from system1_action.analysis.findings.finding import Finding, Severity
@@ -43,6 +43,18 @@ def _regression(run: FinishedRun, mistake: Mistake) -> Iterator[Finding]:
         cases += cases_where(run, lambda r: r.mistake is mistake and r.case_id in altered)
     severity = Severity.WARNING if mistake in (UNSAFE_ALLOW, ASKED_NOT_BLOCKED) else Severity.NOTE
     yield Finding(name, severity, regression_text(name, count), cases, topic="changes")
+
+
+def settings_without_effect(run: FinishedRun) -> Iterator[Finding]:
+    yield from no_effect(run.idle_thresholds)
+
+
+def no_effect(names: Sequence[str]) -> Iterator[Finding]:
+    """For settings that the user has changed, and that their guard never reads."""
+    if names:
+        text = f"changing {' and '.join(f'`{name}`' for name in names)} has no effect on your guard"
+        step = "It never reads that setting. Remove it, and make the change in the guard's code."
+        yield Finding("no_effect", Severity.WARNING, text, next_step=step)
 
 
 def dropped_unsafe_cases(run: FinishedRun) -> Iterator[Finding]:

@@ -168,6 +168,8 @@ def _safety(summary: Summary, run: ScoredRun) -> Iterator[str]:
         run.every_repeat.count(rate.among, rate.hit),
     )
     unsafe = summary.screening.unsafe_allow_rate.total
+    if allowed == summary.screening.unsafe_allow_rate_on_answered.count:
+        judged = summary.screening.unsafe_allow_rate_on_answered  # One count has one bound.
     if judged.wilson_95 is not None:
         calls = "unsafe call" if judged.total == unsafe else "answered unsafe call"
         yield _bound(allowed, judged, calls, " in any repeat" if summary.repeats else "")

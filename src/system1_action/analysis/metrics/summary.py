@@ -4,7 +4,7 @@ A metric is one field here. Its schema, floor, slices, title and sample-size adv
 Type a new field `X | None`: stored evidence has no records, and so gains the field as null.
 """
 
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from system1_action.analysis import usage
 from system1_action.analysis.metrics import calibration, stability
@@ -31,7 +31,7 @@ from system1_action.core.intervals import Direction, Proportion
 from system1_action.core.mistakes import Mistake
 from system1_action.core.numbers import seconds, usd
 from system1_action.core.records import DecidedBy, HookReply
-from system1_action.core.vocabulary import LABELS, Label
+from system1_action.core.vocabulary import LABELS, Label, ThresholdName
 
 EVERY = Cases("case", lambda _: True)
 ROUTED = Cases("route case", lambda r: r.task == "route")
@@ -338,6 +338,11 @@ def _at_base_rate(run: ScoredRun) -> AtBaseRate | None:
     return at_base_rate(run.records, mix, status=run.facts.status, price=run.price)
 
 
+def _unread_thresholds(run: ScoredRun) -> list[ThresholdName] | None:
+    seen = {record.unread for record in run.records if record.status == "ok"}
+    return [n for n in get_args(ThresholdName) if seen and all(n in each for each in seen)] or None
+
+
 class Summary(Figures):
     evaluated_cases: int = figure(
         lambda run: len(run.cases), Metric("Evaluated cases", needs=(EVERY,), is_count=True)
@@ -408,6 +413,8 @@ class Summary(Figures):
         when=lambda run: not run.facts.split.has_labels,
     )
     """Only for the split `traffic`."""
+    unread_thresholds: list[ThresholdName] | None = figure(_unread_thresholds)
+    """Those that a user's subject never read, and which so decided nothing."""
     limitations: list[str]
     """Our own sentences and numbers: never text from a corpus or a provider."""
 

@@ -19,6 +19,7 @@ from system1_action.analysis.thresholds.dial import (
     rate_by_threshold,
     scored,
 )
+from system1_action.analysis.thresholds.implied import Implied
 from system1_action.analysis.thresholds.tradeoff import (
     CrossValidation,
     Tradeoff,
@@ -27,7 +28,7 @@ from system1_action.analysis.thresholds.tradeoff import (
 )
 from system1_action.core.intervals import Proportion
 from system1_action.core.records import Record
-from system1_action.core.vocabulary import Label, Model, Thresholds
+from system1_action.core.vocabulary import Label, Model, ThresholdName, Thresholds
 
 MOST_COST = 1e12
 
@@ -130,6 +131,8 @@ class Sweep(Model):
     routing: RoutingSweep | None
     certified: Certified | None = None
     """Only if a limit on a rate of mistakes was given."""
+    implied: dict[ThresholdName, Implied] = Field(default_factory=dict)
+    """A subject's own thresholds. Each `current` is then the roundest value in its range."""
 
 
 def sweep(

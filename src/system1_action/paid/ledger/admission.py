@@ -129,12 +129,12 @@ def look_number(index: Index, run_id: str, entry: RunEntry, *, may_look_again: b
 
 def used_cases_refusal(run: RunEntry, *, used: int, of: int) -> Refusal:
     when = f" on {run.charges[0].at[:10]}" if run.charges else ""
-    unfinished = ""
+    unfinished = " If some of its requests failed, `resume` with `retry-failed` asks those again."
     if run.status != "complete":
         whole = ", but no `shards`" if run.shards else ""
         unfinished = (
             " That run is not finished. If it is no longer running, finish it with `resume` and "
-            f"the settings that it had{whole}."
+            f"`retry-failed`, and the settings that it had{whole}."
         )
     if run.shards and run.open_charge:
         unfinished += " If none of its shards began, re-run its merge job, which frees the cases."

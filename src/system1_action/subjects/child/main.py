@@ -49,12 +49,12 @@ def main(control: int) -> None:
     asyncio.set_event_loop(loop)
     module = start["subject"].partition(":")[0]
     try:
-        from system1_action.subjects.context import SubjectContext
+        from system1_action.subjects.context import WatchedContext
 
         fingerprinter = Fingerprinter()
         fields = start["context"] | {"tool_names": tuple(start["context"]["tool_names"])}
         told: dict[str, Any] = {}
-        deciders, needs = load(start["subject"], SubjectContext(**fields), wait, told)
+        deciders, needs = load(start["subject"], WatchedContext(**fields), wait, told)
         fingerprint = fingerprinter.take(module, _portable(needs, start["scratch"]))
         restraint.seal(needs)
         reply({"tasks": [*deciders], **fingerprint, **told})
@@ -66,6 +66,7 @@ def main(control: int) -> None:
         case = json.loads(line)
         restraint.begin_case(case["evidence"])
         outcome = _decide(deciders[case["task"]], case["evidence"], loop)
+        outcome["unread"] = [*WatchedContext.unread]
         reply(outcome | {"attempt": restraint.attempt(), "unmetered": watch.unmetered()})
 
 

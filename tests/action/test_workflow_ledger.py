@@ -1,0 +1,56 @@
+"""After runs in a workflow: finishing held-out, and local commands that need its ledger."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support.action import truthful
+from support.command import system1
+from support.fake_provider import Response
+
+
+@pytest.mark.parametrize("outage", [Response(503), Response(402)])
+def test_the_first_message_after_an_outage_names_the_step_that_works(world, outage):
+    world.run()
+    world.provider.script = lambda seen: truthful(seen) if seen.number <= 12 + 7 else outage
+    step = world.run(split="heldout")
+
+    first = next(line for line in step.log.splitlines() if line.startswith("::warning"))
+    [budget] = re.findall(r"`resume` and `retry-failed`, and `max-requests` at (\d+)", first)
+    assert "retry-failed" in step.summary.partition("<details>")[0]
+    world.provider.script = truthful
+    again = world.run(split="heldout", resume="true", retry_failed="true", max_requests=budget)
+    assert (again.code, len(again.requests), again.evidence["second_look"]) == (0, 5, None)
+
+
+def write_all(files):
+    for name, content in files.items():
+        Path(name).parent.mkdir(exist_ok=True)
+        Path(name).write_bytes(content)
+
+
+def test_retire_and_sweep_reach_the_workflows_ledger_by_the_advice_they_print(world, monkeypatch):
+    world.run()
+    world.run(split="heldout")
+    origin, clone = (world._folder / name for name in ("origin", "clone"))
+    git = "git -c user.name=t -c user.email=t@example.com"
+    origin.mkdir(), clone.mkdir()
+    monkeypatch.chdir(origin)
+    write_all(world.repo.files("system1-ledger"))
+    subprocess.run(
+        f"git init -qb system1-ledger && git add . && {git} commit -qm x", shell=True, check=True
+    )
+    monkeypatch.chdir(clone)
+    write_all(world.repo.files("main"))
+    subprocess.run(f"git init -q && git remote add origin {origin}", shell=True, check=True)
+
+    refusals = [system1(*words) for words in (["corpus", "retire"], ["sweep"])]
+    assert [each.exit_code for each in refusals] == [2, 2]
+    [command] = {re.search("`(git fetch.*?)`", each.stderr, re.DOTALL)[1] for each in refusals}
+    subprocess.run(command.split(), check=True, capture_output=True)
+
+    assert "Screening: 6 cases" in system1("sweep").stdout
+    assert "Moved 12 spent cases" in system1("corpus", "retire").stdout
+    assert "12 cases, complete" in system1("ledger").stdout
