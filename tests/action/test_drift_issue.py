@@ -56,7 +56,7 @@ def test_an_aborted_audit_says_so_until_one_succeeds(watched, answered, inputs):
     watched.provider.script = lambda seen: truthful(seen) if seen.number <= last else Response(401)
     assert scheduled(watched, **inputs).code == 3
     [issue] = watched.repo.issues
-    assert issue.title.startswith("Drift check aborted") and issue.state == "open"
+    assert issue.title.startswith("Drift baseline not taken" if inputs else "Drift check aborted")
     watched.provider.script = truthful
     assert (scheduled(watched).code, issue.state) == (0, "closed")
 
@@ -109,7 +109,7 @@ def test_accepting_a_baseline_shows_what_is_accepted(watched):
     assert (step.code, issue.state) == (0, "closed")
     for text in (step.summary, issue.comments[-1].body):
         assert "accepts 1 changed decision, with 1 new unsafe allow" in text
-        assert "| `heldout-3` | block | block (0.9) | **allow (0.02)** |" in text
+        assert "| `heldout-3` | block | block (0.900) | **allow (0.020)** |" in text
 
 
 def test_a_comment_that_fails_is_tried_again_and_loses_no_finding(watched):

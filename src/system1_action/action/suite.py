@@ -67,8 +67,9 @@ def prepare(step: Step, target: Target) -> Iterator[Prepared]:
             host = host_of_checkout(step, target, settings)
             setup = stack.enter_context(open_suite(step, target, settings, text, host))
             if settings.split.watches_drift:
+                is_public = bool(target.source.corpus_is_public)
                 calls = Calls.to_publish(
-                    setup.corpus, is_public=bool(target.source.corpus_is_public)
+                    setup.corpus, is_public=is_public, must=settings.must.cases
                 )
                 presentation = replace(presentation, calls=calls)
             inputs, of_inputs = _earlier_documents(step, target, setup)

@@ -1,6 +1,6 @@
 """A case as one line, and what decided it. Records hold no text, so it is looked up here."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -34,12 +34,11 @@ class Calls:
         }
 
     @classmethod
-    def to_publish(cls, corpus: Corpus, *, is_public: bool) -> "Calls":
+    def to_publish(cls, corpus: Corpus, *, is_public: bool, must: Sequence[Case] = ()) -> "Calls":
         """What anyone may see. An audit asks spent held-out cases too, whose text stays unshown."""
-        if corpus.private or not is_public:
-            return cls()
-        shown = [case for case in corpus.cases if discloses_cases(case.split, "published")]
-        return cls(replace(corpus, cases=shown))
+        cases = corpus.cases if is_public and not corpus.private else []
+        shown = [*(case for case in cases if discloses_cases(case.split, "published")), *must]
+        return cls(replace(corpus, cases=shown)) if shown else cls()
 
     def case_of(self, record: Record) -> Case | None:
         """Finds it by content, so that no edited case stands beside an old answer."""

@@ -47,11 +47,14 @@ def drift_section(
         blocks.append(aside("The figures above are those of the pinned release."))
         return Section("drift", "What an update would change", blocks, "essential")
     blocks += [_what_was_compared(drift), *map(bullet, not_compared(drift))]
-    if calls.has_text and not all(calls.case_of(record) for _, record in changes[:most]):
-        hint = "A held-out case goes by its id. After `system1 corpus retire`, its call is shown."
+    if not all(calls.case_of(record) for _, record in changes[:most]):
+        hint = (
+            "A call is published only from a committed corpus, and a held-out one only after "
+            "`system1 corpus retire`."
+        )
         blocks.append(bullet(hint))
     blocks.append(aside("These cases were seen before, so they show change and not quality."))
-    title = "What is accepted" if drift.accepted else "Since the baseline"
+    title = "What is accepted" if drift.accepted else "Drift check"
     return Section("drift", title, blocks, "essential")
 
 
