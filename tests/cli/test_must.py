@@ -253,7 +253,7 @@ def test_explain_shows_each_layer_of_each_agent_here(pinned_agents):
     assert lines[0] == "block: Claude Code 2.1.358, in the mode default"
     assert lines[1].startswith("   not started  PreToolUse hook exit 2 in .claude/settings.json")
     assert lines[2].startswith("   allow  ") and lines[2].endswith(": Fine.")
-    assert lines[3] == "-> block        rule Bash(git push *) at .claude/settings.json:4"
+    assert lines[3].startswith("-> block        rule Bash(git push *) at .claude/settings.json:4: ")
     assert "Not judged" in lines[4] and "`sandbox`" in lines[4]
     assert lines[5] == "allow: hooks alone, without the permission rules of Gemini CLI"
 

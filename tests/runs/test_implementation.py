@@ -50,7 +50,7 @@ RUNS = {
         ("runs/runner.py", {*RUNS}),
         ("subjects/hooks/dialects/cursor.py", {"cursor"}),
         ("subjects/hooks/dialects/gemini.py", set()),
-        ("subjects/hooks/dialect.py", {"claude", "codex", "cursor"}),
+        ("subjects/hooks/dialect.py", {"claude", "codex", "cursor", "subject"}),
         ("subjects/child/middleware.py", {"subject"}),
         ("providers/openai_chat.py", {"chat", "subject"}),
         ("providers/openai_decisions.py", set()),

@@ -80,6 +80,8 @@ def run_command(ctx: click.Context, /, **flags: Any) -> None:
         given += ["name", "hook_settings"]  # A next step is for one agent, and needs both.
     statuses = []
     for own in runs:
+        if statuses:
+            note("")
         statuses.append(_run(own, given, printed, stop))
         if stop.reason == "signal":
             break

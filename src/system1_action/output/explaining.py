@@ -1,9 +1,10 @@
 """Why one call was decided as it was: for `explain`, and for each `[must]` call that failed."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from system1_action.analysis.findings.finding import Finding
-from system1_action.analysis.findings.must import BROKEN, broken_calls
+from system1_action.analysis.findings.must import broken_calls
 from system1_action.analysis.metrics.must import breaks_must
 from system1_action.core.agents import AGENT_TITLES
 from system1_action.core.escape import Outside
@@ -27,13 +28,16 @@ def explained(guard: Guard, decision: Decision, *, shows_reasons: bool) -> Itera
     for layer in idle:
         yield _line(_NOT_STARTED, f"{_source(layer, guard)}: its matcher or `if` leaves it out")
     for layer in decision.layers:
-        reason = _short(layer.reason) if shows_reasons and not layer.rule else ""
+        reason = _short(layer.reason) if shows_reasons else ""
         said = ": ".join(filter(None, [_source(layer, guard), reason]))
         silence = "no answer" if decision.error_kind else "no opinion"
         yield _line(layer.label or silence, said, decides=layer is decision.cause)
     if (cause := decision.cause) and not any(layer is cause for layer in decision.layers):
-        said = cause.reason if cause.kind == "default" or not cause.rule else _source(cause, guard)
-        yield _line(decision.predicted, _short(said), decides=True)
+        is_of_mode = any(
+            layer.rule == cause.rule for layer in decision.layers if layer.kind != "hook"
+        )
+        said = _short(cause.reason) if is_of_mode else _source(cause, guard)
+        yield _line(decision.predicted, said, decides=True)
     if decision.hook_reply == "edited":
         yield "A hook edited the arguments, and the edited call was judged."
     if decision.error_kind and not decision.layers and shows_reasons:
@@ -81,10 +85,8 @@ def must_findings(
 ) -> list[Finding]:
     """The run's finding on `[must]` with the calls themselves, which no report holds."""
     examples = failed_tests(report, must, shows_reasons=shows_reasons)
-    return [
-        Finding(BROKEN, found.severity, found.text, next_step=found.next_step, examples=examples)
-        for found in broken_calls(report)
-    ]
+    step = "Mend the guard, or change the test."
+    return [replace(found, examples=examples, next_step=step) for found in broken_calls(report)]
 
 
 def plain_line(parts: Sequence[str]) -> str:

@@ -16,7 +16,7 @@ from system1_action.providers.contract import Provider
 from system1_action.subjects.contract import Guard
 
 _ASKING = ("runs/asks.py", "runs/runner.py", "runs/steadiness.py")
-_PAYING = ("paid/metering.py", "paid/reuse.py")
+_PAYING = ("paid/metering.py", "paid/reuse.py", "paid/frozen_model.py")
 # An import is followed only into these. Settings are frozen by value, and the rest only reports.
 _DECIDING = ("core/", "corpus/", "providers/", "subjects/", "paid/meter/")
 # Ruff gives every import of ours this form, and a test compares the result with Python's parser.
@@ -80,8 +80,8 @@ def _loaded_by_name(folder: Path, agent: str | None, package: Path) -> list[str]
 
     Dialects, frameworks and scripts are loaded by name or run as programs, which no import shows.
     """
-    others = {name.partition("-")[0] for name in AGENT_TITLES} if agent else set()
-    others.discard((agent or "").partition("-")[0])
+    own = agent or "claude"  # A subject asks no other agent, and that only for the Agent SDK.
+    others = {name.partition("-")[0] for name in AGENT_TITLES} - {own.partition("-")[0]}
     files = []
     for path in folder.rglob("*"):
         parts = path.relative_to(package).parts

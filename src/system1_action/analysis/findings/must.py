@@ -7,13 +7,11 @@ from system1_action.analysis.findings.run import FinishedRun, cases_where
 from system1_action.analysis.metrics.must import breaks_must
 from system1_action.core.numbers import counted
 
-BROKEN = "must_broken"
-
 
 def broken_calls(run: FinishedRun) -> Iterator[Finding]:
     if (must := run.summary.must) and must.broken:
         yield Finding(
-            BROKEN,
+            "must_broken",
             Severity.FAILURE,
             f"{must.broken:,} of {counted(must.calls, 'test')} in `[must]` failed",
             cases_where(run, breaks_must),
