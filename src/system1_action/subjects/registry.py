@@ -58,7 +58,8 @@ def _of_one_agent(settings: Settings, agent: str, files: Mapping[str, list[str]]
     if agent != next((each for each in TESTED_VERSIONS if each in files), None):
         for name in ("agent_version", "agent_mode", "agent_path"):
             own[name] = tuple(v for v in getattr(settings, name) if v.startswith(f"{agent}="))
-    return settings.model_copy(update=own)
+    # What is copied counts as given, and advice then repeats it as a flag.
+    return settings.model_copy(update={n: v for n, v in own.items() if v != getattr(settings, n)})
 
 
 def open_subject(
