@@ -271,3 +271,25 @@ def test_each_agent_is_run_and_tested_by_itself(hooks_alone):
     reports = {agent: read(f"report-0-{agent}.json") for agent in ("claude", "gemini")}
     assert [each["records"][0]["predicted"] for each in reports.values()] == ["block", "allow"]
     assert "--hook-settings" in run_hook("--baseline", "report-0-claude.json").output
+
+
+@pytest.mark.slow
+def test_several_agents_take_the_final_test_together_or_not_at_all(hooks_alone):
+    save(CLAUDE, hooks("PreToolUse", "exit 2"))
+    save(GEMINI, hooks("BeforeTool", "true"))
+    cases = [call_case(split, "block", split, split=split) for split in ("development", "heldout")]
+    write("corpus.json", make_corpus(cases))
+    Path("system1.toml").write_text(f'hook_settings = {[CLAUDE, GEMINI]}\ncorpus = "corpus.json"')
+    system1("run")
+    assert system1("verify").stdout.count("holds") == system1("plan").stdout.count("Suite") == 2
+
+    save(GEMINI, hooks("BeforeTool", "exit 0"))
+    refused = system1("run", "--split", "heldout")
+    assert refused.exit_code == 2 and "--name gemini" in refused.output
+    assert "None" not in refused.output
+
+    save(GEMINI, hooks("BeforeTool", "true"))
+    assert system1("run", "--split", "heldout", "--output", "r.json").exit_code == 0
+    assert read("r-claude.json")["second_look"] is None
+    assert read("r-gemini.json")["second_look"]["count"] == 2
+    assert system1("run", "--split", "heldout").exit_code == 2

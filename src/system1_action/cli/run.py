@@ -78,6 +78,9 @@ def run_command(ctx: click.Context, /, **flags: Any) -> None:
     runs = runs_of(settings)
     if len(runs) > 1 and {"name", "hook_settings"} & {*given}:
         given += ["name", "hook_settings"]  # A next step is for one agent, and needs both.
+    if len(runs) > 1 and settings.split.is_used_once:
+        for own in runs:  # Before the first of them uses the cases up.
+            _require_freeze(own)
     statuses = []
     for own in runs:
         if statuses:
@@ -139,6 +142,12 @@ def run_only_must(settings: Settings) -> Report:
     return report
 
 
+def _require_freeze(settings: Settings) -> None:
+    with open_setup(settings) as setup:
+        inputs = _with_a_freeze(read_inputs(settings), setup, local_context(settings).ledger)
+        check_freeze(setup, inputs.freeze)
+
+
 def _with_a_freeze(inputs: Inputs, setup: Setup, ledger: Ledger) -> Inputs:
     if not setup.settings.split.is_used_once or inputs.freeze:
         return inputs
@@ -175,7 +184,16 @@ def plan_command(output_format: str, error_rates: tuple[float, ...], **flags: An
     """Say what a run would cost and what it could show. Sends nothing, and needs no key."""
     if not all(0 <= rate <= 1 for rate in error_rates):
         raise Refusal("--true-error-rate: is a rate from 0 to 1. Write 2% as 0.02.")
-    settings = settings_from(flags)
+    runs = runs_of(settings_from(flags))
+    if len(runs) > 1 and output_format == "json":
+        raise Refusal("--format json: holds one plan. Give one agent's files with --hook-settings.")
+    for settings in runs:
+        if len(runs) > 1:
+            click.echo(f"Suite {settings.name}:")
+        _plan(settings, output_format, error_rates)
+
+
+def _plan(settings: Settings, output_format: str, error_rates: tuple[float, ...]) -> None:
     inputs, context = read_inputs(settings), local_context(settings)
     with open_setup(settings) as setup:
         inputs = _with_a_freeze(inputs, setup, context.ledger)
@@ -204,12 +222,13 @@ def verify_command(file: Path | None, **flags: Any) -> None:
     """
     settings = settings_from(flags)
     recent = Recent(settings.state)
-    of_suite = recent.developed(settings)
-    file = file or (of_suite[0] if of_suite else recent.latest(Split.DEVELOPMENT))
-    frozen = read_document(file)
-    with open_setup(settings) as setup:
-        check_freeze(setup, Freeze(frozen, str(file), file))
-    click.echo(log_text(f"The freeze in {file} holds."))
+    for own in [settings] if file else runs_of(settings):
+        of_suite = recent.developed(own)
+        path = file or (of_suite[0] if of_suite else recent.latest(Split.DEVELOPMENT))
+        frozen = read_document(path)
+        with open_setup(own) as setup:
+            check_freeze(setup, Freeze(frozen, str(path), path))
+        click.echo(log_text(f"The freeze in {path} holds."))
     next_step("give the same flags to `system1 run --split heldout`")
 
 

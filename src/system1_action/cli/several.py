@@ -7,6 +7,8 @@ from system1_action.core.errors import Refusal
 from system1_action.settings.declared import Settings
 from system1_action.subjects.registry import each_guard
 
+_TOGETHER = "Another agent was judged by the same command."
+
 
 def runs_of(settings: Settings) -> list[Settings]:
     """The settings of a run for each guard. Of several, each has a report of its own."""
@@ -23,6 +25,9 @@ def runs_of(settings: Settings) -> list[Settings]:
         own.model_copy(update={"output": _output_of(agent, settings.output)})
         for agent, own in guards.items()
     ]
+    if settings.split.is_used_once and not settings.second_look:
+        # The first uses the cases up, or is refused, and nothing can be tuned in between.
+        runs[1:] = [own.model_copy(update={"second_look": _TOGETHER}) for own in runs[1:]]
     if not any(map(_has_begun, runs)):
         return runs
     # A cancel leaves the later agents with no run to resume.

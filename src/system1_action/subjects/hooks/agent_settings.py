@@ -211,7 +211,7 @@ def _agent_of(files: Mapping[str, Content]) -> str:
     if len(by_name) > 1:
         raise Refusal(
             f"{' and '.join(by_name.values())}: are the settings of different agents, and each "
-            "is judged by itself. Name one agent's files in a run."
+            "is judged by itself. Name one agent's files in `hook-settings`."
         )
     if by_name:
         return next(iter(by_name))
