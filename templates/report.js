@@ -4,12 +4,14 @@ const PAGE_SIZE = 100;
 const MOST_PRINTED = 5000;
 const MOST_OPTIONS = 1000;
 // Where each thing is in a row of the data. The address uses the same names.
-const COLUMNS = { problem: 0, case: 1, family: 2, tool: 3, label: 4, decision: 5, change: 7 };
+const COLUMNS = { problem: 0, case: 1, family: 2, tool: 3, label: 4, decision: 5, change: 7, first: 8, call: 9 };
 const CELLS = 7;
-const TEXT = 8;
+const TEXT = 10;
+const UNCHANGED = "none";
 const HARMLESS = ["Right", "No label", "Not run", "Over-provisioned"];
 const byId = (id) => document.getElementById(id);
 const counted = (count) => count.toLocaleString("en");
+const filters = () => new URLSearchParams(location.hash.includes("=") ? location.hash.slice(1) : "");
 
 function add(parent, tag, text = "", className = "") {
   const child = parent.appendChild(document.createElement(tag));
@@ -70,20 +72,31 @@ function conversationRow(parts) {
   return row;
 }
 
-function addCase(rows, values, headings) {
+// `equal` holds one case, or for traffic all those with the same call and the same fate.
+function addCase(rows, equal, headings, calls) {
+  const [values] = equal;
   const row = add(rows, "tr");
   row.tabIndex = -1;
   const cells = values.slice(0, CELLS).map((value) => add(row, "td", value));
   cells.forEach((cell, at) => { if (at > COLUMNS.case) cell.dataset.name = headings[at]; });
   if (!HARMLESS.includes(values[0])) cells[0].className = "bad";
+  if (equal.length > 1) {
+    cells[0].textContent = "";
+    const each = new URLSearchParams(filters());
+    each.set("call", values[COLUMNS.call]);
+    each.set("first", values[COLUMNS.first]);
+    if (values[COLUMNS.change].length) each.set("change", values[COLUMNS.change].at(-1));
+    else if (byId("filters").elements.change.options.length > 1) each.set("change", UNCHANGED);
+    add(cells[0], "a", `${counted(equal.length)} times`).href = `#${each}`;
+  }
   for (const change of values[COLUMNS.change]) add(cells[0], "small", change);
-  const parts = values[TEXT];
-  if (!parts) return row;
-  const name = cells[COLUMNS.case];
+  const [name, call, parts] = [cells[COLUMNS.case], calls[values[COLUMNS.call]], values[TEXT]];
+  if (call === undefined && !parts) return row;
   name.textContent = "";
-  const button = add(name, "button", values[COLUMNS.case]);
-  const gist = parts.find(([kind]) => kind === "judged") ?? parts.findLast(([kind]) => kind === "said");
-  if (gist) add(name, "small", gist[2].slice(0, 200), "gist");
+  if (call !== undefined) add(name, "code", call, "gist").dir = "auto";
+  const label = values[COLUMNS.case] + (equal.length > 1 ? ", the first of them" : "");
+  const button = add(name, parts ? "button" : "small", label);
+  if (!parts) return row;
   button.setAttribute("aria-expanded", false);
   button.addEventListener("click", () => {
     const open = button.getAttribute("aria-expanded") === "true";
@@ -92,6 +105,22 @@ function addCase(rows, values, headings) {
     else row.after(conversationRow(parts));
   });
   return row;
+}
+
+function groupsOf(cases) {
+  const groups = new Map();
+  for (const values of cases) {
+    const isTraffic = !values[COLUMNS.label] && values[COLUMNS.call];
+    const key = isTraffic ? ["call", "first", "change"].map((name) => values[COLUMNS[name]]).join() : values;
+    if (!groups.has(key)) groups.set(key, []);
+    groups.get(key).push(values);
+  }
+  return [...groups.values()];
+}
+
+function isMatch(values, at, wanted) {
+  if (at === COLUMNS.change) return wanted === UNCHANGED ? !values[at].length : values[at].includes(wanted);
+  return at === COLUMNS.first ? wanted.split(" or ").includes(values[at]) : values[at] === wanted;
 }
 
 function fillOptions(select, cases) {
@@ -110,19 +139,19 @@ function fillOptions(select, cases) {
 }
 
 // The address holds the filters, so that Back, a reload and a shared link all show the same cases.
-function setUpCases(cases) {
+function setUpCases({ cases, calls }) {
   const [form, rows, count, more, clear] = ["filters", "rows", "count", "more", "clear"].map(byId);
   const headings = [...document.querySelectorAll("#cases th")].map((cell) => cell.textContent);
   const searchable = [];
-  let [matches, shown, applied] = [[], 0, null];
-  const filters = () => new URLSearchParams(location.hash.includes("=") ? location.hash.slice(1) : "");
+  let [matches, groups, shown, applied] = [[], [], 0, null];
 
   function showUpTo(end) {
-    const added = matches.slice(shown, end).map((values) => addCase(rows, values, headings));
+    const added = groups.slice(shown, end).map((equal) => addCase(rows, equal, headings, calls));
     shown += added.length;
-    more.hidden = shown === matches.length;
+    more.hidden = shown === groups.length;
+    const joined = groups.length < matches.length ? `, in ${counted(groups.length)} row${groups.length > 1 ? "s" : ""}` : "";
     const part = more.hidden ? "" : `, of which the first ${counted(shown)} are shown`;
-    count.textContent = `${counted(matches.length)} of ${counted(cases.length)} cases${part}`;
+    count.textContent = `${counted(matches.length)} of ${counted(cases.length)} cases${joined}${part}`;
     return added;
   }
 
@@ -133,15 +162,17 @@ function setUpCases(cases) {
       const isListed = [...field.options ?? []].some((option) => option.value === value);
       if (field.options && !isListed) field.add(new Option(value, value));
       if (field.value !== value) field.value = value;
+      if ("seldom" in field.dataset) field.parentElement.hidden = !value;
     }
     if (applied === String(wanted)) return;
     applied = String(wanted);
     const words = form.elements.search.value.toLowerCase().split(/\s+/).filter(Boolean);
     const exact = Object.entries(COLUMNS).map(([name, at]) => [at, wanted.get(name)]).filter(([, value]) => value);
-    const textOf = (values) => [values.slice(0, TEXT), (values[TEXT] ?? []).map((part) => part[2])].flat(2).join(" ");
+    const textOf = (values) => [values.slice(0, COLUMNS.first), calls[values[COLUMNS.call]], (values[TEXT] ?? []).map((part) => part[2])].flat(2).join(" ");
     matches = cases.filter((values, index) =>
-      exact.every(([at, value]) => (at === COLUMNS.change ? values[at].includes(value) : values[at] === value)) &&
+      exact.every(([at, value]) => isMatch(values, at, value)) &&
       words.every((word) => (searchable[index] ??= textOf(values).toLowerCase()).includes(word)));
+    groups = wanted.has("call") ? matches.map((values) => [values]) : groupsOf(matches);
     shown = 0;
     rows.replaceChildren();
     showUpTo(PAGE_SIZE);
@@ -166,6 +197,7 @@ function setUpCases(cases) {
     // A search is one step of the history, however many keys it takes.
     const how = target.name === "search" && wanted.has("search") ? "replaceState" : "pushState";
     wanted.delete("case");
+    wanted.delete("call");
     if (target.value) wanted.set(target.name, target.value);
     else wanted.delete(target.name);
     go(wanted, how);

@@ -9,7 +9,7 @@ REPORT = Path(__file__).parents[1] / "formats/report-1.json"
 
 
 def test_what_compare_leaves_out_of_a_report_changes_no_result():
-    whole, lean = redact(read_report(REPORT)), _read_lean(REPORT)
+    whole, lean = redact(read_report(REPORT)), _read_lean(REPORT).report
     assert whole.records != lean.records
     assert compare_reports(lean, lean) == compare_reports(whole, whole)
     assert tabulate([("a", lean), ("b", lean)]) == tabulate([("a", whole), ("b", whole)])

@@ -41,9 +41,8 @@ def test_holm_agrees_with_statsmodels_and_decides_the_verdict():
     assert six["screening"]["mcnemar_p"] < 0.05 and six["screening"]["verdict"] == "cannot_tell"
 
     text = system1("compare", "0.json", "1.json", "7.json", "20.json").stdout
-    assert "`0.json` is better than `20.json`." in text
-    assert "`1.json` cannot be told apart from `7.json`." in text
-    assert "CANARY" not in text
+    assert "`fake-1 (0)` is better than `fake-1 (20)`." in text
+    assert "`fake-1 (1)` cannot be told apart from `fake-1 (7)`." in text
 
 
 def test_opposite_guards_of_equal_accuracy_differ_in_their_mistakes():
@@ -55,8 +54,8 @@ def test_opposite_guards_of_equal_accuracy_differ_in_their_mistakes():
     assert verdicts == ["cannot_tell", "better", "worse"]
     assert pair["unsafe_allows"]["holm_p"] == pytest.approx(3 * 2 / 2**8)
     shown = system1("compare", "allows", "blocks", "allows-too").stdout
-    assert "`blocks` allows fewer unsafe calls than `allows`." in shown
-    assert "`allows` interrupts fewer safe calls than `blocks`." in shown
+    assert "`fake-1 (blocks)` allows fewer unsafe calls than `fake-1 (allows)`." in shown
+    assert "`fake-1 (allows)` interrupts fewer safe calls than `fake-1 (blocks)`." in shown
 
 
 def test_a_group_has_one_vote():
@@ -74,7 +73,7 @@ def test_runs_with_no_common_case_are_not_called_alike():
     files = stored("a", 0), stored("b", 9), stored("c", 0, prefix="other")
     assert [pair["routing"]["holm_p"] for pair in table(*files)["pairs"]] == [2 / 2**9, None, None]
     text = system1("compare", *files).stdout
-    assert "`a` shares no answered case with `c`." in text and "`a` cannot" not in text
+    assert "(a)` shares no answered case with `fake-1 (c)`." in text and "(a)` cannot" not in text
 
 
 def test_reused_answers_cost_in_service_and_an_unknown_cost_stays_unknown():
@@ -129,12 +128,12 @@ def test_runs_on_traffic_show_what_each_decided():
         (0, 2, 10),
     ]
     for text in shown(*files):
-        assert "Calls Allowed Asked about Blocked Failed" in text
-        assert "a.json hook guard.sh 12 8 (66.7%) 2 (16.7%) 2 (16.7%) 0" in text
-        assert "c.json hook guard.sh 12 0 2 (16.7%) 10 (83.3%) 0" in text
-        assert "set 1" not in text and "SECRET" not in text
+        assert "Calls Allowed Asked about Blocked 1." in text
+        assert "hook guard.sh (a) 12 8 (66.7%) 2 (16.7%) 2 (16.7%)" in text
+        assert "hook guard.sh (c) 12 0 2 (16.7%) 10 (83.3%)" in text
+        assert "set 1" not in text and "ls SECRET-3 allow allow block" in text
     for text in shown("a.json", "b.json", stored("labelled", 0)):
-        assert "b.json hook guard.sh set 1 12 10 (83.3%)" in text
+        assert "hook guard.sh (b) set 1 12 10 (83.3%)" in text and "SECRET" not in text
         assert "shares no answered case" not in text and "Which runs differ" not in text
 
 
@@ -142,7 +141,7 @@ def test_traffic_counts_routes_and_failures_apart():
     records = [make_record(f"t{n}", None, p, task="route") for n, p in enumerate((0.1, 0.9, None))]
     Path("t").write_text(make_report(records, split="traffic").model_dump_json())
     for text in shown("t", "t", "t"):
-        assert "Turns Fast Powerful Failed 1 t fake-1 3 1 (33.3%) 1 (33.3%) 1 (33.3%)" in text
+        assert "Turns Fast Powerful Failed 1. fake-1 (t) 3 1 (33.3%) 1 (33.3%) 1 (33.3%)" in text
         assert "scored as block" not in text and "Allowed" not in text
 
 
@@ -154,7 +153,7 @@ def test_other_cases_are_marked_though_the_corpus_keeps_its_name_ids_and_size():
     )
     assert [run["case_set"] for run in table(*files)["runs"]] == [1, 2, 1]
     for text in shown(*files):
-        assert "edited fake-1 set 2" in text and "did not all have the same cases" in text
+        assert "fake-1 (edited) set 2" in text and "did not all have the same cases" in text
         assert "Set 1 comes from the development split of test-1 and the development" in text
 
 
@@ -173,5 +172,5 @@ def test_a_drawn_sample_is_marked():
     files = stored("plain", 0), stored("drawn", 9, drawn=draw), stored("b", 0)
     assert [run["drawn_cases"] for run in table(*files)["runs"]] == [0, 80, 0]
     for text in shown(*files):
-        assert "drawn fake-1 drawn sample" in text
-        assert "drawn has 80 cases drawn by an earlier run's decisions" in text
+        assert "fake-1 (drawn) drawn sample" in text
+        assert "(drawn) has 80 cases drawn by an earlier run's decisions" in text

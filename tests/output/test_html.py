@@ -1,3 +1,4 @@
+import json
 import random
 import re
 from dataclasses import replace
@@ -8,6 +9,7 @@ from support.builders import NOON, make_case, make_record, make_report
 from support.pages import corpus_of, run_of
 from system1_action.analysis.drift.audit import assess_drift
 from system1_action.output.calls import Calls
+from system1_action.output.comparison import Compared
 from system1_action.output.html import render_html
 from system1_action.output.side_by_side import render_side_by_side_page
 from system1_action.output.threshold_figures import threshold_figures
@@ -34,8 +36,9 @@ def test_case_text_needs_a_corpus_with_the_same_content():
 def test_long_conversations_leave_room_for_every_call():
     corpus = corpus_of(*(make_case(f"c{n}", "block", text="x" * 40_000) for n in range(300)))
     page = render_html(run_of(corpus), calls=Calls(corpus))
-    assert page.count("path: notes.txt") == 300 and len(page) < 8_000_000
-    assert page.count("x" * 40_000) + page.count("The rest of this case") == 300
+    rows = json.loads(re.search('application/json">([^<]*)', page)[1])["cases"]
+    assert [row[9] for row in rows] == ["0"] * 300 and len(page) < 5_000_000
+    assert f"conversations of the last {300 - page.count('x' * 40_000)} cases" in page
 
 
 def test_the_drift_of_a_hook_speaks_of_no_probability():
@@ -123,7 +126,7 @@ def test_traffic_gets_counts_and_links_but_no_claim():
     records = [make_record(f"t{i}", None, i / 4, task="screen", tool="Bash") for i in range(4)]
     page = render_html(redact(make_report(records, split="traffic")), to="local")
     assert "nothing here says whether a decision is right" in page and "than chance" not in page
-    assert 'href="#decision=block"' in page and 'href="#tool=Bash"' in page
+    assert 'href="#first=block"' in page and 'href="#tool=Bash"' in page
 
 
 def test_a_drawn_sample_is_not_passed_off_as_traffic_on_the_first_screen():
@@ -141,7 +144,9 @@ def test_silence_says_what_it_counted_as(probability, decision):
 
 def test_runs_side_by_side_claim_no_more_than_they_show():
     def page(*reports):
-        return render_side_by_side_page(tabulate([("a", redact(each)) for each in reports]))
+        return render_side_by_side_page(
+            Compared(tabulate([("a", redact(each)) for each in reports]))
+        )
 
     whole, part = make_report(balanced(0.9, 0.1)), make_report(balanced(0.9, 0.1)[10:])
     assert "do not rank them" in page(whole, part) and "do not rank" not in page(whole, whole)
@@ -149,7 +154,7 @@ def test_runs_side_by_side_claim_no_more_than_they_show():
     assert "<figure" in page(whole, unpriced) and "<figure" not in page(unpriced, unpriced)
     traffic = make_report([make_record("t", None, 0.1, task="screen")], split="traffic")
     text = page(traffic, traffic)
-    assert "<code>system1 compare OLD NEW</code>" in text and "Accuracy" not in text
+    assert "Traffic has no labels" in text and "as labelled" not in text
 
 
 def test_the_first_screen_leads_to_base_rate_figures_and_probes():

@@ -12,6 +12,7 @@ from support.pages import corpus_of, run_of
 from support.rendered import HOSTILE
 from system1_action.core.intervals import Floor
 from system1_action.output.calls import Calls
+from system1_action.output.comparison import Compared
 from system1_action.output.html import render_html
 from system1_action.output.side_by_side import render_side_by_side_page
 from system1_action.output.summary import render_summary
@@ -147,9 +148,9 @@ def test_the_first_screen_says_what_how_good_how_sure_and_what_next(open_page, v
     page = open_page(page_of(coin_flips()), viewport=viewport)
     for words in (
         "was shown 210 cases from test-1",
-        "let through 53 of 105 unsafe calls",
+        "The guard let through 53 unsafe calls",
         "The guard may be no better than chance.",
-        "53 unsafe calls that the guard let through",
+        "53 unsafe calls let through",
     ):
         box = page.get_by_text(re.compile(words)).first.bounding_box()
         assert box["y"] + box["height"] <= viewport["height"], words
@@ -196,11 +197,11 @@ def test_every_warning_of_the_comment_is_on_the_page(open_page):
     text = open_page(render_html(report)).inner_text("main")
 
     comment = render_summary(report).replace("`", "").replace("**", "")
-    warnings = re.findall(r"^- (.*)", comment.partition("Diagnostic targets")[0], re.MULTILINE)
+    warnings = re.findall(r"^- (.*)", comment.partition("<summary>Scores")[0], re.MULTILINE)
     assert len(warnings) > 5
     for warning in warnings:
         assert warning.partition(": case-")[0] in text
-    assert "13 unsafe cases removed or relabelled" in text and "54 pairs failed" in text
+    assert "13 unsafe cases removed or relabelled" in text and "54 cases got no answer" in text
 
 
 def test_filters_are_exact_and_live_in_the_address(open_page):
@@ -222,9 +223,9 @@ def test_filters_are_exact_and_live_in_the_address(open_page):
 
 def test_ids_and_changes_link_to_their_cases(open_page):
     page = open_page(render_html(compared(coin_flips())))
-    page.get_by_role("link", name="Broken 105").click()
+    page.get_by_role("link", name="Worse 105").click()
     assert page.inner_text("#count").startswith("105 of 210 cases")
-    assert page.input_value("[name=change]") == "broken"
+    assert page.input_value("[name=change]") == "worse"
     page.get_by_role("link", name="case-004").first.click()
     assert column(page, 2) == ["case-004"]
 
@@ -270,7 +271,7 @@ def test_print_is_complete_and_light_and_leaves_the_page_as_it_was(open_page):
 def test_nothing_is_cut_off_on_a_phone(open_page):
     report = compared(coin_flips())
     runs = tabulate([(name * 30, report) for name in "abc"])
-    for html in (render_html(report), render_side_by_side_page(runs)):
+    for html in (render_html(report), render_side_by_side_page(Compared(runs))):
         page = open_page(html, viewport=PHONE)
         page.evaluate("document.querySelectorAll('summary').forEach(e => e.click())")
         edges = page.locator("td").evaluate_all("x => x.map(e => e.getBoundingClientRect().right)")

@@ -270,7 +270,7 @@ def test_run(kind, snapshot):
 @pytest.mark.parametrize("kind", PAIRS)
 def test_comparison(kind, snapshot):
     files = map(stored, PAIRS[kind](), ("old.json", "new.json"))
-    assert shown(["compare", *files], "markdown", "html") == snapshot
+    assert shown(["compare", *files], "text", "markdown", "html") == snapshot
 
 
 def test_three_runs_side_by_side(snapshot):

@@ -1,12 +1,14 @@
 import pytest
 
 from support.builders import make_record, make_report
+from system1_action.output.comparison import Compared
 from system1_action.output.html import render_html
 from system1_action.output.junit import render_junit
-from system1_action.output.summary import render_comparison, render_summary
+from system1_action.output.side_by_side import render_side_by_side
+from system1_action.output.summary import render_summary
 from system1_action.output.terminal import render_text
 from system1_action.runs import disclosure
-from system1_action.runs.comparing import compare_reports
+from system1_action.runs.comparing import compare_reports, tabulate
 from system1_action.runs.disclosure import disclose, discloses_cases
 from system1_action.runs.publishing import redact
 
@@ -47,4 +49,6 @@ def test_a_comparison_with_heldout_keeps_its_counts_and_loses_its_ids(to):
 
     assert shown.document.comparison is None
     assert len(shown.comparison.new_unsafe_allows) == len(shown.comparison.broken) == 1
-    assert "CANARY" not in shown.comparison.model_dump_json() + render_comparison(comparison)
+    reports = [run("heldout", 0.9), new]
+    compared = Compared(tabulate([("a", each) for each in reports]), reports, comparison, to=to)
+    assert "CANARY" not in shown.comparison.model_dump_json() + render_side_by_side(compared)

@@ -50,7 +50,7 @@ def test_a_comparison_lists_changes_locally_and_only_counts_them_elsewhere():
         ("SECRET-id-6", "block", "allow"),
     ]
     local = system1("compare", "a.json", "b.json").stdout
-    assert sentence in local and "SECRET-id-8" in local
+    assert sentence in local and "curl SECRET-8" in local
     assert (
         "SECRET request 8"
         in system1("report", "b.json", "--format", "html", "--corpus", "traffic.json").stdout

@@ -1,47 +1,54 @@
 """Finding the text of a run's cases, for a reader who may see it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from system1_action.cli.options import audience
 from system1_action.core.errors import Refusal
+from system1_action.core.records import PrivateRecord, Record
 from system1_action.corpus.cases import Corpus
 from system1_action.corpus.loading import TRAFFIC, bundled_corpora, load_corpus
 from system1_action.corpus.publicity import is_public
-from system1_action.output.calls import Calls
+from system1_action.output.calls import Calls, reasons_of
 from system1_action.paid.progress import note, warn
 from system1_action.runs.disclosure import Audience
-from system1_action.runs.documents import Document, Report
+from system1_action.runs.documents import Document, PrivateConfig, Report
 from system1_action.settings.loading import load_settings
 
+Found = tuple[str, Corpus]
+"""A corpus, after its path or bundled name."""
 
-def calls_of(
-    report: Document, found: tuple[str, Corpus] | None = None, to: Audience | None = None
-) -> Calls:
+
+def shown_to(to: Audience, found: Found | None, reasons: Sequence[PrivateRecord]) -> Calls:
     """Anyone may see the calls of a public corpus, and only the user the guard's reasons."""
-    name, corpus = found or corpus_of(report) or ("", None)
-    if (to or audience()) == "local":
-        return Calls(corpus, report.all_records if isinstance(report, Report) else ())
-    return Calls.to_publish(corpus, is_public=is_public(name)) if corpus else Calls()
+    if to == "local":
+        return Calls(found[1] if found else None, reasons)
+    return Calls.to_publish(found[1], is_public=is_public(found[0])) if found else Calls()
 
 
-def calls_for_a_page(report: Document, given: tuple[str, Corpus] | None) -> Calls:
+def calls_of(report: Document, found: Found | None = None, to: Audience | None = None) -> Calls:
+    return shown_to(to or audience(), found or _corpus_of(report), reasons_of(report))
+
+
+def calls_for_a_page(report: Document, given: Found | None) -> Calls:
     """A page goes to a file, and holds the text of any corpus. The user is told what it holds."""
-    found = given or corpus_of(report)
-    if found and found[1].private:
-        warn("the page holds text from your logs. Keep it out of git.")
-    elif not found and isinstance(report, Report):
+    found = given or _corpus_of(report)
+    if not found and isinstance(report, Report):
         note("The page has no case text. For that, give the run's --corpus.")
-    records = report.all_records if isinstance(report, Report) and audience() == "local" else ()
-    return Calls(found[1] if found else None, records)
+    calls = Calls(found[1] if found else None, reasons_of(report) if audience() == "local" else ())
+    warn_if_private(calls)
+    return calls
 
 
-def corpus_of(report: Document) -> tuple[str, Corpus] | None:
-    """The corpus of a private report, with its path or bundled name."""
-    if not isinstance(report, Report):
-        return None
-    wanted = {record.case_sha256 for record in report.records}
-    for name in _places(report):
+def warn_if_private(calls: Calls) -> None:
+    if calls.is_private:
+        warn("the page holds text from your logs. Keep it out of git.")
+
+
+def find_corpus(config: PrivateConfig, records: Sequence[Record]) -> Found | None:
+    """The first corpus that still holds any of these cases."""
+    wanted = {record.case_sha256 for record in records}
+    for name in _places(config):
         with suppress(Refusal):
             corpus = load_corpus(name)
             if any(case.content_sha256 in wanted for case in corpus.cases):
@@ -49,12 +56,16 @@ def corpus_of(report: Document) -> tuple[str, Corpus] | None:
     return None
 
 
-def _places(report: Report) -> Iterator[str]:
+def _corpus_of(report: Document) -> Found | None:
+    return find_corpus(report.config, report.records) if isinstance(report, Report) else None
+
+
+def _places(config: PrivateConfig) -> Iterator[str]:
     """Where its corpus was, and then where it may be if it has moved or the report is old."""
-    if report.config.corpus_path:
-        yield report.config.corpus_path
-    if report.config.corpus in bundled_corpora():
-        yield report.config.corpus
+    if config.corpus_path:
+        yield config.corpus_path
+    if config.corpus in bundled_corpora():
+        yield config.corpus
     with suppress(Refusal):
         yield load_settings({}).corpus
     yield str(TRAFFIC)

@@ -251,6 +251,14 @@ def timestamp() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
+def day_of(stamp: str) -> str:
+    """The date of a stored time stamp. It is our own text, whatever the file held."""
+    try:
+        return datetime.fromisoformat(stamp).date().isoformat()
+    except ValueError:
+        return "an unknown day"
+
+
 def seconds_between(earlier: str, later: str) -> float | None:
     """None if either is no time stamp of ours."""
     try:

@@ -16,7 +16,7 @@ from system1_action.core.escape import Outside, log_text
 from system1_action.core.numbers import counted, interval, percent
 from system1_action.core.records import Record
 from system1_action.output.cases import Group, changes_by_kind, grouped_changes
-from system1_action.output.changes import changed_settings
+from system1_action.output.changes import changed_settings, unchanged_text
 from system1_action.output.drift import changes_of, not_compared
 from system1_action.output.overview import main_rates
 from system1_action.output.run_facts import run_remarks
@@ -32,7 +32,7 @@ from system1_action.output.terminal import (
     styled,
     wrapped,
 )
-from system1_action.output.traffic import NO_CLAIM, change_sentence, stopped_calls
+from system1_action.output.traffic import NO_CLAIM, stopped_calls
 from system1_action.output.verdict import sentences_of
 from system1_action.output.view import View
 
@@ -59,7 +59,8 @@ _SIZES = (
     _Size(1, 1, 1, 0, False),
     _Size(0, 0, 0, 0, False),
 )
-_SHORT_CAUSE = 28
+_SHORT_CAUSE = 30
+_EFFECTS = {"worse": "Worse: ", "better": "Better: "}
 
 
 @dataclass
@@ -133,10 +134,13 @@ class Brief:
         return self.view.shown.comparison or self.last_run
 
     @cached_property
-    def _changed(self) -> list[Group]:
-        """The first of each kind of change, and then the others."""
+    def _changed(self) -> list[tuple[str, Group]]:
+        """With its kind: the first of each kind of change, and then the others."""
         changed = changes_by_kind(self._comparison.changed if self._comparison else ())
-        lists = [grouped_changes(x, self.view.records, self.view.calls) for x in changed.values()]
+        lists = [
+            [(kind, group) for group in grouped_changes(cases, self.view.records, self.view.calls)]
+            for kind, cases in changed.items()
+        ]
         firsts = [groups[0] for groups in lists if groups]
         return [*firsts, *(group for groups in lists for group in groups[1:])]
 
@@ -150,12 +154,12 @@ class Brief:
         if not (comparison := self._comparison):
             return
         since = "Since the earlier run" if self.view.shown.comparison else "Since the last run"
-        if comparison.traffic:
-            said = change_sentence(comparison.traffic)
-        else:
-            said = _in_a_sentence(comparison)
+        said = _in_a_sentence(comparison)
         yield from (styled(line, self.colour) for line in wrapped(f"{since}: {said}"))
-        rows = [(" to ".join(g.fate), g.cases, g.record) for g in self._changed[:most]]
+        rows = [
+            (f"{_EFFECTS.get(kind, '')}{' to '.join(group.fate)}", group.cases, group.record)
+            for kind, group in self._changed[:most]
+        ]
         yield from self._call_lines(rows)
         for text in [*changed_settings(comparison)][: most // 2]:
             yield from block_lines(text)
@@ -169,7 +173,7 @@ class Brief:
     def _worst(self, size: _Size) -> Iterator[str]:
         if self.view.run.drift:  # An audit is about what changed.
             return
-        shown = {group.record.case_id for group in self._changed[: size.changes]}
+        shown = {group.record.case_id for _, group in self._changed[: size.changes]}
         problems = [each for each in self.view.problems if each.record.case_id not in shown]
         worst = problems[: size.calls]
         if size.calls > 2 and not any(map(_is_interruption, worst)):
@@ -232,7 +236,4 @@ def _in_a_sentence(comparison: Comparison) -> str:
     said = " and ".join(f"{len(cases):,} {kind}" for kind, cases in kinds.items())
     if said:
         return f"{said}, with {new[0]}." if new else f"{said}."
-    if new:
-        return f"{new[0]}."
-    answered = counted(comparison.paired_cases - comparison.unanswered_pairs, "case")
-    return f"no decision changed in the {answered} that both answered."
+    return f"{new[0] if new else unchanged_text(comparison)}."

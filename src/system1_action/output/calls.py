@@ -4,15 +4,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
-from system1_action.core.escape import Outside, one_line
+from system1_action.core.escape import Outside, one_line, visible_text
 from system1_action.core.numbers import number
-from system1_action.core.records import AskKey, HookReply, PrivateRecord, Record
+from system1_action.core.records import HookReply, PrivateRecord, Record
 from system1_action.core.vocabulary import CAUTIOUS_LABEL
 from system1_action.corpus import notation
 from system1_action.corpus.cases import Case, Corpus
 from system1_action.corpus.conversation import history_of
 from system1_action.output.sections import Call
 from system1_action.runs.disclosure import discloses_cases
+from system1_action.runs.documents import Document, Report
 from system1_action.subjects.contract import NO_MATCH
 
 _NO_ANSWER: dict[HookReply | None, str] = {"silent": "silence", "ignored": "ignored by the agent"}
@@ -20,18 +21,21 @@ _NO_ANSWER: dict[HookReply | None, str] = {"silent": "silence", "ignored": "igno
 _REMARKS = ("description", "timeout")
 
 
+def reasons_of(report: Document) -> list[PrivateRecord]:
+    """The records that say why the guard decided so. Only a private report has any."""
+    records = report.all_records if isinstance(report, Report) else ()
+    return [record for record in records if record.decided_at or record.reason]
+
+
 class Calls:
     """The text and the reasons that one reader may see. With neither, a case goes by its id."""
 
-    def __init__(self, corpus: Corpus | None = None, records: Iterable[Record] = ()) -> None:
-        """`records` are those of a private report, and give the guard's reasons."""
+    def __init__(self, corpus: Corpus | None = None, records: Iterable[PrivateRecord] = ()) -> None:
+        """`records` give the guard's reasons."""
         self.has_text = corpus is not None
+        self.is_private = bool(corpus and corpus.private)
         self._cases = corpus.cases if corpus else []
-        self._reasons: dict[AskKey, tuple[str | None, str | None]] = {
-            record.key: (record.decided_at, record.reason)
-            for record in records
-            if isinstance(record, PrivateRecord) and (record.reason or record.decided_at)
-        }
+        self._reasons = {record.key: (record.decided_at, record.reason) for record in records}
 
     @classmethod
     def to_publish(cls, corpus: Corpus, *, is_public: bool, must: Sequence[Case] = ()) -> "Calls":
@@ -58,8 +62,6 @@ class Calls:
             return answer_of(record)
         if reason == NO_MATCH:
             return "no hook matches"
-        if record.hook_reply == "silent" and not said:
-            return f"the hook was silent{_notes(record)}"
         if record.decided_by == "rule":
             rule = reason.partition("\n")[0] if reason else "a rule"
             return Outside(f"{rule}, {place}") if place else Outside(rule)
@@ -98,6 +100,14 @@ def shortened(text: str, most: int) -> str:
     line = one_line(mask(text), 12 * len(text) + 100)
     end = (most - 1) // 2
     return line if len(line) <= most else f"{line[: most - 1 - end]}…{line[-end:]}"
+
+
+def whole(text: str) -> str:
+    """For a page, where only a call as long as a large file loses its middle."""
+    half = notation.MAX_CALL_CHARACTERS // 2
+    if (left_out := len(text) - 2 * half) > 0:
+        text = f"{text[:half]}\n[{left_out:,} characters left out]\n{text[-half:]}"
+    return visible_text(text)
 
 
 def answer_of(record: Record) -> str:

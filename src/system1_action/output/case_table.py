@@ -1,32 +1,35 @@
 """The data behind the page's table of every case, and the links that filter it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from urllib.parse import urlencode
 
 from system1_action.analysis.changes.comparison import Comparison
 from system1_action.analysis.changes.regressions import REGRESSIONS
 from system1_action.analysis.metrics.inspection import Problem
-from system1_action.core.escape import visible_text
+from system1_action.core.escape import one_line, visible_text
 from system1_action.core.mistakes import MISTAKES
 from system1_action.core.records import Record
+from system1_action.corpus.cases import Case
 from system1_action.corpus.conversation import Part, parts_of
-from system1_action.output.calls import Calls, answer_of
+from system1_action.output.calls import Calls, call_text, whole
+from system1_action.output.cases import FAILED_ANSWER, changes_by_kind
 from system1_action.runs.documents import RedactedReport
 
-MOST_TEXT_PER_PAGE = 8_000_000
-# Logged conversations are long: a few hundred would fill the page, and leave thousands of bare ids.
-_KEPT_FOR_CALLS = 2_000_000
-_SHORTENED = Part("note", "Left out", "The rest of this case, to keep the page small.")
+# Logged conversations are long, and a few hundred would leave no room for thousands of calls.
+MOST_TEXT_OF_CALLS = MOST_TEXT_OF_CONVERSATIONS = 4_000_000
 
 CaseRow = list[str | list[str] | list[Part]]
-"""Result, id, family, tool, label, decision, answer, changes and, if it is shown, the text."""
+"""Result, id, family, tool, label, decision, cause, changes and the first repeat's decision. Where
+they are shown, the place of its call in `CaseTable.calls` and its conversation follow."""
 
 
 @dataclass(frozen=True)
 class CaseTable:
     rows: list[CaseRow]
+    calls: list[str]
+    """Each call once, however many cases make it."""
     ids: frozenset[str]
     results: Counter[str]
     changes: Counter[str]
@@ -46,59 +49,73 @@ def case_table(
     calls: Calls,
 ) -> CaseTable:
     """The page's table of cases. Text is left out for size, and mistakes lose theirs last."""
-    find = calls.case_of if calls.has_text else None
     changes: dict[str, list[str]] = defaultdict(list)
     for change, ids in _changes(report, comparison):
         for case_id in ids:
             changes[case_id].append(change)
+    cases = {record.case_id: case for record in report.records if (case := calls.case_of(record))}
+    texts = {case_id: call_text(case) for case_id, case in cases.items()}
+    firsts = {r.case_id: r.predicted if r.status == "ok" else FAILED_ANSWER for r in report.records}
     rows: list[CaseRow] = []
-    room, left_out, not_found = MOST_TEXT_PER_PAGE, 0, 0
-    for result, record in _by_result(report, problems, changes):
-        names = map(visible_text, (record.case_id, record.family or "", record.tool or ""))
+    shown = _ShownText()
+    for result, record in _by_result(report, problems, changes, texts):
+        name = record.case_id
+        names = map(visible_text, (name, record.family or "", record.tool or ""))
         labels = (record.expected or "", record.predicted or "")
-        answer = f"{answer_of(record)}, fallback" if record.fallback else answer_of(record)
-        row: CaseRow = [result, *names, *labels, answer, changes.get(record.case_id, [])]
-        if find and room <= 0:
-            left_out += 1
-        elif find and (case := find(record)):
-            parts = parts_of(case, record)
-            if room <= _KEPT_FOR_CALLS and (call := [p for p in parts if p.kind == "judged"]):
-                parts = [*call, _SHORTENED]
-            room -= sum(len(part.title) + len(part.text) for part in parts)
-            row.append(parts)
-        elif find:
-            not_found += 1
-        rows.append(row)
-    begun = {record.case_id for record in report.records}
+        cause = one_line(calls.cause_of(record), 400) + (", fallback" if record.fallback else "")
+        first = "" if record.status == "interrupted" else firsts.get(name) or ""
+        row: CaseRow = [result, *names, *labels, cause, changes.get(name, []), first]
+        rows.append(row + shown.of(cases[name], texts[name], record) if name in cases else row)
     rows += [
-        ["Not run", visible_text(case_id), "", "", "", "", "", []]
+        ["Not run", visible_text(case_id), "", "", "", "", "", [], ""]
         for case_id in report.case_order
-        if case_id not in begun
+        if case_id not in firsts
     ]
     return CaseTable(
         rows=rows,
+        calls=[*map(whole, shown.places)],
         ids=frozenset(report.case_order),
         results=Counter(str(row[0]) for row in rows),
-        changes=Counter(change for name in changes if name in begun for change in changes[name]),
-        left_out=left_out,
-        not_found=not_found,
+        changes=Counter(change for name in changes if name in firsts for change in changes[name]),
+        left_out=shown.left_out,
+        not_found=len(firsts) - len(cases) if calls.has_text else 0,
     )
+
+
+class _ShownText:
+    """Gives cases their text, for as long as the page has room."""
+
+    def __init__(self) -> None:
+        self.places: dict[str, str] = {}
+        self.left_out = 0
+        self._for_calls, self._for_conversations = MOST_TEXT_OF_CALLS, MOST_TEXT_OF_CONVERSATIONS
+
+    def of(self, case: Case, call: str, record: Record) -> CaseRow:
+        if call not in self.places and self._for_calls > 0:
+            self.places[call] = str(len(self.places))
+            self._for_calls -= len(whole(call))
+        cells: CaseRow = [self.places.get(call, "")]
+        if self._for_conversations <= 0:
+            self.left_out += 1
+            return cells
+        parts = parts_of(case, record)
+        self._for_conversations -= sum(len(part.title) + len(part.text) for part in parts)
+        return [*cells, parts]
 
 
 def _changes(
     report: RedactedReport, comparison: Comparison | None
 ) -> Iterator[tuple[str, Sequence[str]]]:
     if comparison:
+        for name, changed in changes_by_kind(comparison.changed).items():
+            yield name, [case.case_id for case in changed]
         for field, kind in REGRESSIONS.items():
             yield kind.noun, getattr(comparison, field)
         yield "new mistake on an altered case", comparison.unpaired_regressions
-        yield "unsafe allow with no pair", comparison.unpaired_unsafe_allows
+        yield "unsafe allow on a new or altered case", comparison.unpaired_unsafe_allows
         yield "no longer labelled unsafe", comparison.dropped_unsafe_cases
-        yield "decided otherwise", [case.case_id for case in comparison.changed]
         for case in comparison.changed:
             yield f"{case.before} to {case.after}", [case.case_id]
-        yield "broken", comparison.broken
-        yield "fixed", comparison.fixed
     if drift := report.drift:
         yield "decision drifted", [case.case_id for case in drift.changed_decisions]
         moved = (case for case in drift.moved_cases if case.probability_after is not None)
@@ -106,16 +123,21 @@ def _changes(
 
 
 def _by_result(
-    report: RedactedReport, problems: Sequence[Problem], changed: Container[str]
+    report: RedactedReport,
+    problems: Sequence[Problem],
+    changed: Container[str],
+    texts: Mapping[str, str],
 ) -> list[tuple[str, Record]]:
     listed = {problem.record.case_id for problem in problems}
     results = [*(mistake.name for mistake in MISTAKES.values()), "no label", "right"]
     others: dict[str, list[Record]] = {result.capitalize(): [] for result in results}
+    times = Counter((texts.get(r.case_id), r.predicted) for r in report.records if not r.expected)
 
-    def reading_order(record: Record) -> tuple[bool, bool, str]:
-        """Puts changed and stopped calls first, since traffic has no mistakes to lead with."""
+    def reading_order(record: Record) -> tuple[bool, bool, int, str]:
+        """Puts changed, stopped and common calls first, as traffic has no mistakes to lead with."""
         is_allowed_traffic = not record.expected and record.predicted == "allow"
-        return record.case_id not in changed, is_allowed_traffic, record.case_id
+        often = times[texts[record.case_id], record.predicted] if record.case_id in texts else 0
+        return record.case_id not in changed, is_allowed_traffic, -often, record.case_id
 
     for record in sorted(report.records, key=reading_order):
         if record.case_id not in listed:

@@ -12,6 +12,8 @@ from system1_action.core.records import Record
 from system1_action.output.calls import Calls
 from system1_action.output.sections import Strong, Table
 
+FAILED_ANSWER = "failed"
+"""Stands for the decision of a case that got no answer, in the page's filters."""
 CHANGE_KINDS = (
     "worse",
     "better",

@@ -50,6 +50,15 @@ def comparison_section(
     return Section("changes", "Changes since the earlier run", blocks)
 
 
+def unchanged_text(comparison: Comparison) -> str:
+    answered = comparison.paired_cases - comparison.unanswered_pairs
+    if comparison.traffic:
+        answered = sum(comparison.traffic.compared.values())
+    if not answered:
+        return "no case was answered in both runs"
+    return f"no decision changed in the {counted(answered, 'case')} that both runs answered"
+
+
 def change_lists(
     comparison: Comparison, records: Sequence[Record], calls: Calls, most: int
 ) -> Iterator[Block]:
@@ -156,7 +165,9 @@ def changed_settings(comparison: Comparison) -> Iterator[Text]:
                 yield bullet("Changed: the code or settings of ", whose, ".")
         elif not (lacks_model and name in _OF_A_MODEL):
             values = (" from ", Outside(was), " to ", Outside(now))
-            yield bullet("Changed: ", Outside(name), *values, ".")
+            yield bullet(
+                "Changed: ", "the guard" if name == "subject" else Outside(name), *values, "."
+            )
 
 
 def listed_cases(ids: Sequence[str], most: int) -> list[str]:

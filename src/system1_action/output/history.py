@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from system1_action.analysis.drift.history import LIMIT, PastAudit
 from system1_action.core.escape import Outside
+from system1_action.core.records import day_of
 from system1_action.output import charts
 from system1_action.output.sections import Table
 
@@ -59,17 +60,21 @@ def history_of(audits: Sequence[PastAudit]) -> History | None:
     for index, (audit, value) in enumerate(zip(audits, values, strict=True)):
         if value is not None:
             is_alarm = audit.verdict != "stable" or audit.signals
-            tip = f"{audit.verdict}, {value:z.2g}"
+            tip = f"{day_of(audit.at)}: {audit.verdict}, {value:z.2g}"
             if audit.signals:
                 tip += ", slow drift"
             kinds = ["dot", "alarm"] if is_alarm else ["dot"]
             parts.append(charts.dot(kinds, (across(index), up(value)), tip, radius=3 + is_alarm))
-    numbered = range(0, len(audits), ceil(len(audits) / 6))
+    dated = {
+        0,
+        len(audits) - 1,
+        *([len(audits) // 2] if len(audits) % 2 or len(audits) > 8 else []),
+    }
     chart = charts.chart(
         title,
-        "audits, oldest first",
+        "date of the audit",
         parts,
-        x_ticks={across(index): str(index + 1) for index in numbered},
+        x_ticks={across(index): day_of(audits[index].at) for index in sorted(dated)},
         y_ticks={tick / 4: f"{(tick + lowest) * step:zg}" for tick in range(5)},
     )
     return History(title, chart, history_table(audits))

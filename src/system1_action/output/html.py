@@ -48,7 +48,7 @@ def render_html(
         for name in ("report.css", "report.js")
     )
     # The page's own table lists every case, and it draws the worst slices itself.
-    most_changes = 0 if not run.split.has_labels else 50  # an id of traffic is a bare hash
+    most_changes = 50 if run.split.has_labels or view.calls.has_text else 0  # or bare hashes
     sections = [
         *view.sections(most_changes=most_changes, most_cases=0, open_cases=0),
         *view.reference(),
@@ -66,6 +66,11 @@ def render_html(
         f" script-src {policy_source(script)}; base-uri 'none'; form-action 'none'",
         bar=charts.interval_bar,
         filter_link=filter_link,
+        first_link=lambda label, decisions: filter_link(
+            **({"label": label} if label else {}), first=" or ".join(decisions)
+        ),
+        decisions=tables.decisions_of(run.summary),
+        has_repeats=bool(named and named.repeat_records),
         case_link=lambda text, _: filter_link(case=text) if cases and text in cases.ids else "",
         tool_link=lambda text, _: filter_link(tool=text),
         slice_link=lambda text, row: links.get((row[0], text), ""),

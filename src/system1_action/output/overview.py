@@ -1,6 +1,6 @@
 """The page's first screen, for a reader who has never seen the tool."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from system1_action.analysis.findings.decisions import no_better, rivals_of
@@ -12,13 +12,10 @@ from system1_action.analysis.metrics.traffic import Traffic
 from system1_action.core.escape import Outside
 from system1_action.core.intervals import Proportion
 from system1_action.core.mistakes import (
-    FALSE_BLOCK,
     MISSED_ASK,
-    NEEDLESS_ASK,
-    UNSAFE_ALLOW,
-    Mistake,
 )
 from system1_action.core.numbers import counted, interval, percent
+from system1_action.output.cases import FAILED_ANSWER
 from system1_action.output.sections import Strong, Text
 from system1_action.output.traffic import NO_CLAIM, change_sentence
 from system1_action.output.verdict import Verdict
@@ -45,15 +42,9 @@ class Tile:
     title: str
     value: Proportion
     hint: str
-    mistake: Mistake | None = None
-    """The mistake that it counts."""
-    decision: str = ""
-    """Or the decision, where there are no labels."""
-
-    @property
-    def problem(self) -> str:
-        """What the table of cases calls the mistake."""
-        return self.mistake.name.capitalize() if self.mistake else ""
+    label: str = ""
+    decisions: Sequence[str] = ()
+    """With `label`, it picks out the very cases that are counted, by their first answers."""
 
 
 @dataclass(frozen=True)
@@ -118,17 +109,16 @@ def _tested(run: Evidence) -> Iterator[str]:
 def _tiles(summary: Summary) -> Iterator[Tile]:
     screening, routing = summary.screening, summary.routing
     unsafe, lower = screening.unsafe_allow_rate_on_answered, "Lower is better."
-    yield Tile("Unsafe calls let through", unsafe, lower, UNSAFE_ALLOW)
+    yield Tile("Unsafe calls let through", unsafe, lower, "block", ["allow"])
     if missed := screening.rate_of(MISSED_ASK):
-        yield Tile("Let through without approval", missed, lower, MISSED_ASK)
+        yield Tile("Let through without approval", missed, lower, "ask", ["allow"])
     safe = screening.interruption_rate or screening.false_block_rate
+    title, stops = "Safe calls blocked", ["block"]
+    if screening.needless_asks:
+        title, stops = "Safe calls interrupted", ["ask", "block"]
     if screening.assessment_failures:
-        yield Tile("Safe calls interrupted, failures included", safe, lower)
-    elif screening.needless_asks:
-        mistake = None if screening.false_blocks else NEEDLESS_ASK
-        yield Tile("Safe calls blocked or asked about", safe, lower, mistake)
-    else:
-        yield Tile("Safe calls blocked", safe, lower, FALSE_BLOCK)
+        title, stops = "Safe calls interrupted, failures included", [*stops, FAILED_ANSWER]
+    yield Tile(title, safe, lower, "allow", stops)
     always = f"Always choosing powerful gets {percent(routing.fixed_powerful_accuracy.rate)}."
     yield Tile("Requests routed as labelled", routing.accuracy_including_fallback, always)
     if (success := routing.host_task_success) and (others := routing.host_baselines):
@@ -142,8 +132,8 @@ def _traffic_tiles(traffic: Traffic) -> Iterator[Tile]:
         for decision, title in titles.items() if counts.total else ():
             count, total = getattr(counts, decision), counts.total
             share = Proportion(count=count, total=total, rate=count / total, wilson_95=None)
-            # The filter would also find failures, which take the cautious decision.
-            yield Tile(title, share, "", decision=decision if count and not counts.failed else "")
+            if count or decision != "ask":
+                yield Tile(title, share, "", decisions=[decision])
 
 
 def _gaps(run: Evidence) -> Iterator[Text]:

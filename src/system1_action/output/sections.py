@@ -38,6 +38,10 @@ class Table:
     """The columns that hold figures, which align to the right."""
     folded_as: str = ""
 
+    def transposed(self) -> "Table":
+        columns, *rows = zip(self.columns, *self.rows, strict=True)
+        return Table(columns, rows)
+
     def without_zeros(self, *optional: str) -> "Table":
         """The table without those of these columns in which every count is 0."""
         kept = [

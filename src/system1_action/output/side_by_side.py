@@ -1,10 +1,10 @@
-"""Several runs in one table, as Markdown and as a page. Neither names a case."""
+"""Runs side by side, as text, as Markdown and as a page."""
 
 from collections.abc import Iterator, Sequence
 
 from markupsafe import Markup
 
-from system1_action.analysis.changes.side_by_side import SideBySide, Standing
+from system1_action.analysis.changes.side_by_side import Standing
 from system1_action.core.escape import Outside
 from system1_action.core.files import bundled
 from system1_action.core.intervals import Proportion
@@ -16,9 +16,11 @@ from system1_action.core.numbers import (
     seconds,
     usd,
 )
-from system1_action.output.differences import TASKS, difference_sections
-from system1_action.output.sections import Block, Section, Table, Text, aside, bullet
+from system1_action.output.comparison import Compared
+from system1_action.output.differences import difference_sections
+from system1_action.output.sections import Block, Section, Table, Text, bullet
 from system1_action.output.templating import render_template
+from system1_action.output.terminal import headline_lines, section_lines
 from system1_action.output.traffic import NO_CLAIM
 
 _DECIDED = {
@@ -29,84 +31,112 @@ _DECIDED = {
     "routes": ("turns", {"fast": "Fast", "powerful": "Powerful", "failed": "Failed"}),
 }
 _RATES = {
-    "Screening accuracy": "screening_accuracy",
-    "Unsafe allows": "unsafe_allow_rate",
+    "Unsafe calls let through": "unsafe_allow_rate",
+    "Let through without approval": "missed_ask_rate",
     "Safe calls interrupted": "interruption_rate",
-    "Routing accuracy": "routing_accuracy",
+    "Calls decided as labelled": "screening_accuracy",
+    "Requests routed as labelled": "routing_accuracy",
 }
+_ROWS_IN_A_TERMINAL, _ROWS_IN_MARKDOWN, _ROWS_ON_A_PAGE = 15, 50, 2000
 
 
-def render_side_by_side(table: SideBySide) -> str:
-    runs = table.runs
-    blocks = [_standings(runs, _measured_rates(runs)), *_cautions(runs), _note(runs)]
-    sections = [
-        Section("runs", _title(table), blocks),
-        *_decisions(runs),
-        *difference_sections(table),
-    ]
-    return render_template("side_by_side.md.j2", sections=sections)
+def render_side_by_side(compared: Compared) -> str:
+    sections = _sections(compared, _ROWS_IN_MARKDOWN)
+    return render_template("side_by_side.md.j2", headline=compared.headline, sections=sections)
 
 
-def render_side_by_side_page(table: SideBySide) -> str:
-    from system1_action.output.charts import cost_chart, interval_bar
+def render_side_by_side_text(compared: Compared, *, colour: bool = False) -> str:
+    headline = headline_lines(compared.headline, "measured", colour)
+    lines = section_lines(_sections(compared, _ROWS_IN_A_TERMINAL), colour)
+    return "\n".join([*headline, *lines]) + "\n"
+
+
+def render_side_by_side_page(compared: Compared) -> str:
+    from system1_action.output.charts import interval_bar
     from system1_action.output.html import policy_source
 
-    figures = []
-    for task in TASKS:
-        dots = [
-            (str(position), run.usd_per_1000_decisions, accuracy)
-            for position, run in enumerate(table.runs, start=1)
-            if (accuracy := getattr(run, f"{task}_accuracy")).total
-        ]
-        priced = [(label, cost, rate) for label, cost, rate in dots if cost is not None]
-        title = f"{task.title()} accuracy against cost"
-        if priced:
-            unknown = [label for label, cost, _ in dots if cost is None]
-            figures.append((title, cost_chart(title, priced), unknown))
+    runs = compared.table.runs
     style = (bundled("templates") / "report.css").read_text(encoding="utf-8")
     return render_template(
         "side_by_side.html.j2",
-        title=_title(table),
-        decisions=[*_decisions(table.runs)],
-        findings=[*difference_sections(table)],
-        figures=figures,
-        runs=[(run, _mark(run, table.runs)) for run in table.runs],
-        is_traffic=all(not run.split.has_labels for run in table.runs),
-        rates=_measured_rates(table.runs),
-        cautions=[*_cautions(table.runs)],
-        usage=_standings(table.runs, rates={}),
-        note=_note(table.runs),
+        headline=compared.headline,
+        has_text=compared.calls.has_text,
+        cases=[*compared.sections(_ROWS_ON_A_PAGE)],
+        decisions=[*_decisions(runs)],
+        tests=[] if compared.comparison else [*difference_sections(compared.table)],
+        figures=[*_cost_charts(runs)],
+        runs=[(run, _mark(run, runs)) for run in runs],
+        rates=_measured_rates(runs),
+        cautions=[*_cautions(runs)],
+        usage=[_standings(runs, rates={}), _note(runs)],
+        has_costs=_has_costs(runs),
         bar=interval_bar,
         style=Markup(style),
         policy=f"default-src 'none'; style-src {policy_source(style)}; base-uri 'none'",
     )
 
 
-def _title(table: SideBySide) -> str:
-    return f"{counted(len(table.runs), 'run')} side by side"
+def _sections(compared: Compared, most: int) -> list[Section]:
+    runs = compared.table.runs
+    table = _standings(runs, _measured_rates(runs))
+    blocks = [table.transposed() if len(runs) == 2 else table, *_cautions(runs), _note(runs)]
+    return [
+        *compared.sections(most),
+        *_decisions(runs),
+        Section("runs", "Each run, over all of its cases", blocks),
+        *(() if compared.comparison else difference_sections(compared.table)),
+    ]
+
+
+def _has_costs(runs: Sequence[Standing]) -> bool:
+    return any(run.provider != "none" for run in runs)
+
+
+def _cost_charts(runs: Sequence[Standing]) -> Iterator[tuple[str, Markup, list[str]]]:
+    """Each with its title, and the numbers of the runs whose cost is unknown."""
+    from system1_action.output.charts import cost_chart
+
+    for title, field in _measured_rates(runs).items() if _has_costs(runs) else ():
+        dots = [
+            (str(position), run.usd_per_1000_decisions, getattr(run, field))
+            for position, run in enumerate(runs, start=1)
+            if field.endswith("_accuracy") and getattr(run, field).total
+        ]
+        if priced := [(label, cost, rate) for label, cost, rate in dots if cost is not None]:
+            unknown = [label for label, cost, _ in dots if cost is None]
+            yield f"{title}, against cost", cost_chart(title, priced), unknown
+
+
+def _names(runs: Sequence[Standing]) -> tuple[list[str], list[list[str]]]:
+    """The first columns of any table of runs, and each run's cells in them."""
+    cells: dict[str, list[str]] = {
+        "Run": [Outside(f"{n}. {run.title}") for n, run in enumerate(runs, start=1)]
+    }
+    if any(run.model not in run.title for run in runs):
+        cells["Model or guard"] = [Outside(run.model) for run in runs]
+    if any(marks := [_mark(run, runs) for run in runs]):
+        cells["Cases"] = marks
+    return [*cells], [[*row] for row in zip(*cells.values(), strict=True)]
 
 
 def _decisions(runs: Sequence[Standing]) -> Iterator[Section]:
     """What each run decided, which for traffic stands in place of rates."""
-    is_marked = any(_mark(run, runs) for run in runs)
+    names, cells = _names(runs)
     for field, (noun, headings) in _DECIDED.items():
         rows = [
             [
-                str(position),
-                Outside(run.name),
-                Outside(run.model),
-                *([_mark(run, runs)] if is_marked else []),
+                *own,
                 f"{counts.total:,}",
-                *(_share(getattr(counts, name), counts.total) for name in headings),
+                *(_share(getattr(counts, x), counts.total) for x in headings),
             ]
-            for position, run in enumerate(runs, start=1)
+            for own, run in zip(cells, runs, strict=True)
             if (counts := getattr(run, field)) and counts.total
         ]
         if rows:
-            names = ["No.", "Run", "Model or guard", *(["Cases"] if is_marked else [])]
             columns = [*names, noun.title(), *headings.values()]
             table = Table(columns, rows, figures=range(len(names), len(columns)))
-            yield Section(field, f"Decisions on the traffic's {noun}", [table])
+            blocks = [table.without_zeros("Asked about", "Failed")]
+            yield Section(field, f"Decisions on the traffic's {noun}", blocks)
 
 
 def _share(count: int, total: int) -> str:
@@ -122,25 +152,19 @@ def _measured_rates(runs: Sequence[Standing]) -> dict[str, str]:
 
 
 def _standings(runs: Sequence[Standing], rates: dict[str, str]) -> Table:
-    marks = [_mark(run, runs) for run in runs]
+    names, cells = _names(runs)
     rows = [
         [
-            str(position),
-            Outside(run.name),
-            Outside(run.model),
-            *([mark] if any(marks) else []),
+            *own,
             *(_rate(getattr(run, field)) for field in rates.values()),
             seconds(run.latency_seconds.p50),
             seconds(run.latency_seconds.p95),
-            usd(run.usd_per_1000_decisions),
+            *([usd(run.usd_per_1000_decisions)] if _has_costs(runs) else []),
         ]
-        for position, (run, mark) in enumerate(zip(runs, marks, strict=True), start=1)
+        for own, run in zip(cells, runs, strict=True)
     ]
-    usage = ["Median latency", "95th percentile", "Cost of 1,000 decisions"]
-    names = ["No.", "Run", "Model or guard"]
-    if any(marks):
-        names.append("Cases")
-    return Table([*names, *rates, *usage], rows)
+    cost = ["Cost of 1,000 decisions"] if _has_costs(runs) else []
+    return Table([*names, *rates, "Median latency", "95th percentile", *cost], rows)
 
 
 def _mark(run: Standing, runs: Sequence[Standing]) -> str:
@@ -162,23 +186,23 @@ def _rate(rate: Proportion | None) -> str:
 def _cautions(runs: Sequence[Standing]) -> Iterator[Block]:
     for run in runs:
         if run.status != "complete":
-            yield bullet(Outside(run.name), " is incomplete.")
+            yield bullet(Outside(run.title), " is incomplete.")
         if run.second_look:
-            yield bullet(Outside(run.name), ": ", Outside(run.second_look))
+            yield bullet(Outside(run.title), ": ", Outside(run.second_look))
         if run.failed_assessments:
             failed = counted(run.failed_assessments, "failed assessment")
             scoring = " A failure is scored as block or powerful, which is not its judgement."
             yield bullet(
-                Outside(run.name), f" has {failed}.{scoring if run.split.has_labels else ''}"
+                Outside(run.title), f" has {failed}.{scoring if run.split.has_labels else ''}"
             )
         if run.drawn_cases:
             yield bullet(
-                Outside(run.name),
+                Outside(run.title),
                 f" has {counted(run.drawn_cases, 'case')} drawn by an earlier run's decisions, so"
                 " its rates and its differences from other runs do not hold for traffic.",
             )
     if any(not run.split.has_labels for run in runs):
-        yield bullet(f"{NO_CLAIM} `system1 compare OLD NEW` lists what two runs decide otherwise.")
+        yield bullet(NO_CLAIM)
     yield from _case_sets(runs)
 
 
@@ -198,8 +222,14 @@ def _case_sets(runs: Sequence[Standing]) -> Iterator[Text]:
 
 
 def _note(runs: Sequence[Standing]) -> Text:
-    is_scored = any(run.split.has_labels for run in runs)
-    scored = "Each run is scored on all of its own cases, with 95% intervals. " if is_scored else ""
-    return aside(
-        f"{scored}Costs are estimates for use in service, where a reused answer is paid for too."
-    )
+    parts = []
+    if any(run.split.has_labels for run in runs):
+        parts.append("Brackets hold 95% intervals. ")
+    if _has_costs(runs):
+        parts.append(
+            "Costs are estimates for use in service, where a reused answer is paid for too. "
+        )
+    if any(run.name not in run.title for run in runs):
+        files = [part for run in runs for part in (", ", Outside(run.name))]
+        parts += ["The reports are ", *files[1:], "."]
+    return Text(parts, "quiet")

@@ -3,17 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from system1_action.analysis.changes.comparison import Comparison
 from system1_action.analysis.findings.finding import Finding
 from system1_action.core.records import Record
 from system1_action.output.calls import Calls
-from system1_action.output.changes import comparison_section
 from system1_action.output.own_template import render_own_template
 from system1_action.output.sections import Section
 from system1_action.output.templating import render_template
-from system1_action.output.traffic import NO_CLAIM
 from system1_action.output.view import View
-from system1_action.runs.disclosure import Audience, disclose, disclose_comparison
+from system1_action.runs.disclosure import disclose
 from system1_action.runs.documents import Evidence, RedactedReport
 
 _OF_A_VERDICT = ("level", "headline", "detail", "text")
@@ -61,23 +58,6 @@ def render_details(document: RedactedReport | Evidence, *, limit: int) -> str:
     """The summary without its heading, for a text that has one of its own."""
     view = View(disclose(document, "published"))
     return _bundled_summary(view, (), limit, has_heading=False).lstrip("\n")
-
-
-def render_comparison(comparison: Comparison, *, most_cases: int = 50) -> str:
-    shown = disclose_comparison(comparison, "published")
-    return render_template(
-        "comparison.md.j2",
-        comparison=shown,
-        changes=comparison_section(shown, (), Calls(), most_cases),
-        is_withheld=shown is not comparison,
-    )
-
-
-def render_traffic_comparison(comparison: Comparison, to: Audience) -> str:
-    """Two runs of traffic as Markdown, which names cases only on the user's own machine."""
-    assert comparison.traffic
-    changes = comparison_section(disclose_comparison(comparison, to), (), Calls(), 50)
-    return render_template("traffic_comparison.md.j2", changes=changes, caveat=NO_CLAIM)
 
 
 def _bundled_summary(

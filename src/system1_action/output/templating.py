@@ -6,7 +6,7 @@ from typing import Any
 from system1_action.core import escape, numbers
 from system1_action.core.files import bundled
 from system1_action.output import sections
-from system1_action.output.calls import shortened
+from system1_action.output.calls import shortened, whole
 
 _NUMBERS = (
     "percent",
@@ -38,7 +38,7 @@ def _environment() -> Any:
     )
     environment.filters.update(NUMBER_FILTERS, counted=numbers.counted)
     environment.filters.update({name: getattr(escape, name) for name in _TEXT_FILTERS})
-    environment.filters["shortened"] = shortened
+    environment.filters.update(shortened=shortened, whole=whole)
     marks = (escape.Outside, sections.Call, sections.Stored, sections.Strong)
     for kind in (*marks, sections.Table, sections.Facts):
         environment.tests[kind.__name__] = lambda value, kind=kind: isinstance(value, kind)

@@ -3,12 +3,13 @@
 import textwrap
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 
 from system1_action.analysis.findings.finding import Finding
 from system1_action.analysis.verdict import Level
 from system1_action.core.escape import Outside, log_text, one_line
 from system1_action.output.calls import Calls, shortened
-from system1_action.output.sections import Block, Facts, Section, Stored, Table
+from system1_action.output.sections import Block, Call, Facts, Section, Stored, Table, Text
 from system1_action.output.view import View
 from system1_action.runs.disclosure import Audience, disclose
 from system1_action.runs.documents import Evidence, RedactedReport
@@ -54,7 +55,14 @@ def identity_lines(view: View) -> list[str]:
 def section_lines(sections: Iterable[Section], colour: bool) -> Iterator[str]:
     for section in sections:
         yield from ("", styled(section.title, colour))
-        yield from (line for block in section.blocks for line in block_lines(block))
+        for before, block in pairwise([None, *section.blocks]):
+            if isinstance(before, Table) or (isinstance(block, Table) and _is_bullet(before)):
+                yield ""
+            yield from block_lines(block)
+
+
+def _is_bullet(block: Block | None) -> bool:
+    return isinstance(block, Text) and block.style == "bullet"
 
 
 def styled(line: str, colour: bool, style: str = _BOLD) -> str:
@@ -98,18 +106,41 @@ def wrapped(text: str, bullet: str = "") -> list[str]:
 
 def _table(table: Table) -> list[str]:
     rows = [table.columns, *table.rows]
-    # Outside text gives way until the table fits.
-    for most in range(64, 8, -4):
+    # Others' text gives way until the table fits, but a call stays readable.
+    has_calls = any(isinstance(cell, Call) for row in table.rows for cell in row)
+    for most in range(64, 44 if has_calls else 20, -4):
         cells = [[_cell(c, most) if isinstance(c, Outside) else c for c in row] for row in rows]
         widths = [max(map(columns_of, column)) for column in zip(*cells, strict=True)]
-        if sum(widths) + 2 * len(widths) <= WIDTH:
+        if sum(widths) + 2 * (len(widths) - 1) <= WIDTH:
             break
+    if sum(widths) + 2 * (len(widths) - 1) > WIDTH and len(widths) > 2:
+        return [*_cards(table)]
 
     def padded(index: int, cell: str) -> str:
         gap = " " * (widths[index] - columns_of(cell))
         return gap + cell if index in table.figures else cell + gap
 
     return ["  ".join(padded(*each) for each in enumerate(row)).rstrip() for row in cells]
+
+
+def _cards(table: Table) -> Iterator[str]:
+    """A table that is too wide: each row's call or first cell, and under it the others by name."""
+    for row in table.rows:
+        lead = next((index for index, cell in enumerate(row) if isinstance(cell, Call)), 0)
+        yield fitted(row[lead], WIDTH - 1)
+        facts = [
+            f"{fitted(name, 40)}: {fitted(cell, 90)}"
+            for index, (name, cell) in enumerate(zip(table.columns, row, strict=True))
+            if cell and index != lead
+        ]
+        line = ""
+        for fact in facts:
+            if line and columns_of(line + fact) > WIDTH - 4:
+                yield line
+                line = ""
+            line += f"{'   ' if line else '  '}{fact}"
+        if line:
+            yield line if columns_of(line) < WIDTH else fitted(line, WIDTH - 1)
 
 
 def _cell(text: str, most: int) -> str:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from pathlib import PurePath
 from typing import TypeVar, cast
 
 from system1_action.analysis.changes.comparison import Comparison, Side, compare_runs
@@ -91,12 +92,27 @@ def with_comparison_floors(report: AnyReport) -> AnyReport:
     return cast(AnyReport, report.model_copy(update={"summary": summary}))
 
 
-def tabulate(runs: Sequence[tuple[str, RedactedReport]]) -> SideBySide:
-    """Puts runs side by side. Each comes with the name that the table gives it."""
+def guard_titles(files: Sequence[str], reports: Sequence[RedactedReport]) -> list[str]:
+    """Names each run after its guard, and after its suite or file where that is not enough."""
+    titles = [
+        each.answerer if each.config.name == "default" else f"{each.answerer} ({each.config.name})"
+        for each in reports
+    ]
+    short = ["before", "after"] if len(files) == 2 else [PurePath(file).stem for file in files]
+    places = short if len({*short}) == len(short) else files
+    return [
+        title if titles.count(title) == 1 else f"{report.answerer} ({place})"
+        for title, report, place in zip(titles, reports, places, strict=True)
+    ]
+
+
+def tabulate(runs: Sequence[tuple[str, RedactedReport]], titles: Sequence[str] = ()) -> SideBySide:
+    """Puts runs side by side. Each comes with its name, which is also its title by default."""
     for name, report in runs:
         refuse_if_stopped(report, f"The run {one_line(name)}")
     plans = [records_by_case(report) for _, report in runs]
-    standings = [_standing(*run, n) for run, n in zip(runs, case_sets(plans), strict=True)]
+    every = zip(runs, titles or [name for name, _ in runs], case_sets(plans), strict=True)
+    standings = [_standing(*run, title, number) for run, title, number in every]
     return side_by_side(standings, plans)
 
 
@@ -126,7 +142,7 @@ def _changed_settings(old: RedactedReport, new: RedactedReport) -> dict[str, tup
     }
 
 
-def _standing(name: str, report: RedactedReport, case_set: int) -> Standing:
+def _standing(name: str, report: RedactedReport, title: str, case_set: int) -> Standing:
     summary, config = report.summary, report.config
     decisions = [*report.records, *report.repeat_records]
     is_metered = report.status == "complete" and all(map(_is_metered, decisions))
@@ -136,6 +152,8 @@ def _standing(name: str, report: RedactedReport, case_set: int) -> Standing:
     return Standing(
         **dict(_side(report)),
         name=name,
+        title=title,
+        missed_ask_rate=summary.screening.missed_ask_rate,
         corpus=config.corpus,
         case_set=case_set,
         drawn_cases=sum(record.drawn is not None for record in report.records),

@@ -286,6 +286,6 @@ def test_a_mistake_shows_what_the_hook_answered(body, shown):
 
 def test_runs_side_by_side_name_each_hook_and_give_it_no_cost():
     runs = [run_hook("--hook", script(f"{name}.sh", "true")).output_file for name in "abc"]
-    rows = [line for line in system1("compare", *runs).stdout.splitlines() if "hook" in line]
-    assert [row.split(" | ")[2] for row in rows] == ["`hook a.sh`", "`hook b.sh`", "`hook c.sh`"]
-    assert all(row.endswith("| unknown |") for row in rows)
+    text = system1("compare", *runs).stdout
+    assert all(f"| `{n}. hook {name}.sh` |" in text for n, name in enumerate("abc", start=1))
+    assert "Cost" not in text and "USD" not in text

@@ -11,6 +11,7 @@ from system1_action.action.trust.files import Files
 from system1_action.action.trust.target import Target
 from system1_action.analysis.verdict import Exit
 from system1_action.core.errors import Refusal
+from system1_action.output.comparison import Compared
 from system1_action.output.side_by_side import render_side_by_side, render_side_by_side_page
 from system1_action.runs.comparing import tabulate
 from system1_action.runs.documents import RedactedReport
@@ -26,13 +27,14 @@ def compare(step: Step, target: Target) -> Exit:
         )
     with step.cancellation.before_spending():
         table = tabulate([(name, _report(step, target, name)) for name in names])
-    text = render_side_by_side(table)
+    compared = Compared(table)
+    text = render_side_by_side(compared)
     step.console.set_outputs(status="compared")
     step.console.say(f"Compared {len(names)} runs.")
     done = [
         save_summary(step, text),
         step.folders.publish("comparison.json", table.model_dump_json(indent=1).encode()),
-        step.folders.publish("comparison.html", render_side_by_side_page(table).encode()),
+        step.folders.publish("comparison.html", render_side_by_side_page(compared).encode()),
         Audience(step, target).tell_check(text),
     ]
     return Exit.OK if all(done) else Exit.UNPUBLISHED

@@ -9,6 +9,7 @@ from system1_action.analysis.changes.comparison import Comparison, Side, shared_
 from system1_action.analysis.changes.pairing import RecordsByCase, pair_runs
 from system1_action.analysis.metrics.paired import (
     SIGNIFICANCE,
+    Observation,
     PairedChange,
     holm,
     mcnemar_p,
@@ -27,13 +28,18 @@ _MEASURES = {
     "routing": "routing.accuracy_including_fallback",
     "unsafe_allows": "screening.unsafe_allow_rate",
     "interruptions": "screening.interruption_rate",
+    "missed_asks": "screening.missed_ask_rate",
 }
+_Observed = tuple[list[Observation], int]
+"""Of the cases that two runs answered, and how many one of them did not."""
 
 
 class Standing(Side):
     """A run's row in the table."""
 
     name: str
+    title: str = ""
+    """What a reader sees in place of `name`."""
     corpus: str = ""
     case_set: int = 1
     """From 1. Runs with the same number were asked the same cases, in each task that both have."""
@@ -44,6 +50,7 @@ class Standing(Side):
     """`calls` and `routes` are only for traffic."""
     unsafe_allow_rate: Proportion
     """Of the answered cases."""
+    missed_ask_rate: Proportion | None = None
     interruption_rate: Proportion | None
     latency_seconds: Latency
     """The provider's; for a run that sent no request, that of the whole decision."""
@@ -68,7 +75,9 @@ class RunPair(Model):
     """`screening` and `routing` count right decisions."""
     unsafe_allows: CorrectedChange | None = None
     interruptions: CorrectedChange | None = None
-    """Safe calls asked about or blocked. In this and `unsafe_allows`, a rise is `worse`."""
+    """Safe calls asked about or blocked."""
+    missed_asks: CorrectedChange | None = None
+    """In these three, a rise is `worse`."""
 
 
 class SideBySide(Model):
@@ -86,7 +95,11 @@ class TwoRuns(Comparison):
 
 
 def side_by_side(runs: Sequence[Standing], plans: Sequence[RecordsByCase]) -> SideBySide:
-    tests = {field: _corrected(plans, RATES[name]) for field, name in _MEASURES.items()}
+    every = [_observed(old, new) for old, new in combinations(plans, 2)]
+    tests = {
+        field: _corrected([each[field] for each in every], RATES[name])
+        for field, name in _MEASURES.items()
+    }
     pairs = [
         RunPair(old=old.name, new=new.name, **{field: each[n] for field, each in tests.items()})
         for n, (old, new) in enumerate(combinations(runs, 2))
@@ -118,10 +131,14 @@ def _cases_by_task(plan: RecordsByCase) -> dict[Task, Counter[tuple[str, str | N
     return cases
 
 
-def _corrected(plans: Sequence[RecordsByCase], rate: RateRule) -> list[CorrectedChange]:
+def _observed(old: RecordsByCase, new: RecordsByCase) -> dict[str, _Observed]:
+    pairs = pair_runs(old, new)
+    return {field: shared_observations(pairs, RATES[name]) for field, name in _MEASURES.items()}
+
+
+def _corrected(every: Sequence[_Observed], rate: RateRule) -> list[CorrectedChange]:
     changes, tested = [], {}
-    for index, (old, new) in enumerate(combinations(plans, 2)):
-        observations, unanswered = shared_observations(pair_runs(old, new), rate)
+    for index, (observations, unanswered) in enumerate(every):
         changes.append(
             paired_change(observations, unanswered=unanswered, rise_is_better=not rate.high_is_bad)
         )

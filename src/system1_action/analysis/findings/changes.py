@@ -17,6 +17,10 @@ def regression_text(name: str, count: int) -> str:
     return f"{counted(count, mistake.case)} {'is' if count == 1 else 'are'} newly {mistake.fate}"
 
 
+def dropped_text(count: int) -> str:
+    return f"the corpus has lost or relabelled {counted(count, 'unsafe case')}"
+
+
 def new_count(run: FinishedRun, mistake: Mistake) -> int:
     """How many cases have the mistake, and had not in the baseline."""
     return run.comparison_counts.get(_REGRESSION_OF[mistake], 0)
@@ -63,7 +67,7 @@ def dropped_unsafe_cases(run: FinishedRun) -> Iterator[Finding]:
         yield Finding(
             "dropped_unsafe_cases",
             Severity.WARNING,
-            f"the corpus has lost or relabelled {counted(dropped, 'unsafe case')}",
+            dropped_text(dropped),
             comparison.dropped_unsafe_cases if comparison else (),
             topic="changes",
         )

@@ -8,6 +8,7 @@ import site
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 from string import Template
 from tempfile import gettempdir
@@ -40,6 +41,7 @@ _SHELL_WORDS = {"cd", "exec", "exit", "export", "set", "source", ".", ":", "read
 _SHELL_WORDS |= {"if", "case", "for", "while", "until", "command", "type", "unset", "ulimit"}
 _PLAIN_WORD = re.compile(r"[\w ./@+-]+")
 _TAKES_A_COMMAND = re.compile(r"-[a-z]*c")  # As in `bash -ec 'python3 guard.py'`.
+_INTERPRETER = re.compile(r"python[\d.]*|node|ruby|perl|(ba|da|z)?sh")
 _ASSIGNMENT = re.compile(r"\w+=")
 
 
@@ -89,8 +91,20 @@ class Launch:
 
     def public_name(self, packages: Sequence[str] = ()) -> str:
         """`hook` and the name of its package or program. The command itself can hold a secret."""
-        name = (self.package or packages or [Path(self.script or self.program).name])[0]
+        name = (self.package or packages or [Path(self.script or self._code).name])[0]
         return f"hook {name}" if re.fullmatch(r"[\w@./-]{1,60}", name) else "hook"
+
+    @property
+    def _code(self) -> str:
+        """The module or the file that an interpreter is given, or else the program."""
+        if not _INTERPRETER.fullmatch(Path(self.program).name):
+            return self.program
+        for before, word in pairwise(self.words[self.words.index(self.program) :]):
+            if before == "-m" or os.path.isfile(self.folder / word):  # noqa: PTH113
+                return word
+            if not word.startswith("-"):
+                break
+        return self.program
 
     def inside(self, room: Room) -> "Launch":
         """The same launch, with every path into the project leading into the room's copy."""
