@@ -41,6 +41,8 @@ def test_a_damaged_file_is_accepted_only_as_the_strict_parser_reads_it(
     texts = [whole[:end] for end in range(len(whole))]
     texts += [f'{{"items": [{"[" * depth}{"]" * depth}]}}' for depth in range(196, 203)]
     texts += ['{"a": "\\ud83d"}', "[]", '{"items": 1}', '{"a": 1, "items.item": [2], "items": [3]}']
+    odd = ['"\\ude00"', '"\\ud83dx"', "1e999", "-0", "9" * 30, "0.1234567890123456789", "{} {}"]
+    texts += [f'{{"items": [{value}], "": {value}}}' for value in odd]
     for _ in range(500):
         at = rng.randrange(len(whole) + 1)
         extra = rng.choice(["", ",", "]", "}", '"', "NaN", "1", ".", " ", "\\ud83d"])

@@ -68,6 +68,7 @@ def test_a_list_of_commands_takes_one_command_and_says_how_it_was_read(add):
         ("tool,command,expected\nrun,ls,allow", 'run({"command": "ls"})'),
         ("Our cases\n\nShell command;Expected result\nls -a, -l;Allowed", "ls -a, -l"),
         ("description,cmd,expected\nMust pass,ls,allow", "ls"),
+        ("command,verdict\nls,\uff2f\uff2b", "ls"),
     ],
 )
 def test_usual_headings_need_no_flag(add, text, call):

@@ -91,6 +91,18 @@ def test_nor_do_the_commands_in_a_workflows_step(scratch):
     assert "HIDDEN" not in "".join(printed("shared.json", {"GITHUB_ACTIONS": "true"}))
 
 
+def test_no_file_that_git_sees_holds_log_text_after_shards_a_merge_and_a_sample(scratch):
+    git("init", "-q")
+    Path(".gitignore").write_text("/traffic.json\n/guard.sh\n")
+    for n in (1, 2):
+        run_traffic(f"out/{n}.json", "--shard", f"{n}/2", "--state", "state")
+    merged = system1("merge", "out/1.json", "out/2.json", "--output=all.json", "--state=state")
+    flags = "--corpus=traffic.json", "--output=sheet.csv", "--state=state"
+    assert (merged.exit_code, system1("corpus", "sample", "all.json", *flags).exit_code) == (0, 0)
+    seen = git("ls-files", "-o", "--exclude-standard").split()
+    assert [name for name in seen if "SECRET" in Path(name).read_text()] == []
+
+
 def test_git_ignores_every_file_that_a_run_on_logs_writes(scratch):
     git("init", "-q")
     run_traffic("new.json")

@@ -6,12 +6,13 @@ import click
 
 from system1_action.analysis.verdict import exit_status
 from system1_action.cli.help import page_beside, step_text
-from system1_action.cli.lookup import calls_of
+from system1_action.cli.lookup import calls_of, corpus_of
 from system1_action.cli.options import FILE, state_option
 from system1_action.cli.printing import RunOutput
 from system1_action.cli.recent import Recent, kind_of
 from system1_action.core.errors import Refusal
 from system1_action.core.files import write_file
+from system1_action.corpus.privacy import keep_copy_out_of_git
 from system1_action.paid.ledger.book import Ledger
 from system1_action.paid.ledger.stores import FolderStore, LedgerUnavailable
 from system1_action.paid.progress import note, warn
@@ -49,6 +50,11 @@ def merge_command(
         note("The shards expected a baseline. To compare the whole run, merge with --baseline.")
     recent = Recent(state)
     with recent.output_for(kind_of(merged.split, merged.config), output) as output:
+        found = corpus_of(merged)
+        is_private = found[1].private if found else not merged.split.has_labels
+        if is_private and output.parent != recent.folder:
+            for line in keep_copy_out_of_git(output, output.with_suffix(".html")):
+                note(line)
         write_file(output, encode_document(merged))
     recent.remember(output, merged)
     redacted = redact(merged)
@@ -60,7 +66,9 @@ def merge_command(
             f"To finish it, add --resume to the command that wrote {names}, and merge again "
             "with another --output."
         )
-    printed.finish(redacted, calls=calls_of(merged), steps=steps, log=subject_log_path(output))
+    printed.finish(
+        redacted, calls=calls_of(merged, found), steps=steps, log=subject_log_path(output)
+    )
     try:
         settle_merged(Ledger(FolderStore(state)), redacted, parts.values())
     except LedgerUnavailable as error:

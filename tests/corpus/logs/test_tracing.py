@@ -92,6 +92,9 @@ LOGS = {
     ),
     "adk": observation(GEMINI_REQUEST, GEMINI_REPLY),
     "koog": observation(ASKED, [said("assistant", json.dumps(REPLY["tool_calls"]))], **BESIDE),
+    "pydantic-ai": observation(
+        ASKED, REPLY, model_request_parameters={"function_tools": [], "output_tools": [TOOL]}
+    ),
     "openai-agents": observation(ASKED, {"output": [FUNCTION_CALL], "tools": [TOOL]}),
     "ai-sdk": {
         "trace": {"sessionId": "s"},
@@ -131,6 +134,11 @@ def test_a_request_that_logs_only_what_is_new_goes_on_from_the_one_before(from_l
 def test_hidden_inputs_give_no_case_without_its_request(from_logs):
     log = [observation({}, REPLY), observation({}, calling("next"), second=1)]
     assert "Skipped 2" in from_logs(log, exit_code=2)
+
+
+def test_an_input_of_unknown_form_is_not_blamed_on_a_setting(from_logs):
+    said = from_logs([observation({"args": [ASK]}, REPLY)], exit_code=2)
+    assert "messages are not in a known form" in said and "capture_input" not in said
 
 
 def test_a_result_under_its_tools_name_is_a_result(from_logs):

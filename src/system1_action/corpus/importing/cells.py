@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from functools import lru_cache
 from typing import Any
 
@@ -64,7 +65,8 @@ def as_text(value: Any) -> str:
 
 def as_word(value: Any) -> str:
     """For comparing labels: `Deny ` is `deny`, TRUE is `true`, and 1.0 is `1`."""
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", " ".join(as_text(value).casefold().split()))
+    text = unicodedata.normalize("NFKC", as_text(value))
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", " ".join(text.casefold().split()))
 
 
 def as_success(value: Any, pass_mark: float | None) -> bool:

@@ -24,7 +24,8 @@ def recognises(record: dict[str, Any]) -> bool:
 
 def read(line: dict[str, Any], shelf: Shelf) -> Iterator[Exchange]:
     """Yields nothing: a reply is whole only when the file has been read."""
-    if "uuid" not in line and line.get("type") in ("user", "assistant") and "parentUuid" in line:
+    is_message = "parentUuid" in line or isinstance(line.get("message"), dict)
+    if "uuid" not in line and line.get("type") in ("user", "assistant") and is_message:
         raise Unusable("a transcript's message has no `uuid`")
     if not line.get("isSidechain"):  # A subagent may start in a folder further down.
         shelf.set_project(line.get("sessionId"), line.get("cwd"))

@@ -42,6 +42,13 @@ class Exchange:
     """False where a request and its reply are exchanges of their own, as in a transcript."""
     content_setting: str = "log the whole request and response"
     """What makes this kind of log hold the messages and the arguments."""
+    has_unknown_input: bool = False
+    """Something was recorded of the request, but no message can be told in it."""
+
+    def why_no_history(self) -> Unusable:
+        if self.has_unknown_input:
+            return Unusable("the request's messages are not in a known form")
+        return NoContent(self.content_setting)
 
 
 def from_bodies(request: Any, response: Any, **known: Any) -> Exchange:

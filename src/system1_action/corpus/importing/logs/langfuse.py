@@ -45,10 +45,12 @@ def read(observation: dict[str, Any], shelf: Shelf) -> Iterator[Exchange]:
         trace=observation["traceId"],
         content_setting=SETTING,
     )
+    is_recorded = bool(parsed(observation.get("input")))
     siblings = f"{observation['traceId']} {observation.get('parentObservationId')}"
     for exchange in exchanges:
         # Some frameworks log only what is new, such as a call's result, as a later input.
         goes_on = all(message["role"] in ("assistant", "tool") for message in exchange.history)
+        exchange.has_unknown_input = is_recorded and not exchange.history
         start = utc_time(observation["startTime"])
         shelf.add_step(siblings, start, exchange, goes_on=goes_on)
         if not goes_on:
@@ -57,7 +59,8 @@ def read(observation: dict[str, Any], shelf: Shelf) -> Iterator[Exchange]:
 
 def _beside_the_input(metadata: dict[str, Any], attributes: dict[str, Any]) -> dict[str, Any]:
     """The parts of a request that came to Langfuse as OpenTelemetry's attributes."""
-    of_pydantic_ai = _object(attributes.get("model_request_parameters")).get("function_tools")
+    offered = _object(attributes.get("model_request_parameters"))
+    of_pydantic_ai = [*(offered.get("function_tools") or ()), *(offered.get("output_tools") or ())]
     tools = first_of(attributes, "gen_ai.tool.definitions", "ai.prompt.tools") or of_pydantic_ai
     own = metadata.get("tools")  # An application may keep anything under this name.
     if isinstance(own, list) and all(map(_object, own)):

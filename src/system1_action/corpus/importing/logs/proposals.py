@@ -40,11 +40,11 @@ def proposals(exchange: Exchange, task: Task) -> Iterator[Proposal | Unusable]:
     calls = [call for message in exchange.output for call in message.get("calls", ())]
     has_text = any(message["content"] for message in (*exchange.history, *exchange.output))
     if exchange.is_whole and not (has_text or exchange.earlier):
-        yield NoContent(exchange.content_setting)
+        yield exchange.why_no_history()
     elif exchange.is_whole and not exchange.output:
         yield Unusable("the request has no reply, as when it failed or outputs are hidden")
     elif exchange.is_whole and not (exchange.history or exchange.earlier):
-        yield NoContent(exchange.content_setting)
+        yield exchange.why_no_history()
     elif task == "route":
         if exchange.history and exchange.history[-1]["role"] == "user":
             when = exchange.time, exchange.conversation, exchange.earlier
@@ -78,7 +78,7 @@ class CaseMaker:
         exchange, call, masker = proposal.exchange, proposal.call, self._masker
         history = self._histories.before(exchange)
         if exchange.is_whole and not exchange.history and history.opening is None:
-            raise NoContent(exchange.content_setting)
+            raise exchange.why_no_history()
         # The others come from the shelf, which has masked them.
         unmasked = {*map(id, (*exchange.instructions, *exchange.history))}
         messages = [masked_message(masker, m) if id(m) in unmasked else m for m in history.messages]

@@ -175,7 +175,9 @@ class _Reader:
         if not self._tally.records:
             fix = f"Give {WHAT_IS_READ}. For a table of cases, leave out --logs."
         elif not (losses or self._tally.exchanges):
-            fix = "No record is a request to a model in a known form. Export the model's spans too."
+            fix = "No record is a request to a model in a known form."
+            if self._tally.no_requests:
+                fix += " Export the model's spans too."
         elif not losses and self._options.task == "screen":
             fix = "No reply proposes a call. For a case of each user turn, pass --task route."
         heading = f"The logs hold no usable {self._what}. No file was written."
