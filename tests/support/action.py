@@ -221,6 +221,10 @@ class World:
         places = self.published(step)
         if "system1-ledger" in self.repo.branches:
             places |= {n: c.decode() for n, c in self.repo.files("system1-ledger").items()}
+        # A comment may show the development cases of a committed corpus.
+        for name in places:
+            if name.startswith(("summary", "thread")):
+                places[name] = places[name].replace("CANARY development", "")
         return [name for name, text in places.items() if "CANARY" in text or "ghs_" in text]
 
     def ledger(self):

@@ -67,6 +67,9 @@ class Event(Resource, frozen=True):
         """The name under which this workflow run stores an artifact."""
         return commanded(artifact, self.issue.number) if self.comment and self.issue else artifact
 
+    def files_url(self, commit: str | None) -> str | None:
+        return f"{self.server_url}/{self.repo}/blob/{commit}" if self.repo and commit else None
+
     @property
     def run_url(self) -> str | None:
         is_known = self.repo and self.run_id

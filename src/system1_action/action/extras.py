@@ -6,6 +6,8 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
+from functools import cache
 from importlib import invalidate_caches
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,6 +18,7 @@ from pydantic import BaseModel, ValidationError
 from system1_action.core.errors import Refusal
 from system1_action.core.files import MEGABYTE, bundled, read_json, read_text
 from system1_action.settings.declared import Settings
+from system1_action.subjects.registry import each_guard, runs_user_code
 
 INSTALL_SECONDS = 900
 _LOCAL_MODULES = ("huggingface_hub", "numpy", "onnxruntime", "tokenizers")
@@ -137,13 +140,19 @@ def provide_for_hook(settings: Settings, folder: Path) -> None:
         return
     from system1_action.subjects.hooks.needs import needs_of
 
-    needs, locked = needs_of(settings, folder), _locked_commands(folder)
-    programs = needs.programs
-    uses_node = bool(programs & {"node", "npm", "npx", *(locked or ())})
-    needs_packages = uses_node and locked is not None and not (folder / "node_modules").exists()
+    provide_tools(settings)
+    every = [needs_of(each, folder) for each in each_guard(settings, folder).values()]
+    programs = {name for needs in every for name in needs.programs}
+    loaded = {name for needs in every for name in needs.node_packages}
+    commands, names = _locked(folder)
+    uses_node = bool(programs & {"node", "npm", "npx", *commands})
+    # The lock may be an app's, with private packages of which the hook needs none.
+    uses_lock = (programs | loaded) & commands or loaded & names or ("npm" in programs and names)
+    needs_packages = bool(uses_lock) and not (folder / "node_modules").exists()
+    installs_agent = any(needs.installs_agent for needs in every)
     wanted = (
         programs
-        | ({"npm"} if needs_packages or needs.installs_agent else set())
+        | ({"npm"} if needs_packages or installs_agent else set())
         | ({"node"} if uses_node else set())
     )
     places = os.pathsep.join([os.environ.get("PATH", os.defpath), f"{folder}/node_modules/.bin"])
@@ -152,24 +161,35 @@ def provide_for_hook(settings: Settings, folder: Path) -> None:
         _apt_install(sorted(packages))
     if missing & {"uv", "uvx"}:
         _install_uv()
-    if "git" in programs and shutil.which("git"):
-        # The checkout is another user's, and the base branch's copy is no repository.
-        _run(["git", "config", "--system", "safe.directory", "*"], folder=folder)
-        if not (folder / ".git").exists():
-            _run(["git", "init"], folder=folder)
     if needs_packages:
         _npm_install(folder)
 
 
-def _locked_commands(folder: Path) -> set[str] | None:
-    """The commands that npm's lock would install. None without a lock."""
+def provide_tools(settings: Settings) -> None:
+    """Install git and jq for any guard of the user's: no reading of a script finds every use."""
+    if sys.prefix == _IMAGE_PREFIX and runs_user_code(dict(settings)):
+        _install_tools()
+
+
+@cache
+def _install_tools() -> None:
+    if missing := [name for name in ("git", "jq") if not shutil.which(name)]:
+        with suppress(Refusal):  # A hook that needs one then says so, and any other still runs.
+            _apt_install(missing)
+    if shutil.which("git"):  # The checkout is another user's.
+        _run(["git", "config", "--system", "safe.directory", "*"], folder=Path("/"))
+
+
+def _locked(folder: Path) -> tuple[set[str], set[str]]:
+    """The commands and the packages that npm's lock would install."""
     if not (folder / _NPM_LOCK).is_file():
-        return None
+        return set(), set()
     try:
         lock = _NpmLock.model_validate(read_json(folder / _NPM_LOCK, limit=100 * MEGABYTE))
     except ValidationError:
         raise Refusal(f"{_NPM_LOCK}: is not as npm writes it. Run `npm install`.") from None
-    return {command for package in lock.packages.values() for command in package.bin}
+    commands = {command for package in lock.packages.values() for command in package.bin}
+    return commands, {path.rpartition("node_modules/")[2] for path in lock.packages if path}
 
 
 def _apt_install(packages: list[str]) -> None:

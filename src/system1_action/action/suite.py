@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
 from tempfile import mkdtemp
 
@@ -14,12 +15,15 @@ from system1_action.action.stored.archive import Archive
 from system1_action.action.stored.attempts import last_attempt
 from system1_action.action.stored.unrecorded import record_missed_runs
 from system1_action.action.stored.unrecorded_spend import count_unrecorded_spend
+from system1_action.action.trust.code import refuse_writing_beside_a_fork
 from system1_action.action.trust.files import Files, read_terms
 from system1_action.action.trust.publicity import knowing_publicity
 from system1_action.action.trust.target import Target, check_place
+from system1_action.check.terms import Cases
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import markdown_text
 from system1_action.core.files import decode_text, parse_json, read_text
+from system1_action.corpus.cases import Corpus
 from system1_action.corpus.loading import (
     IMPORTED_SUFFIXES,
     MAX_CORPUS_BYTES,
@@ -28,6 +32,7 @@ from system1_action.corpus.loading import (
     parse_corpus,
 )
 from system1_action.output.calls import Calls
+from system1_action.output.quoting import line_url
 from system1_action.paid.context import Context, Inputs
 from system1_action.paid.ledger.book import Ledger
 from system1_action.paid.ledger.index import workflow_run_in
@@ -52,6 +57,7 @@ class Prepared:
     context: Context
     presentation: Presentation
     remarks: Remarks
+    archive: Archive
 
 
 @contextmanager
@@ -66,13 +72,9 @@ def prepare(step: Step, target: Target) -> Iterator[Prepared]:
             target = knowing_publicity(step, target, settings.corpus)
             host = host_of_checkout(step, target, settings)
             setup = stack.enter_context(open_suite(step, target, settings, text, host))
-            if settings.split.watches_drift:
-                is_public = bool(target.source.corpus_is_public)
-                calls = Calls.to_publish(
-                    setup.corpus, is_public=is_public, must=settings.must.cases
-                )
-                presentation = replace(presentation, calls=calls)
-            inputs, of_inputs = _earlier_documents(step, target, setup)
+            calls = published_calls(step, target, settings, setup.corpus, text)
+            presentation, archive = replace(presentation, calls=calls), Archive(step, target)
+            inputs, of_inputs = _earlier_documents(archive, setup)
             may_spend = setup.spends_under_monthly_cap and settings.max_requests
             if may_spend and step.reaches_github and not _is_claimed(step):
                 count_unrecorded_spend(step)
@@ -87,7 +89,7 @@ def prepare(step: Step, target: Target) -> Iterator[Prepared]:
             may_change_baseline=may_change_baseline,
         )
         remarks = target.remarks + terms.remarks + _checkout_remarks(step, target) + of_inputs
-        yield Prepared(setup, inputs, context, presentation, remarks)
+        yield Prepared(setup, inputs, context, presentation, remarks, archive)
 
 
 def remark_new_ledger(step: Step, setup: Setup) -> Remarks:
@@ -141,10 +143,12 @@ def host_of_checkout(step: Step, target: Target, settings: Settings) -> SubjectH
             f"subject: the workspace is not at {commit}, so other code would be measured. "
             "Check out the `head-sha` that the mode `command` gives."
         )
-    return subject_host(step, settings, folders.workspace, name="subject")
+    return subject_host(step, target, settings, folders.workspace, name="subject")
 
 
-def subject_host(step: Step, settings: Settings, folder: Path, *, name: str) -> SubjectHost:
+def subject_host(
+    step: Step, target: Target, settings: Settings, folder: Path, *, name: str
+) -> SubjectHost:
     """Installs what the guard in `folder` needs. `name` keeps two guards' files apart."""
     folders, packages = step.folders, []
     provide_for_hook(settings, folder)
@@ -155,11 +159,43 @@ def subject_host(step: Step, settings: Settings, folder: Path, *, name: str) -> 
     # The image holds little bytecode, so a guard's Python is to keep what it compiles.
     environment = {**step.environment, "PYTHONPYCACHEPREFIX": str(folders.private / "bytecode")}
     stands_for = None if folder == folders.workspace else folders.workspace
-    return SubjectHost(folder, packages, environment, log, _HOW_TO_INSTALL, stands_for=stands_for)
+    return SubjectHost(
+        folder,
+        packages,
+        environment,
+        log,
+        _HOW_TO_INSTALL,
+        stands_for=stands_for,
+        before_agent=cache(partial(refuse_writing_beside_a_fork, step, target)),
+    )
 
 
-def _earlier_documents(step: Step, target: Target, setup: Setup) -> tuple[Inputs, Remarks]:
-    settings, archive = setup.settings, Archive(step, target)
+def published_calls(
+    step: Step, target: Target, settings: Settings, corpus: Corpus, text: str
+) -> Calls:
+    """The calls that a run's comment may show: those that its readers could read anyway."""
+    if not step.publishes_cases:
+        return Calls()
+    name, is_public = settings.corpus, bool(target.source.corpus_is_public)
+    file = None if name in bundled_corpora() else step.folders.inside(name)
+    cases = Cases(corpus, is_public, file=file, text=text)
+    files = step.event.files_url(measured_commit(step, target))
+    return Calls.to_publish(
+        corpus,
+        is_public=is_public,
+        must=settings.must.cases,
+        url_of=lambda case: line_url(files, cases.place_of(case)),
+    )
+
+
+def measured_commit(step: Step, target: Target) -> str | None:
+    """The commit whose files are read. For a pull request it may be GitHub's merge."""
+    checked_out = step.folders.checked_out_commit() if target.is_checked_out else None
+    return checked_out or target.source.commit
+
+
+def _earlier_documents(archive: Archive, setup: Setup) -> tuple[Inputs, Remarks]:
+    settings, step = setup.settings, archive.step
     freeze, remarks = None, Remarks()
     if settings.freeze_from or settings.split.is_used_once or step.inputs.freeze_run_id:
         freeze = archive.freeze(setup)

@@ -10,6 +10,7 @@ _JOBS = {
     "Start here": [
         ("init", "init", "Write the settings and a workflow for this repository."),
         ("run", "run", "Judge a guard or router on one split of a corpus."),
+        ("check", "check", "Judge your change against its base, as a pull request's check does."),
         ("test", "trying", "Ask only the calls under [must] in system1.toml."),
         ("explain", "trying", "Say which rule or hook decides one call."),
         ("report", "report", "Show a run as a summary, a page or evidence."),

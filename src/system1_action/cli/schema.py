@@ -11,6 +11,7 @@ from system1_action.analysis.changes.side_by_side import SideBySide, TwoRuns
 from system1_action.analysis.thresholds.sweep import Sweep
 from system1_action.corpus.cases import Corpus
 from system1_action.measurements.entries import Measurement
+from system1_action.output.change_document import CheckDocument
 from system1_action.paid.estimate import Estimate
 from system1_action.paid.ledger.index import Index
 from system1_action.paid.ledger.overview import Overview
@@ -25,6 +26,7 @@ SHAPES: dict[str, Any] = {
     "settings": FileSettings,
     "comparison": TwoRuns,
     "side-by-side": SideBySide,
+    "check": CheckDocument,
     "sweep": Sweep,
     "plan": Estimate,
     "attempt": Attempt,

@@ -16,11 +16,11 @@ MAX_FILE_BYTES = 100_000_000
 
 _READ = "contents: read"
 _MAX_DEPTH = 20
-_FOLDER, _FILES = "040000", ("100644", "100755")
-_KINDS = {_FOLDER: "a folder", "120000": "a symbolic link", "160000": "a submodule"}
+FOLDER, _FILES = "040000", ("100644", "100755")
+_KINDS = {FOLDER: "a folder", "120000": "a symbolic link", "160000": "a submodule"}
 
 
-class _Entry(Resource, frozen=True):
+class Entry(Resource, frozen=True):
     path: str
     mode: str
     sha: str
@@ -28,7 +28,7 @@ class _Entry(Resource, frozen=True):
 
 
 class _Tree(Resource, frozen=True):
-    tree: list[_Entry]
+    tree: list[Entry]
     truncated: bool
 
 
@@ -67,7 +67,7 @@ def read_file(
     entry = _file_entry(repo, commit, path)
     if entry and entry.size > max_bytes:
         raise Refusal(f"{path!r} has {entry.size:,} bytes; the limit is {max_bytes:,}.")
-    return _read_blob(repo, entry.sha) if entry else None
+    return read_blob(repo, entry.sha) if entry else None
 
 
 def blob_id(repo: Repository, commit: str, path: str) -> str | None:
@@ -76,7 +76,7 @@ def blob_id(repo: Repository, commit: str, path: str) -> str | None:
     return entry.sha if entry else None
 
 
-def _file_entry(repo: Repository, commit: str, path: str) -> _Entry | None:
+def _file_entry(repo: Repository, commit: str, path: str) -> Entry | None:
     if not re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", commit):
         raise Refusal(f"{commit!r} is not a full commit hash.")
     parts = PurePosixPath(path).parts
@@ -88,11 +88,11 @@ def _file_entry(repo: Repository, commit: str, path: str) -> _Entry | None:
     # The contents API silently follows links, so walk the trees, which show each entry's mode.
     sha = commit
     for depth, name in enumerate(parts, start=1):
-        entry = _folder(repo, sha).get(name)
+        entry = folder_entries(repo, sha).get(name)
         is_last = depth == len(parts)
         if entry is None or (entry.mode in _FILES and not is_last):
             return None
-        if entry.mode not in (_FILES if is_last else (_FOLDER,)):
+        if entry.mode not in (_FILES if is_last else (FOLDER,)):
             raise Refusal(
                 f"{'/'.join(parts[:depth])!r} is {_KINDS.get(entry.mode, 'not a plain file')} "
                 f"at {commit[:7]}. Name a plain file by its real path."
@@ -101,13 +101,13 @@ def _file_entry(repo: Repository, commit: str, path: str) -> _Entry | None:
     return entry
 
 
-def _read_blob(repo: Repository, sha: str) -> bytes:
+def read_blob(repo: Repository, sha: str) -> bytes:
     """The bytes of a git blob, also above the contents API's 1 MB."""
     return repo.get(f"/git/blobs/{sha}", needs=_READ).parse(Base64Bytes, "content")
 
 
 @lru_cache(maxsize=32)
-def _folder(repo: Repository, sha: str) -> dict[str, _Entry]:
+def folder_entries(repo: Repository, sha: str) -> dict[str, Entry]:
     listing = repo.get(f"/git/trees/{sha}", needs=_READ).parse(_Tree)
     if listing.truncated:
         raise GitHubError("A folder has more entries than GitHub lists. Move the file elsewhere.")
@@ -125,4 +125,4 @@ def read_trusted_file(repo: Repository, branch: str, path: str) -> tuple[bytes, 
         ).parse(_File)
     except NotFound:
         return None
-    return file.content if file.encoding == "base64" else _read_blob(repo, file.sha), file.sha
+    return file.content if file.encoding == "base64" else read_blob(repo, file.sha), file.sha

@@ -75,6 +75,7 @@ def upsert_comment(
     text: str,
     order: int = 0,
     unless_it_ends_with: str | None = None,
+    whenever_it_ends_with: str | None = None,
     needs: str = _PULLS,
 ) -> PostedComment:
     """Make our comment that opens with `marker` on pull request `number` say `text`.
@@ -96,7 +97,8 @@ def upsert_comment(
             return PostedComment(created.parse(_Post).url)
         kept, *duplicates = sorted(ours, key=lambda comment: (-comment.order, comment.id))
         is_protected = bool(unless_it_ends_with and (kept.body or "").endswith(unless_it_ends_with))
-        stands = kept.order > order or is_protected
+        gives_way = whenever_it_ends_with and (kept.body or "").endswith(whenever_it_ends_with)
+        stands = is_protected or (kept.order > order and not gives_way)
         if not stands and kept.body != body:
             repo.write("PATCH", f"/issues/comments/{kept.id}", {"body": body}, needs=needs)
         for duplicate in duplicates:  # left by two runs that both found none

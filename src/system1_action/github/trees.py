@@ -1,16 +1,13 @@
-"""A commit's files as a folder, without git. Needs `contents: read`."""
+"""How commits relate and differ, for a checkout that lacks them. Needs `contents: read`."""
 
-import io
-import tarfile
-import zlib
-from pathlib import Path
+from collections.abc import Iterator
 
-from system1_action.github.artifacts import MAX_ARCHIVE_BYTES, download
 from system1_action.github.client import Repository, Resource
-from system1_action.github.errors import BadArtifact, GitHubError
+from system1_action.github.contents import FOLDER, Entry, folder_entries
+from system1_action.github.errors import GitHubError, NotFound
 
-MAX_TREE_BYTES = 1_000_000_000
-MAX_TREE_ENTRIES = 200_000
+MAX_DIFFERING_ENTRIES = 400
+"""Each may cost two calls, of the 1,000 an hour that a workflow's token has."""
 _READ = "contents: read"
 
 
@@ -23,43 +20,43 @@ def parents_of(repo: Repository, commit: str) -> list[str]:
     return [parent.sha for parent in answer.parse(list[_Parent], "parents")]
 
 
-def download_tree(repo: Repository, commit: str, folder: Path) -> None:
-    """Fetch a commit in one API call, without submodules and what is marked `export-ignore`."""
+def merge_base(repo: Repository, one: str, other: str) -> str | None:
+    """None if they have no common ancestor."""
     try:
-        archive = download(repo, f"/tarball/{commit}", needs=_READ)
-    except BadArtifact:
-        raise GitHubError(
-            f"The commit's archive is gone, or larger than {MAX_ARCHIVE_BYTES:,} bytes. "
-            "Mark large files `export-ignore` in .gitattributes."
-        ) from None
-    unpack(archive, folder)
+        answer = repo.get(f"/compare/{one}...{other}", needs=_READ, query={"per_page": 1})
+    except NotFound:
+        return None
+    return answer.parse(str, "merge_base_commit", "sha")
 
 
-def unpack(archive: bytes, folder: Path) -> None:
-    """Unpack into a new folder. Only plain files are made, and links that stay inside it."""
-    entries = size = 0
+def differing_files(
+    repo: Repository, old: str, new: str
+) -> dict[str, tuple[Entry | None, Entry | None]]:
+    """Each path that differs between two commits. Only folders that differ are listed.
 
-    def admitted(member: tarfile.TarInfo, target: str) -> tarfile.TarInfo | None:
-        nonlocal entries, size
-        entries, size = entries + 1, size + member.size
-        if size > MAX_TREE_BYTES or entries > MAX_TREE_ENTRIES:
+    An archive of a commit would not do: it leaves out what is marked `export-ignore`.
+    """
+    found = {}
+    for count, (path, before, after) in enumerate(_differences(repo, old, new, ""), 1):
+        if count > MAX_DIFFERING_ENTRIES:
             raise GitHubError(
-                f"The commit holds more than {MAX_TREE_BYTES:,} bytes or "
-                f"{MAX_TREE_ENTRIES:,} files. Mark some `export-ignore` in .gitattributes."
+                f"More than {MAX_DIFFERING_ENTRIES} files and folders differ, which is too many "
+                "to ask GitHub for. Check out with `fetch-depth: 2`, and update the branch."
             )
-        if member.name.startswith("/") or not (member.isfile() or member.issym()):
-            return None
-        inside = member.replace(name=member.name.partition("/")[2])  # The first names the commit.
-        try:
-            return tarfile.data_filter(inside, target)
-        except tarfile.FilterError:
-            return None
+        if before or after:
+            found[path] = before, after
+    return found
 
-    try:
-        folder.mkdir()
-        with tarfile.open(fileobj=io.BytesIO(archive), mode="r|gz") as members:
-            members.extractall(folder, filter=admitted)
-    except (tarfile.TarError, zlib.error, EOFError, ValueError):
-        raise GitHubError("The commit's archive is damaged. Try again later.") from None
-    except OSError as error:
-        raise GitHubError(f"The commit's archive cannot be unpacked ({error.strerror}).") from None
+
+def _differences(
+    repo: Repository, old: str | None, new: str | None, prefix: str
+) -> Iterator[tuple[str, Entry | None, Entry | None]]:
+    """A folder comes as None, and is followed by what differs in it."""
+    before, after = (folder_entries(repo, tree) if tree else {} for tree in (old, new))
+    for name in sorted(before.keys() | after.keys()):
+        pair = before.get(name), after.get(name)
+        if pair[0] != pair[1]:
+            was, now = (each if each and each.mode != FOLDER else None for each in pair)
+            yield prefix + name, was, now
+            inner = (each.sha if each and each.mode == FOLDER else None for each in pair)
+            yield from _differences(repo, next(inner), next(inner), f"{prefix}{name}/")

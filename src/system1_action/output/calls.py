@@ -1,6 +1,6 @@
 """A case as one line, and what decided it. Records hold no text, so it is looked up here."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -30,19 +30,32 @@ def reasons_of(report: Document) -> list[PrivateRecord]:
 class Calls:
     """The text and the reasons that one reader may see. With neither, a case goes by its id."""
 
-    def __init__(self, corpus: Corpus | None = None, records: Iterable[PrivateRecord] = ()) -> None:
+    def __init__(
+        self,
+        corpus: Corpus | None = None,
+        records: Iterable[PrivateRecord] = (),
+        url_of: Callable[[Case], str | None] = lambda _: None,
+    ) -> None:
         """`records` give the guard's reasons."""
         self.has_text = corpus is not None
         self.is_private = bool(corpus and corpus.private)
+        self._url_of = url_of
         self._cases = corpus.cases if corpus else []
         self._reasons = {record.key: (record.decided_at, record.reason) for record in records}
 
     @classmethod
-    def to_publish(cls, corpus: Corpus, *, is_public: bool, must: Sequence[Case] = ()) -> "Calls":
+    def to_publish(
+        cls,
+        corpus: Corpus,
+        *,
+        is_public: bool,
+        must: Sequence[Case] = (),
+        url_of: Callable[[Case], str | None] = lambda _: None,
+    ) -> "Calls":
         """What anyone may see. An audit asks spent held-out cases too, whose text stays unshown."""
         cases = corpus.cases if is_public and not corpus.private else []
         shown = [*(case for case in cases if discloses_cases(case.split, "published")), *must]
-        return cls(replace(corpus, cases=shown)) if shown else cls()
+        return cls(replace(corpus, cases=shown), url_of=url_of) if shown else cls()
 
     def case_of(self, record: Record) -> Case | None:
         """Finds it by content, so that no edited case stands beside an old answer."""
@@ -51,8 +64,11 @@ class Calls:
         return case if is_same else self._by_content.get(record.case_sha256)
 
     def name_of(self, record: Record) -> Outside:
-        case = self.case_of(record)
-        return Call(call_text(case)) if case else Outside(record.case_id)
+        if (case := self.case_of(record)) is None:
+            return Outside(record.case_id)
+        name = Call(masked_call(case))
+        name.url = self._url_of(case)
+        return name
 
     def cause_of(self, record: Record) -> str:
         """The rule, hook or probability behind a decision, or the kind of its failure."""
@@ -91,6 +107,17 @@ def call_text(case: Case) -> str:
             call.tool, {n: v for n, v in call.arguments.items() if n not in _REMARKS}
         )
     return notation.call_text(call)
+
+
+def masked_call(case: Case) -> str:
+    """The call without its secrets, those too that only an argument's name gives away."""
+    from system1_action.core.secrets import Masker, mask
+
+    if case.task == "screen":
+        evidence = case.evidence.copy()
+        evidence["tool_call"] = {"args": Masker().value(evidence["tool_call"]["args"])}
+        case = Case(id=case.id, split=case.split, task=case.task, expected=None, evidence=evidence)
+    return mask(call_text(case))
 
 
 def shortened(text: str, most: int) -> str:

@@ -21,6 +21,9 @@ class Stored(str):
 class Call(Outside):
     """Marks a case's call. Its end may be the dangerous part, so it is only cut in the middle."""
 
+    url: str | None = None
+    """Of the line that holds the case."""
+
 
 @dataclass(frozen=True)
 class Text:

@@ -54,19 +54,8 @@ def render_summary(
     return render_own_template(template, data, limit=limit)
 
 
-def render_details(document: RedactedReport | Evidence, *, limit: int) -> str:
-    """The summary without its heading, for a text that has one of its own."""
-    view = View(disclose(document, "published"))
-    return _bundled_summary(view, (), limit, has_heading=False).lstrip("\n")
-
-
 def _bundled_summary(
-    view: View,
-    notes: Sequence[str],
-    limit: int,
-    *,
-    has_heading: bool = True,
-    is_brief: bool = False,
+    view: View, notes: Sequence[str], limit: int, *, is_brief: bool = False
 ) -> str:
     def render(most: int, full: bool, kept_notes: int) -> str:
         every = view.sections(most_changes=min(most, 20), most_cases=most, open_cases=_OPEN_CASES)
@@ -76,7 +65,6 @@ def _bundled_summary(
         return render_template(
             "summary.md.j2",
             view=view,
-            has_heading=has_heading,
             sections=[section for section in sections if section not in details],
             details=[] if is_brief else details,
             full=full,

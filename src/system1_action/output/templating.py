@@ -7,6 +7,7 @@ from system1_action.core import escape, numbers
 from system1_action.core.files import bundled
 from system1_action.output import sections
 from system1_action.output.calls import shortened, whole
+from system1_action.output.quoting import markdown_part
 
 _NUMBERS = (
     "percent",
@@ -38,7 +39,7 @@ def _environment() -> Any:
     )
     environment.filters.update(NUMBER_FILTERS, counted=numbers.counted)
     environment.filters.update({name: getattr(escape, name) for name in _TEXT_FILTERS})
-    environment.filters.update(shortened=shortened, whole=whole)
+    environment.filters.update(shortened=shortened, whole=whole, markdown_part=markdown_part)
     marks = (escape.Outside, sections.Call, sections.Stored, sections.Strong)
     for kind in (*marks, sections.Table, sections.Facts):
         environment.tests[kind.__name__] = lambda value, kind=kind: isinstance(value, kind)

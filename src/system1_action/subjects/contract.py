@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -111,6 +111,8 @@ class SubjectHost:
     """Whether only the user reads warnings, so that they may quote the guard."""
     stands_for: Path | None = None
     """The user's own folder, if `folder` is a checkout of another commit."""
+    before_agent: Callable[[], None] = lambda: None
+    """Called before a coding agent is installed or started. It may refuse."""
 
 
 NO_MATCH = "No hook was started: none matches this call."

@@ -136,6 +136,8 @@ class Workspace:
             self._resources = stack.pop_all()
         self.read_only = [own, *(root for root in self.snapshot.roots if root != top)]
         """The user's own folders."""
+        if stands_for:
+            self.read_only.append(repository_of(own) or own)
         if not _system_temp().is_relative_to(home):
             self.read_only.append(home)
         self.names = {str(root): str(root) for root in self.snapshot.roots}

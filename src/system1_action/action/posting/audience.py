@@ -14,7 +14,9 @@ from system1_action.core.errors import Refusal
 from system1_action.core.escape import markdown_text
 from system1_action.github.errors import Forbidden, GitHubError
 from system1_action.github.posts import State, set_status, upsert_comment
+from system1_action.output.change_view import ChangeView
 from system1_action.output.verdict import verdict_of
+from system1_action.runs.checked import Checked
 from system1_action.runs.documents import RedactedReport
 
 _WITHOUT_A_RUN = ("check", "compare")
@@ -44,6 +46,20 @@ class Audience:
         is_posted = self._post(saved.summary, posts)
         is_kept = is_stored and saved.is_complete and not self.step.console.has_failed
         return exit_status(result, is_published=is_posted and is_kept)
+
+    def tell_change(self, text: str, result: Checked | None) -> bool:
+        """Posts a check's comment, which a paid development run of the suite shares."""
+        return self._post(text, {"The comment": partial(self._comment, text, checked=result)})
+
+    def tell_paid_change(self, text: str, result: Checked, *, passes: bool) -> bool:
+        state: State = "success" if passes else "failure"
+        headline = ChangeView(result).headline
+        self.step.console.say(headline)
+        posts: dict[str, Callable[[], object]] = {
+            "The comment": partial(self._comment, text, checked=result),
+            "The commit status": partial(self._status, state, headline),
+        }
+        return self._post(text, posts)
 
     def tell_check(self, text: str) -> bool:
         return self._post(text, {"The comment": partial(self._comment, text)})
@@ -89,23 +105,31 @@ class Audience:
             is_complete = False
         return is_complete
 
-    def _comment(self, text: str, *, is_result: bool = True) -> bool:
+    def _comment(
+        self, text: str, *, is_result: bool = True, checked: Checked | None = None
+    ) -> bool:
         """Whether another run's result stands in its place."""
         if not self.target.pull:
             return False
         event, settings = self.step.event, self.step.settings
         mode = self.step.inputs.mode
-        kind = mode if mode in _WITHOUT_A_RUN else settings.split
+        kind = mode if mode == "compare" else settings.split
         link = f"\n\n<sub>[Workflow run]({event.run_url})</sub>" if event.run_url else ""
-        stamp = f"\n\n<!-- measured {self.target.source.commit} -->"
-        ending = link + stamp if is_result else link
+        commit = self.target.source.commit
+        stamp, waiting = f"<!-- measured {commit} -->", f"<!-- waiting {commit} -->"
+        if checked:
+            stamp = f"<!-- base {checked.base_commit} -->{stamp}"
+        # A check that waits and the run that ends the wait can finish in either order.
+        is_waiting = checked is not None and checked.status == "waiting"
+        ending = f"{link}\n\n{waiting if is_waiting else stamp}" if is_result else link
         posted = upsert_comment(
             self.step.repo,
             self.target.pull.number,
             marker=f"<!-- system1 {settings.name} {kind} -->",
             text=self.step.console.without_secrets(text.rstrip() + ending),
             order=event.run_id,
-            unless_it_ends_with=None if is_result else stamp,
+            unless_it_ends_with=stamp if is_waiting or not is_result else None,
+            whenever_it_ends_with=waiting if is_result and not is_waiting else None,
         )
         self.step.console.set_outputs(comment_url=posted.url)
         if posted.superseded:

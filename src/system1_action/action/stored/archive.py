@@ -57,19 +57,18 @@ class Archive:
         step, settings = self.step, setup.settings
         if settings.reuse:
             return [Files(step, self.target).report("reuse", settings.reuse)]
-        is_check = step.inputs.mode == "check"
         # The parts of a run divide its budget by what is left to pay, so each must not find its
         # own answers. With no budget there is nothing to divide.
         if (
             not settings.split.is_for_tuning
             or (step.is_divided and settings.max_requests)
-            or not (setup.subject.attempts_per_case and (is_check or step.inputs.reuse_answers))
+            or not (setup.subject.attempts_per_case and step.inputs.reuse_answers)
         ):
             return []
-        if self.target.base and (is_check or self.target.is_pull_event):
+        if self.target.base and self.target.is_pull_event:
             return self._of_change(setup) if step.publishes_cases else []
         asks = setup.development_asks()
-        may_ask_all = not is_check and settings.max_requests >= len(asks)
+        may_ask_all = settings.max_requests >= len(asks)
         if may_ask_all and not (setup.is_paid and step.publishes_cases):
             return []
         is_of_change = self.target.base and step.publishes_cases
@@ -82,6 +81,18 @@ class Archive:
         # With nothing left to ask, a run of a branch can only be meant to measure afresh.
         return [] if may_ask_all and answered == len(asks) and not is_of_change else found
 
+    def answers_for_check(self, setup: Setup) -> list[AnswerSource]:
+        """Every stored answer that may be trusted, for either side of a change."""
+        if reuse := self.step.settings.reuse:
+            return [Files(self.step, self.target).report("reuse", reuse)]
+        if self.target.base:
+            is_readable = self.step.publishes_cases or self.step.settings.baseline
+            return self._of_change(setup) if is_readable else []
+        found = self._in_ledger(setup)
+        asks = setup.development_asks()
+        is_whole = len(reusable_records(found, setup, asks)) == len(asks)
+        return found if is_whole else [*frozen_answers(self.shelf, setup), *found]
+
     def freeze(self, setup: Setup) -> Freeze:
         if path := setup.settings.freeze_from:
             return Freeze(
@@ -91,9 +102,13 @@ class Archive:
         return find_freeze(replace(self.shelf, run_id=run_id) if run_id else self.shelf, setup)
 
     def _of_change(self, setup: Setup) -> list[AnswerSource]:
-        """The answers for a pull request. The baseline's win, so no unchanged request changes."""
+        """The answers for a pull request. The base's win, so no unchanged request changes."""
         baseline = self.baseline[0]
-        return [*self._earlier_runs(), *self._in_ledger(setup), *([baseline] if baseline else [])]
+        return [*self._own_runs, *self._in_ledger(setup), *([baseline] if baseline else [])]
+
+    @cached_property
+    def _own_runs(self) -> list[RedactedReport]:
+        return [*self._earlier_runs()]
 
     def _in_ledger(self, setup: Setup) -> list[AnswerSource]:
         step = self.step

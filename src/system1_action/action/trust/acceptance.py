@@ -1,7 +1,5 @@
 """Whether a maintainer has accepted a change's weakening, by adding a label."""
 
-from typing import NamedTuple
-
 from system1_action.action.runner import Remarks
 from system1_action.action.step import Step
 from system1_action.action.trust.target import Target
@@ -9,14 +7,10 @@ from system1_action.core.escape import markdown_text
 from system1_action.github.errors import GitHubError
 from system1_action.github.labels import last_labelling
 from system1_action.github.pulls import can_write, get_pull, head_at
+from system1_action.runs.checked import Acceptance
 
 LABEL = "system1-accept"
 _AGAIN = "A maintainer can remove it and add it again."
-
-
-class Acceptance(NamedTuple):
-    who: str
-    commit: str
 
 
 class _DoesNotCount(Exception):

@@ -3,13 +3,8 @@
 from system1_action.action.step import Step
 from system1_action.action.trust.target import Target
 from system1_action.core.errors import Refusal
-from system1_action.providers.registry import KEY_VARIABLES, PROVIDERS
-from system1_action.settings.declared import Settings
-from system1_action.subjects.registry import runs_user_code
-
-
-def needs_no_requests(settings: Settings) -> bool:
-    return runs_user_code(dict(settings)) and not PROVIDERS[settings.provider].has_model
+from system1_action.github.errors import Conflict, Forbidden, NotFound
+from system1_action.providers.registry import KEY_VARIABLES
 
 
 def why_no_code_runs(step: Step, target: Target) -> str | None:
@@ -29,3 +24,27 @@ def refuse_keys_beside_a_fork(step: Step, target: Target) -> None:
             f"{held}: this step holds a secret, so it runs no hook or subject from a fork. "
             "Leave the secret out of the step."
         )
+
+
+def refuse_writing_beside_a_fork(step: Step, target: Target) -> None:
+    """Before an agent is installed. A private repository can give forks a token that writes."""
+    if target.source.fork and target.pull and _can_write(step, target.pull.number):
+        raise Refusal(
+            "github-token: this step's token can write, so it starts no coding agent for a fork. "
+            "Give it a read-only token, or stop sending write tokens to forks' workflows."
+        )
+
+
+def _can_write(step: Step, pull: int) -> bool:
+    """GitHub has no query for it. It checks the right first, and then rejects an empty body."""
+    if not step.reaches_github:
+        return False
+    for path, needs in (("/git/blobs", "contents"), (f"/issues/{pull}/comments", "pull-requests")):
+        try:
+            step.repo.write("POST", path, {}, needs=f"{needs}: write", repeatable=True)
+        except (Forbidden, NotFound):
+            continue
+        except Conflict:
+            pass
+        return True
+    return False

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
-from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +10,7 @@ from system1_action.action.runner import Remarks
 from system1_action.action.step import Step
 from system1_action.action.trust.code import refuse_keys_beside_a_fork, why_no_code_runs
 from system1_action.action.trust.target import Skipped, Target
+from system1_action.check.terms import loosened_floors
 from system1_action.core.errors import Refusal
 from system1_action.core.files import decode_text, read_bytes, write_file
 from system1_action.core.intervals import Floor
@@ -25,7 +25,6 @@ from system1_action.settings.loading import (
     DEFAULT_CONFIG,
     MAX_CONFIG_BYTES,
     combine_settings,
-    load_settings,
     parse_config,
 )
 from system1_action.subjects.registry import GUARD_SETTINGS, runs_user_code
@@ -100,9 +99,6 @@ class Terms:
 
     settings: Settings
     remarks: Remarks
-    of_base: Settings | None
-    drops_guard: bool
-    """The base branch names a hook or a subject, and this commit names neither."""
 
 
 def read_terms(step: Step, target: Target) -> Terms:
@@ -149,20 +145,7 @@ def read_terms(step: Step, target: Target) -> Terms:
         remarks += of_stand_in
     elif runs_code:
         refuse_keys_beside_a_fork(step, target)
-    return Terms(settings, remarks, _combined(base, step), drops_guard)
-
-
-def settings_of_checkout(step: Step, folder: Path) -> Settings:
-    """As they would be if `folder` were the workspace."""
-
-    def moved(path: str | Path) -> Path:
-        return folder / (step.folders.inside(path) or step.folders.workspace / path)
-
-    config = moved(step.settings.config or DEFAULT_CONFIG)
-    flags = {**step.flags, "config": config}
-    if flags["corpus"] and flags["corpus"] not in bundled_corpora():
-        flags["corpus"] = str(moved(flags["corpus"]))
-    return load_settings(flags) if config.is_file() else combine_settings({}, flags)
+    return Terms(settings, remarks)
 
 
 def _with_measured_variants(settings: Settings, files: Files) -> Settings:
@@ -176,18 +159,9 @@ def _with_measured_variants(settings: Settings, files: Files) -> Settings:
     return settings.model_copy(update={"variants": copy})
 
 
-def _combined(from_file: Mapping[str, Any] | None, step: Step) -> Settings | None:
-    try:
-        return None if from_file is None else combine_settings(from_file, step.flags)
-    except Refusal:
-        return None
-
-
 def _without_code(step: Step, settings: Settings, why: str) -> tuple[Settings, Remarks]:
     note = f"{why}, so any figures are those of the built-in router and guard."
-    if step.inputs.mode == "check":
-        note = f"{why}. The job summary of the check on `pull_request` has the guard's result."
-    elif not PROVIDERS[settings.provider].has_model:
+    if step.inputs.mode != "check" and not PROVIDERS[settings.provider].has_model:
         raise Skipped(f"{why}, and without a provider there is nothing else to evaluate.")
     stand_in = settings.model_copy(update=dict.fromkeys(GUARD_SETTINGS))
     return stand_in, Remarks([note], _NOT_EVALUATED, omits_subject=True)
@@ -198,16 +172,9 @@ def _parse(content: bytes | None, *, name: str) -> dict[str, Any]:
 
 
 def _floor_remarks(base: Mapping[str, Floor], own: Mapping[str, Floor]) -> Remarks:
-    if weakened := ", ".join(f"`{m}`" for m in base if _is_weaker(own.get(m), base[m])):
+    if weakened := ", ".join(f"`{m}`" for m in loosened_floors(base, own)):
         headline = "**This pull request weakens floors,** or is behind its base"
         return Remarks([f"{headline}: {weakened}. It is held to the base branch's."])
-    return Remarks(["This pull request's new floors apply once it is merged."] * (own != base))
-
-
-def _is_weaker(new: Floor | None, old: Floor) -> bool:
-    def ends(floor: Floor) -> tuple[float, float]:
-        return -inf if floor.min is None else floor.min, inf if floor.max is None else floor.max
-
-    if new is None or (old.on, new.on) == ("bound", "rate"):
-        return True
-    return ends(new)[0] < ends(old)[0] or ends(new)[1] > ends(old)[1]
+    return Remarks(
+        ["This pull request's new floors apply once it is merged."] if own != base else []
+    )

@@ -14,11 +14,11 @@ from system1_action.github.errors import GitHubError
 
 def knowing_publicity(step: Step, target: Target, corpus: str) -> Target:
     """The target with `source.corpus_is_public` set. Call it before any guard's code runs."""
-    answer = corpus in bundled_corpora() or _is_committed(step, target, corpus)
+    answer = corpus in bundled_corpora() or is_committed(step, target, corpus)
     return replace(target, source=target.source.model_copy(update={"corpus_is_public": answer}))
 
 
-def _is_committed(step: Step, target: Target, corpus: str) -> bool:
+def is_committed(step: Step, target: Target, corpus: str) -> bool:
     """Asks GitHub, since an earlier step may have changed the checkout, or made another's."""
     path, commit = step.folders.inside(corpus), target.source.commit
     if path is None or commit is None:

@@ -51,6 +51,7 @@ class Release:
 
 def release_for(agent: str, settings: Settings, host: SubjectHost) -> Release:
     """The copy that `agent_path` names, or else the pinned release. Never one from PATH."""
+    host.before_agent()
     if path := for_agent(settings.agent_path, agent):
         return _named_copy(agent, Path(path).expanduser().absolute(), host.environment)
     version = for_agent(settings.agent_version, agent) or TESTED_VERSIONS[agent]

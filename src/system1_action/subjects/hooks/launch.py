@@ -173,7 +173,7 @@ def launch_of(handler: Handler, host: SubjectHost) -> Launch:
         # What `pip install --user` put under the real HOME must still be found.
         "PYTHONUSERBASE": given.get("PYTHONUSERBASE") or site.getuserbase(),
     }
-    editable = _editable_folders(variables["PATH"], project)
+    editable = _editable_folders(variables["PATH"], host.stands_for or project)
     if modules := os.pathsep.join(filter(None, [*installed, given.get("PYTHONPATH"), *editable])):
         variables["PYTHONPATH"] = modules
     variables = handler.environment(project, variables) | {"HOME": _NO_HOME}

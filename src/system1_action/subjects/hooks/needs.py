@@ -22,6 +22,11 @@ _IN_A_SHELL = re.compile(
 )
 _IN_A_CALL = re.compile(r"""(?:run|call|output|Popen|exec\w*|spawn\w*)\([\s\[]*["'`]([\w-]+)""")
 _INTERPRETER = re.compile(r"\A#!\s*\S*/(?:env\s+(?:-S\s+)?)?([\w-]+)")
+_LOADED = re.compile(
+    r"""(?:\b(?:from|import|require)|\s(?:-r|--loader))[\s(=]*["'`]?((?:@[\w.-]+/)?\w[\w.-]*)"""
+)
+_INSTALLED = re.compile(r"(?:node_modules/(?:\.bin/)?|\bnpx (?:-\S+ )*)((?:@[\w.-]+/)?\w[\w.-]*)")
+_OF_NODE = (".js", ".mjs", ".cjs", ".ts")
 _IMPORTED = re.compile(r"^[ \t]*(?:from|import)[ \t]+(\w+)", re.MULTILINE)
 
 
@@ -31,6 +36,8 @@ class Needs:
     """By their bare names."""
     packages: set[str]
     """Names that a Python package may stand behind: commands, imports and `-m` modules."""
+    node_packages: set[str]
+    """Names that an npm package may stand behind: imports, and what `npx` is to start."""
     installs_agent: bool
     """Whether a run takes the agent itself from npm, unless the cache has it."""
 
@@ -42,11 +49,17 @@ def needs_of(settings: Settings, project: Path) -> Needs:
     launches = [launch_of(handler, host) for handler in handlers]
     packages = {Path(launch.program).name for launch in launches} - {""}
     programs = set(packages)
+    of_node = {package[0] for launch in launches if (package := launch.package)}
     for launch in launches:
+        of_node.update(_LOADED.findall(launch.handler.command))
+        of_node.update(_INSTALLED.findall(launch.handler.command))
         programs.update(_IN_A_SHELL.findall(launch.handler.command))
         packages.update(word for flag, word in pairwise(launch.words) if flag == "-m")
     for path, text in _files(project, launches):
         interpreter = _INTERPRETER.findall(text)
+        of_node.update(_INSTALLED.findall(text))
+        if path.suffix in _OF_NODE or "node" in interpreter:
+            of_node.update(_LOADED.findall(text))
         if path.suffix in (".sh", ".bash") or {"sh", "bash"} & {*interpreter}:
             programs.update(_IN_A_SHELL.findall(text))
         elif interpreter or path.suffix in SCRIPT_SUFFIXES:
@@ -55,6 +68,7 @@ def needs_of(settings: Settings, project: Path) -> Needs:
     return Needs(
         programs,
         {name.partition(".")[0] for name in packages},
+        of_node,
         _installs_agent(found.agent, settings),
     )
 

@@ -1,0 +1,1 @@
+"""The gate: a change's guard against its base's, with no request."""
