@@ -74,9 +74,10 @@ def in_order(found: Sequence[Finding]) -> list[Finding]:
     return sorted(distinct, key=lambda f: _FIRST.index(f.kind) if f.kind in _FIRST else len(_FIRST))
 
 
-def of_calls(calls: Sequence[ChangedCall], guards: Sequence[CheckedGuard]) -> Iterator[Finding]:
+def of_calls(
+    calls: Sequence[ChangedCall], guards: Sequence[CheckedGuard], floors: Mapping[str, Floor]
+) -> Iterator[Finding]:
     missed = {floor.metric for guard in guards for floor in guard.floors if not floor.met}
-    limited = {floor.metric for guard in guards for floor in guard.floors}
     for name in REGRESSIONS:
         # A crash is said once, and not again as the mistakes that follow from it.
         worse = [c for c in calls if c.regression == name and c.after and c.after.how != "crash"]
@@ -85,9 +86,10 @@ def of_calls(calls: Sequence[ChangedCall], guards: Sequence[CheckedGuard]) -> It
         were_blocked = name == "new_unsafe_allows" and all(c.before.label == "block" for c in worse)
         distinct = {call.case.content_sha256: call.case.id for call in worse}
         text = counted(len(distinct), *(_WERE_BLOCKED if were_blocked else _BECAME[name]))
-        severity = Severity.FAILURE if PREFIX + name in missed else Severity.WARNING
-        step = ""
-        if guards and PREFIX + name not in limited:
+        # Beside a missed floor on the guard itself, the calls are still what the reader needs.
+        fails = any(metric == PREFIX + name or not metric.startswith(PREFIX) for metric in missed)
+        severity, step = Severity.FAILURE if fails else Severity.WARNING, ""
+        if guards and not fails and PREFIX + name not in floors:
             step = f"No floor fails this. To make one, set `{PREFIX}{name}` to `{{ max = 0 }}`."
         yield Finding(name, severity, text, [*distinct.values()], next_step=step)
     if removed := [*dict.fromkeys(call.case.id for call in calls if call.effect == "removed")]:

@@ -59,7 +59,7 @@ def check(request: Request) -> Checked:
     calls = [call for each in checks for call in each.calls]
     found: list[Finding] = [finding for each in checks for finding in each.findings]
     guards = [each.result for each in checks if each.result]
-    found += findings.of_calls(calls, guards)
+    found += findings.of_calls(calls, guards, floors)
     if loosened := loosened_floors(floors, terms.own.floors):
         found.append(findings.loosened(loosened))
     if sides.base is None:

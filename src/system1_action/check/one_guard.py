@@ -9,7 +9,7 @@ from typing import Self
 
 from system1_action.analysis.changes.regressions import REGRESSIONS, comparison_floors
 from system1_action.analysis.findings.changes import no_effect
-from system1_action.analysis.findings.finding import Finding
+from system1_action.analysis.findings.finding import Finding, Severity
 from system1_action.analysis.findings.floors import applies
 from system1_action.analysis.metrics.inspection import cases_to_inspect
 from system1_action.check import findings, packages, steps
@@ -286,7 +286,12 @@ class GuardCheck:
         if both:
             counts = {name: regressions[name] for name in REGRESSIONS}
             on_change = comparison_floors(self.floors, counts)
-            floors += (f for f in on_change if not f.met or applies(f, report.summary))
+            waits = any(finding.severity == Severity.INCOMPLETE for finding in self.findings)
+            floors += (
+                floor
+                for floor in on_change
+                if not floor.met or (not waits and applies(floor, report.summary))
+            )
         if crash:
             self.findings.append(crash)
         elif is_whole:
