@@ -43,7 +43,7 @@ def test_another_model_stops_the_run_which_shows_nothing_and_uses_up_nothing(
     assert (result.exit_code, report["stop_reason"]) == (3, "other_model")
     assert len(provider.requests) == report["http_attempts"] == after + 1
     assert {(r["predicted"], r["probability"]) for r in report["records"]} == {(None, None)}
-    assert "grayson-1.1" in result.stderr
+    assert "grayson-1.1" in result.stderr and "text" not in result.stdout
     [entry] = ledger_runs("heldout")
     assert (entry["heldout_cases"], entry["charges"][0]["requests"]) == ([], after + 1)
     assert entry["charges"][0]["usd"] > 0

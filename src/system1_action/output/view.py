@@ -60,7 +60,8 @@ class View:
         self.spend = spend if self.run.uses_model else ""
         self.has_rates = self.run.status != "stopped" and self.run.split.has_labels
         self.metrics = tables.main_metrics(self.run.summary) if self.has_rates else []
-        self.problems = cases_to_inspect(self.records)
+        is_unseen = self.run.stop_reason == "other_model"  # Its cases are not used up.
+        self.problems = [] if is_unseen else cases_to_inspect(self.records)
 
     @cached_property
     def slices(self) -> list[Slice]:

@@ -48,7 +48,7 @@ def unfinished(run: FinishedRun) -> Iterator[Finding]:
 
 def failed_assessments(run: FinishedRun) -> Iterator[Finding]:
     summary = run.summary
-    if failed := summary.failed_assessments:
+    if (failed := summary.failed_assessments) and run.stop_reason != "other_model":
         yield Finding(
             "failed_assessments",
             Severity.FAILURE,

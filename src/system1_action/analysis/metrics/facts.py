@@ -57,8 +57,8 @@ class ScoredRun:
         self.failed_open = sum(r.failed_open for r in self.cases)
         self.tally = tally_of(self.decisions)
         # An audit's second asks are of cases that were chosen by their first answers.
-        is_selected = facts.split.watches_drift and facts.repeats == 1
-        is_repeated = not is_selected and any(record.repeat != 1 for record in records)
+        self.counts_repeats = not facts.split.watches_drift or facts.repeats > 1
+        is_repeated = self.counts_repeats and any(record.repeat != 1 for record in records)
         self.every_repeat = tally_of_repeats(records) if is_repeated else self.tally
         self.scores = scores_of(self.decisions)
         self.served_models = len({record.served_model for record in records} - {None})

@@ -399,7 +399,8 @@ class Summary(Figures):
     targets: Targets = part(Targets)
     floors: list[FloorResult]
     repeats: stability.Repeats | None = figure(
-        lambda run: stability.repeats_of(run.records, run.facts.repeats)
+        lambda run: stability.repeats_of(run.records, run.facts.repeats),
+        when=lambda run: run.counts_repeats,
     )
     probes: list[stability.ProbeResult] = figure(lambda run: stability.probes_of(run.records))
     must: MustResult | None = figure(lambda run: must_result(run.records))
