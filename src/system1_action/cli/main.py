@@ -16,6 +16,7 @@ _JOBS = {
         ("report", "report", "Show a run as a summary, a page or evidence."),
     ],
     "Decide": [
+        ("coverage", "coverage", "Say which rules no case protects, and the ways round them."),
         ("compare", "compare", "Say how runs differ, case by case."),
         ("sweep", "report", "Find a threshold from stored answers."),
         ("plan", "run", "Say what a run would cost and what it could show."),

@@ -9,6 +9,7 @@ from typing import Any
 
 import click
 
+from system1_action.analysis.findings.finding import Finding
 from system1_action.analysis.verdict import exit_status
 from system1_action.cli.after_run import keep_run_out_of_git, tell_of_run
 from system1_action.cli.help import CommonFlagsFirst, next_step
@@ -114,10 +115,22 @@ def _run(settings: Settings, given: list[str], printed: RunOutput, stop: Stop) -
             evaluation = evaluate(setup, inputs, context, stop=stop, observer=observer)
         report = evaluation.report
         more = must_findings(report, settings.must.cases, shows_reasons=audience() == "local")
+        more = [*more, *_ways_round(setup, report)]
         tell_of_run(
             printed, setup, evaluation, output, given, more=more, has_advice=bool(stop.advice)
         )
     return exit_status(report, is_published=evaluation.is_stored)
+
+
+def _ways_round(setup: Setup, report: Report) -> list[Finding]:
+    settings, guard = setup.settings, setup.subject
+    is_sound = report.status == "complete" and not report.summary.failed_assessments
+    is_tuning = settings.split.is_for_tuning and not settings.is_partial
+    if guard.asks_model or not (is_sound and is_tuning and (guard.rules or settings.must.block)):
+        return []
+    from system1_action.coverage.ways_round import ways_round_findings
+
+    return ways_round_findings(guard, settings.must.cases)
 
 
 def run_only_must(settings: Settings) -> Report:

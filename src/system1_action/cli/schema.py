@@ -10,6 +10,7 @@ from system1_action.action.stored.artifacts import Attempt
 from system1_action.analysis.changes.side_by_side import SideBySide, TwoRuns
 from system1_action.analysis.thresholds.sweep import Sweep
 from system1_action.corpus.cases import Corpus
+from system1_action.coverage.document import Coverage
 from system1_action.measurements.entries import Measurement
 from system1_action.output.change_document import CheckDocument
 from system1_action.paid.estimate import Estimate
@@ -28,6 +29,7 @@ SHAPES: dict[str, Any] = {
     "side-by-side": SideBySide,
     "check": CheckDocument,
     "sweep": Sweep,
+    "coverage": Coverage,
     "plan": Estimate,
     "attempt": Attempt,
     "ledger": Index,

@@ -1,0 +1,1 @@
+"""Short example calls, made from a rule, a pattern or another call."""
