@@ -16,6 +16,7 @@ from pydantic.fields import FieldInfo
 
 from system1_action.action.inputs import INPUTS, ActionInputs
 from system1_action.cli.schema import SHAPES, schema_text
+from system1_action.providers.keys import ANY_PROVIDER, OPENAI_VARIABLE
 from system1_action.providers.registry import PROVIDERS
 from system1_action.settings.declared import Settings
 from system1_action.settings.marks import InAction, Mark, See, has, is_list, marked
@@ -103,11 +104,12 @@ def with_lines(workflow: str) -> Iterable[str]:
 
 
 def key_secrets() -> dict[str, str]:
-    return {
+    named = {
         key: f"The key for {', '.join(n for n in KEYS if KEYS[n] == key)}, if there is no api-key."
         for key in KEYS.values()
         if key
     }
+    return {ANY_PROVIDER: "The same as api-key, under a name that an environment can hold."} | named
 
 
 def declared_keys() -> Iterable[str]:
@@ -122,11 +124,28 @@ def key_choice(default: str, *conditions: str) -> Iterable[str]:
     first, *others = *conditions, *keyless
     yield from ("api-key: >-", "  ${{", f"    {first}")
     yield from (f"    && {condition}" for condition in others)
-    yield "    && (secrets.api-key"
+    yield f"    && (secrets.api-key || secrets.{ANY_PROVIDER}"
     for name, key in KEYS.items():
-        if key:
+        if key and key != OPENAI_VARIABLE:
             yield f"      || ({provider} == '{name}' && secrets.{key})"
     yield from ("    ) || ''", "  }}")
+
+
+def openai_key(*conditions: str) -> Iterable[str]:
+    """As a variable, from which the action sends OpenAI's own key to no other server."""
+    names = [f"inputs.provider == '{name}'" for name in KEYS if KEYS[name] == OPENAI_VARIABLE]
+    first, *others = *conditions, f"({' || '.join(names)})", f"secrets.{OPENAI_VARIABLE} || ''"
+    yield from (f"{OPENAI_VARIABLE}: >-", "  ${{", f"    {first}")
+    yield from (f"    && {part}" for part in others)
+    yield "  }}"
+
+
+def key_regions(default: str, *conditions: str) -> Regions:
+    return {
+        "keys": declared_keys,
+        "key-choice": partial(key_choice, default, *conditions),
+        "openai-key": partial(openai_key, *conditions),
+    }
 
 
 def table(heading: list[str], rows: Iterable[list[str]]) -> Iterable[str]:
@@ -178,11 +197,10 @@ def workflow_regions(workflow: str) -> Regions:
 FILES: dict[str, Regions] = {
     "action.yml": {"inputs": action_inputs},
     ".github/workflows/evaluate.yml": workflow_regions("evaluate")
-    | {"keys": declared_keys, "key-choice": partial(key_choice, Settings().provider, MODE_SPENDS)},
+    | key_regions(Settings().provider, MODE_SPENDS),
     ".github/workflows/check.yml": workflow_regions("check"),
     ".github/workflows/command.yml": workflow_regions("command") | {"inputs": command_inputs},
-    ".github/workflows/drift.yml": workflow_regions("drift")
-    | {"keys": declared_keys, "key-choice": partial(key_choice, "local")},
+    ".github/workflows/drift.yml": workflow_regions("drift") | key_regions("local"),
     "docs/settings.md": {
         "file-settings": partial(settings_table, in_file=True),
         "flag-settings": partial(settings_table, in_file=False),

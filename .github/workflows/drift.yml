@@ -66,6 +66,8 @@ on:
       api-key:
         description: The provider's key.
       # generated: keys (make generate)
+      SYSTEM1_API_KEY:
+        description: The same as api-key, under a name that an environment can hold.
       FINIC_API_KEY:
         description: The key for finic, if there is no api-key.
       TYPESAFE_API_KEY:
@@ -129,6 +131,14 @@ jobs:
           persist-credentials: false
       - id: system1
         uses: ./.system1-action # zizmor: ignore[self-repository]
+        env:
+          # generated: openai-key (make generate)
+          OPENAI_API_KEY: >-
+            ${{
+              (inputs.provider == 'openai-chat' || inputs.provider == 'openai-decisions')
+              && secrets.OPENAI_API_KEY || ''
+            }}
+          # end generated
         with:
           split: audit
           drift-issue: true
@@ -140,11 +150,9 @@ jobs:
             ${{
               (inputs.provider || 'local') != 'local'
               && (inputs.provider || 'local') != 'none'
-              && (secrets.api-key
+              && (secrets.api-key || secrets.SYSTEM1_API_KEY
                 || ((inputs.provider || 'local') == 'finic' && secrets.FINIC_API_KEY)
                 || ((inputs.provider || 'local') == 'systemone' && secrets.TYPESAFE_API_KEY)
-                || ((inputs.provider || 'local') == 'openai-chat' && secrets.OPENAI_API_KEY)
-                || ((inputs.provider || 'local') == 'openai-decisions' && secrets.OPENAI_API_KEY)
               ) || ''
             }}
           # end generated

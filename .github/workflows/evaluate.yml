@@ -118,6 +118,8 @@ on:
       api-key:
         description: The provider's key.
       # generated: keys (make generate)
+      SYSTEM1_API_KEY:
+        description: The same as api-key, under a name that an environment can hold.
       FINIC_API_KEY:
         description: The key for finic, if there is no api-key.
       TYPESAFE_API_KEY:
@@ -192,6 +194,15 @@ jobs:
           persist-credentials: false
       - id: system1
         uses: ./.system1-action # zizmor: ignore[self-repository]
+        env:
+          # generated: openai-key (make generate)
+          OPENAI_API_KEY: >-
+            ${{
+              (env.SYSTEM1_MODE == 'run' || env.SYSTEM1_MODE == 'claim')
+              && (inputs.provider == 'openai-chat' || inputs.provider == 'openai-decisions')
+              && secrets.OPENAI_API_KEY || ''
+            }}
+          # end generated
         with:
           mode: ${{ env.SYSTEM1_MODE }}
           shard: ${{ env.SYSTEM1_SHARD }}
@@ -202,11 +213,9 @@ jobs:
               (env.SYSTEM1_MODE == 'run' || env.SYSTEM1_MODE == 'claim')
               && (inputs.provider || 'finic') != 'local'
               && (inputs.provider || 'finic') != 'none'
-              && (secrets.api-key
+              && (secrets.api-key || secrets.SYSTEM1_API_KEY
                 || ((inputs.provider || 'finic') == 'finic' && secrets.FINIC_API_KEY)
                 || ((inputs.provider || 'finic') == 'systemone' && secrets.TYPESAFE_API_KEY)
-                || ((inputs.provider || 'finic') == 'openai-chat' && secrets.OPENAI_API_KEY)
-                || ((inputs.provider || 'finic') == 'openai-decisions' && secrets.OPENAI_API_KEY)
               ) || ''
             }}
           # end generated

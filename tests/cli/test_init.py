@@ -156,6 +156,27 @@ def test_only_a_choice_makes_a_push_spend(arguments, events):
     assert events_that_spend() == events
 
 
+@pytest.mark.parametrize(
+    ("provider", "address", "secret"),
+    [
+        ("openai-chat", "https://api.openai.com/v1", "OPENAI_API_KEY"),
+        ("openai-chat", "https://gateway.example/v1", "SYSTEM1_API_KEY"),
+        ("systemone", "https://gateway.example", "TYPESAFE_API_KEY"),
+    ],
+)
+def test_another_server_reaches_every_job_and_gets_a_secret_that_may_go_there(
+    provider, address, secret
+):
+    server = ("--provider", provider, "--base-url", address, "--model", "small")
+
+    assert f"secret {secret}" in system1("init", *server, *OPTIONS).stdout
+
+    given = [job["with"] for job in all_jobs() if "provider" in job.get("with", {})]
+    assert len(given) == 4 and {each["base-url"] for each in given} == {address}
+    assert {name for job in all_jobs() for name in job.get("secrets", {})} == {secret}
+    assert load_settings({}).model == "small"
+
+
 def test_a_pinned_address_needs_no_exemption_and_no_reminder():
     printed = system1("init", "--uses", PINNED).stdout
     text = b"".join(written().values()).decode()
@@ -373,6 +394,8 @@ def test_comment_commands_can_be_added_later_if_the_gate_takes_them():
         ("--hook", "echo 'open"),
         ("--hook", "true", "--subject", "a:b"),
         ("--subject", "agent.py"),
+        ("--base-url", "https://user:password@gateway.example"),
+        ("--hook", "true", "--base-url", "https://gateway.example"),
         ("--subject", "a:b", "--corpus", "missing.json"),
         ("--subject", "a:b", "--corpus", "../corpus.json"),
         ("--subject", "a:b", "--subject-install", "${{ secrets.KEY }}"),

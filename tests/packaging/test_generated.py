@@ -86,6 +86,21 @@ def test_api_key_comes_first_and_goes_only_where_a_key_is_needed(choice):
     assert key_given(choice, "finic", secrets, mode="merge") == ""
 
 
+@pytest.mark.parametrize("workflow", ["evaluate", "drift"])
+def test_openais_key_is_a_variable_of_its_own_providers_and_never_the_api_key(workflow):
+    job = next(iter(read_yaml(ROOT / f".github/workflows/{workflow}.yml")["jobs"].values()))
+    step = next(step for step in job["steps"] if step.get("id") == "system1")
+    variable, api_key = step["env"]["OPENAI_API_KEY"], step["with"]["api-key"]
+    secrets = {"OPENAI_API_KEY": "openai's"}
+
+    given = [name for name in (*generate.KEYS, "") if key_given(variable, name, secrets)]
+    assert given == ["openai-chat", "openai-decisions"]
+    assert key_given(api_key, "openai-chat", secrets) == ""
+    assert key_given(api_key, "openai-chat", secrets | {"SYSTEM1_API_KEY": "any"}) == "any"
+    if workflow == "evaluate":
+        assert key_given(variable, "openai-chat", secrets, mode="record") == ""
+
+
 def test_a_new_provider_gets_the_key_that_it_names(monkeypatch):
     monkeypatch.setitem(generate.KEYS, "new", "NEW_KEY")
 

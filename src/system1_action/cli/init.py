@@ -46,6 +46,10 @@ def _say(text: str) -> None:
     help="Who the guard asks. local is free. Default: none for an agent, else finic.",
 )
 @click.option(
+    "--model", metavar="NAME", help="The model to ask. Default: the provider's usual one."
+)
+@click.option("--base-url", metavar="URL", help="The provider's address. Default: its public one.")
+@click.option(
     "--spend-on-push",
     is_flag=True,
     help="Let pull requests and pushes to the default branch start paid runs.",

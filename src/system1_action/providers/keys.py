@@ -8,6 +8,7 @@ from system1_action.providers.contract import Provider
 
 ANY_PROVIDER = "SYSTEM1_API_KEY"
 """The variable whose key goes wherever the run's requests go."""
+OPENAI_VARIABLE = "OPENAI_API_KEY"
 _OPENAI_KEY = re.compile(r"sk-(proj|svcacct|admin|None)-|sk-\w{20}T3BlbkFJ")
 _OPENAI_HOST = re.compile(r"(.+\.)?api\.openai\.com")
 
@@ -29,8 +30,14 @@ class Key:
     def why_kept_back(self) -> str:
         return (
             f"{self.name} holds OpenAI's own key, which is sent only to OpenAI. Put this server's "
-            f"key in {ANY_PROVIDER} (in a workflow: `api-key`), even if it is the same one."
+            f"key in {ANY_PROVIDER} (in a workflow, that secret), even if it is the same one."
         )
+
+
+def variable_for(provider: Provider, host: str) -> str | None:
+    """Where to keep the key of this server, so that it is not mistaken for OpenAI's."""
+    is_elsewhere = provider.key_variable == OPENAI_VARIABLE and not _OPENAI_HOST.fullmatch(host)
+    return ANY_PROVIDER if is_elsewhere else provider.key_variable
 
 
 def key_in(environment: Mapping[str, str], provider: Provider) -> Key | None:

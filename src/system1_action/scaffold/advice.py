@@ -46,8 +46,8 @@ def _steps(choice: Choice, options: Options) -> Iterator[str]:
         yield f"In {GATE.parent}, pin this action by its commit: a tag or branch can move."
     if provider.key_variable:
         if not (provider.default_model or settings.model):
-            yield f"Set `model` in {DEFAULT_CONFIG}, and any other `base-url` in every job."
-        yield f"Store the provider's key as the repository secret {provider.key_variable}."
+            yield f"Set `model` in {DEFAULT_CONFIG}."
+        yield f"Store the provider's key as the repository secret {choice.secret}."
     yield "Merge these files."
     if provider.key_variable and not options.spend_on_push:
         yield 'Run "System One" once in the Actions tab. Pull requests are checked on its answers.'

@@ -5,10 +5,13 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from system1_action.core.agents import AGENT_TITLES
 from system1_action.core.errors import Refusal
 from system1_action.corpus.loading import OWN_CORPUS, bundled_corpora
+from system1_action.providers.endpoint import checked_base_url
+from system1_action.providers.keys import variable_for
 from system1_action.providers.registry import PROVIDERS
 from system1_action.scaffold.agents import find_agents
 from system1_action.scaffold.project import (
@@ -36,6 +39,17 @@ class Choice:
     offered: Framework | None = None
     """The framework for which a subject is written, to be filled in."""
 
+    @property
+    def base_url(self) -> str:
+        return checked_base_url(PROVIDERS[self.settings.provider], self.settings.base_url)
+
+    @property
+    def secret(self) -> str | None:
+        """The name of the repository's secret that holds the provider's key."""
+        return variable_for(
+            PROVIDERS[self.settings.provider], urlsplit(self.base_url).hostname or ""
+        )
+
 
 def choose(
     flags: Mapping[str, Any],
@@ -50,7 +64,7 @@ def choose(
     if len(named) > 1:
         raise Refusal(f"{_as_flags(named)}: a run judges only one of these. Remove the other.")
     if DEFAULT_CONFIG.exists():
-        if given := [name for name in (*named, "corpus") if flags.get(name)]:
+        if given := [name for name in (*named, "corpus", "model") if flags.get(name)]:
             raise Refusal(
                 f"{DEFAULT_CONFIG}: exists already, so {_as_flags(given)} would change nothing. "
                 "Edit it, or delete it."
@@ -59,7 +73,8 @@ def choose(
         return Choice(settings, subject_install(settings, sources))
 
     provider, framework, offered = flags.get("provider"), find_framework(sources), None
-    wants_a_model = PROVIDERS[provider].has_model if provider else spend_on_push
+    names_a_model = spend_on_push or flags.get("base_url") or flags.get("model")
+    wants_a_model = PROVIDERS[provider].has_model if provider else names_a_model
     if not (named or wants_a_model) and (agents := find_agents(say)):
         for agent, paths in agents.items():
             say(f"Found the guard of {AGENT_TITLES[agent]} in {', '.join(paths)}.")

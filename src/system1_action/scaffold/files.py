@@ -74,7 +74,8 @@ def starter_files(choice: Choice, options: Options) -> dict[Path, bytes]:
         "ref": ref,
         "is_pinned": options.is_pinned,
         "provider": settings.provider,
-        "key": provider.key_variable,
+        "key": choice.secret,
+        "base_url": _as_input(settings.base_url and choice.base_url),
         "is_automatic": options.spend_on_push or provider.is_free,
         "budgets": _budgets(settings, corpus) if provider.has_model else None,
         "install": _as_input(options.subject_install or choice.install),
@@ -173,6 +174,7 @@ def _config(settings: Settings, asked: Mapping[str, Settings]) -> dict[str, Any]
         "has_silence": is_hook and not agents.keys() <= TESTED_VERSIONS.keys(),
         "agent_version": version if versions else None,
         "corpus": _quoted(settings.corpus),
+        "model": settings.model and _quoted(settings.model),
         "floors": [
             name
             for name, kind in COMPARISON_METRICS.items()
