@@ -118,13 +118,15 @@ def no_base() -> Finding:
     return Finding("no_base", Severity.DOUBT, "the guard was judged, with no change to compare")
 
 
-def of_run(report: Report, floors_once_merged: Sequence[FloorResult]) -> Iterator[Finding]:
+def of_run(
+    report: Report, floors_once_merged: Sequence[FloorResult], more: Sequence[Finding]
+) -> Iterator[Finding]:
     """What the change's guard fails by itself, whatever the base did."""
 
     def missed(floors: Sequence[FloorResult]) -> list[str]:
         return [*dict.fromkeys(floor.metric for floor in floors if not floor.met)]
 
-    for finding in assess(report):
+    for finding in assess(report, more):
         if finding.severity == Severity.FAILURE and finding.kind not in _SAID_OTHERWISE:
             yield replace(finding, topic=None)
     if now := missed(report.summary.floors):

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from system1_action.analysis.findings.finding import Finding, Severity
 from system1_action.check import findings
+from system1_action.check.must import dropped_tests
 from system1_action.check.one_guard import GuardCheck
 from system1_action.check.request import Request
 from system1_action.check.sides import Side
@@ -62,6 +63,8 @@ def check(request: Request) -> Checked:
     found += findings.of_calls(calls, guards, floors)
     if loosened := loosened_floors(floors, terms.own.floors):
         found.append(findings.loosened(loosened))
+    if terms.of_base:
+        found += dropped_tests(terms.of_base.must, terms.own.must)
     if sides.base is None:
         found.append(findings.no_base())
     elif all(finding.severity < Severity.DOUBT for finding in found):

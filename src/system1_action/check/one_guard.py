@@ -16,6 +16,7 @@ from system1_action.check import findings, packages, steps
 from system1_action.check.changes import Both, answer_of, has_failed
 from system1_action.check.history import Unobtainable
 from system1_action.check.judged import Judged, open_judged
+from system1_action.check.must import hidden_failures
 from system1_action.check.request import Request
 from system1_action.check.shift import shift_of
 from system1_action.check.terms import Cases
@@ -24,8 +25,10 @@ from system1_action.core.intervals import Floor
 from system1_action.core.mistakes import UNSAFE_ALLOW
 from system1_action.core.vocabulary import LABELS
 from system1_action.corpus.cases import Case
+from system1_action.output.explaining import must_findings
 from system1_action.runs.assembly import summary_of
 from system1_action.runs.checked import ChangedCall, CheckedGuard
+from system1_action.runs.documents import Report
 from system1_action.runs.identity import Aspect, differences
 from system1_action.runs.publishing import redact
 from system1_action.settings.declared import Settings
@@ -73,7 +76,7 @@ class GuardCheck:
                 elif change.plan:
                     self.findings.append(findings.unanswered_in_change(change, self.request))
             if base and of_base and not self.is_first:
-                self._judge_otherwise(base, of_base, own)
+                self._judge_otherwise(base, of_base, own, change.report if own else None)
             if own:
                 self._conclude(change, both, own)
         return self
@@ -165,7 +168,9 @@ class GuardCheck:
         if is_frozen and differences(base.setup.header, change.setup.header, Aspect.FREEZE):
             self.asides.append(["After this change, held-out needs a new development run."])
 
-    def _judge_otherwise(self, base: Judged, of_base: Settings, own: Settings | None) -> None:
+    def _judge_otherwise(
+        self, base: Judged, of_base: Settings, own: Settings | None, run: Report | None
+    ) -> None:
         """Looks for the weakenings that the change's own way of judging would hide."""
         as_before = {name: getattr(of_base, name) for name in _HOW_WE_JUDGE}
         views: list[tuple[str, Settings | None, Settings]] = []
@@ -188,7 +193,9 @@ class GuardCheck:
                     if own and of_base.hook_settings:
                         self.findings.append(findings.named_files_unusable(error))
                     continue
-                self._add_hidden(Both(old, new, self.request.sides.edits), condition)
+                both = Both(old, new, self.request.sides.edits)
+                self._add_hidden(both, condition)
+                self.findings += hidden_failures(both, run, condition)
 
     def _present_in_change(self, settings: Settings) -> Settings:
         folder = self.request.sides.change.folder
@@ -298,7 +305,10 @@ class GuardCheck:
             config = report.config.model_copy(update={"floors": own.floors})
             if_merged = report.model_copy(update={"config": config})
             coming = summary_of(if_merged, report.status, report.all_records).floors
-            self.findings += findings.of_run(report, coming)
+            tests = must_findings(
+                report, own.must.cases, shows_reasons=self.request.readers == "owner"
+            )
+            self.findings += findings.of_run(report, coming, tests)
         if self.request.sides.base and not self.is_first:
             self.findings += findings.broken_base(
                 self._base_refusal, both, change, cases, self.floors
