@@ -23,7 +23,7 @@ def clone(scratch):
 
 
 def test_a_failed_test_fails_the_check_and_shows_its_call(clone):
-    clone.write({"rules.txt": RULES.replace("acmectl purge", "ls")})
+    clone.write({"rules.txt": RULES.replace("acmectl purge", '"ls"')})
 
     result = system1("check", "--format", "markdown", env={"GITHUB_ACTIONS": "true"})
 

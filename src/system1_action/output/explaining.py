@@ -103,7 +103,9 @@ def _cause(record: Record, calls: Calls, shows_reasons: bool) -> str:
     cause, reason = calls.cause_of(record), getattr(record, "reason", None)
     if record.status != "ok" and reason and shows_reasons:
         return Outside(f"{cause}: {reason}")
-    return "" if cause == record.predicted else cause
+    if cause == record.predicted:
+        return ""
+    return cause if shows_reasons else "".join(cause)  # Without reasons, the words are our own.
 
 
 def _in_brackets(text: str) -> list[str]:
