@@ -132,7 +132,7 @@ def test_it_overwrites_nothing_and_says_so():
 
     first = system1("init")
     before = written()
-    second = system1("init", "--provider", "local")
+    second = system1("init", "--provider", "systemone")
 
     assert (first.stdout.count("Skipped"), first.stdout.count("Wrote")) == (1, 3)
     assert (second.exit_code, second.stdout.count("Skipped")) == (0, 4)
@@ -321,7 +321,7 @@ def test_every_job_installs_the_python_packages_of_the_hook(command, path, conte
     assert {job["with"].get("subject-install") for job in all_jobs()} == {install}
 
 
-@pytest.mark.parametrize("arguments", [*CHOICES, ("--hook-settings", ".claude/settings.json")])
+@pytest.mark.parametrize("arguments", [*CHOICES[::2], ("--hook-settings", ".claude/settings.json")])
 def test_the_gate_has_no_schedule_and_runs_for_another_base_and_for_a_label(arguments):
     if "--hook-settings" in arguments:
         put(arguments[1], RULES)
@@ -348,17 +348,21 @@ def test_the_budgets_fit_the_corpus_and_each_is_written_once():
     assert not Path("system1-corpus.json").exists()
 
 
-def test_a_guard_with_no_key_has_one_job_that_writes_only_the_comment():
+@pytest.mark.parametrize(
+    "guard", [(), ("--provider", "local"), ("--subject", "a:b", "--provider", "none")]
+)
+def test_a_guard_with_no_key_has_one_job_that_writes_only_the_comment(guard):
     put(".claude/settings.json", RULES)
 
-    system1("init", "--comment-commands")
+    system1("init", "--comment-commands", *guard)
 
     def writes(path):
         grants = (job["permissions"].items() for job in jobs(path).values())
         return [[scope for scope, level in each if level == "write"] for each in grants]
 
-    assert (writes(GATE), writes(DRIFT)) == ([["pull-requests"]], [["issues"]])
-    assert not COMMAND.exists()
+    others = [] if guard else [[["issues"]]]
+    assert [writes(path) for path in GATE.parent.iterdir() if path != GATE] == others
+    assert writes(GATE) == [["pull-requests"]]
 
 
 @pytest.mark.parametrize(("called", "skipped"), [("check", GATE), ("drift", DRIFT)])

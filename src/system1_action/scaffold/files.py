@@ -17,7 +17,6 @@ from system1_action.core.splits import Split
 from system1_action.corpus.cases import Corpus
 from system1_action.corpus.loading import OWN_CORPUS, load_corpus, parse_corpus
 from system1_action.output.templating import render_template
-from system1_action.providers.registry import PROVIDERS
 from system1_action.scaffold.agents import asked_agents
 from system1_action.scaffold.choosing import OFFERED_SUBJECT, Choice
 from system1_action.settings.declared import Settings
@@ -59,8 +58,7 @@ class Options:
 
 
 def starter_files(choice: Choice, options: Options) -> dict[Path, bytes]:
-    settings, provider = choice.settings, PROVIDERS[choice.settings.provider]
-    files = {}
+    settings, files = choice.settings, {}
     if choice.needs_starter:
         starter = _starter_corpus(has_routes=not choice.offered)
         files[OWN_CORPUS] = f"{json.dumps(starter, indent=2, ensure_ascii=False)}\n".encode()
@@ -76,8 +74,8 @@ def starter_files(choice: Choice, options: Options) -> dict[Path, bytes]:
         "provider": settings.provider,
         "key": choice.secret,
         "base_url": _as_input(settings.base_url and choice.base_url),
-        "is_automatic": options.spend_on_push or provider.is_free,
-        "budgets": _budgets(settings, corpus) if provider.has_model else None,
+        "spends_on_push": options.spend_on_push,
+        "budgets": _budgets(settings, corpus) if choice.secret else None,
         "install": _as_input(options.subject_install or choice.install),
         "audits": _audits(settings, asked),
         "example": choice.offered.example if choice.offered else None,
@@ -87,9 +85,9 @@ def starter_files(choice: Choice, options: Options) -> dict[Path, bytes]:
         DEFAULT_CONFIG: True,
         OFFERED_SUBJECT: choice.offered,
         GATE: True,
-        DRIFT: provider.has_model or asked,
+        DRIFT: choice.secret or asked,
         FORK_CHECK: options.fork_comments,
-        COMMAND: options.comment_commands and provider.has_model,
+        COMMAND: options.comment_commands and choice.secret,
     }
     if wanted[COMMAND] and not os.path.lexists(COMMAND):
         _require_a_callable_gate()
