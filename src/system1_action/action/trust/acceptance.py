@@ -3,7 +3,6 @@
 from system1_action.action.runner import Remarks
 from system1_action.action.step import Step
 from system1_action.action.trust.target import Target
-from system1_action.core.escape import markdown_code
 from system1_action.github.errors import GitHubError
 from system1_action.github.labels import last_labelling
 from system1_action.github.pulls import can_write, get_pull, head_at
@@ -49,7 +48,7 @@ def _accepted(step: Step, target: Target, number: int) -> Acceptance | None:
         raise _DoesNotCount(f"GitHub's record does not show which commit it was for. {_AGAIN}")
     # A push takes a pull request out of the queue, so a queue holds its present head.
     if commit != (target.source.commit if target.pull else pull.head_sha):
-        raise _DoesNotCount(f"it was added for commit {markdown_code(commit[:7])}. {_AGAIN}")
+        raise _DoesNotCount(f"it was added for commit `{commit:.7}`. {_AGAIN}")
     if not target.pull and not _holds_one_change(step):
         raise _DoesNotCount("this merge group may hold other pull requests' changes too.")
     return Acceptance(labelling.person, commit)
