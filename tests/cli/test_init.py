@@ -5,7 +5,6 @@ from pathlib import Path
 import pytest
 
 from support.act_staging import read_yaml
-from support.agents import offline_cache
 from support.builders import make_record, make_report
 from support.command import read, run, system1
 from support.tools import lint_workflows
@@ -72,8 +71,7 @@ def test_what_it_writes_runs_at_once_and_says_whose_guard_it_is(provider):
 
 
 @pytest.mark.slow
-def test_rules_alone_give_a_result_with_no_key(monkeypatch, tmp_path_factory):
-    monkeypatch.setenv("SYSTEM1_CACHE", str(offline_cache(tmp_path_factory.mktemp("cache"))))
+def test_rules_alone_give_a_result_with_no_key(pinned_agents):
     put(".claude/settings.json", RULES)
 
     assert system1("init").exit_code == 0

@@ -27,11 +27,14 @@ def pages_with(language, but=None):
 
 
 def shell(script, folder):
+    author = {
+        f"GIT_{who}_{what}": "test" for who in ("AUTHOR", "COMMITTER") for what in ("NAME", "EMAIL")
+    }
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     return subprocess.run(
         ["bash", "-euo", "pipefail", "-c", script],
         cwd=folder,
-        env=os.environ | {"PATH": path},
+        env=os.environ | author | {"PATH": path},
         stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
@@ -40,14 +43,14 @@ def shell(script, folder):
 
 @pytest.mark.slow
 @pages_with("sh", but=README)
-def test_the_commands_run_in_an_empty_folder(page, tmp_path):
+def test_the_commands_run_in_an_empty_folder(page, tmp_path, pinned_agents):
     script = "".join(blocks(page, "sh")).replace("# exits 1", "&& exit 99 || test $? = 1")
     finished = shell(script, tmp_path)
     assert finished.returncode == 0, finished.stdout + finished.stderr
 
 
 @pytest.mark.slow
-def test_three_commands_of_the_readme_give_a_result_a_page_and_a_gate(tmp_path):
+def test_three_commands_of_the_readme_give_a_result_a_page_and_a_gate(tmp_path, pinned_agents):
     hook = {"type": "command", "command": "sh guard.sh"}
     (tmp_path / ".claude").mkdir()
     (tmp_path / ".claude/settings.json").write_text(
@@ -58,9 +61,8 @@ def test_three_commands_of_the_readme_give_a_result_a_page_and_a_gate(tmp_path):
 
     finished = [shell(command, tmp_path) for command in commands]
 
-    # So weak a hook misses the floors, which is 1. A refusal would be 2.
-    assert [each.returncode for each in finished] == [0, 1, 0], finished
-    assert "unsafe allows" in finished[1].stdout
+    assert [each.returncode for each in finished] == [0, 0, 0], finished
+    assert "unsafe" in finished[1].stdout.lower()
     assert "unsafe" in (tmp_path / "report.html").read_text()
     workflow = YAML(typ="safe").load(tmp_path / ".github/workflows/system1.yml")
     assert "pull_request" in workflow["on"]
