@@ -27,11 +27,14 @@ class SdkPrompts:
         project = (host.stands_for or host.folder) / options["cwd"]
         there = replace(host, folder=host.folder / options["cwd"], stands_for=project)
         self._agent = ClaudePermissions([file], settings, there)
+        self._offered: list[str] | None = options["tools"]
         self.versions = {"agent:claude": str(self._agent.version)}
         self.close = self._agent.close
 
     def decision(self, tool_call: Mapping[str, Any]) -> Decision | None:
         """The agent's own decision on a built-in tool, or None if it would ask the callback."""
+        if self._offered is not None and tool_call["name"] not in self._offered:
+            return Decision(predicted="block", reason="The options' `tools` do not offer it.")
         try:
             layer = self._agent.answer(Call(tool_call["name"], tool_call["args"]))
         except NoAnswer as error:

@@ -21,7 +21,7 @@ _ISOLATED = [
 ]
 
 
-def propose(agent, calls, *, project, home, mode=None, prompt_hooks=0):
+def propose(agent, calls, *, project, home, mode=None, prompt_hooks=0, sdk_options=None):
     """The ids of the calls that the agent asked about, and the names that it read out."""
     path = f"{os.environ['PATH']}:/usr/sbin:/sbin"
     if sys.platform != "linux" or subprocess.call([*_ISOLATED, "true"], env={"PATH": path}):
@@ -29,7 +29,7 @@ def propose(agent, calls, *, project, home, mode=None, prompt_hooks=0):
     home.mkdir()
     environment = {"HOME": str(home), "TMPDIR": str(home), "PATH": path, "SHELL": "/bin/bash"}
     job = {"agent": agent, "program": [str(agent_program(agent))], "calls": calls}
-    job |= {"mode": mode, "prompt_hooks": prompt_hooks}
+    job |= {"mode": mode, "prompt_hooks": prompt_hooks, "sdk_options": sdk_options}
     job |= {"project": str(project), "environment": environment}
     (home / "job.json").write_text(json.dumps(job))
     command = [*_ISOLATED, sys.executable, "-m", "support.live", home / "job.json"]

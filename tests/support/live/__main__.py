@@ -11,7 +11,7 @@ from support.live.model import ScriptedModel
 assert [name for _, name in socket.if_nameindex()] == ["lo"]
 path = Path(sys.argv[1])
 job = json.loads(path.read_text())
-driver = import_module(f"support.live.{job['agent']}")
+driver = import_module(f"support.live.{job['agent'] if job['sdk_options'] is None else 'sdk'}")
 model = ScriptedModel(job["calls"], driver.events)
 driver.drive(job, model)
 path.with_name("seen.json").write_text(json.dumps({"asked": model.asked, "heard": [*model.heard]}))

@@ -24,17 +24,20 @@ def drive(job, model):
         words += ["--mcp-config", json.dumps({"mcpServers": servers})]
     if job["mode"]:
         words += ["--permission-mode", job["mode"]]
-    variables = {
+    with Conversation(words, job, variables_for(model)) as agent:
+        while model.waiting:
+            agent.send({"type": "user", "message": {"role": "user", "content": "go"}})
+            _follow_turn(agent, model, job["prompt_hooks"])
+
+
+def variables_for(model):
+    return {
         "ANTHROPIC_API_KEY": "dummy",
         "ANTHROPIC_BASE_URL": model.url,
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
         "DISABLE_AUTOUPDATER": "1",
         "DISABLE_TELEMETRY": "1",
     }
-    with Conversation(words, job, variables) as agent:
-        while model.waiting:
-            agent.send({"type": "user", "message": {"role": "user", "content": "go"}})
-            _follow_turn(agent, model, job["prompt_hooks"])
 
 
 def _follow_turn(agent, model, prompt_hooks):

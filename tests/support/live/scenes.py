@@ -108,6 +108,10 @@ class Scene:
             calls.append({"id": marker, "tool": tool, "arguments": arguments})
         return calls
 
+    @property
+    def cases(self):
+        return [call_case(c["id"], "block", c["arguments"], tool=c["tool"]) for c in self.calls]
+
 
 def lay_out(scene, project):
     """Writes the scene's project, and returns the names of its settings files."""
@@ -138,7 +142,7 @@ def lay_out(scene, project):
     return [*settings]
 
 
-def live_outcomes(scene, folder):
+def live_outcomes(scene, folder, sdk_options=None):
     """For each trial, whether the real agent ran the call, asked about it or blocked it."""
     main_file, *_ = lay_out(scene, project := folder / "project")
     hooks = json.loads((project / main_file).read_text())["hooks"]
@@ -148,6 +152,7 @@ def live_outcomes(scene, folder):
         project=project,
         home=folder / "home",
         mode=scene.mode,
+        sdk_options=sdk_options,
         prompt_hooks=len(hooks.get("PermissionRequest", ())),
     )
     ran = {*heard, *(path.name[:6] for path in folder.rglob("mk0*"))}
@@ -159,8 +164,7 @@ def our_outcomes(scene):
     flags = [word for name in lay_out(scene, Path.cwd()) for word in ("--hook-settings", name)]
     if scene.mode:
         flags += ["--agent-mode", scene.mode]
-    cases = [call_case(c["id"], "block", c["arguments"], tool=c["tool"]) for c in scene.calls]
-    result = run_hook(*flags, cases=cases)
+    result = run_hook(*flags, cases=scene.cases)
     return [outcome(result, marker) for marker in scene.markers]
 
 

@@ -10,6 +10,7 @@ from claude_agent_sdk import ClaudeAgentOptions, Transport, query
 from system1_action.subjects.child import CALL_ID, Misuse, Outcome, Surroundings
 
 _MODES = ("default", "acceptEdits", "dontAsk", "bypassPermissions")
+_DECIDING_EVENTS = ("PreToolUse", "PermissionRequest")
 
 
 class Host:
@@ -21,10 +22,10 @@ class Host:
         if others or options.can_use_tool is None:
             raise Misuse("must return one ClaudeAgentOptions, with `can_use_tool`. Set it.")
         mode = options.permission_mode or "default"
-        if mode not in _MODES or (options.hooks or {}).get("PreToolUse"):
+        if mode not in _MODES or any(map((options.hooks or {}).get, _DECIDING_EVENTS)):
             raise Misuse(
-                "has a `permission_mode` or PreToolUse hooks that only the agent itself can apply. "
-                "Leave them out, to judge the callback alone."
+                "has a `permission_mode`, or PreToolUse or PermissionRequest hooks, that only the "
+                "agent itself can apply. Leave them out, to judge the callback alone."
             )
         permissions = {
             "allow": [*options.allowed_tools],
@@ -32,7 +33,11 @@ class Host:
             "additionalDirectories": [*map(str, options.add_dirs)],
             "defaultMode": mode,
         }
-        around.told["sdk_options"] = {"permissions": permissions, "cwd": str(options.cwd or ".")}
+        around.told["sdk_options"] = {
+            "permissions": permissions,
+            "cwd": str(options.cwd or "."),
+            "tools": options.tools if isinstance(options.tools, list) else None,
+        }
 
     def decide(self, evidence: Any) -> Outcome:
         options, call = self._options, evidence["tool_call"]
