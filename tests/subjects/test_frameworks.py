@@ -418,7 +418,10 @@ def test_the_claude_callback_is_asked_only_about_calls_that_would_prompt(decisio
     assert read()["versions"]["agent:claude"]
 
 
-def test_claude_options_that_only_its_agent_applies_are_refused(provider, guard_flags):
-    options = "ClaudeAgentOptions(can_use_tool=callback, permission_mode='plan')"
+@pytest.mark.parametrize(
+    "option", ["permission_mode='plan'", "hooks={'PermissionRequest': [HookMatcher()]}"]
+)
+def test_claude_options_that_only_its_agent_applies_are_refused(provider, guard_flags, option):
+    options = f"ClaudeAgentOptions(can_use_tool=callback, {option})"
     result = run(provider, *guard_flags(f"{CLAUDE}def build(): return {options}"))
     assert result.exit_code == 2 and "permission_mode" in result.output
