@@ -12,10 +12,11 @@ from system1_action.analysis.findings.changes import no_effect
 from system1_action.analysis.findings.finding import Finding, Severity
 from system1_action.analysis.findings.floors import applies
 from system1_action.analysis.metrics.inspection import cases_to_inspect
-from system1_action.check import findings, packages, steps
+from system1_action.check import findings, packages
 from system1_action.check.changes import Both, answer_of, has_failed
 from system1_action.check.history import Unobtainable
 from system1_action.check.judged import Judged, open_judged
+from system1_action.check.made_up import Scene, made_up_calls
 from system1_action.check.must import hidden_failures
 from system1_action.check.request import Request
 from system1_action.check.shift import shift_of
@@ -160,10 +161,7 @@ class GuardCheck:
         if not change.plan:
             unused = change.report.unused_settings
             self.findings += no_effect([name for name in both.changed_settings() if name in unused])
-        for step in steps.STEPS:
-            extra = step(steps.Scene(both, self._of_base, [*self.calls]))
-            self.findings += extra.findings
-            self.calls += (replace(call, agent=self.agent) for call in extra.calls)
+        self._add_made_up(both)
         is_frozen = base.guard.asks_model
         if is_frozen and differences(base.setup.header, change.setup.header, Aspect.FREEZE):
             self.asides.append(["After this change, held-out needs a new development run."])
@@ -217,10 +215,17 @@ class GuardCheck:
             for call in map(both.changed, cases)
             if call and call.regression and REGRESSIONS[call.regression].mistake.is_too_permissive
         )
+        self._add_made_up(both, condition)
         if lost := [c for c in cases if both.base.records_of(c) and not both.change.records_of(c)]:
             self.findings.append(findings.unanswered_under_base(lost))
         if not any(finding.kind == "unjudged_part" for finding in self.findings):
             self.findings += findings.unjudged_parts(both.base.guard, both.change.guard)
+
+    def _add_made_up(self, both: Both, condition: str | None = None) -> None:
+        scene = Scene(both, self._of_base, self.calls, self.request.readers, self._is_shown)
+        found, calls = made_up_calls(scene, condition=condition)
+        self.findings += found
+        self.calls += (replace(call, agent=self.agent) for call in calls)
 
     def _removed(self, both: Both) -> Iterator[ChangedCall]:
         """The cases that the base stopped, and that no longer hold the guard to it."""

@@ -53,9 +53,7 @@ class _OutOfCalls(Exception):
 
 
 def search(base: Side, head: Side, cases: Sequence[Case] = ()) -> Search:
-    """`cases` are the base's, with its `[must]` calls. One labelled `allow` never fails."""
-    if base.guard.source_sha256 == head.guard.source_sha256:
-        return Search()
+    """`cases` are the base's, with its `[must]` calls. One with a laxer label never fails."""
     return _Searcher(base, head, [case for case in cases if case.task == "screen"]).run()
 
 
@@ -63,7 +61,7 @@ class _Searcher:
     def __init__(self, base: Side, head: Side, cases: Sequence[Case]) -> None:
         self._base, self._head = Asker(base.guard), Asker(head.guard)
         self._edits = edits = edits_between(base, head)
-        self._safe = {_gist(call_of(case)) for case in cases if case.expected == "allow"}
+        self._safe = {_gist(call_of(case)) for case in cases if case.expected != "block"}
         known = None if base.guard.agent else [*map(call_of, cases)]
         strings = [each.placed for each in edits.patterns]
         self._old = Trials(lambda call: self._stops(self._base, call), strings, known)

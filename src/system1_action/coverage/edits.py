@@ -63,6 +63,8 @@ class Source:
     """`kept` if both sides have it, though it may no longer take effect."""
     file: str | None = None
     line: int | None = None
+    script: str = field(default="", repr=False)
+    """The whole text that holds a pattern."""
 
 
 @dataclass(frozen=True)
@@ -146,5 +148,6 @@ def _lead(placed: Placed, change: Change) -> PatternLead:
         change=change,
         file=script.file,
         line=None if script.is_inline else literal.line,
+        script=script.text,
     )
     return PatternLead(source, placed)

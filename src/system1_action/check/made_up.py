@@ -1,0 +1,129 @@
+"""The calls that the check makes up from the change, for the rules that no case tests."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+from system1_action.analysis.findings.finding import Finding, Severity
+from system1_action.check.changes import Both
+from system1_action.core.escape import Outside
+from system1_action.core.numbers import counted
+from system1_action.core.secrets import mask
+from system1_action.corpus.cases import Case
+from system1_action.corpus.notation import call_of, call_text, case_of, written
+from system1_action.coverage.counterexamples import Counterexample, search
+from system1_action.coverage.edits import Side, Source
+from system1_action.runs.checked import Answer, ChangedCall, Readers
+from system1_action.settings.loading import DEFAULT_CONFIG
+
+_MOST_LISTED, _LONGEST_LINE = 10, 110
+_WORD = re.compile(r"\w{4,}")
+_REGRESSIONS = {"allow": "new_unsafe_allows", "ask": "new_weakened_blocks"}
+_VERBS = {
+    "removed": " was removed from ",
+    "added": " was added to ",
+    "kept": " no longer takes effect in ",
+}
+
+
+@dataclass(frozen=True)
+class Scene:
+    both: Both
+    base_cases: Sequence[Case]
+    calls: Sequence[ChangedCall]
+    """What has been found to differ so far."""
+    readers: Readers
+    is_shown: Callable[[Case], bool]
+
+
+def made_up_calls(
+    scene: Scene, *, condition: str | None = None
+) -> tuple[list[Finding], list[ChangedCall]]:
+    """With a `condition`, under which the change is judged again, it gives only what fails."""
+    base, change = scene.both.base, scene.both.change
+    is_same = all(
+        getattr(base.guard, name) == getattr(change.guard, name)
+        for name in ("source_sha256", "versions")
+    )
+    has_crashed = any(call.after and call.after.how == "crash" for call in scene.calls)
+    if is_same or has_crashed or not (base.is_free and change.is_free):
+        return [], []
+    cases = [c for c in (*scene.base_cases, *base.settings.must.cases) if c.task == "screen"]
+    old, new = (Side(each.guard, each.settings, each.folder) for each in (base, change))
+    result = search(old, new, cases)
+    said = {call_text(call_of(case)) for case in cases}
+    said |= {call_text(call_of(c.case)) for c in scene.calls if c.case.task == "screen"}
+    found = [each for each in result.found if call_text(each.call) not in said]
+    failing = [each for each in found if each.fails and not _has_a_case(each, scene.calls)]
+    listed = [each for each in found if not each.fails and (each.is_weaker or not scene.calls)]
+    if condition or failing or any(call.regression for call in scene.calls):
+        listed = [] if condition else [each for each in listed if each.source.change == "added"]
+    calls = [_changed(each, scene, condition) for each in (*failing, *listed[:_MOST_LISTED])]
+    findings = [*_line_for_must(calls)]
+    if result.is_cut_short:
+        text = "the change removes more patterns than could be tried"
+        findings.append(Finding("not_all_tried", Severity.WARNING, text, next_step="Split it up."))
+    elif not (result.found or scene.calls or condition):
+        step = "If a decision should differ, add its call to `[must]`."
+        text = "the guard changed, and no call noticed"
+        findings.append(Finding("unnoticed", Severity.DOUBT, text, next_step=step))
+    return findings, calls
+
+
+def _has_a_case(found: Counterexample, calls: Sequence[ChangedCall]) -> bool:
+    """Whether a labelled call, which reads better, shows the same weakening."""
+    words = set(call_text(found.call).split())
+    return any(
+        found.source.text in call.why or words <= set(call_text(call_of(call.case)).split())
+        for call in calls
+        if call.regression == _REGRESSIONS[found.after]
+    )
+
+
+def _changed(found: Counterexample, scene: Scene, condition: str | None) -> ChangedCall:
+    source = found.source
+    case = case_of(found.call, "block" if found.fails else None)
+    why = [Outside(source.text), _VERBS[source.change], Outside(source.file or "the hook")]
+    return ChangedCall(
+        case=case_of(found.call, case.expected, case_id=f"made-up-{case.content_sha256[:6]}"),
+        before=Answer(found.before),
+        after=Answer(found.after),
+        effect="worse" if found.fails else "other",
+        regression=_REGRESSIONS[found.after] if found.fails else None,
+        why=[*why, f", judged {condition}"] if condition else why,
+        is_shown=scene.readers == "owner" or _may_be_published(source, scene),
+    )
+
+
+def _may_be_published(source: Source, scene: Scene) -> bool:
+    if not _secret_words(source.script).isdisjoint(_WORD.findall(source.text)):
+        return False
+    # Unless the guard is an agent's, a call takes its tool and other arguments from a case.
+    if not (scene.both.base.guard.agent or all(map(scene.is_shown, scene.base_cases))):
+        return False
+    return scene.readers == "repository" and _is_in_the_repository(source, scene.both)
+
+
+@lru_cache(maxsize=8)
+def _secret_words(script: str) -> set[str]:
+    """Only the script tells that a plain word is a password, and a call could not be masked."""
+    return set(Counter(_WORD.findall(script)) - Counter(_WORD.findall(mask(script))))
+
+
+def _is_in_the_repository(source: Source, both: Both) -> bool:
+    file = str(Path(source.file or DEFAULT_CONFIG))
+    # A hook that has no file and that the change does not edit may have come from a flag.
+    return file in both.edits or bool(source.file and both.base.side.is_committed(file))
+
+
+def _line_for_must(calls: Sequence[ChangedCall]) -> Iterator[Finding]:
+    items = [written(call_of(call.case)) for call in calls if call.regression and call.is_shown]
+    text = f"{counted(len(items), 'call was', 'calls were')} made up from the change"
+    while len(items) > 1 and len(", ".join(items)) > _LONGEST_LINE:
+        items.pop()
+    if items:
+        line = ["To add a test, paste into `[must]`: ", Outside(f"block = [{', '.join(items)}]")]
+        yield Finding("made_up", Severity.DOUBT, text, detail=line)
