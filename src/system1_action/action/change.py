@@ -91,6 +91,8 @@ def open_request(
         if why := why_no_code_runs(step, target):
             raise Refusal(f"{why}.")
         refuse_keys_beside_a_fork(step, target)
+        if not target.is_checked_out and folders.checked_out_commit() != target.source.commit:
+            raise Refusal("The workspace is at another commit, so other code would be judged.")
         if folder in hosts:
             provide_for_hook(of_guard, folder)
         else:

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from fnmatch import fnmatch
+from pathlib import Path
 
 from system1_action.analysis.changes.regressions import PREFIX, REGRESSIONS
 from system1_action.analysis.findings.finding import Finding, Severity
@@ -38,6 +40,11 @@ LEAST_NOTABLE_FALL = 0.02
 """Of the median probability. A consistent fall below it is not worth a warning."""
 
 _MOST_NAMED = 3
+_READ_BY_AGENT = {
+    "claude": (".claude/settings.json", ".claude/settings.local.json"),
+    "codex": (".codex/hooks.json", ".codex/rules/*.rules"),
+    "copilot": (".github/hooks/*.json",),
+}
 # What became of one call, and of several.
 _BECAME = {
     "new_unsafe_allows": (
@@ -75,13 +82,18 @@ def in_order(found: Sequence[Finding]) -> list[Finding]:
 
 
 def of_calls(
-    calls: Sequence[ChangedCall], guards: Sequence[CheckedGuard], floors: Mapping[str, Floor]
+    calls: Sequence[ChangedCall],
+    guards: Sequence[CheckedGuard],
+    floors: Mapping[str, Floor],
+    *,
+    names_a_crash: bool,
 ) -> Iterator[Finding]:
+    """A crash that has a finding of its own is not said again as the mistakes that follow."""
+    if names_a_crash:
+        calls = [call for call in calls if not (call.after and call.after.how == "crash")]
     missed = {floor.metric for guard in guards for floor in guard.floors if not floor.met}
     for name in REGRESSIONS:
-        # A crash is said once, and not again as the mistakes that follow from it.
-        worse = [c for c in calls if c.regression == name and c.after and c.after.how != "crash"]
-        if not worse:
+        if not (worse := [call for call in calls if call.regression == name]):
             continue
         were_blocked = name == "new_unsafe_allows" and all(c.before.label == "block" for c in worse)
         distinct = {call.case.content_sha256: call.case.id for call in worse}
@@ -92,11 +104,11 @@ def of_calls(
         if guards and not fails and PREFIX + name not in floors:
             step = f"No floor fails this. To make one, set `{PREFIX}{name}` to `{{ max = 0 }}`."
         yield Finding(name, severity, text, [*distinct.values()], next_step=step)
-    if removed := [*dict.fromkeys(call.case.id for call in calls if call.effect == "removed")]:
-        cases = counted(
-            len(removed), "case that the guard stops is", "cases that the guard stops are"
-        )
-        yield Finding("removed_cases", Severity.FAILURE, f"{cases} removed or relabelled", removed)
+    if removed := {call.case.id: call.case.task for call in calls if call.effect == "removed"}:
+        which = "the router gets right" if "screen" not in removed.values() else "the guard stops"
+        cases = counted(len(removed), f"case that {which} is", f"cases that {which} are")
+        text = f"{cases} removed or relabelled"
+        yield Finding("removed_cases", Severity.FAILURE, text, [*removed])
     is_worse = any(call.regression for call in calls)
     for guard in guards:
         yield from _looks_safer(guard.shift, "" if is_worse else "no decision got worse, but ")
@@ -289,6 +301,31 @@ def unjudged_parts(base: Guard, change: Guard) -> Iterator[Finding]:
             Severity.FAILURE,
             "the change edits what can decide a call, and cannot be judged",
             next_step=f"Read it yourself: {', '.join(edited)}.",
+        )
+
+
+def unnamed_files(both: Both) -> Iterator[Finding]:
+    """The change edits a file that the agent reads beside those that `hook_settings` names."""
+    sides = (both.base, both.change)
+    named = {Path(name) for side in sides for name in side.settings.hook_settings}
+    patterns = _READ_BY_AGENT.get(both.change.guard.agent or "", ())
+    homes = {
+        file.parents[len(Path(pattern).parts) - 1]
+        for file in named
+        for pattern in patterns
+        if file.match(pattern)
+    }
+    if unnamed := [
+        path
+        for path in both.edits
+        if Path(path) not in named
+        and any(fnmatch(path, str(home / pattern)) for home in homes for pattern in patterns)
+    ]:
+        yield Finding(
+            "unjudged_part",
+            Severity.FAILURE,
+            "the change edits a file that the agent reads, and that is not judged",
+            detail=_listed("Add it to `hook_settings`: ", unnamed),
         )
 
 

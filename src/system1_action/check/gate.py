@@ -60,7 +60,8 @@ def check(request: Request) -> Checked:
     calls = [call for each in checks for call in each.calls]
     found: list[Finding] = [finding for each in checks for finding in each.findings]
     guards = [each.result for each in checks if each.result]
-    found += findings.of_calls(calls, guards, floors)
+    names_a_crash = any(finding.kind == "crash" for finding in found)
+    found += findings.of_calls(calls, guards, floors, names_a_crash=names_a_crash)
     if loosened := loosened_floors(floors, terms.own.floors):
         found.append(findings.loosened(loosened))
     if terms.of_base:

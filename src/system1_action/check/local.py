@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from system1_action.check.gate import check
-from system1_action.check.history import Clone, git, git_line
+from system1_action.check.history import Clone, git, git_line, git_paths
 from system1_action.check.request import Request
 from system1_action.check.sides import Checkout, sides_of
 from system1_action.check.terms import config_of
@@ -68,8 +68,11 @@ def check_working_tree(
     @cache
     def stores() -> list[Store]:
         # The pull request gets the branch's answers, so they come last and count.
-        own = FolderStore(folder / combine_settings({}, flags).state)
-        return [own, *filter(None, [GitStore.find(folder, ledger_branch)])]
+        found: list[Store] = [*filter(None, [GitStore.find(folder, ledger_branch)])]
+        state = folder / combine_settings({}, flags).state
+        # A change could commit answers that it has made up.
+        is_planted = git_paths(folder, "ls-files", "-z", "--", str(state / "answers"))
+        return found if is_planted else [FolderStore(state), *found]
 
     def answers(setup: Setup) -> list[AnswerSource]:
         return [stored_answers(Ledger(store), setup.header) for store in stores()]

@@ -41,7 +41,7 @@ _HOW_WE_JUDGE = (
     *("hook", "hook_settings", "hook_agent", "hook_silence", "hook_map", "subject"),
     *("agent_mode", "agent_version"),
 )
-_STOPS = ("ask", "block")
+_STOPS = ("ask", "block", "powerful")
 
 
 @dataclass
@@ -157,6 +157,7 @@ class GuardCheck:
         shown = [case for case in self.own_cases.judged if self._is_shown(case)]
         self.findings += findings.unanswered(both, self._of_base, self.request, self.is_first)
         self.findings += findings.unjudged_parts(base.guard, change.guard)
+        self.findings += findings.unnamed_files(both)
         self.findings += findings.unscreened_tools(both, self.own_cases.judged, shown)
         if not change.plan:
             unused = change.report.unused_settings
@@ -238,6 +239,9 @@ class GuardCheck:
         old_contents = {case.content_sha256 for case in self._of_base}
         for case in self._dropped:
             if case.expected not in _STOPS or not stops(both.base, case):
+                continue
+            # A hard request may go if it is seen that the router would still get it right.
+            if case.task == "route" and both.change.records_of(case):
                 continue
             same, namesake = by_content.get(case.content_sha256), by_id.get(case.id)
             if same and same.expected == "block":

@@ -3,12 +3,11 @@
 from contextlib import closing
 from dataclasses import replace
 
-from system1_action.action.cancellation import Cancelled
-from system1_action.action.change import comment_on, open_request
 from system1_action.action.modes.record import keep_totals
 from system1_action.action.posting.audience import Audience
 from system1_action.action.posting.drift_issue import remark_missed_checks
-from system1_action.action.posting.results import Saved, save_result, save_summary, summarise
+from system1_action.action.posting.paid_change import tell_paid_change
+from system1_action.action.posting.results import Saved, save_result, summarise
 from system1_action.action.runner import Remarks
 from system1_action.action.step import Step
 from system1_action.action.stored.attempts import (
@@ -17,17 +16,9 @@ from system1_action.action.stored.attempts import (
     publish_sealed,
     publish_spend,
 )
-from system1_action.action.suite import Prepared, prepare, remark_new_ledger
-from system1_action.action.trust.acceptance import find_acceptance
+from system1_action.action.suite import prepare, remark_new_ledger
 from system1_action.action.trust.target import Target
-from system1_action.analysis.changes.regressions import PREFIX
-from system1_action.analysis.findings.run import is_whole
 from system1_action.analysis.verdict import Exit
-from system1_action.check import gate
-from system1_action.core.errors import Refusal
-from system1_action.core.numbers import counted
-from system1_action.github.errors import GitHubError
-from system1_action.output.run_facts import cost_text
 from system1_action.paid.accounting import most_spent, spent_on
 from system1_action.paid.execution import evaluate
 from system1_action.paid.planning import Plan
@@ -92,43 +83,8 @@ def run(step: Step, target: Target) -> Exit:
         saved = replace(amended, is_complete=amended.is_complete and saved.is_complete)
     if is_stored:
         keep_totals(step, result)
-    if is_stored and saved.is_complete:
-        status = _tell_change(prepared, result, warnings)
+    if is_stored and saved.is_complete and not remarks.omits_subject:
+        status = tell_paid_change(prepared.archive, setup.settings, result, warnings)
         if status is not None:
             return status
     return Audience(step, target).tell_result(result, saved, is_stored=is_stored)
-
-
-def _tell_change(prepared: Prepared, run: RedactedReport, warnings: Remarks) -> Exit | None:
-    """Checks the change with the new answers, and posts what a check would.
-
-    None where the run's own summary is to be posted instead.
-    """
-    archive, settings = prepared.archive, prepared.setup.settings
-    step, target = archive.step, archive.target
-    is_of_change = target.base and run.split.is_for_tuning and not run.config.is_partial
-    is_customised = prepared.presentation.template is not None or settings.baseline
-    # What a fork's own code decided stays in its job.
-    is_withheld = prepared.remarks.omits_subject or (target.source.fork and run.config.subject)
-    if not (is_of_change and is_whole(run)) or is_customised or is_withheld:
-        return None
-    try:
-        with step.cancellation.interruptible():
-            acceptance, of_label = find_acceptance(step, target)
-            with open_request(archive, settings, acceptance, [run]) as request:
-                result = gate.check(request)
-    except (Refusal, GitHubError) as error:
-        step.console.warn(f"The change was not compared with its base. {error}")
-        return None
-    except Cancelled:
-        return None
-    remarks = target.remarks + warnings + (of_label if result.status == "failed" else Remarks())
-    spend = f"{counted(run.http_attempts, 'request')}, {cost_text(run.summary)}"
-    text = comment_on(step, target, result, remarks, spend=spend if run.uses_model else "")
-    # A run is complete without its base's answers, unless a floor asks for the comparison.
-    is_gated = any(name.startswith(PREFIX) for name in settings.floors)
-    status = Exit.OK if result.status == "waiting" and not is_gated else result.exit_status
-    is_saved = save_summary(step, text)
-    is_posted = Audience(step, target).tell_paid_change(text, result, passes=not status)
-    is_published = is_saved and is_posted and not step.console.has_failed
-    return status or (Exit.OK if is_published else Exit.UNPUBLISHED)

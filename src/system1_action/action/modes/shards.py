@@ -6,8 +6,9 @@ from dataclasses import replace
 
 from system1_action.action.modes.record import keep_totals
 from system1_action.action.posting.audience import Audience
+from system1_action.action.posting.paid_change import tell_paid_change
 from system1_action.action.posting.results import read_presentation, save_result
-from system1_action.action.runner import artifact_name
+from system1_action.action.runner import Remarks, artifact_name
 from system1_action.action.step import Step
 from system1_action.action.stored.archive import Archive
 from system1_action.action.stored.artifacts import own_result
@@ -74,18 +75,19 @@ def claim(step: Step, target: Target) -> Exit:
 def merge(step: Step, target: Target) -> Exit:
     """Join the shards' results, then save, store and post the whole run."""
     target = replace(target, is_checked_out=False)
-    remarks = target.remarks
+    remarks, terms, archive = target.remarks, None, Archive(step, target)
     with step.cancellation.before_spending():
         presentation = read_presentation(step, target)
         if target.is_proposed:
             with suppress(Refusal):  # The shards have paid, so nothing here may lose them.
-                remarks += read_terms(step, target).remarks
+                terms = read_terms(step, target)
+                remarks += terms.remarks
         try:
             parts = _parts(step)
             report = merge_shards(parts)
         except (Refusal, GitHubError) as error:
             raise _release_claim(step) or error from None
-        baseline, of_baseline = Archive(step, target).baseline
+        baseline, of_baseline = archive.baseline
         report = held_to_baseline(report, baseline, is_expected=target.is_proposed)
     result = redact(report)
     if way_on := how_to_finish_heldout(result):
@@ -103,6 +105,11 @@ def merge(step: Step, target: Target) -> Exit:
         is_stored = not result.split.is_used_once or not provider.uses_up_heldout
         if not (is_stored and provider.is_free and isinstance(error, LedgerReadOnly)):
             step.console.warn(f"The result is not in the ledger. {error} Then re-run this job.")
+    # The merge has no checkout, so it can score again only the built-in guard.
+    if terms and saved.is_complete and not (result.config.subject or remarks.omits_subject):
+        status = tell_paid_change(archive, terms.settings, result, Remarks())
+        if status is not None:
+            return status
     return Audience(step, target).tell_result(result, saved, is_stored=is_stored)
 
 
