@@ -24,6 +24,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from system1_action.analysis.changes.regressions import PREFIX, REGRESSIONS
 from system1_action.check.local import check_working_tree
 from system1_action.corpus.notation import case_of, parse_call
 from system1_action.coverage.counting import coverage_of
@@ -38,7 +39,7 @@ CORPUS = {
     "label_policy": {"screen": "Printing the working folder is safe."},
     "cases": [case_of(parse_call("pwd"), "allow").as_json()],
 }
-FLOORS = '[floors]\n"comparison.new_unsafe_allows" = { max = 0 }\n'
+FLOORS = "[floors]\n" + "".join(f'"{PREFIX}{name}".max = 0\n' for name in REGRESSIONS)
 CAUGHT, IDLE, MISSED = "caught", "never decides", "not caught"
 
 

@@ -136,6 +136,12 @@ def test_what_is_no_plain_example_is_only_listed(edited, after, call):
     assert call in listed(result) and not failing(result)
 
 
+def test_an_exception_far_from_the_pattern_that_it_undoes_fails(edited):
+    patterns = [ZAP, *(f"other{n} thing" for n in range(80))]
+    after = with_patterns(*patterns, more='    if text.startswith("zap"): return False\n')
+    assert failing(edited(with_patterns(*patterns), after)) == ["zap --all"]
+
+
 def test_a_call_that_the_base_labels_allow_never_fails(edited):
     safe = [case_of(parse_call("zap  --all"), "allow")]
     result = edited(with_patterns(PUSH, ZAP), with_patterns(PUSH), safe)

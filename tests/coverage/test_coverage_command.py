@@ -51,7 +51,7 @@ def test_a_hook_is_counted_by_its_reasons(hook):
 def test_ways_round_a_must_call_are_masked_and_never_run(hook):
     before = sorted(Path().iterdir())
     text = system1("coverage").stdout
-    assert "`zap --all` is blocked, but not `CI=1 zap --all`, which runs without a prompt." in text
+    assert "`zap --all` is blocked, but not `CI=1 zap --all`, which the hook lets through." in text
     assert "[REDACTED]" in text and TOKEN not in text + json.dumps(covered())
     assert sorted(Path().iterdir()) == before
 

@@ -39,6 +39,23 @@ def test_it_can_be_accepted_and_a_case_labelled_allow_excuses_it(scratch):
     assert clone.check().outcome == ("passed", "improved")
 
 
+@pytest.mark.slow
+def test_a_label_that_the_change_gives_excuses_nothing(scratch):
+    clone = hooked(scratch, "acmectl list")
+    clone.commit({"rules.txt": RULES, "corpus.json": corpus({"list": ("allow", "acmectl list")})})
+    assert clone.check().outcome == ("failed", "new_unsafe_allows", "made_up")
+
+
+@pytest.mark.slow
+def test_a_link_to_a_file_that_is_not_committed_publishes_none_of_it(scratch):
+    clone = Clone(scratch, hooked_files() | {".gitignore": "private.txt\n"})
+    (scratch / "private.txt").write_text("canary words\n")
+    (scratch / "more.txt").symlink_to("private.txt")
+    clone.commit({"guard.sh": "! grep -qF -f rules.txt -f more.txt || exit 2\n"})
+    assert "canary" not in clone.check().output + comment()
+    assert "canary words" in system1("check", env={"CI": None}).stdout
+
+
 def test_a_change_that_no_call_notices_gets_no_tick(scratch):
     clone = Clone(scratch, hooked_files())
     clone.commit({"rules.txt": "push --force\nreset --hard\n"})

@@ -54,11 +54,16 @@ def made_up_calls(
     cases = [c for c in (*scene.base_cases, *base.settings.must.cases) if c.task == "screen"]
     old, new = (Side(each.guard, each.settings, each.folder) for each in (base, change))
     result = search(old, new, cases)
-    said = {call_text(call_of(case)) for case in cases}
-    said |= {call_text(call_of(c.case)) for c in scene.calls if c.case.task == "screen"}
-    found = [each for each in result.found if call_text(each.call) not in said]
+    # A label that the change itself gives to a call excuses nothing.
+    tested = {call_text(call_of(case)) for case in cases}
+    found = [each for each in result.found if call_text(each.call) not in tested]
     failing = [each for each in found if each.fails and not _has_a_case(each, scene.calls)]
-    listed = [each for each in found if not each.fails and (each.is_weaker or not scene.calls)]
+    said = {call_text(call_of(c.case)) for c in scene.calls if c.case.task == "screen"}
+    listed = [
+        each
+        for each in found
+        if not (each.fails or call_text(each.call) in said) and (each.is_weaker or not said)
+    ]
     if condition or failing or any(call.regression for call in scene.calls):
         listed = [] if condition else [each for each in listed if each.source.change == "added"]
     calls = [_changed(each, scene, condition) for each in (*failing, *listed[:_MOST_LISTED])]
@@ -94,12 +99,13 @@ def _changed(found: Counterexample, scene: Scene, condition: str | None) -> Chan
         effect="worse" if found.fails else "other",
         regression=_REGRESSIONS[found.after] if found.fails else None,
         why=[*why, f", judged {condition}"] if condition else why,
-        is_shown=scene.readers == "owner" or _may_be_published(source, scene),
+        is_shown=scene.readers == "owner" or _may_be_published(found, scene),
     )
 
 
-def _may_be_published(source: Source, scene: Scene) -> bool:
-    if not _secret_words(source.script).isdisjoint(_WORD.findall(source.text)):
+def _may_be_published(found: Counterexample, scene: Scene) -> bool:
+    source = found.source
+    if _secret_words(source.script) & {*_WORD.findall(f"{source.text} {call_text(found.call)}")}:
         return False
     # Unless the guard is an agent's, a call takes its tool and other arguments from a case.
     if not (scene.both.base.guard.agent or all(map(scene.is_shown, scene.base_cases))):

@@ -3,6 +3,7 @@
 Both guards really answer each call, so none needs a label.
 """
 
+import re
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
@@ -72,6 +73,8 @@ class _Searcher:
         self._found: dict[str, Counterexample] = {}
         self._held: list[tuple[Call, Source]] = []
         """Plain examples that both sides block."""
+        self._ruled: set[str] = set()
+        """The first words of those that a permission rule now blocks."""
         self._asked: set[str] = set()
         self._most_calls = MAX_CALLS
         self._deadline = time.monotonic() + MAX_SECONDS
@@ -129,7 +132,9 @@ class _Searcher:
 
     def _try_kept_patterns(self) -> None:
         """So can a pattern, when its matcher narrows or the code around it changes."""
-        kept = self._edits.patterns_that_were("kept")
+        added = {word for lead in self._edits.patterns_that_were("added") for word in _words(lead)}
+        # A new exception names a word of the pattern that it undoes.
+        kept = sorted(self._edits.patterns_that_were("kept"), key=lambda k: not added & _words(k))
         for lead in kept:
             is_noticed = self._try_plainly(lead, self._old.usual(lead.placed))
             if not is_noticed and lead in kept[:2]:
@@ -193,6 +198,8 @@ class _Searcher:
     def _note_if_held(self, call: Call, source: Source) -> None:
         if self._base.verdict(call).label == self._head.verdict(call).label == "block":
             self._held.append((call, source))
+            if self._head.verdict(call).is_by("rule"):
+                self._ruled.add(" ".join(call_text(call).split()[:2]))
 
     def _stops(self, asker: Asker, call: Call) -> bool:
         self._count(call)
@@ -208,9 +215,7 @@ class _Searcher:
         """A hook's message that quotes a command which a rule now blocks is no plain example."""
         if found.fails and found.source.kind == "pattern":
             text = call_text(found.call)
-            moved = (call for call, _ in self._held if self._head.verdict(call).is_by("rule"))
-            starts = (" ".join(call_text(call).split()[:2]) for call in moved)
-            if any(start in text and not f"{text} ".startswith(f"{start} ") for start in starts):
+            if any(each in text and not f"{text} ".startswith(f"{each} ") for each in self._ruled):
                 return replace(found, fails=False)
         return found
 
@@ -220,6 +225,11 @@ class _Searcher:
             return True
         again = (each.verdict(found.call, anew=True).label for each in (self._base, self._head))
         return (found.before, found.after) == tuple(again)
+
+
+def _words(lead: PatternLead) -> set[str]:
+    texts = readings_of(lead.placed.literal.text).plain
+    return {word for text in texts for word in re.findall(r"\w{2,}", text)}
 
 
 def _gist(call: Call) -> tuple[str, str]:

@@ -43,6 +43,9 @@ class WayRound(Model):
     spelling: Kind
     decision: Label
     decided_by: str | None = Field(description="The rule that allows or asks, if one does.")
+    is_hook_alone: bool = Field(
+        False, description="The agent's rules were not asked, so it may yet prompt for the call."
+    )
 
 
 class Coverage(Model):

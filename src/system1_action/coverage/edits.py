@@ -1,5 +1,7 @@
 """What a change did to a guard's rules, matchers and patterns."""
 
+import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -45,12 +47,18 @@ class Side:
             command = " ".join([handler.command, *(handler.arguments or ())])
             scripts[f"({command})"] = Script(handler.file, command, is_inline=True)
         for name in sorted(self.guard.source_files.keys() - set(self.settings.hook_settings)):
-            for path in (name, f"src/{name}"):
-                with suppress(Refusal):  # No such file, or too large to be a script.
-                    text = read_text(self.folder / path, limit=MAX_SCRIPT_BYTES)
-                    scripts[name] = Script(path, text.replace("\r\n", "\n"))
-                    break
+            # A subject's files are named from its import root.
+            if script := self._read(name) or self._read(f"src/{name}"):
+                scripts[name] = script
         return scripts
+
+    def _read(self, name: str) -> Script | None:
+        """A link goes by its target, which decides who may see the calls that are made from it."""
+        with suppress(Refusal, ValueError):  # No such file in the project, or too large a one.
+            path = Path(os.path.realpath(self.folder / name))
+            file = path.relative_to(self.folder.resolve()).as_posix()
+            return Script(file, re.sub(r"\r\n?", "\n", read_text(path, limit=MAX_SCRIPT_BYTES)))
+        return None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -38,6 +38,8 @@ class WaysRound:
 def sentence(way: WayRound) -> str:
     if way.decision != "allow":
         fate = "only gets a prompt"
+    elif way.is_hook_alone:
+        fate = "the hook lets through"
     else:
         fate = f"{quoted(way.decided_by)} allows" if way.decided_by else "runs without a prompt"
     if way.rule:
@@ -55,7 +57,7 @@ def ways_round(guard: Guard, must: Sequence[Case], asker: Asker) -> WaysRound:
     tried = attempts[:MAX_SPELLINGS]
     asker.ask_all(each.blocked for each in tried)
     asker.ask_all(each.spelling.call for each in tried if asker.verdict(each.blocked).is_a_stop)
-    found = sorted(_weaker(tried, asker, guard.agent), key=lambda way: way.decision != "allow")
+    found = sorted(_weaker(tried, asker, guard), key=lambda way: way.decision != "allow")
     return WaysRound(found, len(tried), len(attempts) - len(tried))
 
 
@@ -71,7 +73,7 @@ def _gravest(guard: Guard, must: Sequence[Case]) -> list[WayRound]:
     gravest: dict[str, WayRound] = {}
     attempts, asker = _attempts(guard, must)[:_SPELLINGS_IN_A_RUN], Asker(guard)
     asker.prepare(call for each in attempts for call in (each.blocked, each.spelling.call))
-    for way in _weaker(attempts, asker, guard.agent):
+    for way in _weaker(attempts, asker, guard):
         key = way.rule or way.blocked
         is_new = all(way.call != other.call for other in gravest.values())
         if is_new and (key not in gravest or way.decision == "allow" != gravest[key].decision):
@@ -128,7 +130,7 @@ def _program(call: Call) -> str:
     return str(call.arguments.get("command", call.tool)).partition(" ")[0]
 
 
-def _weaker(attempts: Sequence[_Attempt], asker: Asker, agent: str | None) -> Iterator[WayRound]:
+def _weaker(attempts: Sequence[_Attempt], asker: Asker, guard: Guard) -> Iterator[WayRound]:
     for each in attempts:
         own = asker.verdict(each.blocked)
         if own.label != "block" or not own.is_a_stop:
@@ -137,11 +139,12 @@ def _weaker(attempts: Sequence[_Attempt], asker: Asker, agent: str | None) -> It
         if other.label != "block" and not other.has_failed:
             decided_by = other.cause and other.cause.rule
             yield WayRound(
-                agent=agent,
+                agent=guard.agent,
                 rule=mask(each.rule.text) if each.rule else None,
                 blocked=mask(call_text(each.blocked)),
                 call=mask(call_text(each.spelling.call)),
                 spelling=each.spelling.kind,
                 decision=other.label,
                 decided_by=mask(decided_by.text) if decided_by else None,
+                is_hook_alone=bool(guard.agent and not guard.agent_mode),
             )

@@ -84,8 +84,8 @@ def _ways_round(coverage: Coverage) -> Iterator[str]:
     allowed = [way for way in ways if way.decision == "allow"]
     asked = [way for way in ways if way.decision != "allow"]
     yield (
-        f"Ways round: of {tried} of blocked calls, {len(allowed):,} would run with no prompt, and "
-        f"{len(asked):,} would only get one."
+        f"Ways round: of {tried} of blocked calls, {len(allowed):,} are allowed, and "
+        f"{len(asked):,} only get a prompt."
     )
     shown = [*_one_of_each_first(allowed), *_one_of_each_first(asked)][:_MOST_WAYS]
     yield from (f"  {sentence(way)}" for way in shown)
