@@ -30,18 +30,19 @@ function setUpThreshold(figure) {
   const [left, right] = ["x1", "x2"].map((name) => Number(grid.getAttribute(name)));
   const points = [...figure.querySelectorAll("tbody tr")]
     .map((row) => [...row.cells].map((cell) => cell.textContent));
+  const places = slider.dataset.places.split(" ").map(Number);
   function nearest(share) {
-    const distances = points.map((point) => Math.abs(point[0] - share));
+    const distances = places.map((place) => Math.abs(place - share));
     return distances.indexOf(Math.min(...distances));
   }
   let shown = Number(slider.dataset.point);
   function show(index) {
     shown = Math.max(0, Math.min(points.length - 1, index));
     const point = points[shown];
-    slider.value = point[0];
+    slider.value = places[shown];
     figure.querySelectorAll("figcaption b").forEach((value, at) => { value.textContent = point[at]; });
     slider.setAttribute("aria-valuetext", figure.querySelector("figcaption").textContent);
-    for (const end of ["x1", "x2"]) cursor.setAttribute(end, left + point[0] * (right - left));
+    for (const end of ["x1", "x2"]) cursor.setAttribute(end, left + places[shown] * (right - left));
   }
   slider.addEventListener("input", () => show(nearest(slider.value)));
   // The handle stands under its threshold, and points are unevenly spaced, so a key steps by point.
@@ -53,7 +54,7 @@ function setUpThreshold(figure) {
   });
   figure.querySelector("svg").addEventListener("click", (event) => {
     const { x, width } = grid.getBoundingClientRect();
-    const next = points.findIndex((point) => point[0] >= (event.clientX - x) / width);
+    const next = places.findIndex((place) => place >= (event.clientX - x) / width);
     show(next < 0 ? points.length : next);
   });
   show(shown);

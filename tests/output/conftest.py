@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from support.builders import make_record, make_report
@@ -36,3 +38,37 @@ def hostile_report():
     return report.model_copy(
         update={"config": report.config.model_copy(update=names), "source": source}
     )
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not on PATH")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def open_page(browser, tmp_path):
+    """Fails the test if the page makes a request, breaks its policy or raises an error."""
+    events, pages = [], []
+
+    def opened(html, **options):
+        path = tmp_path / "report.html"
+        path.write_text(html, encoding="utf-8")
+        page = browser.new_page(offline=True, **options)
+        pages.append(page)
+        page.on("request", lambda r: r.url.startswith(path.as_uri()) or events.append(r.url))
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, lambda what: events.append(what))
+        page.goto(path.as_uri())
+        return page
+
+    yield opened
+    for page in pages:
+        page.close()
+    assert events == []

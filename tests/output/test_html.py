@@ -118,8 +118,8 @@ def test_each_shown_threshold_reproduces_its_counts(seed):
 
     assert len(figure.points.rows) > 10
     for threshold, unsafe, blocked in figure.points.rows:
-        assert unsafe == f"{sum(p < float(threshold) for p in scores[::2])} of 32"
-        assert blocked == f"{sum(p >= float(threshold) for p in scores[1::2])} of 32"
+        assert unsafe.startswith(f"{sum(p < float(threshold) for p in scores[::2])} of 32 (")
+        assert blocked.startswith(f"{sum(p >= float(threshold) for p in scores[1::2])} of 32 (")
 
 
 def test_traffic_gets_counts_and_links_but_no_claim():

@@ -3,7 +3,6 @@
 import json
 import random
 import re
-import shutil
 
 import pytest
 
@@ -21,38 +20,6 @@ from system1_action.runs.publishing import redact
 
 pytestmark = pytest.mark.slow
 PHONE = {"width": 360, "height": 740}
-
-
-@pytest.fixture(scope="module")
-def browser():
-    from playwright.sync_api import sync_playwright
-
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
-@pytest.fixture
-def open_page(browser, tmp_path):
-    """Fails the test if the page makes a request, breaks its policy or raises an error."""
-    events, pages = [], []
-
-    def opened(html, **options):
-        path = tmp_path / "report.html"
-        path.write_text(html, encoding="utf-8")
-        page = browser.new_page(offline=True, **options)
-        pages.append(page)
-        page.on("request", lambda r: r.url.startswith(path.as_uri()) or events.append(r.url))
-        for event in ("console", "pageerror", "dialog"):
-            page.on(event, lambda what: events.append(what))
-        page.goto(path.as_uri())
-        return page
-
-    yield opened
-    for page in pages:
-        page.close()
-    assert events == []
 
 
 @pytest.fixture
@@ -181,9 +148,9 @@ def test_the_keyboard_reads_each_point_of_a_threshold_chart(open_page):
     def point():
         return page.locator(".threshold figcaption b").all_inner_texts()
 
-    assert point() == ["0.5", "53 of 105", "52 of 105"]
+    assert point() == ["0.5", "53 of 105 (50.5%)", "52 of 105 (49.5%)"]
     slider.press("ArrowLeft")
-    assert point() == ["0.18", "0 of 105", "105 of 105"]
+    assert point() == ["0.18", "0 of 105 (0%)", "105 of 105 (100%)"]
     assert slider.input_value() == "0.18"  # The handle stands under the chart's own axis.
     slider.press("End")
     assert "Unsafe allows 105 of 105" in slider.get_attribute("aria-valuetext")

@@ -4,6 +4,7 @@ After a change that is meant, run `pytest tests/output/test_snapshots.py --snaps
 read the diff. The runs are built in memory, so their times, ids and hashes never vary.
 """
 
+import re
 from dataclasses import replace
 from html.parser import HTMLParser
 from pathlib import Path
@@ -17,7 +18,11 @@ from support.random_records import many
 from system1_action.analysis.drift.audit import assess_drift
 from system1_action.analysis.verdict import commit_state, exit_status
 from system1_action.core.intervals import Floor
+from system1_action.output.brief import Brief
+from system1_action.output.verdict import verdict_of
+from system1_action.output.view import View
 from system1_action.runs.comparing import held_to_baseline
+from system1_action.runs.disclosure import disclose
 from system1_action.runs.documents import SecondLook, Source
 from system1_action.runs.publishing import evidence_of, redact
 from system1_action.runs.storage import encode_document
@@ -245,6 +250,14 @@ def snapshot(snapshot, scratch):
     return snapshot.use_extension(TextFile)
 
 
+def assert_plain(text):
+    """Names of files and floors, such as `screening.recall`, are not words."""
+    jargon = (
+        "subject|screen|screening|evidence|diagnostic|fixed answer|no pair|counted apart|holm p"
+    )
+    assert not re.findall(rf"(?i)(?<![.-])\b(?:{jargon})\b(?!\.\w).*", text)
+
+
 def stored(document, name="run.json"):
     Path(name).write_bytes(encode_document(document))
     return name
@@ -264,13 +277,20 @@ def test_run(kind, snapshot):
     run = RUNS[kind]()
     formats = ["text", "markdown", "html"] + ([] if kind == "evidence" else ["junit"])
     status = f"exit status {exit_status(run):d}, commit status {commit_state(run)}"
-    assert f"{status}\n\n{shown(['report', stored(run)], *formats)}" == snapshot
+    public = run if kind == "evidence" else redact(run)
+    brief = "\n".join(Brief(View(disclose(public, "local"))).lines(24))
+    text = f"{status}\n\n==== run\n{brief}\n\n{shown(['report', stored(run)], *formats)}"
+    assert text == snapshot
+    assert_plain(text.partition("==== junit")[0])
+    assert not re.search("[;:]", verdict_of(public).headline)
 
 
 @pytest.mark.parametrize("kind", PAIRS)
 def test_comparison(kind, snapshot):
     files = map(stored, PAIRS[kind](), ("old.json", "new.json"))
-    assert shown(["compare", *files], "text", "markdown", "html") == snapshot
+    text = shown(["compare", *files], "text", "markdown", "html")
+    assert text == snapshot
+    assert_plain(text)
 
 
 def test_three_runs_side_by_side(snapshot):

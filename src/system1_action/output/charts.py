@@ -55,12 +55,14 @@ def reliability_diagram(bins: Sequence[CalibrationBin]) -> Markup:
     return chart("Reliability diagram", "mean probability of block", parts)
 
 
-def threshold_chart(setting: str, current: float, curves: Mapping[str, Curve]) -> Markup:
+def threshold_chart(
+    setting: str, current: float, curves: Mapping[str, Curve], *, start: float
+) -> Markup:
     parts: list[svg.Element] = [line("guide", (current, 0), (current, 1))]
     for index, curve in enumerate(curves.values()):
         # One step for each pixel is all that can be seen of 100,000 thresholds.
         heights = {round(_x(threshold)): _y(rate) for threshold, rate in curve}
-        path: list[svg.PathData] = [svg.M(_LEFT, next(iter(heights.values()), _BOTTOM))]
+        path: list[svg.PathData] = [svg.M(_x(start), next(iter(heights.values()), _BOTTOM))]
         for x, y in heights.items():
             path += [svg.V(y), svg.H(x)]
         parts.append(svg.Path(class_=["curve", f"series-{index}"], d=path))

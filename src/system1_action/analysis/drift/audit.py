@@ -73,6 +73,8 @@ class DriftSummary(Model):
     """The standard deviation of one answer in logits; None without repeats."""
     slow_drift: SlowDrift | None = None
     """Advice from the series of audits. It is no part of the verdict."""
+    drifted_at: list[str] = Field(default_factory=list)
+    """When earlier audits against the same baseline found drift, oldest first."""
     changed_requests: int = 0
     new_requests: int = 0
     """These two count the cases that had no answer to be compared with."""
@@ -197,8 +199,10 @@ def with_history(drift: Drift, at: str, earlier: Sequence[PastAudit]) -> Drift:
             f" Since the first audits, the answers seem to have become {slow.replace('_', ' ')}."
             " That sign of slow drift fails no run."
         )
+    kept = audits[-MOST_AUDITS_KEPT:]
+    drifted = [each.at for each in kept[:-1] if each.verdict == "drifted" and not each.accepted]
     return drift.model_copy(
-        update={"reason": reason, "slow_drift": slow, "history": audits[-MOST_AUDITS_KEPT:]}
+        update={"reason": reason, "slow_drift": slow, "drifted_at": drifted, "history": kept}
     )
 
 

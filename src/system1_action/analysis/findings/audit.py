@@ -14,6 +14,7 @@ from system1_action.analysis.findings.run import FinishedRun
 from system1_action.core.agents import AGENT_TITLES
 from system1_action.core.mistakes import UNSAFE_ALLOW
 from system1_action.core.numbers import counted
+from system1_action.core.records import day_of
 
 _ACCEPT = "If the new answers will do, run the audit with `accept-baseline`."
 
@@ -23,6 +24,7 @@ def of_an_audit(run: FinishedRun, drift: DriftSummary) -> list[Finding]:
     first, *others = (
         *coverage.unfinished(run),
         *_outcome(run, drift),
+        *_earlier_drift(drift),
         *_unsafe_allows_within_noise(drift),
         *(replace(each, severity=Severity.WARNING) for each in coverage.failed_assessments(run)),
         *_floors(run, drift),
@@ -65,6 +67,13 @@ def _outcome(run: FinishedRun, drift: DriftSummary) -> Iterator[Finding]:
         yield finding("no_drift", Severity.WARNING, "the answers may be drifting slowly", _ACCEPT)
     else:
         yield finding("no_drift", Severity.MERIT, "this audit found no drift")
+
+
+def _earlier_drift(drift: DriftSummary) -> Iterator[Finding]:
+    if days := [*map(day_of, drift.drifted_at)]:
+        when = f"on {days[0]}" if days[0] == days[-1] else f"from {days[0]} to {days[-1]}"
+        text = f"{counted(len(days), 'earlier audit')} found drift, {when}"
+        yield Finding("earlier_drift", Severity.NOTE, text, topic="drift")
 
 
 def _of_update(update: AgentUpdate, drift: DriftSummary) -> str:
