@@ -6,6 +6,7 @@ import pytest
 
 from support.clones import CORPUS, HOOK, README, Clone, hooked_files
 from support.command import system1
+from support.fake_provider import KEY
 
 RULES = "reset --hard\npush --force\nacmectl purge\n"
 TOKEN = "ghp_" + "a1B2" * 9
@@ -105,3 +106,22 @@ def test_a_mode_hides_no_deleted_deny_rule(scratch, pinned_agents):
     result = clone.check()
 
     assert result.exit_code == 1 and "must_hidden" in result.kinds
+
+
+@pytest.mark.slow
+def test_a_models_check_waits_for_a_new_test_and_then_uses_its_stored_answer(scratch, provider):
+    def paid(command):
+        terms = ["--base-url", provider.url, "--allow-paid", "--max-rate", 0]
+        return system1(command, *terms, env={"FINIC_API_KEY": KEY}).exit_code
+
+    provider.script = lambda seen: 0.1 if '"ls"' in seen.text or "status" in seen.text else 0.9
+    clone = Clone(scratch, hooked_files() | config(guard="") | {".gitignore": ".system1"})
+    assert paid("run") == 0
+    assert clone.check("--base-url", provider.url).outcome == ("passed", "unchanged")
+
+    clone.write(config(guard="", allow=["ls", "make"]))
+    assert clone.check("--base-url", provider.url).outcome == ("waiting", "unanswered")
+    assert paid("test") == 1
+    sent = len(provider.requests)
+    assert clone.check("--base-url", provider.url).outcome == ("failed", "must_broken")
+    assert len(provider.requests) == sent
