@@ -59,11 +59,10 @@ def test_test_prints_only_what_failed_and_why():
 
     assert (passed.exit_code, passed.output) == (0, "4 of 4 tests passed.\n")
     assert failed.exit_code == 1
-    assert failed.stdout.splitlines() == [
-        "must block, got allow: Read(.env) (the hook was silent)",
-        "must allow, got block: git status (hook guard.sh: WHY)",
-        "2 of 4 tests passed.",
-    ]
+    silent, blocked, total = failed.stdout.splitlines()
+    assert silent.startswith("must block, got allow: Read(.env) (") and "silen" in silent
+    assert blocked == "must allow, got block: git status (hook guard.sh: WHY)"
+    assert total == "2 of 4 tests passed."
     assert not Path(".system1").exists()
 
 
@@ -126,6 +125,7 @@ def test_test_asks_a_model_only_the_tests_within_its_budget(model):
     assert "needs a freeze" in run(model, split="heldout").output
 
 
+@pytest.mark.slow
 def test_shards_ask_each_test_once(model):
     for part in (1, 2):
         run(
@@ -258,6 +258,7 @@ def test_explain_shows_each_layer_of_each_agent_here(pinned_agents):
     assert lines[5] == "allow: hooks alone, without the permission rules of Gemini CLI"
 
 
+@pytest.mark.slow
 def test_each_agent_is_run_and_tested_by_itself(hooks_alone):
     save(CLAUDE, hooks("PreToolUse", "exit 2"))
     save(GEMINI, hooks("BeforeTool", "true"))

@@ -27,12 +27,12 @@ def shown_to(to: Audience, found: Found | None, reasons: Sequence[PrivateRecord]
 
 
 def calls_of(report: Document, found: Found | None = None, to: Audience | None = None) -> Calls:
-    return shown_to(to or audience(), found or _corpus_of(report), reasons_of(report))
+    return shown_to(to or audience(), found or corpus_of(report), reasons_of(report))
 
 
 def calls_for_a_page(report: Document, given: Found | None) -> Calls:
     """A page goes to a file, and holds the text of any corpus. The user is told what it holds."""
-    found = given or _corpus_of(report)
+    found = given or corpus_of(report)
     if not found and isinstance(report, Report):
         note("The page has no case text. For that, give the run's --corpus.")
     calls = Calls(found[1] if found else None, reasons_of(report) if audience() == "local" else ())
@@ -56,7 +56,7 @@ def find_corpus(config: PrivateConfig, records: Sequence[Record]) -> Found | Non
     return None
 
 
-def _corpus_of(report: Document) -> Found | None:
+def corpus_of(report: Document) -> Found | None:
     return find_corpus(report.config, report.records) if isinstance(report, Report) else None
 
 

@@ -82,7 +82,7 @@ def run_command(ctx: click.Context, /, **flags: Any) -> None:
     if len(runs) > 1 and settings.split.is_used_once:
         for own in runs:  # Before the first of them uses the cases up.
             _require_freeze(own)
-    statuses = []
+    statuses: list[int] = []
     for own in runs:
         if statuses:
             note("")

@@ -10,7 +10,7 @@ from system1_action.core.agents import AGENT_TITLES
 from system1_action.core.escape import Outside
 from system1_action.core.records import Record
 from system1_action.corpus.cases import Case
-from system1_action.output.calls import Calls, answer_of, call_text, shortened
+from system1_action.output.calls import Calls, answer_of, call_text, reasons_of, shortened
 from system1_action.output.sections import Call
 from system1_action.runs.documents import RedactedReport, Report
 from system1_action.subjects.contract import Decision, Guard
@@ -68,7 +68,7 @@ def failed_tests(
 ) -> list[Sequence[str]]:
     """The parts of a line for each `[must]` call that did not get its decision."""
     broken = {record.case_id: record for record in report.probe_records if breaks_must(record)}
-    calls = Calls(records=broken.values() if shows_reasons else ())
+    calls = Calls(records=reasons_of(report) if shows_reasons else ())
     return [
         [
             f"must {record.expected}, got {_got(record)}: ",

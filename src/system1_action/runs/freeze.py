@@ -15,7 +15,7 @@ def flaws_of(run: Document) -> list[str]:
         (run.status != "complete", f"its status is {run.status}, not complete"),
         (summary.failed_assessments, f"{summary.failed_assessments} of its assessments failed"),
         (summary.not_run_cases, f"{summary.not_run_cases} of its cases did not run"),
-        (not summary.successful_assessments, "it has no successful assessment"),
+        (not (summary.successful_assessments or summary.must), "it has no successful assessment"),
         (run.source.fork, "a fork supplied its input"),
     ]
     return [reason for applies, reason in checks if applies]
@@ -26,6 +26,8 @@ def freeze_obstacles(run: Document) -> list[str]:
     obstacles = flaws_of(run)
     if not run.split.is_for_tuning:
         obstacles.insert(0, f"it ran the {run.split} split, not development")
+    if run.summary.must and not run.summary.evaluated_cases:
+        obstacles.append("it asked only the calls of `[must]`")
     if run.config.is_partial:
         obstacles.append("it is only a part of a run; merge the parts first")
     if isinstance(run, Evidence):
