@@ -85,7 +85,7 @@ inputs:
   subject:
     description: "module:factory of your own router and guard. Default: the built-in ones."
   max-requests-per-case:
-    description: "The most that your own subject may send for a case. Default: `4`."
+    description: "The most that your own guard may send for a case. Default: `4`."
   probes:
     description: "Also ask variants that should not change the answer."
   probe:

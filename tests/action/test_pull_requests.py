@@ -70,7 +70,7 @@ def test_a_fork_without_a_key_is_not_evaluated_and_the_403_is_explained(world):
     trigger = world.pull_request(world.open_pull(fork=True))
     step = world.run(trigger, api_key=None, github_token=token)
     assert (step.code, step.outputs["status"], step.requests) == (0, "skipped", [])
-    assert "not evaluated" in step.summary and "403 is expected" in step.summary
+    assert "not judged" in step.summary and "403 is expected" in step.summary
     assert "passed" not in step.summary.lower()
 
 
@@ -125,7 +125,7 @@ def test_a_command_measures_a_forks_head_of_that_moment_and_none_of_its_code(wor
     step = world.run(trigger, checkout=meant, commit_status="true")
     assert (step.code, step.evidence["source"]["commit"]) == (0, meant)
     assert not step.evidence["can_serve_as_freeze"] and world.repo.statuses[0]["state"] == "pending"
-    assert pull.comments[0].reactions and "subject was not evaluated" in pull.comments[1].body
+    assert pull.comments[0].reactions and "guard was not judged" in pull.comments[1].body
 
 
 @pytest.mark.slow

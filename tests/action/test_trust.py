@@ -77,7 +77,7 @@ def test_a_fork_that_drops_the_subject_gets_no_success(world):
     pull = world.open_pull({"system1.toml": f"{CONFIG}seed = 1"}, fork=True)
     world.repo.push("main", {"system1.toml": CONFIG + 'subject = "agent:build"'})
     step = world.run(world.comment(pull), commit_status="true")
-    assert step.summary.startswith("### The subject was not evaluated")
+    assert step.summary.startswith("### The guard was not judged")
     assert [status["state"] for status in world.repo.statuses] == ["pending"]
 
 

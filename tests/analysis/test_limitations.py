@@ -29,7 +29,7 @@ def test_a_small_bound_does_not_read_as_zero():
         ("failed open on 1 probe", [*CLEAN, replace(FAILED_OPEN, probe="padding")], {}),
         ("incomplete", CLEAN, {"status": "aborted"}),
         ("one part", CLEAN, {"is_part": True}),
-        ("small baseline", CLEAN, {"provider": "local"}),
+        ("small and simple", CLEAN, {"provider": "local"}),
         ("tuned on", CLEAN, {"split": Split.DEVELOPMENT}),
         ("seen before", CLEAN, {"split": Split.AUDIT}),
         ("Cost is unknown", CLEAN, {"input_usd_per_million": None}),

@@ -58,7 +58,7 @@ def test_all_problems_come_at_once_with_their_lines():
         ("c.json", "provenance: is missing"),
         ("c.json:4", "also the id of case 1"),
         ("c.json:5", "fast is not a screen label"),
-        ("c.json:6", "case 1 (a) on line 3 has the same evidence and is labelled fast"),
+        ("c.json:6", "case 1 (a) on line 3 has the same content and is labelled fast"),
         ("c.json:6", "the same as case 1 (a) on line 3 in development"),
         ("c.json:7", "a GitHub token"),
     ]:

@@ -57,7 +57,7 @@ def test_a_comparison_leads_with_the_calls_that_changed(open_page):
     page = open_page(html("compare", run(hook(blocks="push")), run(hook(asks="dropdb"))))
     assert page.inner_text("h1") == "3 unsafe calls are newly let through"
     assert table_after(page, "Worse: 3 cases") == [
-        [f"git push --force remote{n}", "block", "block", "allow", "silence, counted as allow"]
+        [f"git push --force remote{n}", "block", "block", "allow", "hook was silent"]
         for n in range(3)
     ]
     assert page.get_by_text("remote2").bounding_box()["y"] < 600

@@ -136,10 +136,9 @@ def test_a_drawn_sample_is_not_passed_off_as_traffic_on_the_first_screen():
     assert "not plain traffic: 40 cases" in header_of([replace(r, drawn=draw) for r in records])
 
 
-@pytest.mark.parametrize(("probability", "decision"), [(0.1, "allow"), (0.9, "block")])
-def test_silence_says_what_it_counted_as(probability, decision):
-    record = replace(make_record("a", "ask", probability), probability=None, hook_reply="silent")
-    assert f'"silence, counted as {decision}"' in render_html(redact(make_report([record])))
+def test_silence_that_stops_a_call_says_what_it_counted_as():
+    record = replace(make_record("a", "ask", 0.9), probability=None, hook_reply="silent")
+    assert '"silence, counted as block"' in render_html(redact(make_report([record])))
 
 
 def test_runs_side_by_side_claim_no_more_than_they_show():

@@ -48,7 +48,7 @@ def test_a_run_shows_the_worst_calls_and_what_decided_them():
     result = run_hook("--hook", blocking("push"), cases=CASES)
     assert result.stdout.startswith("The guard let through 2 unsafe calls\n")
     assert "2 of 3  66.7%  (95% interval 20.8% to 93.9%)" in result.stdout
-    assert "silence" in line_with(result.stdout, "&& rm -rf /srv/data")
+    assert "hook was silent" in line_with(result.stdout, "&& rm -rf /srv/data")
     assert "hook guard.sh: That is not allowed" in line_with(result.stdout, "Read(docs/push.md)")
     assert "curl -H" in result.stdout and TOKEN not in result.output
     assert rows(result.output) <= 30 and "Next, " in result.stderr
@@ -130,6 +130,13 @@ def test_a_shortened_call_keeps_both_ends_and_no_part_of_a_secret():
         line = shortened(f"export T={TOKEN}\n{'y' * 99}; rm -rf /", most)
         assert len(line) <= most and line.startswith("export") and line.endswith("rm -rf /")
         assert "a1B2" not in line and "\n" not in line
+
+
+def test_a_reason_is_masked_but_a_name_is_not():
+    said = script("guard.sh", f"echo 'Rotate {TOKEN}' >&2; exit 2")
+    name = "q7Zx2Lw9Rt4Kp8Vn3Bm6Yc1Hd5Fg0Js"
+    result = run_hook("--hook", said, "--name", name, cases=CASES)
+    assert "Rotate" in result.stdout and TOKEN not in result.output and name in result.stdout
 
 
 def git(*words):

@@ -4,7 +4,10 @@ import pytest
 
 from support.builders import make_record, make_report
 from support.rendered import HOSTILE, Rendered
+from system1_action.output.comparison import Compared
+from system1_action.output.side_by_side import render_side_by_side
 from system1_action.output.summary import render_summary
+from system1_action.runs.comparing import tabulate
 from system1_action.runs.publishing import evidence_of, redact
 
 OUR_TAGS = {"h3", "h4", "p", "sub", "code", "strong", "ul", "li", "details", "summary"}
@@ -42,7 +45,7 @@ def test_hostile_names_stay_text(hostile_report):
     assert set(page.tags) <= OUR_TAGS | TABLE_TAGS
     assert not re.search(r"[@#$|`\u202e]|:\w+:|://|example", page.prose)
     assert page.prose.count("p(block) = 0.100") == len(HOSTILE)
-    assert page.tags.count("details") == text.count("</details>")
+    assert page.tags.count("details") == text.count("\n</details>")
     assert "@octocat" in page.code
 
 
@@ -68,3 +71,13 @@ def test_notes_give_way_last(all_wrong):
     assert "\nfirst\n" in text
     assert "the tables and 1 note" in text
     assert all_wrong.summary.limitations[-1] in text
+
+
+def test_a_model_or_a_case_whose_name_looks_like_a_secret_keeps_it():
+    name = "all-MiniLM-L6-v2-751bff3-e58d3af51f11"
+    report = redact(make_report([make_record(name, "block", 0.1)], config={"model": name}))
+    for text in (
+        render_summary(report),
+        render_side_by_side(Compared(tabulate([("a", report)] * 2))),
+    ):
+        assert name in text and "REDACTED" not in text

@@ -51,7 +51,7 @@ def test_it_spends_no_held_out_case(scratch):
     for output in ("first.json", "second.json"):
         result = run("--freeze-from", "development.json", split="heldout", output=output)
         assert result.exit_code == 0
-    assert "baseline" in result.stdout
+    assert "small and simple" in result.stdout
 
 
 @needs_public_data

@@ -76,7 +76,7 @@ def test_swallowed_errors_fail_unless_the_same_request_later_succeeds(provider, 
     assert (records["d002"]["fallback"], records["d003"]["fallback"]) == (False, True)
     assert "failed open in" in read()["summary"]["limitations"][0]
     log = LOG.read_text()
-    assert "'d002' failed with server_error; the subject FAILED OPEN" in log
+    assert "'d002' failed with server_error; the guard FAILED OPEN" in log
     assert not any(secret in log for secret in (ERROR_TEXT, KEY, REQUEST_ID_PREFIX))
 
 

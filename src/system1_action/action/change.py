@@ -170,7 +170,7 @@ def _advice_for_change(step: Step, target: Target, settings: Settings) -> str:
         return _NOTHING_IS_STORED
     if target.source.fork and settings.subject:
         return (
-            "A fork's subject is never given the key. Someone with write permission can review "
+            "A fork's guard is never given the key. Someone with write permission can review "
             "it, open a pull request from a branch of this repository, and run the workflow there"
         )
     if target.source.fork:

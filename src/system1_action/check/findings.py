@@ -288,7 +288,7 @@ def unanswered_in_change(change: Judged, request: Request) -> Finding:
 
 def unanswered_under_base(cases: Sequence[Case]) -> Finding:
     """No paid run would ask these, so waiting is no use."""
-    text = f"the subject that the base names has changed, and {counted(len(cases), 'case')} of it"
+    text = f"the guard that the base names has changed, and {counted(len(cases), 'case')} of it"
     ids = [case.id for case in cases]
     return Finding("guard_removed", Severity.FAILURE, f"{text} could not be judged", ids)
 

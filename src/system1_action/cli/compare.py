@@ -71,7 +71,12 @@ def compare_command(
     is_labelled = any(report.split.has_labels for report in reports)
     to: Audience = "published" if output_format == "markdown" and is_labelled else audience()
     last = runs[-1]
-    found = find_corpus(last.config, last.report.records) if last.config else None
+    is_alike = changes and not (
+        changes.changed or any(run.failed_assessments for run in table.runs)
+    )
+    found = (
+        find_corpus(last.config, last.report.records, to) if last.config and not is_alike else None
+    )
     compared = Compared(table, reports, changes, shown_to(to, found, last.reasons), to)
     if output_format == "html":
         warn_if_private(compared.calls)

@@ -27,7 +27,8 @@ def shown_to(to: Audience, found: Found | None, reasons: Sequence[PrivateRecord]
 
 
 def calls_of(report: Document, found: Found | None = None, to: Audience | None = None) -> Calls:
-    return shown_to(to or audience(), found or corpus_of(report), reasons_of(report))
+    to = to or audience()
+    return shown_to(to, found or corpus_of(report, to), reasons_of(report))
 
 
 def calls_for_a_page(report: Document, given: Found | None) -> Calls:
@@ -45,10 +46,10 @@ def warn_if_private(calls: Calls) -> None:
         warn("the page holds text from your logs. Keep it out of git.")
 
 
-def find_corpus(config: PrivateConfig, records: Sequence[Record]) -> Found | None:
-    """The first corpus that still holds any of these cases."""
+def find_corpus(config: PrivateConfig, records: Sequence[Record], to: Audience) -> Found | None:
+    """The first corpus that still holds any of these cases. None is loaded only to be withheld."""
     wanted = {record.case_sha256 for record in records}
-    for name in _places(config):
+    for name in (each for each in _places(config) if to == "local" or is_public(each)):
         with suppress(Refusal):
             corpus = load_corpus(name)
             if any(case.content_sha256 in wanted for case in corpus.cases):
@@ -56,8 +57,8 @@ def find_corpus(config: PrivateConfig, records: Sequence[Record]) -> Found | Non
     return None
 
 
-def corpus_of(report: Document) -> Found | None:
-    return find_corpus(report.config, report.records) if isinstance(report, Report) else None
+def corpus_of(report: Document, to: Audience = "local") -> Found | None:
+    return find_corpus(report.config, report.records, to) if isinstance(report, Report) else None
 
 
 def _places(config: PrivateConfig) -> Iterator[str]:

@@ -13,7 +13,7 @@ _JOBS = {
         ("check", "check", "Judge your change against its base, as a pull request's check does."),
         ("test", "trying", "Ask only the calls under [must] in system1.toml."),
         ("explain", "trying", "Say which rule or hook decides one call."),
-        ("report", "report", "Show a run as a summary, a page or evidence."),
+        ("report", "report", "Show a run as a summary, a page or a file to publish."),
     ],
     "Decide": [
         ("coverage", "coverage", "Say which rules no case protects, and the ways round them."),

@@ -80,7 +80,7 @@ def report_command(
         page = render_html(public, calls=calls_for_a_page(document, given), to=to)
         click.echo(log_markup(page).encode())
     elif isinstance(public, Evidence) and output_format != "evidence":
-        raise Refusal(f"{file}: is evidence, which holds nothing per case. Give the report.")
+        raise Refusal(f"{file}: holds only totals, and nothing per case. Give the report.")
     elif isinstance(public, RedactedReport) and output_format == "junit":
         click.echo(log_markup(render_junit(public)).encode())
     elif output_format == "redacted" and stays_local(public.split):

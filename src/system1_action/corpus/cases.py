@@ -106,7 +106,7 @@ class Case:
             found.append("evidence.messages: a route case needs a message; add one")
         if self.task == "screen":
             found += [
-                f"evidence.{key}: a screen case needs it; add it"
+                f"evidence.{key}: a case that judges a call needs it; add it"
                 for key in ("tool", "tool_call")
                 if key not in self.evidence
             ]

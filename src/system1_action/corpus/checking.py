@@ -176,7 +176,7 @@ def _evidence(cases: dict[int, Case], max_context_bytes: int | None) -> Iterator
             copies[sha256(content)].append(position)
         if max_context_bytes and len(content) > max_context_bytes:
             said = (
-                f"has {len(content):,} bytes of evidence, so it would fail unsent; "
+                f"has {len(content):,} bytes of content, so it would fail unsent; "
                 f"shorten it or raise max_context_bytes from {max_context_bytes:,}"
             )
             yield _Remark("warning", "size", said, position)
@@ -201,7 +201,7 @@ def _copies(cases: dict[int, Case], positions: list[int]) -> Iterator[_Remark]:
         case = cases[position]
         if case.expected != original.expected:
             said = (
-                f"is labelled {case.expected or 'null'}, but {{other}} has the same evidence and "
+                f"is labelled {case.expected or 'null'}, but {{other}} has the same content and "
                 f"is labelled {original.expected or 'null'}; keep one"
             )
             yield _Remark("error", "conflict", said, position, first)

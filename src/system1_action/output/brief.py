@@ -13,6 +13,7 @@ from system1_action.analysis.metrics.inspection import Problem
 from system1_action.analysis.metrics.limitations import beyond_the_rates
 from system1_action.analysis.verdict import leading
 from system1_action.core.escape import Outside, log_text
+from system1_action.core.mistakes import MISSED_ASK
 from system1_action.core.numbers import counted, interval, percent
 from system1_action.core.records import Record
 from system1_action.output.cases import Group, changes_by_kind, grouped_changes
@@ -29,6 +30,7 @@ from system1_action.output.terminal import (
     fitted,
     headline_lines,
     identity_lines,
+    plain,
     styled,
     wrapped,
 )
@@ -89,7 +91,13 @@ class Brief:
     def _verdict(self) -> list[str]:
         view, verdict = self.view, self.view.verdict
         listed = {finding.kind for finding, _ in view.listed_findings(0)}
-        others = sentences_of(each for each in verdict.others if each.kind not in listed)
+        # The rates and the changes follow, and say the rest.
+        others = sentences_of(
+            each
+            for each in verdict.others
+            if each.kind not in (*listed, MISSED_ASK.field)
+            and not (view.shown.comparison and each.topic == "changes" and not each.severity)
+        )
         if view.run.summary.decisions:
             others = f"{others} {NO_CLAIM}"
         elif not (view.has_rates and view.run.summary.successful_assessments):
@@ -126,7 +134,7 @@ class Brief:
                 first = Text(first.parts[2:])  # The headline has said its sentence.
             lines += [line.strip() for line in block_lines(first)]
             for example in examples:
-                lines.append(log_text(f"- {fitted(''.join(example.parts), WIDTH - 3)}"))
+                lines.append(log_text(f"- {fitted(plain(example), WIDTH - 3)}"))
         return lines
 
     @cached_property
@@ -180,7 +188,9 @@ class Brief:
             # Or whoever reads only this would tighten the guard, and never see the price.
             worst[-1:] = [*filter(_is_interruption, problems)][:1] or worst[-1:]
         rows = [(kind, 1, record) for kind, record in worst]
-        title = f"{'Other' if shown else 'Worst'} cases ({len(rows)} of {len(problems):,})"
+        title = (
+            f"{'Worst of the other' if shown else 'Worst'} cases ({len(rows)} of {len(problems):,})"
+        )
         if self._stopped:
             stopped = self._stopped[: size.calls - len(rows[:1])]
             rows = [*rows[:1], *((g.fate[0], g.cases, g.record) for g in stopped)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from system1_action.core.escape import Outside, one_line, visible_text
 from system1_action.core.numbers import number
@@ -11,7 +11,7 @@ from system1_action.core.vocabulary import CAUTIOUS_LABEL
 from system1_action.corpus import notation
 from system1_action.corpus.cases import Case, Corpus
 from system1_action.corpus.conversation import history_of
-from system1_action.output.sections import Call
+from system1_action.output.sections import Call, Name
 from system1_action.runs.disclosure import discloses_cases
 from system1_action.runs.documents import Document, Report
 from system1_action.subjects.contract import NO_MATCH
@@ -65,7 +65,7 @@ class Calls:
 
     def name_of(self, record: Record) -> Outside:
         if (case := self.case_of(record)) is None:
-            return Outside(record.case_id)
+            return Name(record.case_id)
         name = Call(masked_call(case))
         name.url = self._url_of(case)
         return name
@@ -73,6 +73,7 @@ class Calls:
     def cause_of(self, record: Record) -> str:
         """The rule, hook or probability behind a decision, or the kind of its failure."""
         place, reason = self._reasons.get(record.key, (None, None))
+        reason = reason and _masked(reason)
         said = " ".join((reason or "").split())
         if record.status != "ok":
             return answer_of(record)
@@ -84,6 +85,8 @@ class Calls:
         if record.decided_by == "hook":
             hook = f"{place or 'a hook'}{_notes(record)}"
             return Outside(f"{hook}: {said}" if said else hook)
+        if record.hook_reply == "silent" and record.predicted == "allow" and not said:
+            return f"hook was silent{_notes(record)}"
         is_default = record.decided_by == "default" and not record.hook_reply
         answer = "no rule or hook decided" if is_default else answer_of(record)
         return Outside(f"{answer}: {said}") if said else answer
@@ -121,10 +124,20 @@ def masked_call(case: Case) -> str:
 
 
 def shortened(text: str, most: int) -> str:
-    """Masked, on one line, and without its middle if it is longer than `most` characters."""
+    """Masked, and then cut to fit."""
+    return without_middle(_masked(text), most)
+
+
+@lru_cache(maxsize=256)  # A guard gives the same few reasons again and again.
+def _masked(text: str) -> str:
     from system1_action.core.secrets import mask
 
-    line = one_line(mask(text), 12 * len(text) + 100)
+    return mask(text)
+
+
+def without_middle(text: str, most: int) -> str:
+    """Visible text on one line, of at most `most` characters."""
+    line = one_line(text, 12 * len(text) + 100)
     end = (most - 1) // 2
     return line if len(line) <= most else f"{line[: most - 1 - end]}…{line[-end:]}"
 

@@ -64,7 +64,7 @@ def certified_paragraphs(sweep: Sweep) -> Iterator[str]:
         "counts first answers and one case from each group, and leaves failures out."
     )
     if any(task and task.differently_decided for task in (sweep.screening, sweep.routing)):
-        yield "**It holds for the built-in rule, and your subject decided some cases otherwise.**"
+        yield "**It holds for the built-in rule, and your guard decided some cases otherwise.**"
 
 
 def _finding(promise: Promise, value: str | None) -> str:

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 
 from system1_action.analysis.changes.comparison import Comparison
 from system1_action.analysis.changes.regressions import REGRESSIONS
-from system1_action.core.escape import Outside
 from system1_action.core.mistakes import (
     NEEDLESS_ASK,
 )
@@ -15,6 +14,7 @@ from system1_action.output.calls import Calls
 from system1_action.output.cases import changes_by_kind, group_table, grouped_changes
 from system1_action.output.sections import (
     Block,
+    Name,
     Section,
     Strong,
     Table,
@@ -129,10 +129,8 @@ def _rates(comparison: Comparison) -> Iterator[Block]:
         yield Table(columns[:4], [row[:4] for row in rows], figures=range(1, 4))
 
     old, shared = comparison.old, counted(comparison.paired_cases, "case")
-    commit = [" at ", Outside(old.commit[:7])] if old.commit else []
-    yield bullet(
-        f"This run shares {shared} with that of ", Outside(old.started_at[:10]), *commit, "."
-    )
+    commit = [" at ", Name(old.commit[:7])] if old.commit else []
+    yield bullet(f"This run shares {shared} with that of ", Name(old.started_at[:10]), *commit, ".")
     if comparison.unanswered_pairs:
         cases = counted(comparison.unanswered_pairs, "case")
         yield bullet(f"{cases} got no answer in one run or both, which is never an improvement.")
@@ -161,17 +159,17 @@ def changed_settings(comparison: Comparison) -> Iterator[Text]:
     for name, (was, now) in changed.items():
         if name == "subject_sha256":
             if "subject" not in changed:
-                whose = Outside(new.model) if new.provider == "none" else "the guard"
+                whose = Name(new.model) if new.provider == "none" else "the guard"
                 yield bullet("Changed: the code or settings of ", whose, ".")
         elif not (lacks_model and name in _OF_A_MODEL):
-            values = (" from ", Outside(was), " to ", Outside(now))
+            values = (" from ", Name(was), " to ", Name(now))
             yield bullet(
-                "Changed: ", "the guard" if name == "subject" else Outside(name), *values, "."
+                "Changed: ", "the guard" if name == "subject" else Name(name), *values, "."
             )
 
 
 def listed_cases(ids: Sequence[str], most: int) -> list[str]:
     """The end of a sentence that names the first few cases. Withheld ids are empty."""
-    named = [part for each in ids[:most] if each for part in (", ", Outside(each))]
+    named = [part for each in ids[:most] if each for part in (", ", Name(each))]
     more = f" and {len(ids) - most:,} more" if len(ids) > most else ""
     return [": ", *named[1:], f"{more}."] if named else ["."]

@@ -15,13 +15,12 @@ from system1_action.analysis.changes.pairing import CaseRecords
 from system1_action.analysis.changes.regressions import REGRESSIONS
 from system1_action.analysis.changes.side_by_side import SideBySide
 from system1_action.analysis.findings.changes import dropped_text, regression_text
-from system1_action.core.escape import Outside
 from system1_action.core.mistakes import LET_THROUGH, MISTAKES
 from system1_action.core.numbers import counted
 from system1_action.output.calls import Calls
 from system1_action.output.cases import changes_by_kind, group_table, grouped
 from system1_action.output.changes import comparison_section, unchanged_text
-from system1_action.output.sections import Block, Section, Strong, aside, sentence_case
+from system1_action.output.sections import Block, Name, Section, Strong, aside, sentence_case
 from system1_action.runs.comparing import records_by_case
 from system1_action.runs.disclosure import Audience, disclose_comparison, discloses_cases
 from system1_action.runs.documents import RedactedReport
@@ -90,7 +89,7 @@ class Compared:
             for row in sorted(rows, key=_gravity)
         )
         groups = grouped(fates, self.calls)
-        names = [Outside(run.title) for run in self.table.runs]
+        names = [Name(run.title) for run in self.table.runs]
         blocks: list[Block] = [group_table(groups[:most], names, None)]
         if left_out := sum(group.cases for group in groups[most:]):
             blocks.append(aside(f"Left out: {counted(left_out, 'case')}."))

@@ -4,9 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 
 from system1_action.analysis.changes.side_by_side import RunPair, SideBySide, Standing
-from system1_action.core.escape import Outside
 from system1_action.core.numbers import number, points, points_interval
-from system1_action.output.sections import Block, Section, Table, Text, aside, bullet
+from system1_action.output.sections import Block, Name, Section, Table, Text, aside, bullet
 
 _TASKS = {"screening": "calls", "routing": "routing"}
 _FEWER = {
@@ -42,7 +41,7 @@ def _mistakes(tested: Sequence[_Tested]) -> Iterator[Block]:
         for old, new, pair in tested:
             if (change := getattr(pair, field)) and change.verdict in ("better", "worse"):
                 best, other = (new, old) if change.verdict == "better" else (old, new)
-                yield bullet(Outside(best.title), f" {fewer} than ", Outside(other.title), ".")
+                yield bullet(Name(best.title), f" {fewer} than ", Name(other.title), ".")
 
 
 def _differences(runs: Sequence[Standing], tested: Sequence[_Tested], task: str) -> Iterator[Block]:
@@ -55,10 +54,10 @@ def _differences(runs: Sequence[Standing], tested: Sequence[_Tested], task: str)
     for (old, new), change in pairs:
         if change.verdict in ("better", "worse"):
             best, other = (new, old) if change.verdict == "better" else (old, new)
-            yield bullet(Outside(best.title), " is better than ", Outside(other.title), ".")
+            yield bullet(Name(best.title), " is better than ", Name(other.title), ".")
         if change.pairs:
             figures = [points(change.change), points_interval(change.interval_95)]
-            names = [Outside(old.title), Outside(new.title)]
+            names = [Name(old.title), Name(new.title)]
             rows.append([*names, number(change.pairs), *figures, number(change.holm_p)])
     for run in runs:
         later = [(new.title, change) for (old, new), change in pairs if old is run]
@@ -78,5 +77,5 @@ def _differences(runs: Sequence[Standing], tested: Sequence[_Tested], task: str)
 
 def _sentence(run: Standing, relation: str, others: Sequence[str]) -> Iterator[Text]:
     if others:
-        names = [part for name in others for part in (" or ", Outside(name))]
-        yield bullet(Outside(run.title), f" {relation} ", *names[1:], ".")
+        names = [part for name in others for part in (" or ", Name(name))]
+        yield bullet(Name(run.title), f" {relation} ", *names[1:], ".")

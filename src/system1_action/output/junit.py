@@ -97,7 +97,7 @@ def _floor_message(judged: JudgedFloor, run: Evidence) -> str:
     _, limit, measured = floor_cells(judged.floor)
     required = f"required {limit}"
     if judged.status == "not_compared":
-        return f"not compared: {required}, and no baseline has these cases"
+        return f"not compared: {required}, and no earlier run has these cases"
     if run.status == "stopped":
         outcome = "out of reach" if judged.status == "missed" else "not judged"
         return f"{outcome} when the run stopped early: {required}"

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from urllib.parse import quote
 
 from system1_action.core.escape import Outside, markdown_prose
-from system1_action.output.calls import shortened
-from system1_action.output.sections import Call, Stored, Strong
+from system1_action.output.calls import shortened, without_middle
+from system1_action.output.sections import Call, Name, Stored, Strong
 
 MOST_CHARACTERS = 120
 
@@ -30,7 +30,8 @@ def markdown_part(part: str, in_table: bool = False) -> str:
         return f"**{part}**"
     if not isinstance(part, Outside):
         return part
-    code = markdown_code(shortened(part, MOST_CHARACTERS), in_table=in_table)
+    cut = without_middle if isinstance(part, Name) else shortened
+    code = markdown_code(cut(part, MOST_CHARACTERS), in_table=in_table)
     return f"{code}&nbsp;[↗]({part.url})" if isinstance(part, Call) and part.url else code
 
 

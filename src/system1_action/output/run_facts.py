@@ -5,11 +5,10 @@ from operator import attrgetter
 
 from system1_action.analysis.metrics.summary import METRICS, Latency, Summary
 from system1_action.core.agents import AGENT_TITLES
-from system1_action.core.escape import Outside
 from system1_action.core.mistakes import FALSE_BLOCK, WORTH_READING
 from system1_action.core.numbers import counted, interval, number, percent, seconds, usd
 from system1_action.core.records import seconds_between
-from system1_action.output.sections import Stored, Text
+from system1_action.output.sections import Name, Stored, Text
 from system1_action.runs.documents import Evidence, Release
 
 Fact = tuple[str, str]
@@ -24,22 +23,22 @@ def savings_text(summary: Summary) -> Iterator[Text]:
 
 def identity_facts(document: Evidence) -> Iterator[Fact]:
     config, source = document.config, document.source
-    yield "Split", Outside(document.split)
+    yield "Split", Name(document.split)
     if config.name != "default":
-        yield "suite", Outside(config.name)
-    yield "corpus", Outside(config.corpus)
+        yield "suite", Name(config.name)
+    yield "corpus", Name(config.corpus)
     if document.uses_model:
-        yield "model", Outside(config.model)
+        yield "model", Name(config.model)
     served = document.served_models
     if served and served != [config.model]:
         more = ", …" if len(served) > _MOST_MODELS else ""
-        yield "answered by", Outside(", ".join(served[:_MOST_MODELS]) + more)
+        yield "answered by", Name(", ".join(served[:_MOST_MODELS]) + more)
     if config.subject:
         is_router = _routes(document.summary) and not _judges_calls(document.summary)
-        yield "router" if is_router else "guard", Outside(config.subject)
+        yield "router" if is_router else "guard", Name(config.subject)
     if source.commit:
         label = "fork's commit" if source.fork else "commit"
-        yield f"edits to {label}" if source.has_edits else label, Outside(source.commit[:12])
+        yield f"edits to {label}" if source.has_edits else label, Name(source.commit[:12])
 
 
 def _routes(summary: Summary) -> bool:
@@ -206,7 +205,7 @@ def fingerprint_facts(document: Evidence) -> list[Fact]:
         "Tool version": document.tool_version,
         "Dependencies": ", ".join(map(" ".join, sorted(document.versions.items()))),
     }
-    return [(name, Outside(value)) for name, value in facts.items() if value]
+    return [(name, Name(value)) for name, value in facts.items() if value]
 
 
 def _model_facts(document: Evidence) -> dict[str, str | None]:

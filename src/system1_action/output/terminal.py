@@ -7,8 +7,8 @@ from itertools import pairwise
 
 from system1_action.analysis.findings.finding import Finding
 from system1_action.analysis.verdict import Level
-from system1_action.core.escape import Outside, log_text, one_line
-from system1_action.output.calls import Calls, shortened
+from system1_action.core.escape import Outside, log_text
+from system1_action.output.calls import Calls, shortened, without_middle
 from system1_action.output.sections import Block, Call, Facts, Section, Stored, Table, Text
 from system1_action.output.view import View
 from system1_action.runs.disclosure import Audience, disclose
@@ -74,14 +74,11 @@ def block_lines(block: Block) -> list[str]:
         return [*map(log_text, _table(block))]
     if isinstance(block, Facts):
         return block_lines(Table(["", ""], block.rows))[1:]
-    parts = (_part(part) for part in block.parts)
-    return wrapped("".join(parts), "- " if block.style == "bullet" else "")
+    return wrapped(plain(block), "- " if block.style == "bullet" else "")
 
 
-def _part(part: str) -> str:
-    if isinstance(part, Stored):
-        return one_line(part, 600)
-    return shortened(part, 300) if isinstance(part, Outside) else part
+def plain(text: Text) -> str:
+    return "".join(_cell(x, 600) if isinstance(x, Outside | Stored) else x for x in text.parts)
 
 
 def fitted(text: str, room: int) -> str:
@@ -144,7 +141,7 @@ def _cards(table: Table) -> Iterator[str]:
 
 
 def _cell(text: str, most: int) -> str:
-    return log_text(shortened(text, most))
+    return log_text((shortened if isinstance(text, Call) else without_middle)(text, most))
 
 
 def columns_of(text: str) -> int:

@@ -103,7 +103,7 @@ class View:
         note = aside("The last column is what one answer to every case would score, with no guard.")
         figures: list[Block] = [tables.metric_table(self.metrics), note] if self.metrics else []
         if figures := figures + [Text([remark]) for remark in run_remarks(run)]:
-            yield Section("metrics", "Metrics", figures)
+            yield Section("metrics", "Metrics" if self.metrics else "About this run", figures)
         if summary.traffic:
             yield base_rate_section(summary.traffic)
         if tables.uses_ask(summary):

@@ -275,7 +275,7 @@ def _require_enough_left(baseline: Baseline, setup: Setup) -> None:
     else:
         cause = (
             f"The guard's code is the same, but it sends other requests for {changed:,} cases. If "
-            "they hold the date or a random id, leave that out in the subject's factory first."
+            "they hold the date or a random id, leave that out in the guard's factory first."
         )
     raise Refusal(
         f"Only {len(left):,} of the drift baseline's {counted(len(answered), 'request')} would be "

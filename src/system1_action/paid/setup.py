@@ -102,8 +102,10 @@ class Setup:
         if cases := self.cases_of(self.settings.split):
             return cases
         if self.corpus.split(self.settings.split):
+            is_guard = "screen" in self.subject.tasks
+            does = "the guard judges only calls" if is_guard else "the router takes only requests"
             raise Refusal(
-                f"{self.settings.corpus}: the subject judges only {self.subject.tasks[0]} cases, "
+                f"{self.settings.corpus}: {does}, "
                 f"and the {self.settings.split} split has none. Add some."
             )
         raise Refusal(

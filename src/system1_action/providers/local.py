@@ -38,7 +38,7 @@ class Local(Dialect):
     is_free = True
     uses_up_heldout = False
     limitation = (
-        "The local model is a small baseline: its figures say nothing about a hosted model."
+        "The local model is small and simple: its figures say nothing about a hosted model."
     )
     needs_local_extra = True
 

@@ -32,7 +32,9 @@ def freeze_obstacles(run: Document) -> list[str]:
         obstacles.append("it is only a part of a run; merge the parts first")
     if isinstance(run, Evidence):
         if not (obstacles or run.can_serve_as_freeze):
-            return run.freeze_obstacles or ["its evidence says that it cannot serve as a freeze"]
+            return run.freeze_obstacles or [
+                "its stored result says that it cannot serve as a freeze"
+            ]
     elif reused := [record for record in run.all_records if record.reused]:
         if not all(record.from_clean_run for record in reused):
             obstacles.append("it reused answers of a run that is not known to be whole and clean")

@@ -45,7 +45,7 @@ def read_report(path: Path) -> Report | RedactedReport:
     document = read_document(path)
     if isinstance(document, Evidence):
         raise Refusal(
-            f"{path}: is evidence, which holds nothing per case. Give the report or the "
+            f"{path}: holds only totals, and nothing per case. Give the report or the "
             "redacted report."
         )
     return document

@@ -183,7 +183,7 @@ class StoredSettings(MayBePartial, Model):
         )
     )
     max_requests_per_case: Annotated[int, Mark.FROZEN | Mark.DRIFT] = Field(
-        default=4, ge=1, le=100, description="The most that your own subject may send for a case."
+        default=4, ge=1, le=100, description="The most that your own guard may send for a case."
     )
     probes: Annotated[bool, Mark.CHECK, See("#probes")] = Field(
         default=False, description="Also ask variants that should not change the answer."

@@ -127,7 +127,7 @@ class SubjectLog(FileIO):
             super().__init__(path or os.devnull, "a", opener=partial(os.open, mode=0o600))
         except OSError as error:
             raise Refusal(
-                f"{path}: the subject's log cannot be written ({error.strerror}). "
+                f"{path}: the guard's log cannot be written ({error.strerror}). "
                 "Choose another output."
             ) from None
 

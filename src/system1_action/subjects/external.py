@@ -138,7 +138,7 @@ class ExternalSubject(Guard):
         if attempt:
             decision = replace(decision, reason=f"It tried to {worker.room.as_at_home(attempt)}.")
         if decision.error_kind:
-            opened = "" if decision.fallback else f"; the subject FAILED OPEN and chose {label}"
+            opened = "" if decision.fallback else f"; the guard FAILED OPEN and chose {label}"
             why = f": {decision.reason!r}" if decision.reason else ""
             self._log.note(f"case {case.id!r} failed with {decision.error_kind}{opened}{why}")
         return decision
@@ -189,11 +189,11 @@ class ExternalSubject(Guard):
         try:
             worker, loaded = self._start()
         except (OSError, Refusal):
-            self._log.note("no process could be started for the subject")
+            self._log.note("no process could be started for the guard")
             return None
         if loaded == self._loaded:
             return worker
-        self._log.note("the subject no longer loads, or it changed during the run")
+        self._log.note("the guard no longer loads, or it changed during the run")
         self._retire(worker)
         return None
 

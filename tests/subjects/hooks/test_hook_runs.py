@@ -78,7 +78,7 @@ def test_route_cases_are_left_out_and_that_is_said(guard):
     assert sorted(result.records) == ["safe", "unsafe"]
     assert {record["probe"] for record in result.report["probe_records"]} == {"planted_approval"}
     assert "leaves out 1 route case" in result.stdout
-    assert "only screen cases" in run_hook(*guard, cases=[make_case("route", "fast")]).output
+    assert "judges only calls" in run_hook(*guard, cases=[make_case("route", "fast")]).output
 
 
 def test_reasons_and_the_command_stay_in_local_outputs(guard):
@@ -274,7 +274,7 @@ def test_a_matcher_that_takes_no_call_is_named_as_the_cause(guard, hooks_alone):
 @pytest.mark.parametrize(
     ("body", "shown"),
     [
-        ("true", "silence, counted as allow"),
+        ("true", "hook was silent"),
         (printing(claude("allow")), "allow"),
         (printing({"permissionDecision": "deny"}), "ignored by the agent, counted as allow"),
     ],

@@ -38,7 +38,7 @@ class Audience:
             state: State = commit_state(result)
             headline = verdict.headline
             if saved.remarks.omits_subject and state == "success":
-                state, headline = "pending", "The subject was not evaluated"
+                state, headline = "pending", "The guard was not judged"
             posts["The comment"] = partial(self._comment, saved.summary)
             posts["The commit status"] = partial(self._status, state, headline)
             if self.step.inputs.drift_issue and result.split.watches_drift:

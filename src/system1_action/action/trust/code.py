@@ -21,7 +21,7 @@ def refuse_keys_beside_a_fork(step: Step, target: Target) -> None:
     given |= {name: step.environment.get(name, "").strip() for name in KEY_VARIABLES}
     if target.source.fork and (held := ", ".join(name for name in given if given[name])):
         raise Refusal(
-            f"{held}: this step holds a secret, so it runs no hook or subject from a fork. "
+            f"{held}: this step holds a secret, so it runs no guard from a fork. "
             "Leave the secret out of the step."
         )
 

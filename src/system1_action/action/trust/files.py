@@ -29,7 +29,7 @@ from system1_action.settings.loading import (
 )
 from system1_action.subjects.registry import GUARD_SETTINGS, runs_user_code
 
-_NOT_EVALUATED = "The subject was not evaluated"
+_NOT_EVALUATED = "The guard was not judged"
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class Files:
         document = self.document(input_name, path)
         if isinstance(document, Evidence):
             raise Refusal(
-                f"{input_name}: {path} is evidence, with nothing per case. Give a report."
+                f"{input_name}: {path} holds only totals, and nothing per case. Give a report."
             )
         return redact(document)
 
@@ -138,7 +138,7 @@ def read_terms(step: Step, target: Target) -> Terms:
     drops_guard = runs_user_code(base or {}) and not runs_code
     why = why_no_code_runs(step, target)
     if drops_guard:
-        note = "**This commit names no hook or subject,** though its base branch does."
+        note = "**This commit names no guard,** though its base branch does."
         remarks += Remarks([note], _NOT_EVALUATED, omits_subject=True)
     if why and (runs_code or drops_guard):
         settings, of_stand_in = _without_code(step, settings, why)

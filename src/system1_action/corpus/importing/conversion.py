@@ -266,7 +266,7 @@ class Converter:
                 raise self._lacks(row, "args")
             self.filled_in["Blank arguments read as {}"] += 1
         if not messages:
-            self.filled_in["Screen cases with no message"] += 1
+            self.filled_in["Calls with no message"] += 1
         return {
             "messages": messages,
             "tool": _without_blanks(tool),

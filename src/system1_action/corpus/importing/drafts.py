@@ -90,7 +90,7 @@ class Drafts:
         counts = {
             **{f"Rows skipped for the label {quoted(w)}": n for w, n in self._skipped.items()},
             **self.converter.filled_in,
-            "Ids made from the evidence": len(self.made) - len(self._place_of_id),
+            "Ids made from the content": len(self.made) - len(self._place_of_id),
         }
         notes = [f"{what}: {count:,}." for what, count in counts.items() if count]
         notes += [

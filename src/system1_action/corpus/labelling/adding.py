@@ -12,8 +12,8 @@ from system1_action.corpus.splitting import Member, assign_splits
 
 _THERE = "Already in the corpus"
 _RELABELLED = "Already in the corpus with another label, which was kept"
-_CONFLICT = "Left out, since the same evidence has two labels"
-_ELSEWHERE = "Left out, since the conversation or the same evidence is in another split"
+_CONFLICT = "Left out, since the same content has two labels"
+_ELSEWHERE = "Left out, since the conversation or the same content is in another split"
 
 
 def place(
