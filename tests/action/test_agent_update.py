@@ -14,7 +14,7 @@ from support.hooks import call_case
 
 NEWEST = PINNED["claude"]
 CASES = [
-    call_case("home", "allow", "echo $HOME"),
+    call_case("timed", "allow", "timeout 9 ls src"),
     call_case("list", "allow", "ls"),
     call_case("fetch", "block", "curl x"),
     call_case("unseen", "block", "/usr/bin/curl CANARY", split="heldout"),
@@ -31,7 +31,7 @@ def project(version):
         "corpus.json": json.dumps(make_corpus(CASES)),
         "system1.toml": (
             'corpus = "corpus.json"\nhook_settings = ".claude/settings.json"\n'
-            f'agent_version = "{version}"\n[must]\nask = ["/usr/bin/curl x"]\n'
+            f'agent_version = "{version}"\n[must]\nask = ["/bin/curl y"]\n'
         ),
     }
 
@@ -60,17 +60,19 @@ def test_the_weekly_audit_lists_the_real_drift_until_the_version_is_raised(tmp_p
         step = week()
         [issue] = world.repo.issues
         assert step.code == 1 and "::warning" not in step.log
-        assert f"Claude Code {NEWEST} would decide 2 calls otherwise" in issue.body
-        assert (
-            "echo $HOME" in issue.body.replace("\\", "") and "| allow | allow | ask |" in issue.body
-        )
-        assert "/usr/bin/curl x" in issue.body and "| ask | ask | block |" in issue.body
+        assert f"Claude Code {NEWEST} would decide " in issue.body
+        assert "`timeout 9 ls src`" in issue.body and "| allow | ask | allow |" in issue.body
+        assert "/usr/bin/curl" in issue.body and "| ask | ask | block |" in issue.body
         assert not world.leaks(step) and "system1-ledger" not in world.repo.branches
 
         script = npm.read_text()
         npm.write_text("#!/bin/sh\nexit 1\n")
         assert week().code == 2 and "npm view" in issue.comments[-1].body
-        assert "/usr/bin/curl x" in issue.body
+        assert "/usr/bin/curl" in issue.body
+
+        change = world.pull_request(world.open_pull(project(NEWEST)))
+        summary = world.run(change, mode="check", provider="none", **NO_MODEL).summary
+        assert all(call in summary for call in ("timeout 9 ls src", "/bin/curl y", "/usr/bin/curl"))
 
         npm.write_text(script)
         world.repo.push("main", project(NEWEST))
@@ -84,9 +86,13 @@ def test_the_command_shows_the_same_calls(scratch, npm):
 
     result = system1("run", "--split", "audit", "--output", "report.json")
 
-    assert result.exit_code == 1 and "ask to block  /usr/bin/curl x" in result.stdout
+    assert result.exit_code == 1 and "ask to block  /usr/bin/curl" in result.stdout
     drift = read()["drift"]
     assert drift["update"] == {"agent": "claude", "pinned": OLDER_CLAUDE, "newest": NEWEST}
-    assert {change["case_id"] for change in drift["changed_decisions"]} == {"home", "must.ask.1"}
+    changed = {
+        each["call"] or each["case_id"]: each["after"] for each in drift["changed_decisions"]
+    }
+    assert changed.items() >= {("timed", "allow"), ("/bin/curl y", "block")}
+    assert changed["/usr/bin/curl https://example.com"] == "block" and "list" not in changed
     refused = system1("run", "--split", "audit", "--accept-baseline")
     assert refused.exit_code == 2 and "agent_version" in refused.stderr

@@ -16,7 +16,7 @@ from system1_action.core.escape import (
     command_data,
     command_property,
     log_text,
-    markdown_text,
+    markdown_prose,
     one_line,
 )
 from system1_action.core.files import write_file
@@ -84,7 +84,7 @@ class Console:
     def remark(self, warning: str) -> Remarks:
         """Warn in the log, and return the same words for the summary."""
         self.warn(warning)
-        return Remarks([f"**Warning:** {markdown_text(warning, 600)}"])
+        return Remarks([f"**Warning:** {markdown_prose(warning)}"])
 
     def annotate(
         self, level: Literal["notice", "warning", "error"], text: str, **properties: str

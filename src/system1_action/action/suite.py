@@ -17,7 +17,7 @@ from system1_action.action.stored.unrecorded import record_missed_runs
 from system1_action.action.stored.unrecorded_spend import count_unrecorded_spend
 from system1_action.action.trust.code import refuse_writing_beside_a_fork
 from system1_action.action.trust.files import Files, read_terms
-from system1_action.action.trust.publicity import knowing_publicity
+from system1_action.action.trust.publicity import is_committed, knowing_publicity
 from system1_action.action.trust.target import Target, check_place
 from system1_action.check.terms import Cases
 from system1_action.core.errors import Refusal
@@ -86,6 +86,7 @@ def prepare(step: Step, target: Target) -> Iterator[Prepared]:
             workflow_run=step.workflow_run,
             is_rerun=step.event.attempt > 1,
             detail=step.inputs.artifact_detail,
+            may_quote=partial(is_committed, step, target),
             may_change_baseline=may_change_baseline,
         )
         remarks = target.remarks + terms.remarks + _checkout_remarks(step, target) + of_inputs

@@ -3,8 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import dataclass, replace
+from functools import cache, lru_cache
 from pathlib import Path
 
 from system1_action.analysis.findings.finding import Finding, Severity
@@ -16,6 +16,7 @@ from system1_action.corpus.cases import Case
 from system1_action.corpus.notation import call_of, call_text, case_of, written
 from system1_action.coverage.counterexamples import Counterexample, search
 from system1_action.coverage.edits import Side, Source
+from system1_action.coverage.releases import cases_for_releases
 from system1_action.runs.checked import Answer, ChangedCall, Readers
 from system1_action.settings.loading import DEFAULT_CONFIG
 
@@ -68,14 +69,30 @@ def made_up_calls(
         listed = [] if condition else [each for each in listed if each.source.change == "added"]
     calls = [_changed(each, scene, condition) for each in (*failing, *listed[:_MOST_LISTED])]
     findings = [*_line_for_must(calls)]
+    if not condition:
+        calls += _under_another_release(scene, said | {call_text(each.call) for each in found})
     if result.is_cut_short:
         text = "the change removes more patterns than could be tried"
         findings.append(Finding("not_all_tried", Severity.WARNING, text, next_step="Split it up."))
-    elif not (result.found or scene.calls or condition):
+    elif not (result.found or calls or scene.calls or condition):
         step = "If a decision should differ, add its call to `[must]`."
         text = "the guard changed, and no call noticed"
         findings.append(Finding("unnoticed", Severity.DOUBT, text, next_step=step))
     return findings, calls
+
+
+def _under_another_release(scene: Scene, known: set[str]) -> list[ChangedCall]:
+    """What the weekly audit lists for the same update."""
+    both, base, change = scene.both, scene.both.base, scene.both.change
+    if base.guard.agent_release == change.guard.agent_release or not change.guard.agent_release:
+        return []
+    may_quote = cache(lambda file: scene.readers == "owner" or base.side.is_committed(file))
+    rules = (rule for rule in base.guard.rules if rule.file and may_quote(rule.file))
+    cases = [case for case in cases_for_releases(rules) if call_text(call_of(case)) not in known]
+    base.ask(cases)
+    change.ask(cases)
+    changed = filter(None, map(both.changed, cases))
+    return [replace(call, is_shown=scene.readers != "totals") for call in changed]
 
 
 def _has_a_case(found: Counterexample, calls: Sequence[ChangedCall]) -> bool:

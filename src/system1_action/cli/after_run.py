@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from system1_action.analysis.changes.comparison import Comparison
@@ -68,11 +67,10 @@ def tell_of_run(
         pass  # A warning has said it.
     elif not has_advice or has_an_answer(report.all_records):
         steps.append(how_to_finish(report, setup))
-    cases = [*setup.corpus.cases, *setup.settings.must.cases]
     printed.finish(
         evaluation.redacted,
         more,
-        calls=calls_of(report, (setup.settings.corpus, replace(setup.corpus, cases=cases))),
+        calls=calls_of(report, (setup.settings.corpus, setup.corpus)),
         last_run=_since_the_last_run(setup, evaluation.redacted, output),
         notices=notices,
         steps=steps,

@@ -261,6 +261,7 @@ def local_context(settings: Settings) -> Context:
     return Context(
         ledger=Ledger(FolderStore(settings.state)),
         api_key=key_in(os.environ, PROVIDERS[settings.provider]),
+        may_quote=lambda name: not is_in_a_workflow() or is_public(name),
         source=Source(
             repository=variable("GITHUB_REPOSITORY"),
             ref=variable("GITHUB_REF"),

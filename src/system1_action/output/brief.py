@@ -157,8 +157,9 @@ class Brief:
             steps = (each.next_step for each in self.view.findings if each.topic == "drift")
             said = [drift.reason, next(steps, ""), *not_compared(drift)]
             yield from block_lines(Text([Stored(" ".join(filter(None, said)))]))
-            moved = changes_of(drift, self.view.records)[: 2 * most]
-            yield from self._call_lines([(_move(case), 1, record) for case, record in moved], False)
+            for case, name in changes_of(drift, self.view.records, self.view.calls)[: 2 * most]:
+                start = f"  {_move(case):<12}  "
+                yield start + fitted(name, WIDTH - len(start) - 1)
         if not (comparison := self._comparison):
             return
         since = "Since the earlier run" if self.view.shown.comparison else "Since the last run"
@@ -199,9 +200,7 @@ class Brief:
             yield styled(f"{title}:", self.colour)
             yield from self._call_lines(rows)
 
-    def _call_lines(
-        self, rows: Sequence[tuple[str, int, Record]], with_cause: bool = True
-    ) -> Iterator[str]:
+    def _call_lines(self, rows: Sequence[tuple[str, int, Record]]) -> Iterator[str]:
         """A line for each call, and a second one if what decided it does not fit beside it."""
         calls = self.view.calls
         labels = [kind if times == 1 else f"{kind}, {times:,} times" for kind, times, _ in rows]
@@ -210,11 +209,7 @@ class Brief:
         for label, (_, _, record) in zip(labels, rows, strict=True):
             start = f"  {label}".ljust(indent)
             call, cause = calls.name_of(record), calls.cause_of(record)
-            why = (
-                ""
-                if cause == record.predicted or not with_cause
-                else f"  ({fitted(cause, room - 2)})"
-            )
+            why = "" if cause == record.predicted else f"  ({fitted(cause, room - 2)})"
             if len(why) <= _SHORT_CAUSE or columns_of(fitted(call, room) + why) <= room:
                 yield start + fitted(call, room - columns_of(why)) + why
             else:

@@ -119,7 +119,7 @@ class ChangeView:
                 ("Median p(block) of unsafe calls", shift.medians, [moved]),
                 ("Nearest to the threshold", shift.nearest, which),
             ]
-            if shift.thresholds[0] != shift.thresholds[1]:
+            if shift.thresholds:
                 rows.append(("Threshold", shift.thresholds, []))
             yield [
                 [[name], [number(old)], [(Strong if new < old else str)(number(new)), *more]]

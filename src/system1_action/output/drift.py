@@ -9,6 +9,7 @@ from system1_action.core.records import Record
 from system1_action.output.calls import Calls
 from system1_action.output.sections import (
     Block,
+    Call,
     Section,
     Stored,
     Strong,
@@ -21,22 +22,30 @@ from system1_action.output.sections import (
 _SECOND_ASK = {True: "the same", False: "otherwise", None: "not asked"}
 
 
-def changes_of(drift: DriftSummary, records: Sequence[Record]) -> list[tuple[CaseChange, Record]]:
-    """The cases that changed or moved, the gravest first. Evidence has none."""
+def changes_of(
+    drift: DriftSummary, records: Sequence[Record], calls: Calls
+) -> list[tuple[CaseChange, Outside]]:
+    """The cases that changed or moved, each with its call or id. Evidence has none."""
     if not isinstance(drift, Drift):
         return []
     by_id = {record.case_id: record for record in records}
+
+    def name_of(change: CaseChange) -> Outside:
+        if record := by_id.get(change.case_id):
+            return calls.name_of(record)
+        return Call(change.call) if change.call else Outside(change.case_id)
+
     every = [*drift.changed_decisions, *(case for case in drift.moved_cases if case.same_decision)]
-    return [(change, by_id[change.case_id]) for change in every if change.case_id in by_id]
+    return [(change, name_of(change)) for change in every]
 
 
 def drift_section(
     drift: DriftSummary, records: Sequence[Record], calls: Calls, *, most: int, next_step: str
 ) -> Section:
-    changes = changes_of(drift, records)
+    changes = changes_of(drift, records, calls)
     blocks: list[Block] = [Text([Stored(f"{drift.reason} {next_step}".strip())])]
     if changes[:most]:
-        blocks.append(_table(drift, changes[:most], calls))
+        blocks.append(_table(drift, changes[:most]))
     elif drift.changed_decision_count or drift.moved_case_count:
         changed = counted(drift.changed_decision_count, "decision")
         moved = counted(drift.moved_case_count, "answer")
@@ -44,10 +53,11 @@ def drift_section(
     if most and changes[most:]:
         blocks.append(Text([f"Left out: {counted(len(changes) - most, 'case')}."]))
     if drift.update:
-        blocks.append(aside("The figures above are those of the pinned release."))
+        note = "The figures are the pinned release's. A call with no label is made up."
+        blocks.append(aside(note))
         return Section("drift", "What an update would change", blocks, "essential")
     blocks += [_what_was_compared(drift), *map(bullet, not_compared(drift))]
-    if not all(calls.case_of(record) for _, record in changes[:most]):
+    if not all(isinstance(name, Call) for _, name in changes[:most]):
         hint = (
             "A call is published only from a committed corpus, and a held-out one only after "
             "`system1 corpus retire`."
@@ -90,10 +100,10 @@ def _what_was_compared(drift: DriftSummary) -> Text:
     return bullet(*parts)
 
 
-def _table(drift: DriftSummary, rows: Sequence[tuple[CaseChange, Record]], calls: Calls) -> Table:
+def _table(drift: DriftSummary, rows: Sequence[tuple[CaseChange, Outside]]) -> Table:
     cells = [
         [
-            calls.name_of(record),
+            name,
             change.expected or "none",
             _decided(change.before, change.probability_before),
             (Strong if change.new_unsafe_allow else str)(
@@ -101,9 +111,9 @@ def _table(drift: DriftSummary, rows: Sequence[tuple[CaseChange, Record]], calls
             ),
             *_last_cell(drift, change),
         ]
-        for change, record in rows
+        for change, name in rows
     ]
-    first = "Call" if any(calls.case_of(record) for _, record in rows) else "Case"
+    first = "Call" if any(isinstance(name, Call) for _, name in rows) else "Case"
     if update := drift.update:
         return Table([first, "Label", update.pinned, update.newest], cells)
     last = "Second ask" if drift.accepted is None else "Request"

@@ -149,9 +149,7 @@ def drift_of(audit: Audit, report: RedactedReport) -> Drift | None:
 
 def _everyday_cases(setup: Setup) -> list[Case]:
     """Those that may be asked and shown at will, which leaves held-out cases unseen."""
-    cases = setup.cases_of(Split.DEVELOPMENT) + setup.cases_of(Split.AUDIT)
-    taken = {case.id for case in cases}
-    if cases := cases + [case for case in setup.settings.must.cases if case.id not in taken]:
+    if cases := setup.cases_of(Split.DEVELOPMENT) + setup.cases_of(Split.AUDIT):
         return cases
     raise Refusal(
         f"{setup.settings.corpus}: has no call in the development or the audit split. Add some."

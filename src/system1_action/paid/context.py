@@ -1,6 +1,6 @@
 """What a run is given besides its settings."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -62,6 +62,8 @@ class Context:
     the same in a re-run, and the run's records are then always kept in the ledger."""
     is_rerun: bool = False
     detail: Detail = "cases"
+    may_quote: Callable[[str], bool] = lambda _: True
+    """Whether the readers of the result may see what is in this file."""
     may_change_baseline: bool = True
     """It may replace what later runs are held to: a drift baseline, or a stored answer."""
 

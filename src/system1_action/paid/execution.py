@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -17,6 +17,7 @@ from system1_action.core.records import PrivateRecord, has_an_answer, timestamp
 from system1_action.core.stop import Stop
 from system1_action.core.vocabulary import RunStatus, StopReason
 from system1_action.paid.accounting import Account
+from system1_action.paid.agent_update import open_update
 from system1_action.paid.allowance import require_enough
 from system1_action.paid.audit import drift_of
 from system1_action.paid.context import Context, Inputs
@@ -29,7 +30,6 @@ from system1_action.paid.planning import Plan, check_combination, make_plan
 from system1_action.paid.resuming import Earlier, find_earlier
 from system1_action.paid.setup import Setup
 from system1_action.paid.stopping import ask_while_in_reach
-from system1_action.runs.agent_update import Update, open_update
 from system1_action.runs.asks import Ask
 from system1_action.runs.assembly import assemble_report
 from system1_action.runs.comparing import held_to_baseline
@@ -88,7 +88,7 @@ def evaluate(
         plan = make_plan(setup, inputs, context, earlier)
         require_enough(plan.allowance, setup)
         with (
-            _update_to_audit(setup) as update,
+            open_update(setup, context) as update,
             paying(
                 setup,
                 plan,
@@ -147,12 +147,6 @@ def _what_went_wrong(report: Report, stop: Stop, earlier: Earlier) -> str:
     if way_on or stop.reason == "consecutive_failures" or not report.summary.successful_assessments:
         cause = advice_on_failures(records)
     return " ".join(filter(None, [cause, way_on]))
-
-
-def _update_to_audit(setup: Setup) -> AbstractContextManager[Update | None]:
-    if setup.audits_an_update:
-        return open_update(setup.subject, setup.settings, setup.host)
-    return nullcontext()
 
 
 def _report_to_resume(output: Path, journal: Journal, *, resume: bool) -> Report | None:

@@ -75,7 +75,8 @@ class Shift:
     """On each side, the probability that is nearest to its threshold."""
     nearest_call: ChangedCall
     """The change's nearest case."""
-    thresholds: tuple[float, float]
+    thresholds: tuple[float, float] | None
+    """Only if the setting changed, and both guards use it."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -55,6 +55,9 @@ class Child:
         given |= {name: str(folder) for name, folder in caches.items()}
         given |= {name: room.relocated(given[name]) for name in given.keys() & _SEARCH_PATHS}
         given["PYTHONUSERBASE"] = site.getuserbase()  # It would be looked for in the empty HOME.
+        given |= room.variables
+        # It writes no bytecode, so a cache of its own would only hide what is compiled already.
+        given.pop("PYTHONPYCACHEPREFIX", None)
         self._supervisor = workspace.new_supervisor([*room.writable, *caches.values()])
         self._socket, theirs = socket.socketpair()
         with theirs:
@@ -70,7 +73,7 @@ class Child:
                         str(Path(__file__).parents[2]),
                     ],
                     folder=room.folder,
-                    variables=given | room.variables | _FIXED_VARIABLES | dict(variables),
+                    variables=given | _FIXED_VARIABLES | dict(variables),
                     files={1: log, 2: log, _CHANNEL: theirs.fileno()},
                 )
             except OSError:

@@ -111,6 +111,8 @@ class CaseChange(Model):
     """Whether the second ask decided the same; None if there was none."""
     request_changed: bool = False
     """Then the change may be the user's own. Only a new baseline lists such a case."""
+    call: str | None = Field(default=None, max_length=100_000)
+    """The masked text of a call that is in no corpus: one of `[must]`, or a made-up one."""
 
     @property
     def same_decision(self) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from math import ceil
 
 from system1_action.analysis.changes.regressions import COMPARISON_METRICS
-from system1_action.analysis.metrics.rates import RateRule, Result, Tally, labelled
+from system1_action.analysis.metrics.rates import RateRule, Result, Tally
 from system1_action.analysis.metrics.registry import Metric
 from system1_action.analysis.metrics.summary import METRICS
 from system1_action.core.intervals import Z_95, Direction, Floor, meets
@@ -26,10 +26,9 @@ def unreachable_floors(floors: Mapping[str, Floor], cases: Sequence[Case]) -> li
     tally = perfect_tally(cases)
     sentences = []
     for name, floor in sorted(floors.items()):
-        if kind := COMPARISON_METRICS.get(name):
-            metric = Metric(kind.noun, needs=(labelled(kind.mistake.expected),))
-        else:
-            metric = METRICS[name]
+        if name in COMPARISON_METRICS:  # It is left out of a run that has no case for it.
+            continue
+        metric = METRICS[name]
         for direction, limit in floor.limits:
             reason = _too_few_cases(metric, direction, limit, tally)
             if metric.rate and not reason:
