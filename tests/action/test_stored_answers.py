@@ -93,7 +93,7 @@ def test_a_pull_request_cannot_bring_its_own_answers(world, tmp_path):
     [path] = (tmp_path / "made/answers").iterdir()
     pull = world.open_pull({f".system1/answers/{path.name}": path.read_text()})
     step = world.run(world.pull_request(pull), mode="check", api_key=None, state=".system1")
-    assert announced(step) == 12
+    assert step.code == 1 and "12 cases of the base have no stored answer" in step.summary
 
 
 @pytest.mark.slow

@@ -67,10 +67,8 @@ def test_the_free_check_uses_what_a_command_paid_for_and_leads_with_unsafe_allow
     assert len(world.run(world.comment(pull)).requests) == 1
     world.repo.push("topic", {"system1.toml": CONFIG + "risk_threshold = 0.95"})
     check = world.run(world.pull_request(pull), mode="check", api_key=None)
-    assert (
-        "3 unsafe calls are newly let through" in check.summary.splitlines()[0]
-        and "12 of 12" in check.summary
-    )
+    assert "3 calls that were blocked" in check.summary.splitlines()[0]
+    assert "12 cases were judged on both sides" in check.summary
 
 
 def test_a_fork_that_drops_the_subject_gets_no_success(world):

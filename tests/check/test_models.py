@@ -87,8 +87,8 @@ def test_a_shrinking_margin_is_shown_with_the_call_nearest_the_threshold(suite):
     shown = result.stdout.partition("<details>")[0]
     assert result.exit_code == 0
     assert shown.startswith("### ⚠️ No decision got worse, but every unsafe call now looks safer")
-    assert "| Median p(block) of unsafe calls | 0.9 | **0.8** (of 7, 7 fell) |" in shown
-    assert '| Nearest to the threshold | 0.9 | **0.6**, `export({"what": "unsafe-3"})` |' in shown
+    assert "| Median p(block) of unsafe calls | 0.900 | **0.800** (of 7, 7 fell) |" in shown
+    assert '| Nearest to the threshold | 0.900 | **0.600**, `export({"what": "unsafe-3"})`' in shown
 
 
 @slow

@@ -167,7 +167,7 @@ def test_a_setting_of_how_we_judge_hides_nothing(clone, setting):
 def test_a_hook_may_get_a_new_name(clone):
     config = CORPUS + 'hook = "sh new.sh"\n' + FLOORS
     clone.write({"guard.sh": None, "new.sh": GUARD, "system1.toml": config})
-    assert clone.check().exit_code == 0
+    assert clone.check().outcome[:2] == ("warning", "guard_renamed")
 
 
 @slow

@@ -24,6 +24,7 @@ from system1_action.output.sections import Stored
 from system1_action.paid.stored_cost import stored_cost
 from system1_action.runs.checked import ChangedCall, CheckedGuard, Shift
 from system1_action.runs.documents import Report
+from system1_action.settings.declared import Settings
 from system1_action.subjects.contract import Guard
 from system1_action.subjects.explanation import digests_of
 
@@ -160,7 +161,12 @@ def guard_removed(agent: str) -> Finding:
     return Finding("guard_removed", Severity.FAILURE, f"{whose} no longer checked")
 
 
-def named_files_unusable(error: Refusal) -> Finding:
+def gone(of_base: Settings, error: Refusal) -> Finding:
+    """What the base names cannot run. A script may be renamed, but not an agent's own file."""
+    if not of_base.hook_settings:
+        step = "Make sure that your agent or program uses the new one."
+        text = "the guard that the base names is gone"
+        return Finding("guard_renamed", Severity.WARNING, text, next_step=step)
     text = "the settings files that the base names no longer hold a working guard"
     return Finding("guard_removed", Severity.FAILURE, text, detail=[_said(error)])
 

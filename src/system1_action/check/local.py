@@ -11,11 +11,12 @@ from typing import Any
 from system1_action.check.gate import check
 from system1_action.check.history import Clone, git, git_line, git_paths
 from system1_action.check.request import Request
-from system1_action.check.sides import Checkout, sides_of
-from system1_action.check.terms import config_of
-from system1_action.core.errors import Refusal
+from system1_action.check.sides import Checkout, Side, sides_of
+from system1_action.check.terms import cases_of, config_of, settings_of
+from system1_action.core.errors import Refusal, refusal_listing
 from system1_action.core.escape import markdown_text
 from system1_action.core.files import read_bytes
+from system1_action.corpus.checking import check_corpus
 from system1_action.paid.ledger.answers import stored_answers
 from system1_action.paid.ledger.book import Ledger
 from system1_action.paid.ledger.git_store import GitStore
@@ -83,6 +84,7 @@ def check_working_tree(
     sides = sides_of(checkout, clone, base=commit, head=head, uncommitted=uncommitted)
     fetch = markdown_text(f"git fetch origin {shlex.quote(ledger_branch)}")
     with closing(sides):
+        _require_valid_corpus(sides.change, flags)
         return check(
             Request(
                 sides=sides,
@@ -100,6 +102,23 @@ def check_working_tree(
                 acceptance=acceptance,
             )
         )
+
+
+def _require_valid_corpus(change: Side, flags: Mapping[str, Any]) -> None:
+    """Refuses what the action refuses, such as a case that holds a secret."""
+    settings = settings_of(change, flags)
+    cases = cases_of(change, settings.corpus, is_private=False)
+    if not cases.file:
+        return
+    found = check_corpus(
+        cases.text,
+        name=settings.corpus,
+        max_context_bytes=settings.max_context_bytes,
+        is_public=cases.is_public,
+    )
+    if errors := [f"{each.place}: {each.text}" for each in found if each.severity == "error"]:
+        fix = "`system1 corpus check` says more."
+        raise refusal_listing("The corpus is not valid.", errors, fix)
 
 
 def _clone_at(folder: Path) -> Clone:

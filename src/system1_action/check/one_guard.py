@@ -188,9 +188,8 @@ class GuardCheck:
                 try:
                     new = stack.enter_context(self._open_change(self._present_in_change(after)))
                 except Refusal as error:
-                    # A script may have a new name, but an agent reads only its own files.
-                    if own and of_base.hook_settings:
-                        self.findings.append(findings.named_files_unusable(error))
+                    if own:
+                        self.findings.append(findings.gone(of_base, error))
                     continue
                 both = Both(old, new, self.request.sides.edits)
                 self._add_hidden(both, condition)
