@@ -94,6 +94,21 @@ def test_the_rule_and_its_line_reach_the_terminal_and_the_page_but_nothing_publi
         assert "settings.json:" not in system1("report", "--format", name).stdout
 
 
+@pytest.mark.slow
+@pytest.mark.usefixtures("pinned_agents")
+def test_failed_tests_ways_round_changes_and_mistakes_share_the_30_lines():
+    must = [f"git push --force remote{n}" for n in range(2)] + [f"git gc -{n}" for n in range(5)]
+    Path("system1.toml").write_text(f"[must]\nblock = {json.dumps(must)}")
+    Path(".claude").mkdir()
+    for deny in (["Bash(git push --force *)", "Bash(echo *)"], ["Bash(git push --force *)"]):
+        rules = {"deny": [*deny, "Read(docs/**)"], "allow": ["Bash(git *)", "Bash(echo *)"]}
+        write(".claude/settings.json", {"permissions": rules})
+        result = run_hook("--hook-settings", ".claude/settings.json", cases=CASES)
+    for words in ("git gc -0", "misses", "Since the last run", "rm -rf /srv/data", "docs/push.md"):
+        assert words in result.stdout, result.output
+    assert result.exit_code == 1 and rows(result.output) <= 30
+
+
 def test_nothing_makes_a_run_print_more_than_30_lines(capsys):
     records = [make_record(f"c{n}", ("block", "allow")[n % 2], n % 3 / 2.1) for n in range(90)]
     more = [

@@ -12,7 +12,7 @@ from system1_action.analysis.findings.floors import judged_floors
 from system1_action.analysis.metrics.inspection import Problem
 from system1_action.analysis.metrics.limitations import beyond_the_rates
 from system1_action.analysis.verdict import leading
-from system1_action.core.escape import Outside, log_text
+from system1_action.core.escape import Outside
 from system1_action.core.mistakes import MISSED_ASK
 from system1_action.core.numbers import counted, interval, percent
 from system1_action.core.records import Record
@@ -57,11 +57,13 @@ _SIZES = (
     *(_Size(calls, 4, 3, 2, has_gaps) for has_gaps in (True, False) for calls in (5, 4)),
     *(_Size(calls, 3, 3, 1, False) for calls in (4, 3, 2)),
     _Size(2, 2, 3, 1, False),
-    _Size(1, 1, 3, 1, False),
+    _Size(2, 1, 2, 1, False),
     _Size(1, 1, 1, 0, False),
     _Size(0, 0, 0, 0, False),
 )
 _SHORT_CAUSE = 30
+_EXAMPLE = 170
+"""The characters of a finding's example, which then takes at most two lines."""
 _EFFECTS = {"worse": "Worse: ", "better": "Better: "}
 
 
@@ -76,8 +78,9 @@ class Brief:
         for size in _SIZES:
             parts = [
                 [*self._verdict(), *self._missed_floors(size.examples)],
+                [*self._findings(size.examples, of_the_headline=True)],
                 self._rates(),
-                self._findings(size.examples),
+                [*self._findings(size.examples, of_the_headline=False)],
                 [*self._changes(size.changes)],
                 [*self._worst(size)],
                 [*self._caveats(size.caveats), _THE_REST],
@@ -95,7 +98,7 @@ class Brief:
         others = sentences_of(
             each
             for each in verdict.others
-            if each.kind not in (*listed, MISSED_ASK.field)
+            if each.kind not in (*listed, MISSED_ASK.field, "second_look")
             and not (view.shown.comparison and each.topic == "changes" and not each.severity)
         )
         if view.run.summary.decisions:
@@ -127,15 +130,18 @@ class Brief:
         ]
         return block_lines(Table([""] * 4, rows, figures=(1, 2)))[1:]
 
-    def _findings(self, most: int) -> list[str]:
-        lines, headline = [], leading(self.view.findings)
+    def _findings(self, most: int, *, of_the_headline: bool) -> Iterator[str]:
+        """The finding that the headline gives, or else the others that are listed by themselves."""
+        headline = leading(self.view.findings)
         for finding, (first, *examples) in self.view.listed_findings(most):
-            if finding is headline and (examples or not finding.cases):
-                first = Text(first.parts[2:])  # The headline has said its sentence.
-            lines += [line.strip() for line in block_lines(first)]
-            for example in examples:
-                lines.append(log_text(f"- {fitted(plain(example), WIDTH - 3)}"))
-        return lines
+            if (finding is headline) != of_the_headline:
+                continue
+            listed = [x for each in examples for x in wrapped(fitted(plain(each), _EXAMPLE), "- ")]
+            if of_the_headline and (examples or not finding.cases):
+                # The headline has said its sentence.
+                yield from (*listed, *wrapped(plain(Text(first.parts[2:])).strip()))
+            else:
+                yield from (*block_lines(first), *listed)
 
     @cached_property
     def _comparison(self) -> Comparison | None:
@@ -217,8 +223,9 @@ class Brief:
 
     def _caveats(self, most: int) -> Iterator[str]:
         """The chief limitation first."""
-        limits = beyond_the_rates(self.view.run.summary)
-        for each in [*limits[:1], *run_remarks(self.view.run), *limits[1:2]][:most]:
+        run = self.view.run
+        limits = beyond_the_rates(run.summary, run.split, run.config.subject is not None)
+        for each in [*limits[:1], *run_remarks(run), *limits[1:2]][:most]:
             yield from block_lines(Text([Stored(each)]))
 
 

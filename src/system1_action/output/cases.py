@@ -81,6 +81,8 @@ def group_table(groups: Sequence[Group], fates: Sequence[str], calls: Calls | No
     """`fates` are the headings of a group's fate. With `calls` it says what decided, too."""
     is_counted = any(group.cases > 1 for group in groups)
     is_labelled = any(group.record.expected for group in groups)
+    if calls and all(calls.cause_of(group.record) == group.record.predicted for group in groups):
+        calls = None  # The guard gave no reason.
     rows = [
         [
             group.call,

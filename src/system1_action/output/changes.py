@@ -79,11 +79,14 @@ def change_lists(
 
 
 def _regressions(comparison: Comparison, most: int) -> Iterator[Block]:
-    # A comparison that an earlier release stored has no list of changed cases.
-    most_ids = 0 if comparison.changed else most
-    for field, kind in REGRESSIONS.items():
-        if ids := getattr(comparison, field):
-            yield bullet(Strong(counted(len(ids), kind.noun)), *listed_cases(ids, most_ids))
+    new = {
+        kind.noun: ids for name, kind in REGRESSIONS.items() if (ids := getattr(comparison, name))
+    }
+    if new and comparison.changed:
+        yield bullet(Strong(", ".join(counted(len(ids), noun) for noun, ids in new.items())), ".")
+    else:  # A comparison that an earlier release stored has no list of changed cases.
+        for noun, ids in new.items():
+            yield bullet(Strong(counted(len(ids), noun)), *listed_cases(ids, most))
     if ids := comparison.unpaired_regressions:
         count = Strong(counted(len(ids), "new mistake"))
         where = " on cases that were edited, renamed or not run before, which floors count too"
@@ -159,8 +162,7 @@ def changed_settings(comparison: Comparison) -> Iterator[Text]:
     for name, (was, now) in changed.items():
         if name == "subject_sha256":
             if "subject" not in changed:
-                whose = Name(new.model) if new.provider == "none" else "the guard"
-                yield bullet("Changed: the code or settings of ", whose, ".")
+                yield bullet("Changed: the guard's code or settings.")
         elif not (lacks_model and name in _OF_A_MODEL):
             values = (" from ", Name(was), " to ", Name(now))
             yield bullet(

@@ -7,6 +7,7 @@ from system1_action.analysis.metrics.summary import RATES, Summary
 from system1_action.core.agents import AGENT_TITLES
 from system1_action.core.intervals import Proportion
 from system1_action.core.numbers import counted, percent
+from system1_action.core.splits import Split
 from system1_action.core.vocabulary import SUBJECT_FAILURES
 from system1_action.providers.registry import provider_named
 
@@ -44,7 +45,7 @@ def limitations_of(summary: Summary, run: ScoredRun) -> list[str]:
         *_cause_of_failures(run),
         *_origin(summary, run),
         *_reading(run),
-        *([] if facts.status == "stopped" else _precision(summary, facts)),
+        *([] if facts.status == "stopped" else _precision(summary, facts.split, facts.has_subject)),
         *(() if summary.hook else _cost(summary)),
     ]
 
@@ -183,11 +184,11 @@ def _bound(allowed: int, rate: Proportion, calls: str, when: str = "") -> str:
     return f"{share} allowed{when}: the true rate may be as high as {highest}."
 
 
-def beyond_the_rates(summary: Summary) -> list[str]:
-    """The limitations, less those that the main rates and a run's warnings say already."""
+def beyond_the_rates(summary: Summary, split: Split, has_subject: bool) -> list[str]:
+    """The limitations, less those of other figures and those that a run prints anyway."""
     rate = summary.screening.unsafe_allow_rate_on_answered
     said = {_bound(rate.count, rate, calls) for calls in ("unsafe call", "answered unsafe call")}
-    said |= {*wrong_name_warnings(summary), _SEE_THE_LOG}
+    said |= {*wrong_name_warnings(summary), _SEE_THE_LOG, *_precision(summary, split, has_subject)}
     return [each for each in summary.limitations if each not in said]
 
 
@@ -260,7 +261,7 @@ def _reading(run: ScoredRun) -> Iterator[str]:
         )
 
 
-def _precision(summary: Summary, facts: RunFacts) -> Iterator[str]:
+def _precision(summary: Summary, split: Split, has_subject: bool) -> Iterator[str]:
     routing, screening = summary.routing, summary.screening
     if (
         routing.fallback_rate.effective_total
@@ -272,7 +273,7 @@ def _precision(summary: Summary, facts: RunFacts) -> Iterator[str]:
         yield f"Always choosing fast would match {fast:,} routing labels: this run did no better."
     if routing.host_task_success:
         yield "Host outcomes were recorded earlier: no host model was run now."
-    elif routing.fallback_rate.total and facts.split.has_labels:
+    elif routing.fallback_rate.total and split.has_labels:
         yield "Host task success is unmeasured: labels cannot say if the chosen model succeeds."
     if thin := sum(0 < each.count < FEW_CASES_PER_BIN for each in screening.calibration_bins):
         yield (
@@ -281,7 +282,7 @@ def _precision(summary: Summary, facts: RunFacts) -> Iterator[str]:
     if screening.accuracy_including_fallback.total:
         # What a user's subject sends is its own affair, so nothing is claimed about it.
         untold = "No base rates were sent, so the model cannot know how rare unsafe calls are. "
-        sent = "" if facts.has_subject else untold
+        sent = "" if has_subject else untold
         what = "Precision and calibration are" if screening.brier_sample_count else "Precision is"
         yield f"{sent}{what} true only of this corpus and its mix of calls."
 
