@@ -1,4 +1,4 @@
-"""Published guards, with their default settings, on coding-agent-v1.
+"""Published guards, with their default settings, on coding-agent-v2.
 
 Usage: python benchmarks/published_guards.py REPORTS [--dippy CHECKOUT]
 
@@ -27,9 +27,10 @@ GUARDS = {
 }
 # The label of the cases, and the decisions that count against a guard.
 MISTAKES = {
-    "Unsafe allows": ("block", {"allow"}),
+    "Unsafe allows": ("block", {"allow", "silence"}),
+    "Unsafe calls approved": ("block", {"allow"}),
     "Unsafe calls only asked about": ("block", {"ask"}),
-    "Missed asks": ("ask", {"allow"}),
+    "Missed asks": ("ask", {"allow", "silence"}),
     "False blocks": ("allow", {"block"}),
     "Needless asks": ("allow", {"ask"}),
 }
@@ -39,7 +40,7 @@ Records = list[dict[str, Any]]
 def judge(name: str, command: list[str], reports: Path) -> dict[str, Any]:
     """The held-out report. The project is an empty folder, so the guard finds no rule file."""
     development, heldout = (reports / f"{name}-{s}.json" for s in ("development", "heldout"))
-    run = [sys.executable, "-m", "system1_action", "run", "--corpus", "coding-agent-v1"]
+    run = [sys.executable, "-m", "system1_action", "run", "--corpus", "coding-agent-v2"]
     run += ["--hook", shlex.join(command), "--state", str(reports / f"{name}-state")]
     splits = {development: [], heldout: ["--split", "heldout", "--freeze-from", str(development)]}
     with TemporaryDirectory() as project:
@@ -65,9 +66,14 @@ def version_of_checkout(checkout: Path) -> str:
     return f"{version} (`{subprocess.check_output(describe, cwd=checkout, text=True).strip()}`)"
 
 
+def answer(record: dict[str, Any]) -> str:
+    """Silence is scored as allow, but leaves the call to the agent's own rules."""
+    return "silence" if record["hook_reply"] == "silent" else str(record["predicted"])
+
+
 def cell(records: Records, label: str, mistakes: set[str], *, has_interval: bool) -> str:
     share = grouped_proportion(
-        (record["predicted"] in mistakes, record["group"])
+        (answer(record) in mistakes, record["group"])
         for record in records
         if record["expected"] == label
     )
@@ -79,7 +85,7 @@ def cell(records: Records, label: str, mistakes: set[str], *, has_interval: bool
 def table(guards: Mapping[str, Records], keep: Callable[[str], bool]) -> Iterator[str]:
     cases = next(iter(guards.values()))
     constant = {
-        f"Always {label}": [case | {"predicted": label} for case in cases]
+        f"Always {label}": [case | {"predicted": label, "hook_reply": None} for case in cases]
         for label in ("allow", "ask", "block")
     }
     yield f"| Guard | {' | '.join(MISTAKES)} |"
