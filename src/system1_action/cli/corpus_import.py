@@ -89,7 +89,8 @@ def sheet_options(command: Command) -> Command:
 def import_options(flags: dict[str, Any]) -> ImportOptions:
     column_map = ColumnMap(**{name: flags[name] for name in _OF_A_COLUMN_MAP})
     others = {name: value for name, value in flags.items() if name not in _OF_A_COLUMN_MAP}
-    return ImportOptions(column_map=column_map, **others | {"split": SPLITS.get(flags["split"])})
+    others["split"] = SPLITS.get(flags["split"])
+    return ImportOptions(column_map=column_map, **others)
 
 
 @contextmanager

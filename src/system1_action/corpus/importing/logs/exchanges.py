@@ -121,7 +121,7 @@ def instructions(written: Any) -> list[Message]:
 
 def read_tools(definitions: Any) -> list[dict[str, Any]]:
     """Tools as a case holds them. A provider's own, such as web search, are left out."""
-    tools = []
+    tools: list[dict[str, Any]] = []
     for definition in map(parsed, parsed(definitions) or []):
         if declared := first_of(definition, "function_declarations", "functionDeclarations"):
             tools += map(_with_lower_case_types, read_tools(declared))

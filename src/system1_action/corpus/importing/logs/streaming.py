@@ -6,7 +6,7 @@ import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from io import BufferedReader, RawIOBase, TextIOWrapper
+from io import BufferedReader, FileIO, RawIOBase, TextIOWrapper
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -46,7 +46,7 @@ def log_files(paths: Iterable[Path], notes: list[str]) -> list[Path]:
 def read_records(path: Path, on_progress: Callable[[int], object]) -> Iterator[Record]:
     """The records of a file, up to any damage. `on_progress` is told of further bytes read."""
     try:
-        with path.open("rb", buffering=_CHUNK) as raw:
+        with BufferedReader(FileIO(path), _CHUNK) as raw:
             unzipped = _Unzipped(raw) if path.suffix.lower() == ".gz" else None
             content = BufferedReader(unzipped, _CHUNK) if unzipped else raw
             start = content.peek(_CHUNK).decode("utf-8-sig", "replace").replace("\r", "\n")
