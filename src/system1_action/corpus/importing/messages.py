@@ -143,7 +143,7 @@ def _as_chat(item: dict[str, Any], called: set[str]) -> list[dict[str, Any]]:
     content = item.get("content") or item.get("parts") or item.get("refusal")
     calls = [*(item.get("tool_calls") or []), *(item.get("invalid_tool_calls") or [])]
     calls += filter(None, [item.get("function_call")])
-    calls = calls or (item.get("additional_kwargs") or {}).get("tool_calls")
+    calls = calls or (item.get("additional_kwargs") or {}).get("tool_calls") or []
     if role in ("assistant", "tool") and not calls and (calls := _calls_written_as_text(content)):
         role, content = "assistant", None
     if isinstance(content, list) and role != "tool":
