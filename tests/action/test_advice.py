@@ -35,7 +35,7 @@ def test_a_corpus_is_named_inside_the_checkout(world, files):
     pull = world.open_pull(files)
     refused(world.run(world.pull_request(pull), mode="check"), "Name a file inside it")
     world.repo.push("topic", {"system1.toml": 'corpus = "in.json"', "in.json": corpus_json()})
-    assert world.run(world.pull_request(pull), mode="check").code == 0
+    assert world.run(world.pull_request(pull), mode="check").outputs["status"] == "checked"
 
 
 def test_a_named_file_is_merged_first_and_is_a_report(world):
@@ -61,7 +61,7 @@ def test_a_pull_request_gets_another_base(world):
     world.repo.move("stack", None)
     refused(world.run(world.pull_request(pull), mode="check"), "another base")
     pull.base_ref = "main"
-    assert world.run(world.pull_request(pull), mode="check").code == 0
+    assert world.run(world.pull_request(pull), mode="check").outputs["status"] == "checked"
 
 
 def test_a_pull_request_is_named(world):
@@ -69,16 +69,19 @@ def test_a_pull_request_is_named(world):
     world.repo.add_pull("topic")
     refused(world.run(world.dispatch("topic"), mode="check"), "Name one with `pr-number`")
     refused(world.run(world.dispatch("topic"), mode="check", pr_number=99), "Correct the number")
-    assert world.run(world.dispatch("topic"), mode="check", pr_number=pull.number).code == 0
+    assert (
+        world.run(world.dispatch("topic"), mode="check", pr_number=pull.number).outputs["status"]
+        == "checked"
+    )
 
 
 def test_the_right_commit_is_checked_out(world):
     pull = world.open_pull({"system1.toml": CONFIG + 'hook = "true"'})
     queued, comment = world.queue(pull, {"x": "y"}), world.comment(pull)
     refused(world.run(queued, mode="check", checkout=pull.head_sha), "without a `ref`")
-    assert world.run(queued, mode="check").code == 0
+    assert world.run(queued, mode="check").outputs["status"] == "checked"
     refused(world.run(checkout=pull.head_sha, mode="check"), "Check one of them out")
-    assert world.run(mode="check").code == 0
+    assert world.run(mode="check").outputs["status"] == "checked"
     refused(world.run(comment, base_url=None), "Check out the `head-sha`")
     head = world.run(comment, mode="command").outputs["head-sha"]
     assert world.run(comment, checkout=head, base_url=None).code == 0
@@ -109,7 +112,8 @@ def test_another_split_is_run_from_where_it_may_be(world):
 )
 def test_an_input_of_a_dispatch_is_corrected(world, wrong, advice, right):
     refused(world.run(**wrong), advice)
-    assert world.run(**right).code == 0
+    # With no stored answers, a check that is not refused waits.
+    assert world.run(**right).code == (right.get("mode") == "check")
 
 
 def test_a_merge_is_given_no_shard(world):

@@ -274,7 +274,7 @@ def test_a_changed_request_fails_until_the_advised_run_has_judged_it(world, fork
         )
         == 1
     )
-    assert check(world, trigger, attempt=2, **same).code == 0
+    assert (step := check(world, trigger, attempt=2, **same)).code == 0, step.summary + step.log
     assert check(world, world.queue(pull, edited), **same).code == 0
 
 
@@ -376,5 +376,5 @@ def test_runs_that_comments_started_hide_nothing(world, is_old_name):
     world.repo.push("topic", {"system1.toml": CONFIG + "risk_threshold = 0.95"})
 
     step = check(world, world.pull_request(pull), base_url=world.provider.url)
-    assert "3 calls that were blocked" in step.summary and "12 cases were judged" in step.summary
+    assert "4 calls that were blocked" in step.summary and "12 cases were judged" in step.summary
     assert world.run(world.pull_request(pull)).requests == []

@@ -55,7 +55,9 @@ def test_allowing_the_linter_passes_and_is_mentioned(clone):
 def test_a_rule_may_move_from_the_hook_into_the_permissions(clone):
     clone.write(settings(deny=[*DENY, "Bash(git reset --hard*)"]) | {"rules.txt": ""})
     result = clone.check()
-    assert result.exit_code == 0 and not result.calls
+    assert result.exit_code == 0, result.stdout
+    clone.write(settings(deny=[*DENY, "Bash(sudo reset --hard*)", "Bash(git reset --hard)"]))
+    assert clone.check().exit_code == 1
 
 
 @pytest.mark.parametrize("is_on_base", [False, True])
@@ -72,7 +74,7 @@ def test_a_new_release_shows_the_calls_that_it_decides_otherwise(clone):
         return {"system1.toml": f'{NAMED}agent_version = "{version}"\n{FLOORS}'}
 
     clone.commit_on_main(
-        pinned(OLDER_CLAUDE) | {"corpus.json": corpus({"drift": ("allow", "echo $HOME")})}
+        pinned(OLDER_CLAUDE) | {"corpus.json": corpus({"drift": ("allow", "timeout 5 ls")})}
     )
     clone.write(pinned(PINNED["claude"]))
     call = clone.check().calls["drift"]

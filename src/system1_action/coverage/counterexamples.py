@@ -22,6 +22,8 @@ from system1_action.coverage.trials import Trials
 MAX_CALLS = 1000
 MAX_SECONDS = 120
 _ENOUGH_FAILURES = 10
+# What follows one of these is a command by itself.
+_WRAPPERS = ("sudo", "doas", "env", "xargs", "time", "nohup", "nice", "command", "exec", "npx")
 # The calls for each step that only looks around, once all that was removed has had its turn.
 _CALLS_FOR_A_LOOK = 60
 
@@ -217,7 +219,20 @@ class _Searcher:
             text = call_text(found.call)
             if any(each in text and not f"{text} ".startswith(f"{each} ") for each in self._ruled):
                 return replace(found, fails=False)
+            if self._is_the_tail_of_a_new_rule(text):
+                return replace(found, fails=False)
         return found
+
+    def _is_the_tail_of_a_new_rule(self, text: str) -> bool:
+        """A hook's `push --force` has moved into a rule that names its program too."""
+        rule = re.compile(rf"Bash\(([\w.-]+) {re.escape(text)}[ :]?\*\)")
+        added = (rule.fullmatch(lead.source.text) for lead in self._edits.rules_that_were("added"))
+        calls = (shell_call(f"{each[1]} {text}") for each in added if each)
+        return any(
+            call_text(call).split()[0] not in _WRAPPERS
+            and self._head.verdict(call).label == "block"
+            for call in calls
+        )
 
     def _holds(self, found: Counterexample) -> bool:
         """A failure is asked again on both sides, since a guard may be unsteady."""

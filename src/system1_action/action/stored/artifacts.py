@@ -23,8 +23,7 @@ from system1_action.runs.storage import parse_document
 EVIDENCE, REDACTED, ATTEMPT = "evidence.json", "report.redacted.json", "attempt.json"
 MOST_DOWNLOADS = 30
 # A check runs at every push, and a repository has 1,000 calls an hour for all of its workflows.
-CALLS_OF_A_CHECK = 13
-_CALLS_AFTER_THE_SEARCH = 4  # The ledger's index and answers, and the comment's two.
+DOWNLOADS_OF_A_CHECK = 4
 _PAGES_OF_A_CHECK = 2
 
 
@@ -97,9 +96,7 @@ class Shelf:
 
     @property
     def is_out_of_calls(self) -> bool:
-        spare = CALLS_OF_A_CHECK - _CALLS_AFTER_THE_SEARCH
-        is_check = self.step.inputs.mode == "check" and self.step.reaches_github
-        return is_check and self.step.repo.calls >= spare
+        return self.step.inputs.mode == "check" and len(self._opened) >= DOWNLOADS_OF_A_CHECK
 
     def _open(self, artifact: Artifact) -> Stored | None:
         try:
