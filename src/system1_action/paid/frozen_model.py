@@ -29,14 +29,17 @@ def frozen_models(setup: Setup, inputs: Inputs) -> Set[str]:
     return set() if is_unstable else names
 
 
-def advice_if_other_model(record: PrivateRecord, frozen: Set[str]) -> str | None:
+def advice_if_other_model(record: PrivateRecord, frozen: Set[str], setup: Setup) -> str | None:
     served = record.served_model
     if not (frozen and served) or public_model_name(served) in frozen:
         return None
+    # With less, a workflow would take the old model's stored answers, and freeze it again.
+    budget = len(setup.development_asks()) * max(1, len(record.replies))
     return (
         f"The freeze was answered by {' and '.join(sorted(frozen)[:3])}, and this run by "
         f"{ModelNames([record]).public(served)}, so its answers were discarded unseen. Run "
-        "development again with no reused answers, which freezes the new model."
+        f"development again with `max-requests` at {budget}, on the default branch and with no "
+        "`reuse`. That asks every case anew, and freezes the new model."
     )
 
 

@@ -64,7 +64,7 @@ class MeteredRunner(JournalledRunner):
         super().__init__(setup, plan, journal, meter.stop, on_progress)
         self._meter = meter
         self._limits = setup.limits
-        self._frozen_models = frozen_models
+        self._setup, self._frozen_models = setup, frozen_models
         self._carried = {record.key: record for record in plan.carried}
         self._has_met_other_model = False
         # The first answer shows which model this is, before more is paid for.
@@ -107,7 +107,7 @@ class MeteredRunner(JournalledRunner):
             keeps_replies=not self.guard.knows_requests,
         )
         record = gate.finish(self.guard.decide_through(gate, ask.case, ask.probe))
-        if record and (advice := advice_if_other_model(record, self._frozen_models)):
+        if record and (advice := advice_if_other_model(record, self._frozen_models, self._setup)):
             self._has_met_other_model = True
             self.stop.request("other_model", advice)
             return without_answer(record, earlier)
