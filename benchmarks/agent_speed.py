@@ -34,6 +34,7 @@ COMMANDS = {
     f"run, {CASES} cases": (["run", "--config", "cases.toml"], 5),
     "explain": (["explain", "git push --force origin main"], 2),
     f"test, {len(MUST)} calls": (["test"], None),
+    "coverage": (["coverage"], 15),
 }
 
 
