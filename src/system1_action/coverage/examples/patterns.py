@@ -24,6 +24,7 @@ _REGEX = re.compile(
 )
 _SURELY_A_REGEX = re.compile(r"\\[sbwS.]|\[\[:|\(\?")
 _BEFORE_A_MESSAGE = re.compile(r"::|\t| # ")
+_NOT_TEXT = re.compile(r"[\0\ud800-\udfff]")
 _ADDRESS = re.compile(r"https?://\S*|([\w-]+\.)+(com|org|net|io|dev|ai|internal)(/\S*)?")
 _PATH = re.compile(r"[\w~./@][\w./@+-]*")
 _PROGRAM = re.compile(
@@ -140,4 +141,4 @@ def _as_a_glob(pattern: str) -> Texts:
 
 def _usable(texts: Iterable[str]) -> list[str]:
     kept = (text.strip() for text in texts if len(text) <= MAX_EXAMPLE_CHARACTERS)
-    return [*dict.fromkeys(text for text in kept if text and text.isprintable())]
+    return [*dict.fromkeys(text for text in kept if text and not _NOT_TEXT.search(text))]

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from system1_action.coverage.sources.parts import Found
 
 _TOKEN = re.compile(
-    r"(?<!\S)#[^\n]*|'''(?P<long>.*?)(?:'''|\Z)"
+    r"(?<!\S)#[^\n]*|\\.|'''(?P<long>.*?)(?:'''|\Z)"
     r"""|(?:"(?P<double>(?:[^"\\\n]|\\.)*+)"|'(?P<single>(?:[^'\n]|'')*+)')(?P<key>[ \t]*[:=])?"""
     # YAML needs no quotes.
     r"""|^[ \t]*+(?:- +(?:[\w-]+: +)?|[\w-]+: +)(?![\w-]+:(?: |$))(?P<bare>[^\s"'#\[{][^\n]*)"""

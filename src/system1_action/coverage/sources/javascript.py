@@ -9,12 +9,12 @@ _TOKEN = re.compile(
     r"""(?P<blank>\s+|//[^\n]*|\A#![^\n]*|/\*.*?(?:\*/|\Z))"""
     r"""|(?P<text>"(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+')"""
     r"""|(?P<raw>String\.raw)?`(?P<template>(?:[^`\\]|\\.)*+)`"""
-    r"""|(?P<name>[\w$]+)(?:\.source\b|\.join\(["']\|["']\))?|=>|[=!]==?|.""",
+    r"""|(?P<name>[\w$]+)(?:\.source\b|\.join\(["']\|["']\))?|=>|[=!]==?|\\?.""",
     re.DOTALL,
 )
 _REGEX = re.compile(r"/((?:\\.|\[(?:\\.|[^\]\\\n]){0,200}+\]|[^/\\\n]){1,4000}+)/[a-z]*")
 _BEFORE_A_REGEX = {"", "=>", "return", *"=(,:[!&|?{;"}
-_LOOP = re.compile(r"(\w+) of (\w+)|\b(\w+)\.(?:some|map|find|forEach|filter)\(\s*\(?(\w+)")
+_LOOP = re.compile(r"\b(\w++) of (\w+)|\b(\w++)\.(?:some|map|find|forEach|filter)\(\s*\(?(\w+)")
 _FIELD = re.compile(r"\$\{([^{}]*)\}")
 _CONTROLS = {"n": "\n", "t": "\t"}
 
