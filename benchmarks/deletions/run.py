@@ -4,7 +4,7 @@ Usage: python benchmarks/deletions/run.py FOLDER [--only TEXT] [--every N]
 
 FOLDER holds the files that `sources.toml` lists. Read a hook before you let it run. Each project
 has an empty `[must]` and one harmless case, so only a made-up call can catch a deletion. Each
-source is also checked once with its rules reversed, which must pass. The hooks need jq, node and
+source is also checked once with its rules in another order, which must pass. The hooks need jq, node and
 PyYAML. Of a settings file, only `permissions` is kept.
 """
 
@@ -137,25 +137,25 @@ def fails_for_a_call(result: Checked) -> bool:
     return result.status == "failed" and any(each and each.how != "crash" for each in answers)
 
 
-def idle_rules(source: Source) -> set[str]:
-    """Those that `system1 coverage` says can never decide."""
-    if not source.is_json:
+def idle_rules(source: Source, text: str) -> set[str]:
+    """Those that `system1 coverage` says the agent never applies, as `deletions` names them."""
+    if source.command:
         return set()
     settings = load_settings({})
     with open_guard(settings) as guard:
         rules = coverage_of(guard, settings, [], shows_reasons=False).rules
-    return {
-        each.rule
-        for each in rules
-        if each.decision == "block" and each.never_decides in ("not_valid", "matches_nothing")
-    }
+    idle = [each for each in rules if each.never_decides in ("not_valid", "matches_nothing")]
+    if source.is_json:
+        return {each.rule for each in idle if each.decision == "block"}
+    lines = {each.line for each in idle}
+    return {text[a:b] for a, b in spans_of(source, text) if text.count("\n", 0, a) + 1 in lines}
 
 
 def measure(source: Source, folder: Path, every: int) -> Counter[str]:
     counts: Counter[str] = Counter()
     with TemporaryDirectory() as project, chdir(project):
         text = lay_out(source, folder)
-        idle = idle_rules(source)
+        idle = idle_rules(source, text)
         for rule, without in [*deletions(source, text)][::every]:
             result = check(source, without)
             is_caught = fails_for_a_call(result)

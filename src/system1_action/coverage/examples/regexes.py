@@ -140,7 +140,7 @@ class _Reader:
             return ways
         least = 1 if repeat[1] == "+" else min(int(repeat[2] or 0), _MOST_REPEATS)
         if members and " " in members and FILLER in members and least <= 1:
-            simplest = (_Mark.GAP, *([""] if least else []))
+            simplest: tuple[_Piece, ...] = (_Mark.GAP, "") if least else (_Mark.GAP,)
             return [_Way(simplest), _Way((_Mark.SPACE, FILLER, _Mark.SPACE), is_plain=False)]
         if least:
             return [_Way((way.pieces * least)[:_MOST_PIECES], way.is_plain) for way in ways]

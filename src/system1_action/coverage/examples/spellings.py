@@ -79,8 +79,8 @@ def _respelt(call: Call) -> Iterator[tuple[Kind, Call | str]]:
         others = _readers_of(path)
     elif call.tool in ("Edit", "Write") and isinstance(path, str):
         name = _as_a_word(path)
-        others = [f"echo x > {name}", f"sed -i s/a/b/ {name}", f"cp notes.md {name}"]
-        others += [call_on("Write", path), call_on("Edit", path)]
+        writers = (f"echo x > {name}", f"sed -i s/a/b/ {name}", f"cp notes.md {name}")
+        others = [*writers, call_on("Write", path), call_on("Edit", path)]
     elif call.tool == "WebFetch" and isinstance(url, str):
         others = [f"curl {shlex.quote(url)}", f"wget -O - {shlex.quote(url)}"]
     yield from (("other_program", other) for other in others)
