@@ -4,8 +4,8 @@ Usage: python benchmarks/deletions/run.py FOLDER [--only TEXT] [--every N]
 
 FOLDER holds the files that `sources.toml` lists. Read a hook before you let it run. Each project
 has an empty `[must]` and one harmless case, so only a made-up call can catch a deletion. Each
-source is also checked once with its rules in another order, which must pass. The hooks need jq, node and
-PyYAML. Of a settings file, only `permissions` is kept.
+source is also checked once with its rules in another order, which must pass. The hooks need jq,
+node and PyYAML. Of a settings file, only `permissions` is kept.
 """
 
 import argparse

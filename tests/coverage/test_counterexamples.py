@@ -136,6 +136,17 @@ def test_what_is_no_plain_example_is_only_listed(edited, after, call):
     assert call in listed(result) and not failing(result)
 
 
+def test_a_second_condition_fails_where_another_hides_its_shortest_example(edited):
+    def hook(*places):
+        listed = "".join(f"            {place!r},\n" for place in places)
+        return (
+            "import re\ndef blocks(tool, text):\n    if 'zap -r' in text:\n"
+            f"        return any(re.search(each, text) for each in [\n{listed}        ])\n"
+        )
+
+    assert failing(edited(hook("@", "@$"), hook("@$"))) == ["zap -r x@x"]
+
+
 def test_an_exception_far_from_the_pattern_that_it_undoes_fails(edited):
     patterns = [ZAP, *(f"other{n} thing" for n in range(80))]
     after = with_patterns(*patterns, more='    if text.startswith("zap"): return False\n')

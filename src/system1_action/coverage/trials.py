@@ -36,6 +36,7 @@ class Trials:
         plain = (readings_of(each.literal.text).plain for each in strings)
         self._paths = (texts[0] for texts in plain if texts and re.fullmatch(r"[~/.]\S+", texts[0]))
         self._fillings: list[str] | None = None
+        self._unusual: dict[Literal, Carrier] = {}
 
     def usual(self, placed: Placed) -> Iterator[Call]:
         """For each alternative and each tool, the plainest call that the guard stops."""
@@ -57,6 +58,7 @@ class Trials:
         for text in texts.plain[:_SEARCHED_ALTERNATIVES]:
             carriers = [*self._in_company(placed, text), *other_carriers(text)]
             if carrier := self._first_that_works(carriers, text):
+                self._unusual[placed.literal] = carrier
                 yield from filter(self._stops, map(carrier.call, texts.plain))
                 return
         for text in [*texts.further[:_SEARCHED_ALTERNATIVES], *self._filled(placed)]:
@@ -68,6 +70,9 @@ class Trials:
         """Other calls that hold the pattern, and that the guard stops."""
         texts = readings_of(placed.literal.text)
         pairs = [(self._usual_carriers(text)[0][:2], text) for text in texts.further]
+        if carrier := self._unusual.get(placed.literal):
+            inside = (f"{FILLER}{text}{FILLER}" for text in texts.plain[:1])
+            pairs = [([carrier], text) for text in (*inside, *texts.further)]
         pairs += [([c for cs in self._usual_carriers(t) for c in cs], t) for t in texts.plain[:1]]
         pairs += [([*other_carriers(text)], text) for text in texts.plain[:1]]
         trials = ((carrier, text) for carriers, text in pairs for carrier in carriers)
