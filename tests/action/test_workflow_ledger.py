@@ -25,6 +25,17 @@ def test_the_first_message_after_an_outage_names_the_step_that_works(world, outa
     assert (again.code, len(again.requests), again.evidence["second_look"]) == (0, 5, None)
 
 
+def test_the_advice_after_a_change_of_model_gives_a_new_freeze(world):
+    world.run()
+    world.provider.model = "grayson-1.1"
+    stopped = world.run(split="heldout")
+    assert (stopped.code, len(stopped.requests)) == (3, 1)
+
+    [budget] = re.findall(r"`max-requests` at (\d+)", stopped.summary)
+    assert len(world.run(max_requests=budget).requests) == 12
+    assert world.run(split="heldout").code == 0
+
+
 def write_all(files):
     for name, content in files.items():
         Path(name).parent.mkdir(exist_ok=True)

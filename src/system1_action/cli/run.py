@@ -13,6 +13,7 @@ from system1_action.analysis.findings.finding import Finding
 from system1_action.analysis.verdict import exit_status
 from system1_action.cli.after_run import keep_run_out_of_git, tell_of_run
 from system1_action.cli.help import CommonFlagsFirst, next_step
+from system1_action.cli.ledger import open_ledgers
 from system1_action.cli.options import (
     FILE,
     audience,
@@ -210,7 +211,7 @@ def _plan(settings: Settings, output_format: str, error_rates: tuple[float, ...]
     inputs, context = read_inputs(settings), local_context(settings)
     with open_setup(settings) as setup:
         inputs = _with_a_freeze(inputs, setup, context.ledger)
-        result = estimate(setup, inputs, context, error_rates)
+        result = estimate(setup, inputs, context, error_rates, open_ledgers(settings.state))
     if error_rates and not result.power:
         note("No floor limits mistakes on these cases, so --true-error-rate changes nothing.")
     if output_format == "json":

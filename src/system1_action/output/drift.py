@@ -81,6 +81,8 @@ def not_compared(drift: DriftSummary) -> Iterator[str]:
     said, joined = f"No earlier answer fits {' and '.join(parts)}.", drift.joined_requests
     if drift.accepted is not None:
         yield said
+    elif joined == sum(kinds.values()):
+        yield f"{said} Today's answers joined the baseline."
     elif joined:
         yield f"{said} {joined:,} of them joined the baseline."
     else:

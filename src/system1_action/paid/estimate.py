@@ -16,6 +16,7 @@ from system1_action.paid.allowance import require_enough
 from system1_action.paid.context import Context, Inputs
 from system1_action.paid.freezing import check_freeze
 from system1_action.paid.ledger.answers import stored_answers
+from system1_action.paid.ledger.book import Ledger
 from system1_action.paid.ledger.stores import LedgerUnavailable
 from system1_action.paid.planning import make_plan
 from system1_action.paid.resuming import Earlier
@@ -91,7 +92,7 @@ class Estimate(Model):
         if not self.requests or self.cautious_usd == 0:
             return "It would cost nothing."
         if self.typical_usd is None:
-            return "The cost is unknown: there is no price, or your guard has not been run yet."
+            return "The cost is unknown: there is no price, or no stored answer of your guard."
         if answers := self.priced_from_answers:
             return (
                 f"It would cost about {usd(self.typical_usd)}, going by the token counts of "
@@ -104,8 +105,13 @@ class Estimate(Model):
 
 
 def estimate(
-    setup: Setup, inputs: Inputs, context: Context, error_rates: Sequence[float] = ()
+    setup: Setup,
+    inputs: Inputs,
+    context: Context,
+    error_rates: Sequence[float] = (),
+    ledgers: Sequence[Ledger] = (),
 ) -> Estimate:
+    """`ledgers` hold the answers that a subject's requests are priced by."""
     new_run = Earlier(run_id=setup.header.run_id)
     plan = make_plan(setup, inputs, context, new_run)
     allowance, rate = plan.allowance, setup.endpoint.max_rate
@@ -115,7 +121,7 @@ def estimate(
         (allowance.typical_usd, allowance.cautious_usd) if is_priced else (None, None)
     )
     answers = None
-    if not is_priced and (known := stored_cost(setup, plan.asks, _stored(setup, inputs, context))):
+    if not is_priced and (known := stored_cost(setup, plan.asks, _stored(setup, inputs, ledgers))):
         typical, cautious, answers = known
     refusal = None
     try:
@@ -149,9 +155,8 @@ def estimate(
     )
 
 
-def _stored(setup: Setup, inputs: Inputs, context: Context) -> Iterator[AnswerSource]:
-    """Oldest first. The ledger is read only if there is nothing else."""
-    yield from inputs.reuse
-    if not inputs.reuse:
+def _stored(setup: Setup, inputs: Inputs, ledgers: Sequence[Ledger]) -> Iterator[AnswerSource]:
+    for ledger in ledgers:
         with suppress(LedgerUnavailable):
-            yield stored_answers(context.ledger, setup.header)
+            yield stored_answers(ledger, setup.header)
+    yield from inputs.reuse
