@@ -96,6 +96,12 @@ def test_new_cases_wait_for_a_budget_and_refuse_no_audit(provider, cases):
     assert len(provider.requests) == 21
 
 
+def test_new_cases_wait_for_dollars_too(provider, cases):
+    cap = ["--max-usd", 60 * provider.input_tokens * 0.035 / 1e6]
+    result, drift = audit(provider, cases + numbered_cases(60, split="audit"), *cap, budget=200)
+    assert result.exit_code == 0 and 0 < drift["joined_requests"] < 48
+
+
 def test_a_new_threshold_or_address_is_kept_apart_from_a_moved_answer(provider, cases):
     with FakeProvider(correct(cases)) as gateway:
         result, drift = audit(gateway, cases, "--risk-threshold", 0.95)

@@ -13,7 +13,6 @@ from system1_action.analysis.findings.finding import Finding
 from system1_action.analysis.verdict import exit_status
 from system1_action.cli.after_run import keep_run_out_of_git, tell_of_run
 from system1_action.cli.help import CommonFlagsFirst, next_step
-from system1_action.cli.ledger import open_ledgers
 from system1_action.cli.options import (
     FILE,
     audience,
@@ -208,6 +207,8 @@ def plan_command(output_format: str, error_rates: tuple[float, ...], **flags: An
 
 
 def _plan(settings: Settings, output_format: str, error_rates: tuple[float, ...]) -> None:
+    from system1_action.cli.ledger import open_ledgers
+
     inputs, context = read_inputs(settings), local_context(settings)
     with open_setup(settings) as setup:
         inputs = _with_a_freeze(inputs, setup, context.ledger)

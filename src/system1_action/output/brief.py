@@ -161,8 +161,8 @@ class Brief:
     def _changes(self, most: int) -> Iterator[str]:
         if drift := self.view.shown.document.drift:
             steps = (each.next_step for each in self.view.findings if each.topic == "drift")
-            said = [drift.reason, next(steps, ""), *not_compared(drift)]
-            yield from block_lines(Text([Stored(" ".join(filter(None, said)))]))
+            told = [drift.reason, next(steps, ""), *not_compared(drift)]
+            yield from block_lines(Text([Stored(" ".join(filter(None, told)))]))
             for case, name in changes_of(drift, self.view.records, self.view.calls)[: 2 * most]:
                 start = f"  {_move(case):<12}  "
                 yield start + fitted(name, WIDTH - len(start) - 1)

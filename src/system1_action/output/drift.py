@@ -88,7 +88,7 @@ def not_compared(drift: DriftSummary) -> Iterator[str]:
     else:
         yield f"{said} They join the baseline at a stable audit of the default branch."
     if budget := drift.budget_for_all:
-        yield f"The budget has no room for all of them. Raise `max-requests` to {budget}."
+        yield f"The budget has no room for all. Allow {budget} in `max-requests` and any `max-usd`."
 
 
 def _what_was_compared(drift: DriftSummary) -> Text:

@@ -208,7 +208,7 @@ def fingerprint_facts(document: Evidence) -> list[Fact]:
     return [(name, Name(value)) for name, value in facts.items() if value]
 
 
-def _model_facts(document: Evidence) -> dict[str, str | None]:
+def _model_facts(document: Evidence) -> dict[str, str]:
     config, summary = document.config, document.summary
     settings = {
         "risk_threshold": config.risk_threshold if _judges_calls(summary) else None,

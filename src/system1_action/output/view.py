@@ -92,7 +92,7 @@ class View:
         if changes_lead:
             yield from changes
         if drift := self.shown.document.drift:
-            step = next((each.next_step for each in self.findings if each.topic == "drift"), "")
+            step = next((one.next_step for one in self.findings if one.topic == "drift"), "")
             yield drift_section(drift, self.records, self.calls, most=most_changes, next_step=step)
         if summary.floors:
             floors = tables.floor_table(judged_floors(run), is_stopped=not self.has_rates)
@@ -129,8 +129,8 @@ class View:
             yield Section("scores", "Scores of the probabilities", [scores], "folded")
         usage: list[Block] = [Facts(usage_facts(run))]
         if run.uses_model:
-            note = "Decision latency includes pacing, retries and failures."
-            usage.append(aside(f"{note} The cost is an estimate, not a bill."))
+            included = "Decision latency includes pacing, retries and failures."
+            usage.append(aside(f"{included} The cost is an estimate, not a bill."))
         yield Section("usage", "Latency and cost" if run.uses_model else "Latency", usage, "folded")
 
     def reference(self) -> Iterator[Section]:

@@ -12,6 +12,7 @@ from system1_action.analysis.drift.audit import Drift, assess_drift, with_histor
 from system1_action.analysis.drift.history import PastAudit
 from system1_action.core.errors import Refusal
 from system1_action.core.numbers import counted
+from system1_action.core.prices import PROMPT_OVERHEAD_TOKENS, TYPICAL_BYTES_PER_TOKEN
 from system1_action.core.records import Record
 from system1_action.core.splits import Split
 from system1_action.corpus.cases import Case
@@ -288,9 +289,23 @@ def _room_for(others: Sequence[Case], baseline: Baseline, setup: Setup) -> tuple
     sent = Counter(len(r.replies) or 1 for r in baseline.records if r.repeat == 1)
     needed, each = sum(sent.elements()), max(sent)
     budget, for_all = setup.settings.max_requests, needed + each * len(others)
-    if budget >= for_all or not others:
-        return len(others), None
-    return max(0, int(budget * (1 - _SPARED_SHARE)) - needed) // each, 2 * for_all
+    room = len(others)
+    if budget < for_all:
+        room = min(room, max(0, int(budget * (1 - _SPARED_SHARE)) - needed) // each)
+    price, cap = setup.endpoint.price, setup.settings.max_usd
+    if price and not price.is_free and cap is not None:
+        first = [record for record in baseline.records if record.repeat == 1]
+        usual = sum(
+            price.usd(max(r.input_tokens or 0, r.input_bytes / TYPICAL_BYTES_PER_TOKEN))
+            for r in first
+        )
+        # A new request counts at its reserve, since its size is not known yet.
+        most_bytes = max(record.input_bytes for record in first)
+        written = max(record.output_tokens or 0 for record in first)
+        reserve = each * price.usd(most_bytes + PROMPT_OVERHEAD_TOKENS, written)
+        left = cap - usual - price.usd(0, written) * len(first)
+        room = min(room, max(0, int(left / reserve) - 1)) if reserve else room
+    return room, None if room == len(others) else 2 * for_all
 
 
 def _earlier_audits(

@@ -105,7 +105,7 @@ def evaluate(
             observer.on_start(plan)
             missed = _ask(setup, plan, inputs, runner, observer.on_warning)
             _confirm_drift(plan, runner)
-            drift = update and update.drift(plan.header, plan.cases, runner.records, stop)
+            drift = update.drift(plan.header, plan.cases, runner.records, stop) if update else None
             journal.seal()
             # Closing the connection would fail those still in flight.
             records, ending = runner.records, runner.ending(plan.asks)
