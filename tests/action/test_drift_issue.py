@@ -112,6 +112,7 @@ def test_accepting_a_baseline_shows_what_is_accepted(watched):
         assert "| `heldout-3` | block | block (0.900) | **allow (0.020)** |" in text
 
 
+@pytest.mark.slow
 def test_a_comment_that_fails_is_tried_again_and_loses_no_finding(watched):
     scheduled(watched, max_requests=3)
     [issue] = watched.repo.issues
@@ -123,6 +124,7 @@ def test_a_comment_that_fails_is_tried_again_and_loses_no_finding(watched):
 
 
 @pytest.mark.parametrize("detail", ["cases", "aggregate"])
+@pytest.mark.slow
 def test_the_call_of_a_committed_audit_case_is_shown_unless_only_totals_are(world, detail):
     world.repo.push("main", {"corpus.json": corpus_json().replace('"heldout"', '"audit"')})
     scheduled(world, artifact_detail=detail)

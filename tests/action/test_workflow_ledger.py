@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from support.action import truthful
+from support.action import Sharded, truthful
 from support.command import system1
 from support.fake_provider import Response
 
@@ -25,6 +25,7 @@ def test_the_first_message_after_an_outage_names_the_step_that_works(world, outa
     assert (again.code, len(again.requests), again.evidence["second_look"]) == (0, 5, None)
 
 
+@pytest.mark.slow
 def test_the_advice_after_a_change_of_model_gives_a_new_freeze(world):
     world.run()
     world.provider.model = "grayson-1.1"
@@ -36,12 +37,24 @@ def test_the_advice_after_a_change_of_model_gives_a_new_freeze(world):
     assert world.run(split="heldout").code == 0
 
 
+@pytest.mark.slow
+def test_shards_that_another_model_answers_use_up_nothing(world):
+    world.run()
+    world.provider.model = "grayson-1.1"
+    *_, merged = Sharded(world, split="heldout").all()
+
+    assert (merged.code, merged.evidence["stop_reason"]) == (3, "other_model")
+    assert len(world.provider.requests) == 12 + 2
+    assert not any(run["heldout_cases"] for run in world.ledger()["runs"].values())
+
+
 def write_all(files):
     for name, content in files.items():
         Path(name).parent.mkdir(exist_ok=True)
         Path(name).write_bytes(content)
 
 
+@pytest.mark.slow
 def test_retire_and_sweep_reach_the_workflows_ledger_by_the_advice_they_print(world, monkeypatch):
     world.run()
     world.run(split="heldout")

@@ -54,6 +54,7 @@ def test_a_threshold_that_the_guard_never_reads_is_not_shown_and_changing_it_say
     assert plan["typical_usd"] == pytest.approx(8 * provider.input_tokens * 0.035 / 1e6)
 
 
+@pytest.mark.slow
 def test_a_threshold_that_is_read_only_while_deciding_is_in_force(provider):
     result = judged(provider, "context.risk_threshold", "--risk-threshold", 0.8)
 
