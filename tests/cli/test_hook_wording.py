@@ -8,19 +8,19 @@ from support.hooks import run_hook, script
 pytestmark = pytest.mark.usefixtures("scratch")
 
 
-def test_a_comparison_says_that_the_hook_changed_and_its_cost_is_not_measured(provider):
+def test_a_comparison_says_that_the_hook_changed_and_gives_it_no_cost(provider):
     for code in (0, 2):
         hook = run_hook("--hook", script("guard.sh", f"exit {code}")).output_file
     shown = system1("compare").stdout
-    assert "- Changed: the code or settings of `hook guard.sh`." in shown
-    assert "| Model or guard | `hook guard.sh` | `hook guard.sh` |" in shown
-    assert "| Estimated cost | not measured | not measured |" in shown
+    assert "- Changed: the guard's code or settings." in shown
+    assert "| `1. hook guard.sh (before)` | `2. hook guard.sh (after)` |" in shown
+    assert "cost" not in shown.lower()
     assert not any(noise in shown for noise in ("none", "sha256", "USD", "Answered by"))
 
     run(provider, "--corpus", "corpus.json", "--max-requests", 1, output="model.json")
     mixed = system1("compare", "model.json", hook).stdout
-    assert "| Model or guard | finic `" in mixed and "| Estimated cost | USD" in mixed
-    assert "| not measured |" in mixed and '"hook guard.sh"' in mixed
+    assert "| Cost of 1,000 decisions | USD" in mixed and "| unknown |" in mixed
+    assert '"hook guard.sh"' in mixed
     assert not any(noise in mixed for noise in ("none", "sha256"))
 
 

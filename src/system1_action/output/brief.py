@@ -169,8 +169,8 @@ class Brief:
         if not (comparison := self._comparison):
             return
         since = "Since the earlier run" if self.view.shown.comparison else "Since the last run"
-        said = _in_a_sentence(comparison)
-        yield from (styled(line, self.colour) for line in wrapped(f"{since}: {said}"))
+        sentence = f"{since}: {_in_a_sentence(comparison)}"
+        yield from (styled(line, self.colour) for line in wrapped(sentence))
         rows = [
             (f"{_EFFECTS.get(kind, '')}{' to '.join(group.fate)}", group.cases, group.record)
             for kind, group in self._changed[:most]

@@ -3,7 +3,6 @@
 import textwrap
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
 
 from system1_action.analysis.findings.finding import Finding
 from system1_action.analysis.verdict import Level
@@ -55,7 +54,7 @@ def identity_lines(view: View) -> list[str]:
 def section_lines(sections: Iterable[Section], colour: bool) -> Iterator[str]:
     for section in sections:
         yield from ("", styled(section.title, colour))
-        for before, block in pairwise([None, *section.blocks]):
+        for before, block in zip([None, *section.blocks], section.blocks, strict=False):
             if isinstance(before, Table) or (isinstance(block, Table) and _is_bullet(before)):
                 yield ""
             yield from block_lines(block)
