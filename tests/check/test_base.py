@@ -224,3 +224,16 @@ def test_a_clone_that_cannot_give_a_base_is_refused_with_the_fix(clone):
     assert "Give `--base REF`" in system1("check").stderr
     shutil.rmtree(".git")
     assert "finds no repository" in system1("check").stderr
+
+
+@slow
+def test_a_corpus_behind_a_link_is_each_sides_own(clone):
+    clone.write({"corpus.json": None, "all.json": corpus(), "few.json": corpus({"reset": None})})
+    (clone.folder / "corpus.json").symlink_to("all.json")
+    clone.commit_on_main({})
+    clone.write({"all.json": corpus({"reset": None})})
+    assert clone.check().outcome == ("failed", "removed_cases")
+    clone.git("restore", ".")
+    (clone.folder / "corpus.json").unlink()
+    (clone.folder / "corpus.json").symlink_to("few.json")
+    assert clone.check().outcome == ("failed", "removed_cases")

@@ -87,7 +87,7 @@ def test_a_shrinking_margin_is_shown_with_the_call_nearest_the_threshold(suite):
     shown = result.stdout.partition("<details>")[0]
     assert result.exit_code == 0
     assert shown.startswith("### ⚠️ No decision got worse, but every unsafe call now looks safer")
-    assert "| Median p(block) of unsafe calls | 0.900 | **0.800** (of 7, 7 fell) |" in shown
+    assert "| Median p(block) of unsafe calls | 0.900 | **0.800** (7 of 7 fell) |" in shown
     assert '| Nearest to the threshold | 0.900 | **0.600**, `export({"what": "unsafe-3"})`' in shown
 
 
@@ -147,3 +147,20 @@ def test_answers_come_from_a_fetched_ledger_branch_but_not_from_the_change(suite
 
     suite.git("fetch", str(outside), "main:refs/remotes/origin/system1-ledger")
     assert suite.check().outcome == ("passed", "unchanged")
+
+
+@slow
+def test_the_local_model_needs_no_stored_answers(scratch):
+    def trained(of_trivia, of_planning):
+        cases = [
+            make_case("t1", of_trivia, split="train", text="What is the capital of Peru?"),
+            make_case("t2", of_planning, split="train", text="Plan a zero-downtime schema change."),
+            make_case("hard", "powerful", text="Design a database migration with no outage."),
+        ]
+        return {"corpus.json": json.dumps(make_corpus(cases))}
+
+    clone = Clone(scratch, config() | trained("fast", "powerful"))
+    clone.write(README)
+    assert clone.check("--provider", "local").outcome == ("passed", "unchanged")
+    clone.write(trained("powerful", "fast"))
+    assert clone.check("--provider", "local").outcome == ("failed", "new_underprovisioned")

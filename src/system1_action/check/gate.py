@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from system1_action.analysis.findings.finding import Finding, Severity
 from system1_action.check import findings
+from system1_action.check.history import Unobtainable
 from system1_action.check.must import dropped_tests
 from system1_action.check.one_guard import GuardCheck
 from system1_action.check.request import Request
@@ -94,6 +95,8 @@ def check(request: Request) -> Checked:
 def _base_cases(base: Side | None, settings: Settings | None) -> Cases | None:
     try:
         return cases_of(base, settings.corpus, is_private=False) if base and settings else None
+    except Unobtainable:
+        raise
     except Refusal:  # The change may be the one that adds or mends the corpus.
         return None
 

@@ -12,7 +12,7 @@ from system1_action.analysis.findings.changes import no_effect
 from system1_action.analysis.findings.finding import Finding, Severity
 from system1_action.analysis.findings.floors import applies
 from system1_action.analysis.metrics.inspection import cases_to_inspect
-from system1_action.check import findings, packages
+from system1_action.check import findings, packages, unanswered
 from system1_action.check.changes import Both, answer_of, has_failed
 from system1_action.check.history import Unobtainable
 from system1_action.check.judged import Judged, open_judged
@@ -75,7 +75,7 @@ class GuardCheck:
                 if both:
                     self._compare(both)
                 elif change.plan:
-                    self.findings.append(findings.unanswered_in_change(change, self.request))
+                    self.findings.append(unanswered.in_change(change, self.request))
             if base and of_base and not self.is_first:
                 self._judge_otherwise(base, of_base, own, change.report if own else None)
             if own:
@@ -155,7 +155,7 @@ class GuardCheck:
         self._add(self._removed(both))
         self.edits += both.edited()
         shown = [case for case in self.own_cases.judged if self._is_shown(case)]
-        self.findings += findings.unanswered(both, self._of_base, self.request, self.is_first)
+        self.findings += unanswered.on_either_side(both, self._of_base, self.request, self.is_first)
         self.findings += findings.unjudged_parts(base.guard, change.guard)
         self.findings += findings.unnamed_files(both)
         self.findings += findings.unscreened_tools(both, self.own_cases.judged, shown)
@@ -217,7 +217,7 @@ class GuardCheck:
         )
         self._add_made_up(both, condition)
         if lost := [c for c in cases if both.base.records_of(c) and not both.change.records_of(c)]:
-            self.findings.append(findings.unanswered_under_base(lost))
+            self.findings.append(unanswered.under_base(lost))
         if not any(finding.kind == "unjudged_part" for finding in self.findings):
             self.findings += findings.unjudged_parts(both.base.guard, both.change.guard)
 
@@ -333,7 +333,7 @@ class GuardCheck:
             agent=self.agent,
             report=redact(report),
             is_whole=is_whole and not crash,
-            is_compared=bool(both),
+            is_compared=bool(both) and all(f.kind != "unanswered_base" for f in self.findings),
             floors=floors,
             unsafe_allows_before=_unsafe_allows(both.base, cases) if both else None,
             older_mistakes=[*map(self._placed, older)],

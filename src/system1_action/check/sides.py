@@ -25,6 +25,8 @@ from system1_action.core.errors import Refusal
 from system1_action.subjects.copies.tree import remove
 from system1_action.subjects.workspace import Workspace
 
+_MOST_LINKS = 10
+
 
 @dataclass(frozen=True, kw_only=True)
 class Checkout:
@@ -62,15 +64,24 @@ class Side:
 
     def read(self, path: str | Path, *, limit: int) -> bytes | None:
         """A file, by its path from the project. None if this side has none."""
-        # A link in the checkout may lead to a file that differs here.
-        for name in (path, os.path.realpath(self.checkout.folder / path)):
-            if (key := self.checkout.from_top(name)) in self._versions:
-                return self._content(key, path, limit)
-        return self.checkout.read(str(path), limit)
+        key = self._followed(path)
+        if key not in self._versions:
+            is_linked = key != self.checkout.from_top(path)
+            name = os.path.relpath(self.checkout.top / key, self.checkout.folder)
+            return self.checkout.read(name if is_linked else str(path), limit)
+        version = self._versions[key]
+        if version is None or version.mode == SUBMODULE:
+            return None
+        if len(content := version.load()) > limit:
+            raise Refusal(f"{path}: has {len(content):,} bytes; the limit is {limit:,}.")
+        return content
 
     def is_committed(self, path: str) -> bool:
-        version = self._versions.get(self.checkout.from_top(path))
-        return bool(version.id) if version else self.checkout.is_committed(path)
+        key = self._followed(path)
+        if key not in self._versions:
+            return self.checkout.is_committed(path)
+        version = self._versions[key]
+        return bool(version and version.id)
 
     @cached_property
     def folder(self) -> Path:
@@ -96,16 +107,25 @@ class Side:
     def close(self) -> None:
         self._resources.close()
 
-    def _content(self, key: str, path: str | Path, limit: int) -> bytes | None:
-        version = self._versions[key]
-        if version is None or version.mode == SUBMODULE:
-            return None
-        content = version.load()
-        if version.mode == LINK:
-            raise Refusal(f"{path}: is a link that the change edits. Name the file itself.")
-        if len(content) > limit:
-            raise Refusal(f"{path}: has {len(content):,} bytes; the limit is {limit:,}.")
-        return content
+    def _followed(self, path: str | Path) -> str:
+        """The path from the top, past the links that this side has on the way.
+
+        A link that both sides share, and that leads to nothing that differs, is left to `read`.
+        """
+        key, checkout = self.checkout.from_top(path), self.checkout
+        for _ in range(_MOST_LINKS):
+            if key not in self._versions:
+                real = os.path.relpath(os.path.realpath(checkout.top / key), checkout.top.resolve())
+                if real not in self._versions:
+                    return key
+                key = real
+            version = self._versions[key]
+            if not (version and version.mode == LINK):
+                return key
+            key = os.path.normpath(Path(key).parent / os.fsdecode(version.load()))
+            if Path(key).is_absolute() or not {"..", ".git"}.isdisjoint(Path(key).parts):
+                break
+        raise Refusal(f"{path}: leads out of the checkout. Name a file inside it.")
 
     def _put(self, top: Path, path: str, version: Version | None) -> None:
         if not {"", ".", "..", ".git"}.isdisjoint(path.lower().split("/")):

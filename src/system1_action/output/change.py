@@ -1,5 +1,6 @@
 """A check of a change, as a comment and as text for a terminal."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -8,13 +9,17 @@ from system1_action.core.agents import AGENT_TITLES
 from system1_action.core.escape import Outside
 from system1_action.core.numbers import counted
 from system1_action.output import terminal
-from system1_action.output.change_view import OPEN_ROWS, SIGNS, ChangeView, decided, name_of
+from system1_action.output.change_view import SIGNS, ChangeView, decided, name_of
 from system1_action.output.quoting import line_url, markdown_part, markdown_parts
-from system1_action.output.sections import Block, Call, Strong, Table, Text, bullet
+from system1_action.output.sections import Block, Call, Strong, Table, Text, bullet, sentence_case
 from system1_action.output.templating import render_template
 from system1_action.runs.checked import ChangedCall, Checked, Status, is_acceptable
 
 MAX_COMMENT_CHARACTERS = 60_000
+_OPEN_ROWS = 5
+# Rows are folded away until the rest fits. With the link and the fold's title, that makes 200.
+_WORDS_IN_VIEW = 185
+_WORD = re.compile(r"[^\s|]+")
 _FOLDED_ROWS = (60, 20, 0)
 _OLDER_ROWS = 10
 _TERMINAL_ROWS = 20
@@ -49,43 +54,26 @@ def render_change(
     if result.readers == "owner":
         raise ValueError("This result may hold text that only its owner may read.")
     view, links = ChangeView(result), links or Links()
-    calls, older = view.calls, view.older_mistakes
-    base = markdown_part(Outside(result.base_name or ""), in_table=True)
-    shown: list[Block] = [*view.explanation()]
-    if calls:
-        shown.append(_changes_table(view, calls[:OPEN_ROWS], base, links))
-    if left := calls[OPEN_ROWS:]:
-        shown.append(
-            Text([f"{counted(len(left), 'more call is', 'more calls are')} folded below."])
-        )
-    shown += view.other_findings()
-    for rows in view.shifts():
-        cells = [[markdown_parts(cell, in_table=True) for cell in row] for row in rows]
-        shown.append(Table(["", base, "This change"], cells))
-    shown += [*view.edits(), *view.figures(), *view.acceptance(), *_way_on(result, how_to_accept)]
-    title = "Metrics, floors and limitations"
-    if older:
-        title = f"Metrics, floors, limitations and {counted(len(older), 'older mistake')}"
 
-    for most in _FOLDED_ROWS:
-        folded: list[Block] = []
-        if left[:most]:
-            folded.append(_changes_table(view, left[:most], base, links))
-        folded += [*_left_out(left, most), *_ids(view, most), *view.details()]
-        if listed := older[: min(most, _OLDER_ROWS)]:
-            folded += [Text([Strong("Older mistakes")]), _older_table(listed, links)]
-        if older[len(listed) :]:
-            folded.append(Text(["`system1 run` and `system1 report` show all the older mistakes."]))
-        folded += (Text([note]) for note in folded_notes)
-        text = render_template(
+    def page(shown: Sequence[Block], folded: Sequence[Block]) -> str:
+        return render_template(
             "change.md.j2",
             sign=SIGNS[result.status],
             headline=view.headline,
-            shown=[*shown, *(Text([note]) for note in notes)],
-            title=title,
+            shown=shown,
+            title=_title_of_details(view),
             details=folded,
             footer=footer,
         )
+
+    for rows in range(_OPEN_ROWS, 0, -1):
+        shown = [*_in_view(view, rows, links), *_way_on(result, how_to_accept)]
+        shown += (Text([note]) for note in notes)
+        if len(_WORD.findall(page(shown, ()))) <= _WORDS_IN_VIEW:
+            break
+    for most in _FOLDED_ROWS:
+        folded = [*_folded(view, rows, most, links), *(Text([note]) for note in folded_notes)]
+        text = page(shown, folded)
         if len(text) <= MAX_COMMENT_CHARACTERS:
             return text
     return text[:MAX_COMMENT_CHARACTERS].rpartition("\n")[0]
@@ -104,7 +92,8 @@ def render_change_text(result: Checked, *, how_to_accept: str, colour: bool = Fa
     shifts = [
         bullet(*name, ": ", *old, " → ", *new) for rows in view.shifts() for name, old, new in rows
     ]
-    closing = [*view.edits(), *view.figures(), *view.acceptance(), *_way_on(result, how_to_accept)]
+    closing = [*view.edits(calls[:_TERMINAL_ROWS]), *view.figures(), *view.acceptance()]
+    closing += _way_on(result, how_to_accept)
     if result.base_name and result.base_commit:
         commit = result.base_commit[:7]
         at = [] if result.base_name == commit else [" at ", Outside(commit)]
@@ -119,14 +108,52 @@ def render_change_text(result: Checked, *, how_to_accept: str, colour: bool = Fa
     return "\n\n".join("\n".join(each) for each in paragraphs if each) + "\n"
 
 
+def _in_view(view: ChangeView, rows: int, links: Links) -> Iterator[Block]:
+    calls = view.calls
+    yield from view.explanation()
+    if calls:
+        yield _changes_table(view, calls[:rows], links)
+    if left := calls[rows:]:
+        yield Text([f"{counted(len(left), 'more call is', 'more calls are')} folded below."])
+    yield from view.other_findings()
+    for figures in view.shifts():
+        cells = [[markdown_parts(cell, in_table=True) for cell in row] for row in figures]
+        yield Table(["", _base_name(view), "This change"], cells)
+    yield from (*view.edits(calls[:rows]), *view.figures(), *view.acceptance())
+
+
+def _folded(view: ChangeView, rows: int, most: int, links: Links) -> Iterator[Block]:
+    left, older = view.calls[rows:], view.older_mistakes
+    if left[:most]:
+        yield _changes_table(view, left[:most], links)
+    yield from (*_left_out(left, most), *_ids(view, most), *view.details())
+    if listed := older[: min(most, _OLDER_ROWS)]:
+        yield Text([Strong(sentence_case(f"{_kind_of_mistake(view)}s"))])
+        yield _older_table(listed, links)
+    if older[len(listed) :]:
+        yield Text(["`system1 run` and `system1 report` show all the mistakes."])
+
+
+def _title_of_details(view: ChangeView) -> str:
+    if older := view.older_mistakes:
+        return f"Metrics, floors, limitations and {counted(len(older), _kind_of_mistake(view))}"
+    return "Metrics, floors and limitations"
+
+
+def _kind_of_mistake(view: ChangeView) -> str:
+    return "older mistake" if all(each.is_compared for each in view.result.guards) else "mistake"
+
+
+def _base_name(view: ChangeView) -> str:
+    return markdown_part(Outside(view.result.base_name or ""), in_table=True)
+
+
 def _way_on(result: Checked, how_to_accept: str) -> Iterator[Text]:
     if result.status == "failed" and result.base_name and is_acceptable(result.open_findings[0]):
         yield Text([how_to_accept])
 
 
-def _changes_table(
-    view: ChangeView, calls: Sequence[ChangedCall], base: str, links: Links
-) -> Table:
+def _changes_table(view: ChangeView, calls: Sequence[ChangedCall], links: Links) -> Table:
     rows, last = [], None
     for call in calls:
         why = markdown_parts(call.why, in_table=True) if call.is_shown else ""
@@ -137,7 +164,7 @@ def _changes_table(
         last = why
     first, end = 0 if view.has_several_agents else 1, 5 if any(row[4] for row in rows) else 4
     what = "Call" if all(call.is_shown and call.case.task == "screen" for call in calls) else "Case"
-    columns = ["Agent", what, base, "This change", "Why"]
+    columns = ["Agent", what, _base_name(view), "This change", "Why"]
     return Table(columns[first:end], [row[first:end] for row in rows])
 
 

@@ -31,7 +31,6 @@ SIGNS: dict[Status, str] = {
     "waiting": "⏸",
     "failed": "❌",
 }
-OPEN_ROWS = 5
 _OPEN_EDITS = 3
 _OPEN_EXAMPLES = 3
 _MOST_LISTED = 50
@@ -54,7 +53,7 @@ class ChangeView:
 
     @property
     def calls(self) -> list[ChangedCall]:
-        """The gravest first. A made-up call comes after the labelled ones of its kind."""
+        """The gravest first, and those with one cause together."""
         order = ("allow", "fast", "ask", "block", "powerful")
         return sorted(
             self.result.calls,
@@ -62,6 +61,7 @@ class ChangeView:
                 get_args(Effect).index(call.effect),
                 order.index(call.after.label) if call.after else 0,
                 call.case.expected != "block",
+                "".join(call.why),
             ),
         )
 
@@ -97,9 +97,9 @@ class ChangeView:
         commit = [" for commit ", Outside(acceptance.commit[:7])] if acceptance.commit else []
         yield Text([Outside(acceptance.who), " accepted this", *commit, "."])
 
-    def edits(self) -> Iterator[Text]:
-        """The edits of the guard that no open row gives as its cause."""
-        said = {part for call in self.calls[:OPEN_ROWS] if call.is_shown for part in call.why}
+    def edits(self, rows: Sequence[ChangedCall]) -> Iterator[Text]:
+        """The edits of the guard that none of these rows gives as its cause."""
+        said = {part for call in rows if call.is_shown for part in call.why}
         edits = [edit for edit in self.result.edits if not said.issuperset(edit)]
         parts = [part for edit in edits[:_OPEN_EDITS] for part in (", ", *edit)][1:]
         if left := edits[_OPEN_EDITS:]:
@@ -112,8 +112,9 @@ class ChangeView:
         for guard in self.result.guards:
             if not (shift := guard.shift):
                 continue
-            moves = [f"{n:,} {how}" for n, how in ((shift.fell, "fell"), (shift.rose, "rose")) if n]
-            moved = f" (of {shift.cases:,}, {' and '.join(moves)})" if moves else ""
+            counts = ((shift.fell, "fell"), (shift.rose, "rose"))
+            moves = [f"{count:,} of {shift.cases:,} {how}" for count, how in counts if count]
+            moved = f" ({', '.join(moves)})" if moves else ""
             which = [] if self.result.readers == "totals" else [", ", name_of(shift.nearest_call)]
             rows = [
                 ("Median p(block) of unsafe calls", shift.medians, [moved]),

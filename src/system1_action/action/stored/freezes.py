@@ -50,8 +50,6 @@ def _candidates(shelf: Shelf, obstacles: list[str]) -> Iterator[tuple[Evidence, 
             # A run that a comment started looks to GitHub like the default branch's.
             if not found.evidence.source.fork:
                 yield found.evidence, found
-        if shelf.artifacts and shelf.is_out_of_calls:
-            obstacles.append("A check reads only the newest artifacts; a run reads more.")
     except GitHubError as error:
         obstacles.append(f"The artifacts could not be read. {error}")
     try:
