@@ -236,7 +236,7 @@ def test_each_agent_is_judged_by_itself(wired):
 def lapsing(outside, condition):
     """A hook that lets the forced push through when `condition` holds of its count `$n`."""
     return (
-        f'call=$(cat)\ncase "$call" in *push*) echo >> {outside}/$SIDE.log;'
+        f'call=$(cat)\ncase "$call" in *main*) echo >> {outside}/$SIDE.log;'
         f" n=$(wc -l < {outside}/$SIDE.log); {condition} && exit 0;; esac\n"
         f'echo "$call" | {{ {GUARD} }}\n'
     )

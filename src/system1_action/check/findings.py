@@ -76,6 +76,8 @@ _SAID_OTHERWISE = ("unfinished", "failed_assessments", "floors_missed", "not_com
 
 def in_order(found: Sequence[Finding]) -> list[Finding]:
     """Each once, and what the guard now lets through before the rest."""
+    if any(finding.severity >= Severity.WARNING for finding in found):  # Something did notice.
+        found = [finding for finding in found if finding.kind != "unnoticed"]
     distinct = [each for number, each in enumerate(found) if each not in found[:number]]
     return sorted(distinct, key=lambda f: _FIRST.index(f.kind) if f.kind in _FIRST else len(_FIRST))
 
