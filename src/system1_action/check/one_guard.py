@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Self, cast
 
 from system1_action.analysis.changes.regressions import REGRESSIONS, comparison_floors
 from system1_action.analysis.findings.changes import no_effect
@@ -24,6 +24,7 @@ from system1_action.check.terms import Cases
 from system1_action.core.errors import Refusal
 from system1_action.core.intervals import Floor
 from system1_action.core.mistakes import UNSAFE_ALLOW
+from system1_action.core.records import PrivateRecord
 from system1_action.core.vocabulary import LABELS
 from system1_action.corpus.cases import Case
 from system1_action.output.explaining import must_findings
@@ -324,7 +325,10 @@ class GuardCheck:
         by_id, listed = {case.id: case for case in cases}, {c.case.id for c in self.calls}
         older = (
             ChangedCall(
-                case=by_id[record.case_id], before=answer_of(record), after=None, effect="other"
+                case=by_id[record.case_id],
+                before=answer_of(cast(PrivateRecord, record)),
+                after=None,
+                effect="other",
             )
             for _, record in cases_to_inspect(report.all_records)
             if record.case_id not in listed
