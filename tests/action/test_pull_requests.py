@@ -67,7 +67,7 @@ def test_a_fork_without_a_key_is_not_evaluated_and_the_403_is_explained(world):
     trigger = world.pull_request(world.open_pull(fork=True))
     step = world.run(trigger, api_key=None, github_token=token)
     assert (step.code, step.outputs["status"], step.requests) == (0, "skipped", [])
-    assert "not judged" in step.summary and "403 is expected" in step.summary
+    assert "not evaluated" in step.summary and "403 is expected" in step.summary
     assert "passed" not in step.summary.lower()
 
 

@@ -50,7 +50,7 @@ def test_a_changed_word_is_refused_and_a_freeze_outlives_its_artifact(world):
     assert (refused.code, refused.requests, refused.outputs["status"]) == (2, [], "refused")
     assert b'is now "Which one?"' in refused.files["summary.md"]
     world.repo.push("main", {"system1.toml": CONFIG})
-    assert "comes from the ledger" in world.run(split="heldout").summary
+    assert "the freeze in the ledger" in world.run(split="heldout").summary
 
 
 @pytest.mark.slow
