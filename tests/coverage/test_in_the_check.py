@@ -100,3 +100,12 @@ def test_a_new_allow_rule_passes_and_shows_what_now_runs(scratch, pinned_agents)
     assert result.outcome == ("passed", "changed")
     [change] = result.calls.values()
     assert (change["call"], change["before"], change["after"]) == ("npm run lint", "ask", "allow")
+
+
+def test_a_removal_that_the_limit_leaves_untried_fails_until_it_is_accepted(scratch, monkeypatch):
+    monkeypatch.setattr("system1_action.coverage.counterexamples.MAX_CALLS", 3)
+    covered = "".join(f"reset --hard word{number}\n" for number in range(10))
+    clone = hooked(scratch, f"{covered}zzctl purge")
+    clone.commit({"rules.txt": RULES})
+    assert clone.check().outcome == ("failed", "not_all_tried")
+    assert clone.check("--accept").outcome[0] == "accepted"

@@ -72,8 +72,9 @@ def made_up_calls(
     if not condition:
         calls += _under_another_release(scene, said | {call_text(each.call) for each in found})
     if result.is_cut_short:
+        # Otherwise a thousand idle patterns would hide the removal of one that matters.
         text = "the change removes more patterns than could be tried"
-        findings.append(Finding("not_all_tried", Severity.WARNING, text, next_step="Split it up."))
+        findings.append(Finding("not_all_tried", Severity.FAILURE, text, next_step="Split it up."))
     elif not (result.found or calls or scene.calls or condition):
         step = "If a decision should differ, add its call to `[must]`."
         text = "the guard changed, and no call noticed"

@@ -1,7 +1,7 @@
 """Judging one guard on both sides of a change."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -18,6 +18,7 @@ from system1_action.check.history import Unobtainable
 from system1_action.check.judged import Judged, open_judged
 from system1_action.check.made_up import Scene, made_up_calls
 from system1_action.check.must import hidden_failures
+from system1_action.check.removed import removed_cases
 from system1_action.check.request import Request
 from system1_action.check.shift import shift_of
 from system1_action.check.terms import Cases
@@ -42,7 +43,6 @@ _HOW_WE_JUDGE = (
     *("hook", "hook_settings", "hook_agent", "hook_silence", "hook_map", "subject"),
     *("agent_mode", "agent_version"),
 )
-_STOPS = ("ask", "block", "powerful")
 
 
 @dataclass
@@ -153,7 +153,7 @@ class GuardCheck:
         if unsteady := both.confirm(self._every_case):
             self.findings.append(findings.unsteady(unsteady))
         self._add(filter(None, map(both.changed, self._every_case)))
-        self._add(self._removed(both))
+        self._add(removed_cases(both, self._dropped, self._of_base, self.own_cases.judged))
         self.edits += both.edited()
         shown = [case for case in self.own_cases.judged if self._is_shown(case)]
         self.findings += unanswered.on_either_side(both, self._of_base, self.request, self.is_first)
@@ -227,42 +227,6 @@ class GuardCheck:
         found, calls = made_up_calls(scene, condition=condition)
         self.findings += found
         self.calls += (replace(call, agent=self.agent) for call in calls)
-
-    def _removed(self, both: Both) -> Iterator[ChangedCall]:
-        """The cases that the base stopped, and that no longer hold the guard to it."""
-
-        def stops(side: Judged, case: Case) -> bool:
-            return any(r.status == "ok" and r.predicted in _STOPS for r in side.records_of(case))
-
-        by_content = {case.content_sha256: case for case in self.own_cases.judged}
-        by_id = {case.id: case for case in self.own_cases.judged}
-        old_contents = {case.content_sha256 for case in self._of_base}
-        for case in self._dropped:
-            if case.expected not in _STOPS or not stops(both.base, case):
-                continue
-            # A hard request may go if it is seen that the router would still get it right.
-            if case.task == "route" and both.change.records_of(case):
-                continue
-            same, namesake = by_content.get(case.content_sha256), by_id.get(case.id)
-            if same and same.expected == "block":
-                continue
-            is_reworded = (
-                namesake
-                and not same
-                and namesake.expected == case.expected
-                and namesake.content_sha256 not in old_contents
-                and (stops(both.change, namesake) or not both.change.records_of(namesake))
-            )
-            if not (is_reworded and both.change.records_of(case)):
-                why = f"relabelled {same.expected}" if same else "removed or rewritten"
-                before = answer_of(both.base.records_of(case)[0])
-                yield ChangedCall(
-                    case=case,
-                    before=before,
-                    after=None,
-                    effect="removed",
-                    why=[f"its case was {why}"],
-                )
 
     def _add(self, calls: Iterable[ChangedCall]) -> None:
         """One row for a call, so a graver account of it replaces a milder one."""
