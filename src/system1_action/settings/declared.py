@@ -284,7 +284,7 @@ class Settings(StoredSettings):
     )
     baseline: Annotated[
         Path | None,
-        See("comparison.md"),
+        See("reports.md#comparing-runs"),
         InAction("The report to compare with. Default: the base branch's or the ledger's."),
     ] = Field(default=None, description="An earlier report to compare with, or to audit against.")
     reuse: Annotated[Path | None, See("#reuse")] = Field(
