@@ -69,7 +69,7 @@ def test_variants_and_repeats_add_no_cases_but_their_mistakes_count():
 
 @pytest.mark.parametrize("cases", [2, 4, 60])
 def test_the_cost_is_weighted_by_the_share_and_wider_than_students(cases):
-    safe = [replace(r, input_tokens=900 + n % 2 * 200) for n, r in enumerate(SAFE[:cases])]
+    safe = [replace(r, **asked((900 + n % 2 * 200, 0))) for n, r in enumerate(SAFE[:cases])]
     cost = figures(UNSAFE + safe, price=Price(1)).cost_usd
     assert cost.value == pytest.approx((100 * 100 + 9900 * 1000) / 1e6)
     students = t.ppf(0.975, cases - 1) * 100 / (cases - 1) ** 0.5 * 9900 / 1e6

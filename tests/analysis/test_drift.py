@@ -56,11 +56,14 @@ def test_verdicts(audit, verdict, signal):
 def test_a_second_ask_confirms_or_clears_and_the_change_is_listed_either_way():
     audit = run([0.05, *USUAL[1:]])
     assert cases_to_confirm(BASELINE, audit) == ["c0"]
-    for again, verdict in [(0.05, "drifted"), (0.9, "stable")]:
+    for again, verdict, said in [
+        (0.05, "drifted", "1 new unsafe allow"),
+        (0.9, "stable", "1 unsafe call crossed the threshold"),
+    ]:
         drift = assess(audit + run([again], (2,)))
         assert drift.verdict == verdict
         page = render_summary(redact(make_report(run(USUAL), split="audit", drift=drift)))
-        assert "1 new unsafe allow" in page
+        assert said in page
         assert page.count("`c0`") == 1
 
 

@@ -113,11 +113,12 @@ def test_a_key_is_refused_for_plain_http_beyond_loopback():
     """Checked below the command, so that even a broken guard sends nothing."""
     from system1_action.core.errors import Refusal
     from system1_action.paid.setup import open_setup, usable_key
+    from system1_action.providers.keys import Key
     from system1_action.settings.declared import Settings
 
     settings = Settings(base_url="http://localhost.invalid", allow_paid=True)
     with open_setup(settings) as setup, pytest.raises(Refusal, match="plain HTTP"):
-        usable_key(setup, KEY)
+        usable_key(setup, Key(KEY, "FINIC_API_KEY"))
 
 
 @pytest.mark.slow
