@@ -22,7 +22,8 @@ class Host:
         if others or options.can_use_tool is None:
             raise Misuse("must return one ClaudeAgentOptions, with `can_use_tool`. Set it.")
         mode = options.permission_mode or "default"
-        if mode not in _MODES or any(map((options.hooks or {}).get, _DECIDING_EVENTS)):
+        events = {event for event, hooks in (options.hooks or {}).items() if hooks}
+        if mode not in _MODES or events.intersection(_DECIDING_EVENTS):
             raise Misuse(
                 "has a `permission_mode`, or PreToolUse or PermissionRequest hooks, that only the "
                 "agent itself can apply. Leave them out, to judge the callback alone."

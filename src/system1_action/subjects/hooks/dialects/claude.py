@@ -148,7 +148,7 @@ class PreToolUse(Dialect):
 
     def read_object(self, answer: Mapping[str, Any]) -> HookAnswer | None:
         whole = _AnswerBeforeUse.model_validate(answer)
-        own = whole.hook_specific_output or _BeforeUse.model_construct()
+        own = whole.hook_specific_output or _BeforeUse.model_construct(hook_event_name="PreToolUse")
         word = "block" if whole.decision == "block" else own.permission_decision or whole.decision
         if not word and not whole.goes_on and own.updated_input is None:
             return ignored("`continue: false` ends the turn only after the call has run.")

@@ -169,7 +169,7 @@ class PreToolUse(Dialect):
         whole = _AnswerBeforeUse.model_validate_json(json.dumps(answer))
         if whole.is_unsupported:
             return _unsupported("`continue: false`, `stopReason` or `suppressOutput`")
-        own = whole.hook_specific_output or _BeforeUse.model_construct()
+        own = whole.hook_specific_output or _BeforeUse.model_construct(hook_event_name="PreToolUse")
         word, reason = own.permission_decision, own.permission_decision_reason
         if own.updated_input is not None:
             if word != "allow":
