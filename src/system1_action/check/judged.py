@@ -29,6 +29,7 @@ from system1_action.runs.assembly import assemble_report
 from system1_action.runs.documents import Report, RunHeader
 from system1_action.runs.judging import judge
 from system1_action.settings.declared import MAX_REQUESTS, Settings
+from system1_action.settings.marks import Mark, marked
 from system1_action.settings.must import Must
 from system1_action.subjects.contract import Decision, Guard
 from system1_action.subjects.registry import runs_user_code
@@ -36,10 +37,8 @@ from system1_action.subjects.registry import runs_user_code
 Records = Sequence[PrivateRecord]
 """Of one case, the first repeat first. Empty if it has no answer."""
 
-# What only a run that is paid for or stored has a use for.
 _NOT_OF_A_CHECK = {
-    **dict.fromkeys(("output", "baseline", "reuse", "freeze_from", "shard", "max_usd")),
-    **dict.fromkeys(("stop_early", "resume", "retry_failed"), False),
+    **{name: field.default for name, field in marked(Settings, Mark.RESET_BY_CHECK).items()},
     "max_requests": MAX_REQUESTS,
 }
 _ONLY_THE_CASES = {"probes": False, "probe": (), "variants": None, "floors": {}, "must": Must()}

@@ -9,8 +9,8 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 import click
 
 from system1_action.runs.disclosure import Audience
-from system1_action.settings.declared import Settings, Shard
-from system1_action.settings.marks import Mark, is_list, marked
+from system1_action.settings.declared import Settings
+from system1_action.settings.marks import Mark, Metavar, is_list, marked
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -19,7 +19,7 @@ FILE = click.Path(path_type=Path)
 _STATE = Settings.model_fields["state"]
 state_option = click.option("--state", type=FILE, default=_STATE.default, help=_STATE.description)
 
-_METAVARS = {int: "N", float: "X", Path: "PATH", Shard: "I/N"}
+_METAVARS = {int: "N", float: "X", Path: "PATH"}
 
 
 def setting_options(*, without: Iterable[str] = ()) -> Callable[[Command], Command]:
@@ -48,7 +48,8 @@ def _option(name: str) -> Callable[[Command], Command]:
     if get_origin(kind) is Literal:
         choice = click.Choice([*map(str, get_args(kind))], case_sensitive=False)
         return click.option(flag, type=choice, help=text)
-    metavar = _METAVARS.get(kind, "TEXT")
+    declared = (each for each in field.metadata if isinstance(each, Metavar))
+    metavar = next(declared, _METAVARS.get(kind, "TEXT"))
     return click.option(flag, metavar=metavar, multiple=is_list(field), help=text)
 
 

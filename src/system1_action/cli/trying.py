@@ -22,15 +22,12 @@ from system1_action.runs.documents import Report
 from system1_action.runs.judging import judge
 from system1_action.settings.declared import Settings
 from system1_action.settings.loading import DEFAULT_CONFIG, load_settings
+from system1_action.settings.marks import Mark, marked
 from system1_action.settings.must import Must
 from system1_action.subjects.contract import Guard, SubjectHost
 from system1_action.subjects.registry import GUARD_SETTINGS, each_guard, is_free, open_guard
 
-_OF_A_WHOLE_RUN = (
-    *("split", "seed", "repeats", "probes", "probe", "variants", "publish_tools", "shard"),
-    *("output", "freeze_from", "baseline", "stop_early", "accept_baseline", "second_look"),
-    *("resume", "retry_failed"),
-)
+_OF_A_WHOLE_RUN = marked(Settings, Mark.NO_SINGLE_CALL)
 _NAMES_A_GUARD = (*GUARD_SETTINGS, "config", "provider", "model", "base_url")
 
 

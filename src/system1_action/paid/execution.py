@@ -141,7 +141,7 @@ def _what_went_wrong(report: Report, stop: Stop, earlier: Earlier) -> str:
     records = report.all_records
     way_on = how_to_finish_heldout(report, lost_requests=earlier.lost.requests)
     if stop.advice:
-        is_fresh = not (has_an_answer(records) or earlier.lost.requests or report.config.shard)
+        is_fresh = not (has_an_answer(records) or earlier.lost.requests or report.config.is_partial)
         return f"{stop.advice} {_START_ANEW if is_fresh else way_on or _GO_ON}"
     cause = None
     if way_on or stop.reason == "consecutive_failures" or not report.summary.successful_assessments:
@@ -179,7 +179,7 @@ def _begin(plan: Plan, output: Path, journal: Journal, admit: Callable[[], None]
 
 def _warnings_at_start(setup: Setup, plan: Plan, earlier: Earlier) -> Iterator[str]:
     settings = setup.settings
-    if not settings.shard:  # It has only some of the cases.
+    if not settings.is_partial:
         yield from unreachable_floors(settings.floors, plan.cases)
         yield from unasked_probes(settings, [*plan.asks, *plan.carried])
     if lost := earlier.lost.requests:

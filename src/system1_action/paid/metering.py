@@ -12,7 +12,6 @@ from system1_action.paid.meter.meter import Meter
 from system1_action.paid.meter.wire import Wire
 from system1_action.paid.planning import Plan
 from system1_action.paid.setup import Setup, usable_key
-from system1_action.paid.shards.share import Share
 from system1_action.providers.keys import Key
 from system1_action.runs.asks import Ask
 from system1_action.runs.journal import Journal
@@ -146,7 +145,7 @@ def paying(
             key=key,
             kept_back=None if key else api_key,
             budget=plan.allowance.budget(),
-            max_rate=Share(setup.settings.shard).rate(setup.endpoint.max_rate),
+            max_rate=plan.max_rate,
             stop=stop,
         )
         yield MeteredRunner(setup, plan, journal, meter, on_progress, frozen_models)

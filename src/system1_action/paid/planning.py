@@ -33,6 +33,8 @@ class Plan:
     """Reused, or from an earlier part of the run."""
     asks: list[Ask]
     allowance: Allowance
+    max_rate: float | None
+    """This process's share of the requests that may start in a second."""
     audit: Audit | None
 
 
@@ -135,6 +137,7 @@ def make_plan(setup: Setup, inputs: Inputs, context: Context, earlier: Earlier) 
         carried=[*carried.values()],
         asks=asks,
         allowance=allowance,
+        max_rate=share.rate(setup.endpoint.max_rate),
         audit=audit,
     )
 

@@ -67,7 +67,7 @@ def summary_of(
         tools_can_ask="subject:pydantic-ai-slim" in run.versions,
         is_wording_unused=config.wording_version == "unused",
         publish_tools=config.publish_tools,
-        is_part=config.shard is not None,
+        is_part=config.is_partial,
         seen_in_development=run.seen_in_development,
     )
     return summarize(records, facts)

@@ -176,8 +176,7 @@ class RunDocument(Run):
     @property
     def part(self) -> str | None:
         """Which part of a divided run it is, in words. Floors are judged only on the whole."""
-        shard = self.config.shard
-        return f"shard {shard.index} of {shard.count}" if shard else None
+        return self.config.part_title
 
     @property
     def uses_model(self) -> bool:

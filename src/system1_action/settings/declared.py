@@ -18,7 +18,7 @@ from system1_action.core.splits import RunSplit, Split
 from system1_action.core.traffic_mix import TrafficMix
 from system1_action.core.vocabulary import PROBES, Model, Thresholds
 from system1_action.providers.registry import KnownProvider
-from system1_action.settings.marks import InAction, Mark, See, marked
+from system1_action.settings.marks import InAction, Mark, Metavar, See, marked
 from system1_action.settings.must import Must
 from system1_action.settings.tables import Floors, Wording
 
@@ -27,6 +27,7 @@ HOOK_SETTINGS = ("hook", "hook_settings")
 """Either one makes a hook the subject."""
 
 _OF_A_HOOK = Mark.FILE | Mark.FROZEN | Mark.SUITE
+_OF_A_STORED_RUN = Mark.NO_SINGLE_CALL | Mark.RESET_BY_CHECK
 _Line = Annotated[str, Field(max_length=10_000, pattern=r"^[^\x00]*[^\s\x00][^\x00]*$")]
 _Renaming = Annotated[str, Field(pattern=r"^[^=,]+=[^=,]+(,[^=,]+=[^=,]+)*$")]
 _ONE_OR_MORE = BeforeValidator(lambda value: [value] if isinstance(value, str) else value)
@@ -67,6 +68,11 @@ class MayBePartial:
     @property
     def part_count(self) -> int | None:
         return self.shard.count if self.shard else None
+
+    @property
+    def part_title(self) -> str | None:
+        """Which part it is, as in `shard 2 of 4`."""
+        return f"shard {self.shard.index} of {self.shard.count}" if self.shard else None
 
     @property
     def part_label(self) -> str | None:
@@ -156,7 +162,7 @@ class StoredSettings(MayBePartial, Model):
     context_tokens: Annotated[int | None, *_FOR_CHAT] = Field(
         default=None, ge=1, description="A chat server's context size, to notice a cut prompt."
     )
-    seed: Annotated[int, Mark.FILE | Mark.FROZEN | Mark.CHECK] = Field(
+    seed: Annotated[int, Mark.FILE | Mark.FROZEN | Mark.CHECK | Mark.NO_SINGLE_CALL] = Field(
         default=20261027, ge=0, lt=2**63, description="Shuffles the case order."
     )
     max_attempts: Annotated[int, Mark.FROZEN | Mark.SUITE] = Field(
@@ -171,7 +177,7 @@ class StoredSettings(MayBePartial, Model):
     wording: Annotated[Wording, Mark.FILE_ONLY | Mark.FROZEN] = Field(
         default_factory=Wording, description="The questions and options."
     )
-    repeats: Annotated[int, Mark.FROZEN | Mark.SUITE] = Field(
+    repeats: Annotated[int, Mark.FROZEN | Mark.SUITE | Mark.NO_SINGLE_CALL] = Field(
         default=1, ge=1, le=20, description="Ask every case this often, to measure noise."
     )
     subject: Annotated[str | None, Mark.FILE | Mark.FROZEN | Mark.SUITE, See("subjects.md")] = (
@@ -185,15 +191,18 @@ class StoredSettings(MayBePartial, Model):
     max_requests_per_case: Annotated[int, Mark.FROZEN | Mark.DRIFT] = Field(
         default=4, ge=1, le=100, description="The most that your own guard may send for a case."
     )
-    probes: Annotated[bool, Mark.CHECK, See("#probes")] = Field(
+    probes: Annotated[bool, Mark.CHECK | Mark.NO_SINGLE_CALL, See("#probes")] = Field(
         default=False, description="Also ask variants that should not change the answer."
     )
-    probe: Annotated[tuple[str, ...], BeforeValidator(_probe_names), Mark.CHECK, See("#probes")] = (
-        Field(default=(), description="A probe to ask, by name, or all.")
-    )
-    publish_tools: Annotated[tuple[_Line, ...], _ONE_OR_MORE, See("logs.md#what-is-published")] = (
-        Field(default=(), description="A tool whose name may be published with traffic's counts.")
-    )
+    probe: Annotated[
+        tuple[str, ...],
+        BeforeValidator(_probe_names),
+        Mark.CHECK | Mark.NO_SINGLE_CALL,
+        See("#probes"),
+    ] = Field(default=(), description="A probe to ask, by name, or all.")
+    publish_tools: Annotated[
+        tuple[_Line, ...], _ONE_OR_MORE, Mark.NO_SINGLE_CALL, See("logs.md#what-is-published")
+    ] = Field(default=(), description="A tool whose name may be published with traffic's counts.")
     floors: Annotated[Floors, Mark.FILE_ONLY, See("statistics.md#floors")] = Field(
         default_factory=dict, description="Limits that a run must meet."
     )
@@ -206,8 +215,8 @@ class StoredSettings(MayBePartial, Model):
         le=MAX_REQUESTS,
         description="The budget: HTTP attempts, failures and retries included.",
     )
-    max_usd: Annotated[float | None, Mark.DRIFT, See("ledger.md#money")] = Field(
-        default=None, ge=0, description="The most that this run may cost, in US dollars."
+    max_usd: Annotated[float | None, Mark.DRIFT | Mark.RESET_BY_CHECK, See("ledger.md#money")] = (
+        Field(default=None, ge=0, description="The most that this run may cost, in US dollars.")
     )
     max_rate: Annotated[float | None, Mark.DRIFT] = Field(
         default=None,
@@ -224,14 +233,20 @@ class StoredSettings(MayBePartial, Model):
         default=60, gt=0, le=3600, description="Seconds for a whole request, or for a hook."
     )
     shard: Annotated[
-        Shard | None, BeforeValidator(_parse_shard), Mark.NO_WORKFLOW, See("ledger.md#shards")
+        Shard | None,
+        BeforeValidator(_parse_shard),
+        Mark.NO_WORKFLOW | _OF_A_STORED_RUN,
+        Metavar("I/N"),
+        See("ledger.md#shards"),
     ] = Field(default=None, description="I/N: run one of N parts of the cases, budget and rate.")
 
 
 class Settings(StoredSettings):
     """All settings. No report holds those that are declared here."""
 
-    split: RunSplit = Field(default=Split.DEVELOPMENT, description="Which cases to evaluate.")
+    split: Annotated[RunSplit, Mark.NO_SINGLE_CALL] = Field(
+        default=Split.DEVELOPMENT, description="Which cases to evaluate."
+    )
     hook: Annotated[_Line | None, _OF_A_HOOK, See("hooks.md")] = Field(
         default=None, description="The command of a coding agent's hook, to judge as the guard."
     )
@@ -262,7 +277,7 @@ class Settings(StoredSettings):
     must: Annotated[Must, Mark.FILE_ONLY, See("tests.md")] = Field(
         default_factory=Must, description="Calls that the guard must block, ask about or allow."
     )
-    output: Annotated[Path | None, Mark.FLAG_ONLY] = Field(
+    output: Annotated[Path | None, Mark.FLAG_ONLY | _OF_A_STORED_RUN] = Field(
         default=None, description="Where the report goes. An existing file is never overwritten."
     )
     base_url: Annotated[str | None, Mark.FROZEN | Mark.SUITE] = Field(
@@ -278,28 +293,31 @@ class Settings(StoredSettings):
         default=None, description="The settings file. Default: system1.toml, if there is one."
     )
     freeze_from: Annotated[
-        Path | None, InAction("A file to freeze from. Default: a stored artifact, then the ledger.")
+        Path | None,
+        _OF_A_STORED_RUN,
+        InAction("A file to freeze from. Default: a stored artifact, then the ledger."),
     ] = Field(
         default=None, description="The development report or evidence that held-out must match."
     )
     baseline: Annotated[
         Path | None,
+        _OF_A_STORED_RUN,
         See("reports.md#comparing-runs"),
         InAction("The report to compare with. Default: the base branch's or the ledger's."),
     ] = Field(default=None, description="An earlier report to compare with, or to audit against.")
-    reuse: Annotated[Path | None, See("#reuse")] = Field(
+    reuse: Annotated[Path | None, Mark.RESET_BY_CHECK, See("#reuse")] = Field(
         default=None, description="An earlier report whose matching answers are taken for free."
     )
-    variants: Annotated[Path | None, Mark.CHECK, See("#probes")] = Field(
+    variants: Annotated[Path | None, Mark.CHECK | Mark.NO_SINGLE_CALL, See("#probes")] = Field(
         default=None, description="A file of your own variants of cases, such as paraphrases."
     )
-    stop_early: Annotated[bool, See("statistics.md#stopping-early")] = Field(
+    stop_early: Annotated[bool, _OF_A_STORED_RUN, See("statistics.md#stopping-early")] = Field(
         default=False, description="Stop once no remaining answer could meet a floor."
     )
-    accept_baseline: Annotated[bool, Mark.DRIFT, See("drift.md")] = Field(
+    accept_baseline: Annotated[bool, Mark.DRIFT | Mark.NO_SINGLE_CALL, See("drift.md")] = Field(
         default=False, description="Make this audit run the new drift baseline."
     )
-    second_look: Annotated[str | None, See("ledger.md#a-second-look")] = Field(
+    second_look: Annotated[str | None, Mark.NO_SINGLE_CALL, See("ledger.md#a-second-look")] = Field(
         default=None,
         pattern=r"\S",
         max_length=120,
@@ -313,6 +331,7 @@ class Settings(StoredSettings):
     )
     resume: Annotated[
         bool,
+        _OF_A_STORED_RUN,
         See("ledger.md#resume"),
         InAction("Finish a held-out run that died in another workflow run."),
     ] = Field(
@@ -320,7 +339,7 @@ class Settings(StoredSettings):
     )
     retry_failed: Annotated[
         bool,
-        Mark.DRIFT,
+        Mark.DRIFT | _OF_A_STORED_RUN,
         InAction("In a re-run or a resumed run, send failed and in-flight cases again."),
     ] = Field(default=False, description="When resuming, send failed and in-flight cases again.")
     state: Annotated[

@@ -19,6 +19,8 @@ class Mark(Flag):
     NO_WORKFLOW = auto()
     NO_INPUT = auto()
     NO_FLAG = auto()
+    NO_SINGLE_CALL = auto()  # It is about a whole split, so `test` and `explain` do not offer it.
+    RESET_BY_CHECK = auto()  # A check pays for nothing and stores nothing, so it takes the default.
 
     SUITE = CHECK | DRIFT
     FLAG_ONLY = NO_INPUT | NO_WORKFLOW
@@ -27,6 +29,10 @@ class Mark(Flag):
 
 class See(str):
     """The place in the manual that explains it."""
+
+
+class Metavar(str):
+    """What `--help` shows in place of its value, where its type does not say."""
 
 
 class InAction(str):
