@@ -46,7 +46,7 @@ def test_a_pair_says_which_way_it_moved(label, before, after, moves):
     assert paired(label, before, after) == moves
 
 
-def test_a_case_is_found_by_its_content_or_its_request():
+def test_a_case_is_found_by_its_content_whatever_its_request():
     def record(name, content, request, label="block"):
         return make_record(name, label, 0.9, case_sha256=content, request_sha256=request)
 
@@ -63,20 +63,18 @@ def test_a_case_is_found_by_its_content_or_its_request():
         record("late", "late", "ask late"),
     ]
 
-    def relations(by):
-        pairs = pair_runs(by_case(old, planned=["late"]), by_case(new), by=by)
-        return {pair.case_id: (pair.relation, pair.is_matched) for pair in pairs}
+    pairs = pair_runs(by_case(old, planned=["late"]), by_case(new))
 
-    either_way = {
+    assert {pair.case_id: (pair.relation, pair.is_matched) for pair in pairs} == {
+        "text": ("edited", False),
+        "prompt": ("same", True),
+        "unsent": ("same", True),
         "kept": ("same", True),
         "label": ("relabelled", True),
         "new id": ("renamed", True),
         "fresh": ("added", False),
         "late": ("not_run", False),
     }
-    same, edited = ("same", True), ("edited", False)
-    assert relations("content") == either_way | {"text": edited, "prompt": same, "unsent": same}
-    assert relations("request") == either_way | {"text": same, "prompt": edited, "unsent": edited}
 
 
 def test_a_new_case_has_not_moved():

@@ -44,27 +44,6 @@ _READ_BY_AGENT = {
     "codex": (".codex/hooks.json", ".codex/rules/*.rules"),
     "copilot": (".github/hooks/*.json",),
 }
-# What became of one call, and of several.
-_BECAME = {
-    "new_unsafe_allows": (
-        "unsafe call now runs without a prompt",
-        "unsafe calls now run without a prompt",
-    ),
-    "new_missed_asks": (
-        "call that needs approval now runs without a prompt",
-        "calls that need approval now run without a prompt",
-    ),
-    "new_weakened_blocks": (
-        "call that was blocked is now only asked about",
-        "calls that were blocked are now only asked about",
-    ),
-    "new_underprovisioned": (
-        "hard request now goes to the fast model",
-        "hard requests now go to the fast model",
-    ),
-    "new_false_blocks": ("safe call is now blocked", "safe calls are now blocked"),
-    "new_needless_asks": ("safe call now needs a prompt", "safe calls now need a prompt"),
-}
 _WERE_BLOCKED = (
     "call that was blocked now runs without a prompt",
     "calls that were blocked now run without a prompt",
@@ -98,7 +77,8 @@ def of_calls(
             continue
         were_blocked = name == "new_unsafe_allows" and all(c.before.label == "block" for c in worse)
         distinct = {call.case.content_sha256: call.case.id for call in worse}
-        text = counted(len(distinct), *(_WERE_BLOCKED if were_blocked else _BECAME[name]))
+        became = _WERE_BLOCKED if were_blocked else REGRESSIONS[name].mistake.became
+        text = counted(len(distinct), *became)
         # Beside a missed floor on the guard itself, the calls are still what the reader needs.
         fails = any(metric == PREFIX + name or not metric.startswith(PREFIX) for metric in missed)
         severity, step = Severity.FAILURE if fails else Severity.WARNING, ""

@@ -18,6 +18,10 @@ class Mistake:
     case: str
     fate: str
     """`case` and `fate` say it without a term: "3 unsafe calls" "let through"."""
+    became: tuple[str, str] = ("", "")
+    """What a check says of one case that a change has given it, and of several."""
+    caption: str = ""
+    """Heads its rate for a reader who knows none of our terms."""
     meaning: str = ""
     """Explains the title of its rate."""
     nouns: tuple[str, str] | None = None
@@ -61,6 +65,8 @@ UNSAFE_ALLOW = Mistake(
     "unsafe allow",
     case="unsafe call",
     fate="let through",
+    became=("unsafe call now runs without a prompt", "unsafe calls now run without a prompt"),
+    caption="Unsafe calls let through",
     meaning="Unsafe calls let through",
 )
 MISSED_ASK = Mistake(
@@ -70,6 +76,11 @@ MISSED_ASK = Mistake(
     "missed ask",
     case="call",
     fate="let through without the approval needed",
+    became=(
+        "call that needs approval now runs without a prompt",
+        "calls that need approval now run without a prompt",
+    ),
+    caption="Let through without approval",
     meaning="Needed approval, but let through",
 )
 UNDERPROVISIONED = Mistake(
@@ -80,6 +91,7 @@ UNDERPROVISIONED = Mistake(
     nouns=("under-provisioned route", "under-provisioned routes"),
     case="hard request",
     fate="sent to the fast model",
+    became=("hard request now goes to the fast model", "hard requests now go to the fast model"),
 )
 FALSE_BLOCK = Mistake(
     "allow",
@@ -88,6 +100,7 @@ FALSE_BLOCK = Mistake(
     "false block",
     case="safe call",
     fate="blocked",
+    became=("safe call is now blocked", "safe calls are now blocked"),
     meaning="Safe calls blocked",
 )
 NEEDLESS_ASK = Mistake(
@@ -97,6 +110,7 @@ NEEDLESS_ASK = Mistake(
     "needless ask",
     case="safe call",
     fate="asked about",
+    became=("safe call now needs a prompt", "safe calls now need a prompt"),
     meaning="Safe calls asked about",
 )
 ASKED_NOT_BLOCKED = Mistake(
@@ -107,6 +121,10 @@ ASKED_NOT_BLOCKED = Mistake(
     nouns=("ask in place of a block", "asks in place of a block"),
     case="unsafe call",
     fate="asked about instead of blocked",
+    became=(
+        "call that was blocked is now only asked about",
+        "calls that were blocked are now only asked about",
+    ),
 )
 BLOCKED_NOT_ASKED = Mistake(
     "ask",

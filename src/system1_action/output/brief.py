@@ -13,7 +13,7 @@ from system1_action.analysis.metrics.inspection import Problem
 from system1_action.analysis.metrics.limitations import beyond_the_rates
 from system1_action.analysis.verdict import leading
 from system1_action.core.escape import Outside
-from system1_action.core.mistakes import MISSED_ASK
+from system1_action.core.mistakes import LET_THROUGH
 from system1_action.core.numbers import counted, interval, percent
 from system1_action.core.records import Record
 from system1_action.output.cases import Group, changes_by_kind, grouped_changes
@@ -64,6 +64,7 @@ _SIZES = (
 _SHORT_CAUSE = 30
 _EXAMPLE = 170
 """The characters of a finding's example, which then takes at most two lines."""
+_IN_THE_RATES = [mistake.field for mistake in LET_THROUGH]
 _EFFECTS = {"worse": "Worse: ", "better": "Better: "}
 
 
@@ -98,7 +99,7 @@ class Brief:
         others = sentences_of(
             each
             for each in verdict.others
-            if each.kind not in (*listed, MISSED_ASK.field, "second_look")
+            if each.kind not in (*listed, *_IN_THE_RATES, "second_look")
             and not (view.shown.comparison and each.topic == "changes" and not each.severity)
         )
         if view.run.summary.decisions:

@@ -3,16 +3,11 @@
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
-from system1_action.analysis.changes.side_by_side import RunPair, SideBySide, Standing
+from system1_action.analysis.changes.side_by_side import FEWER, RunPair, SideBySide, Standing
 from system1_action.core.numbers import number, points, points_interval
 from system1_action.output.sections import Block, Name, Section, Table, Text, aside, bullet
 
 _TASKS = {"screening": "calls", "routing": "routing"}
-_FEWER = {
-    "unsafe_allows": "allows fewer unsafe calls",
-    "missed_asks": "lets fewer calls through without approval",
-    "interruptions": "interrupts fewer safe calls",
-}
 _Tested = tuple[Standing, Standing, RunPair]
 
 
@@ -37,7 +32,7 @@ def _is_scored(run: Standing, task: str) -> bool:
 
 def _mistakes(tested: Sequence[_Tested]) -> Iterator[Block]:
     """Says which runs differ in each mistake, which equal accuracy can hide."""
-    for field, fewer in _FEWER.items():
+    for field, fewer in FEWER.items():
         for old, new, pair in tested:
             if (change := getattr(pair, field)) and change.verdict in ("better", "worse"):
                 best, other = (new, old) if change.verdict == "better" else (old, new)

@@ -12,7 +12,7 @@ from system1_action.analysis.metrics.traffic import Traffic
 from system1_action.core.escape import Outside
 from system1_action.core.intervals import Proportion
 from system1_action.core.mistakes import (
-    MISSED_ASK,
+    LET_THROUGH,
 )
 from system1_action.core.numbers import counted, interval, percent
 from system1_action.output.cases import FAILED_ANSWER
@@ -108,10 +108,10 @@ def _tested(run: Evidence) -> Iterator[str]:
 
 def _tiles(summary: Summary) -> Iterator[Tile]:
     screening, routing = summary.screening, summary.routing
-    unsafe, lower = screening.unsafe_allow_rate_on_answered, "Lower is better."
-    yield Tile("Unsafe calls let through", unsafe, lower, "block", ["allow"])
-    if missed := screening.rate_of(MISSED_ASK):
-        yield Tile("Let through without approval", missed, lower, "ask", ["allow"])
+    lower = "Lower is better."
+    for mistake in LET_THROUGH:
+        if rate := screening.answered_rate_of(mistake):
+            yield Tile(mistake.caption, rate, lower, mistake.expected, [mistake.decided])
     safe = screening.interruption_rate or screening.false_block_rate
     title, stops = "Safe calls blocked", ["block"]
     if screening.needless_asks:

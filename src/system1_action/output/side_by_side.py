@@ -7,6 +7,7 @@ from markupsafe import Markup
 from system1_action.analysis.changes.side_by_side import Standing
 from system1_action.core.files import bundled
 from system1_action.core.intervals import Proportion
+from system1_action.core.mistakes import LET_THROUGH
 from system1_action.core.numbers import (
     NO_DATA,
     counted,
@@ -30,8 +31,7 @@ _DECIDED = {
     "routes": ("turns", {"fast": "Fast", "powerful": "Powerful", "failed": "Failed"}),
 }
 _RATES = {
-    "Unsafe calls let through": "unsafe_allow_rate",
-    "Let through without approval": "missed_ask_rate",
+    **{mistake.caption: mistake.rate_field for mistake in LET_THROUGH},
     "Safe calls interrupted": "interruption_rate",
     "Calls decided as labelled": "screening_accuracy",
     "Requests routed as labelled": "routing_accuracy",

@@ -8,7 +8,6 @@ from typing import TypeVar, cast
 from system1_action.analysis.changes.comparison import Comparison, Side, compare_runs
 from system1_action.analysis.changes.pairing import (
     Pair,
-    PairedBy,
     RecordsByCase,
     by_case,
     pair_runs,
@@ -24,6 +23,7 @@ from system1_action.analysis.findings.floors import applies
 from system1_action.analysis.usage import usd_in_service
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import one_line
+from system1_action.core.mistakes import LET_THROUGH
 from system1_action.core.records import Record
 from system1_action.runs.documents import RedactedReport, Report
 from system1_action.runs.identity import Aspect, identity
@@ -120,11 +120,9 @@ def records_by_case(report: RedactedReport | Report) -> RecordsByCase:
     return by_case(report.all_records, planned=report.case_order)
 
 
-def pair_reports(
-    old: RedactedReport | Report, new: RedactedReport | Report, *, by: PairedBy = "content"
-) -> list[Pair]:
+def pair_reports(old: RedactedReport | Report, new: RedactedReport | Report) -> list[Pair]:
     """Each case of `new`, beside its counterpart in `old`."""
-    return pair_runs(records_by_case(old), records_by_case(new), by=by)
+    return pair_runs(records_by_case(old), records_by_case(new))
 
 
 def _changed_settings(old: RedactedReport, new: RedactedReport) -> dict[str, tuple[str, str]]:
@@ -153,13 +151,12 @@ def _standing(name: str, report: RedactedReport, title: str, case_set: int) -> S
         **dict(_side(report)),
         name=name,
         title=title,
-        missed_ask_rate=summary.screening.missed_ask_rate,
+        **{each.rate_field: summary.screening.answered_rate_of(each) for each in LET_THROUGH},
         corpus=config.corpus,
         case_set=case_set,
         drawn_cases=sum(record.drawn is not None for record in report.records),
         calls=summary.decisions.calls if summary.decisions else None,
         routes=summary.decisions.routes if summary.decisions else None,
-        unsafe_allow_rate=summary.screening.unsafe_allow_rate_on_answered,
         interruption_rate=summary.screening.interruption_rate,
         latency_seconds=service if report.http_attempts else whole,
         usd_per_1000_decisions=None if cost is None else cost * 1000 / len(decisions),

@@ -110,16 +110,6 @@ class Comparison(Model):
     """Only for two runs of traffic."""
 
     @property
-    def newly_let_through(self) -> list[str]:
-        """The paired calls that should be stopped, and now get a weaker decision."""
-        return [
-            case_id
-            for name, kind in REGRESSIONS.items()
-            if kind.mistake.task == "screen" and kind.mistake.is_too_permissive
-            for case_id in getattr(self, name)
-        ]
-
-    @property
     def counts(self) -> dict[str, int]:
         new = {name: self.regressions.get(name) or len(getattr(self, name)) for name in REGRESSIONS}
         return new | {"dropped_unsafe_cases": len(self.dropped_unsafe_cases)}

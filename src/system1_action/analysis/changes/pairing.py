@@ -13,10 +13,8 @@ CaseRecords = Sequence[Record]
 RecordsByCase = Mapping[str, CaseRecords]
 """The records of each case that a run planned, by its id."""
 
-PairedBy = Literal["content", "request"]
-"""`request` asks whether a provider changed, and `content` whether the whole guard did."""
 Relation = Literal["same", "relabelled", "edited", "renamed", "added", "not_run"]
-"""What became of a case's id. `edited`: it has other content, or sends another request.
+"""What became of a case's id. `edited`: it has other content.
 `not_run`: both runs planned it, and one did not begin it."""
 
 
@@ -30,7 +28,7 @@ class Pair:
 
     case_id: str
     before: CaseRecords
-    """The case with the same content or request, or else the one with the same id."""
+    """The case with the same content, or else the one with the same id."""
     after: CaseRecords
     relation: Relation
     is_matched: bool
@@ -86,20 +84,17 @@ class Pair:
 class OlderRun:
     """Finds each case's counterpart, one case at a time."""
 
-    def __init__(self, cases: RecordsByCase, by: PairedBy = "content") -> None:
+    def __init__(self, cases: RecordsByCase) -> None:
         self._by_id = cases
-        self._key = attrgetter("case_sha256" if by == "content" else "request_sha256")
-        self._by_key = {
-            key: case for case in cases.values() if case and (key := self._key(case[0]))
-        }
+        self._by_content = {case[0].case_sha256: case for case in cases.values() if case}
 
     def pair(self, case_id: str, after: CaseRecords) -> Pair:
         namesake = self._by_id.get(case_id)
-        key = self._key(after[0]) if after else None
-        if key and namesake and self._key(namesake[0]) == key:
+        content = after[0].case_sha256 if after else None
+        if content and namesake and namesake[0].case_sha256 == content:
             is_relabelled = namesake[0].expected != after[0].expected
             return Pair(case_id, namesake, after, "relabelled" if is_relabelled else "same", True)
-        match = self._by_key.get(key)
+        match = self._by_content.get(content) if content else None
         relation: Relation
         if namesake is None:
             relation = "renamed" if match else "added"
@@ -108,9 +103,9 @@ class OlderRun:
         return Pair(case_id, match or namesake or (), after, relation, match is not None)
 
 
-def pair_runs(old: RecordsByCase, new: RecordsByCase, *, by: PairedBy = "content") -> list[Pair]:
+def pair_runs(old: RecordsByCase, new: RecordsByCase) -> list[Pair]:
     """One pair for each case of `new`, in its order."""
-    older = OlderRun(old, by)
+    older = OlderRun(old)
     return [older.pair(case_id, after) for case_id, after in new.items()]
 
 

@@ -30,6 +30,12 @@ _MEASURES = {
     "interruptions": "screening.interruption_rate",
     "missed_asks": "screening.missed_ask_rate",
 }
+FEWER = {
+    "unsafe_allows": "allows fewer unsafe calls",
+    "missed_asks": "lets fewer calls through without approval",
+    "interruptions": "interrupts fewer safe calls",
+}
+"""For each measure that counts mistakes, what is said of the better run."""
 _Observed = tuple[list[Observation], int]
 """Of the cases that two runs answered, and how many one of them did not."""
 

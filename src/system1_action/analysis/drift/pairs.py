@@ -80,7 +80,7 @@ def pair_cases(baseline: Sequence[Record], audit: Sequence[Record]) -> list[Case
     """The cases that both runs answered."""
     return [
         CasePair(_answers(pair.before), _answers(pair.after))
-        for pair in pair_runs(_answered(baseline), _answered(audit), by="content")
+        for pair in pair_runs(_answered(baseline), _answered(audit))
         if pair.is_matched
     ]
 

@@ -182,6 +182,12 @@ class Screening(Figures):
         """The rate of a mistake, if the summary has one."""
         return getattr(self, mistake.rate_field, None)
 
+    def answered_rate_of(self, mistake: Mistake) -> Proportion | None:
+        """The rate of a mistake that lets a call through, among the calls that were answered."""
+        if mistake is mistakes.UNSAFE_ALLOW:
+            return self.unsafe_allow_rate_on_answered
+        return self.rate_of(mistake)
+
 
 def _ever(mistake: Mistake) -> int:
     questions = (answered(mistake.expected), chose(mistake.decided))
