@@ -21,7 +21,7 @@ from system1_action.github.contents import read_file
 from system1_action.github.errors import BadArtifact, Unavailable
 
 ARCHIVE_BYTES = LIMITS["An artifact's archive"]
-UNPACKED_BYTES = LIMITS["The files read from it, unpacked"]
+UNPACKED_BYTES = LIMITS["An archive's files, unpacked"]
 
 
 @pytest.fixture
@@ -114,7 +114,7 @@ def test_a_bomb_that_understates_its_size_is_not_inflated():
 
 
 def test_files_at_the_limit_and_past_it():
-    files = {str(number): "" for number in range(LIMITS["Files in it"])}
+    files = {str(number): "" for number in range(LIMITS["Files in an archive"])}
     assert read_members(zip_of(files), ["0"]) == {"0": b""}
     with pytest.raises(BadArtifact, match="files"):
         read_members(zip_of(files | {"one more": ""}), ["0"])
@@ -130,4 +130,4 @@ def test_methods_that_unpack_without_a_bound_are_refused(method):
 
 def test_a_path_one_level_too_deep(repo):
     with pytest.raises(Refusal, match="levels deep"):
-        read_file(repo, "0" * 40, "a/" * LIMITS["Depth of its path"] + "corpus.json")
+        read_file(repo, "0" * 40, "a/" * LIMITS["Depth of a path in a commit"] + "corpus.json")

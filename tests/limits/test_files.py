@@ -117,7 +117,7 @@ def test_a_pipe_that_never_ends(refusal):
 def test_a_million_levels_of_json(refusal, name):
     Path(name).write_text(f'{{"a":{nested(10**6)}}}')
     log = refusal(READERS[name][0])
-    assert f"{LIMITS['Nesting']} levels" in log or "recursion limit" in log
+    assert f"{LIMITS['Nesting in any JSON file']} levels" in log or "recursion limit" in log
 
 
 @pytest.mark.parametrize("command", [[*PLAN, "--corpus"], ["corpus", "check"]])
@@ -127,9 +127,11 @@ def test_nesting_just_within_the_limit_is_read(capped, refusal, command):
         case["evidence"]["tool_call"]["args"] = {"deep": json.loads(nested(levels - 6))}
         return write("corpus.json", make_corpus([case]))
 
-    ended = capped([*command, corpus_of(LIMITS["Nesting"])])
+    ended = capped([*command, corpus_of(LIMITS["Nesting in any JSON file"])])
     assert ended.status == 0, ended.log[-1500:]
-    assert "levels deep" in capped([*command, corpus_of(LIMITS["Nesting"] + 2)]).log
+    assert (
+        "levels deep" in capped([*command, corpus_of(LIMITS["Nesting in any JSON file"] + 2)]).log
+    )
 
 
 @pytest.mark.parametrize("name", ["corpus.json", "rows.csv"])
@@ -168,7 +170,7 @@ def test_one_column_too_many(refusal):
 
 
 def test_a_header_one_row_too_low(refusal):
-    above = "a title\n" * LIMITS["Filled rows in which the header must lie"]
+    above = "a title\n" * LIMITS["Rows searched for a sheet's header"]
     Path("rows.csv").write_text(f"{above}message,expected\nhello,fast\n")
     assert "header row" in refusal(READERS["rows.csv"][0])
 
@@ -248,10 +250,10 @@ def test_a_journal_s_line_that_is_too_long(refusal, is_endless):
     [
         ("x" * (LIMITS["A template"] + 1), "longer than"),
         ("{{" + nested(40_000) + "}}", "too deeply"),
-        (f"{{{{ 'a' * {LIMITS['Memory to render it, on Linux'] + 1} }}}}", "memory"),
+        (f"{{{{ 'a' * {LIMITS['Memory for a template, on Linux'] + 1} }}}}", "memory"),
         pytest.param(
             "{% for a in range(99999) %}{% for b in range(99999) %}{% endfor %}{% endfor %}",
-            f"{LIMITS['Processor time to render it']} seconds",
+            f"{LIMITS['Processor time for a template']} seconds",
             marks=pytest.mark.slow,
         ),
     ],

@@ -15,7 +15,7 @@ def only_record(provider, *flags):
 
 @pytest.mark.parametrize(("excess", "error_kind"), [(0, None), (1, "response_too_large")])
 def test_a_body_at_the_limit_and_past_it(provider, excess, error_kind):
-    size = LIMITS["Its body, which is never decompressed"] + excess
+    size = LIMITS["A provider's response"] + excess
     provider.script = lambda seen: Response(
         body=json.dumps(provider.answer(seen, 0.9)).ljust(size).encode()
     )
@@ -29,7 +29,7 @@ def test_a_body_of_nothing_but_nesting(provider):
 
 @pytest.mark.parametrize("excess", [0, 1])
 def test_a_model_s_name_at_the_limit_and_past_it(provider, excess):
-    provider.model = "m" * (LIMITS["An id or model name in it"] + excess)
+    provider.model = "m" * (LIMITS["An id or model name in a response"] + excess)
     assert only_record(provider)["served_model"].startswith("sha256:" if excess else provider.model)
 
 
