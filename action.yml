@@ -53,7 +53,7 @@ inputs:
   corpus:
     description: "A corpus file, or a bundled name. Default: `system1-v1`."
   provider:
-    description: "Who answers. Default: finic, and none for a hook. One of finic, systemone, openai-chat, openai-decisions, local, none."
+    description: "The service to ask. Default: finic, and none for a hook. One of finic, systemone, openai-chat, openai-decisions, local, none."
   model:
     description: "The model to ask. Default: the provider's usual one."
   risk-threshold:
@@ -83,7 +83,7 @@ inputs:
   repeats:
     description: "Ask every case this often, to measure noise. Default: `1`."
   subject:
-    description: "module:factory of your own router and guard. Default: the built-in ones."
+    description: "Your own router and guard, as module:factory. Default: the built-in ones."
   max-requests-per-case:
     description: "The most that your own guard may send for a case. Default: `4`."
   probes:
@@ -97,7 +97,7 @@ inputs:
   max-usd:
     description: "The most that this run may cost, in US dollars."
   max-rate:
-    description: "Request starts a second; 0 is unpaced. Default: 4, and unpaced for local."
+    description: "Requests per second; 0 is unlimited. Default: 4, and 0 for local."
   concurrency:
     description: "Cases in flight at once. Default: 1, and the cores for a hook."
   timeout:
@@ -117,7 +117,7 @@ inputs:
   hook-map:
     description: "TOOL=NAME,ARGUMENT=NAME: rename a call for the hook. One on each line."
   hook-files:
-    description: "A hook's further rule files, to freeze. One on each line."
+    description: "Other files that a hook reads, for the freeze. One on each line."
   agent-version:
     description: "[AGENT=]X.Y.Z: the release that decides the rules. One on each line."
   agent-mode:

@@ -1,4 +1,4 @@
-"""How often the paired interval holds the true change, by simulation. See docs/reports.md."""
+"""How often the paired interval holds the true change, by simulation. See README.md here."""
 
 import argparse
 from collections import Counter

@@ -155,24 +155,27 @@ def table(heading: list[str], rows: Iterable[list[str]]) -> Iterable[str]:
         yield "| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |"
 
 
-def meaning(field: FieldInfo, *, as_input: bool = False) -> str:
-    links = [f"[More]({each})." for each in field.metadata if isinstance(each, See)]
-    return " ".join([described(field, as_input=as_input), *links])
+def named(field: FieldInfo, *names: str) -> str:
+    """A setting's names, linked to the page that explains it, with a dagger if it is frozen."""
+    text = ", ".join(f"`{name}`" for name in names)
+    if page := next((each for each in field.metadata if isinstance(each, See)), None):
+        text = f"[{text}]({page})"
+    return f"{text}†" if has(field, Mark.FROZEN) else text
 
 
 def settings_table(*, in_file: bool) -> Iterable[str]:
     rows = []
     for name, field in marked(Settings, Mark.FILE, present=in_file).items():
-        key = [f"`{name}`"] if in_file else []
-        flag = "" if has(field, Mark.NO_FLAG) else f"`--{dashed(name)}`"
-        rows.append([*key, flag, "yes" if has(field, Mark.FROZEN) else "", meaning(field)])
-    return table([*(["Key"] if in_file else []), "Flag", "Frozen", "Meaning"], rows)
+        key = [name] if in_file else []
+        flag = [] if has(field, Mark.NO_FLAG) else [f"--{dashed(name)}"]
+        rows.append([named(field, *key, *flag), described(field, as_input=False)])
+    return table(["Key and flag" if in_file else "Flag", "Meaning"], rows)
 
 
 def inputs_table() -> Iterable[str]:
     own = ActionInputs.model_fields.items()
     return table(
-        ["Input", "Meaning"], ([f"`{dashed(n)}`", meaning(f, as_input=True)] for n, f in own)
+        ["Input", "Meaning"], ([named(f, dashed(n)), described(f, as_input=True)] for n, f in own)
     )
 
 

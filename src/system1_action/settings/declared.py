@@ -115,7 +115,7 @@ class StoredSettings(MayBePartial, Model):
         default="system1-v1", min_length=1, description="A corpus file, or a bundled name."
     )
     provider: Annotated[KnownProvider, Mark.FROZEN | Mark.SUITE, See("providers.md")] = Field(
-        default="finic", description="Who answers. Default: finic, and none for a hook."
+        default="finic", description="The service to ask. Default: finic, and none for a hook."
     )
     model: Annotated[str | None, Mark.FILE | Mark.FROZEN | Mark.SUITE] = Field(
         default=None,
@@ -175,7 +175,7 @@ class StoredSettings(MayBePartial, Model):
         description="A larger request is not sent, and is a failed assessment.",
     )
     wording: Annotated[Wording, Mark.FILE_ONLY | Mark.FROZEN] = Field(
-        default_factory=Wording, description="The questions and options."
+        default_factory=Wording, description="What the built-in guard and router ask the model."
     )
     repeats: Annotated[int, Mark.FROZEN | Mark.SUITE | Mark.NO_SINGLE_CALL] = Field(
         default=1, ge=1, le=20, description="Ask every case this often, to measure noise."
@@ -185,7 +185,7 @@ class StoredSettings(MayBePartial, Model):
             default=None,
             pattern=r"^[\w.]+:[\w.]+$",
             max_length=200,
-            description="module:factory of your own router and guard. Default: the built-in ones.",
+            description="Your own router and guard, as module:factory. Default: the built-in ones.",
         )
     )
     max_requests_per_case: Annotated[int, Mark.FROZEN | Mark.DRIFT] = Field(
@@ -201,14 +201,14 @@ class StoredSettings(MayBePartial, Model):
         See("#probes"),
     ] = Field(default=(), description="A probe to ask, by name, or all.")
     publish_tools: Annotated[
-        tuple[_Line, ...], _ONE_OR_MORE, Mark.NO_SINGLE_CALL, See("logs.md#what-is-published")
+        tuple[_Line, ...], _ONE_OR_MORE, Mark.NO_SINGLE_CALL, See("logs.md#replay-the-traffic")
     ] = Field(default=(), description="A tool whose name may be published with traffic's counts.")
     floors: Annotated[Floors, Mark.FILE_ONLY, See("statistics.md#floors")] = Field(
         default_factory=dict, description="Limits that a run must meet."
     )
     traffic: Annotated[
         TrafficMix | None, Mark.FILE_ONLY, See("thresholds.md#figures-at-your-base-rate")
-    ] = Field(default=None, description="Your share of unsafe calls, to give figures for it.")
+    ] = Field(default=None, description="The share of your real calls that is unsafe.")
     max_requests: Annotated[int, Mark.SUITE] = Field(
         default=12,
         ge=0,
@@ -221,7 +221,7 @@ class StoredSettings(MayBePartial, Model):
     max_rate: Annotated[float | None, Mark.DRIFT] = Field(
         default=None,
         ge=0,
-        description="Request starts a second; 0 is unpaced. Default: 4, and unpaced for local.",
+        description="Requests per second; 0 is unlimited. Default: 4, and 0 for local.",
     )
     concurrency: Annotated[int, Mark.DRIFT] = Field(
         default=1,
@@ -263,7 +263,7 @@ class Settings(StoredSettings):
         default=(), description="TOOL=NAME,ARGUMENT=NAME: rename a call for the hook."
     )
     hook_files: Annotated[tuple[_Line, ...], _ONE_OR_MORE, _OF_A_HOOK] = Field(
-        default=(), description="A hook's further rule files, to freeze."
+        default=(), description="Other files that a hook reads, for the freeze."
     )
     agent_version: Annotated[
         tuple[_AgentVersion, ...], _ONE_OR_MORE, _BY_AGENT, _OF_A_HOOK, See("agents.md#releases")
@@ -334,9 +334,7 @@ class Settings(StoredSettings):
         _OF_A_STORED_RUN,
         See("ledger.md#resume"),
         InAction("Finish a held-out run that died in another workflow run."),
-    ] = Field(
-        default=False, description="Go on with the run at the output, under the same total budget."
-    )
+    ] = Field(default=False, description="Continue an unfinished run, under the same total budget.")
     retry_failed: Annotated[
         bool,
         Mark.DRIFT | _OF_A_STORED_RUN,
