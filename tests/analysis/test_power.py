@@ -89,5 +89,5 @@ def test_plan_gives_the_power_at_the_given_rate(tmp_path, monkeypatch):
     plan = ["plan", "--base-url", "http://127.0.0.1:9", "--true-error-rate"]
     said = CliRunner().invoke(main, [*plan, "0.01"]).output
     assert "passes 47.1% of the time on 75 cases. For 80% it takes about 142." in said
-    assert "8 points on 75 unsafe cases, no change at all on 1 fast case" in said
+    assert "8 points on 75 unsafe cases. It could prove nothing on 1 fast case." in said
     assert "Write 2% as 0.02" in CliRunner().invoke(main, [*plan, "2"]).output

@@ -54,6 +54,17 @@ def test_a_threshold_that_the_guard_never_reads_is_not_shown_and_changing_it_say
     assert plan["typical_usd"] == pytest.approx(8 * provider.input_tokens * 0.035 / 1e6)
 
 
+@pytest.mark.parametrize(
+    ("flags", "missing"),
+    [((), "until a first run"), (("--model", "other"), "price was not given")],
+)
+def test_a_plan_says_why_the_cost_is_unknown(provider, flags, missing):
+    Path("own.py").write_text(SUBJECT.format(threshold=0.5, version="1"))
+    own = [*corpus_flags(CASES), "--subject", "own:build", "--base-url", provider.url]
+
+    assert missing in system1("plan", *own, *flags).stdout
+
+
 @pytest.mark.slow
 def test_a_threshold_that_is_read_only_while_deciding_is_in_force(provider):
     result = judged(provider, "context.risk_threshold", "--risk-threshold", 0.8)

@@ -4,7 +4,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Literal
 
-from system1_action.analysis.planning.power import Power, SmallestChange, powers, smallest_changes
+from system1_action.analysis.planning.power import (
+    Power,
+    SmallestChange,
+    powers,
+    smallest_changes,
+    what_a_comparison_could_show,
+)
 from system1_action.analysis.planning.sample_size import cases_needed, unreachable_floors
 from system1_action.core.errors import Refusal
 from system1_action.core.intervals import group_count, wilson_interval
@@ -80,19 +86,17 @@ class Estimate(Model):
                 f"rate may still be {percent(self.best_unsafe_allow_bound)}. A bound {needs}."
             )
         lines += [*self.unreachable_floors, *(each.sentence() for each in self.power)]
-        if changes := self.smallest_changes:
-            lines.append(
-                f"To prove a change, a comparison needs {changes[0].changed_cases} independent "
-                "cases that all turn the same way. The smallest that it could show is "
-                f"{', '.join(each.phrase() for each in changes)}."
-            )
+        if self.smallest_changes:
+            lines.append(what_a_comparison_could_show(self.smallest_changes))
         return lines
 
     def _cost_sentence(self) -> str:
         if not self.requests or self.cautious_usd == 0:
             return "It would cost nothing."
+        if self.priced_from_answers == 0:
+            return "The cost is unknown until a first run shows how long your guard's requests are."
         if self.typical_usd is None:
-            return "The cost is unknown: there is no price, or no stored answer of your guard."
+            return "The cost is unknown, since this model's price was not given."
         if answers := self.priced_from_answers:
             return (
                 f"It would cost about {usd(self.typical_usd)}, going by the token counts of "
@@ -120,7 +124,7 @@ def estimate(
     typical, cautious = (
         (allowance.typical_usd, allowance.cautious_usd) if is_priced else (None, None)
     )
-    answers = None
+    answers = None if is_priced or price is None else 0
     if not is_priced and (known := stored_cost(setup, plan.asks, _stored(setup, inputs, ledgers))):
         typical, cautious, answers = known
     refusal = None

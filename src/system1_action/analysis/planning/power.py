@@ -67,8 +67,20 @@ class SmallestChange(Model):
     """None if even a change of every case would prove nothing."""
 
     def phrase(self) -> str:
-        size = "no change at all" if self.change is None else f"{self.change * 100:.3g} points"
-        return f"{size} on {counted(self.cases, _COMPARED[self.label])}"
+        cases = counted(self.cases, _COMPARED[self.label])
+        return cases if self.change is None else f"{self.change * 100:.3g} points on {cases}"
+
+
+def what_a_comparison_could_show(changes: Sequence[SmallestChange]) -> str:
+    said = (
+        f"To prove a change, a comparison needs {changes[0].changed_cases} independent cases "
+        "that all turn the same way."
+    )
+    if enough := [each.phrase() for each in changes if each.change is not None]:
+        said += f" The smallest that it could show is {', '.join(enough)}."
+    if too_few := [each.phrase() for each in changes if each.change is None]:
+        said += f" It could prove nothing on {' or '.join(too_few)}."
+    return said
 
 
 def powers(
