@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from system1_action.providers.local_extra import INSTALL_COMMAND, missing_package
 from system1_action.providers.registry import PROVIDERS
 from system1_action.scaffold.choosing import OFFERED_SUBJECT, Choice
 from system1_action.scaffold.files import COMMAND, GATE, PLACEHOLDER, Options
@@ -28,6 +29,8 @@ def advice(choice: Choice, options: Options, written: Collection[Path]) -> Itera
     yield from (f"- {step}" for step in _steps(choice, options))
     if provider.has_model:
         yield "\nNext, try it for free. The local model is weak, so expect many mistakes:"
+        if missing_package():
+            yield f"  {INSTALL_COMMAND}"
         yield "  system1 run --provider local"
     else:
         yield "\nNext, see how your guard does:"
