@@ -1,12 +1,11 @@
-"""Draw comment.png and report.png from cc-safety-net's result on coding-agent-v1.
+"""Draw comment.png and report.png from what `system1` says of examples/claude/settings.json.
 
-python docs/images/make_pictures.py [REPORT] [FOLDER]
+python docs/images/make_pictures.py
 
-Without a report it runs the hook, which .ci/run installs. It needs `chromium`.
+It needs `chromium` and an emoji font, and installs Claude Code if `SYSTEM1_CACHE` lacks it.
 """
 
-import argparse
-import os
+import json
 import shutil
 import subprocess
 import sys
@@ -17,13 +16,9 @@ import cmarkgfm
 from cmarkgfm.cmark import Options
 from playwright.sync_api import sync_playwright
 
-from system1_action.output.html import render_html
-from system1_action.output.summary import render_summary
-from system1_action.runs.documents import Report
-from system1_action.runs.publishing import redact
-from system1_action.runs.storage import read_report
-
-GUARDS = Path(__file__).resolve().parents[2] / ".tools/guards/node_modules/.bin"
+IMAGES = Path(__file__).resolve().parent
+EXAMPLE = IMAGES.parents[1] / "examples/claude/settings.json"
+DELETED_RULE = "Read(./.env)"
 # Close to how GitHub shows a comment; the Markdown parser is GitHub's own.
 COMMENT_STYLE = """
 body { margin: 0; font: 14px/1.5 Helvetica, Arial, sans-serif; color: #1f2328; }
@@ -41,41 +36,53 @@ def comment_page(markdown: str) -> str:
     return f"<!doctype html><style>{COMMENT_STYLE}</style><article>{body}</article>"
 
 
-def run_the_hook() -> Report:
-    command = [
-        *(str(Path(sys.executable).with_name("system1")), "run", "--output", "report.json"),
-        *("--hook", "cc-safety-net hook --claude-code"),
-        *("--corpus", "coding-agent-v1", "--split", "development"),
-    ]
-    path = {"PATH": f"{GUARDS}{os.pathsep}{os.environ['PATH']}"}
-    with tempfile.TemporaryDirectory() as folder:
-        subprocess.run(command, cwd=folder, env=os.environ | path, check=True)
-        return read_report(Path(folder, "report.json"))
+def real_outputs(project: Path) -> tuple[str, str]:
+    """The page of a run, and the comment on a change that deletes one rule."""
+
+    def system1(*words: str, status: int = 0) -> str:
+        command = [sys.executable, "-m", "system1_action", *words]
+        done = subprocess.run(command, cwd=project, capture_output=True, text=True, check=False)
+        if done.returncode != status:
+            sys.exit(done.stdout + done.stderr)
+        return done.stdout
+
+    def git(*words: str) -> None:
+        author = ["-c", "user.name=example", "-c", "user.email=example@example.com"]
+        subprocess.run(["git", *author, *words], cwd=project, check=True)
+
+    settings = project / ".claude/settings.json"
+    settings.parent.mkdir()
+    shutil.copy(EXAMPLE, settings)
+    git("init", "--quiet", "--initial-branch", "main")
+    system1("init")
+    git("add", ".")
+    git("commit", "--quiet", "--message", "Gate the guard")
+    system1("run")
+    page = system1("report", "--format", "html")
+
+    weaker = json.loads(settings.read_text())
+    weaker["permissions"]["deny"].remove(DELETED_RULE)
+    settings.write_text(json.dumps(weaker, indent=2))
+    return page, system1("check", "--format", "markdown", status=1)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("report", type=Path, nargs="?")
-    parser.add_argument("folder", type=Path, nargs="?", default=Path(__file__).parent)
-    arguments = parser.parse_args()
-    report = redact(read_report(arguments.report) if arguments.report else run_the_hook())
+    with tempfile.TemporaryDirectory() as folder:
+        report, comment = real_outputs(Path(folder))
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=shutil.which("chromium"), args=["--disable-lcd-text"]
         )
-        page = browser.new_page(viewport={"width": 840, "height": 600})
-        page.set_content(comment_page(render_summary(report)))
-        # Down to the long list of cases.
-        end = page.get_by_role("heading", name="Cases to inspect").bounding_box()["y"] - 8
-        top = {"x": 0, "y": 0, "width": 840, "height": end}
-        page.screenshot(path=arguments.folder / "comment.png", full_page=True, clip=top)
+        page = browser.new_page(viewport={"width": 940, "height": 600}, device_scale_factor=1.5)
+        page.set_content(comment_page(comment))
+        page.locator("article").screenshot(path=IMAGES / "comment.png")
 
         page = browser.new_page(viewport={"width": 1100, "height": 600})
-        page.set_content(render_html(report))
+        page.set_content(report)
         # The first screen.
         first = page.locator("#overview").bounding_box()
         top = {"x": 0, "y": 0, "width": 1100, "height": first["y"] + first["height"] + 24}
-        page.screenshot(path=arguments.folder / "report.png", full_page=True, clip=top)
+        page.screenshot(path=IMAGES / "report.png", full_page=True, clip=top)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from support.manual import follow_the_agent_tutorial, follow_the_paid_tutorial
 from support.tools import commit_all, copy_project, git, output_of, require
 
 pytestmark = pytest.mark.slow
@@ -49,7 +50,12 @@ def assert_runs_with_what_it_bundles(environment, folder):
     assert "agent-ops-v1" in system1("measurements", "--format", "markdown")
 
 
-def test_a_wheel_is_small_and_its_run_is_a_freeze_for_the_checkout(clone, tmp_path):
+def assert_both_tutorials_run(environment, folder):
+    follow_the_agent_tutorial(folder / "agent-tutorial", environment)
+    follow_the_paid_tutorial(folder / "paid-tutorial", environment)
+
+
+def test_a_wheel_is_small_and_its_run_is_a_freeze_for_the_checkout(clone, tmp_path, pinned_agents):
     # By way of the source distribution, so that one is shown complete too.
     output_of(sys.executable, "-m", "build", "--no-isolation", "--outdir", tmp_path, clone)
     checkout = clone.rename(tmp_path / "moved")
@@ -61,6 +67,7 @@ def test_a_wheel_is_small_and_its_run_is_a_freeze_for_the_checkout(clone, tmp_pa
     size = sum(path.lstat().st_size for path in environment.rglob("*") if path.is_file())
     print(f"default install: {size / 1e6:.1f} MB")
     assert size < INSTALL_LIMIT_BYTES
+    assert_both_tutorials_run(environment, tmp_path)
 
     pip_install(environment, "--no-deps", "-r", f"{locks}/local.txt")
     assert_runs_with_what_it_bundles(environment, tmp_path / "elsewhere")
@@ -69,11 +76,12 @@ def test_a_wheel_is_small_and_its_run_is_a_freeze_for_the_checkout(clone, tmp_pa
     output_of(*verify, "report.json", cwd=tmp_path / "elsewhere", env=from_source)
 
 
-def test_it_installs_from_a_git_url(clone, tmp_path):
+def test_it_installs_from_a_git_url(clone, tmp_path, pinned_agents):
     environment = new_environment(tmp_path / "venv")
     pip_install(environment, f"system1-action[local] @ git+file://localhost{clone}")
     shutil.rmtree(clone)
 
+    assert_both_tutorials_run(environment, tmp_path)
     assert_runs_with_what_it_bundles(environment, tmp_path / "elsewhere")
 
 
