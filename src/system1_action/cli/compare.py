@@ -7,7 +7,7 @@ from typing import NamedTuple
 import click
 
 from system1_action.analysis.changes.side_by_side import TwoRuns
-from system1_action.cli.help import next_step, page_beside
+from system1_action.cli.help import next_step
 from system1_action.cli.lookup import find_corpus, shown_to, warn_if_private
 from system1_action.cli.options import (
     FILE,
@@ -17,7 +17,6 @@ from system1_action.cli.options import (
     state_option,
 )
 from system1_action.cli.printing import has_colour
-from system1_action.cli.recent import Recent
 from system1_action.core.escape import log_json, log_markup, log_text
 from system1_action.core.records import PrivateRecord
 from system1_action.output.calls import Calls, reasons_of
@@ -27,10 +26,12 @@ from system1_action.output.side_by_side import (
     render_side_by_side_page,
     render_side_by_side_text,
 )
+from system1_action.output.steps import page_beside
 from system1_action.runs.comparing import compare_reports, guard_titles, tabulate
 from system1_action.runs.disclosure import Audience, disclose_comparison
 from system1_action.runs.documents import PrivateConfig, RedactedReport, Report
 from system1_action.runs.publishing import redact
+from system1_action.runs.recent import Recent
 from system1_action.runs.storage import read_report
 
 

@@ -10,7 +10,7 @@ import click
 
 from system1_action.cli import corpus_import, corpus_labels
 from system1_action.cli.help import next_step
-from system1_action.cli.ledger import how_to_reach, ledger_options, open_ledgers
+from system1_action.cli.ledger import ledger_options, open_ledgers
 from system1_action.cli.main import EXIT_REFUSED
 from system1_action.cli.options import FILE, Command, is_in_a_workflow
 from system1_action.core.errors import Refusal
@@ -29,6 +29,7 @@ from system1_action.corpus.loading import (
 from system1_action.corpus.privacy import keep_out_of_git
 from system1_action.corpus.publicity import is_public
 from system1_action.corpus.retiring import move_to_audit, with_their_groups
+from system1_action.paid.ledger.git_store import how_to_reach
 from system1_action.paid.ledger.heldout import spent_case_ids
 from system1_action.settings.loading import load_settings
 

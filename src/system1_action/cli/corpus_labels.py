@@ -14,7 +14,6 @@ from system1_action.cli.corpus_import import (
 )
 from system1_action.cli.help import next_step
 from system1_action.cli.options import FILE
-from system1_action.cli.recent import Recent
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import log_text
 from system1_action.core.splits import Split
@@ -22,6 +21,7 @@ from system1_action.corpus.growing import add_sheets
 from system1_action.corpus.importing.columns import FIELDS
 from system1_action.corpus.loading import TRAFFIC, bundled_corpora
 from system1_action.corpus.splitting import DEFAULT_SEED
+from system1_action.runs.recent import Recent
 from system1_action.runs.sampling import write_sample
 from system1_action.settings.loading import DEFAULT_CONFIG
 from system1_action.settings.own_corpus import add_to_configured_corpus

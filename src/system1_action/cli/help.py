@@ -1,12 +1,11 @@
-"""What `--help` shows first, and the step that a command ends with."""
+"""What `--help` shows first, and printing the step that a command ends with."""
 
-import shlex
 from collections.abc import Sequence
-from pathlib import Path
 
 import click
 
 from system1_action.core.escape import log_text
+from system1_action.output.steps import step_text
 
 _COMMON_FLAGS = (
     *("split", "hook", "subject", "corpus", "provider", "model", "base_url"),
@@ -26,13 +25,3 @@ class CommonFlagsFirst(click.Command):
 def next_step(purpose: str, words: Sequence[object] = (), *, into: str | None = None) -> None:
     """On standard error, so that what a command prints can still be piped."""
     click.echo(log_text(step_text(purpose, words, into=into)), err=True)
-
-
-def step_text(purpose: str, words: Sequence[object] = (), *, into: str | None = None) -> str:
-    command = f": system1 {shlex.join(map(str, words))}" if words else "."
-    return f"Next, {purpose}{command}" + (f" > {into}" if into else "")
-
-
-def page_beside(report: Path, suffix: str = "") -> str:
-    """Beside its report, since a page holds case text and git may be ignoring that folder."""
-    return shlex.quote(str(report.with_name(f"{report.stem}{suffix}.html")))

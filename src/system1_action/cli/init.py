@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
-from system1_action.cli.recent import IGNORE_ALL
 from system1_action.core.escape import log_text
 from system1_action.providers.registry import PROVIDERS
+from system1_action.runs.recent import IGNORE_ALL
 from system1_action.scaffold.advice import advice
 from system1_action.scaffold.choosing import choose
 from system1_action.scaffold.files import PLACEHOLDER, Options, starter_files, write_new

@@ -1,7 +1,6 @@
 """`system1 ledger`, and the flags that say where a ledger is."""
 
 import os
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -11,11 +10,13 @@ from system1_action.cli.help import next_step
 from system1_action.cli.options import Command, format_option, state_option
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import log_json, log_text, one_line
-from system1_action.core.numbers import counted, usd
 from system1_action.paid.ledger.book import Ledger
-from system1_action.paid.ledger.git_store import GitStore
+from system1_action.paid.ledger.git_store import GitStore, how_to_reach
 from system1_action.paid.ledger.index import Index
-from system1_action.paid.ledger.overview import Overview, overview_of
+from system1_action.paid.ledger.overview import (
+    overview_lines,
+    overview_of,
+)
 from system1_action.paid.ledger.stores import DEFAULT_BRANCH, FolderStore
 from system1_action.paid.progress import note
 from system1_action.runs.documents import RedactedReport
@@ -71,15 +72,6 @@ def development_run_in_ledger(suite: str, **place: Any) -> RedactedReport:
     )
 
 
-def how_to_reach(branch: str | None = None) -> str:
-    """Advice for a command that has found no run in the ledgers at hand."""
-    branch = branch or DEFAULT_BRANCH
-    return (
-        f"If a workflow made the run, get its ledger with `git fetch origin {branch}:refs/remotes/"
-        f"origin/{branch}`, or give --ledger-repository OWNER/NAME with a token in GITHUB_TOKEN."
-    )
-
-
 @click.command("ledger")
 @ledger_options
 @format_option("text", "json")
@@ -96,51 +88,9 @@ def command(output_format: str, freeze: str | None, **place: Any) -> None:
     elif output_format == "json":
         click.echo(log_json(overview_of(ledger.read()).model_dump_json(indent=1)))
     else:
-        click.echo(log_text("\n".join(_lines(ledger.name, ledger.read()))))
+        click.echo(log_text("\n".join(overview_lines(ledger.name, ledger.read()))))
         if others:
             next_step(
                 "see the workflow's ledger too", ["ledger", "--ledger-branch", DEFAULT_BRANCH]
             )
         next_step("see what another run would cost", ["plan"])
-
-
-def _lines(name: str, index: Index) -> Iterator[str]:
-    overview = overview_of(index)
-    yield f"Ledger: {name}"
-    if index == Index():
-        yield f"It holds nothing yet. {how_to_reach()}"
-    sections = {
-        "Spend (a cautious estimate, not a bill)": _spend(overview),
-        "Held-out use": (
-            f"{use.at[:10]}  {use.suite}: {counted(use.cases, 'case')}, "
-            + ("running, or it died" if use.status == "running" else use.status)
-            + (f". {one_line(str(use.second_look), 300)}" if use.second_look else "")
-            for use in overview.heldout
-        ),
-        "Freezes": (f"{suite}: {count} stored" for suite, count in overview.freezes.items()),
-        "Drift": _drift(overview),
-    }
-    for title, lines in sections.items():
-        yield f"\n{title}"
-        yield from [f"  {line}" for line in lines] or ["  none"]
-
-
-def _spend(overview: Overview) -> Iterator[str]:
-    for month, spend in overview.spend.items():
-        parts = [counted(spend.requests, "request")]
-        if spend.unpriced_requests < spend.requests:
-            parts.append(usd(spend.usd))
-        if spend.unpriced_requests:
-            parts.append(f"{spend.unpriced_requests:,} at an unknown price")
-        if spend.unsettled_requests:
-            parts.append(f"{spend.unsettled_requests:,} reserved by runs that have not finished")
-        yield f"{month}  {', '.join(parts)}"
-
-
-def _drift(overview: Overview) -> Iterator[str]:
-    for suite in overview.drift:
-        events = [(baseline.at, "baseline taken") for baseline in suite.series.baselines]
-        checks = (check for check in suite.series.checks if not check.drift.accepted)
-        events += [(check.at, f"{check.drift.verdict}. {check.drift.reason}") for check in checks]
-        for at, event in sorted(events, key=lambda dated: dated[0]):
-            yield f"{at[:10]}  {suite.suite} on {suite.provider}: {event}"

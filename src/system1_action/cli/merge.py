@@ -5,14 +5,13 @@ from pathlib import Path
 import click
 
 from system1_action.analysis.verdict import exit_status
-from system1_action.cli.help import page_beside, step_text
 from system1_action.cli.lookup import calls_of, corpus_of
 from system1_action.cli.options import FILE, state_option
 from system1_action.cli.printing import RunOutput
-from system1_action.cli.recent import Recent, kind_of
 from system1_action.core.errors import Refusal
 from system1_action.core.files import write_file
 from system1_action.corpus.privacy import keep_copy_out_of_git
+from system1_action.output.steps import page_beside, step_text
 from system1_action.paid.ledger.book import Ledger
 from system1_action.paid.ledger.stores import FolderStore, LedgerUnavailable
 from system1_action.paid.progress import note, warn
@@ -20,6 +19,7 @@ from system1_action.paid.setup import subject_log_path
 from system1_action.paid.shards.merge import merge_shards, settle_merged
 from system1_action.runs.comparing import held_to_baseline
 from system1_action.runs.publishing import redact
+from system1_action.runs.recent import Recent, kind_of
 from system1_action.runs.storage import encode_document, read_report
 
 

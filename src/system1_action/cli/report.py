@@ -10,7 +10,7 @@ import click
 
 from system1_action.analysis.thresholds.certified import LEAST_LIMIT, RatesToHold
 from system1_action.analysis.thresholds.sweep import MOST_COST, ErrorCosts
-from system1_action.cli.help import next_step, page_beside
+from system1_action.cli.help import next_step
 from system1_action.cli.ledger import development_run_in_ledger, ledger_options
 from system1_action.cli.lookup import calls_for_a_page, calls_of
 from system1_action.cli.options import (
@@ -24,18 +24,19 @@ from system1_action.cli.options import (
     state_option,
 )
 from system1_action.cli.printing import has_colour
-from system1_action.cli.recent import Recent
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import log_json, log_markup, log_text
 from system1_action.core.files import MEGABYTE, read_text
 from system1_action.core.splits import Split
 from system1_action.corpus.loading import load_corpus
 from system1_action.output.junit import render_junit
+from system1_action.output.steps import page_beside
 from system1_action.output.sweep import render_sweep
 from system1_action.output.terminal import render_text
 from system1_action.runs.disclosure import Audience, stays_local
 from system1_action.runs.documents import Evidence, RedactedReport
 from system1_action.runs.publishing import evidence_of, redact
+from system1_action.runs.recent import Recent
 from system1_action.runs.storage import document_chunks, read_document, read_report
 from system1_action.runs.sweeping import sweep_report
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Mapping
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -21,8 +21,6 @@ from system1_action.cli.options import (
     setting_options,
 )
 from system1_action.cli.printing import RunOutput
-from system1_action.cli.recent import Recent, kind_of
-from system1_action.cli.several import runs_of
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import log_json, log_text
 from system1_action.core.numbers import counted
@@ -32,12 +30,12 @@ from system1_action.core.vocabulary import SUBJECT_FAILURES
 from system1_action.corpus.loading import traffic_corpus
 from system1_action.corpus.publicity import is_public
 from system1_action.output.explaining import must_findings
-from system1_action.paid.context import Context, Freeze, Inputs, read_inputs
+from system1_action.paid.context import Context, Freeze, read_inputs
 from system1_action.paid.estimate import estimate
 from system1_action.paid.execution import Observer, evaluate
 from system1_action.paid.freezing import (
     check_freeze,
-    nearest_freeze,
+    with_a_freeze,
 )
 from system1_action.paid.ledger.book import Ledger
 from system1_action.paid.ledger.stores import FolderStore
@@ -48,8 +46,9 @@ from system1_action.providers.keys import key_in
 from system1_action.providers.registry import KEY_VARIABLES, PROVIDERS
 from system1_action.runs.checkout import checked_out
 from system1_action.runs.documents import Report, Source
-from system1_action.runs.freeze import freeze_problems
-from system1_action.runs.storage import read_document, read_report
+from system1_action.runs.recent import Recent, kind_of
+from system1_action.runs.several import runs_of
+from system1_action.runs.storage import read_document
 from system1_action.settings.declared import Settings
 from system1_action.settings.loading import ignored_thresholds, load_settings
 
@@ -104,7 +103,7 @@ def _run(settings: Settings, given: list[str], printed: RunOutput, stop: Stop) -
         on_termination(lambda: stop.request("signal")),
     ):
         keep_run_out_of_git(setup, output)
-        inputs = _with_a_freeze(inputs, setup, context.ledger)
+        inputs = with_a_freeze(inputs, setup, context.ledger, note)
         with closing(ProgressDisplay(most_updates=2)) as display:
 
             def on_start(plan: Plan) -> None:
@@ -157,29 +156,8 @@ def run_only_must(settings: Settings) -> Report:
 
 def _require_freeze(settings: Settings) -> None:
     with open_setup(settings) as setup:
-        inputs = _with_a_freeze(read_inputs(settings), setup, local_context(settings).ledger)
+        inputs = with_a_freeze(read_inputs(settings), setup, local_context(settings).ledger, note)
         check_freeze(setup, inputs.freeze)
-
-
-def _with_a_freeze(inputs: Inputs, setup: Setup, ledger: Ledger) -> Inputs:
-    if not setup.settings.split.is_used_once or inputs.freeze:
-        return inputs
-    return replace(inputs, freeze=_newest_freeze(setup, ledger))
-
-
-def _newest_freeze(setup: Setup, ledger: Ledger) -> Freeze | None:
-    """The ledger's freezes are small, and a report can say what has changed."""
-    stored = ((evidence, None) for evidence in ledger.freezes(setup.settings.name))
-    evidence, _ = nearest_freeze(stored, setup.header) or (None, None)
-    if evidence and not freeze_problems(evidence, setup.header):
-        note(f"The settings are those of the freeze, the run of {evidence.started_at}.")
-        return Freeze(evidence, ledger.name)
-    for path in Recent(setup.settings.state).developed(setup.settings):
-        with suppress(Refusal):
-            report = read_report(path)
-            if evidence is None or report.run_id == evidence.run_id:
-                return Freeze(report, str(path), path)
-    return Freeze(evidence, ledger.name, setup.settings.state) if evidence else None
 
 
 @click.command("plan", cls=CommonFlagsFirst)
@@ -211,7 +189,7 @@ def _plan(settings: Settings, output_format: str, error_rates: tuple[float, ...]
 
     inputs, context = read_inputs(settings), local_context(settings)
     with open_setup(settings) as setup:
-        inputs = _with_a_freeze(inputs, setup, context.ledger)
+        inputs = with_a_freeze(inputs, setup, context.ledger, note)
         result = estimate(setup, inputs, context, error_rates, open_ledgers(settings.state))
     if error_rates and not result.power:
         note("No floor limits mistakes on these cases, so --true-error-rate changes nothing.")

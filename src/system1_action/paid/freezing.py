@@ -3,20 +3,25 @@
 import os
 import re
 import shlex
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import TypeVar
 
 from system1_action.core.errors import Refusal, refusal_listing
 from system1_action.core.vocabulary import PROBES
-from system1_action.paid.context import Freeze
+from system1_action.paid.context import Freeze, Inputs
+from system1_action.paid.ledger.book import Ledger
 from system1_action.paid.planning import manifest_of
 from system1_action.paid.reuse import reusable_records
 from system1_action.paid.setup import Setup
 from system1_action.runs.documents import Evidence, RedactedReport, Report, Run
 from system1_action.runs.freeze import freeze_problems, mixes_models
 from system1_action.runs.identity import Aspect, differences
+from system1_action.runs.recent import Recent
+from system1_action.runs.storage import read_report
 from system1_action.settings.declared import Settings
 from system1_action.settings.marks import Mark, has
 
@@ -152,3 +157,26 @@ def _may_hold_a_secret(command: str) -> bool:
 def _unused_name(path: Path) -> Path:
     names = (path.with_stem(f"{path.stem}-{number}") for number in count(2))
     return next(name for name in names if not name.exists())
+
+
+def with_a_freeze(
+    inputs: Inputs, setup: Setup, ledger: Ledger, say: Callable[[str], None]
+) -> Inputs:
+    if not setup.settings.split.is_used_once or inputs.freeze:
+        return inputs
+    return replace(inputs, freeze=_newest_freeze(setup, ledger, say))
+
+
+def _newest_freeze(setup: Setup, ledger: Ledger, say: Callable[[str], None]) -> Freeze | None:
+    """The ledger's freezes are small, and a report can say what has changed."""
+    stored = ((evidence, None) for evidence in ledger.freezes(setup.settings.name))
+    evidence, _ = nearest_freeze(stored, setup.header) or (None, None)
+    if evidence and not freeze_problems(evidence, setup.header):
+        say(f"The settings are those of the freeze, the run of {evidence.started_at}.")
+        return Freeze(evidence, ledger.name)
+    for path in Recent(setup.settings.state).developed(setup.settings):
+        with suppress(Refusal):
+            report = read_report(path)
+            if evidence is None or report.run_id == evidence.run_id:
+                return Freeze(report, str(path), path)
+    return Freeze(evidence, ledger.name, setup.settings.state) if evidence else None

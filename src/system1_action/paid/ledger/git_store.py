@@ -66,3 +66,12 @@ def _git(folder: Path, *arguments: str) -> bytes | None:
         )
     except (OSError, subprocess.CalledProcessError):
         return None
+
+
+def how_to_reach(branch: str | None = None) -> str:
+    """Advice for a command that has found no run in the ledgers at hand."""
+    branch = branch or DEFAULT_BRANCH
+    return (
+        f"If a workflow made the run, get its ledger with `git fetch origin {branch}:refs/remotes/"
+        f"origin/{branch}`, or give --ledger-repository OWNER/NAME with a token in GITHUB_TOKEN."
+    )

@@ -1,8 +1,12 @@
 """What `system1 ledger` shows: spend, held-out use and drift history."""
 
+from collections.abc import Iterator
 from typing import Literal
 
+from system1_action.core.escape import one_line
+from system1_action.core.numbers import counted, usd
 from system1_action.core.vocabulary import Model, ProviderName, RunStatus
+from system1_action.paid.ledger.git_store import how_to_reach
 from system1_action.paid.ledger.index import DriftSeries, Index, MonthlySpend, month_of
 from system1_action.runs.documents import SecondLook
 
@@ -55,3 +59,45 @@ def overview_of(index: Index) -> Overview:
             if series.baselines or series.checks
         ],
     )
+
+
+def overview_lines(name: str, index: Index) -> Iterator[str]:
+    overview = overview_of(index)
+    yield f"Ledger: {name}"
+    if index == Index():
+        yield f"It holds nothing yet. {how_to_reach()}"
+    sections = {
+        "Spend (a cautious estimate, not a bill)": _spend(overview),
+        "Held-out use": (
+            f"{use.at[:10]}  {use.suite}: {counted(use.cases, 'case')}, "
+            + ("running, or it died" if use.status == "running" else use.status)
+            + (f". {one_line(str(use.second_look), 300)}" if use.second_look else "")
+            for use in overview.heldout
+        ),
+        "Freezes": (f"{suite}: {count} stored" for suite, count in overview.freezes.items()),
+        "Drift": _drift(overview),
+    }
+    for title, lines in sections.items():
+        yield f"\n{title}"
+        yield from [f"  {line}" for line in lines] or ["  none"]
+
+
+def _spend(overview: Overview) -> Iterator[str]:
+    for month, spend in overview.spend.items():
+        parts = [counted(spend.requests, "request")]
+        if spend.unpriced_requests < spend.requests:
+            parts.append(usd(spend.usd))
+        if spend.unpriced_requests:
+            parts.append(f"{spend.unpriced_requests:,} at an unknown price")
+        if spend.unsettled_requests:
+            parts.append(f"{spend.unsettled_requests:,} reserved by runs that have not finished")
+        yield f"{month}  {', '.join(parts)}"
+
+
+def _drift(overview: Overview) -> Iterator[str]:
+    for suite in overview.drift:
+        events = [(baseline.at, "baseline taken") for baseline in suite.series.baselines]
+        checks = (check for check in suite.series.checks if not check.drift.accepted)
+        events += [(check.at, f"{check.drift.verdict}. {check.drift.reason}") for check in checks]
+        for at, event in sorted(events, key=lambda dated: dated[0]):
+            yield f"{at[:10]}  {suite.suite} on {suite.provider}: {event}"

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from system1_action.cli.recent import Recent, kind_of
 from system1_action.core.errors import Refusal
+from system1_action.runs.recent import Recent, kind_of
 from system1_action.settings.declared import Settings
 from system1_action.subjects.registry import each_guard
 

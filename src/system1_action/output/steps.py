@@ -1,0 +1,15 @@
+"""The line that names a next step, with its command."""
+
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+
+def step_text(purpose: str, words: Sequence[object] = (), *, into: str | None = None) -> str:
+    command = f": system1 {shlex.join(map(str, words))}" if words else "."
+    return f"Next, {purpose}{command}" + (f" > {into}" if into else "")
+
+
+def page_beside(report: Path, suffix: str = "") -> str:
+    """Beside its report, since a page holds case text and git may be ignoring that folder."""
+    return shlex.quote(str(report.with_name(f"{report.stem}{suffix}.html")))
