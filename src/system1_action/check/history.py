@@ -1,7 +1,6 @@
 """What the check needs to know of commits, from a clone. Nothing is fetched or written."""
 
 import os
-import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
@@ -9,11 +8,10 @@ from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from system1_action.core.errors import Refusal
+from system1_action.core.git import git_output
 
 FILE, PROGRAM, LINK, SUBMODULE = "100644", "100755", "120000", "160000"
-GIT_SECONDS = 300
 _ABSENT = "000000"
-_OFFLINE = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1", "GIT_LFS_SKIP_SMUDGE": "1"}
 # A git hook that starts the check sets these, and they would lead a copy's git to the user's.
 _PLACES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 _SETTINGS = (
@@ -54,21 +52,9 @@ class History(Protocol):
 
 def git(folder: Path, *arguments: str, given: bytes = b"") -> bytes | None:
     """What git prints, or None if it fails or is not installed. It starts no hook of the user's."""
-    variables = {name: value for name, value in os.environ.items() if name not in _PLACES}
-    settings = [word for each in _SETTINGS for word in ("-c", each)]
-    try:
-        return subprocess.run(
-            # A container's user does not own the checkout.
-            ["git", "--no-optional-locks", "-c", f"safe.directory={folder}", *settings, *arguments],
-            cwd=folder,
-            env=variables | _OFFLINE,
-            input=given,
-            capture_output=True,
-            timeout=GIT_SECONDS,
-            check=True,
-        ).stdout
-    except (OSError, subprocess.SubprocessError):
-        return None
+    ours = (f"safe.directory={folder}", *_SETTINGS)  # A container's user does not own the checkout.
+    settings = [word for each in ours for word in ("-c", each)]
+    return git_output(folder, *settings, *arguments, given=given, unset=_PLACES)
 
 
 def git_line(folder: Path, *arguments: str) -> str | None:

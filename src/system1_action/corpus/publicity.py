@@ -13,13 +13,10 @@ CommittedBlobs = Callable[[str], Iterable[str]]
 
 def blobs_at_head(path: str) -> list[str]:
     """Asks git, about the repository that holds the working folder."""
-    import subprocess
+    from system1_action.core.git import git_output  # Most runs never start a process for this.
 
-    command = ["git", "rev-parse", "--verify", "--quiet", f"HEAD:./{os.path.relpath(path)}"]
-    try:
-        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()
-    except (OSError, subprocess.CalledProcessError):
-        return []
+    name = f"HEAD:./{os.path.relpath(path)}"
+    return (git_output(Path(), "rev-parse", "--verify", "--quiet", name) or b"").decode().split()
 
 
 def is_public(

@@ -1,10 +1,9 @@
 """A workflow's ledger, read from the git objects of a clone with no call to GitHub."""
 
-import os
-import subprocess
 from pathlib import Path
 from typing import Never, Self
 
+from system1_action.core.git import git_output
 from system1_action.paid.ledger.stores import (
     DEFAULT_BRANCH,
     LedgerReadOnly,
@@ -12,9 +11,6 @@ from system1_action.paid.ledger.stores import (
     Store,
 )
 from system1_action.runs.storage import MAX_REPORT_BYTES
-
-# With no protocol allowed, a partial clone cannot fetch an object that it lacks.
-_OFFLINE = {"GIT_ALLOW_PROTOCOL": "", "GIT_NO_LAZY_FETCH": "1"}
 
 
 class GitStore(Store):
@@ -28,7 +24,7 @@ class GitStore(Store):
     def find(cls, folder: Path, branch: str = DEFAULT_BRANCH) -> Self | None:
         """The branch of `origin`, or else a local one. None if the clone has neither."""
         for ref in (f"refs/remotes/origin/{branch}", f"refs/heads/{branch}"):
-            if commit := _git(folder, "show-ref", "--verify", "--hash", ref):
+            if commit := git_output(folder, "show-ref", "--verify", "--hash", ref):
                 return cls(folder, commit.decode().strip(), branch)
         return None
 
@@ -45,27 +41,13 @@ class GitStore(Store):
         raise LedgerReadOnly(f"The ledger in {self.name} is only read. A workflow writes it.")
 
     def _output(self, *arguments: str) -> bytes:
-        output = _git(self._folder, *arguments)
+        output = git_output(self._folder, *arguments)
         if output is None:
             raise LedgerUnavailable(
                 f"This clone lacks a file of {self.name}. Get it with "
                 f"`git fetch --refetch --no-filter origin {self._branch}`."
             )
         return output
-
-
-def _git(folder: Path, *arguments: str) -> bytes | None:
-    """What git prints, or None if it fails or is not installed."""
-    try:
-        return subprocess.check_output(
-            ["git", *arguments],
-            cwd=folder,
-            env=os.environ | _OFFLINE,
-            stdin=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-        )
-    except (OSError, subprocess.CalledProcessError):
-        return None
 
 
 def how_to_reach(branch: str | None = None) -> str:
