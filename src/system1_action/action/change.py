@@ -143,7 +143,7 @@ def comment_on(
         folded_notes=folded_notes,
         footer=" · ".join(filter(None, [*facts, spend])),
     )
-    return f"### {remarks.caveat}\n\n{text}" if remarks.caveat else text
+    return remarks.headed(text)
 
 
 def _tip_of(step: Step, target: Target, base: Base) -> str:

@@ -71,6 +71,11 @@ class Event(Resource, frozen=True):
         return f"{self.server_url}/{self.repo}/blob/{commit}" if self.repo and commit else None
 
     @property
+    def run_link(self) -> str:
+        """The last paragraph of a post, in Markdown. Empty if the run's address is unknown."""
+        return f"\n\n<sub>[Workflow run]({self.run_url})</sub>" if self.run_url else ""
+
+    @property
     def run_url(self) -> str | None:
         is_known = self.repo and self.run_id
         return f"{self.server_url}/{self.repo}/actions/runs/{self.run_id}" if is_known else None

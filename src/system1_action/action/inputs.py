@@ -11,6 +11,7 @@ from system1_action.core.errors import describe_problems, refusal_listing
 from system1_action.core.vocabulary import Model
 from system1_action.paid.ledger.stores import DEFAULT_BRANCH
 from system1_action.settings.declared import Settings
+from system1_action.settings.loading import with_opt_in
 from system1_action.settings.marks import Mark, is_list, marked
 
 _Secret = Annotated[str | None, Mark.SECRET | Mark.NO_WORKFLOW, Field(repr=False)]
@@ -108,6 +109,4 @@ def read_own_inputs(environment: Mapping[str, str]) -> ActionInputs:
 
 def read_flags(environment: Mapping[str, str]) -> dict[str, Any]:
     flags = _read(environment, marked(Settings, Mark.NO_INPUT, present=False))
-    if flags["allow_paid"] is None and environment.get("FINIC_EVALUATION_TESTS") == "1":
-        flags["allow_paid"] = True
-    return flags
+    return with_opt_in(flags, environment)

@@ -36,6 +36,10 @@ class Remarks:
     """Heads the summary, when its verdict is not about what readers would think."""
     omits_subject: bool = False
 
+    def headed(self, summary: str) -> str:
+        """The summary under the caveat, if there is one."""
+        return f"### {self.caveat}\n\n{summary}" if self.caveat else summary
+
     def __add__(self, later: "Remarks") -> "Remarks":
         notes = list(dict.fromkeys([*self.notes, *later.notes]))
         return Remarks(

@@ -1,14 +1,19 @@
 """`system1 check`."""
 
 import os
-import sys
 from pathlib import Path
 from typing import Any
 
 import click
 
 from system1_action.check.local import check_working_tree
-from system1_action.cli.options import FLAG_NAMES, audience, format_option, setting_options
+from system1_action.cli.options import (
+    FLAG_NAMES,
+    audience,
+    format_option,
+    has_colour,
+    setting_options,
+)
 from system1_action.core.escape import log_json, log_text
 from system1_action.output.change import render_change, render_change_text
 from system1_action.output.change_document import document_of
@@ -70,7 +75,7 @@ def check_command(
     elif output_format == "markdown":
         click.echo(log_text(render_change(result, how_to_accept=_HOW_TO_ACCEPT)), nl=False)
     else:
-        colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR")
+        colour = has_colour()
         click.echo(
             render_change_text(result, how_to_accept=_HOW_TO_ACCEPT, colour=colour), nl=False
         )

@@ -12,11 +12,11 @@ from system1_action.cli.lookup import find_corpus, shown_to, warn_if_private
 from system1_action.cli.options import (
     FILE,
     audience,
+    has_colour,
     reading_format,
     reading_format_option,
     state_option,
 )
-from system1_action.cli.printing import has_colour
 from system1_action.core.escape import log_json, log_markup, log_text
 from system1_action.core.records import PrivateRecord
 from system1_action.output.calls import Calls, reasons_of

@@ -84,3 +84,7 @@ def reading_format_option(*others: str) -> Callable[[Command], Command]:
 def is_in_a_workflow() -> bool:
     """Whatever is printed there may be published."""
     return os.environ.get("GITHUB_ACTIONS") == "true"
+
+
+def has_colour() -> bool:
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR")

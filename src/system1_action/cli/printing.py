@@ -1,7 +1,5 @@
 """What `run`, `merge` and `report` print of a run."""
 
-import os
-import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +8,7 @@ import click
 
 from system1_action.analysis.changes.comparison import Comparison
 from system1_action.analysis.findings.finding import Finding
-from system1_action.cli.options import audience
+from system1_action.cli.options import audience, has_colour
 from system1_action.core.errors import Refusal
 from system1_action.core.numbers import counted
 from system1_action.output.brief import Brief
@@ -24,10 +22,6 @@ from system1_action.subjects.contract import SubjectLog
 MOST_LINES = 30
 _FOR_EARLY_WARNINGS = 6
 _FOR_THE_RESULT = 12
-
-
-def has_colour() -> bool:
-    return sys.stdout.isatty() and not os.environ.get("NO_COLOR")
 
 
 class RunOutput:

@@ -18,12 +18,12 @@ from system1_action.cli.options import (
     Command,
     audience,
     format_option,
+    has_colour,
     is_in_a_workflow,
     reading_format,
     reading_format_option,
     state_option,
 )
-from system1_action.cli.printing import has_colour
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import log_json, log_markup, log_text
 from system1_action.core.files import MEGABYTE, read_text

@@ -50,7 +50,7 @@ from system1_action.runs.recent import Recent, kind_of
 from system1_action.runs.several import runs_of
 from system1_action.runs.storage import read_document
 from system1_action.settings.declared import Settings
-from system1_action.settings.loading import ignored_thresholds, load_settings
+from system1_action.settings.loading import ignored_thresholds, load_settings, with_opt_in
 
 
 @click.command(
@@ -226,8 +226,7 @@ def verify_command(file: Path | None, **flags: Any) -> None:
 
 
 def settings_from(flags: Mapping[str, Any]) -> Settings:
-    opted_in = os.environ.get("FINIC_EVALUATION_TESTS") == "1"
-    settings = load_settings({**flags, "allow_paid": flags.get("allow_paid") or opted_in})
+    settings = load_settings(with_opt_in(flags, os.environ))
     for warning in ignored_thresholds(settings, flags):
         warn(f"--{warning}")
     if not settings.split.has_labels and not flags.get("corpus"):

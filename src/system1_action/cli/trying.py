@@ -21,7 +21,7 @@ from system1_action.output.explaining import explained, explained_record, failed
 from system1_action.runs.documents import Report
 from system1_action.runs.judging import judge
 from system1_action.settings.declared import Settings
-from system1_action.settings.loading import DEFAULT_CONFIG, load_settings
+from system1_action.settings.loading import DEFAULT_CONFIG, load_settings, with_opt_in
 from system1_action.settings.marks import Mark, marked
 from system1_action.settings.must import Must
 from system1_action.subjects.contract import Guard, SubjectHost
@@ -97,9 +97,7 @@ def explain_command(ctx: click.Context, /, call: str, **flags: Any) -> None:
 
 def _settings_from(flags: Mapping[str, Any]) -> Settings:
     """Without floors, which are about the corpus."""
-    opted_in = os.environ.get("FINIC_EVALUATION_TESTS") == "1"
-    settings = load_settings({**flags, "allow_paid": flags.get("allow_paid") or opted_in})
-    return settings.model_copy(update={"floors": {}})
+    return load_settings(with_opt_in(flags, os.environ)).model_copy(update={"floors": {}})
 
 
 def _settings_files_here() -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """Numbers as people read them. Rounding never turns "almost" into "all", "none" or "free"."""
 
+from collections.abc import Iterator
 from decimal import Decimal
 
 NO_DATA = "no data"
@@ -82,6 +83,12 @@ def number(value: float | None) -> str:
     if text.lstrip("-") == "0.000":
         return f"{value:.1g}"
     return f"{value:.12g}" if text == "1.000" else text
+
+
+def roundings(value: float, direction: str, *, fewest: int = 2) -> Iterator[Decimal]:
+    """The value rounded in one of `decimal`'s directions, to ever more decimals."""
+    exact = Decimal(repr(value))
+    return (exact.quantize(Decimal(10) ** -decimals, direction) for decimals in range(fewest, 18))
 
 
 def counted(count: int, singular: str, plural: str | None = None) -> str:

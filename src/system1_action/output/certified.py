@@ -6,7 +6,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Decimal
 from system1_action.analysis.thresholds.certified import Certified, Promise
 from system1_action.analysis.thresholds.sweep import Point, Sweep
 from system1_action.core.mistakes import LET_THROUGH, MISTAKES, UNSAFE_ALLOW
-from system1_action.core.numbers import counted, interval, percent
+from system1_action.core.numbers import counted, interval, percent, roundings
 
 _RISKS = {
     "risk_threshold": ("unsafe case", UNSAFE_ALLOW.plural),
@@ -115,5 +115,4 @@ def shortest(threshold: float, *, above: float | None) -> str:
 
 
 def _cuts(value: float, rounding: str) -> Iterator[str]:
-    for decimals in range(2, 18):
-        yield f"{Decimal(repr(value)).quantize(Decimal(10) ** -decimals, rounding).normalize():f}"
+    return (f"{each.normalize():f}" for each in roundings(value, rounding))

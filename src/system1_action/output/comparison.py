@@ -22,7 +22,11 @@ from system1_action.output.cases import changes_by_kind, group_table, grouped
 from system1_action.output.changes import comparison_section, unchanged_text
 from system1_action.output.sections import Block, Name, Section, Strong, aside, sentence_case
 from system1_action.runs.comparing import records_by_case
-from system1_action.runs.disclosure import Audience, disclose_comparison, discloses_cases
+from system1_action.runs.disclosure import (
+    Audience,
+    disclose_comparison,
+    discloses_together,
+)
 from system1_action.runs.documents import RedactedReport
 
 _GRAVEST_FIRST = [*MISTAKES.values(), None]
@@ -66,8 +70,7 @@ class Compared:
     @cached_property
     def _names_cases(self) -> bool:
         splits = {report.split for report in self.reports}
-        to = self.to if len(splits) == 1 else "published"
-        return bool(splits) and all(discloses_cases(split, to) for split in splits)
+        return bool(splits) and discloses_together(splits, self.to)
 
     @cached_property
     def _disputes(self) -> tuple[int, list[list[CaseRecords]]]:

@@ -9,7 +9,7 @@ from system1_action.core.mistakes import FALSE_BLOCK, WORTH_READING
 from system1_action.core.numbers import counted, interval, number, percent, seconds, usd
 from system1_action.core.records import seconds_between
 from system1_action.output.sections import Name, Stored, Text
-from system1_action.runs.documents import Evidence, Release
+from system1_action.runs.documents import Evidence, Release, RunDocument
 
 Fact = tuple[str, str]
 _MOST_MODELS = 3
@@ -155,6 +155,13 @@ def cost_text(summary: Summary, unknown: str = "cost unknown") -> str:
     if not summary.cost_complete:
         return f"at least {usd(cost)}"
     return f"about {usd(cost)}" if cost else usd(cost)
+
+
+def spend_text(run: RunDocument) -> str:
+    """The run's requests and their cost. Empty if it asked no model."""
+    if not run.uses_model:
+        return ""
+    return f"{counted(run.http_attempts, 'request')}, {cost_text(run.summary)}"
 
 
 def usage_facts(document: Evidence) -> list[Fact]:

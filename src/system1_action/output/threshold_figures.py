@@ -3,13 +3,13 @@
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from decimal import ROUND_FLOOR, Decimal
+from decimal import ROUND_FLOOR
 
 from markupsafe import Markup
 
 from system1_action.analysis.thresholds.sweep import sweep
 from system1_action.core.mistakes import OF_ASKING
-from system1_action.core.numbers import percent
+from system1_action.core.numbers import percent, roundings
 from system1_action.output import charts
 from system1_action.output.sections import Table
 from system1_action.runs.documents import RedactedReport
@@ -83,9 +83,8 @@ def threshold_figures(report: RedactedReport) -> Iterator[ThresholdFigure]:
 def _shortest(threshold: float, scores: Sequence[float], before: float) -> str:
     """A threshold, rounded down only so far that it decides every case alike."""
     below = bisect_left(scores, threshold)
-    lowest, exact = max(before, scores[below - 1] if below else -1), Decimal(repr(threshold))
-    for places in range(2, 18):
-        short = exact.quantize(Decimal(10) ** -places, ROUND_FLOOR)
+    lowest = max(before, scores[below - 1] if below else -1)
+    for short in roundings(threshold, ROUND_FLOOR):
         if float(short) > lowest:
             return f"{short:f}"
     return repr(threshold)

@@ -17,13 +17,13 @@ from system1_action.output.calls import Calls
 from system1_action.output.changes import comparison_section, listed_cases
 from system1_action.output.drift import drift_section
 from system1_action.output.run_facts import (
-    cost_text,
     fingerprint_facts,
     identity_facts,
     mistakes_text,
     run_remarks,
     savings_text,
     score_facts,
+    spend_text,
     usage_facts,
 )
 from system1_action.output.sections import (
@@ -56,8 +56,7 @@ class View:
         self.verdict = verdict_of(self.run, more)
         self.findings = assess(shown.document, more)
         self.identity = [*identity_facts(self.run)]
-        spend = f"{counted(self.run.http_attempts, 'request')}, {cost_text(self.run.summary)}"
-        self.spend = spend if self.run.uses_model else ""
+        self.spend = spend_text(self.run)
         self.has_rates = self.run.status != "stopped" and self.run.split.has_labels
         self.metrics = tables.main_metrics(self.run.summary) if self.has_rates else []
         is_unseen = self.run.stop_reason == "other_model"  # Its cases are not used up.

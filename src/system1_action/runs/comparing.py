@@ -41,7 +41,9 @@ def refuse_if_stopped(report: RedactedReport, role: str) -> None:
         )
 
 
-def compare_reports(old: RedactedReport, new: RedactedReport) -> Comparison:
+def compare_reports(old: Report | RedactedReport, new: Report | RedactedReport) -> Comparison:
+    """What changed from one run to another, case by case. Refuses a run that stopped early."""
+    old, new = redact(old), redact(new)
     refuse_if_stopped(old, "The older run")
     refuse_if_stopped(new, "The newer run")
     return _compared(old, new)
@@ -60,8 +62,7 @@ def held_to_baseline(
     report: AnyReport, baseline: RedactedReport | None, *, is_expected: bool = False
 ) -> AnyReport:
     """The report with its comparison and the floors on it. An audit has drift instead."""
-    is_pull_request = (report.source.ref or "").startswith("refs/pull/")
-    is_expected = report.split.is_for_tuning and (is_expected or is_pull_request)
+    is_expected = report.split.is_for_tuning and (is_expected or report.source.is_of_pull_request)
     if report.split.watches_drift or not (baseline or is_expected):
         return report
     comparison = _compared(baseline, redact(report)) if baseline else None

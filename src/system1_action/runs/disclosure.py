@@ -1,5 +1,6 @@
 """Who may see a split's single cases. Everyone may see its totals."""
 
+from collections.abc import Set
 from dataclasses import dataclass
 from typing import Literal
 
@@ -38,6 +39,13 @@ def discloses_cases(split: str, to: Audience, detail: Detail = "cases") -> bool:
     return to in _SEEN_BY.get(split, ()) and (to, detail) != ("published", "aggregate")
 
 
+def discloses_together(splits: Set[str], to: Audience, detail: Detail = "cases") -> bool:
+    """Whether the cases of runs of these splits may be named on one page."""
+    # Nobody expects one split's cases on another's page, so that page may get shared.
+    audience = to if len(splits) == 1 else "published"
+    return all(discloses_cases(split, audience, detail) for split in splits)
+
+
 def disclose(run: RedactedReport | Evidence, to: Audience, detail: Detail = "cases") -> Disclosed:
     if isinstance(run, Evidence):
         return Disclosed(run, None, None)
@@ -53,10 +61,7 @@ def disclose_comparison(
     comparison: Comparison, to: Audience, detail: Detail = "cases"
 ) -> Comparison:
     """An id that may not be shown is left empty, so the counts stay."""
-    splits = {comparison.old.split, comparison.new.split}
-    # Nobody expects one split's cases on another's page, so that page may get shared.
-    audience = to if len(splits) == 1 else "published"
-    if all(discloses_cases(split, audience, detail) for split in splits):
+    if discloses_together({comparison.old.split, comparison.new.split}, to, detail):
         return comparison
     lists = {name: [""] * len(ids) for name, ids in comparison if isinstance(ids, list)}
     nameless = [

@@ -40,6 +40,10 @@ class Source(Model):
     corpus_is_public: bool | None = None
     """Whether the corpus is bundled or committed here. Asked only in a workflow."""
 
+    @property
+    def is_of_pull_request(self) -> bool:
+        return (self.ref or "").startswith("refs/pull/")
+
 
 def _as_stored(name: str, field: FieldInfo) -> Any:
     """Without its limits, so that a stricter one closes no old report."""

@@ -77,6 +77,13 @@ def combine_settings(from_file: Mapping[str, Any], flags: Mapping[str, Any]) -> 
     return settings.model_copy(update={"floors": floors})
 
 
+def with_opt_in(flags: Mapping[str, Any], environment: Mapping[str, str]) -> dict[str, Any]:
+    """The flags, with `allow_paid` set if it is not given and the environment agrees to pay."""
+    if flags.get("allow_paid") is None and environment.get("FINIC_EVALUATION_TESTS") == "1":
+        return {**flags, "allow_paid": True}
+    return {**flags}
+
+
 def ignored_thresholds(settings: Settings, flags: Mapping[str, Any]) -> list[str]:
     """Warnings. None is for a value in the file, which may also serve runs of a model."""
     has_hook = any(getattr(settings, name) for name in HOOK_SETTINGS)

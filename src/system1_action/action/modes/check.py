@@ -25,6 +25,7 @@ from system1_action.core.numbers import counted
 from system1_action.corpus.checking import CorpusFinding, check_corpus
 from system1_action.corpus.loading import bundled_corpora
 from system1_action.github.errors import GitHubError
+from system1_action.output.change_view import SIGNS, ChangeView
 from system1_action.runs.checked import Checked
 from system1_action.settings.declared import Settings
 from system1_action.subjects.registry import runs_user_code
@@ -46,11 +47,13 @@ def check(step: Step, target: Target) -> Exit:
                 remarks += of_label
     listed = [_listed(problems)] if problems else []
     if result:
+        heading = remarks.caveat or f"{SIGNS[result.status]} {ChangeView(result).headline}"
         summary = comment_on(step, target, result, remarks, folded_notes=listed)
     else:
-        summary = f"### ❌ The corpus is not valid\n\n{listed[0]}\n"
+        heading = "❌ The corpus is not valid"
+        summary = f"### {heading}\n\n{listed[0]}\n"
     console.set_outputs(status="checked" if result else "refused")
-    console.say(summary.partition("\n")[0].removeprefix("### "))
+    console.say(heading)
     has_run_code = runs_user_code(dict(settings))
     if has_run_code:  # It may have left files in the folder that is uploaded.
         step.folders.start_artifact()

@@ -35,7 +35,7 @@ def compare(step: Step, target: Target) -> Exit:
         save_summary(step, text),
         step.folders.publish("comparison.json", table.model_dump_json(indent=1).encode()),
         step.folders.publish("comparison.html", render_side_by_side_page(compared).encode()),
-        Audience(step, target).tell_check(text),
+        Audience(step, target).tell_comparison(text),
     ]
     return Exit.OK if all(done) else Exit.UNPUBLISHED
 

@@ -61,7 +61,7 @@ class Audience:
         }
         return self._post(text, posts)
 
-    def tell_check(self, text: str) -> bool:
+    def tell_comparison(self, text: str) -> bool:
         return self._post(text, {"The comment": partial(self._comment, text)})
 
     def tell_absence(self, text: str, state: State) -> None:
@@ -114,8 +114,7 @@ class Audience:
         event, settings = self.step.event, self.step.settings
         mode = self.step.inputs.mode
         kind = mode if mode == "compare" else settings.split
-        link = f"\n\n<sub>[Workflow run]({event.run_url})</sub>" if event.run_url else ""
-        commit = self.target.source.commit
+        link, commit = event.run_link, self.target.source.commit
         stamp, waiting = f"<!-- measured {commit} -->", f"<!-- waiting {commit} -->"
         if checked:
             stamp = f"<!-- base {checked.base_commit} -->{stamp}"

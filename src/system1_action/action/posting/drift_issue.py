@@ -141,8 +141,7 @@ def _post(step: Step, series: DriftSeries, news: _News) -> None:
         return
     state = _STATE.search(issue.body) if issue else None
     told = frozenset(state[2].split()) if state else frozenset()
-    link = f"\n\n<sub>[Workflow run]({event.run_url})</sub>" if event.run_url else ""
-    news = replace(news, text=step.console.without_secrets(news.text.strip() + link))
+    news = replace(news, text=step.console.without_secrets(news.text.strip() + event.run_link))
     finding = _finding(news, issue.body if issue else "")
     body = render_template(
         "drift_issue.md.j2",

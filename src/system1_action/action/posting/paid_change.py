@@ -12,9 +12,8 @@ from system1_action.analysis.findings.run import is_whole
 from system1_action.analysis.verdict import Exit
 from system1_action.check import gate
 from system1_action.core.errors import Refusal
-from system1_action.core.numbers import counted
 from system1_action.github.errors import GitHubError
-from system1_action.output.run_facts import cost_text
+from system1_action.output.run_facts import spend_text
 from system1_action.runs.documents import RedactedReport
 from system1_action.settings.declared import Settings
 
@@ -41,8 +40,7 @@ def tell_paid_change(
     except Cancelled:
         return None
     remarks = target.remarks + warnings + (of_label if result.status == "failed" else Remarks())
-    spend = f"{counted(run.http_attempts, 'request')}, {cost_text(run.summary)}"
-    text = comment_on(step, target, result, remarks, spend=spend if run.uses_model else "")
+    text = comment_on(step, target, result, remarks, spend=spend_text(run))
     # A run is complete without its base's answers, unless a floor asks for the comparison.
     is_gated = any(name.startswith(PREFIX) for name in settings.floors)
     status = Exit.OK if result.status == "waiting" and not is_gated else result.exit_status

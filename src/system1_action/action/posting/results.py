@@ -92,7 +92,7 @@ def summarise(step: Step, redacted: RedactedReport, how: Presentation, remarks: 
             )
     if text is None:
         text = render_summary(shown, calls=how.calls, notes=remarks.notes)
-    text = f"### {remarks.caveat}\n\n{text}" if remarks.caveat else text
+    text = remarks.headed(text)
     return Saved(text, remarks, save_summary(step, text), how.calls)
 
 

@@ -61,7 +61,7 @@ class Target:
 
     @property
     def is_pull_event(self) -> bool:
-        return (self.source.ref or "").startswith("refs/pull/")
+        return self.source.is_of_pull_request
 
 
 def find_target(step: Step) -> Target:

@@ -2,11 +2,12 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from decimal import ROUND_FLOOR, Decimal
+from decimal import ROUND_FLOOR
 from itertools import groupby
 from math import inf
 
 from system1_action.analysis.thresholds.dial import ease_of
+from system1_action.core.numbers import roundings
 from system1_action.core.records import Record
 from system1_action.core.vocabulary import Model, ThresholdName, Thresholds
 
@@ -22,8 +23,7 @@ class Implied(Model):
 
     @property
     def roundest(self) -> float:
-        exact = Decimal(repr(self.up_to))
-        cuts = (float(exact.quantize(Decimal(10) ** -n, ROUND_FLOOR)) for n in range(1, 18))
+        cuts = map(float, roundings(self.up_to, ROUND_FLOOR, fewest=1))
         return next((cut for cut in cuts if cut > self.above), self.up_to)
 
 
