@@ -11,7 +11,6 @@ from support.command import read, system1
 from support.stored import SAMPLES, holds
 from support.traffic import read_sheet, save_sheet
 from system1_action.analysis.changes.side_by_side import SideBySide
-from system1_action.cli.recent import Recent
 from system1_action.corpus.cases import Case
 from system1_action.corpus.loading import load_corpus, save_corpus
 from system1_action.measurements.entries import decode, encode
@@ -22,6 +21,7 @@ from system1_action.paid.ledger.sealing import CannotUnseal, Seal
 from system1_action.paid.ledger.shards import read_shards
 from system1_action.paid.ledger.stores import FolderStore
 from system1_action.providers.contract import Question
+from system1_action.runs.recent import Recent
 from system1_action.runs.storage import encode_document, read_report
 from system1_action.subjects.replies import take_reply
 
