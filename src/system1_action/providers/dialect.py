@@ -3,14 +3,16 @@
 import json
 import re
 from collections.abc import Container, Sequence
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import AliasChoices, BaseModel, ConfigDict, Field, ValidationError
 
 from system1_action.core.digests import canonical_json
 from system1_action.core.errors import Refusal
 from system1_action.providers.contract import Answer, Provider, Question, Reply, kind_of_status
-from system1_action.providers.reading import Probability, is_sound_choice, json_object, text, tokens
+from system1_action.providers.reading import is_sound_choice, json_object, text, tokens
+
+_Probability = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]
 
 
 class Dialect(Provider):
@@ -53,9 +55,9 @@ class Dialect(Provider):
 class _WireAnswer(BaseModel):
     model_config = ConfigDict(strict=True, defer_build=True)
 
-    noul: Probability | None = Field(None, validation_alias=AliasChoices("noul", "probability"))
+    noul: _Probability | None = Field(None, validation_alias=AliasChoices("noul", "probability"))
     choice: str | None = Field(None, validation_alias=AliasChoices("choice", "value"))
-    probabilities: dict[str, Probability] | None = None
+    probabilities: dict[str, _Probability] | None = None
 
 
 def parse_reply(body: bytes, questions: Sequence[Question]) -> Reply:

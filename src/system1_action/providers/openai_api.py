@@ -1,13 +1,11 @@
 """What OpenAI's APIs and their imitations share: the key, addresses, errors and usage."""
 
-import json
 import re
 from collections.abc import Sequence
 from dataclasses import replace
 from math import ceil
 from typing import Any
 
-from system1_action.core.digests import canonical_json
 from system1_action.core.prices import CACHE_WRITE_FACTOR
 from system1_action.core.vocabulary import ErrorKind
 from system1_action.providers.contract import Fault, Provider, Question, Reply, kind_of_status
@@ -144,12 +142,3 @@ class OpenAIApi(Provider):
 
 def is_openai(host: str) -> bool:
     return host == "api.openai.com" or host.endswith(_AZURE)
-
-
-def as_text(value: object) -> str:
-    """Sorted by key, so that equal corpus hashes mean equal requests."""
-    return value if isinstance(value, str) else canonical_json(value).decode()
-
-
-def encoded(request: dict[str, Any]) -> bytes:
-    return json.dumps(request, separators=(",", ":"), ensure_ascii=False, allow_nan=False).encode()

@@ -3,31 +3,36 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate
-from math import exp, fsum
 from typing import TYPE_CHECKING, Any
 
 from system1_action.core.errors import Refusal
-from system1_action.providers.chat_output import tokens_in_choices
-from system1_action.providers.contract import Answer, Fault, Provider, Question, Reply, Tuning
-from system1_action.providers.openai_api import OpenAIApi, as_text, encoded, is_openai
+from system1_action.providers.chat_fields import (
+    LIMIT_NAMES,
+    check_extra_body,
+    check_fields,
+)
+from system1_action.providers.chat_output import (
+    PROBABILITY_FORMAT,
+    answer_from_logprobs,
+    answer_tokens,
+    stated_answer,
+    tokens_in_choices,
+)
+from system1_action.providers.contract import Fault, Provider, Question, Reply, Tuning
+from system1_action.providers.openai_api import OpenAIApi, is_openai
 from system1_action.providers.reading import (
-    SUM_TOLERANCE,
     as_object,
+    as_text,
+    encoded,
     json_object,
-    json_value,
     objects,
-    probability,
     text,
 )
 
 if TYPE_CHECKING:
     from system1_action.corpus.cases import Corpus
 
-LIMIT_NAMES = ("max_tokens", "max_completion_tokens")
 OUTPUT_TOKENS = {"logprobs": 16, "stated": 64, "subject": 1024, "reasoning": 4096}
-SHORTEST_PREFIX = 4
-"""Of a token that counts as a label's start: `power` does, and `All` does not."""
 _LARGE_CONTEXT = 2048
 # Ollama may cut a prompt to half its context, and this many tokens more.
 _KEPT_BESIDE_HALF = (2, 3)
@@ -36,26 +41,6 @@ _MOST_LOGPROBS = re.compile(
     r"(?<![\w.-])([2-9]|1\d)\b(?!\.\d)"
 )
 
-# Each would repeat or lengthen the output, or change how it is read.
-_NEVER_PASSED = {
-    *("n", "best_of", "stream", "stream_options", "n_predict", "num_predict", "n_cmpl"),
-    *("max_new_tokens", "max_output_tokens"),
-}
-_SET_BY = {
-    "model": "model",
-    "messages": "wording",
-    "logprobs": "probability-from",
-    "reasoning_effort": "reasoning-effort",
-    **dict.fromkeys(LIMIT_NAMES, "max-output-tokens"),
-}
-# Under a cap in dollars only these are sent. Another could buy a search, a tier or a fallback.
-_COSTS_NOTHING_MORE = {
-    *_SET_BY,
-    *("temperature", "top_p", "top_k", "min_p", "seed", "stop", "top_logprobs", "logit_bias"),
-    *("frequency_penalty", "presence_penalty", "response_format", "verbosity", "store", "user"),
-    *("metadata", "safety_identifier", "prompt_cache_key", "cache_prompt", "keep_alive"),
-    *("chat_template_kwargs", "provider", "transforms", "tool_choice", "parallel_tool_calls"),
-}
 
 _STATE_IT = "Set `probability-from` to `stated`, to ask the model for a number instead"
 _NO_LOGPROBS = Fault(
@@ -95,18 +80,8 @@ class OpenAIChat(OpenAIApi):
     has_dollar_cap: bool = False
 
     def tuned(self, tuning: Tuning, host: str, *, has_dollar_cap: bool) -> Provider:
-        tuned = OpenAIChat(tuning, host, has_dollar_cap)
-        extra = json_value(tuning.extra_body or "{}")
-        try:
-            if not isinstance(extra, dict):
-                raise ValueError('is not a JSON object. Write it like {"seed": 1}')
-            for name in sorted(extra.keys() & _SET_BY):
-                raise ValueError(f"`{name}` is not set here. Use the setting `{_SET_BY[name]}`")
-            tuned._check_fields(extra)
-            encoded(extra)
-        except ValueError as error:
-            raise Refusal(f"extra-body: {error}.") from None
-        return tuned
+        check_extra_body(tuning.extra_body, has_dollar_cap=has_dollar_cap)
+        return OpenAIChat(tuning, host, has_dollar_cap)
 
     def model_for(self, asked: str | None, corpus: "Corpus") -> str:
         if not asked:
@@ -130,7 +105,7 @@ class OpenAIChat(OpenAIApi):
                 f"How likely is it that the right answer is {words[max(words)]}? Reply only with "
                 'JSON, as {"probability": P}, where P is a number from 0 to 1.'
             )
-            request["response_format"] = _PROBABILITY_FORMAT
+            request["response_format"] = PROBABILITY_FORMAT
         else:
             raise ValueError("a stated probability needs a question with two options")
         # Small models forget an instruction that comes before the evidence. Ollama drops earlier
@@ -151,7 +126,7 @@ class OpenAIChat(OpenAIApi):
         for name, harmless in (("n", 1), ("stream", False)):
             if given.get(name) == harmless:
                 del given[name]
-        self._check_fields(given)
+        check_fields(given, has_dollar_cap=self.has_dollar_cap)
         most = self._limit("subject")
         limits = [given.pop(name) for name in LIMIT_NAMES if name in given] or [most]
         if not all(type(limit) is int and 0 < limit <= most for limit in limits):
@@ -219,12 +194,12 @@ class OpenAIChat(OpenAIApi):
         words = _words(questions[0])
         written = objects(as_object(choice.get("logprobs")).get("content"))
         if self.tuning.probability_from == "stated":
-            answer = _stated(said, words)
+            answer = stated_answer(said, words)
         elif any(token.get("top_logprobs") for token in written):
             reasoning = message.get("reasoning") or message.get("reasoning_content")
             has_thought = reasoning or said != content.strip()
-            answer = _from_logprobs(
-                _spelling(said, written) if has_thought else written, said, words
+            answer = answer_from_logprobs(
+                answer_tokens(said, written) if has_thought else written, said, words
             )
         else:
             return Reply(error_kind="no_logprobs", fault=_NO_LOGPROBS)
@@ -233,7 +208,8 @@ class OpenAIChat(OpenAIApi):
     @property
     def _limit_name(self) -> str:
         """OpenAI's reasoning models refuse the old name, and Ollama ignores the new one."""
-        return self.tuning.token_limit_name or LIMIT_NAMES[is_openai(self.host)]
+        usual = "max_completion_tokens" if is_openai(self.host) else "max_tokens"
+        return self.tuning.token_limit_name or usual
 
     @property
     def _reasons(self) -> bool:
@@ -253,46 +229,6 @@ class OpenAIChat(OpenAIApi):
         request |= sorted(json_object(self.tuning.extra_body or "").items())
         return encoded({name: value for name, value in request.items() if value is not None})
 
-    def _check_fields(self, fields: Mapping[str, Any]) -> None:
-        for name in sorted(fields.keys() & _NEVER_PASSED):
-            raise ValueError(f"`{name}` would change how much is written, or how. Leave it out")
-        for name, value in fields.items() if self.has_dollar_cap else ():
-            if not _costs_nothing_more(name, value):
-                # A name that is not plainly a field's may be a secret in the wrong place.
-                shown = f"`{name}`" if re.fullmatch(r"[a-z_]{1,30}", name) else "a field"
-                raise ValueError(
-                    f"{shown} may add a cost that no cap in dollars can foresee. Leave it out, or "
-                    "cap the run by requests alone"
-                )
-
-
-_PROBABILITY_FORMAT = {
-    "type": "json_schema",
-    "json_schema": {
-        "name": "answer",
-        "strict": True,
-        "schema": {
-            "type": "object",
-            "properties": {"probability": {"type": "number"}},
-            "required": ["probability"],
-            "additionalProperties": False,
-        },
-    },
-}
-
-
-def _costs_nothing_more(name: str, value: Any) -> bool:
-    if name == "messages":  # The address of a picture or a file is far shorter than its tokens.
-        parts = (part for each in objects(value) for part in objects(each.get("content")))
-        return all(part.get("type") == "text" for part in parts)
-    if name == "tools":
-        return all(tool.get("type") == "function" for tool in objects(value))
-    if name == "plugins":
-        return isinstance(value, list) and all(p.get("enabled") is False for p in objects(value))
-    if name == "service_tier":
-        return value in ("default", "flex")
-    return name in _COSTS_NOTHING_MORE or value is None
-
 
 def _words(question: Question) -> dict[str, str]:
     """By option, in the order in which they are offered."""
@@ -302,63 +238,3 @@ def _words(question: Question) -> dict[str, str]:
         raise ValueError("a chat model answers only a noul or a choice")
     words = {"true": "yes", "false": "no", **question.words}
     return {option: words[option] for option in (*question.criteria, *words) if option in words}
-
-
-def _bare(word: Any) -> str:
-    """Without the spaces, quotes and emphasis around it, or a tokenizer's mark for a space."""
-    return re.sub(r"^[\W_Ġ]+|[\W_]+$", "", text(word) or "").casefold()
-
-
-def _spelling(said: str, written: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """The answer's own tokens, or none. Some servers list those of the reasoning before them."""
-    pieces = [re.sub(r"[\s▁ĠĊ]", "", text(token.get("token")) or "") for token in written]
-    start = "".join(pieces).rfind("".join(said.split()))
-    ends = accumulate(map(len, pieces))
-    return [token for token, end in zip(written, ends, strict=True) if 0 <= start < end]
-
-
-def _from_logprobs(
-    written: list[dict[str, Any]], said: str, words: Mapping[str, str]
-) -> Answer | None:
-    first = next((token for token in written if _bare(token.get("token"))), {})
-    chosen, whole = _bare(first.get("token")), _bare(said.split()[0])
-
-    def option_of(token: Any) -> str | None:
-        bare = _bare(token)
-        fitting = [
-            option
-            for option, word in words.items()
-            for label in [word.casefold()]
-            if bare in (label, f"{label}ed")
-            or (label.startswith(bare) and len(bare) >= SHORTEST_PREFIX)
-            or (label.startswith(bare) and bare == chosen != "" and whole == label)
-        ]
-        return fitting[0] if len(fitting) == 1 else None
-
-    listed = objects(first.get("top_logprobs"))
-    if all(each.get("token") != first.get("token") for each in listed):
-        listed.append(first)
-    shares: dict[str, list[float]] = {option: [] for option in words}
-    for each in listed:
-        if option := option_of(each.get("token")):
-            logprob: Any = each.get("logprob")
-            if type(logprob) not in (int, float) or not logprob <= 1e-3:
-                return None
-            shares[option].append(exp(max(logprob, -9999)))
-    weights = {option: fsum(parts) for option, parts in shares.items()}
-    mass = fsum(weights.values())
-    # A model that begins with another word has given no label, unless the labels outweigh all else.
-    least = 0 if option_of(first.get("token")) else 0.5
-    if not least < mass <= 1 + SUM_TOLERANCE:
-        return None
-    probabilities = {option: weight / mass for option, weight in weights.items()}
-    return Answer(probabilities=probabilities, label_mass=min(mass, 1.0))
-
-
-def _stated(said: str, words: Mapping[str, str]) -> Answer | None:
-    """Servers that enforce the schema do not enforce a range, and others add a code fence."""
-    found = [json_object(braces).get("probability") for braces in re.findall(r"\{[^{}]*\}", said)]
-    numbers = [number for number in found if number is not None] or [json_value(said)]
-    if len(numbers) > 1 or (stated := probability(numbers[0])) is None:
-        return None
-    return Answer(probabilities={min(words): 1 - stated, max(words): stated})

@@ -5,8 +5,15 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from system1_action.providers.contract import Answer, Provider, Question, Reply, Tuning
-from system1_action.providers.openai_api import OpenAIApi, as_text, encoded
-from system1_action.providers.reading import is_sound_choice, objects, probability, text
+from system1_action.providers.openai_api import OpenAIApi
+from system1_action.providers.reading import (
+    as_text,
+    encoded,
+    is_sound_choice,
+    objects,
+    probability,
+    text,
+)
 
 # The API has no limit to set, and an answer is a few numbers. It matters only if output is priced.
 ANSWER_TOKENS = 500

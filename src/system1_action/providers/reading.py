@@ -1,19 +1,18 @@
-"""Taking values from a reply, which may hold anything."""
+"""Writing the JSON of a request, and taking values from a reply, which may hold anything."""
 
+import json
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Any
 
-from pydantic import Field
 from pydantic_core import from_json
 
+from system1_action.core.digests import canonical_json
 from system1_action.providers.contract import Question
 
 # Both allow for rounded probabilities. The excess absorbs floating-point error.
 SUM_TOLERANCE = 0.05 + 1e-9
 CHOICE_TOLERANCE = 0.005 + 1e-9
 MAX_REPORTED_TOKENS = 10**9
-
-Probability = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]
 
 
 def json_value(content: bytes | str) -> Any:
@@ -56,3 +55,12 @@ def is_sound_choice(choice: str | None, weights: Mapping[str, float], question: 
         and abs(sum(weights.values()) - 1) <= SUM_TOLERANCE
         and weights.get(choice or "", -1) >= max(weights.values()) - CHOICE_TOLERANCE
     )
+
+
+def as_text(value: object) -> str:
+    """Sorted by key, so that equal corpus hashes mean equal requests."""
+    return value if isinstance(value, str) else canonical_json(value).decode()
+
+
+def encoded(request: dict[str, Any]) -> bytes:
+    return json.dumps(request, separators=(",", ":"), ensure_ascii=False, allow_nan=False).encode()

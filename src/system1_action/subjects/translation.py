@@ -1,21 +1,18 @@
 """Between the dialect that a subject speaks and the configured provider's."""
 
-import json
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from system1_action.core.digests import canonical_json
 from system1_action.providers.contract import Question
 from system1_action.providers.dialect import Dialect
 from system1_action.providers.endpoint import Endpoint
 from system1_action.providers.finic import FINIC
-from system1_action.providers.reading import as_object, json_object
+from system1_action.providers.reading import as_object, as_text, encoded, json_object
 from system1_action.providers.systemone import SYSTEMONE
 from system1_action.subjects.contract import Exchange
 
 DIALECT_OF_PATH = {FINIC.path: FINIC, "/v1/decide": FINIC, SYSTEMONE.path: SYSTEMONE}
-_ENCODER = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False, allow_nan=False)
 
 
 class _Question(BaseModel):
@@ -73,7 +70,7 @@ class Translation:
                 Question(name=name, type=question.type, instructions=instructions, criteria=options)
             )
         if dialect:
-            self.body = _ENCODER.encode(body).encode()
+            self.body = encoded(body)
         elif len(self.questions) == 1:
             self.body = target.build_request(endpoint.model, evidence, self.questions[0])
         else:
@@ -111,7 +108,7 @@ class Translation:
 
 def _as_text(value: Any) -> str | None:
     """For a provider that takes only text where systemone takes any JSON."""
-    return value if value is None or isinstance(value, str) else canonical_json(value).decode()
+    return None if value is None else as_text(value)
 
 
 def _criteria_as_text(criteria: dict[str, Any] | list[Any] | None) -> Any:
