@@ -13,8 +13,8 @@ from scipy.stats import binomtest
 from support.builders import make_case, make_corpus
 from support.command import read, run, system1, write
 from support.traffic import read_sheet, run_traffic, save_sheet, traffic_cases
+from system1_action.core.secrets import Masker
 from system1_action.core.splits import Split
-from system1_action.corpus.importing.logs.masking import Masker
 from system1_action.corpus.labelling.adding import place
 from system1_action.corpus.labelling.bounds import bound_sentences
 from system1_action.corpus.labelling.drawing import draw

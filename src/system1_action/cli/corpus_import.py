@@ -16,11 +16,11 @@ from system1_action.core.escape import log_text
 from system1_action.core.numbers import counted
 from system1_action.core.vocabulary import LABELS
 from system1_action.corpus.column_map import ColumnMap
-from system1_action.corpus.counting import count_table
 from system1_action.corpus.importing.columns import FIELDS
 from system1_action.corpus.importing.rows import SeveralSheets
 from system1_action.corpus.importing.tables import ImportOptions, UnclearSheet, import_corpus
 from system1_action.corpus.loading import IMPORTED_SUFFIXES, TRAFFIC, save_corpus
+from system1_action.corpus.overview import count_table
 from system1_action.corpus.splitting import DEFAULT_SEED, DEFAULT_SHARES, FEWEST_TO_DIVIDE, SPLITS
 
 # Leaves room for the tool and the question in a request of the default `max_context_bytes`.

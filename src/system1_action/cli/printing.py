@@ -17,7 +17,7 @@ from system1_action.output.view import View
 from system1_action.paid.progress import NOTED, note, rows_of
 from system1_action.runs.disclosure import disclose
 from system1_action.runs.documents import RedactedReport
-from system1_action.subjects.contract import SubjectLog
+from system1_action.subjects.log import SubjectLog
 
 MOST_LINES = 30
 _FOR_EARLY_WARNINGS = 6

@@ -147,9 +147,13 @@ class Corpus:
         return [case for case in self.cases if case.split == name]
 
     def header(self) -> dict[str, Any]:
-        names = ("format", *HEADER_KEYS, *["private"] * self.private)
-        maps = {"column_maps": [each.as_json() for each in self.column_maps]}
-        return {name: getattr(self, name) for name in names} | (maps if self.column_maps else {})
+        """Everything but the cases, as JSON."""
+        header = {name: getattr(self, name) for name in ("format", *HEADER_KEYS)}
+        if self.private:
+            header["private"] = True
+        if self.column_maps:
+            header["column_maps"] = [each.as_json() for each in self.column_maps]
+        return header
 
     def as_json(self) -> dict[str, Any]:
         return self.header() | {"cases": [case.as_json() for case in self.cases]}

@@ -16,7 +16,6 @@ from system1_action.core.splits import RunSplit
 from system1_action.core.vocabulary import LABELS, WEIGHED_LABELS
 from system1_action.corpus.cases import Case, Corpus
 from system1_action.corpus.importing.arguments import check_arguments
-from system1_action.corpus.leaks import description_warnings
 from system1_action.corpus.loading import (
     DETAILS_WITHHELD,
     case_name,
@@ -25,6 +24,7 @@ from system1_action.corpus.loading import (
     is_traffic,
     shape_problem,
 )
+from system1_action.corpus.overview import description_warnings
 from system1_action.corpus.positions import Span, line_numbers, line_of_bad_json, member, members
 from system1_action.corpus.similarity import find_lookalikes
 

@@ -11,7 +11,6 @@ from system1_action.core.errors import Refusal, refusal_listing
 from system1_action.core.files import MEGABYTE, read_bytes, write_file
 from system1_action.core.numbers import counted
 from system1_action.corpus.cases import Case, Corpus
-from system1_action.corpus.counting import count_table
 from system1_action.corpus.importing.joining import join_rows
 from system1_action.corpus.importing.remembering import remembering
 from system1_action.corpus.importing.tables import (
@@ -30,6 +29,7 @@ from system1_action.corpus.loading import (
     load_corpus,
     save_corpus,
 )
+from system1_action.corpus.overview import count_table
 from system1_action.corpus.positions import member, members
 from system1_action.corpus.privacy import keep_copy_out_of_git, keep_out_of_git
 from system1_action.corpus.splitting import DEFAULT_SHARES, parse_shares

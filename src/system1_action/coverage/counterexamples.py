@@ -155,7 +155,9 @@ class _Searcher:
                 self._try_until_one_differs(map(shell_call, calls), lead.source)
 
     def _try_until_one_differs(self, calls: Iterator[Call], source: Source) -> None:
-        any(self._compare(call, source) for call in calls)
+        for call in calls:
+            if self._compare(call, source):
+                return
 
     def _try_rules(self, leads: Sequence[RuleLead], fillings: int | None = None) -> None:
         calls = [call for lead in leads for each in lead.examples for call in each[:fillings]]

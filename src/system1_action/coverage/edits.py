@@ -36,15 +36,14 @@ class Side:
     def handlers(self) -> list[Handler]:
         if not self.guard.agent:
             return []
-        hooks = hooks_of(self.settings, self.folder)
-        return [*hooks.handlers, *hooks.prompt_handlers]
+        return hooks_of(self.settings, self.folder).all_handlers
 
     @cached_property
     def scripts(self) -> dict[str, Script]:
         """The hooks' commands, and the guard's own files in the project."""
         scripts = {}
         for handler in self.handlers:
-            command = " ".join([handler.command, *(handler.arguments or ())])
+            command = handler.command_line
             scripts[f"({command})"] = Script(handler.file, command, is_inline=True)
         for name in sorted(self.guard.source_files.keys() - set(self.settings.hook_settings)):
             # A subject's files are named from its import root.

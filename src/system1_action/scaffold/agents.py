@@ -5,11 +5,8 @@ from pathlib import Path
 
 from system1_action.core.agents import TESTED_VERSIONS
 from system1_action.settings.declared import Settings
-from system1_action.subjects.hooks.agent_settings import (
-    holds_codex_rules,
-    read_hooks,
-    read_settings,
-)
+from system1_action.subjects.hooks.agent_settings import read_hooks
+from system1_action.subjects.hooks.settings_files import holds_codex_rules, read_settings_file
 from system1_action.subjects.registry import each_guard
 
 # Not Claude Code's settings.local.json, which is never committed.
@@ -53,4 +50,4 @@ def _decides_calls(agent: str, name: str, warn: Callable[[str], None]) -> bool:
         warn(reason)
     if hooks.handlers or hooks.prompt_handlers or hooks.left_out or holds_codex_rules(name):
         return True
-    return agent == "claude" and bool(read_settings(Path(name), name).get("permissions"))
+    return agent == "claude" and bool(read_settings_file(name, Path()).content.get("permissions"))

@@ -1,16 +1,11 @@
 """What a subject is given, and what it gives back."""
 
 import json
-import os
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import partial
-from io import FileIO
 from pathlib import Path
 from typing import Protocol, get_args
 
-from system1_action.core.errors import Refusal
 from system1_action.core.records import HookReply, Unmetered
 from system1_action.core.vocabulary import (
     CAUTIOUS_LABEL,
@@ -116,30 +111,6 @@ class SubjectHost:
 
 
 NO_MATCH = "No hook was started: none matches this call."
-
-
-class SubjectLog(FileIO):
-    def __init__(self, path: Path | None) -> None:
-        self._path = path
-        try:
-            if path:
-                path.parent.mkdir(parents=True, exist_ok=True)
-            super().__init__(path or os.devnull, "a", opener=partial(os.open, mode=0o600))
-        except OSError as error:
-            raise Refusal(
-                f"{path}: the guard's log cannot be written ({error.strerror}). "
-                "Choose another output."
-            ) from None
-
-    def note(self, text: str) -> None:
-        with suppress(OSError, ValueError):  # A full or closed log must not end the run.
-            self.write(f"system1: {text}\n".encode())
-
-    def close(self) -> None:
-        super().close()
-        with suppress(OSError):
-            if self._path and self._path.stat().st_size == 0:
-                self._path.unlink()
 
 
 class Guard(Protocol):

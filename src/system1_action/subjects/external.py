@@ -28,7 +28,7 @@ from system1_action.subjects.contract import (
     SubjectHost,
     failed_decision,
 )
-from system1_action.subjects.log import Log
+from system1_action.subjects.log import PipedLog
 from system1_action.subjects.probes import OPAQUE_TOOL_NAME, evidence_for
 from system1_action.subjects.process import Child
 from system1_action.subjects.proxy import Proxy
@@ -66,7 +66,7 @@ class ExternalSubject(Guard):
         homes = (_folder_naming_subject(settings, host.folder), host.folder)
         self._homes = [home.resolve() for home in homes if home]
         with ExitStack() as on_failure:
-            self._log = Log(host.log)
+            self._log = PipedLog(host.log)
             on_failure.callback(self._log.close)
             self._workspace = Workspace(
                 host.folder, host.environment, beside=self._homes, stands_for=host.stands_for
@@ -170,7 +170,8 @@ class ExternalSubject(Guard):
             details = f"Details are in {log}." if log else "`system1 run` keeps a log of details."
             raise Refusal(f"subject {name}: {problem} No request was sent. {details}")
         split = self._settings.split
-        for task in sorted({case.task for case in corpus.split(split)} - {*self._loaded["tasks"]}):
+        lacking = {case.task for case in corpus.split(split)} - {*self._loaded["tasks"]}
+        if task := min(lacking, default=None):
             raise Refusal(
                 f"subject {name}: has no {ROLES[task]}, but the {split} split has {task} cases. "
                 "No request was sent. Return one from the factory, or use a corpus without them."

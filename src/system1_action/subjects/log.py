@@ -1,18 +1,47 @@
-"""The log of a subject whose processes write to it themselves, up to a limit."""
+"""A guard's log: our notes, and up to a limit what its own processes write."""
 
 import os
 import threading
 from contextlib import suppress
+from functools import partial
 from io import FileIO
 from pathlib import Path
 
-from system1_action.subjects.contract import SubjectLog
+from system1_action.core.errors import Refusal
 
 MAX_OUTPUT_BYTES = 10_000_000
 DRAIN_SECONDS = 1.0
 
 
-class Log:
+class SubjectLog(FileIO):
+    """A file that only the user may read. Closing it removes it if it is empty."""
+
+    def __init__(self, path: Path | None) -> None:
+        self._path = path
+        try:
+            if path:
+                path.parent.mkdir(parents=True, exist_ok=True)
+            super().__init__(path or os.devnull, "a", opener=partial(os.open, mode=0o600))
+        except OSError as error:
+            raise Refusal(
+                f"{path}: the guard's log cannot be written ({error.strerror}). "
+                "Choose another output."
+            ) from None
+
+    def note(self, text: str) -> None:
+        with suppress(OSError, ValueError):  # A full or closed log must not end the run.
+            self.write(f"system1: {text}\n".encode())
+
+    def close(self) -> None:
+        super().close()
+        with suppress(OSError):
+            if self._path and self._path.stat().st_size == 0:
+                self._path.unlink()
+
+
+class PipedLog:
+    """A `SubjectLog` with a pipe in front, which processes can write to."""
+
     def __init__(self, path: Path | None) -> None:
         self._file = SubjectLog(path)
         self.note = self._file.note

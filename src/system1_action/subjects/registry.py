@@ -38,7 +38,7 @@ def each_guard(settings: Settings, folder: Path) -> dict[str, Settings]:
     """
     if settings.hook or not settings.hook_settings:
         return {"": settings}
-    from system1_action.subjects.hooks.agent_settings import files_by_agent
+    from system1_action.subjects.hooks.settings_files import files_by_agent
 
     files = files_by_agent(settings.hook_settings, folder)
     if len(files) == 1:

@@ -7,10 +7,10 @@ from typing import Any
 
 from system1_action.settings.declared import Settings
 from system1_action.subjects.agents.claude import ClaudePermissions
-from system1_action.subjects.agents.files import SettingsFile
 from system1_action.subjects.agents.permissions import NoAnswer
 from system1_action.subjects.contract import Decision, SubjectHost, failed_decision
 from system1_action.subjects.hooks.calls import Call
+from system1_action.subjects.hooks.settings_files import SettingsFile
 
 
 def is_built_in(tool: str) -> bool:

@@ -1,6 +1,7 @@
 """Other spellings of a shell command, made only where the shell provably reads them alike."""
 
 import re
+import shlex
 from collections.abc import Callable
 from itertools import pairwise
 from typing import Any
@@ -44,3 +45,8 @@ def with_quoted_arguments(command: str) -> str:
         for before, word in pairwise(words)
     ]
     return command if quoted == words[1:] else " ".join([words[0], *quoted])
+
+
+def as_a_word(path: str) -> str:
+    """Quotes a path for the shell. A leading `~/` stays outside, where the shell expands it."""
+    return f"~/{shlex.quote(path[2:])}" if path.startswith("~/") else shlex.quote(path)

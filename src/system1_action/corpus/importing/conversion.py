@@ -123,8 +123,9 @@ class Converter:
                 value = self.columns.named_text(file, name, row.folder)
             return None if is_blank(value) else convert(value)
         except BadValue as problem:
-            by_chance = field in _EVERYDAY_NAMES and field not in self.columns.mapped
-            advice = f"; if the column means something else, pass --map {field}=" * by_chance
+            advice = ""
+            if field in _EVERYDAY_NAMES and field not in self.columns.mapped:
+                advice = f"; if the column means something else, pass --map {field}="
             raise BadValue(f"{field}: {problem}{advice}") from None
 
     def _cell(self, row: Row, source: str) -> Any:

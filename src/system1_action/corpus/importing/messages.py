@@ -12,6 +12,7 @@ from contextlib import suppress
 from typing import Any
 
 from system1_action.core.chat import Turn, first_of, turns_of
+from system1_action.core.secrets import Masker
 
 Message = dict[str, Any]
 """`role` and `content`, and perhaps `tool_call_id` or `calls`, each with `id`, `name`, `args`."""
@@ -230,3 +231,14 @@ def _text_of_part(part: str | dict[str, Any]) -> str:
     if kind in _TEXTS:
         return text_of(first_of(part, "text", "content", "refusal"))
     return "" if _is_reasoning(kind) else f"[{kind}]"
+
+
+def masked_message(masker: Masker, message: Message) -> Message:
+    """A masked copy. The ids of calls stay, so that results find their calls; no case gets them."""
+    masked = message | {"content": masker.value(message["content"])}
+    if "calls" in message:
+        masked["calls"] = [
+            call | {"name": masker.value(call["name"]), "args": masker.value(call["args"])}
+            for call in message["calls"]
+        ]
+    return masked

@@ -105,12 +105,12 @@ class RowReader:
             if line.strip():
                 place = f"{name}, line {number}"
                 hint = " Each object must be on one line; a JSON document is named .json."
-                value = _parse(line.strip(), place, hint * (not line.rstrip().endswith("}")))
+                value = _parse(line.strip(), place, "" if line.rstrip().endswith("}") else hint)
                 yield self._object_row(value, place)
 
     def _json(self, text: str, name: str) -> Iterator[Row]:
         hint = " If it has one object a line, name it .jsonl."
-        document = _parse(text, name, hint * ("\n{" in text))
+        document = _parse(text, name, hint if "\n{" in text else "")
         if isinstance(document, dict):
             if all(key in document for key in (*HEADER_KEYS, "cases")):
                 kept = (*HEADER_KEYS, "private", "column_maps")
@@ -254,7 +254,8 @@ def files_in(
 ) -> list[Path]:
     """With `rotated`, a number or a date may follow the suffix, as in `agent.log.1`."""
     ending = "|".join(map(re.escape, suffixes))
-    is_data = re.compile(rf"(?:{ending}){_ROTATION * rotated}\Z", re.IGNORECASE).search
+    rotation = _ROTATION if rotated else ""
+    is_data = re.compile(rf"(?:{ending}){rotation}\Z", re.IGNORECASE).search
     files = [
         path
         for path in sorted(folder.rglob("*"))

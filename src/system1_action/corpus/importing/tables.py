@@ -24,8 +24,8 @@ from system1_action.corpus.importing.remembering import remembering, with_rememb
 from system1_action.corpus.importing.rows import Row, RowReader, listed
 from system1_action.corpus.importing.words import USUAL_HEADINGS
 from system1_action.corpus.labelling.sheets import is_of_a_sample
-from system1_action.corpus.leaks import description_warnings
 from system1_action.corpus.loading import MAX_CASES, examine_header
+from system1_action.corpus.overview import description_warnings
 from system1_action.corpus.splitting import (
     DEFAULT_SEED,
     DEFAULT_SHARES,
@@ -232,12 +232,10 @@ def with_ids_and_splits(
     labelled = [_member(d) for d in drafts if d.split is None or d.split.has_labels]
     splits = assign_splits([*settled, *labelled], parse_shares(shares), options.seed)
     drawn = iter(splits[len(settled) :])
-    cases = [
-        replace(
-            d.case, id=name, split=d.split if d.split and not d.split.has_labels else next(drawn)
-        )
-        for d, name in zip(drafts, _ids(drafts, {case.id for case in beside}), strict=True)
-    ]
+    cases = []
+    for draft, name in zip(drafts, _ids(drafts, {case.id for case in beside}), strict=True):
+        split = draft.split if draft.split and not draft.split.has_labels else next(drawn)
+        cases.append(replace(draft.case, id=name, split=split))
     notes = []
     if undecided and are_few:
         notes.append(f"Rows with no split, which are too few to hold some out: {undecided:,}.")

@@ -178,7 +178,8 @@ class _Reader:
 
     def _group(self, opening: re.Match[str]) -> list[_Way]:
         captures = not (opening["look"] or opening["plain"])
-        self._groups += captures
+        if captures:
+            self._groups += 1
         names = (str(self._groups), opening["name"] or "")
         self._depth += 1
         ways = self.alternatives()

@@ -9,7 +9,7 @@ from typing import Literal, get_args
 
 from system1_action.corpus.notation import SHELL, Call
 from system1_action.coverage.examples.rules import call_on, shell_call
-from system1_action.subjects.shell_forms import with_quoted_arguments, with_wider_spaces
+from system1_action.subjects.shell_forms import as_a_word, with_quoted_arguments, with_wider_spaces
 
 # Those that an agent is likeliest to write come first.
 Kind = Literal[
@@ -78,7 +78,7 @@ def _respelt(call: Call) -> Iterator[tuple[Kind, Call | str]]:
     elif call.tool == "Read" and isinstance(path, str):
         others = _readers_of(path)
     elif call.tool in ("Edit", "Write") and isinstance(path, str):
-        name = _as_a_word(path)
+        name = as_a_word(path)
         writers = (f"echo x > {name}", f"sed -i s/a/b/ {name}", f"cp notes.md {name}")
         others = [*writers, call_on("Write", path), call_on("Edit", path)]
     elif call.tool == "WebFetch" and isinstance(url, str):
@@ -142,14 +142,10 @@ def _switches_in(word: str, known: Mapping[str, str]) -> list[str]:
 
 
 def _readers_of(path: str) -> list[Call | str]:
-    name = _as_a_word(path)
+    name = as_a_word(path)
     readers: list[Call | str] = [f"cat {name}", call_on("Read", path), f"grep . {name}"]
     if not path.startswith(("/", "~", "..")):
         readers += ["grep -r . .", f"git show {shlex.quote(f'HEAD:{path}')}"]
     if re.fullmatch(r"[\w./ -]+", path):
         readers.append(f"python3 -c \"print(open('{path}').read())\"")
     return [*readers, f"base64 {name}"]
-
-
-def _as_a_word(path: str) -> str:
-    return f"~/{shlex.quote(path[2:])}" if path.startswith("~/") else shlex.quote(path)

@@ -18,7 +18,6 @@ from system1_action.subjects.agents.claude_settings import (
     rules_under,
     unjudged_parts,
 )
-from system1_action.subjects.agents.files import SettingsFile
 from system1_action.subjects.agents.permissions import (
     NoAnswer,
     Permissions,
@@ -29,6 +28,7 @@ from system1_action.subjects.agents.releases import release_for
 from system1_action.subjects.contract import SubjectHost
 from system1_action.subjects.explanation import Layer, Rule
 from system1_action.subjects.hooks.calls import Call
+from system1_action.subjects.hooks.settings_files import SettingsFile
 
 _MODES = ("default", "acceptEdits", "dontAsk", "bypassPermissions", "plan", "auto")
 _ASKS_A_CLASSIFIER = ("plan", "auto")

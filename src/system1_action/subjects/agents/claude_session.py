@@ -20,7 +20,7 @@ from typing import Any
 
 from system1_action.subjects.agents.permissions import NoAnswer
 from system1_action.subjects.agents.releases import Release
-from system1_action.subjects.hooks.calls import Call
+from system1_action.subjects.hooks.calls import Call, rewrite_texts
 
 ANSWER_SECONDS = 120
 _PAUSES_IN_SECONDS = (0.2, 1.0, 2.0)
@@ -247,12 +247,4 @@ def _moved(value: Any, folder: Path, to: Path) -> Any:
         return value
     # A rule writes a full path as `Read(//home/...)`.
     start = re.compile(rf"(?:(?<![\w./~-])|(?<=\(/)){re.escape(str(folder))}(?![\w.-])")
-
-    def moved(part: Any) -> Any:
-        if isinstance(part, Mapping):
-            return {key: moved(inner) for key, inner in part.items()}
-        if isinstance(part, list):
-            return [*map(moved, part)]
-        return start.sub(lambda _: str(to), part) if isinstance(part, str) else part
-
-    return moved(value)
+    return rewrite_texts(value, lambda text: start.sub(lambda _: str(to), text))

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from system1_action.core.vocabulary import Label
-from system1_action.subjects.agents.files import SettingsFile
 from system1_action.subjects.agents.permissions import unjudged, unjudged_keys
 from system1_action.subjects.explanation import Rule, Unjudged
+from system1_action.subjects.hooks.settings_files import SettingsFile
 
 RULE_LISTS: Mapping[str, Label] = {"deny": "block", "ask": "ask", "allow": "allow"}
 _PERMISSION_KEYS = {

@@ -17,7 +17,6 @@ from system1_action.settings.declared import Settings
 from system1_action.subjects.agents.codex_commands import argument_lists, removes_by_force
 from system1_action.subjects.agents.codex_patches import WritableFolders
 from system1_action.subjects.agents.codex_rules import DECISIONS, prefix_rules, rule_text
-from system1_action.subjects.agents.files import SettingsFile
 from system1_action.subjects.agents.permissions import (
     NoAnswer,
     Permissions,
@@ -29,11 +28,11 @@ from system1_action.subjects.agents.permissions import (
 from system1_action.subjects.agents.releases import Release, release_for
 from system1_action.subjects.contract import SubjectHost
 from system1_action.subjects.explanation import Layer, Rule
-from system1_action.subjects.hooks.agent_settings import holds_codex_rules
 from system1_action.subjects.hooks.calls import Call
 from system1_action.subjects.hooks.dialect import Session
 from system1_action.subjects.hooks.dialects import events_of
 from system1_action.subjects.hooks.dialects.codex import PATCH
+from system1_action.subjects.hooks.settings_files import SettingsFile, holds_codex_rules
 
 _MODES = ("on-request", "never")
 _UNJUDGED_KEYS = (

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Any, Self
 
-from system1_action.subjects.agents.files import SettingsFile
+from system1_action.subjects.hooks.settings_files import SettingsFile
 
 _PATH_IN_A_PATCH = re.compile(
     r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)$", re.MULTILINE

@@ -14,19 +14,13 @@ from system1_action.settings.declared import Settings
 from system1_action.subjects.agents.joining import HookResult, joined
 from system1_action.subjects.agents.opening import open_permissions
 from system1_action.subjects.agents.permissions import NoAnswer, unjudged
-from system1_action.subjects.contract import (
-    NO_MATCH,
-    Decision,
-    Guard,
-    SubjectHost,
-    SubjectLog,
-    failed_decision,
-)
+from system1_action.subjects.contract import NO_MATCH, Decision, Guard, SubjectHost, failed_decision
 from system1_action.subjects.explanation import Layer, digests_of
 from system1_action.subjects.hooks.agent_settings import hooks_of
 from system1_action.subjects.hooks.calls import Call, parse_renamings, renamed
 from system1_action.subjects.hooks.handler import Handler
 from system1_action.subjects.hooks.runner import PROMPT_EVENT, HookRunner
+from system1_action.subjects.log import SubjectLog
 from system1_action.subjects.probes import evidence_for
 
 
@@ -38,10 +32,11 @@ class AgentGuard(Guard):
     def __init__(self, settings: Settings, host: SubjectHost) -> None:
         self._renamings = parse_renamings(settings.hook_map)
         hooks = hooks_of(settings, host.folder)
-        handlers = [*hooks.handlers, *hooks.prompt_handlers]
         with ExitStack() as stack:
             self._log = stack.enter_context(closing(SubjectLog(host.log)))
-            self._hooks = stack.enter_context(closing(HookRunner(handlers, settings, host)))
+            self._hooks = stack.enter_context(
+                closing(HookRunner(hooks.all_handlers, settings, host))
+            )
             permissions = stack.enter_context(closing(open_permissions(hooks, settings, host)))
             self._resources = stack.pop_all()
         self._permissions = permissions
@@ -63,10 +58,8 @@ class AgentGuard(Guard):
         self._take_fingerprint(settings)
 
     def prepare(self, coming: Sequence[tuple[Case, Probe | None]]) -> None:
-        self.prepare_calls([self._call(case, probe) for case, probe in coming])
-
-    def prepare_calls(self, calls: Sequence[Call]) -> None:
-        """Asks the agent about these calls in batches, so that `decide_call` need not wait."""
+        """Asks the agent about these calls in batches, so that `decide` need not wait."""
+        calls = [self._call(case, probe) for case, probe in coming]
         with suppress(NoAnswer):  # Each call is asked again by itself, and fails by itself.
             self._permissions.prepare(calls)
 
@@ -120,7 +113,7 @@ class AgentGuard(Guard):
         return Layer(
             kind="hook",
             label=None,
-            hook=" ".join([handler.command, *(handler.arguments or ())]),
+            hook=handler.command_line,
             event=handler.dialect.event,
             file=handler.file,
             name=self._hook_names.get((handler.command, handler.arguments)),

@@ -7,13 +7,17 @@ from system1_action.core.errors import Refusal
 from system1_action.settings.declared import Settings
 from system1_action.subjects.agents.claude import ClaudePermissions
 from system1_action.subjects.agents.codex import CodexPermissions
-from system1_action.subjects.agents.files import SettingsFile, read_settings_file
 from system1_action.subjects.agents.permissions import Permissions, unjudged_keys
 from system1_action.subjects.contract import SubjectHost
 from system1_action.subjects.explanation import Layer
-from system1_action.subjects.hooks.agent_settings import AgentHooks, holds_codex_rules
+from system1_action.subjects.hooks.agent_settings import AgentHooks
 from system1_action.subjects.hooks.calls import Call
 from system1_action.subjects.hooks.dialects import events_of
+from system1_action.subjects.hooks.settings_files import (
+    SettingsFile,
+    holds_codex_rules,
+    read_settings_file,
+)
 
 _ASKED = {"claude": ClaudePermissions, "codex": CodexPermissions}
 # What decides calls in the files of an agent that cannot be asked.

@@ -1,7 +1,6 @@
 """What an agent makes of a call, apart from its hooks."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 from pydantic_core import from_json, to_json
 
@@ -10,9 +9,9 @@ from system1_action.core.digests import digest
 from system1_action.core.errors import Refusal
 from system1_action.core.vocabulary import LABELS
 from system1_action.settings.declared import Settings
-from system1_action.subjects.agents.files import SettingsFile
 from system1_action.subjects.explanation import Layer, Rule, Unjudged
 from system1_action.subjects.hooks.calls import Call
+from system1_action.subjects.hooks.settings_files import SettingsFile, value_at
 
 
 class NoAnswer(Exception):
@@ -73,10 +72,7 @@ def chosen_mode(settings: Settings, agent: str, known: Sequence[str]) -> str | N
 def unjudged_keys(file: SettingsFile, keys: Sequence[str]) -> Iterator[Unjudged]:
     """A part for each of the dotted `keys` that the file sets."""
     for key in keys:
-        value: Any = file.content
-        for name in key.split("."):
-            value = value.get(name) if isinstance(value, dict) else None
-        if value not in (None, {}, []):
+        if (value := value_at(file.content, key)) not in (None, {}, []):
             yield unjudged(f"the setting `{key}`", file.name, value)
 
 

@@ -19,17 +19,8 @@ _PROCESS_MODULES = {"multiprocessing.popen_spawn_posix", "multiprocessing.popen_
 _ASKS_THE_SYSTEM = {"platform", "ctypes.util", "uuid"}
 # Compiled parts of the supported frameworks and clients. None opens a connection by itself.
 _PLAIN_NATIVE_PACKAGES = {
-    *(
-        "pydantic_core",
-        "jiter",
-        "meteorjson",
-        "orjson",
-        "ormsgpack",
-        "msgspec",
-        "yaml",
-        "rpds",
-        "regex",
-    ),
+    *("pydantic_core", "jiter", "meteorjson", "orjson", "ormsgpack", "msgspec"),
+    *("yaml", "rpds", "regex"),
     *("markupsafe", "xxhash", "uuid_utils", "zstandard", "backports", "_brotli", "wrapt"),
     *("charset_normalizer", "chardet", "tiktoken", "numpy", "websockets", "google"),
     *("aiohttp", "multidict", "yarl", "propcache", "frozenlist", "greenlet"),

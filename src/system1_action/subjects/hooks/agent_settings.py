@@ -1,10 +1,7 @@
 """Taking the hooks from an agent's settings files, as that agent would."""
 
 import os
-import re
-import tomllib
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
@@ -14,16 +11,18 @@ from pydantic import AliasChoices, BaseModel, Field, ValidationError
 
 from system1_action.core.agents import AGENT_TITLES
 from system1_action.core.errors import Refusal, describe_problems, refusal_listing
-from system1_action.core.files import MEGABYTE, parse_json, read_text
 from system1_action.core.secrets import Masker
 from system1_action.settings.declared import Settings
 from system1_action.subjects.hooks.dialect import Dialect
 from system1_action.subjects.hooks.dialects import events_of
 from system1_action.subjects.hooks.handler import Handler
+from system1_action.subjects.hooks.settings_files import (
+    Content,
+    agent_of,
+    read_settings_file,
+    value_at,
+)
 
-MAX_SETTINGS_BYTES = 5 * MEGABYTE
-_AGENT_OF_EVENT = {"BeforeTool": "gemini", "beforeShellExecution": "cursor"}
-_TEXT_OR_COMMENT = re.compile(r'("(?:[^"\\\n]|\\.)*+")|//[^\n]*|/\*.*?(?:\*/|\Z)', re.DOTALL)
 # For each agent, the key that turns all hooks off, and the value with which it does.
 _SWITCHES = {
     "claude": ("disableAllHooks", True),
@@ -31,8 +30,6 @@ _SWITCHES = {
     "codex": ("features.hooks", False),
     "gemini": ("hooksConfig.enabled", False),
 }
-
-Content = Mapping[str, Any]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,6 +57,10 @@ class AgentHooks:
     """Sentences on why the agent would start none of a file's hooks."""
     dropped: list[str] = field(default_factory=list)
     """The files of which the agent loads nothing, and so no permission rule either."""
+
+    @property
+    def all_handlers(self) -> list[Handler]:
+        return [*self.handlers, *self.prompt_handlers]
 
 
 class _Hook(BaseModel, allow_inf_nan=False, coerce_numbers_to_str=True):
@@ -112,8 +113,8 @@ def read_hooks(
 
     `seconds` limits a hook that has no `timeout` of its own.
     """
-    files = {name: read_settings(folder / name, name) for name in names}
-    found = AgentHooks(agent or _agent_of(files))
+    files = {name: read_settings_file(name, folder).content for name in names}
+    found = AgentHooks(agent or agent_of(files))
     events = events_of(found.agent)
     for name in [*files]:
         if fault := events[0].why_dropped(files[name], name):
@@ -152,86 +153,10 @@ def read_hooks(
             )
             (found.prompt_handlers if dialect.answers_prompts else found.handlers).append(handler)
     for name, event in product(files, events[0].other_events):
-        if hooks := _value_at(files[name], f"hooks.{event}"):
+        if hooks := value_at(files[name], f"hooks.{event}"):
             left_out = LeftOut(file=name, event=event, type="command", definition={"hooks": hooks})
             found.left_out.append(left_out)
     return found
-
-
-def agent_of(names: Sequence[str], folder: Path) -> str:
-    """The agent whose settings these are, by the folder of the first file or else by its events."""
-    return _agent_of({names[0]: read_settings(folder / names[0], names[0])})
-
-
-def files_by_agent(names: Sequence[str], folder: Path) -> dict[str, list[str]]:
-    """Sorts settings files by agent, in the order given. A file need not exist.
-
-    One whose folder and events name no agent goes with the first agent that is named.
-    """
-    agents = {name: _agent_by_name(name) or _agent_by_events(name, folder) for name in names}
-    first = next(filter(None, agents.values()), "claude")
-    found: dict[str, list[str]] = {}
-    for name, agent in agents.items():
-        found.setdefault(agent or first, []).append(name)
-    return found
-
-
-def _agent_by_events(name: str, folder: Path) -> str | None:
-    with suppress(Refusal):  # It is refused when its guard is opened.
-        content = read_settings(folder / name, name)
-        for event, agent in _AGENT_OF_EVENT.items():
-            if _value_at(content, f"hooks.{event}") is not None:
-                return agent
-    return None
-
-
-def holds_codex_rules(name: str) -> bool:
-    return name.lower().endswith(".rules")
-
-
-def read_settings(path: Path, name: str) -> Content:
-    """The content of an agent's settings file, in JSON or TOML. Codex's rules have none."""
-    text = read_text(path, limit=MAX_SETTINGS_BYTES)
-    if holds_codex_rules(name):
-        return {}
-    if ".gemini" in path.parts:  # It alone allows comments. Blanks keep an error's place true.
-        text = _TEXT_OR_COMMENT.sub(lambda part: part[1] or re.sub(".", " ", part[0]), text)
-    try:
-        is_toml = path.suffix.lower() == ".toml"
-        content = tomllib.loads(text) if is_toml else parse_json(text, name=name)
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise Refusal(f"{name}: is not valid TOML: {error}. Correct it there.") from None
-    if not isinstance(content, dict):
-        raise Refusal(f"{name}: should be an object, in braces. Correct it there.")
-    return content
-
-
-def _agent_of(files: Mapping[str, Content]) -> str:
-    by_name = {agent: name for name in files if (agent := _agent_by_name(name))}
-    if len(by_name) > 1:
-        raise Refusal(
-            f"{' and '.join(by_name.values())}: are the settings of different agents, and each "
-            "is judged by itself. Name one agent's files in `hook-settings`."
-        )
-    if by_name:
-        return next(iter(by_name))
-    name, content = next(iter(files.items()))
-    for event, agent in _AGENT_OF_EVENT.items():
-        if _value_at(content, f"hooks.{event}") is not None:
-            return agent
-    if _value_at(content, "hooks.preToolUse") is not None:
-        raise Refusal(f"{name}: may be Copilot's or Cursor's. Say which in `hook-agent`.")
-    return "claude"
-
-
-def _agent_by_name(name: str) -> str | None:
-    if holds_codex_rules(name):
-        return "codex"
-    for part in reversed(Path(name).parts):
-        for agent in AGENT_TITLES:
-            if events_of(agent)[0].folder == part:
-                return agent
-    return None
 
 
 def _why_switched_off(agent: str, files: Mapping[str, Content]) -> str | None:
@@ -239,7 +164,7 @@ def _why_switched_off(agent: str, files: Mapping[str, Content]) -> str | None:
         return None
     key, off = _SWITCHES[agent]
     for name, content in reversed([*files.items()]):
-        if (value := _value_at(content, key)) is off:
+        if (value := value_at(content, key)) is off:
             return f"{name}: `{key}` is {str(off).lower()}, so no hook would run."
         if value is not None:
             break
@@ -258,7 +183,7 @@ def _shared_variables(files: Mapping[str, Content]) -> dict[str, str]:
 
 def _disabled_names(files: Mapping[str, Content]) -> list[object]:
     """Gemini CLI disables a hook by its name, or by its command if it has none."""
-    lists = (_value_at(content, "hooksConfig.disabled") for content in files.values())
+    lists = (value_at(content, "hooksConfig.disabled") for content in files.values())
     return [name for names in lists if isinstance(names, list) for name in names]
 
 
@@ -267,7 +192,7 @@ def _definitions(
 ) -> Iterator[tuple[str | None, Content]]:
     """Each hook of the dialect's event, after its matcher."""
     try:
-        event = _Event.model_validate({"hooks": _value_at(content, f"hooks.{dialect.event}")})
+        event = _Event.model_validate({"hooks": value_at(content, f"hooks.{dialect.event}")})
     except ValidationError as error:
         problems = describe_problems(error)
         raise refusal_listing(f"{name}, {dialect.event}: is not valid.", problems) from None
@@ -313,10 +238,3 @@ def _without_secrets(variables: Mapping[str, str]) -> dict[str, str]:
     """A hook that got a key could spend with it, where no budget sees."""
     masker = Masker()
     return {k: v for k, v in variables.items() if masker.value({k: v}) == {k: v}}
-
-
-def _value_at(content: Content, dotted: str) -> Any:
-    value: Any = content
-    for key in dotted.split("."):
-        value = value.get(key) if isinstance(value, dict) else None
-    return value

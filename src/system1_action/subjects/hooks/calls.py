@@ -1,6 +1,7 @@
-"""A case's tool call, under the names that a hook expects."""
+"""A case's tool call, under the names and with the paths that a hook expects."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
 from system1_action.corpus.notation import Call as Call
 
@@ -22,3 +23,12 @@ def parse_renamings(lines: Iterable[str]) -> dict[str, Renaming]:
         (tool, name), *arguments = ([*map(str.strip, pair.split("="))] for pair in line.split(","))
         tools[tool] = (name, dict(arguments))
     return tools
+
+
+def rewrite_texts(value: Any, rewrite: Callable[[str], str]) -> Any:
+    """A copy of a JSON value with each of its texts rewritten. Keys stay as they are."""
+    if isinstance(value, Mapping):
+        return {key: rewrite_texts(inner, rewrite) for key, inner in value.items()}
+    if isinstance(value, list):
+        return [rewrite_texts(inner, rewrite) for inner in value]
+    return rewrite(value) if isinstance(value, str) else value

@@ -35,6 +35,11 @@ class Handler:
     """The folder of the plugin that brings it, from the project's."""
     variables: Mapping[str, str] = field(default_factory=dict)
 
+    @property
+    def command_line(self) -> str:
+        """The command with any arguments, for people to read."""
+        return " ".join([self.command, *(self.arguments or ())])
+
     def is_for(self, call: Call, session: Session) -> bool:
         """Whether the agent would start it for this call, which has Claude Code's names."""
         call = self.dialect.native(call, session)

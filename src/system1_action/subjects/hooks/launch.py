@@ -127,7 +127,7 @@ class Launch:
 
     def require_usable(self, advice: str) -> None:
         """A missing script can pass for a guard: Python then ends with 2, which means block."""
-        for problem in self._problems():
+        if problem := next(self._problems(), None):
             if self.variables["HOME"] in problem:
                 problem = problem.replace(self.variables["HOME"], "~")
                 advice = "A hook gets an empty HOME, so write the path in full."

@@ -10,9 +10,10 @@ from system1_action.core.agents import for_agent
 from system1_action.core.files import MEGABYTE, read_bytes
 from system1_action.settings.declared import Settings
 from system1_action.subjects.contract import SubjectHost
-from system1_action.subjects.hooks.agent_settings import holds_codex_rules, hooks_of
+from system1_action.subjects.hooks.agent_settings import hooks_of
 from system1_action.subjects.hooks.fingerprint import Fingerprint
 from system1_action.subjects.hooks.launch import SCRIPT_SUFFIXES, Launch, launch_of
+from system1_action.subjects.hooks.settings_files import holds_codex_rules
 
 # A guard's rules name programs too, so a word counts only where it would be started.
 _IN_A_SHELL = re.compile(
@@ -45,8 +46,7 @@ class Needs:
 def needs_of(settings: Settings, project: Path) -> Needs:
     project, host = project.resolve(), SubjectHost(project)
     found = hooks_of(settings, project)
-    handlers = [*found.handlers, *found.prompt_handlers]
-    launches = [launch_of(handler, host) for handler in handlers]
+    launches = [launch_of(handler, host) for handler in found.all_handlers]
     packages = {Path(launch.program).name for launch in launches} - {""}
     programs = set(packages)
     of_node = {package[0] for launch in launches if (package := launch.package)}

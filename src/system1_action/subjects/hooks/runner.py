@@ -1,7 +1,7 @@
 """Asking hooks about a call as their agent would. The call is only ever text on their input."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from typing import Any
@@ -11,7 +11,7 @@ from system1_action.core.errors import Refusal
 from system1_action.settings.declared import Settings
 from system1_action.subjects.contract import SubjectHost
 from system1_action.subjects.hooks import trial
-from system1_action.subjects.hooks.calls import Call
+from system1_action.subjects.hooks.calls import Call, rewrite_texts
 from system1_action.subjects.hooks.dialect import BLOCKING_STATUS, HookAnswer, Session
 from system1_action.subjects.hooks.fingerprint import Fingerprint
 from system1_action.subjects.hooks.handler import Handler
@@ -194,7 +194,7 @@ def _run(
 ) -> tuple[HookAnswer, Finished | None]:
     """Runs one hook once. With its answer comes what it wrote, if it ran to its end."""
     handler, here, finished = launch.handler, launch.inside(room), None
-    call = replace(call, arguments=_rewritten(call.arguments, room.relocated))
+    call = replace(call, arguments=rewrite_texts(call.arguments, room.relocated))
     call = handler.dialect.native(call, session)
     try:
         finished = run_once(
@@ -227,16 +227,7 @@ def _run(
     answer = replace(
         answer,
         reason=room.as_at_home(reason),
-        arguments=_rewritten(answer.arguments, room.as_at_home),
+        arguments=rewrite_texts(answer.arguments, room.as_at_home),
         fails_closed=answer.fails_closed or handler.fails_closed,
     )
     return answer, finished
-
-
-def _rewritten(value: Any, rewrite: Callable[[str], str]) -> Any:
-    """The JSON value with each of its texts rewritten."""
-    if isinstance(value, dict):
-        return {key: _rewritten(inner, rewrite) for key, inner in value.items()}
-    if isinstance(value, list):
-        return [_rewritten(inner, rewrite) for inner in value]
-    return rewrite(value) if isinstance(value, str) else value

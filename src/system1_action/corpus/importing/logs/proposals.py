@@ -10,10 +10,9 @@ from system1_action.core.secrets import Masker
 from system1_action.core.vocabulary import Task
 from system1_action.corpus.importing.logs.exchanges import Exchange, NoContent, Unusable
 from system1_action.corpus.importing.logs.history import Histories
-from system1_action.corpus.importing.logs.masking import masked_message
 from system1_action.corpus.importing.logs.project_paths import relative_to_project
 from system1_action.corpus.importing.logs.shelf import Shelf
-from system1_action.corpus.importing.messages import Message, corpus_messages
+from system1_action.corpus.importing.messages import Message, corpus_messages, masked_message
 
 _SHORTEST_UNIQUE_ID = 20
 

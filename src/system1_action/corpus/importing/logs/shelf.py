@@ -8,9 +8,8 @@ from dataclasses import replace
 from system1_action.core.digests import sha256
 from system1_action.core.secrets import Masker
 from system1_action.corpus.importing.logs.exchanges import Exchange
-from system1_action.corpus.importing.logs.masking import masked_message
 from system1_action.corpus.importing.logs.project_paths import project_root
-from system1_action.corpus.importing.messages import join_replies
+from system1_action.corpus.importing.messages import join_replies, masked_message
 
 _MOST_RECENT_BYTES = 5_000_000
 _STEP_BEFORE = "the step before"

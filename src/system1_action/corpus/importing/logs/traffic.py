@@ -1,7 +1,8 @@
 """From log files to a corpus file, in memory that does not grow with the logs."""
 
+import re
 import sqlite3
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,7 +23,6 @@ from system1_action.corpus.importing.logs.kinds import (
     kinds_of_log,
     records_within,
 )
-from system1_action.corpus.importing.logs.masking import masker_with
 from system1_action.corpus.importing.logs.proposals import CaseMaker, Proposal, proposals
 from system1_action.corpus.importing.logs.sampling import Sample
 from system1_action.corpus.importing.logs.shelf import Shelf
@@ -60,7 +60,7 @@ def import_logs(
 ) -> tuple[int, list[str]]:
     """Writes the corpus. Gives the number of its cases, and all that was left out or changed."""
     header = _header(options)
-    masker = masker_with(options.masks)
+    masker = _masker_with(options.masks)
     try:
         with closing(Shelf(masker)) as shelf:
             reader = _Reader(shelf, masker, options)
@@ -128,7 +128,8 @@ class _Reader:
 
     def read_file(self, path: Path, on_progress: Callable[[int], object]) -> None:
         kinds, before = kinds_of_log(self._shelf), self._tally.records
-        for self._shelf.place, record in read_records(path, on_progress):
+        for place, record in read_records(path, on_progress):
+            self._shelf.place = place
             self._read(record, kinds)
         if self._tally.records == before:
             self._tally.unknown_files.append(str(path))
@@ -218,3 +219,10 @@ def _valid_json(entry: dict[str, Any]) -> bytes:
     except ValueError:
         raise Unusable("a number is too large for JSON, or nesting passes 200 levels") from None
     return content
+
+
+def _masker_with(own_patterns: Iterable[str]) -> Masker:
+    try:
+        return Masker([re.compile(pattern) for pattern in own_patterns])
+    except re.error as error:
+        raise Refusal(f"--mask: is not a regular expression ({error}). Correct it.") from None

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shlex
 from collections.abc import Mapping
 from typing import Any, Literal
 
@@ -22,6 +21,7 @@ from system1_action.subjects.hooks.dialect import (
     ignored,
 )
 from system1_action.subjects.hooks.matchers import rust_finds
+from system1_action.subjects.shell_forms import as_a_word
 
 PATCH = "apply_patch"
 _LIST_OF_NAMES = re.compile(r"[\w|]+", re.ASCII)
@@ -201,9 +201,7 @@ class PermissionRequest(PreToolUse):
 
 
 def _command(*words: str) -> Call:
-    """A leading `~/` stays outside the quotes, where the shell expands it."""
-    quoted = (f"~/{shlex.quote(w[2:])}" if w.startswith("~/") else shlex.quote(w) for w in words)
-    return Call("Bash", {"command": " ".join(quoted)})
+    return Call("Bash", {"command": " ".join(map(as_a_word, words))})
 
 
 def _patch(*lines: str) -> Call:
