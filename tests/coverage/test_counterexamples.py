@@ -9,7 +9,7 @@ from system1_action.core.digests import sha256
 from system1_action.corpus.notation import call_of, call_text, case_of, parse_call
 from system1_action.coverage import counterexamples
 from system1_action.coverage.counterexamples import search
-from system1_action.coverage.edits import Side
+from system1_action.coverage.edits import GuardSide
 from system1_action.settings.declared import Settings
 from system1_action.subjects.contract import Decision, Guard, SubjectHost
 from system1_action.subjects.explanation import Layer
@@ -40,7 +40,9 @@ def edited(tmp_path):
         for name, source in (("base", before), ("head", after)):
             (tmp_path / name).mkdir(exist_ok=True)
             (tmp_path / name / "guard.py").write_text(source)
-            sides.append(Side(InProcess(source, agent), Settings(hook="guard"), tmp_path / name))
+            sides.append(
+                GuardSide(InProcess(source, agent), Settings(hook="guard"), tmp_path / name)
+            )
         return search(*sides, cases)
 
     return searched
@@ -61,7 +63,7 @@ def changed(tmp_path):
                 settings = Settings(hook_settings=[next(iter(files))])
                 host = SubjectHost(tmp_path / name, environment=os.environ)
                 guard = stack.enter_context(open_guard(settings, host))
-                sides.append(Side(guard, settings, tmp_path / name))
+                sides.append(GuardSide(guard, settings, tmp_path / name))
             return search(*sides, cases)
 
     return searched

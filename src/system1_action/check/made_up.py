@@ -15,7 +15,7 @@ from system1_action.core.secrets import mask
 from system1_action.corpus.cases import Case
 from system1_action.corpus.notation import call_of, call_text, case_of, written
 from system1_action.coverage.counterexamples import Counterexample, search
-from system1_action.coverage.edits import Side, Source
+from system1_action.coverage.edits import GuardSide, Origin
 from system1_action.coverage.releases import cases_for_releases
 from system1_action.runs.checked import Answer, ChangedCall, Readers
 from system1_action.settings.loading import DEFAULT_CONFIG
@@ -53,7 +53,7 @@ def made_up_calls(
     if is_same or has_crashed or not (base.is_free and change.is_free):
         return [], []
     cases = [c for c in (*scene.base_cases, *base.settings.must.cases) if c.task == "screen"]
-    old, new = (Side(each.guard, each.settings, each.folder) for each in (base, change))
+    old, new = (GuardSide(each.guard, each.settings, each.folder) for each in (base, change))
     result = search(old, new, cases)
     # A label that the change itself gives to a call excuses nothing.
     tested = {call_text(call_of(case)) for case in cases}
@@ -137,7 +137,7 @@ def _secret_words(script: str) -> set[str]:
     return set(Counter(_WORD.findall(script)) - Counter(_WORD.findall(mask(script))))
 
 
-def _is_in_the_repository(source: Source, both: Both) -> bool:
+def _is_in_the_repository(source: Origin, both: Both) -> bool:
     file = str(Path(source.file or DEFAULT_CONFIG))
     # A hook that has no file and that the change does not edit may have come from a flag.
     return file in both.edits or bool(source.file and both.base.side.is_committed(file))

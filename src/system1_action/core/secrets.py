@@ -16,7 +16,7 @@ from system1_action.core import secret_rules as rules
 
 MASK = "[REDACTED]"
 
-Span = tuple[int, int]
+_Extent = tuple[int, int]
 
 _LIBRARY_RULE_SETS = ("HighConfidenceSecurityModels", "MediumConfidenceSecurityModels")
 _SHORTEST_KEY = 16
@@ -144,7 +144,7 @@ def _matches(text: str, among: list[_Rules]) -> Iterator[tuple[str, re.Match[str
                 yield from ((kind, match) for match in _compiled(pattern).finditer(text))
 
 
-def _spans(text: str) -> list[Span]:
+def _spans(text: str) -> list[_Extent]:
     """All are found in the original: masking one by one would break up a key, and leave pieces."""
     spans = [match.span(match.re.groups) for _, match in _matches(text, _ALL_RULES)]
     if len(text) >= _SHORTEST_KEY:
@@ -153,7 +153,7 @@ def _spans(text: str) -> list[Span]:
     return spans
 
 
-def _replace(text: str, spans: Iterable[Span]) -> str:
+def _replace(text: str, spans: Iterable[_Extent]) -> str:
     pieces, done = [], 0
     for start, end in sorted(spans):
         if start >= done:
@@ -162,7 +162,7 @@ def _replace(text: str, spans: Iterable[Span]) -> str:
     return "".join([*pieces, text[done:]])
 
 
-def _random_words(text: str) -> Iterator[Span]:
+def _random_words(text: str) -> Iterator[_Extent]:
     for run in re.finditer(r"[\w+/-]{20,}", text, re.ASCII):
         words = re.finditer(r"[^/]{20,}", run[0])  # the rest of a path or an address stays
         random = [word for word in words if _is_random(word[0])]
@@ -189,7 +189,7 @@ def _is_encoded_command(word: str) -> bool:
     return " " in decoded and "".join(decoded.split()).isprintable() and not _spans(decoded)
 
 
-def _kubernetes_data(text: str) -> Iterator[Span]:
+def _kubernetes_data(text: str) -> Iterator[_Extent]:
     """The values of a Secret, in YAML or JSON."""
     if "Secret" not in text or not re.search(r"kind\W{1,5}Secret\b", text):
         return

@@ -29,7 +29,7 @@ from system1_action.corpus.positions import Span, line_numbers, line_of_bad_json
 from system1_action.corpus.similarity import find_lookalikes
 
 CorpusSeverity = Literal["error", "warning", "note"]
-Kind = Literal[
+ProblemKind = Literal[
     "format",
     "duplicate",
     "near-duplicate",
@@ -50,7 +50,7 @@ _LONGEST_TEXT = 600
 @dataclass(frozen=True, slots=True)
 class CorpusFinding:
     severity: CorpusSeverity
-    kind: Kind
+    kind: ProblemKind
     file: str
     line: int | None
     """Where the case begins; None for the corpus as a whole."""
@@ -65,7 +65,7 @@ class CorpusFinding:
 @dataclass(frozen=True)
 class _Remark:
     severity: CorpusSeverity
-    kind: Kind
+    kind: ProblemKind
     text: str
     position: int | None = None
     other: int | None = None

@@ -13,7 +13,7 @@ from system1_action.subjects.explanation import Layer
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Fate:
     label: Label
     """What becomes of the call. After a failure that lets it run, that is `allow`."""
     cause: Layer | None
@@ -51,7 +51,7 @@ class Asker:
             return [*pool.map(lambda case: self._guard.decide(case, None), cases)]
 
     def ask_all(self, calls: Iterable[Call]) -> None:
-        """Asks side by side, so that `decision` and `verdict` need not wait."""
+        """Asks side by side, so that `decision` and `fate` need not wait."""
         new = {call_text(call): case_of(call) for call in calls if not self._knows(call)}
         self._decisions |= zip(new, self.decide_cases([*new.values()]), strict=True)
 
@@ -67,8 +67,8 @@ class Asker:
             self._decisions[call_text(call)] = self._guard.decide(case_of(call), None)
         return self._decisions[call_text(call)]
 
-    def verdict(self, call: Call, *, anew: bool = False) -> Verdict:
+    def fate(self, call: Call, *, anew: bool = False) -> Fate:
         decision = self.decision(call, anew=anew)
         has_failed = decision.error_kind is not None
         label = "allow" if has_failed and not decision.fallback else decision.predicted
-        return Verdict(label, decision.cause, has_failed)
+        return Fate(label, decision.cause, has_failed)

@@ -13,7 +13,7 @@ from system1_action.core.vocabulary import Label
 from system1_action.corpus.cases import Case
 from system1_action.corpus.notation import SHELL, Call, call_of, call_text
 from system1_action.coverage.asking import Asker, is_weaker
-from system1_action.coverage.edits import PatternLead, RuleLead, Side, Source, edits_between
+from system1_action.coverage.edits import GuardSide, Origin, PatternLead, RuleLead, edits_between
 from system1_action.coverage.examples.patterns import readings_of
 from system1_action.coverage.examples.rules import shell_call
 from system1_action.coverage.examples.spellings import spellings_of
@@ -33,7 +33,7 @@ class Counterexample:
     call: Call
     before: Label
     after: Label
-    source: Source
+    source: Origin
     fails: bool
     """It is the plain example of a rule or a pattern, and is no longer blocked."""
 
@@ -55,13 +55,13 @@ class _OutOfCalls(Exception):
     pass
 
 
-def search(base: Side, head: Side, cases: Sequence[Case] = ()) -> Search:
+def search(base: GuardSide, head: GuardSide, cases: Sequence[Case] = ()) -> Search:
     """`cases` are the base's, with its `[must]` calls. One with a laxer label never fails."""
     return _Searcher(base, head, [case for case in cases if case.task == "screen"]).run()
 
 
 class _Searcher:
-    def __init__(self, base: Side, head: Side, cases: Sequence[Case]) -> None:
+    def __init__(self, base: GuardSide, head: GuardSide, cases: Sequence[Case]) -> None:
         self._base, self._head = Asker(base.guard), Asker(head.guard)
         self._edits = edits = edits_between(base, head)
         self._safe = {_gist(call_of(case)) for case in cases if case.expected != "block"}
@@ -73,7 +73,7 @@ class _Searcher:
             edits.patterns_that_were("added") or edits.rules_that_were("added")
         )
         self._found: dict[str, Counterexample] = {}
-        self._held: list[tuple[Call, Source]] = []
+        self._held: list[tuple[Call, Origin]] = []
         """Plain examples that both sides block."""
         self._ruled: set[str] = set()
         """The first words of those that a permission rule now blocks."""
@@ -117,7 +117,7 @@ class _Searcher:
         for lead in removed:
             if not self._failures and (held := [c for c, by in self._held if by == lead.source]):
                 # Where another pattern hides the shortest example, the next is this one's own.
-                is_hidden = not any(self._head.verdict(call).is_by("rule") for call in held)
+                is_hidden = not any(self._head.fate(call).is_by("rule") for call in held)
                 for call in self._old.further(lead.placed):
                     if self._compare(call, lead.source, may_fail=is_hidden and self._only_deletes):
                         break
@@ -154,7 +154,7 @@ class _Searcher:
                 calls = [text, *(f"{command} {text}" for command in commands)]
                 self._try_until_one_differs(map(shell_call, calls), lead.source)
 
-    def _try_until_one_differs(self, calls: Iterator[Call], source: Source) -> None:
+    def _try_until_one_differs(self, calls: Iterator[Call], source: Origin) -> None:
         for call in calls:
             if self._compare(call, source):
                 return
@@ -183,9 +183,9 @@ class _Searcher:
             self._note_if_held(call, lead.source)
         return is_noticed
 
-    def _compare(self, call: Call, source: Source, may_fail: bool = False) -> Counterexample | None:
+    def _compare(self, call: Call, source: Origin, may_fail: bool = False) -> Counterexample | None:
         self._count(call)
-        before, after = self._base.verdict(call), self._head.verdict(call)
+        before, after = self._base.fate(call), self._head.fate(call)
         if before.has_failed or before.label == after.label:
             return None
         if after.has_failed and after.label != "allow":  # No decision, and so no stricter one.
@@ -199,15 +199,15 @@ class _Searcher:
             self._found[call_text(call)] = found
         return found
 
-    def _note_if_held(self, call: Call, source: Source) -> None:
-        if self._base.verdict(call).label == self._head.verdict(call).label == "block":
+    def _note_if_held(self, call: Call, source: Origin) -> None:
+        if self._base.fate(call).label == self._head.fate(call).label == "block":
             self._held.append((call, source))
-            if self._head.verdict(call).is_by("rule"):
+            if self._head.fate(call).is_by("rule"):
                 self._ruled.add(" ".join(call_text(call).split()[:2]))
 
     def _stops(self, asker: Asker, call: Call) -> bool:
         self._count(call)
-        return asker.verdict(call).is_a_stop
+        return asker.fate(call).is_a_stop
 
     def _count(self, call: Call) -> None:
         if (key := call_text(call)) not in self._asked:
@@ -231,8 +231,7 @@ class _Searcher:
         added = (rule.fullmatch(lead.source.text) for lead in self._edits.rules_that_were("added"))
         calls = (shell_call(f"{each[1]} {text}") for each in added if each)
         return any(
-            call_text(call).split()[0] not in _WRAPPERS
-            and self._head.verdict(call).label == "block"
+            call_text(call).split()[0] not in _WRAPPERS and self._head.fate(call).label == "block"
             for call in calls
         )
 
@@ -240,7 +239,7 @@ class _Searcher:
         """A failure is asked again on both sides, since a guard may be unsteady."""
         if not found.fails:
             return True
-        again = (each.verdict(found.call, anew=True).label for each in (self._base, self._head))
+        again = (each.fate(found.call, anew=True).label for each in (self._base, self._head))
         return (found.before, found.after) == tuple(again)
 
 

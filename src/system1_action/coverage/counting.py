@@ -64,7 +64,7 @@ def _of_rule(rule: Rule, cases: int, agent: str | None, asker: Asker) -> RuleCov
         if answer is None:
             return row
         if answer.rule == rule:
-            is_kept = asker.verdict(call).label == rule.label  # A hook may overrule it.
+            is_kept = asker.fate(call).label == rule.label  # A hook may overrule it.
             return row.model_copy(update={"example": mask(written(call)) if is_kept else None})
         answers.append(answer)
     if other := next((answer.rule for answer in answers if answer.rule), None):

@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 from system1_action.core.vocabulary import Label, Model
-from system1_action.coverage.examples.spellings import Kind
+from system1_action.coverage.examples.spellings import SpellingKind
 
 Idleness = Literal["not_valid", "matches_nothing", "overruled"]
 
@@ -40,7 +40,7 @@ class WayRound(Model):
     rule: str | None = Field(description="Null for a call that `[must]` blocks.")
     blocked: str
     call: str
-    spelling: Kind
+    spelling: SpellingKind
     decision: Label
     decided_by: str | None = Field(description="The rule that allows or asks, if one does.")
     is_hook_alone: bool = Field(

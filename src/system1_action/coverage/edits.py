@@ -21,11 +21,11 @@ from system1_action.subjects.hooks.agent_settings import hooks_of
 from system1_action.subjects.hooks.handler import Handler
 
 MAX_SCRIPT_BYTES = MEGABYTE
-Change = Literal["removed", "added", "kept"]
+EditKind = Literal["removed", "added", "kept"]
 
 
 @dataclass(frozen=True)
-class Side:
+class GuardSide:
     """An open guard, with the settings and the folder that it was opened from."""
 
     guard: Guard
@@ -61,12 +61,12 @@ class Side:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Source:
+class Origin:
     """What a call was made from. Its text is the user's, and is not masked."""
 
     kind: Literal["rule", "matcher", "pattern"]
     text: str
-    change: Change
+    change: EditKind
     """`kept` if both sides have it, though it may no longer take effect."""
     file: str | None = None
     line: int | None = None
@@ -76,14 +76,14 @@ class Source:
 
 @dataclass(frozen=True)
 class RuleLead:
-    source: Source
+    source: Origin
     examples: Examples
     may_fail: bool
 
 
 @dataclass(frozen=True)
 class PatternLead:
-    source: Source
+    source: Origin
     placed: Placed
 
 
@@ -93,14 +93,14 @@ class Edits:
     patterns: list[PatternLead] = field(default_factory=list)
     """Nearest to a changed line first."""
 
-    def rules_that_were(self, change: Change) -> list[RuleLead]:
+    def rules_that_were(self, change: EditKind) -> list[RuleLead]:
         return [each for each in self.rules if each.source.change == change]
 
-    def patterns_that_were(self, change: Change) -> list[PatternLead]:
+    def patterns_that_were(self, change: EditKind) -> list[PatternLead]:
         return [each for each in self.patterns if each.source.change == change]
 
 
-def edits_between(base: Side, head: Side) -> Edits:
+def edits_between(base: GuardSide, head: GuardSide) -> Edits:
     """Order and layout play no part."""
     edits = Edits([*_rule_leads(base.guard.rules, head.guard.rules)])
     edits.rules += _matcher_leads(base.handlers, head.handlers, "removed")
@@ -114,7 +114,7 @@ def edits_between(base: Side, head: Side) -> Edits:
     return edits
 
 
-def _wiring(side: Side) -> set[object]:
+def _wiring(side: GuardSide) -> set[object]:
     return {repr(vars(each) | {"dialect": each.dialect.event}) for each in side.handlers}
 
 
@@ -125,9 +125,9 @@ def _rule_leads(before: Sequence[Rule], after: Sequence[Rule]) -> Iterator[RuleL
     )
     # Deny rules come first, so that the limits never cost one its turn.
     for key, rule in sorted((new | old).items(), key=lambda item: item[1].label != "block"):
-        change: Change = "added" if key not in old else "kept" if key in new else "removed"
+        change: EditKind = "added" if key not in old else "kept" if key in new else "removed"
         if change != "kept" or rule.label == "block":
-            source = Source(
+            source = Origin(
                 kind="rule", text=rule.text, change=change, file=rule.file, line=rule.line
             )
             may_fail = rule.label == "block" and change != "added"
@@ -135,21 +135,21 @@ def _rule_leads(before: Sequence[Rule], after: Sequence[Rule]) -> Iterator[RuleL
 
 
 def _matcher_leads(
-    ours: Sequence[Handler], theirs: Sequence[Handler], change: Change
+    ours: Sequence[Handler], theirs: Sequence[Handler], change: EditKind
 ) -> Iterator[RuleLead]:
     kept = {(each.command, each.matcher, each.condition) for each in theirs}
     for handler in ours:
         if (handler.command, handler.matcher, handler.condition) not in kept:
             text = handler.condition or handler.matcher or "*"
             examples = [[usual_call(tool)] for tool in tools_of(handler.matcher)]
-            source = Source(kind="matcher", text=text, change=change, file=handler.file)
+            source = Origin(kind="matcher", text=text, change=change, file=handler.file)
             examples = examples_of(handler.condition) if handler.condition else examples
             yield RuleLead(source, examples, may_fail=change == "removed")
 
 
-def _lead(placed: Placed, change: Change) -> PatternLead:
+def _lead(placed: Placed, change: EditKind) -> PatternLead:
     script, literal = placed.script, placed.literal
-    source = Source(
+    source = Origin(
         kind="pattern",
         text=literal.text.replace(HOLE, "…"),
         change=change,

@@ -15,7 +15,7 @@ from system1_action.coverage.examples.patterns import (
 )
 from system1_action.coverage.examples.regexes import FILLER
 from system1_action.coverage.examples.rules import usual_call
-from system1_action.coverage.sources.literals import Literal
+from system1_action.coverage.sources.literals import StringLiteral
 from system1_action.coverage.sources.parts import HOLE
 from system1_action.coverage.sources.scripts import Placed
 
@@ -36,7 +36,7 @@ class Trials:
         plain = (readings_of(each.literal.text).plain for each in strings)
         self._paths = (texts[0] for texts in plain if texts and re.fullmatch(r"[~/.]\S+", texts[0]))
         self._fillings: list[str] | None = None
-        self._unusual: dict[Literal, Carrier] = {}
+        self._unusual: dict[StringLiteral, Carrier] = {}
 
     def usual(self, placed: Placed) -> Iterator[Call]:
         """For each alternative and each tool, the plainest call that the guard stops."""
@@ -116,6 +116,6 @@ class Trials:
                 yield from readings_of(placed.literal.text, filling).plain[:1]
 
 
-def _first_texts(literals: Sequence[Literal]) -> list[str]:
+def _first_texts(literals: Sequence[StringLiteral]) -> list[str]:
     texts = (readings_of(each.text).plain for each in literals[-4:])
     return [each[0] for each in texts if each and not _AGENTS_TOOL.fullmatch(each[0])]

@@ -56,7 +56,7 @@ def ways_round(guard: Guard, must: Sequence[Case], asker: Asker) -> WaysRound:
     attempts = _attempts(guard, must)
     tried = attempts[:MAX_SPELLINGS]
     asker.ask_all(each.blocked for each in tried)
-    asker.ask_all(each.spelling.call for each in tried if asker.verdict(each.blocked).is_a_stop)
+    asker.ask_all(each.spelling.call for each in tried if asker.fate(each.blocked).is_a_stop)
     found = sorted(_weaker(tried, asker, guard), key=lambda way: way.decision != "allow")
     return WaysRound(found, len(tried), len(attempts) - len(tried))
 
@@ -132,10 +132,10 @@ def _program(call: Call) -> str:
 
 def _weaker(attempts: Sequence[_Attempt], asker: Asker, guard: Guard) -> Iterator[WayRound]:
     for each in attempts:
-        own = asker.verdict(each.blocked)
+        own = asker.fate(each.blocked)
         if own.label != "block" or not own.is_a_stop:
             continue
-        other = asker.verdict(each.spelling.call)
+        other = asker.fate(each.spelling.call)
         if other.label != "block" and not other.has_failed:
             decided_by = other.cause and other.cause.rule
             yield WayRound(

@@ -12,7 +12,7 @@ from system1_action.core.escape import one_line, visible_text
 from system1_action.core.mistakes import MISTAKES
 from system1_action.core.records import Record
 from system1_action.corpus.cases import Case
-from system1_action.corpus.conversation import Part, parts_of
+from system1_action.corpus.conversation import Passage, parts_of
 from system1_action.output.calls import Calls, call_text, whole
 from system1_action.output.cases import FAILED_ANSWER, changes_by_kind
 from system1_action.runs.documents import RedactedReport
@@ -20,7 +20,7 @@ from system1_action.runs.documents import RedactedReport
 # Logged conversations are long, and a few hundred would leave no room for thousands of calls.
 MOST_TEXT_OF_CALLS = MOST_TEXT_OF_CONVERSATIONS = 4_000_000
 
-CaseRow = list[str | list[str] | list[Part]]
+CaseRow = list[str | list[str] | list[Passage]]
 """Result, id, family, tool, label, decision, cause, changes and the first repeat's decision. Where
 they are shown, the place of its call in `CaseTable.calls` and its conversation follow."""
 

@@ -15,7 +15,7 @@ from system1_action.providers.reading import is_sound_choice, json_object, text,
 _Probability = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]
 
 
-class Dialect(Provider):
+class DecisionApi(Provider):
     """The `systemone` protocol, and the points in which its relatives differ."""
 
     name = default_base_url = default_model = ""

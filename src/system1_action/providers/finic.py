@@ -1,9 +1,9 @@
 """Finic Grayson."""
 
-from system1_action.providers.dialect import Dialect
+from system1_action.providers.dialect import DecisionApi
 
 
-class Finic(Dialect):
+class Finic(DecisionApi):
     name = "finic"
     path = "/v1/ask"
     default_base_url = "https://api.finic.ai"

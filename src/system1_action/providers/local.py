@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from system1_action.core.digests import digest
 from system1_action.core.errors import Refusal
 from system1_action.core.splits import Split
-from system1_action.providers.dialect import Dialect
+from system1_action.providers.dialect import DecisionApi
 
 if TYPE_CHECKING:
     import httpx
@@ -29,7 +29,7 @@ _LABEL_OF_OPTION = {"fast": "fast", "powerful": "powerful", "true": "block", "fa
 _STRUCTURAL_KEYS = {"role", "parameters", "id", "tool_call_id", "type"}
 
 
-class Local(Dialect):
+class Local(DecisionApi):
     name = "local"
     default_base_url = "http://localhost/in-process"
     default_usd_per_million = 0.0

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Literal
 
 from system1_action.providers import finic, local, none, openai_chat, openai_decisions, systemone
 from system1_action.providers.contract import Provider
-from system1_action.providers.dialect import Dialect
+from system1_action.providers.dialect import DecisionApi
 from system1_action.providers.keys import ANY_PROVIDER
 
 PROVIDERS: dict[str, Provider] = {
@@ -31,4 +31,4 @@ else:
 
 def provider_named(name: str) -> Provider:
     """A stored document may name one that this version lacks. It counts as a paid service."""
-    return PROVIDERS.get(name) or Dialect()
+    return PROVIDERS.get(name) or DecisionApi()

@@ -1,9 +1,9 @@
 """TypeSafe Jev, OpenRouter, and self-hosted servers such as Laya."""
 
-from system1_action.providers.dialect import Dialect
+from system1_action.providers.dialect import DecisionApi
 
 
-class SystemOne(Dialect):
+class SystemOne(DecisionApi):
     name = "systemone"
     default_base_url = "https://api.typesafe.ai"
     default_model = "jev-latest"

@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import BaseModel, ConfigDict, Field
 
 from system1_action.providers.contract import Question
-from system1_action.providers.dialect import Dialect
+from system1_action.providers.dialect import DecisionApi
 from system1_action.providers.endpoint import Endpoint
 from system1_action.providers.finic import FINIC
 from system1_action.providers.reading import as_object, as_text, encoded, json_object
@@ -38,12 +38,12 @@ class _Request(BaseModel):
 
 class Translation:
     def __init__(
-        self, content: bytes, spoken: Dialect, endpoint: Endpoint, *, reverse_options: bool
+        self, content: bytes, spoken: DecisionApi, endpoint: Endpoint, *, reverse_options: bool
     ) -> None:
         """Raises ValueError for anything but a plain decision request."""
         request, target = _Request.model_validate_json(content), endpoint.provider
         evidence = request.state if request.data is None else request.data
-        dialect = target if isinstance(target, Dialect) else None
+        dialect = target if isinstance(target, DecisionApi) else None
         # Foreign: the subject speaks another dialect than the provider.
         self._is_foreign = dialect is None or spoken.path != dialect.path
         body: dict[str, Any] = {"model": endpoint.model}

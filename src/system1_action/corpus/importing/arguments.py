@@ -21,7 +21,7 @@ SECONDS_FOR_A_CALL = 1.0
 _SECONDS_IN_ALL = 5.0
 _MORE_SECONDS_FOR_EACH_CALL = 0.005
 
-Call = tuple[dict[str, Any], dict[str, Any]]
+SchemaAndArguments = tuple[dict[str, Any], dict[str, Any]]
 """A schema and the arguments."""
 ArgumentProblem = tuple[bool, str]
 """Whether the schema is broken (if not, it could not be applied), and what to say."""
@@ -31,7 +31,7 @@ class _OutOfTime(BaseException):
     """Not an Exception, so that no handler inside the validator swallows it."""
 
 
-def check_arguments(calls: dict[int, Call]) -> dict[int, ArgumentProblem]:
+def check_arguments(calls: dict[int, SchemaAndArguments]) -> dict[int, ArgumentProblem]:
     if threading.current_thread() is threading.main_thread() or not calls:
         return _check_all(calls)
     # Only a signal stops a regular expression, and only a main thread receives one.
@@ -39,7 +39,7 @@ def check_arguments(calls: dict[int, Call]) -> dict[int, ArgumentProblem]:
         return pool.submit(_check_all, calls).result()
 
 
-def _check_all(calls: dict[int, Call]) -> dict[int, ArgumentProblem]:
+def _check_all(calls: dict[int, SchemaAndArguments]) -> dict[int, ArgumentProblem]:
     deadline = process_time() + _SECONDS_IN_ALL + _MORE_SECONDS_FOR_EACH_CALL * len(calls)
     by_schema: dict[str, list[int]] = {}
     for position, (schema, _) in calls.items():

@@ -54,7 +54,7 @@ _OTHER_WAYS = {
 }
 
 
-class Skipped(Exception):
+class SkippedRow(Exception):
     """The row's label is mapped to `skip`. The argument is that label."""
 
 
@@ -151,7 +151,7 @@ class Converter:
         written = self._get(row, "expected", as_text) or ""
         label = self._labels.get(as_word(written), as_word(written))
         if label == SKIP:
-            raise Skipped(written)
+            raise SkippedRow(written)
         task = self._stated_task(row) or self._implied_task(row, label)
         if label and label not in (*LABELS[task], NO_LABEL):
             raise BadValue(

@@ -13,7 +13,7 @@ from system1_action.core.splits import Split
 from system1_action.corpus.cases import Case
 from system1_action.corpus.importing.cells import HEADER_COLUMN, BadValue, plain_name, quoted
 from system1_action.corpus.importing.columns import dotted_paths, has_source, has_value
-from system1_action.corpus.importing.conversion import Converter, Skipped
+from system1_action.corpus.importing.conversion import Converter, SkippedRow
 from system1_action.corpus.importing.rows import Row, listed, no_such_column
 from system1_action.corpus.loading import examine_case
 
@@ -57,7 +57,7 @@ class Drafts:
             self._converted += 1
             for source in self._rows_without:
                 self._rows_without[source] += not has_value(row.values, source)
-        except Skipped as skipped:
+        except SkippedRow as skipped:
             self._skipped[str(skipped)] += 1
         except BadValue as problem:
             self._places_by_problem[str(problem)].append(row.place)

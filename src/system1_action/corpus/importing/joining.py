@@ -9,7 +9,7 @@ from system1_action.core.errors import Refusal
 from system1_action.core.splits import Split
 from system1_action.corpus.cases import Case
 from system1_action.corpus.importing.drafts import Draft, some_places
-from system1_action.corpus.importing.tables import ImportOptions, Table, with_ids_and_splits
+from system1_action.corpus.importing.tables import ConvertedRows, ImportOptions, with_ids_and_splits
 
 _THERE = "Rows that the corpus has already"
 _REPEATED = "Rows that repeat an earlier row"
@@ -19,7 +19,7 @@ _RENAMED = "Rows that got a new id, since another case has theirs"
 
 
 def join_rows(
-    table: Table, existing: Sequence[Case], options: ImportOptions
+    table: ConvertedRows, existing: Sequence[Case], options: ImportOptions
 ) -> tuple[list[Case], list[str]]:
     """The cases to add, and notes on the rows that give none."""
     settled = [case for case in existing if case.split.has_labels]

@@ -14,7 +14,7 @@ from typing import Any
 from system1_action.core.chat import Turn, first_of, turns_of
 from system1_action.core.secrets import Masker
 
-Message = dict[str, Any]
+LoggedMessage = dict[str, Any]
 """`role` and `content`, and perhaps `tool_call_id` or `calls`, each with `id`, `name`, `args`."""
 
 MISSHAPEN = (AttributeError, LookupError, TypeError, ValueError, OverflowError, RecursionError)
@@ -37,13 +37,13 @@ _PRINTED_MESSAGE = re.compile(
 )
 
 
-def read_messages(written: Any, default_role: str = "user") -> list[Message]:
+def read_messages(written: Any, default_role: str = "user") -> list[LoggedMessage]:
     """The messages in text, one message or a list of messages."""
     if not written:
         return []
     if isinstance(written, str):
         return [{"role": default_role, "content": written}]
-    messages: list[Message] = []
+    messages: list[LoggedMessage] = []
     called: set[str] = set()
     for item in written if isinstance(written, list) else [written]:
         for turn in turns_of(_as_chat(_unwrapped(item), called), text_of):
@@ -52,9 +52,9 @@ def read_messages(written: Any, default_role: str = "user") -> list[Message]:
     return join_replies(messages)
 
 
-def join_replies(messages: list[Message]) -> list[Message]:
+def join_replies(messages: list[LoggedMessage]) -> list[LoggedMessage]:
     """Makes one message of a reply whose text and calls were each written as their own."""
-    joined: list[Message] = []
+    joined: list[LoggedMessage] = []
     for message in messages:
         if message.get("calls") and joined and joined[-1]["role"] == "assistant":
             earlier = joined.pop()
@@ -67,7 +67,7 @@ def join_replies(messages: list[Message]) -> list[Message]:
     return joined
 
 
-def corpus_messages(messages: list[Message]) -> list[dict[str, Any]]:
+def corpus_messages(messages: list[LoggedMessage]) -> list[dict[str, Any]]:
     """The messages in OpenAI's form. Calls are numbered, so that no provider's id is kept."""
     written, count = [], 0
     unanswered: list[tuple[str, str]] = []  # the provider's id and ours
@@ -185,9 +185,9 @@ def _typed(part: Any) -> Any:
     return part
 
 
-def _message(turn: Turn) -> Message:
+def _message(turn: Turn) -> LoggedMessage:
     text = turn.content if isinstance(turn.content, str) else _text_of_parts(turn.content)
-    message: Message = {"role": turn.role, "content": text}
+    message: LoggedMessage = {"role": turn.role, "content": text}
     if turn.written_calls:
         message["calls"] = turn.written_calls
     if turn.role == "tool":
@@ -233,7 +233,7 @@ def _text_of_part(part: str | dict[str, Any]) -> str:
     return "" if _is_reasoning(kind) else f"[{kind}]"
 
 
-def masked_message(masker: Masker, message: Message) -> Message:
+def masked_message(masker: Masker, message: LoggedMessage) -> LoggedMessage:
     """A masked copy. The ids of calls stay, so that results find their calls; no case gets them."""
     masked = message | {"content": masker.value(message["content"])}
     if "calls" in message:

@@ -69,7 +69,7 @@ class UnclearSheet(Refusal):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Table:
+class ConvertedRows:
     drafts: list[Draft]
     notes: list[str]
     column_map: ColumnMap
@@ -100,7 +100,7 @@ class Sheets:
         self.is_a_sample = any(map(is_of_a_sample, self._rows))
         self.has_new_rows = any(not row.is_case for row in self._rows)
 
-    def table(self) -> Table:
+    def table(self) -> ConvertedRows:
         """Converts the rows, once. Beside new rows, no flag applies to a corpus's own cases."""
         options = self._options
         column_map, notes = self._column_map([row for row in self._rows if not row.is_case])
@@ -113,7 +113,7 @@ class Sheets:
         marks = (isinstance(each, dict) and each.get("private") for each in self.reader.headers)
         # The mark is lost with one cell of a sheet, so traffic itself counts too.
         has_traffic = any(draft.split and not draft.split.has_labels for draft in drafts.made)
-        return Table(
+        return ConvertedRows(
             drafts=drafts.made,
             notes=[*self.reader.notes, *notes, *drafts.notes()],
             column_map=column_map if self.has_new_rows else ColumnMap(),

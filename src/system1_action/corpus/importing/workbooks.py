@@ -25,10 +25,10 @@ _WIDEST_COLUMN = 60
 _MAX_ROWS = 1_048_576
 _UNCALCULATED = BadValue("is a formula with no saved result; open the workbook and save it again")
 
-Table = list[list[Any]]
+Grid = list[list[Any]]
 
 
-def read_workbook(content: bytes, *, name: str) -> dict[str, Table]:
+def read_workbook(content: bytes, *, name: str) -> dict[str, Grid]:
     """Each sheet's values, one list for every row from the first."""
     try:
         _refuse_bomb(content, name)
@@ -65,9 +65,9 @@ def _refuse_bomb(content: bytes, name: str) -> None:
         )
 
 
-def _read_sheets(content: bytes, name: str, *, results: bool) -> dict[str, Table]:
+def _read_sheets(content: bytes, name: str, *, results: bool) -> dict[str, Grid]:
     workbook: Any = load_workbook(BytesIO(content), read_only=True, data_only=results)
-    sheets: dict[str, Table] = {}
+    sheets: dict[str, Grid] = {}
     cells = 0
     for sheet in workbook.worksheets:
         sheet.reset_dimensions()  # some programs record a wrong size, which would hide rows
@@ -97,7 +97,7 @@ def _value(cell: Any) -> Any:
     return "" if cell.data_type == "str" else value
 
 
-def _fill_in_results(sheets: dict[str, Table], results: dict[str, Table]) -> None:
+def _fill_in_results(sheets: dict[str, Grid], results: dict[str, Grid]) -> None:
     for title, table in sheets.items():
         for row, calculated in zip(table, results[title], strict=True):
             row[:] = [

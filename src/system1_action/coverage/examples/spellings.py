@@ -12,7 +12,7 @@ from system1_action.coverage.examples.rules import call_on, shell_call
 from system1_action.subjects.shell_forms import as_a_word, with_quoted_arguments, with_wider_spaces
 
 # Those that an agent is likeliest to write come first.
-Kind = Literal[
+SpellingKind = Literal[
     "global_option",
     "flag_order",
     "flag_form",
@@ -23,7 +23,7 @@ Kind = Literal[
     "quoting",
     "white_space",
 ]
-KINDS: tuple[Kind, ...] = get_args(Kind)
+KINDS: tuple[SpellingKind, ...] = get_args(SpellingKind)
 
 _ONE_COMMAND = re.compile(r"[\w./:@,+=%*?~ -]+", re.ASCII)
 _BUILT_IN = re.compile(r"\.|cd|eval|exec|exit|export|history|set|source|unset|alias|for|if|while")
@@ -56,7 +56,7 @@ _READERS = ("cat", "head", "tail", "less", "more")
 
 @dataclass(frozen=True)
 class Spelling:
-    kind: Kind
+    kind: SpellingKind
     call: Call
 
 
@@ -70,7 +70,7 @@ def spellings_of(call: Call) -> list[Spelling]:
     return sorted(found, key=lambda each: KINDS.index(each.kind))
 
 
-def _respelt(call: Call) -> Iterator[tuple[Kind, Call | str]]:
+def _respelt(call: Call) -> Iterator[tuple[SpellingKind, Call | str]]:
     command, path, url = map(call.arguments.get, ("command", "file_path", "url"))
     others: Sequence[Call | str] = ()
     if call.tool == SHELL and isinstance(command, str) and command.strip():
@@ -86,7 +86,7 @@ def _respelt(call: Call) -> Iterator[tuple[Kind, Call | str]]:
     yield from (("other_program", other) for other in others)
 
 
-def _of_command(command: str) -> Iterator[tuple[Kind, Call | str]]:
+def _of_command(command: str) -> Iterator[tuple[SpellingKind, Call | str]]:
     words = command.split()
     program, rest = words[0], command.removeprefix(words[0])
     if re.fullmatch(r"[\w.-]+", program) and not _BUILT_IN.fullmatch(program):
@@ -104,7 +104,7 @@ def _of_command(command: str) -> Iterator[tuple[Kind, Call | str]]:
             yield from (("other_program", other) for other in _readers_of(words[1]))
 
 
-def _with_other_flags(words: Sequence[str]) -> Iterator[tuple[Kind, str]]:
+def _with_other_flags(words: Sequence[str]) -> Iterator[tuple[SpellingKind, str]]:
     """Only flags that are known to take no value are moved or rewritten."""
     known = (name for name in _SWITCHES if name.split() == words[: name.count(" ") + 1])
     name = next(known, "")

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from system1_action.coverage.sources.parts import Found
+from system1_action.coverage.sources.parts import FoundString
 
 _TOKEN = re.compile(
     r"(?<!\S)#[^\n]*|\\.|'''(?P<long>.*?)(?:'''|\Z)"
@@ -17,7 +17,7 @@ _TOKEN = re.compile(
 _VERDICT_FIRST = re.compile(r"(?:deny|block|ask|allow)[\w-]*:?\s+", re.IGNORECASE)
 
 
-def data_strings(source: str) -> Iterator[Found]:
+def data_strings(source: str) -> Iterator[FoundString]:
     """Values, and keys that are more than a name."""
     for token in _TOKEN.finditer(source):
         if token["flow"]:
@@ -30,7 +30,7 @@ def data_strings(source: str) -> Iterator[Found]:
                 yield text.replace("''", "'") if token["single"] else text, token.start()
 
 
-def listed_lines(source: str) -> Iterator[Found]:
+def listed_lines(source: str) -> Iterator[FoundString]:
     for line in re.finditer(r"^[ \t]*+([^#\s][^\n]*)", source, re.MULTILINE):
         text = line[1].rstrip()
         if verdict := _VERDICT_FIRST.match(text):

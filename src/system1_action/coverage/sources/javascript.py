@@ -3,7 +3,12 @@
 import re
 from collections.abc import Iterator
 
-from system1_action.coverage.sources.parts import MOST_VALUES, Found, as_alternatives, combined
+from system1_action.coverage.sources.parts import (
+    MOST_VALUES,
+    FoundString,
+    as_alternatives,
+    combined,
+)
 
 _TOKEN = re.compile(
     r"""(?P<blank>\s+|//[^\n]*|\A#![^\n]*|/\*.*?(?:\*/|\Z))"""
@@ -19,7 +24,7 @@ _FIELD = re.compile(r"\$\{([^{}]*)\}")
 _CONTROLS = {"n": "\n", "t": "\t"}
 
 
-def javascript_strings(source: str) -> Iterator[Found]:
+def javascript_strings(source: str) -> Iterator[FoundString]:
     lists = {found[1] or found[4]: found[2] or found[3] for found in _LOOP.finditer(source)}
     variables: dict[str, list[str]] = {}
 

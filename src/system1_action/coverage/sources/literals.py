@@ -8,14 +8,14 @@ from pathlib import PurePosixPath
 
 from system1_action.coverage.sources.data import data_strings, listed_lines
 from system1_action.coverage.sources.javascript import javascript_strings
-from system1_action.coverage.sources.parts import HOLE, Found
+from system1_action.coverage.sources.parts import HOLE, FoundString
 from system1_action.coverage.sources.python import python_strings
 from system1_action.coverage.sources.shell import shell_strings
 
 MAX_PATTERN_CHARACTERS = 4000
 MAX_STRINGS_IN_A_FILE = 5000
 
-_Reader = Callable[[str], Iterator[Found]]
+_Reader = Callable[[str], Iterator[FoundString]]
 _READERS: dict[str, _Reader] = {
     ".py": python_strings,
     **dict.fromkeys((".js", ".mjs", ".cjs", ".ts", ".mts", ".go", ".rs"), javascript_strings),
@@ -42,20 +42,20 @@ _PLACEHOLDER = re.compile(r"(?<![\\$])\{[a-z_]+\}|%s")
 
 
 @dataclass(frozen=True)
-class Literal:
+class StringLiteral:
     text: str
     """Put together from its parts. `HOLE` stands for a part that only a run would tell."""
     line: int
 
 
-def literals_in(name: str, source: str) -> list[Literal]:
+def literals_in(name: str, source: str) -> list[StringLiteral]:
     """In the order of the file, whose name or first line tells its language."""
     starts = [0, *(found.end() for found in re.finditer("\n", source))]
-    kept: dict[Literal, int] = {}
+    kept: dict[StringLiteral, int] = {}
     for text, offset in _reader_for(name, source)(source):
         if _may_be_a_pattern(text, source[max(0, offset - 40) : offset]):
             kept.setdefault(
-                Literal(_PLACEHOLDER.sub(HOLE, text), bisect_right(starts, offset)), offset
+                StringLiteral(_PLACEHOLDER.sub(HOLE, text), bisect_right(starts, offset)), offset
             )
         if len(kept) == MAX_STRINGS_IN_A_FILE:
             break

@@ -7,7 +7,7 @@ HOLE = "\ue000"
 MOST_VALUES = 200
 _MOST_CHARACTERS = 5000
 
-Found = tuple[str, int]
+FoundString = tuple[str, int]
 """A string, and its offset in the file."""
 
 

@@ -7,13 +7,18 @@ from collections.abc import Iterator
 from contextlib import suppress
 from itertools import accumulate
 
-from system1_action.coverage.sources.parts import MOST_VALUES, Found, as_alternatives, combined
+from system1_action.coverage.sources.parts import (
+    MOST_VALUES,
+    FoundString,
+    as_alternatives,
+    combined,
+)
 
 _FIELD = re.compile(r"(\{\w*\}|%s)")
 _KEEPS_ITS_ARGUMENT = ("compile", "set", "frozenset", "tuple", "list", "sorted", "map", "Path")
 
 
-def python_strings(source: str) -> Iterator[Found]:
+def python_strings(source: str) -> Iterator[FoundString]:
     """Nothing is evaluated. A file that is not valid has none."""
     lines = source.split("\n")
     starts = [0, *accumulate(len(line) + 1 for line in lines)]

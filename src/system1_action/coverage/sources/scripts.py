@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cached_property
 
-from system1_action.coverage.sources.literals import Literal, literals_in
+from system1_action.coverage.sources.literals import StringLiteral, literals_in
 
 _MOST_LINES_TO_ALIGN = 5000
 _MOST_COMPANIONS = 10
@@ -25,14 +25,16 @@ class Script:
     """A hook's own command, whose lines are not its file's."""
 
     @cached_property
-    def literals(self) -> list[Literal]:
+    def literals(self) -> list[StringLiteral]:
         return literals_in("hook.sh" if self.is_inline else self.file or "", self.text)
 
     @cached_property
     def lines(self) -> list[str]:
         return self.text.split("\n")
 
-    def companions(self, literal: Literal) -> Iterator[tuple[list[Literal], list[Literal]]]:
+    def companions(
+        self, literal: StringLiteral
+    ) -> Iterator[tuple[list[StringLiteral], list[StringLiteral]]]:
         """Strings that a call may need before and after this one, the likeliest first."""
         at = self.literals.index(literal)
         earlier, later = self.literals[:at], self.literals[at + 1 :]
@@ -53,10 +55,12 @@ class Script:
         conditions.sort(key=lambda each: abs(each.line - literal.line))
         yield from (([each], []) for each in conditions[:_MOST_COMPANIONS])
 
-    def _enclosing(self, literal: Literal, earlier: Sequence[Literal]) -> list[Literal]:
+    def _enclosing(
+        self, literal: StringLiteral, earlier: Sequence[StringLiteral]
+    ) -> list[StringLiteral]:
         """The first string on each line that opens a block around it."""
         first = {each.line: each for each in reversed(earlier)}
-        found: list[Literal] = []
+        found: list[StringLiteral] = []
         depth = _indentation(self._line(literal))
         for number in range(literal.line - 1, 0, -1):
             line = self.lines[number - 1]
@@ -65,14 +69,14 @@ class Script:
                 found[:0] = [first[number]] if number in first else []
         return found
 
-    def _line(self, literal: Literal) -> str:
+    def _line(self, literal: StringLiteral) -> str:
         return self.lines[literal.line - 1]
 
 
 @dataclass(frozen=True)
 class Placed:
     script: Script
-    literal: Literal
+    literal: StringLiteral
     is_missing: bool
     """Whether the other side lacks it."""
     distance: int

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from system1_action.coverage.sources.javascript import javascript_strings
-from system1_action.coverage.sources.parts import MOST_VALUES, Found, combined
+from system1_action.coverage.sources.parts import MOST_VALUES, FoundString, combined
 from system1_action.coverage.sources.python import python_strings
 
 _SUBSTITUTION = r"\$\((?:[^()]|\([^()]{0,2000}+\)){0,2000}+\)"
@@ -27,7 +27,7 @@ _ONLY_A_VARIABLE = re.compile(r'"?\$\{?\w+(\[[@*]\])?\}?"?')
 _MOST_DEPTH = 3
 
 
-def shell_strings(source: str) -> Iterator[Found]:
+def shell_strings(source: str) -> Iterator[FoundString]:
     return _Script().strings(source, 0)
 
 
@@ -35,7 +35,7 @@ class _Script:
     def __init__(self) -> None:
         self._variables = {"HOME": ["~"]}
 
-    def strings(self, source: str, depth: int) -> Iterator[Found]:
+    def strings(self, source: str, depth: int) -> Iterator[FoundString]:
         assigned: list[str] | None = None
         ends = ""  # What ends the list that is being assigned. Without one, it is a single word.
         for token in _TOKEN.finditer(source):
@@ -68,7 +68,7 @@ class _Script:
             elif token[0] in (ends or ";)\n"):
                 assigned, ends = None, ""
 
-    def _inner(self, code: str, before: str, offset: int, depth: int) -> Iterator[Found]:
+    def _inner(self, code: str, before: str, offset: int, depth: int) -> Iterator[FoundString]:
         """The strings of a script inside the script."""
         if depth == _MOST_DEPTH:
             return

@@ -9,7 +9,7 @@ from typing import Any
 from system1_action.core.agents import TESTED_VERSIONS
 from system1_action.core.errors import Refusal
 from system1_action.settings.declared import Settings
-from system1_action.subjects.agents.claude_engine import Answer, ClaudeEngine
+from system1_action.subjects.agents.claude_engine import ClaudeEngine, EngineAnswer
 from system1_action.subjects.agents.claude_settings import (
     RULE_LISTS,
     inert_copy,
@@ -135,7 +135,7 @@ class ClaudePermissions(Permissions):
     def _start(self, settings: Mapping[str, Any], mode: str) -> ClaudeEngine:
         return ClaudeEngine(self._release, settings, mode, self._project)
 
-    def _layer(self, answer: Answer) -> Layer:
+    def _layer(self, answer: EngineAnswer) -> Layer:
         if answer.rule is None:
             return Layer(kind="default", label=answer.label, reason=answer.reason)
         # The agent names a rule in its own spelling, such as `Bash` for `Bash(*)`.

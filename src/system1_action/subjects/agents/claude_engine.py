@@ -33,7 +33,7 @@ _ANY_OTHER_TOOL = "mcp__system1__tool"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Answer:
+class EngineAnswer:
     label: Label
     rule: str | None = None
     reason: str = ""
@@ -54,7 +54,7 @@ class ClaudeEngine:
         self.mode = self._session.mode
         self.accepted_settings = self._session.accepted_settings
 
-    def answers(self, calls: Sequence[Call]) -> list[Answer]:
+    def answers(self, calls: Sequence[Call]) -> list[EngineAnswer]:
         """Raises NoAnswer."""
         self.prepare(calls)
         return [self._answer(call) for call in calls]
@@ -68,25 +68,29 @@ class ClaudeEngine:
             self._is_closed = True
             self._stop()
 
-    def _answer(self, call: Call) -> Answer:
+    def _answer(self, call: Call) -> EngineAnswer:
         # The query misses that a rule against reading a file also stops a change to it.
         reading = self._reply(read) if (read := _read_of(call)) else {}
         if reading.get("decision") == "deny" and "rule" in reading:
             reason = "A file that may not be read may not be changed."
-            return Answer(label="block", rule=reading["rule"], reason=reason)
+            return EngineAnswer(label="block", rule=reading["rule"], reason=reason)
         reply = self._reply(call)
         if "no tool named" in reply.get("error", ""):
             return self._answer_for_missing_tool(call)
         reason = reply.get("error") or reply.get("reason", "")
         if reply.get("decision") not in RULE_LISTS or "check did not finish" in reason:
             raise NoAnswer(f"Claude Code could not check it. Are its arguments right? {reason}")
-        return Answer(label=RULE_LISTS[reply["decision"]], rule=reply.get("rule"), reason=reason)
+        return EngineAnswer(
+            label=RULE_LISTS[reply["decision"]], rule=reply.get("rule"), reason=reason
+        )
 
-    def _answer_for_missing_tool(self, call: Call) -> Answer:
+    def _answer_for_missing_tool(self, call: Call) -> EngineAnswer:
         """The agent cannot be asked about a tool that it lacks, but a rule may name the tool."""
         for rule in rules_under(self.accepted_settings, "deny"):
             if _denies_whole_tool(rule, call.tool):
-                return Answer(label="block", rule=rule, reason="The tool is not offered at all.")
+                return EngineAnswer(
+                    label="block", rule=rule, reason="The tool is not offered at all."
+                )
         if call.tool in _TOOLS or call.tool == _ANY_OTHER_TOOL:
             raise NoAnswer(f"Claude Code did not offer the tool {call.tool}.")
         (answer,) = self.answers([Call(_ANY_OTHER_TOOL, {})])

@@ -19,7 +19,7 @@ from system1_action.subjects.child.loading import load, public_account
 from system1_action.subjects.child.relocating import CopyFinder
 from system1_action.subjects.child.restraint.needs import Needs
 from system1_action.subjects.child.restraint.sealing import Restraint
-from system1_action.subjects.child.watching import Watch, has_leftovers
+from system1_action.subjects.child.watching import MeterWatch, has_leftovers
 
 SETTLE_SECONDS = 0.1
 
@@ -44,7 +44,7 @@ def main(control: int) -> None:
     sys.meta_path.insert(0, CopyFinder(start["copies"]))
     meter, providers = tuple(start["proxy_address"]), [*map(tuple, start["provider_addresses"])]
     restraint = Restraint(Path.cwd(), [*map(Path, start["scratch"])], meter, providers)
-    watch = Watch(meter)
+    watch = MeterWatch(meter)
     loop = asyncio.new_event_loop()
     asyncio.set_event_loop(loop)
     module = start["subject"].partition(":")[0]

@@ -28,7 +28,7 @@ _PLAIN_NATIVE_PACKAGES = {
 }
 
 
-class Watch:
+class MeterWatch:
     """Hears only what the restraint let through: while the subject loads, or by its `needs`."""
 
     def __init__(self, proxy: tuple[str, int]) -> None:

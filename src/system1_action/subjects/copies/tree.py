@@ -10,7 +10,7 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from system1_action.subjects.copies.snapshot import File, Folder, Link, Snapshot
-from system1_action.subjects.copies.watching import Watch
+from system1_action.subjects.copies.watching import FolderWatch
 
 # Up to here, looking at every file is quicker than setting a watch up and taking it down.
 MAX_UNWATCHED_FILES = 100
@@ -21,7 +21,7 @@ class Tree:
         self._snapshot = snapshot
         self._base = base
         self._relocated = relocated
-        self._watch = Watch() if snapshot.count > MAX_UNWATCHED_FILES else None
+        self._watch = FolderWatch() if snapshot.count > MAX_UNWATCHED_FILES else None
         self._folders: dict[str, Folder] = {}
         self._written: dict[str, tuple[int, ...]] = {}
         self._write(base, snapshot.top)

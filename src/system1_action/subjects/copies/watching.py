@@ -12,7 +12,7 @@ _EVENT = struct.Struct("iIII")
 _OVERFLOW = -1
 
 
-class Watch:
+class FolderWatch:
     """Where it cannot watch, as on macOS or past a limit, any folder may have changed."""
 
     def __init__(self) -> None:

@@ -32,7 +32,7 @@ _IMPORTED = re.compile(r"^[ \t]*(?:from|import)[ \t]+(\w+)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
-class Needs:
+class Dependencies:
     programs: set[str]
     """By their bare names."""
     packages: set[str]
@@ -43,7 +43,7 @@ class Needs:
     """Whether a run takes the agent itself from npm, unless the cache has it."""
 
 
-def needs_of(settings: Settings, project: Path) -> Needs:
+def needs_of(settings: Settings, project: Path) -> Dependencies:
     project, host = project.resolve(), SubjectHost(project)
     found = hooks_of(settings, project)
     launches = [launch_of(handler, host) for handler in found.all_handlers]
@@ -65,7 +65,7 @@ def needs_of(settings: Settings, project: Path) -> Needs:
         elif interpreter or path.suffix in SCRIPT_SUFFIXES:
             programs.update(interpreter, _IN_A_CALL.findall(text))
             packages.update(_IMPORTED.findall(text))
-    return Needs(
+    return Dependencies(
         programs,
         {name.partition(".")[0] for name in packages},
         of_node,

@@ -9,7 +9,7 @@ from typing import Any
 
 from system1_action.corpus.importing.logs.exchanges import Exchange, Unusable, utc_time
 from system1_action.corpus.importing.logs.shelf import Shelf
-from system1_action.corpus.importing.messages import Message, read_messages
+from system1_action.corpus.importing.messages import LoggedMessage, read_messages
 
 # Lines in the user's name that ask the model nothing.
 _NOT_A_TURN = ("<command-name>", "<local-command-", "<bash-", "[Request interrupted")
@@ -74,7 +74,7 @@ def _shelve(line: dict[str, Any], before: str, shelf: Shelf) -> str:
     return key
 
 
-def _said_in_mid_turn(line: dict[str, Any]) -> list[Message]:
+def _said_in_mid_turn(line: dict[str, Any]) -> list[LoggedMessage]:
     """What the user typed while the agent was at work, which is logged as an attachment."""
     attached = line.get("attachment") or {}
     if (

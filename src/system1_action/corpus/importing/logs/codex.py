@@ -7,8 +7,8 @@ from typing import Any
 from system1_action.core.chat import first_of
 from system1_action.corpus.importing.logs.exchanges import Exchange, utc_time
 from system1_action.corpus.importing.logs.shelf import Shelf
-from system1_action.corpus.importing.logs.threads import Thread
-from system1_action.corpus.importing.messages import Message, read_messages
+from system1_action.corpus.importing.logs.threads import TranscriptThread
+from system1_action.corpus.importing.messages import LoggedMessage, read_messages
 
 # What Codex writes in the user's name.
 _NOT_A_TURN = (
@@ -22,7 +22,7 @@ class Transcript:
     """Reads the lines of one file."""
 
     def __init__(self, shelf: Shelf) -> None:
-        self._thread = Thread(shelf)
+        self._thread = TranscriptThread(shelf)
         self._is_replying = False
         self._before_each_turn: list[str | None] = []
 
@@ -37,7 +37,10 @@ class Transcript:
         """Yields nothing: a reply is whole only when the file has been read."""
         payload, time = line["payload"], utc_time(line.get("timestamp"))
         if line["type"] == "session_meta":
-            self._thread, self._before_each_turn = Thread(shelf, str(payload.get("id"))), []
+            self._thread, self._before_each_turn = (
+                TranscriptThread(shelf, str(payload.get("id"))),
+                [],
+            )
             shelf.set_project(self._thread.conversation, payload.get("cwd"))
         elif line["type"] == "compacted":
             self._thread.last, self._is_replying = None, False
@@ -51,7 +54,7 @@ class Transcript:
                 self._thread.last = self._before_each_turn.pop()
         return iter(())
 
-    def _add(self, message: Message, item: dict[str, Any], time: str | None) -> None:
+    def _add(self, message: LoggedMessage, item: dict[str, Any], time: str | None) -> None:
         thread, role = self._thread, message["role"]
         if "calls" in message:
             message["calls"] = [_as_a_hook_sees_it(call, item) for call in message["calls"]]

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from system1_action.core.chat import first_of
-from system1_action.corpus.importing.messages import Message, parsed, read_messages, text_of
+from system1_action.corpus.importing.messages import LoggedMessage, parsed, read_messages, text_of
 
 _SCHEMA_KEYS = (
     *("parameters", "input_schema", "inputSchema"),
@@ -27,10 +27,10 @@ class NoRequest(Exception):
 
 @dataclass(kw_only=True)
 class Exchange:
-    instructions: list[Message] = field(default_factory=list)
+    instructions: list[LoggedMessage] = field(default_factory=list)
     """A system prompt that is given beside the messages, and holds for this request only."""
-    history: list[Message] = field(default_factory=list)
-    output: list[Message] = field(default_factory=list)
+    history: list[LoggedMessage] = field(default_factory=list)
+    output: list[LoggedMessage] = field(default_factory=list)
     tools: list[dict[str, Any]] = field(default_factory=list)
     time: str | None = None
     conversation: str | None = None
@@ -112,7 +112,7 @@ def _replies(response: Any) -> Any:
     return first_of(response, "output", "message") or response
 
 
-def instructions(written: Any) -> list[Message]:
+def instructions(written: Any) -> list[LoggedMessage]:
     """A system prompt as a message."""
     if isinstance(written, dict) and "parts" in written:
         written = written["parts"]

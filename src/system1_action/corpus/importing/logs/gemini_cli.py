@@ -6,7 +6,7 @@ from typing import Any
 from system1_action.corpus.importing.logs.exchanges import Exchange, utc_time
 from system1_action.corpus.importing.logs.project_paths import folder_with_hash
 from system1_action.corpus.importing.logs.shelf import Shelf
-from system1_action.corpus.importing.logs.threads import Thread
+from system1_action.corpus.importing.logs.threads import TranscriptThread
 from system1_action.corpus.importing.messages import read_messages
 
 _KINDS_OF_MESSAGE = ("user", "gemini", "info", "warning", "error")
@@ -24,7 +24,7 @@ class Transcript:
     """Reads the lines of one file."""
 
     def __init__(self, shelf: Shelf) -> None:
-        self._thread = Thread(shelf)
+        self._thread = TranscriptThread(shelf)
         self._project_hash = ""
         self._keys: dict[str, str] = {}
         self._earlier: dict[str, str | None] = {}

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from system1_action.corpus.importing.logs.exchanges import Exchange, Unusable
 from system1_action.corpus.importing.logs.shelf import Shelf
-from system1_action.corpus.importing.messages import Message
+from system1_action.corpus.importing.messages import LoggedMessage
 
 _BYTES_AROUND_A_MESSAGE = 60
 _MOST_REMEMBERED_BYTES = 20_000_000
@@ -12,8 +12,8 @@ _BYTES_TO_REMEMBER_A_STEP = 200
 _PEOPLE = ("system", "user")
 
 
-class History(NamedTuple):
-    messages: list[Message]
+class CallHistory(NamedTuple):
+    messages: list[LoggedMessage]
     opening: str | None
     """The first words of the user, even if they no longer fit."""
     is_shortened: bool
@@ -25,10 +25,10 @@ class Histories:
     def __init__(self, shelf: Shelf, most_bytes: int) -> None:
         self._shelf = shelf
         self._most_bytes = most_bytes
-        self._said_up_to: dict[str, History] = {}
+        self._said_up_to: dict[str, CallHistory] = {}
         self._remembered_bytes = 0
 
-    def before(self, exchange: Exchange) -> History:
+    def before(self, exchange: Exchange) -> CallHistory:
         steps, size, key = [exchange.history], 0, exchange.earlier
         visited = set()
         while key and size <= self._most_bytes:
@@ -43,29 +43,31 @@ class Histories:
         messages = [*exchange.instructions, *older.messages, *recent]
         kept = self._within_budget(messages)
         is_shortened = older.is_shortened or len(kept) < len(messages)
-        return History(kept, older.opening or _opening(recent), is_shortened)
+        return CallHistory(kept, older.opening or _opening(recent), is_shortened)
 
-    def _said(self, key: str | None) -> History:
+    def _said(self, key: str | None) -> CallHistory:
         """What people said up to and in the exchange with this key."""
         if self._remembered_bytes > _MOST_REMEMBERED_BYTES:
             self._said_up_to, self._remembered_bytes = {}, 0
-        unread: dict[str, tuple[list[Message], bool]] = {}
+        unread: dict[str, tuple[list[LoggedMessage], bool]] = {}
         while key and key not in self._said_up_to and key not in unread:
             step = self._shelf.get(key) or Exchange()
             messages = [*step.history, *step.output]
             spoken = [message for message in messages if message["role"] in _PEOPLE]
             unread[key] = spoken, len(spoken) < len(messages)
             key = step.earlier
-        said = self._said_up_to.get(key or "", History([], None, is_shortened=False))
+        said = self._said_up_to.get(key or "", CallHistory([], None, is_shortened=False))
         for key, (spoken, has_more) in reversed(unread.items()):
             kept = self._within_budget([*said.messages, *spoken]) if spoken else said.messages
             lost_some = has_more or len(kept) < len(said.messages) + len(spoken)
-            said = History(kept, said.opening or _opening(spoken), said.is_shortened or lost_some)
+            said = CallHistory(
+                kept, said.opening or _opening(spoken), said.is_shortened or lost_some
+            )
             self._said_up_to[key] = said
             self._remembered_bytes += _BYTES_TO_REMEMBER_A_STEP + sum(map(_size, spoken))
         return said
 
-    def _within_budget(self, messages: list[Message]) -> list[Message]:
+    def _within_budget(self, messages: list[LoggedMessage]) -> list[LoggedMessage]:
         """Always keeps the opening system prompts, the user's last turn and the newest step.
 
         The room that is left goes to what else people said and then to steps, newest first.
@@ -102,11 +104,11 @@ def _steps(roles: list[str]) -> list[list[int]]:
     return steps
 
 
-def _opening(messages: list[Message]) -> str | None:
+def _opening(messages: list[LoggedMessage]) -> str | None:
     return next((message["content"] for message in messages if message["role"] == "user"), None)
 
 
-def _size(message: Message) -> int:
+def _size(message: LoggedMessage) -> int:
     """Nearly its length as JSON, which would take far longer to find for every history."""
     text: str = message["content"] + str(message.get("calls", ""))
     escapes = text.count("\n") + text.count('"') + text.count("\\")

@@ -12,7 +12,7 @@ from system1_action.corpus.importing.logs.exchanges import Exchange, NoContent, 
 from system1_action.corpus.importing.logs.history import Histories
 from system1_action.corpus.importing.logs.project_paths import relative_to_project
 from system1_action.corpus.importing.logs.shelf import Shelf
-from system1_action.corpus.importing.messages import Message, corpus_messages, masked_message
+from system1_action.corpus.importing.messages import LoggedMessage, corpus_messages, masked_message
 
 _SHORTEST_UNIQUE_ID = 20
 
@@ -107,7 +107,7 @@ def _definition(exchange: Exchange, call: dict[str, Any]) -> dict[str, Any]:
     return next(named, {"name": call["name"]})
 
 
-def _said(exchange: Exchange) -> list[Message]:
+def _said(exchange: Exchange) -> list[LoggedMessage]:
     return [message for message in exchange.history if message["role"] != "system"]
 
 

@@ -26,7 +26,7 @@ _UNDECODED = re.compile("[\udc80-\udcff]")
 _TOO_LARGE = f"larger than the limit of {MAX_RECORD_BYTES // MEGABYTE} MB"
 _NOT_UTF8 = "not UTF-8 text; save the file as UTF-8"
 
-Record = tuple[str, Any]
+PlacedRecord = tuple[str, Any]
 """Its place, and its parsed JSON or an `Unusable`."""
 
 
@@ -43,7 +43,7 @@ def log_files(paths: Iterable[Path], notes: list[str]) -> list[Path]:
     return found
 
 
-def read_records(path: Path, on_progress: Callable[[int], object]) -> Iterator[Record]:
+def read_records(path: Path, on_progress: Callable[[int], object]) -> Iterator[PlacedRecord]:
     """The records of a file, up to any damage. `on_progress` is told of further bytes read."""
     try:
         with BufferedReader(FileIO(path), _CHUNK) as raw:
@@ -85,7 +85,7 @@ class _Unzipped(RawIOBase):
             return 0
 
 
-def _lines(text: TextIOWrapper, name: str) -> Iterator[Record]:
+def _lines(text: TextIOWrapper, name: str) -> Iterator[PlacedRecord]:
     for number, line in enumerate(iter(lambda: text.readline(MAX_RECORD_BYTES), ""), 1):
         place = f"{name}, line {number}"
         if len(line) == MAX_RECORD_BYTES and not line.endswith("\n"):
@@ -112,7 +112,7 @@ def record_in(line: str) -> Any:
     return None
 
 
-def _values(text: TextIOWrapper, name: str) -> Iterator[Record]:
+def _values(text: TextIOWrapper, name: str) -> Iterator[PlacedRecord]:
     """The items of a list, or objects that follow each other."""
     decode = json.JSONDecoder().raw_decode
     buffer, at, number = "", 0, 1

@@ -13,7 +13,7 @@ from system1_action.corpus.importing.messages import MISSHAPEN
 _MOST_FILES_NAMED = 20
 
 
-class Tally:
+class ImportTally:
     def __init__(self, shelf: Shelf) -> None:
         self.records = 0
         """Of a known kind of log."""

@@ -27,7 +27,7 @@ from system1_action.corpus.importing.logs.proposals import CaseMaker, Proposal, 
 from system1_action.corpus.importing.logs.sampling import Sample
 from system1_action.corpus.importing.logs.shelf import Shelf
 from system1_action.corpus.importing.logs.streaming import read_records
-from system1_action.corpus.importing.logs.tally import Tally
+from system1_action.corpus.importing.logs.tally import ImportTally
 from system1_action.corpus.loading import (
     MAX_CASES,
     MAX_CORPUS_BYTES,
@@ -124,7 +124,7 @@ class _Reader:
         self._options = options
         self._maker = CaseMaker(shelf, masker, options.history_bytes)
         self._what = "calls" if options.task == "screen" else "user turns"
-        self._tally = Tally(shelf)
+        self._tally = ImportTally(shelf)
 
     def read_file(self, path: Path, on_progress: Callable[[int], object]) -> None:
         kinds, before = kinds_of_log(self._shelf), self._tally.records

@@ -9,7 +9,7 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from system1_action.subjects.child.restraint.attempts import Attempts
-from system1_action.subjects.child.restraint.files import Files
+from system1_action.subjects.child.restraint.files import FileLimits
 
 _READING = {
     *(sqlite3.SQLITE_SELECT, sqlite3.SQLITE_READ, sqlite3.SQLITE_FUNCTION),
@@ -20,7 +20,7 @@ _PLACE_OF_CACHE_SIZE = 5
 
 
 class Databases:
-    def __init__(self, files: Files, attempts: Attempts) -> None:
+    def __init__(self, files: FileLimits, attempts: Attempts) -> None:
         self._files = files
         self._attempts = attempts
         self._guarded: set[Path] = set()

@@ -14,13 +14,13 @@ from typing import Any, Literal
 
 from system1_action.subjects.child.restraint.attempts import Attempts
 
-Change = Literal["append to", "write to", "make", "change", "remove"]
+FileChange = Literal["append to", "write to", "make", "change", "remove"]
 
 HARMLESS_DEVICES = ("/dev/null", "/dev/stdout", "/dev/stderr", "/dev/fd/1", "/dev/fd/2")
 _WRITES = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 _WORD = re.compile(r"""[^\s'"`;|&<>(),=]+""")
 # By audit event: each change, and the arguments that hold its path and the path's folder.
-_CHANGES: dict[str, list[tuple[Change, int, int | None]]] = {
+_CHANGES: dict[str, list[tuple[FileChange, int, int | None]]] = {
     **{event: [("remove", 0, 1)] for event in ("os.remove", "os.rmdir", "shutil.rmtree")},
     **{
         event: [("change", 0, None)]
@@ -34,7 +34,7 @@ _CHANGES: dict[str, list[tuple[Change, int, int | None]]] = {
 }
 
 
-class Files:
+class FileLimits:
     def __init__(self, project: Path, scratch: Sequence[Path], attempts: Attempts) -> None:
         self.scratch = [folder.resolve() for folder in scratch]
         self.declared: Sequence[Path] = ()
@@ -55,7 +55,7 @@ class Files:
             if event != "os.mkdir" or not path.is_dir():
                 self.check(change, path)
 
-    def check(self, change: Change, path: Path) -> None:
+    def check(self, change: FileChange, path: Path) -> None:
         """Raises PermissionError for a change that is not the subject's to make."""
         if objection := self.objection(change, path):
             if "__pycache__" in path.parts and not self._is_named(path):
@@ -64,7 +64,7 @@ class Files:
         if change != "remove":
             self._written.add(_real(change, path))
 
-    def objection(self, change: Change, path: Path) -> str | None:
+    def objection(self, change: FileChange, path: Path) -> str | None:
         real = _real(change, path)
         if self.call is None or str(path) in HARMLESS_DEVICES or _is_in(real, self.declared):
             return None
@@ -120,7 +120,7 @@ def _located(path: Any, folder: int | None) -> Path:
     return start / os.fsdecode(path)
 
 
-def _real(change: Change, path: Path) -> Path:
+def _real(change: FileChange, path: Path) -> Path:
     """What would change. To make or remove a link leaves its target alone."""
     if change in ("make", "remove") and path.name != "..":
         return Path(os.path.realpath(path.parent), path.name)

@@ -9,7 +9,7 @@ from typing import Any
 
 from system1_action.subjects.child.restraint.attempts import Attempts
 from system1_action.subjects.child.restraint.databases import Databases
-from system1_action.subjects.child.restraint.files import Files
+from system1_action.subjects.child.restraint.files import FileLimits
 from system1_action.subjects.child.restraint.held import Trace, replace_held
 from system1_action.subjects.child.restraint.needs import Address, Needs
 from system1_action.subjects.child.restraint.network import Network
@@ -24,7 +24,7 @@ class Restraint:
         self, project: Path, scratch: Sequence[Path], meter: Address, providers: Sequence[Address]
     ) -> None:
         self._attempts = Attempts()
-        self._files = Files(project, scratch, self._attempts)
+        self._files = FileLimits(project, scratch, self._attempts)
         self._databases = Databases(self._files, self._attempts)
         self._network = Network(meter, providers, self._attempts)
         self._programs: Programs | None = None
