@@ -41,7 +41,7 @@ _STATED_BY = [
     ("subjects.proxy.MAX_BODY_BYTES", "A request from a subject"),
     ("subjects.log.MAX_OUTPUT_BYTES", "A subject's log"),
     ("subjects.replies.MAX_OPENED_BYTES", "A stored reply, unpacked"),
-    ("subjects.hooks.agent_settings.MAX_SETTINGS_BYTES", "An agent's settings file"),
+    ("subjects.hooks.settings_files.MAX_SETTINGS_BYTES", "An agent's settings file"),
     ("subjects.agents.claude_engine.MAX_CALL_BYTES", "A call that Claude Code is asked about"),
     ("subjects.hooks.fingerprint.MAX_FILES", "Files that a hook names"),
     ("subjects.hooks.fingerprint.MAX_FILE_BYTES", "One file that a hook names"),
