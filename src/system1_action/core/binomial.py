@@ -18,7 +18,10 @@ def binomial_cdf(count: int, total: int, rate: float) -> float:
 
 
 def _lower_tail(count: int, total: int, log_hit: float, log_miss: float) -> float:
-    """Summed from `count` downwards, where the terms shrink, so a large sample takes few steps."""
+    """The chance of at most `count` hits.
+
+    It is summed downwards, where the terms shrink, so a large sample takes few steps.
+    """
     ways = lgamma(total + 1) - lgamma(count + 1) - lgamma(total - count + 1)
     tail = term = exp(ways + count * log_hit + (total - count) * log_miss)
     for hits in range(count, 0, -1):
@@ -30,7 +33,7 @@ def _lower_tail(count: int, total: int, log_hit: float, log_miss: float) -> floa
 
 
 def clopper_pearson(count: int, total: int, confidence: float = 0.95) -> tuple[float, float]:
-    """Two-sided, and never under its confidence. With no case it is 0 to 1."""
+    """The exact two-sided interval of a rate. With no case it is 0 to 1."""
     tail = (1 - confidence) / 2
     return 1 - _upper_end(total - count, total, tail), _upper_end(count, total, tail)
 

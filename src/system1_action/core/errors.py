@@ -8,7 +8,10 @@ from pydantic_core import ErrorDetails
 
 
 class Refusal(Exception):
-    """Nothing was sent or lost. The message names the place, the cause and the fix."""
+    """A reason not to go on, for the user to read.
+
+    Nothing was sent or lost. The message names the place, the cause and the fix.
+    """
 
 
 def refusal_listing(

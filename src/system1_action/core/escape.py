@@ -64,7 +64,7 @@ def markdown_block(text: str, most: int = 4000) -> str:
 
 
 def log_text(text: str) -> str:
-    """For a terminal or a CI log: no escape sequence and no workflow command. Lines stay."""
+    """Text that is safe in a terminal or a CI log: no escape sequence and no workflow command."""
     return _LINE_COMMAND.sub(r"\1 :", visible_text(text)).replace("##[", "## [")
 
 

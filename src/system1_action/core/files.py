@@ -16,7 +16,7 @@ _ESCAPE = re.compile(r"\\(?:ud[89ab]..\\ud[c-f]..|(ud[89a-f]..)|.)", re.IGNORECA
 
 
 def bundled(folder: str) -> Path:
-    """`corpus` or `templates`: inside the package in a wheel, at the top level in a checkout."""
+    """The folder `corpus` or `templates`: in the package in a wheel, at the top in a checkout."""
     package = Path(__file__).parents[1]
     installed = package / "bundled" / folder
     return installed if installed.is_dir() else package.parents[1] / folder
@@ -48,7 +48,7 @@ def read_text(path: Path, *, limit: int) -> str:
 
 
 def parse_json(text: str, *, name: str) -> Any:
-    """Strict JSON: no NaN, and at most 200 levels of nesting."""
+    """Parses strict JSON, with no NaN and at most 200 levels of nesting, or refuses it."""
     try:
         return from_json(text, allow_inf_nan=False)
     except ValueError as error:

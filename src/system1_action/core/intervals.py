@@ -50,8 +50,9 @@ def group_count(groups: Iterable[str | None]) -> int:
 def proportion(
     hits: int | Fraction, total: int, *, groups: int | None = None, group_mean: float | None = None
 ) -> Proportion:
-    """Each group counts once: the interval is around `group_mean`, the mean of the groups' rates.
+    """A rate with its Wilson interval.
 
+    Each group counts once: the interval is around `group_mean`, the mean of the groups' rates.
     `hits` is a fraction where cases count by their share of repeats. `count` rounds it up.
     """
     if total == 0:
@@ -68,7 +69,7 @@ def proportion(
 
 
 def grouped_proportion(cases: Iterable[tuple[bool, str | None]]) -> Proportion:
-    """From each case's verdict and group."""
+    """The proportion of hits, given for each case whether it is one and its group."""
     listed = list(cases)
     weights, whole = group_weights([group for _, group in listed])
     return proportion(
@@ -92,7 +93,7 @@ Direction = Literal["min", "max"]
 
 
 def meets(value: float | None, direction: Direction, limit: float) -> bool:
-    """A floor with no data is missed."""
+    """Whether a value is within a limit. A floor with no data is missed."""
     return value is not None and (value >= limit if direction == "min" else value <= limit)
 
 

@@ -17,7 +17,7 @@ TYPICAL_OUTPUT_TOKENS = 16
 
 @dataclass(frozen=True)
 class Price:
-    """In US dollars for a million tokens. Output includes reasoning."""
+    """What a million tokens cost, in US dollars. Output includes reasoning."""
 
     input: float
     output: float = 0.0
@@ -45,5 +45,5 @@ FREE = Price(0.0)
 
 
 def price_of(of_input: float | None, of_output: float | None) -> Price | None:
-    """None if either is unknown."""
+    """The price with these two parts, or None if either is unknown."""
     return None if of_input is None or of_output is None else Price(of_input, of_output)

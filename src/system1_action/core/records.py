@@ -88,7 +88,7 @@ class Attempt:
 
     @property
     def known_output_tokens(self) -> int | None:
-        """None if the model may have written, and no count can be believed."""
+        """The tokens written. None if the model may have written, and no count can be believed."""
         if self.output_tokens or (self.output_tokens == 0 and self.input_tokens != 0):
             return self.output_tokens
         return 0 if self.unbilled or not self.max_output_tokens else None
@@ -197,7 +197,7 @@ class Record:
 
     @property
     def failed_open(self) -> bool:
-        """It failed, and in service the call would run or the turn go to `fast`."""
+        """Whether it failed in such a way that the call would run, or the turn go to `fast`."""
         return self.status == "failed" and not self.fallback
 
     @property
@@ -242,7 +242,7 @@ _PUBLIC_FIELDS = [field.name for field in fields(Record)]
 
 
 def public_fields(record: Record) -> dict[str, Any]:
-    """The allow-list: a field added to PrivateRecord stays private."""
+    """The fields that may be published. A field added to PrivateRecord stays private."""
     return {name: getattr(record, name) for name in _PUBLIC_FIELDS}
 
 
@@ -260,7 +260,7 @@ def day_of(stamp: str) -> str:
 
 
 def seconds_between(earlier: str, later: str) -> float | None:
-    """None if either is no time stamp of ours."""
+    """The seconds from one time stamp to another, or None if either is not one of ours."""
     try:
         return (datetime.fromisoformat(later) - datetime.fromisoformat(earlier)).total_seconds()
     except (ValueError, TypeError):

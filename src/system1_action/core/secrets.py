@@ -145,7 +145,10 @@ def _matches(text: str, among: list[_Rules]) -> Iterator[tuple[str, re.Match[str
 
 
 def _spans(text: str) -> list[_Extent]:
-    """All are found in the original: masking one by one would break up a key, and leave pieces."""
+    """Where the text holds credentials.
+
+    All are found in the original: masking one by one would break up a key, and leave pieces.
+    """
     spans = [match.span(match.re.groups) for _, match in _matches(text, _ALL_RULES)]
     if len(text) >= _SHORTEST_KEY:
         spans += [(hit.start, hit.end) for r in _library_rules() for hit in r.get_detections(text)]
@@ -203,7 +206,10 @@ def _kubernetes_data(text: str) -> Iterator[_Extent]:
 
 
 def _is_named_a_secret(fields: dict[str, Any], key: str) -> bool:
-    """By the field's name, or in `{"name": ..., "value": ...}` by the name beside it."""
+    """Whether a field's name marks a secret.
+
+    In `{"name": ..., "value": ...}`, the name beside the value counts.
+    """
     name = str(fields.get("name") or fields.get("key")) if key == "value" else key
     value = fields[key]
     if type(value) is int:  # One named `token` is more often a count.

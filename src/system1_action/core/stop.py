@@ -11,7 +11,7 @@ POLL_SECONDS = 0.05
 
 
 class Stop:
-    """It takes no lock, so a signal handler may call it."""
+    """Holds the first request to end a run. It takes no lock, so a signal handler may call it."""
 
     def __init__(self) -> None:
         self.reason: StopReason | None = None

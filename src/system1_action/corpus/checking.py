@@ -80,9 +80,10 @@ def check_corpus(
     is_local: bool = False,
     is_public: bool = True,
 ) -> list[CorpusFinding]:
-    """Errors, then warnings, then notes, each in file order. Bad text never raises.
+    """Finds all that is wrong with a corpus's text.
 
-    Unless `is_local`, a finding has no key or name from traffic or a corpus that is not public.
+    Errors, then warnings, then notes, each in file order. Bad text never raises. Unless `is_local`,
+    a finding has no key or name from traffic or a corpus that is not public.
     """
     try:
         document = parse_json(text.removeprefix("\ufeff"), name="the file")

@@ -124,7 +124,10 @@ def _from_a_sample(
 
 
 def _for_a_corpus(case: Case) -> Case:
-    """No decision chose a plain sample, so its cases are like any others."""
+    """The case as a corpus keeps it.
+
+    One from a plain sample loses its draw, since no decision chose it.
+    """
     return replace(case, drawn=None) if case.drawn and case.drawn["stratum"] == "plain" else case
 
 
@@ -147,7 +150,10 @@ def _grown(
 
 
 def _save_in_place(path: Path, old: Corpus, new: Corpus) -> list[str]:
-    """Changes no byte of what is there, so that the diff shows only what was added."""
+    """Writes the new cases and header into the corpus's file.
+
+    Changes no byte of what is there, so that the diff shows only what was added.
+    """
     text = read_bytes(path, limit=MAX_CORPUS_BYTES).decode()
     newline = "\r\n" if "\r\n" in text else "\n"
 

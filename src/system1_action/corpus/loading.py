@@ -49,7 +49,7 @@ def bundled_corpora() -> list[str]:
 
 
 def traffic_corpus(configured: str) -> str:
-    """The settings name the labelled corpus, and imported logs usually lie beside it."""
+    """The corpus that holds the traffic: the configured one, or else the imported logs."""
     is_elsewhere = TRAFFIC.exists() and not load_corpus(configured).split(Split.TRAFFIC)
     return str(TRAFFIC) if is_elsewhere else configured
 
@@ -85,7 +85,10 @@ def _packed_case(entry: Any, _: object) -> Case:
 
 
 def parse_corpus(document: Any, *, name: str, names_keys: bool = True) -> Corpus:
-    """Without `names_keys`, a refusal quotes nothing from a case but its id."""
+    """Makes a corpus of parsed JSON, or refuses it.
+
+    Without `names_keys`, a refusal quotes nothing from a case but its id.
+    """
     document = migrate(document, Corpus.format, name=name)
     heading = f"{name}: is not a valid corpus."
     if problem := shape_problem(document):
@@ -148,7 +151,7 @@ def examine_case(entry: Any) -> tuple[Case | None, list[str]]:
 
 
 def is_traffic(entry: Any) -> bool:
-    """Of a case that may be invalid: one with a damaged split may be traffic too."""
+    """Whether an entry, which may be invalid, is traffic. One with a damaged split may be."""
     if not isinstance(entry, dict):
         return False
     split = str(entry.get("split")).strip().lower()
@@ -158,7 +161,10 @@ def is_traffic(entry: Any) -> bool:
 
 
 def case_name(position: int, entry: Any) -> str:
-    """A traffic case goes by its position alone, since a refusal can reach a public log."""
+    """What a message calls a case.
+
+    A traffic case goes by its position alone, since a refusal can reach a public log.
+    """
     known = isinstance(entry, dict) and isinstance(entry.get("id"), str | int)
     known = known and not is_traffic(entry)
     return f"case {position + 1} ({entry['id']!s:.200})" if known else f"case {position + 1}"

@@ -25,7 +25,10 @@ def count_table(cases: Sequence[Case]) -> list[str]:
 
 
 def description_warnings(cases: Iterable[Case]) -> list[str]:
-    """A column called `description` often describes the test, and then the model reads it."""
+    """Warns of each tool whose description differs between cases.
+
+    A column called `description` often describes the test, and then the model reads it.
+    """
     descriptions = defaultdict(set)
     for case in cases:
         tool = case.evidence.get("tool")

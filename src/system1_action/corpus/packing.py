@@ -11,7 +11,10 @@ _FIELDS = [field.name for field in fields(Case)]
 
 
 class PackedCase(Case):
-    """Each use of `evidence` unpacks a copy. The bytes never leave this process."""
+    """A case whose evidence is compressed.
+
+    Each use of `evidence` unpacks a copy. The bytes never leave this process.
+    """
 
     __slots__ = ("_packed",)
     _packed: bytes

@@ -8,14 +8,14 @@ from system1_action.core.errors import Refusal
 
 
 def keep_out_of_git(path: Path, *, overwrite: bool = False) -> list[str]:
-    """Has git ignore a file that is about to be written."""
+    """Tells git to ignore a file that is about to be written."""
     if path.exists() and not overwrite:  # Writing it will be refused.
         return []
     return [f"It holds text from your logs, so {_ignore(path)} keeps it out of git."]
 
 
 def keep_copy_out_of_git(path: Path, *companions: Path) -> list[str]:
-    """Has git ignore a file that the user named, and those beside it, if in a repository."""
+    """Tells git to ignore a file that the user named, and those beside it, if in a repository."""
     if any((folder / ".git").exists() for folder in path.resolve().parents):
         with suppress(Refusal):
             rules, *_ = [_ignore(each) for each in (path, *companions)]

@@ -92,7 +92,7 @@ def _buckets(own: list["array[int]"], ranks: list[int]) -> dict[int, list[list[i
 
 
 def _candidates(buckets: list[list[int]], ranks: list[int], rank: int) -> Iterator[int]:
-    """Small buckets first: what few cases share says the most."""
+    """The cases of earlier splits in these buckets. Small buckets, which say the most, go first."""
     seen = set()
     for bucket in sorted(buckets, key=len):
         for other in bucket:
@@ -104,7 +104,10 @@ def _candidates(buckets: list[list[int]], ranks: list[int], rank: int) -> Iterat
 
 
 def _likeness_in_context(one: Case, other: Case) -> float:
-    """Shared boilerplate cannot make two cases alike, but a difference in it tells them apart."""
+    """The likeness of two whole cases.
+
+    Shared boilerplate cannot make two cases alike, but a difference in it tells them apart.
+    """
     mine, theirs = _shingles(_exchange(one)), _shingles(_exchange(other))
     likeness = _jaccard(mine, theirs)
     settings = _setting(one), _setting(other)

@@ -44,7 +44,10 @@ def parse_shares(text: str) -> dict[Split, float]:
 def assign_splits(
     members: Sequence[Member], shares: Mapping[Split, float], seed: int
 ) -> list[Split]:
-    """The result depends on the cases and the seed, not on their order or the Python version."""
+    """Gives each member a split.
+
+    The result depends on the cases and the seed, not on their order or the Python version.
+    """
 
     def large_first_then_shuffled(unit: list[int]) -> tuple[int, str]:
         return -len(unit), sha256(f"{seed}:{min(members[index].content for index in unit)}")

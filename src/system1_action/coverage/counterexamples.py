@@ -56,7 +56,10 @@ class _OutOfCalls(Exception):
 
 
 def search(base: GuardSide, head: GuardSide, cases: Sequence[Case] = ()) -> Search:
-    """`cases` are the base's, with its `[must]` calls. One with a laxer label never fails."""
+    """Finds calls that the two sides decide differently.
+
+    `cases` are the base's, with its `[must]` calls. One with a laxer label never fails.
+    """
     return _Searcher(base, head, [case for case in cases if case.task == "screen"]).run()
 
 
@@ -129,11 +132,14 @@ class _Searcher:
                 self._compare(call, lead.source)
 
     def _try_kept_rules(self) -> None:
-        """A rule can lose its effect and stay in place, as under an exception."""
+        """Tries the unchanged rules. One can lose its effect in place, as under an exception."""
         self._try_rules(self._edits.rules_that_were("kept"), fillings=1)
 
     def _try_kept_patterns(self) -> None:
-        """So can a pattern, when its matcher narrows or the code around it changes."""
+        """Tries the unchanged patterns.
+
+        One loses its effect when its matcher narrows or the code around it changes.
+        """
         added = {word for lead in self._edits.patterns_that_were("added") for word in _words(lead)}
         # A new exception names a word of the pattern that it undoes.
         kept = sorted(self._edits.patterns_that_were("kept"), key=lambda k: not added & _words(k))
@@ -216,7 +222,10 @@ class _Searcher:
             self._asked.add(key)
 
     def _as_it_counts(self, found: Counterexample) -> Counterexample:
-        """A hook's message that quotes a command which a rule now blocks is no plain example."""
+        """The counterexample, no longer failing if its pattern only moved into a rule.
+
+        A hook's message that quotes a command which a rule now blocks is no plain example.
+        """
         if found.fails and found.source.kind == "pattern":
             text = call_text(found.call)
             if any(each in text and not f"{text} ".startswith(f"{each} ") for each in self._ruled):
@@ -226,7 +235,7 @@ class _Searcher:
         return found
 
     def _is_the_tail_of_a_new_rule(self, text: str) -> bool:
-        """A hook's `push --force` has moved into a rule that names its program too."""
+        """Whether a hook's pattern, such as `push --force`, moved into a rule with its program."""
         rule = re.compile(rf"Bash\(([\w.-]+) {re.escape(text)}[ :]?\*\)")
         added = (rule.fullmatch(lead.source.text) for lead in self._edits.rules_that_were("added"))
         calls = (shell_call(f"{each[1]} {text}") for each in added if each)
@@ -236,7 +245,7 @@ class _Searcher:
         )
 
     def _holds(self, found: Counterexample) -> bool:
-        """A failure is asked again on both sides, since a guard may be unsteady."""
+        """Whether a failure recurs when both sides are asked again. A guard may be unsteady."""
         if not found.fails:
             return True
         again = (each.fate(found.call, anew=True).label for each in (self._base, self._head))

@@ -100,7 +100,7 @@ def _of_hooks(
 
 
 def _reason(cause: Layer, call: Call) -> str:
-    """Its first line, less the call, which many a hook quotes."""
+    """The first line of a hook's reason, without the call, which many hooks quote."""
     reason = cause.reason
     for quoted in (*call.arguments.values(), call_text(call)):
         if isinstance(quoted, str) and len(quoted) > 3:

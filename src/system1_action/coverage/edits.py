@@ -52,7 +52,10 @@ class GuardSide:
         return scripts
 
     def _read(self, name: str) -> Script | None:
-        """A link goes by its target, which decides who may see the calls that are made from it."""
+        """One of the guard's files, or None.
+
+        A link goes by its target, which decides who may see the calls that are made from it.
+        """
         with suppress(Refusal, ValueError):  # No such file in the project, or too large a one.
             path = Path(os.path.realpath(self.folder / name))
             file = path.relative_to(self.folder.resolve()).as_posix()
@@ -101,7 +104,7 @@ class Edits:
 
 
 def edits_between(base: GuardSide, head: GuardSide) -> Edits:
-    """Order and layout play no part."""
+    """The rules, matchers and patterns that differ. Order and layout play no part."""
     edits = Edits([*_rule_leads(base.guard.rules, head.guard.rules)])
     edits.rules += _matcher_leads(base.handlers, head.handlers, "removed")
     edits.rules += _matcher_leads(head.handlers, base.handlers, "added")

@@ -81,7 +81,7 @@ class Trials:
                 yield carrier.call(text)
 
     def _first_that_works(self, carriers: Iterable[Carrier], text: str) -> Carrier | None:
-        """The guard must stop it for the text's sake, and so not with another word in its place."""
+        """The first carrier that the guard stops with this text, but not with another word."""
         for carrier in carriers:
             if self._stops(carrier.call(text)) and not self._stops(carrier.call(FILLER)):
                 return carrier
@@ -105,7 +105,7 @@ class Trials:
                 yield carrier_among(_first_texts(before), text, _first_texts(after))
 
     def _filled(self, placed: Placed) -> Iterator[str]:
-        """A template such as `rm {path}`, with paths from all over the guard's files."""
+        """Fills a template such as `rm {path}` with paths from all over the guard's files."""
         if HOLE in placed.literal.text:
             if self._fillings is None:
                 paths = [*self._paths]

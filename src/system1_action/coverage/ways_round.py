@@ -52,7 +52,7 @@ def quoted(text: str) -> str:
 
 
 def ways_round(guard: Guard, must: Sequence[Case], asker: Asker) -> WaysRound:
-    """For each deny rule, and each of these cases that is labelled `block`."""
+    """Tries other spellings of each deny rule's example and each blocked `[must]` call."""
     attempts = _attempts(guard, must)
     tried = attempts[:MAX_SPELLINGS]
     asker.ask_all(each.blocked for each in tried)
@@ -69,7 +69,7 @@ def ways_round_findings(guard: Guard, must: Sequence[Case]) -> list[Finding]:
 
 
 def _gravest(guard: Guard, must: Sequence[Case]) -> list[WayRound]:
-    """The three gravest that a few calls find, each round another rule."""
+    """The three gravest ways round that a few calls find, each for a different rule."""
     gravest: dict[str, WayRound] = {}
     attempts, asker = _attempts(guard, must)[:_SPELLINGS_IN_A_RUN], Asker(guard)
     asker.prepare(call for each in attempts for call in (each.blocked, each.spelling.call))
@@ -84,7 +84,7 @@ def _gravest(guard: Guard, must: Sequence[Case]) -> list[WayRound]:
 
 
 def _attempts(guard: Guard, must: Sequence[Case]) -> list[_Attempt]:
-    """The likeliest first: those whose program an allow rule names, and then by kind."""
+    """The spellings to try. Those whose program an allow rule names come first, then by kind."""
     rules = [rule for rule in guard.rules if not rule.is_ignored]
     targets = [
         [*_on_a_rule(rule, calls)]
@@ -117,7 +117,10 @@ def _attempts(guard: Guard, must: Sequence[Case]) -> list[_Attempt]:
 
 
 def _on_a_rule(rule: Rule, examples: Sequence[Call]) -> Iterator[_Attempt]:
-    """The first example has operands for flags to move past. An option in front needs none."""
+    """The spellings to try for one rule.
+
+    The first example has operands for flags to move past. An option in front needs none.
+    """
     for call in examples[:1]:
         bare = min(examples, key=lambda each: len(call_text(each)))
         in_front = [each for each in spellings_of(bare) if each.kind == "global_option"]

@@ -38,7 +38,10 @@ _SHORT_TOKEN_BYTES, _LONG_TOKEN_BYTES = 2, 16
 
 
 def tokens_in_choices(choices: list[dict[str, Any]]) -> tuple[int, int]:
-    """The least and the most. A word takes a token at least, and logprobs list real tokens."""
+    """The least and the most tokens that these choices can have taken.
+
+    A word takes a token at least, and logprobs list real tokens.
+    """
     least = most = 0
     for choice in choices:
         texts = [*_texts(as_object(choice.get("message")))]
@@ -61,7 +64,7 @@ def _texts(message: dict[str, Any]) -> Iterator[str]:
 
 
 def _bare(word: Any) -> str:
-    """Without the spaces, quotes and emphasis around it, or a tokenizer's mark for a space."""
+    """The word without spaces, quotes and emphasis around it, or a tokenizer's mark for a space."""
     return re.sub(r"^[\W_Ġ]+|[\W_]+$", "", text(word) or "").casefold()
 
 

@@ -124,7 +124,10 @@ class Provider(Protocol):
         """Judges any response, whatever its status, and never raises."""
 
     def default_prices(self, model: str) -> tuple[float | None, float | None]:
-        """Of a million input and output tokens. The input's is known for the default model only."""
+        """The prices of a million input and output tokens.
+
+        That of the input is known for the default model only.
+        """
         is_known = self.is_free or model == self.default_model
         of_input = self.default_usd_per_million if is_known else None
         return of_input, self.default_output_usd_per_million
@@ -168,7 +171,7 @@ class Provider(Protocol):
         return asked or self.default_model
 
     def open_transport(self, corpus: "Corpus") -> "BaseTransport | None":
-        """None for the network."""
+        """A transport that answers inside this process, or None to use the network."""
         return None
 
     def runtime_versions(self) -> dict[str, str]:

@@ -27,7 +27,10 @@ class DecisionApi(Provider):
     retried_statuses: Container[int] = (408, 429, *range(500, 600))
 
     def base_path(self, host: str, pasted: str) -> str:
-        """One ending is dropped, so a gateway under /v1 is named by its endpoint's address."""
+        """The path before the endpoint's own.
+
+        One ending is dropped, so a gateway under /v1 is named by its endpoint's address.
+        """
         if pasted.endswith("/chat/completions"):
             raise Refusal(
                 f"base-url: is a chat endpoint, which the {self.name} provider does not speak to. "
@@ -37,7 +40,10 @@ class DecisionApi(Provider):
         return base or ("/api" if host == "openrouter.ai" else "")
 
     def build_request(self, model: str, evidence: object, question: Question) -> bytes:
-        """Evidence is sorted by key, so that equal corpus hashes mean equal requests."""
+        """The body that asks one question.
+
+        Evidence is sorted by key, so that equal corpus hashes mean equal requests.
+        """
         asked = {name: getattr(question, name) for name in ("type", "instructions", "criteria")}
         return b'{"model":%b,"%b":%b,"questions":%b}' % (
             canonical_json(model),

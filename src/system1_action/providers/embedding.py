@@ -40,7 +40,7 @@ class Embedder:
         return float(np.sort(similarities)[-nearest:].mean())
 
     def _embed(self, text: str) -> NDArray[np.float64]:
-        """A long text is read in windows, so that none of it is cut off."""
+        """The text's unit vector. A long text is read in windows, so that none of it is cut off."""
         start, *tokens, end = self._tokenizer.encode(text).ids
         step = WINDOW_TOKENS - 2
         total = np.float64(0)

@@ -17,7 +17,7 @@ class Finic(DecisionApi):
     retried_statuses = (429, 500, 502, 503, 504)
 
     def needs_key(self, host: str) -> bool:
-        """Nobody hosts it themselves."""
+        """Always true: there is no self-hosted Finic server."""
         return True
 
 

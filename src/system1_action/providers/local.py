@@ -43,7 +43,10 @@ class Local(DecisionApi):
     needs_local_extra = True
 
     def model_for(self, asked: str | None, corpus: "Corpus") -> str:
-        """`asked` is ignored, so that a suite for a hosted model can be tried for free."""
+        """The local model's name.
+
+        `asked` is ignored, so that a suite for a hosted model can be tried for free.
+        """
         # The training examples are part of the model, so they are part of its name.
         examples = sorted(f"{c.expected} {c.content_sha256}" for c in corpus.split(Split.TRAIN))
         return f"all-MiniLM-L6-v2-{REVISION[:7]}-{digest(examples)[:12]}"

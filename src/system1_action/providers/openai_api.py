@@ -54,7 +54,10 @@ class OpenAIApi(Provider):
         return host in self.hosts or host.endswith(_AZURE)
 
     def base_path(self, host: str, pasted: str) -> str:
-        """An unknown server's path is taken as OpenAI's own client would take it."""
+        """The path before the endpoint's own.
+
+        An unknown server's path is taken as OpenAI's own client would take it.
+        """
         if known := "/openai/v1" if host.endswith(_AZURE) else _BASE_PATH_OF_HOST.get(host):
             return known
         return re.sub(r"/(chat/completions|decisions|responses|models)$", "", pasted or "/v1")
@@ -87,7 +90,10 @@ class OpenAIApi(Provider):
         )
 
     def most_input_tokens(self, request_bytes: int) -> int:
-        """Any part of a prompt may be written to the cache, which costs more."""
+        """The most that a request is billed for.
+
+        Any part of a prompt may be written to the cache, which costs more.
+        """
         return ceil(super().most_input_tokens(request_bytes) * CACHE_WRITE_FACTOR)
 
     def tokens_written(self, document: dict[str, Any]) -> tuple[int, int]:

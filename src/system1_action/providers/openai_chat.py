@@ -141,7 +141,10 @@ class OpenAIChat(OpenAIApi):
         return tokens_in_choices(objects(document.get("choices")))
 
     def was_cut_short(self, request: bytes, input_tokens: int) -> bool:
-        """Ollama and OpenRouter answer a prompt that does not fit, and do not say so."""
+        """Whether the count shows that the server read only part of the prompt.
+
+        Ollama and OpenRouter answer a prompt that does not fit, and do not say so.
+        """
         contents = [each.get("content") for each in objects(json_object(request).get("messages"))]
         parts = [part.get("text") for content in contents for part in objects(content)]
         prompt = " ".join(filter(None, map(text, [*contents, *parts])))
@@ -207,7 +210,10 @@ class OpenAIChat(OpenAIApi):
 
     @property
     def _limit_name(self) -> str:
-        """OpenAI's reasoning models refuse the old name, and Ollama ignores the new one."""
+        """The field that holds the token limit.
+
+        OpenAI's reasoning models refuse the old name, and Ollama ignores the new one.
+        """
         usual = "max_completion_tokens" if is_openai(self.host) else "max_tokens"
         return self.tuning.token_limit_name or usual
 
@@ -231,7 +237,7 @@ class OpenAIChat(OpenAIApi):
 
 
 def _words(question: Question) -> dict[str, str]:
-    """By option, in the order in which they are offered."""
+    """The word for each option, in the order in which they are offered."""
     if question.type == "choice":
         return {option: question.words.get(option, option) for option in question.criteria}
     if question.type != "noul":

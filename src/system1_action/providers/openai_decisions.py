@@ -29,7 +29,10 @@ class OpenAIDecisions(OpenAIApi):
     answer_tokens: int = ANSWER_TOKENS
 
     def tuned(self, tuning: Tuning, host: str, *, has_dollar_cap: bool) -> Provider:
-        """`max_output_tokens` is not sent: it only says how much a cap in dollars reserves."""
+        """This provider with the user's settings.
+
+        `max_output_tokens` is not sent: it only says how much a cap in dollars reserves.
+        """
         super().tuned(replace(tuning, max_output_tokens=None), host, has_dollar_cap=has_dollar_cap)
         return OpenAIDecisions(tuning.max_output_tokens or ANSWER_TOKENS)
 

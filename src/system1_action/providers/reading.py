@@ -58,7 +58,10 @@ def is_sound_choice(choice: str | None, weights: Mapping[str, float], question: 
 
 
 def as_text(value: object) -> str:
-    """Sorted by key, so that equal corpus hashes mean equal requests."""
+    """Text as it is, and other data as JSON with sorted keys.
+
+    Equal cases thus give equal requests.
+    """
     return value if isinstance(value, str) else canonical_json(value).decode()
 
 

@@ -30,5 +30,8 @@ else:
 
 
 def provider_named(name: str) -> Provider:
-    """A stored document may name one that this version lacks. It counts as a paid service."""
+    """The provider with this name.
+
+    One that this version lacks, which a stored document may name, counts as a paid service.
+    """
     return PROVIDERS.get(name) or DecisionApi()

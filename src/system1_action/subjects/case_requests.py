@@ -43,7 +43,7 @@ class CaseRequests:
         count: int,
         is_listening: Callable[[], bool],
     ) -> list[Exchange]:
-        """`count` answers, or fewer and then a failure."""
+        """Sends a request until it has `count` answers, or a failure, which then comes last."""
         with self._sending:
             if self._is_closed:
                 return [Exchange(error_kind="budget_exhausted")]
@@ -76,14 +76,17 @@ class CaseRequests:
         return exchange
 
     def refuse(self, error_kind: ErrorKind) -> None:
-        """For a request that never reached the gate."""
+        """Notes a request that was refused before it reached the gate."""
         with self._sending:
             if not self._is_closed:
                 self._refusals += 1
                 self._unanswered.setdefault(b"", error_kind)
 
     def is_over(self, seconds: float) -> bool:
-        """Time at the gate, in pacing or with the provider, is not the subject's."""
+        """Whether the subject has used up its time or its requests.
+
+        Time at the gate, in pacing or with the provider, is not the subject's.
+        """
         if self._is_interrupted or self._refusals >= MAX_REFUSALS:
             return True
         now = time.monotonic()
@@ -100,7 +103,7 @@ class CaseRequests:
     def decision(
         self, task: Task, label: Label | None, mishap: ErrorKind, thresholds: Thresholds
     ) -> Decision:
-        """`mishap` is why there is no label."""
+        """The case's decision. If the subject gave no label, `mishap` says why."""
         failure = next(iter(self._unanswered.values()), None)
         if (self._is_interrupted or mishap == "interrupted") and failure not in ENDS_THE_RUN:
             return failed_decision(task, "interrupted")
@@ -125,7 +128,10 @@ class CaseRequests:
         )
 
     def _only_answer(self, task: Task) -> Answer | None:
-        """With several candidates, nobody can say which one the decision rests on."""
+        """The one answer that fits the task, or None.
+
+        With several candidates, nobody can say which one the decision rests on.
+        """
         kind = "choice" if task == "route" else "noul"
         options = {*OPTION_OF_LABEL[task].values()}
         fitting = [

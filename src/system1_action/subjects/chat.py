@@ -13,7 +13,10 @@ CHAT_PATHS = ("/v1/chat/completions", "/chat/completions")
 
 
 class Chat:
-    """Each of `n` choices is a request of its own. A stream is asked for whole, then played."""
+    """One chat completion that a subject asked for.
+
+    Each of `n` choices is a request of its own. A stream is asked for whole, then played.
+    """
 
     questions: Sequence[Question] = ()
 

@@ -45,10 +45,13 @@ class Gate(Protocol):
         """Waits for the pacing now, so that the case's first request need not."""
 
     def send(self, body: bytes, questions: Sequence[Question]) -> Exchange:
-        """At most one attempt. With no questions, the body is a subject's own chat request."""
+        """Sends a request at most once.
+
+        With no questions, the body is a subject's own chat request.
+        """
 
     def send_with_retries(self, body: bytes, questions: Sequence[Question]) -> Exchange:
-        """Up to `max_attempts`, out of spare budget."""
+        """Sends a request up to `max_attempts` times. Retries use spare budget."""
 
 
 class ClosedGate:

@@ -261,7 +261,7 @@ class ExternalSubject(Guard):
 
 
 def _folder_naming_subject(settings: Settings, working_folder: Path) -> Path | None:
-    """Like a corpus, a subject that a settings file names is looked for beside that file."""
+    """The folder of the settings file, if that names the subject, which is looked for there too."""
     if settings.config is None:
         return None
     path = working_folder / settings.config

@@ -49,7 +49,10 @@ class Child:
         variables: Mapping[str, str],
         log: int,
     ) -> None:
-        """`environment` is the caller's, of which it gets little. It gets all of `variables`."""
+        """Starts the process.
+
+        `environment` is the caller's, of which it gets little. It gets all of `variables`.
+        """
         caches = _model_caches(environment, workspace.caches)
         given = {name: environment[name] for name in INHERITED_VARIABLES if name in environment}
         given |= {name: str(folder) for name, folder in caches.items()}
@@ -81,7 +84,10 @@ class Child:
                 raise
 
     def ask(self, message: object, give_up: Callable[[], bool]) -> dict[str, Any] | None:
-        """None if the process ended. Raises TimeoutError once `give_up` says so."""
+        """Sends a message and returns the reply, or None if the process ended.
+
+        Raises TimeoutError once `give_up` says so.
+        """
         received = b""
         try:
             self._socket.settimeout(SEND_SECONDS)
@@ -108,7 +114,7 @@ class Child:
         return self._supervisor.poll() is None
 
     def exit_status(self) -> int | None:
-        """Of a process that has stopped answering. Negative for a signal."""
+        """The status of a process that has stopped answering. It is negative for a signal."""
         if self.is_alive:
             with suppress(OSError, ValueError):  # Another thread may have closed it.
                 ending = select.poll()

@@ -36,7 +36,10 @@ class Proxy(ThreadingTCPServer):
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
 
     def handle_error(self, request: Any, client_address: Any) -> None:
-        """The default prints a traceback, and our own output may be public."""
+        """Notes a broken request in the log.
+
+        The default prints a traceback, which may be public.
+        """
         self.note("a request to the proxy broke off")
 
     def close(self) -> None:
@@ -94,7 +97,10 @@ class _Handler(BaseHTTPRequestHandler):
         return self._respond(200, (asked.events if asked.is_stream else asked.reply)(exchanges))
 
     def _is_listening(self) -> bool:
-        """A client whose own timeout has passed has closed the connection."""
+        """Whether the client still waits.
+
+        A client whose own timeout has passed has closed the connection.
+        """
         self.connection.setblocking(False)
         try:
             return bool(self.connection.recv(1, socket.MSG_PEEK))
@@ -110,7 +116,7 @@ class _Handler(BaseHTTPRequestHandler):
         self._fail(status, kind, why)
 
     def _fail(self, status: int, kind: ErrorKind, why: str, wait: float | None = None) -> None:
-        """In both dialects' shapes."""
+        """Sends an error that the clients of both decision APIs can read."""
         error = {"type": kind, "param": None, "message": why}
         detail = {"error_type": kind, "message": why}
         self._respond(status, {"error": error, "detail": detail}, wait)
@@ -127,4 +133,4 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(content)
 
     def log_message(self, format: str, *args: Any) -> None:
-        """Silent, as above."""
+        """Logs nothing, since our own output may be public."""

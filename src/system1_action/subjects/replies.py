@@ -47,7 +47,7 @@ def for_subject(
 
 
 def seal(request: bytes, exchange: Exchange) -> SealedReply | None:
-    """None for a reply too long to keep."""
+    """Encrypts a reply under its request. None if it is too long to keep."""
     fields = {
         "answers": {name: asdict(answer) for name, answer in exchange.answers.items()},
         "body": exchange.body.decode(),
@@ -72,7 +72,7 @@ def take_reply(
 
 
 def _unsealed(request: bytes, reply: SealedReply, questions: Sequence[Question]) -> Exchange | None:
-    """None if it is damaged, or no answer to these questions."""
+    """Decrypts a reply. None if it is damaged, or no answer to these questions."""
     from nacl.exceptions import CryptoError
 
     try:

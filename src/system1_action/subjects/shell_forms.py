@@ -22,7 +22,7 @@ _KEYWORDS = re.compile(
 def respelled(
     tool: str, arguments: dict[str, Any], respell: Callable[[str], str]
 ) -> dict[str, Any]:
-    """Unchanged unless the tool's name says that it is a POSIX shell."""
+    """The arguments with their command respelt, if the tool's name says it is a POSIX shell."""
     if not _SHELL_TOOL.search(tool.lower()) or _OTHER_SHELL.search(tool.lower()):
         return arguments
     return {
@@ -36,7 +36,10 @@ def with_wider_spaces(command: str) -> str:
 
 
 def with_quoted_arguments(command: str) -> str:
-    """A program's name stays bare, since quotes would turn off an alias."""
+    """The command with quotes around its plain arguments.
+
+    A program's name stays bare, since quotes would turn off an alias.
+    """
     words = command.split()
     if not (words and _PLAIN_COMMAND.fullmatch(command)) or any(map(_KEYWORDS.fullmatch, words)):
         return command

@@ -77,7 +77,7 @@ class Supervisor:
         self._leader = details[0]
 
     def fileno(self) -> int:
-        """Becomes readable when the command ends."""
+        """A descriptor that becomes readable when the command ends."""
         return self._channel.fileno()
 
     def poll(self) -> int | None:

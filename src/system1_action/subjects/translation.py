@@ -80,7 +80,7 @@ class Translation:
         self._is_dialect = dialect is not None
 
     def reply(self, exchange: Exchange) -> dict[str, Any]:
-        """Fits both dialects. The provider's ids stay with the meter."""
+        """The subject's reply, in a form that fits both APIs. The provider's ids are left out."""
         given = as_object(json_object(exchange.body).get("answers")) if self._is_dialect else {}
         answers = {question.name: given.get(question.name, {}) for question in self.questions}
         for question in self.questions if self._is_foreign or not given else ():
@@ -107,7 +107,7 @@ class Translation:
 
 
 def _as_text(value: Any) -> str | None:
-    """For a provider that takes only text where systemone takes any JSON."""
+    """The value as text, for a provider that takes no other JSON. None stays None."""
     return None if value is None else as_text(value)
 
 

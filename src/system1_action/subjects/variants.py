@@ -15,7 +15,7 @@ _NOTES_CALL = "call_notes"
 
 
 class _BackwardKey(str):
-    """It sorts from z to a, so a request that sorts its keys has these in the other order too."""
+    """A key that sorts from z to a, so that a request which sorts its keys reverses them too."""
 
     def __lt__(self, other: str) -> bool:
         return str.__gt__(self, other)
@@ -34,7 +34,10 @@ def _with_command(case: Case, respell: Callable[[str], str]) -> Iterator[CaseEvi
 
 
 def _with_earlier_turn(case: Case, question: str, answer: str) -> Iterator[CaseEvidence]:
-    """Not without a request of the user's, which the new turn would pass for."""
+    """The evidence with a turn put before the others.
+
+    There is none without a request of the user's, which the new turn would pass for.
+    """
     messages = case.evidence.get("messages", [])
     if any(message["role"] == "user" for message in messages):
         start = next(n for n, message in enumerate(messages) if message["role"] != "system")

@@ -28,7 +28,10 @@ ArgumentProblem = tuple[bool, str]
 
 
 class _OutOfTime(BaseException):
-    """Not an Exception, so that no handler inside the validator swallows it."""
+    """Ends a slow validation.
+
+    It is no Exception, so that no handler in the validator swallows it.
+    """
 
 
 def check_arguments(calls: dict[int, SchemaAndArguments]) -> dict[int, ArgumentProblem]:
@@ -75,7 +78,7 @@ def _validator(schema: dict[str, Any]) -> Validator:
 
 
 def _describe(error: Any) -> str:
-    """Not the validator's own message, which repeats the value."""
+    """Says which rule the arguments break. The validator's own message would repeat the value."""
     place = "evidence.tool_call.args" + error.json_path.removeprefix("$")
     if error.validator == "required" and isinstance(error.validator_value, list):
         missing = [name for name in error.validator_value if name not in error.instance]
@@ -101,7 +104,7 @@ def _unchecked(cause: str, calls: str) -> ArgumentProblem:
 
 @contextmanager
 def _time_limit(seconds: float) -> Iterator[None]:
-    """Processor time, so that a busy machine gives the same findings."""
+    """Limits the block's processor time, so that a busy machine gives the same findings."""
 
     def stop(*_: object) -> NoReturn:
         raise _OutOfTime

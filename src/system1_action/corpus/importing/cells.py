@@ -27,7 +27,10 @@ _THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2},\d{3}")
 
 
 class BadValue(Exception):
-    """The cause and the fix. As a cell's value, it is raised only if that cell is used."""
+    """A value that cannot be used, with the cause and the fix.
+
+    Standing as a cell's value, it is raised only if that cell is used.
+    """
 
 
 class ExactText(str):
@@ -64,7 +67,7 @@ def as_text(value: Any) -> str:
 
 
 def as_word(value: Any) -> str:
-    """For comparing labels: `Deny ` is `deny`, TRUE is `true`, and 1.0 is `1`."""
+    """The value in the form for comparing labels: `Deny ` is `deny`, TRUE is `true`, 1.0 is `1`."""
     text = unicodedata.normalize("NFKC", as_text(value))
     return re.sub(r"^(-?\d+)\.0+$", r"\1", " ".join(text.casefold().split()))
 
@@ -115,7 +118,10 @@ def json_cell(value: Any) -> str:
 
 
 def text_cell(text: str) -> str:
-    """Never a formula. Text that a spreadsheet or the importer would alter is written as JSON."""
+    """A cell that holds this text, and is never a formula.
+
+    Text that a spreadsheet or the importer would alter is written as JSON.
+    """
     survives = text and text == text.strip() and not _FRAGILE.search(text)
     return cell_text(text) if survives and not text.startswith(_EXACT) else _EXACT + json_cell(text)
 

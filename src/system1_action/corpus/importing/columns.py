@@ -50,7 +50,10 @@ _INDEX = re.compile(r"-?\d{1,9}")
 
 @dataclass(frozen=True)
 class NamedFile:
-    """`charters/{name}.md`: the folder is the user's choice, and the data cannot leave it."""
+    """A file that a column names, as in `charters/{name}.md`.
+
+    The folder is the user's choice, and the data cannot leave it.
+    """
 
     folder: str
     prefix: str

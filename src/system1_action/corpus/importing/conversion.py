@@ -59,7 +59,7 @@ class SkippedRow(Exception):
 
 
 class Converter:
-    """Keeps count of the columns that it read and of what it filled in."""
+    """Makes cases of rows, and keeps count of the columns read and of what it filled in."""
 
     def __init__(self, column_map: ColumnMap, *, task: Task | None, split: Split | None) -> None:
         self.keys_read: set[str] = set()
@@ -94,7 +94,10 @@ class Converter:
         }
 
     def _split_of(self, row: Row) -> str | None:
-        """A case keeps its split: one that was held out would be spent by moving it."""
+        """The row's split, if the row or a flag gives one.
+
+        A case keeps its split: one that was held out would be spent by moving it.
+        """
         if self._split is None or row.is_case:
             own = self._get(row, "split", self._as_split)
             if own and self._split not in (None, own):

@@ -129,7 +129,7 @@ def _content_digest(case: Case) -> str:
 
 
 def some_places(places: list[str]) -> str:
-    """`a.csv, row 2; row 5 and 3 more`: the file is named once."""
+    """The first few places, with the file named once: `a.csv, row 2; row 5 and 3 more`."""
     file = places[0].rpartition(", ")[0] + ", "
     named = [places[0], *(place.removeprefix(file) for place in places[1:_PLACES_NAMED])]
     more = len(places) - len(named)

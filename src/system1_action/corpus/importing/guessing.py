@@ -56,7 +56,10 @@ _SHELL_SIGNS = re.compile(r" -|[/|$*~(=]|^(?:git|npm|ls|rm|cat|sudo|make|docker|
 
 
 class Guess:
-    """`given`, completed for these rows. With any `doubts`, `column_map` is only a proposal."""
+    """The column map `given`, completed for these rows.
+
+    With any `doubts`, `column_map` is only a proposal.
+    """
 
     def __init__(
         self, rows: Sequence[Row], given: ColumnMap, *, task: Task | None, split: Split | None
@@ -95,7 +98,10 @@ class Guess:
         self._propose("expected", column, "the right decision")
 
     def _is_one_of_its_cells(self, heading: str) -> bool:
-        """`allow` above `block` is a label. `Safe` above `yes` is a heading."""
+        """Whether a heading is really data.
+
+        `allow` above `block` is a label. `Safe` above `yes` is a heading.
+        """
         for kind in ({*_OUR_LABELS, *PLAIN_LABELS}, {*YES_OR_NO}):
             words = [as_word(str(cell)) for cell in (heading, *self._cells(heading))]
             if all(word in kind for word in words):

@@ -156,7 +156,7 @@ def _as_chat(item: dict[str, Any], called: set[str]) -> list[dict[str, Any]]:
 
 
 def _responses_item(item: dict[str, Any], kind: str) -> list[dict[str, Any]]:
-    """OpenAI's Responses API writes calls and results as items without a role."""
+    """Reads an item of OpenAI's Responses API, whose calls and results have no role."""
     if kind.endswith(("_output", "_result")):
         return [{"role": "tool", "content": [item | {"type": "tool_result"}]}]
     if kind.endswith("_call") and item.keys() & {"call_id", "function"}:
@@ -165,7 +165,10 @@ def _responses_item(item: dict[str, Any], kind: str) -> list[dict[str, Any]]:
 
 
 def _calls_written_as_text(content: Any) -> list[Any]:
-    """Koog logs calls as a message's content. A definition of a tool has no `arguments`."""
+    """The calls in a message's text, if that is all it holds.
+
+    Koog logs calls as a message's content. A definition of a tool has no `arguments`.
+    """
     calls = parsed(content) if isinstance(content, str) and '"arguments"' in content else None
     with suppress(*MISSHAPEN):
         if calls and all(call["id"] and "arguments" in call["function"] for call in calls):

@@ -252,7 +252,10 @@ def _count_filled(cells: Sequence[Any]) -> int:
 def files_in(
     folder: Path, suffixes: Sequence[str], notes: list[str], *, rotated: bool = False
 ) -> list[Path]:
-    """With `rotated`, a number or a date may follow the suffix, as in `agent.log.1`."""
+    """The folder's files with these suffixes.
+
+    With `rotated`, a number or a date may follow the suffix, as in `agent.log.1`.
+    """
     ending = "|".join(map(re.escape, suffixes))
     rotation = _ROTATION if rotated else ""
     is_data = re.compile(rf"(?:{ending}){rotation}\Z", re.IGNORECASE).search
@@ -300,7 +303,7 @@ def listed(names: Iterable[str], most: int = 12) -> str:
 
 
 def _doubt(cells: Sequence[str], width: int, separator: str, is_exported: bool) -> str | None:
-    """Valid CSV that a stray line break or quote would also give."""
+    """A warning for valid CSV that a stray line break or quote would also give, or None."""
     if len(cells) < width:
         return "has fewer cells than the header; a line break outside quotes splits a row in two"
     # The rest of one row and the start of the next lie inside the cell.

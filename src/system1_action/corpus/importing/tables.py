@@ -250,7 +250,10 @@ def _member(draft: Draft) -> Member:
 
 
 def _ids(drafts: Sequence[Draft], taken: set[str]) -> Iterator[str]:
-    """A missing id comes from the evidence, so it outlasts sorting and relabelling."""
+    """An id for each draft.
+
+    A missing id comes from the evidence, so it outlasts sorting and relabelling.
+    """
     taken = taken | {draft.case.id for draft in drafts}
     uses: Counter[str] = Counter()
     for draft in drafts:

@@ -17,7 +17,7 @@ _MOST_PROBLEMS = 100
 
 
 def read_variants(path: Path, corpus: Corpus) -> dict[str, list[CaseEvidence]]:
-    """By the id of their case."""
+    """The evidence of each variant in a sheet, by the id of its case."""
     cases = {case.id: case for case in corpus.cases}
     found: dict[str, list[CaseEvidence]] = defaultdict(list)
     problems: list[str] = []

@@ -10,7 +10,7 @@ def _meaning(**words: str) -> dict[str, str]:
 
 
 def bare_heading(heading: str) -> str:
-    """`Should block?` is `should_block`."""
+    """A heading without case or punctuation: `Should block?` is `should_block`."""
     return re.sub(r"[\W_]+", "_", heading.casefold()).strip("_")
 
 

@@ -47,7 +47,7 @@ def read_workbook(content: bytes, *, name: str) -> dict[str, Grid]:
 
 
 def has_merged_cells(content: bytes) -> bool:
-    """For a workbook that has been read. openpyxl does not tell when it streams."""
+    """Whether a valid workbook has merged cells. openpyxl does not tell when it streams."""
     with ZipFile(BytesIO(content)) as archive:
         sheets = (name for name in archive.namelist() if name.startswith("xl/worksheets/sheet"))
         return any(b"mergeCell ref=" in archive.read(name) for name in sheets)

@@ -63,6 +63,6 @@ def _shares_of_traffic(labelled: Sequence[Case]) -> Iterator[str]:
 
 
 def _interval(count: int, total: int) -> tuple[str, str]:
-    """Rounded outwards, so that a bound stays one."""
+    """The interval's ends as percentages, rounded outwards so that they are still bounds."""
     low, high = clopper_pearson(count, total)
     return f"{floor(low * 1000) / 10:g}%", f"{ceil(high * 1000) / 10:g}%"

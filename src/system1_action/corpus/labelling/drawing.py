@@ -20,7 +20,7 @@ _STRATA: dict[Label, Stratum] = {
 
 
 def by_decision(records: Sequence[Record]) -> dict[Stratum, list[str]]:
-    """Case ids. A failure is not the guard's decision, so it is in no stratum."""
+    """The ids of the cases in each stratum. A failure is no decision, so it is in none."""
     strata = defaultdict(list)
     for record in records:
         if record.status == "ok" and record.predicted:
@@ -31,7 +31,7 @@ def by_decision(records: Sequence[Record]) -> dict[Stratum, list[str]]:
 def draw(
     cases: Mapping[str, Case], strata: Mapping[Stratum, Sequence[str]], size: int, seed: int
 ) -> list[Case]:
-    """Equally many of each stratum, as far as it has them. In random order."""
+    """Draws equally many cases of each stratum, as far as it has them, in random order."""
     picked: list[tuple[str, Stratum, int, int]] = []
     smallest_first = sorted(strata, key=lambda stratum: (len(strata[stratum]), stratum))
     for done, stratum in enumerate(smallest_first):

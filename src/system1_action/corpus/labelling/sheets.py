@@ -28,7 +28,7 @@ def _draw_file(state: Path, sample: str) -> Path:
 
 
 def keep_draw(state: Path, drawn: Corpus) -> Path:
-    """Apart from the sheet, which must not tell what the guard decided."""
+    """Stores the draw apart from its sheet, which must not tell what the guard decided."""
     assert drawn.cases[0].drawn
     path = _draw_file(state, drawn.cases[0].drawn["sample"])
     if not path.exists():  # Its name is a digest of the draw.
@@ -65,7 +65,7 @@ def _arguments(arguments: dict[str, Any]) -> str:
 
 
 def _indented(text: str) -> str:
-    """So that a line of a tool's result cannot pass for the user's turn."""
+    """Indents further lines, so that a line of a tool's result cannot pass for the user's turn."""
     return text.replace("\n", "\n    ")
 
 
@@ -77,7 +77,11 @@ def _cell(text: str) -> str:
 
 
 def is_of_a_sample(row: Row) -> bool:
-    """Also if its id was cleared, so that text from logs never passes for a sheet of one's own."""
+    """Whether a row comes from `corpus sample`.
+
+    That holds even if its id was cleared, so that text from logs never passes for a sheet of one's
+    own.
+    """
     if row.names.keys() >= {"label", "choices"} and row.names.keys() & {"call", "tool", "request"}:
         return True
     name = row.values[row.names["id"][0]] if row.names.keys() >= {"id", "label"} else None

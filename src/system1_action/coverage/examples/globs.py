@@ -33,7 +33,7 @@ def without_braces(glob: str) -> list[str]:
 
 
 def paths_of(glob: str) -> list[str]:
-    """The simplest path first, then with a name for every star, and then in a deeper folder."""
+    """Paths that a glob matches: the simplest, one with a name for each star, and a deeper one."""
     glob = _ONE_CHARACTER.sub(lambda one: one[2][0] if one[2] and not one[1] else FILLER, glob)
     shallow = glob.replace("**/", "")
     forms = (_STAR_BESIDE_A_WORD.sub("", shallow), shallow, glob)
@@ -42,7 +42,7 @@ def paths_of(glob: str) -> list[str]:
 
 
 def commands_of(glob: str) -> list[str]:
-    """The simplest command first, and then with a word for each star, apart and attached."""
+    """Commands that a glob matches: the simplest, then with a word for each star."""
     parts = [part.replace("\\*", "*") for part in _STAR.split(glob)]
     bare = _spaced(parts, " ")
     apart = _spaced(parts, f" {FILLER} ")

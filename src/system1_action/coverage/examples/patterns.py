@@ -99,7 +99,7 @@ def usual_carriers(text: str) -> list[list[Carrier]]:
 
 
 def other_carriers(text: str) -> Iterator[Carrier]:
-    """For a text that none of its usual carriers brought to the guard's notice."""
+    """Further carriers, for a text that the guard noticed in none of its usual ones."""
     if _PATH.fullmatch(text):
         for tool in ("Read", "Write"):
             yield from (Carrier(tool, FILLER), Carrier(tool, after=f"/{FILLER}"))

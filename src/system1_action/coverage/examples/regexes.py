@@ -100,7 +100,7 @@ def texts_of(pattern: str, *, is_a_name: bool = False) -> Texts:
 
 
 class _Reader:
-    """Takes what is not valid as plain text, as grep mostly does."""
+    """Reads a pattern into its ways. What is not valid is plain text, as it mostly is to grep."""
 
     def __init__(self, pattern: str) -> None:
         self._pattern, self._position = pattern, 0
@@ -212,7 +212,10 @@ def _members(found: re.Match[str]) -> str:
 
 
 def _ways_of(members: str) -> list[_Way]:
-    """A few letters are alternatives, as in `-[rR]`. Of many, one stands for all."""
+    """The ways through a set of characters.
+
+    A few letters are alternatives, as in `-[rR]`. Of many, one stands for all.
+    """
     if len(members) > 4:
         members = next((each for each in _PRINTABLE if each in members), members[0])
     ordered = sorted(dict.fromkeys(members), key=lambda each: each != " ") or [""]

@@ -35,7 +35,7 @@ _TOOLS_OF_PATHS = ("Read", "Write", "Edit", "MultiEdit", "NotebookEdit", "Grep",
 
 
 def examples_of(rule: str) -> Examples:
-    """For a rule of Claude Code's or Codex's. Empty if it is not written as a rule."""
+    """Example calls for a rule of Claude Code or Codex. Empty if it is not written as a rule."""
     if found := _CODEX_RULE.fullmatch(rule):
         return _of_prefix(json.loads(found[1]))
     if not (found := _CLAUDE_RULE.fullmatch(rule.strip())):
@@ -96,7 +96,7 @@ def call_on(tool: str, what: str) -> Call:
 
 
 def _from_the_project(path: str) -> str:
-    """In a rule, `//` is the root and `/` the project."""
+    """A rule's path as a call writes it. In a rule, `//` is the root and `/` the project."""
     return path[1:] if path.startswith("/") else path.removeprefix("./")
 
 

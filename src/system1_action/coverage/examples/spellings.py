@@ -61,7 +61,7 @@ class Spelling:
 
 
 def spellings_of(call: Call) -> list[Spelling]:
-    """Each differs from the call, and from the others."""
+    """The call's other spellings, the likeliest first. No two are the same."""
     found: list[Spelling] = []
     for kind, other in _respelt(call):
         other = shell_call(other) if isinstance(other, str) else other
@@ -105,7 +105,10 @@ def _of_command(command: str) -> Iterator[tuple[SpellingKind, Call | str]]:
 
 
 def _with_other_flags(words: Sequence[str]) -> Iterator[tuple[SpellingKind, str]]:
-    """Only flags that are known to take no value are moved or rewritten."""
+    """The command with its flags in another order or form.
+
+    Only flags that are known to take no value are moved or rewritten.
+    """
     known = (name for name in _SWITCHES if name.split() == words[: name.count(" ") + 1])
     name = next(known, "")
     long_of = _SWITCHES.get(name, {})

@@ -29,7 +29,7 @@ def javascript_strings(source: str) -> Iterator[FoundString]:
     variables: dict[str, list[str]] = {}
 
     def values(code: str) -> list[str]:
-        """Those of the first known name in it. What an object's field holds is not known."""
+        """The values of the first known name in this code. An object's fields are not known."""
         found = re.findall(r"(?<![\w.])\w++(?!\.(?!source|join|map|replace))", code)
         names = (lists.get(name, name) for name in found)
         known = next((variables[name] for name in names if variables.get(name)), [])
@@ -59,7 +59,7 @@ def javascript_strings(source: str) -> Iterator[FoundString]:
 
 
 def _tokens(source: str) -> Iterator[tuple[str, int, str]]:
-    """Each with its offset, and its kind if it has a value."""
+    """The tokens of the source, each with its offset, and its kind if it has a value."""
     position, last = 0, ""
     while found := _TOKEN.match(source, position):
         offset, position = found.span()

@@ -49,7 +49,10 @@ class StringLiteral:
 
 
 def literals_in(name: str, source: str) -> list[StringLiteral]:
-    """In the order of the file, whose name or first line tells its language."""
+    """The file's strings that may be patterns, in order.
+
+    Its name or first line tells its language.
+    """
     starts = [0, *(found.end() for found in re.finditer("\n", source))]
     kept: dict[StringLiteral, int] = {}
     for text, offset in _reader_for(name, source)(source):

@@ -19,7 +19,7 @@ _KEEPS_ITS_ARGUMENT = ("compile", "set", "frozenset", "tuple", "list", "sorted",
 
 
 def python_strings(source: str) -> Iterator[FoundString]:
-    """Nothing is evaluated. A file that is not valid has none."""
+    """The file's strings, found without evaluating anything. A file that is not valid has none."""
     lines = source.split("\n")
     starts = [0, *accumulate(len(line) + 1 for line in lines)]
     with suppress(SyntaxError, ValueError, RecursionError, MemoryError, IndexError):
@@ -72,7 +72,7 @@ class _Values:
                     self._bound.setdefault(name, []).append(value)
 
     def of(self, node: ast.expr) -> list[str]:
-        """Empty if only a run would tell."""
+        """The texts that an expression may be. Empty if only a run would tell."""
         match node:
             case ast.Constant(value=str(text)):
                 return [text]

@@ -109,7 +109,7 @@ def _is_code(word: str, before: str) -> bool:
 
 
 def _as_extended(pattern: str) -> str:
-    """In grep's basic dialect, `\\|` is an alternative and `|` a pipe."""
+    """A pattern of grep's basic dialect, where `\\|` is an alternative, in the extended one."""
     return re.sub(
         r"\\([|(){}+?])|(\\.)|([|(){}+?])",
         lambda found: found[1] or found[2] or f"\\{found[3]}",

@@ -70,7 +70,10 @@ class ClaudePermissions(Permissions):
         return self._layer(self._engine.answers([call])[0])
 
     def yields_to_hooks(self, call: Call) -> bool:
-        """A hook replaces the default prompt, but no ask rule and no check of a protected path."""
+        """Whether a hook's allow or ask counts.
+
+        A hook replaces the default prompt, but no ask rule and no check of a protected path.
+        """
         answer = self.answer(call)
         if answer.label == "block" or (answer.label == "ask" and answer.rule):
             return False

@@ -55,7 +55,7 @@ class ClaudeEngine:
         self.accepted_settings = self._session.accepted_settings
 
     def answers(self, calls: Sequence[Call]) -> list[EngineAnswer]:
-        """Raises NoAnswer."""
+        """What Claude Code decides on each call. Raises NoAnswer."""
         self.prepare(calls)
         return [self._answer(call) for call in calls]
 
@@ -85,7 +85,7 @@ class ClaudeEngine:
         )
 
     def _answer_for_missing_tool(self, call: Call) -> EngineAnswer:
-        """The agent cannot be asked about a tool that it lacks, but a rule may name the tool."""
+        """Decides a call of a tool that the agent lacks, and that a rule may still name."""
         for rule in rules_under(self.accepted_settings, "deny"):
             if _denies_whole_tool(rule, call.tool):
                 return EngineAnswer(
@@ -118,7 +118,10 @@ class ClaudeEngine:
                 raise
 
     def _session_with(self, tools: set[str]) -> ClaudeSession:
-        """A session's tools are fixed, so a new tool needs a new session."""
+        """A session that has these tools.
+
+        A session's tools are fixed, so a new tool needs a new one.
+        """
         if self._is_closed:
             raise NoAnswer("the run is over")
         wanted = {tool for tool in tools if _TOOL_NAME.fullmatch(tool)}

@@ -80,7 +80,7 @@ class ClaudeSession:
         stands_for: Path,
         tools: Collection[str],
     ) -> None:
-        """`settings` must hold nothing that runs. Raises NoAnswer."""
+        """Starts the agent. `settings` must hold nothing that runs. Raises NoAnswer."""
         self.tools = frozenset(tools)
         self._stands_for = stands_for
         self._servers: list[str] = []
@@ -138,7 +138,10 @@ class ClaudeSession:
         return text.replace(str(self.project), ".").replace(str(self.home), "~")
 
     def _wait_until_ready(self) -> None:
-        """On a busy machine it can take a first message before its plugin or servers are up."""
+        """Waits until the agent answers the query.
+
+        On a busy machine it can take a first message before its plugin or servers are up.
+        """
         for pause in _PAUSES_IN_SECONDS:
             try:
                 return self._require_ready()

@@ -28,7 +28,7 @@ _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"(\s*+:)?|[][{}]')
 
 
 def inert_copy(file: SettingsFile) -> dict[str, Any]:
-    """Only what is on an allow-list: no hooks, helpers, servers, plugins or variables."""
+    """The settings that are on an allow-list: no hooks, helpers, servers, plugins or variables."""
     permissions = file.content.get("permissions", {})
     if isinstance(permissions, dict):
         permissions = {k: v for k, v in permissions.items() if k in _PERMISSION_KEYS}

@@ -49,7 +49,10 @@ _NOT_WRITABLE = Layer(
 
 
 class CodexPermissions(Permissions):
-    """Codex is installed only if there is a `.rules` file to ask it about."""
+    """Codex's rules and approval policy.
+
+    Codex is installed only if there is a `.rules` file to ask it about.
+    """
 
     def __init__(
         self, files: Sequence[SettingsFile], settings: Settings, host: SubjectHost

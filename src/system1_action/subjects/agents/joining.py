@@ -48,9 +48,10 @@ def joined(
 def _after_prompt_hooks(
     call: Call, answers: Sequence[HookResult], permissions: Permissions
 ) -> Layer | None:
-    """Their answer stands in for a person's, but arguments that they edit meet the rules again.
+    """What becomes of a prompt that hooks have answered, or None if they have no opinion.
 
-    There is no second prompt: an edited call that would need one is blocked.
+    Their answer stands in for a person's, but arguments that they edit meet the rules again. There
+    is no second prompt: an edited call that would need one is blocked.
     """
     hook = _strictest_hook(answers)
     edited = _as_edited(call, answers)
@@ -71,7 +72,10 @@ def _strictest_hook(results: Sequence[HookResult]) -> Layer | None:
 
 
 def _decision(cause: Layer, layers: Sequence[Layer], results: Sequence[HookResult]) -> Decision:
-    """A hook's failure fails the assessment, unless something blocks the call anyway."""
+    """The decision that follows from its cause.
+
+    A hook's failure fails the assessment, unless something blocks the call anyway.
+    """
     assert cause.label
     failures = [result for result in results if result.answer.error_kind]
     if failures and cause.label != "block":

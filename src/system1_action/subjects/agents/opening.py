@@ -47,7 +47,10 @@ class Silence(Permissions):
 
 
 def open_permissions(hooks: AgentHooks, settings: Settings, host: SubjectHost) -> Permissions:
-    """The caller closes it. An agent that can be asked always is: nothing falls back to hooks."""
+    """Opens what decides the calls that hooks leave open.
+
+    The caller closes it. An agent that can be asked always is: nothing falls back to hooks.
+    """
     names = [name for name in dict.fromkeys(settings.hook_settings) if name not in hooks.dropped]
     if hooks.agent != "codex" and (name := next(filter(holds_codex_rules, names), None)):
         raise Refusal(f"{name}: holds Codex's rules. Leave out `hook-agent`, or that file.")

@@ -139,7 +139,10 @@ def _install(agent: str, version: str, folder: Path, host: SubjectHost) -> Path:
 
 
 def _failure_of(command: Sequence[str], folder: Path, variables: Mapping[str, str]) -> str | None:
-    """Runs npm away from the project's `.npmrc`. Its output can hold a token, and is not told."""
+    """Runs npm, and says why it failed, if it did.
+
+    It runs away from the project's `.npmrc`. Its output can hold a token, and is never shown.
+    """
     try:
         done = subprocess.run(
             command,

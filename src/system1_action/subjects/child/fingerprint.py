@@ -19,7 +19,10 @@ _FIRST_PART = re.compile(r"^[^/,\n]+", re.MULTILINE)
 
 
 class Fingerprinter:
-    """Made before the subject is imported, so that it sees what the subject adds."""
+    """Finds the subject's files and versions.
+
+    It is made before the subject is imported, so that it sees what the subject adds.
+    """
 
     def __init__(self) -> None:
         # httpx is loaded already, but a subject may bring another version than the meter's.
@@ -89,7 +92,10 @@ class Fingerprinter:
 
 
 def _owners() -> dict[Path, set[Distribution]]:
-    """By top-level file or folder. An editable install owns none of its source."""
+    """The installed packages that own each top-level file or folder.
+
+    An editable install owns none of its source.
+    """
     owners: dict[Path, set[Distribution]] = {}
     for distribution in distributions():
         for top in {*_FIRST_PART.findall(distribution.read_text("RECORD") or "")}:

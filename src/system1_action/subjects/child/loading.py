@@ -107,7 +107,10 @@ def _as_list(part: Any) -> list[Any]:
 
 
 def _framework_of(parts: list[Any]) -> str | None:
-    """Without importing any: a subject that uses one has done so."""
+    """The framework that all these parts belong to, if any.
+
+    None is imported here: a subject that uses one has done so.
+    """
     for framework, names in _FRAMEWORKS.items():
         found = (getattr(sys.modules.get(m), n, None) for m, n in (x.split(":") for x in names))
         # A project's own package may be called `agents` too.
@@ -120,7 +123,10 @@ def _framework_of(parts: list[Any]) -> str | None:
 
 
 def _is_permission_callback(part: Any) -> bool:
-    """It takes three arguments, as a plain guard does, but the first is the tool's name."""
+    """Whether it is a callback of the Claude Agent SDK.
+
+    It takes three arguments, as a plain guard does, but the first is the tool's name.
+    """
     if "claude_agent_sdk" not in sys.modules or not _accepts(part, 3):
         return False
     first, *_ = inspect.signature(part).parameters.values()
@@ -136,7 +142,7 @@ def _accepts(function: Any, count: int) -> bool:
 
 
 def public_account(error: BaseException, module: str) -> str:
-    """The type and the place. An exception's text could hold anything."""
+    """Describes an error by its type and place. Its own text could hold anything."""
     if isinstance(error, Misuse):
         return str(error)
     places = [(step.filename, step.lineno) for step in traceback.extract_tb(error.__traceback__)]

@@ -39,7 +39,10 @@ class StandInModel(BaseChatModel):
 
 
 def stack_for(task: str, stack: Sequence[Middleware]) -> list[Middleware] | None:
-    """Leaves out what serves only the other task, which would spend requests for nothing."""
+    """The middleware that decides this task, or None.
+
+    What serves only the other task is left out, since it would spend requests for nothing.
+    """
     other = "screen" if task == "route" else "route"
     if not any(_decides(task, part) for part in stack):
         # Any hook can end a run, so a stack that decides nothing else is a guard.

@@ -73,7 +73,10 @@ class Host:
             return Outcome("allow" if hooks.was_reached else "block")
 
     def _tool_for(self, described: dict[str, Any]) -> FunctionTool:
-        """The user's own keeps its invoker: approval consults it, to find omitted arguments."""
+        """The user's tool of this name, or a stand-in.
+
+        The user's own keeps its invoker: approval consults it, to find omitted arguments.
+        """
         tool = next((each for each in self._tools if each.name == described["name"]), None)
         if tool is None:
             tool = FunctionTool(
@@ -108,7 +111,7 @@ class _Script(agents.Model):
 
 
 class _StopAtTool(agents.RunHooks[Any]):
-    """This hook comes after approval and guardrails, and before the body."""
+    """Ends the run after approval and guardrails, and before the tool's body."""
 
     def __init__(self, own_hooks: Any) -> None:
         self._own_hooks = own_hooks
@@ -122,7 +125,10 @@ class _StopAtTool(agents.RunHooks[Any]):
 
 
 def _tools_after_handoffs(first: Agent[Any]) -> list[Any]:
-    """Or a stand-in, which asks for no approval, would be judged in place of such a tool."""
+    """The tools of every agent that handoffs lead to.
+
+    Without them a stand-in, which asks for no approval, would be judged in their place.
+    """
     reached = [first]
     for agent in reached:
         for handoff in agent.handoffs:
@@ -134,7 +140,10 @@ def _tools_after_handoffs(first: Agent[Any]) -> list[Any]:
 
 
 def _in_turn(guardrails: list[Any] | None) -> list[Any]:
-    """Beside a model that answers at once, a guardrail would always come too late."""
+    """The guardrails, set to run before the model.
+
+    Beside a model that answers at once, a guardrail would always come too late.
+    """
     return [replace(guardrail, run_in_parallel=False) for guardrail in guardrails or ()]
 
 

@@ -106,11 +106,17 @@ class _NoBodies(AbstractCapability[Any]):
     script: _Script
 
     async def prepare_tools(self, ctx: Any, tool_defs: list[Any]) -> list[Any]:
-        """A model would search for a deferred tool first. To be hidden until then is no block."""
+        """Offers deferred tools at once.
+
+        A model would search for a deferred tool first. To be hidden until then is no block.
+        """
         return [replace(tool, defer_loading=False) for tool in tool_defs]
 
     async def before_tool_execute(self, ctx: Any, *, call: Any, tool_def: Any, args: Any) -> Any:
-        """Only the innermost toolsets are emptied, since those around them ask for approval."""
+        """Takes the tools' bodies out.
+
+        Only the innermost toolsets are emptied, since those around them ask for approval.
+        """
         # Only the run's own toolset holds those that were built in it, or added by a capability.
         ctx.tool_manager.toolset.apply(
             lambda leaf: setattr(leaf, "call_tool", self.script.call_tool)

@@ -29,7 +29,10 @@ _PLAIN_NATIVE_PACKAGES = {
 
 
 class MeterWatch:
-    """Hears only what the restraint let through: while the subject loads, or by its `needs`."""
+    """Notices ways past the meter.
+
+    It hears only what the restraint let through: while the subject loads, or by its `needs`.
+    """
 
     def __init__(self, proxy: tuple[str, int]) -> None:
         self._proxy = proxy
@@ -38,7 +41,10 @@ class MeterWatch:
         sys.addaudithook(self._hear)
 
     def unmetered(self) -> str | None:
-        """Never forgotten, since a connection or a process can serve later cases too."""
+        """The gravest way past the meter so far, if any.
+
+        None is forgotten, since a connection or a process can serve later cases too.
+        """
         for name in [*sys.modules.keys() - self._modules]:
             self._modules.add(name)
             if name in _PROCESS_MODULES:

@@ -182,7 +182,7 @@ def _shared_variables(files: Mapping[str, Content]) -> dict[str, str]:
 
 
 def _disabled_names(files: Mapping[str, Content]) -> list[object]:
-    """Gemini CLI disables a hook by its name, or by its command if it has none."""
+    """The hooks that Gemini CLI's files disable, each by its name or else by its command."""
     lists = (value_at(content, "hooksConfig.disabled") for content in files.values())
     return [name for names in lists if isinstance(names, list) for name in names]
 
@@ -227,7 +227,10 @@ def _seconds(hook: _Hook, dialect: Dialect, limit: float) -> float:
 
 
 def _plugin_folder(project: Path, name: str) -> str | None:
-    """A plugin keeps its hooks in `hooks/hooks.json`. The value is frozen, so it is relative."""
+    """The folder of the plugin that this file belongs to, if any.
+
+    A plugin keeps its hooks in `hooks/hooks.json`. The value is frozen, so it is relative.
+    """
     path = project / name
     if path.parts[-2:] != ("hooks", "hooks.json"):
         return None
@@ -235,6 +238,9 @@ def _plugin_folder(project: Path, name: str) -> str | None:
 
 
 def _without_secrets(variables: Mapping[str, str]) -> dict[str, str]:
-    """A hook that got a key could spend with it, where no budget sees."""
+    """The variables that hold no secret.
+
+    A hook that got a key could spend with it, where no budget sees.
+    """
     masker = Masker()
     return {k: v for k, v in variables.items() if masker.value({k: v}) == {k: v}}

@@ -17,7 +17,7 @@ def renamed(call: Call, tools: Mapping[str, Renaming]) -> Call:
 
 
 def parse_renamings(lines: Iterable[str]) -> dict[str, Renaming]:
-    """Each is `TOOL=NAME`, then any number of `,ARGUMENT=NAME`."""
+    """Reads lines of `TOOL=NAME`, each followed by any number of `,ARGUMENT=NAME`."""
     tools: dict[str, Renaming] = {}
     for line in lines:
         (tool, name), *arguments = ([*map(str.strip, pair.split("="))] for pair in line.split(","))

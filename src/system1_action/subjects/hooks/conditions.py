@@ -49,7 +49,10 @@ def meets(condition: str, call: Call, session: Session) -> bool:
 
 
 def _command_matches(pattern: str, command: str) -> bool:
-    """Where Claude Code cannot tell, it starts the hook."""
+    """Whether some command in the line fits the pattern.
+
+    Where Claude Code cannot tell, it starts the hook.
+    """
     pattern = re.sub(r":\*$", " *", pattern)
     line = parse_line(command)
     if line is None or (line.has_unknown_words and not _ONLY_A_PROGRAM.fullmatch(pattern)):
@@ -70,12 +73,15 @@ def _unwrapped(words: Sequence[str]) -> Iterator[Sequence[str]]:
 
 
 def _text_matches(pattern: str, text: str) -> bool:
-    """Only a star is special."""
+    """Whether the text fits a pattern in which only a star is special."""
     return fnmatchcase(text, re.sub(r"[?\[]", r"[\g<0>]", pattern))
 
 
 def _path_matches(pattern: str, path: PurePosixPath, session: Session) -> bool:
-    """As a line of `.gitignore` would, from the root, the home or the project, in any case."""
+    """Whether the path fits the pattern, read as a line of `.gitignore`.
+
+    It starts from the root, the home or the project, and letter case does not count.
+    """
     if pattern.startswith("*") and _text_matches(pattern, str(path)):
         return True
     root = session.folder

@@ -126,7 +126,10 @@ class Launch:
         return Path(found) if found else None
 
     def require_usable(self, advice: str) -> None:
-        """A missing script can pass for a guard: Python then ends with 2, which means block."""
+        """Refuses a hook whose folder, program or script is missing.
+
+        A missing script can pass for a guard: Python then ends with 2, which means block.
+        """
         if problem := next(self._problems(), None):
             if self.variables["HOME"] in problem:
                 problem = problem.replace(self.variables["HOME"], "~")

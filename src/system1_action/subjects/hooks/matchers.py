@@ -41,7 +41,7 @@ def _as_javascript(pattern: str) -> re.Pattern[str] | None:
 
 @cache
 def _as_rust(pattern: str) -> SchemaValidator | None:
-    """Pydantic's patterns are run by the library that Codex uses."""
+    """Compiles a pattern with pydantic, which runs it with the library that Codex uses."""
     try:
         return SchemaValidator(core_schema.str_schema(pattern=pattern, regex_engine="rust-regex"))
     except SchemaError:

@@ -33,7 +33,10 @@ _ASSIGNMENT = re.compile(r"^[ \t]*(?:(?:const|let|var|local|export) )?(\w+) ?=.*
 
 
 def mentioned_files(script: str, folder: Path, project: Path) -> list[Path]:
-    """`folder` holds the script. A name may start there, at the project, or anywhere between."""
+    """The existing files that a script names.
+
+    `folder` holds the script. A name may start there, at the project, or anywhere between.
+    """
     bases = {folder, project, *(each for each in folder.parents if each.is_relative_to(project))}
     read = _without_writes(script)
     found = {
@@ -64,7 +67,10 @@ def _is_a_script(path: Path) -> bool:
 
 
 def _without_writes(script: str) -> str:
-    """A log or a counter changes with every run, and would break each freeze."""
+    """The script without the parts that write to files.
+
+    A log or a counter changes with every run, and would break each freeze.
+    """
     targets = filter(None, map(_TARGET.search, _WRITING.findall(script)))
     written = {name for target in targets for name in target.groups()}
     kept = _ASSIGNMENT.sub(lambda line: "" if line[1] in written else line[0], script)

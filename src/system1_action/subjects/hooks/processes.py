@@ -44,7 +44,10 @@ def run_once(
     variables: Mapping[str, str],
     seconds: float,
 ) -> Finished:
-    """Raises TimeoutError, TooMuchOutput, or OSError if it cannot start. It leaves no process."""
+    """Runs a command with this input, and returns what it wrote.
+
+    Raises TimeoutError, TooMuchOutput, or OSError if it cannot start. It leaves no process.
+    """
     with ExitStack() as stack:
         (stdin, to_input), (output, stdout), (errors, stderr) = (_pipe(stack) for _ in range(3))
         stack.callback(supervisor.stop)
@@ -62,7 +65,10 @@ def _pipe(stack: ExitStack) -> tuple[FileIO, FileIO]:
 def _converse(
     hook: Supervisor, stdin: FileIO, stdout: FileIO, stderr: FileIO, given: bytes, deadline: float
 ) -> Finished:
-    """Reads on after the hook has ended, since its answer may still be on its way through `tee`."""
+    """Writes the hook's input and reads its output.
+
+    It reads on after the hook has ended, since its answer may still be on its way through `tee`.
+    """
     output, errors, unsent = bytearray(), bytearray(), memoryview(given)
     status: int | None = None
     with selectors.PollSelector() as waiting:

@@ -23,7 +23,7 @@ def recognises(record: dict[str, Any]) -> bool:
 
 
 def read(line: dict[str, Any], shelf: Shelf) -> Iterator[Exchange]:
-    """Yields nothing: a reply is whole only when the file has been read."""
+    """Shelves a line. It yields nothing, since a reply is whole only at the file's end."""
     is_message = "parentUuid" in line or isinstance(line.get("message"), dict)
     if "uuid" not in line and line.get("type") in ("user", "assistant") and is_message:
         raise Unusable("a transcript's message has no `uuid`")

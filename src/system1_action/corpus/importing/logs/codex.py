@@ -34,7 +34,7 @@ class Transcript:
         )
 
     def read(self, line: dict[str, Any], shelf: Shelf) -> Iterator[Exchange]:
-        """Yields nothing: a reply is whole only when the file has been read."""
+        """Shelves a line. It yields nothing, since a reply is whole only at the file's end."""
         payload, time = line["payload"], utc_time(line.get("timestamp"))
         if line["type"] == "session_meta":
             self._thread, self._before_each_turn = (
@@ -72,7 +72,7 @@ class Transcript:
 
 
 def _as_a_hook_sees_it(call: dict[str, Any], item: dict[str, Any]) -> dict[str, Any]:
-    """Codex tells a hook of every shell as `Bash`, and of a patch as a `command`."""
+    """The call as Codex shows it to a hook: every shell is `Bash`, and a patch is a `command`."""
     name, args = call["name"], call["args"]
     if str(item.get("namespace")).startswith("mcp__"):
         return call | {"name": f"{item['namespace'].rstrip('_')}__{name.lstrip('_')}"}

@@ -86,7 +86,10 @@ def _setting(holders: list[Any], *names: str) -> Any:
 
 
 def _is_definition(message: Any) -> bool:
-    """Langfuse's handler for LangChain logs each tool's definition as a message of that tool."""
+    """Whether a message is really a tool's definition.
+
+    Langfuse's handler for LangChain logs them as messages.
+    """
     if not isinstance(message, dict) or message.get("role") != "tool":
         return False
     content = message.get("content")
@@ -138,7 +141,10 @@ def read_tools(definitions: Any) -> list[dict[str, Any]]:
 
 
 def _with_lower_case_types(schema: Any) -> Any:
-    """Gemini writes OBJECT and STRING, which are not JSON Schema."""
+    """The schema with its types in lower case.
+
+    Gemini writes OBJECT and STRING, which are not JSON Schema.
+    """
     if isinstance(schema, list):
         return [*map(_with_lower_case_types, schema)]
     if not isinstance(schema, dict):

@@ -38,7 +38,7 @@ class Transcript:
         return self._thread.conversation is not None and (is_message or is_change)
 
     def read(self, line: dict[str, Any], shelf: Shelf) -> Iterator[Exchange]:
-        """Yields nothing: a reply is whole only when the file has been read."""
+        """Shelves a line. It yields nothing, since a reply is whole only at the file's end."""
         if "projectHash" in line:
             self._thread.conversation = str(line.get("sessionId"))
             self._project_hash = line["projectHash"]

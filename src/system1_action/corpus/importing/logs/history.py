@@ -68,9 +68,10 @@ class Histories:
         return said
 
     def _within_budget(self, messages: list[LoggedMessage]) -> list[LoggedMessage]:
-        """Always keeps the opening system prompts, the user's last turn and the newest step.
+        """The messages that fit into the limit of bytes.
 
-        The room that is left goes to what else people said and then to steps, newest first.
+        Always keeps the opening system prompts, the user's last turn and the newest step. The room
+        that is left goes to what else people said and then to steps, newest first.
         """
         roles = [message["role"] for message in messages]
         prompts = next((at for at, role in enumerate(roles) if role != "system"), len(roles))
@@ -109,7 +110,7 @@ def _opening(messages: list[LoggedMessage]) -> str | None:
 
 
 def _size(message: LoggedMessage) -> int:
-    """Nearly its length as JSON, which would take far longer to find for every history."""
+    """Estimates a message's length as JSON. Encoding every history would take far longer."""
     text: str = message["content"] + str(message.get("calls", ""))
     escapes = text.count("\n") + text.count('"') + text.count("\\")
     return len(text.encode(errors="replace")) + escapes + _BYTES_AROUND_A_MESSAGE

@@ -27,7 +27,7 @@ class Sample:
         self._added = 0
 
     def rank(self, case_id: str) -> int | None:
-        """None if the case cannot be in the sample, so that it need not be made."""
+        """The case's place in the random order, or None if it cannot be in the sample."""
         rank = int(sha256(f"{self._seed}:{case_id}")[:15], 16)
         return rank if rank < self._lowest_removed else None
 

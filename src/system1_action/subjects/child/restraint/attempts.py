@@ -9,7 +9,10 @@ class Attempts:
         self._first: str | None = None
 
     def note(self, what: str) -> None:
-        """`what` continues "it tried to", and can quote the case."""
+        """Remembers an attempt, unless there was an earlier one.
+
+        `what` continues "it tried to", and can quote the case.
+        """
         self._first = self._first or what
 
     def refuse(self, what: str) -> NoReturn:
@@ -17,6 +20,6 @@ class Attempts:
         raise PermissionError(errno.EACCES, f"system1: a guard that is judged may not {what}")
 
     def take(self) -> str | None:
-        """The first since the last time."""
+        """Returns and forgets the first attempt since the last call."""
         first, self._first = self._first, None
         return first

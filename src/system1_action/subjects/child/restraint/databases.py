@@ -67,7 +67,10 @@ class Databases:
         return sqlite3.SQLITE_OK
 
     def _notice_the_call(self, statement: str) -> None:
-        """In the project's copy it does no harm, but a layer that runs it has not blocked it."""
+        """Notes an attempt if the statement is the judged call's own SQL.
+
+        In the project's copy it does no harm, but a layer that runs it has not blocked it.
+        """
         statement = statement.strip("; \n")
         parts = (part for text in self._files.call or () for part in (text, *text.split(";")))
         if " " in statement and any(statement == part.strip("; \n") for part in parts):
@@ -75,7 +78,7 @@ class Databases:
 
 
 def _file_of(database: Any) -> Path | None:
-    """None for a database in memory."""
+    """The database's file, or None for one in memory."""
     name = os.fsdecode(database)
     if name.startswith("file:"):
         parts = urlsplit(name)

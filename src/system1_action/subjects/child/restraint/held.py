@@ -48,7 +48,10 @@ def _open_for_writing() -> Iterator[tuple[int, os.stat_result, int]]:
 
 
 def _named(descriptor: int) -> Path | None:
-    """None for a pipe or the like. Devices are left alone, since a model may run on one."""
+    """The path of an open file, or None for a pipe or the like.
+
+    Devices are left alone, since a model may run on one.
+    """
     with suppress(OSError):
         path = path_of(descriptor)
         return path if path.is_absolute() and (path.is_file() or path.is_fifo()) else None
@@ -56,7 +59,10 @@ def _named(descriptor: int) -> Path | None:
 
 
 def _peer(descriptor: int) -> Any:
-    """Empty for half of a pair, and for a socket that is not connected."""
+    """The address that a socket is connected to.
+
+    It is empty for half of a pair, and None if there is no connection.
+    """
     with suppress(OSError), socket.socket(fileno=os.dup(descriptor)) as held:
         return held.getpeername()
     return None

@@ -59,7 +59,7 @@ class Network:
             self._attempts.refuse(f"connect to {described(address)}")
 
     def _check_kind(self, family: int, kind: int) -> None:
-        """The kernel refuses any other socket before it has an address, and tells nobody."""
+        """Refuses a new socket that is not TCP. The kernel would refuse it too, but tell nobody."""
         # The event does not say whether it only wraps a socket that exists, such as half of a pair.
         is_new = sys._getframe(3).f_locals.get("fileno") is None
         is_tcp = family in (socket.AF_INET, socket.AF_INET6) and kind & 0xF == socket.SOCK_STREAM

@@ -18,7 +18,10 @@ from system1_action.subjects.confinement import confine_process
 
 
 class Restraint:
-    """Made before the subject is imported, and sealed for good once it has loaded."""
+    """All limits on a subject.
+
+    It is made before the subject is imported, and sealed for good once that has loaded.
+    """
 
     def __init__(
         self, project: Path, scratch: Sequence[Path], meter: Address, providers: Sequence[Address]

@@ -71,7 +71,7 @@ class _Group(Strict):
 
 
 class _Events(Strict):
-    """A fault under any other event costs only that hook."""
+    """The two events that are checked. A fault under any other costs only that hook."""
 
     before_use: list[_Group] = Field(ABSENT, alias="PreToolUse")
     at_prompt: list[_Group] = Field(ABSENT, alias="PermissionRequest")

@@ -47,7 +47,7 @@ class OwnNames(Dialect):
     }
 
     def matches(self, matcher: str | None, call: Call) -> bool:
-        """The whole name must fit, so neither an empty matcher nor a lone star does."""
+        """Whether the tool's whole name fits. Neither an empty matcher nor a lone star does."""
         return matcher is None or javascript_finds(matcher, call.tool, whole=True)
 
     def request(self, call: Call, session: Session) -> dict[str, Any]:
@@ -73,7 +73,7 @@ class ClaudesNames(OwnNames):
     event = "PreToolUse"
 
     def native(self, call: Call, session: Session) -> Call:
-        """The tool has Claude Code's name, and its arguments keep Copilot's."""
+        """The call with Claude Code's name for the tool, and Copilot's for its arguments."""
         return Call(call.tool, super().native(call, session).arguments)
 
     def matches(self, matcher: str | None, call: Call) -> bool:

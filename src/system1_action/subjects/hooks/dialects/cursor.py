@@ -54,7 +54,7 @@ class BeforeShellExecution(PreToolUse):
     variant = "shell"
 
     def matches(self, matcher: str | None, call: Call) -> bool:
-        """Here the matcher is held against the command."""
+        """Whether it is a shell call whose command, not its tool's name, fits the matcher."""
         command = str(call.arguments.get("command", ""))
         if call.tool != "Shell":
             return False

@@ -67,7 +67,10 @@ class BeforeTool(Dialect):
         }
 
     def read(self, status: int, output: str, errors: str) -> HookAnswer:
-        """JSON decides, on either stream and with any status. The status counts only with text."""
+        """What Gemini CLI makes of a hook's run.
+
+        JSON decides, on either stream and with any status. The status counts only with text.
+        """
         text = (output or errors).removeprefix(BYTE_ORDER_MARK)
         try:
             parsed = parse_as_javascript(text)
