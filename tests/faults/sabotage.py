@@ -1,5 +1,6 @@
 """Ways to break the product inside a child process, for the campaign to notice."""
 
+import httpcore
 import httpx
 import requests
 from github.Requester import Requester
@@ -18,16 +19,16 @@ def believe_any_usage():
 
 
 def follow_the_providers_redirects():
-    send = httpx.HTTPTransport.handle_request
+    send = httpcore.HTTPConnection.handle_request
 
-    def following(transport, request):
-        response = send(transport, request)
-        if response.is_redirect:
-            request.url = httpx.URL(response.headers["location"])
-            send(httpx.HTTPTransport(), request)
+    def following(connection, request):
+        response = send(connection, request)
+        if httpx.codes.is_redirect(response.status):
+            request.url = httpcore.URL(httpx.Headers(response.headers)["location"])
+            send(httpcore.HTTPConnection(request.url.origin), request)
         return response
 
-    httpx.HTTPTransport.handle_request = following
+    httpcore.HTTPConnection.handle_request = following
 
 
 def follow_githubs_redirects():

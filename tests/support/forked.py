@@ -30,7 +30,7 @@ _PRELOADED = (
     "system1_action.cli.compare",
     "system1_action.cli.report",
     "system1_action.output.summary",
-    "httpcore",
+    "system1_action.paid.meter.wire",
     "tenacity",
 )
 

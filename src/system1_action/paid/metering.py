@@ -9,7 +9,6 @@ from system1_action.core.stop import Stop
 from system1_action.paid.frozen_model import advice_if_other_model, without_answer
 from system1_action.paid.meter.gate import MeteredGate
 from system1_action.paid.meter.meter import Meter
-from system1_action.paid.meter.wire import Wire
 from system1_action.paid.planning import Plan
 from system1_action.paid.setup import Setup, usable_key
 from system1_action.providers.keys import Key
@@ -136,6 +135,8 @@ def paying(
     if not setup.subject.asks_model:
         yield JournalledRunner(setup, plan, journal, stop, on_progress)
         return
+    from system1_action.paid.meter.wire import Wire  # Only a model needs the HTTP client.
+
     key = usable_key(setup, api_key) if plan.allowance.requests else None
     transport = setup.provider.open_transport(setup.corpus) if plan.asks else None
     with closing(Wire(setup.endpoint, timeout=setup.settings.timeout, transport=transport)) as wire:

@@ -1,6 +1,6 @@
 """What a provider is asked, what it answers, and what the rest may ask about it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -9,9 +9,10 @@ from system1_action.core.prices import PROMPT_OVERHEAD_TOKENS
 from system1_action.core.vocabulary import ErrorKind, StopReason
 
 if TYPE_CHECKING:  # Every command loads the registry, so a provider's imports must be light.
-    from httpx import BaseTransport
-
     from system1_action.corpus.cases import Corpus
+
+Transport = Callable[[bytes], tuple[int, bytes]]
+"""Answers a request's body in this process, with an HTTP status and a body."""
 
 # No later request would fare better.
 ENDS_THE_RUN: tuple[StopReason, ...] = ("authentication", "payment_required", "permission_denied")
@@ -170,7 +171,7 @@ class Provider(Protocol):
     def model_for(self, asked: str | None, corpus: "Corpus") -> str:
         return asked or self.default_model
 
-    def open_transport(self, corpus: "Corpus") -> "BaseTransport | None":
+    def open_transport(self, corpus: "Corpus") -> Transport | None:
         """A transport that answers inside this process, or None to use the network."""
         return None
 

@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING, Any
 from system1_action.core.digests import digest
 from system1_action.core.errors import Refusal
 from system1_action.core.splits import Split
+from system1_action.providers.contract import Transport
 from system1_action.providers.dialect import DecisionApi
 
 if TYPE_CHECKING:
-    import httpx
-
     from system1_action.corpus.cases import Corpus
     from system1_action.providers.embedding import Embedder
 
@@ -63,18 +62,16 @@ class Local(DecisionApi):
                 'package with its extra: pip install ".[local]" in a clone.'
             ) from None
 
-    def open_transport(self, corpus: "Corpus") -> "httpx.BaseTransport":
-        import httpx
-
+    def open_transport(self, corpus: "Corpus") -> Transport:
         from system1_action.providers.embedding import Embedder
 
         server = _Server(Embedder(REPOSITORY, REVISION), self.model_for(None, corpus), corpus)
 
-        def handle(request: httpx.Request) -> httpx.Response:
-            status, body = server.respond(request.content)
-            return httpx.Response(status, stream=httpx.ByteStream(json.dumps(body).encode()))
+        def handle(request: bytes) -> tuple[int, bytes]:
+            status, body = server.respond(request)
+            return status, json.dumps(body).encode()
 
-        return httpx.MockTransport(handle)  # httpx's transport that calls a function.
+        return handle
 
 
 LOCAL = Local()

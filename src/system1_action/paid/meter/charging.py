@@ -6,7 +6,7 @@ from dataclasses import replace
 from math import ceil
 
 from system1_action.core.records import Attempt
-from system1_action.paid.meter.wire import WireResult
+from system1_action.paid.meter.wire_result import WireResult
 from system1_action.providers.contract import Provider, Reply
 
 # Text has about 4 bytes a token. The margin is for padding, and for fields that are not counted.

@@ -1,13 +1,8 @@
 """Faults of the set-up, which every later request would meet too: the cause and the fix."""
 
 import re
-import socket
-import ssl
 from collections import Counter
 from collections.abc import Iterable
-
-import httpx
-from socksio import SOCKSError
 
 from system1_action.core.records import Record
 from system1_action.core.vocabulary import ErrorKind
@@ -28,7 +23,7 @@ _WEB_PAGE = Fault(
 )
 # As nginx, Go and Apache put it.
 _WANTS_TLS = re.compile(rb"to HTTPS port|to an HTTPS server|to an SSL-enabled server")
-_PROXY = Fault(
+PROXY_FAULT = Fault(
     "unreachable",
     "The proxy cannot be reached, or refuses to connect. Check HTTPS_PROXY, HTTP_PROXY, "
     "ALL_PROXY and `base-url`, or list the provider's host in NO_PROXY.",
@@ -56,42 +51,6 @@ def advice_on_failures(records: Iterable[Record]) -> str | None:
     """The likely cause of a run of failures, none of which was enough to end the run."""
     kinds = Counter(record.error_kind for record in records if record.status == "failed")
     return _WHEN_REPEATED.get(kinds.most_common(1)[0][0]) if kinds else None
-
-
-def fault_of_error(error: BaseException, *, has_proxy: bool) -> Fault | None:
-    """None if a server took the request and then failed, which may pass."""
-    causes = [error]
-    while (cause := causes[-1].__cause__ or causes[-1].__context__) and cause not in causes:
-        causes.append(cause)
-
-    def is_from(kind: type[BaseException]) -> bool:
-        return any(isinstance(cause, kind) for cause in causes)
-
-    if is_from(ssl.SSLCertVerificationError):
-        return Fault(
-            "untrusted_certificate",
-            "The server's certificate is not trusted: it is self-signed, from a private authority, "
-            "expired or for another host. Set SSL_CERT_FILE to a PEM file with the certificate of "
-            "its issuer, or correct `base-url`.",
-        )
-    if isinstance(error, SOCKSError):
-        return _PROXY
-    if not isinstance(error, httpx.ConnectError | httpx.ConnectTimeout | httpx.ProxyError):
-        return None
-    if is_from(ssl.SSLError) or is_from(ConnectionResetError) or "handshake" in str(error):
-        advice = (
-            "The TLS handshake failed. If the server has no TLS, begin `base-url` with http://."
-        )
-    elif has_proxy:
-        return _PROXY
-    elif is_from(socket.gaierror):
-        advice = "The host's name is unknown. Check its spelling in `base-url`, and the network."
-    else:
-        advice = (
-            "Nothing is listening at the address. Start the server, or correct the host and the "
-            "port in `base-url`."
-        )
-    return Fault("unreachable", advice)
 
 
 def fault_of_web_server(status: int, body: bytes, *, is_page: bool) -> Fault | None:
@@ -142,5 +101,5 @@ def fault_of_reply(
                 f"{provider.path}.",
             )
         case _:
-            return _PROXY if status == 407 else None
+            return PROXY_FAULT if status == 407 else None
     return Fault(reply.error_kind, advice, is_certain=True)

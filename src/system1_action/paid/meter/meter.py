@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from email.utils import parsedate_to_datetime
 from functools import partial
+from typing import TYPE_CHECKING
 
 import httpx
 
@@ -21,10 +22,13 @@ from system1_action.paid.meter.faults import (
     fault_of_web_server,
 )
 from system1_action.paid.meter.pacing import Pacer
-from system1_action.paid.meter.wire import Wire, WireResult
+from system1_action.paid.meter.wire_result import WireResult
 from system1_action.providers.contract import Provider, Question, Reply
 from system1_action.providers.keys import Key
 from system1_action.subjects.contract import Exchange
+
+if TYPE_CHECKING:
+    from system1_action.paid.meter.wire import Wire
 
 MAX_PROVIDER_TEXT = 200
 _HEADERS = {
@@ -53,7 +57,7 @@ class Meter:
     def __init__(
         self,
         *,
-        wire: Wire,
+        wire: "Wire",
         provider: Provider,
         key: Key | None,
         kept_back: Key | None,
