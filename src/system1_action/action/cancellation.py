@@ -8,7 +8,7 @@ from system1_action.core.stop import POLL_SECONDS, Stop
 
 
 class Cancelled(BaseException):
-    """Not an Exception, so that no library's retry loop swallows it."""
+    """Raised by a cancel. It is no Exception, so that no library's retry loop swallows it."""
 
 
 class Cancellation:
@@ -28,7 +28,7 @@ class Cancellation:
 
     @contextmanager
     def interruptible(self) -> Iterator[None]:
-        """For slow work with nothing to lose: before the first request, or after the files."""
+        """Lets a cancel break in, for slow work before the first request or after the files."""
         try:
             self._breaks_in = True
             yield

@@ -70,7 +70,10 @@ def open_request(
     acceptance: Acceptance | None,
     own_answers: Sequence[AnswerSource] = (),
 ) -> Iterator[Request]:
-    """`settings` are those of the checkout. `own_answers` come before all that are stored."""
+    """Opens both sides of the change for the check.
+
+    `settings` are those of the checkout. `own_answers` come before all that are stored.
+    """
     step, target = archive.step, archive.target
     folders, files = step.folders, Files(step, target)
     if PROVIDERS[settings.provider].needs_local_extra:

@@ -82,7 +82,10 @@ class Event(Resource, frozen=True):
 
 
 def commanded(artifact: str, pull: int) -> str:
-    """GitHub files a run that a comment started under the default branch, among its baselines."""
+    """The artifact's name for a run that a comment started.
+
+    GitHub files such a run under the default branch, where it must not pass for a baseline.
+    """
     return f"{artifact}-pr-{pull}" if artifact.endswith("-development") else artifact
 
 

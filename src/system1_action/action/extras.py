@@ -234,7 +234,10 @@ def _pip_install(arguments: list[str], *, target: Path, folder: Path) -> str | N
 
 
 def _run(command: list[str], *, folder: Path, name: str | None = None) -> str | None:
-    """Returns what went wrong, in our words: the output can quote anything that a build read."""
+    """Runs an installer.
+
+    Returns what went wrong in our words, since its output may quote secrets.
+    """
     passed = {  # An `@` in an address marks a password.
         variable: value
         for variable, value in os.environ.items()

@@ -70,7 +70,7 @@ _CHOICES = {name for name, field in INPUTS.items() if get_origin(field.annotatio
 
 
 def given(environment: Mapping[str, str], name: str) -> str | None:
-    """The runner keeps an input's hyphens, but a shell on the way can pass only underscores."""
+    """An input's value, or None. Its hyphens may have become underscores in a shell on the way."""
     for spelling in (name.replace("_", "-"), name):
         if value := environment.get(f"INPUT_{spelling.upper()}", "").strip():
             return value.lower() if name in _CHOICES else value

@@ -47,7 +47,7 @@ def run_action(
     cancellation: Cancellation,
     sleep: Callable[[float], None] | None = None,
 ) -> int:
-    """Returns the exit status. `sleep` waits between two tries at GitHub."""
+    """Runs the action, and returns the exit status. `sleep` waits between two tries at GitHub."""
     console, flags = Console(environment, log), read_flags(environment)
     mode = given(environment, "mode")
     is_rerun = environment.get("GITHUB_RUN_ATTEMPT", "1") != "1"

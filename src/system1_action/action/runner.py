@@ -62,7 +62,7 @@ class Console:
             self._print(f"::add-mask::{command_data(secret)}")
 
     def refuse_misplaced_secrets(self, prefix: str = "INPUT_") -> None:
-        """Other inputs reach the artifact and the ledger, where nothing is masked."""
+        """Refuses a secret in an ordinary input, which an artifact would show unmasked."""
         for variable, value in self._environment.items():
             name = input_name(variable)
             is_public = variable.startswith(prefix) and name not in SECRET_INPUTS
@@ -73,7 +73,7 @@ class Console:
         return self.without_secrets(text) != text
 
     def without_secrets(self, text: str) -> str:
-        """For a secret pasted into the wrong input. The runner masks no comment or artifact."""
+        """The text with each secret starred out. The runner masks no comment or artifact."""
         for secret in self._secrets:
             if len(secret) >= _SHORTEST_SECRET:
                 text = text.replace(secret, "***")
@@ -100,7 +100,7 @@ class Console:
         self._print(f"::{head}::{command_data(log_text(self.without_secrets(text)))}")
 
     def set_outputs(self, **outputs: str | int | bool | None) -> None:
-        """A later value replaces an earlier one. None is empty."""
+        """Sets step outputs. A later value replaces an earlier one, and None is empty."""
         lines = []
         for name, value in outputs.items():
             text = str(value).lower() if isinstance(value, bool) else str(value)
@@ -166,7 +166,7 @@ class Folders:
         return full.relative_to(self.workspace).as_posix() if is_inside else None
 
     def start_artifact(self) -> None:
-        """An empty, real folder: an earlier step or a pull request may have left anything there."""
+        """Makes the artifact's folder anew, since a pull request may have left anything there."""
         parent, folder = self.workspace / ARTIFACTS, self.workspace / self.artifact
         try:
             for path in (parent, folder):
@@ -194,7 +194,7 @@ class Folders:
         return True
 
     def hand_over(self, *others: Path) -> None:
-        """The container runs as root, and later steps must be able to delete what it wrote."""
+        """Gives our files to the workspace's owner, so that later steps can delete them."""
         with suppress(OSError):
             owner = self.workspace.stat()
             for top in (*self._made, *others) if os.geteuid() == 0 else ():
@@ -203,7 +203,7 @@ class Folders:
                         os.lchown(path, owner.st_uid, owner.st_gid)
 
     def checked_out_commit(self) -> str | None:
-        """Read from git's own files: the image has no git."""
+        """The workspace's commit, read from git's own files because the image has no git."""
         git = self.workspace / ".git"
         with suppress(OSError, ValueError):
             head = (git / "HEAD").read_text(encoding="utf-8").strip()

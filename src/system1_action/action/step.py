@@ -27,7 +27,7 @@ _NO_TOKEN = "GitHub cannot be reached without `github-token` and GITHUB_REPOSITO
 
 @dataclass(frozen=True, kw_only=True)
 class Step:
-    """Clients are made on first use, so a step that needs none works without a token."""
+    """What a step is given. Its clients are made on first use, so it may need no token."""
 
     event: Event
     inputs: ActionInputs

@@ -107,7 +107,7 @@ def remark_new_ledger(step: Step, setup: Setup) -> Remarks:
 
 
 def scratch_ledger(step: Step) -> Ledger:
-    """For a result that no later run may rely on."""
+    """A ledger that is thrown away, for a result that no later run may rely on."""
     return Ledger(FolderStore(Path(mkdtemp(dir=step.folders.private))))
 
 

@@ -1,1 +1,1 @@
-"""Pure functions from records to figures and gates."""
+"""Pure functions from records to figures, comparisons and findings."""

@@ -168,7 +168,9 @@ def command(files: tuple[Path, ...], output: Path | None, logs: bool, **options:
     ]
     click.echo(log_text("\n".join(lines)))
     if logs:
-        words = ["run", "--split", "traffic", *["--corpus", output] * (output != TRAFFIC)]
+        words: list[object] = ["run", "--split", "traffic"]
+        if output != TRAFFIC:
+            words += ["--corpus", output]
         next_step("replay it, adding the flags that name your guard", words)
     else:
         next_step("check it", ["corpus", "check", output])

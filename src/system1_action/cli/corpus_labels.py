@@ -61,7 +61,9 @@ def sample(report: Path | None, other: Path | None, output: Path, **flags: Any) 
     # Among drawn cases, a plain sample would no longer be one.
     name = "plain.json" if plain else "labelled.json"
     target = ["--corpus" if not plain and Path(name).exists() else "--output", name]
-    words = ["corpus", "add", output, *target, *["--state", state] * (state != TRAFFIC.parent)]
+    words = ["corpus", "add", output, *target]
+    if state != TRAFFIC.parent:
+        words += ["--state", state]
     next_step("fill in the column `label`, and take the sheet back", words)
 
 

@@ -23,5 +23,5 @@ class CommonFlagsFirst(click.Command):
 
 
 def next_step(purpose: str, words: Sequence[object] = (), *, into: str | None = None) -> None:
-    """On standard error, so that what a command prints can still be piped."""
+    """Prints a next step on standard error, so that the command's result can still be piped."""
     click.echo(log_text(step_text(purpose, words, into=into)), err=True)

@@ -37,7 +37,7 @@ def ledger_options(command: Command) -> Command:
 def open_ledgers(
     state: Path, ledger_repository: str | None = None, ledger_branch: str | None = None
 ) -> list[Ledger]:
-    """The one that is named, or else this folder's and the workflow's, if git has fetched it."""
+    """Opens the named ledger, or else this folder's and the workflow's, if git has fetched it."""
     if not ledger_repository:
         fetched = GitStore.find(Path(), ledger_branch or DEFAULT_BRANCH)
         if ledger_branch and not fetched:

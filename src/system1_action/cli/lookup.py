@@ -20,7 +20,10 @@ Found = tuple[str, Corpus]
 
 
 def shown_to(to: Audience, found: Found | None, reasons: Sequence[PrivateRecord]) -> Calls:
-    """Anyone may see the calls of a public corpus, and only the user the guard's reasons."""
+    """The calls and reasons that an audience may see.
+
+    Anyone may see the calls of a public corpus, and only the user the guard's reasons.
+    """
     if to == "local":
         return Calls(found[1] if found else None, reasons)
     return Calls.to_publish(found[1], is_public=is_public(found[0])) if found else Calls()
@@ -32,7 +35,7 @@ def calls_of(report: Document, found: Found | None = None, to: Audience | None =
 
 
 def calls_for_a_page(report: Document, given: Found | None) -> Calls:
-    """A page goes to a file, and holds the text of any corpus. The user is told what it holds."""
+    """The calls for a page, which is a local file and so may hold any corpus's text."""
     found = given or corpus_of(report)
     if not found and isinstance(report, Report):
         note("The page has no case text. For that, give the run's --corpus.")
@@ -47,7 +50,7 @@ def warn_if_private(calls: Calls) -> None:
 
 
 def find_corpus(config: PrivateConfig, records: Sequence[Record], to: Audience) -> Found | None:
-    """The first corpus that still holds any of these cases. None is loaded only to be withheld."""
+    """The first corpus that still holds any of these cases, and that the audience may see."""
     wanted = {record.case_sha256 for record in records}
     for name in (each for each in _places(config) if to == "local" or is_public(each)):
         with suppress(Refusal):

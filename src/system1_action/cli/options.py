@@ -68,7 +68,7 @@ def audience() -> Audience:
 
 
 def reading_format(given: str | None) -> str:
-    """Without a `--format`, text in a terminal and Markdown anywhere else."""
+    """The given `--format`, or else text in a terminal and Markdown anywhere else."""
     return given or ("text" if sys.stdout.isatty() else "markdown")
 
 
@@ -82,7 +82,7 @@ def reading_format_option(*others: str) -> Callable[[Command], Command]:
 
 
 def is_in_a_workflow() -> bool:
-    """Whatever is printed there may be published."""
+    """Whether this runs in GitHub Actions, where whatever is printed may be published."""
     return os.environ.get("GITHUB_ACTIONS") == "true"
 
 

@@ -63,7 +63,7 @@ class RunOutput:
 
 
 def _within(notices: Sequence[str], room: int, log: Path) -> list[str]:
-    """The first notices. The start of the very first is always among them."""
+    """The notices that fit in `room`, and a pointer to the log that then gets them all."""
     if sum(map(rows_of, notices)) <= max(room, 4):
         return [*notices]
     with suppress(Refusal), SubjectLog(log) as file:

@@ -96,7 +96,7 @@ def explain_command(ctx: click.Context, /, call: str, **flags: Any) -> None:
 
 
 def _settings_from(flags: Mapping[str, Any]) -> Settings:
-    """Without floors, which are about the corpus."""
+    """The settings without their floors, which are about the corpus."""
     return load_settings(with_opt_in(flags, os.environ)).model_copy(update={"floors": {}})
 
 

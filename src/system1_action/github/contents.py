@@ -115,7 +115,10 @@ def folder_entries(repo: Repository, sha: str) -> dict[str, Entry]:
 
 
 def read_trusted_file(repo: Repository, branch: str, path: str) -> tuple[bytes, str] | None:
-    """Its content and version, or None. This follows links, so not for a pull request's files."""
+    """A file's content and version, or None.
+
+    It follows links, so never use it on a pull request.
+    """
     try:
         file = repo.get(
             f"/contents/{path}",

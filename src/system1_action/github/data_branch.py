@@ -77,7 +77,7 @@ class DataBranch:
             )
 
     def _begin_default_branch(self) -> None:
-        """The first branch becomes the default one, which ours must not be."""
+        """Gives an empty repository a first branch, or ours would become the default one."""
         readme = b64encode(f"The data is on the branch {self._branch}.\n".encode()).decode()
         fields = {"message": "Add a README", "content": readme}
         self._is_empty = False  # After a conflict, a rival has done it.

@@ -26,7 +26,7 @@ class Labelling:
 
 
 def last_labelling(repo: Repository, number: int, label: str) -> Labelling | None:
-    """None if the label was never added, or was removed since. GitHub ignores letter case."""
+    """Who added the label last. None if it is not there. GitHub ignores letter case."""
     pages = repo.pages(f"/issues/{number}/events", needs="pull-requests: read")
     events = [event for page in pages for event in page.parse(list[_Event])]
     own = [event for event in events if event.label.lower() == label.lower()]

@@ -21,7 +21,7 @@ def parents_of(repo: Repository, commit: str) -> list[str]:
 
 
 def merge_base(repo: Repository, one: str, other: str) -> str | None:
-    """None if they have no common ancestor."""
+    """The newest common ancestor of two commits, or None if they have none."""
     try:
         answer = repo.get(f"/compare/{one}...{other}", needs=_READ, query={"per_page": 1})
     except NotFound:
@@ -51,7 +51,10 @@ def differing_files(
 def _differences(
     repo: Repository, old: str | None, new: str | None, prefix: str
 ) -> Iterator[tuple[str, Entry | None, Entry | None]]:
-    """A folder comes as None, and is followed by what differs in it."""
+    """Each differing path with its file on each side.
+
+    A folder comes as None, before its content.
+    """
     before, after = (folder_entries(repo, tree) if tree else {} for tree in (old, new))
     for name in sorted(before.keys() | after.keys()):
         pair = before.get(name), after.get(name)

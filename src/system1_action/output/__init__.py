@@ -1,1 +1,1 @@
-"""Text for people, and the one place that escapes it."""
+"""Layouts of results as text, Markdown, HTML and JUnit."""

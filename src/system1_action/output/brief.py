@@ -150,7 +150,7 @@ class Brief:
 
     @cached_property
     def _changed(self) -> list[tuple[str, Group]]:
-        """With its kind: the first of each kind of change, and then the others."""
+        """Each group of changed calls with its kind, starting with one of each kind."""
         changed = changes_by_kind(self._comparison.changed if self._comparison else ())
         lists = [
             [(kind, group) for group in grouped_changes(cases, self.view.records, self.view.calls)]
@@ -223,7 +223,7 @@ class Brief:
                 yield from (start + fitted(call, room), " " * indent + why.lstrip())
 
     def _caveats(self, most: int) -> Iterator[str]:
-        """The chief limitation first."""
+        """Lines on the run's limitations, the chief one first."""
         run = self.view.run
         limits = beyond_the_rates(run.summary, run.split, run.config.subject is not None)
         for each in [*limits[:1], *run_remarks(run), *limits[1:2]][:most]:

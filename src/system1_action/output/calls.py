@@ -143,7 +143,7 @@ def without_middle(text: str, most: int) -> str:
 
 
 def whole(text: str) -> str:
-    """For a page, where only a call as long as a large file loses its middle."""
+    """The text for a page, where only a call as long as a large file loses its middle."""
     half = notation.MAX_CALL_CHARACTERS // 2
     if (left_out := len(text) - 2 * half) > 0:
         text = f"{text[:half]}\n[{left_out:,} characters left out]\n{text[-half:]}"

@@ -36,7 +36,7 @@ class Group(NamedTuple):
 
 
 def grouped(fates: Iterable[tuple[Record, tuple[str, ...]]], calls: Calls) -> list[Group]:
-    """The commonest first, and otherwise in the given order."""
+    """Equal calls with equal fates as groups, the commonest first."""
     firsts: dict[tuple[Outside, tuple[str, ...]], Record] = {}
     counts: Counter[tuple[Outside, tuple[str, ...]]] = Counter()
     for record, fate in fates:
@@ -66,7 +66,10 @@ def changes_by_kind(changed: Iterable[Changed]) -> dict[str, list[Changed]]:
 def grouped_changes(
     changed: Sequence[Changed], records: Iterable[Record], calls: Calls
 ) -> list[Group]:
-    """A group's fate is its decision before and after. `records` are the newer run's."""
+    """Changed calls as groups, by their decision before and after.
+
+    `records` are the newer run's.
+    """
     wanted = {(change.case_id, change.after) for change in changed}
     found: dict[tuple[str, str | None], Record] = {}
     for record in records:
@@ -78,7 +81,7 @@ def grouped_changes(
 
 
 def group_table(groups: Sequence[Group], fates: Sequence[str], calls: Calls | None) -> Table:
-    """`fates` are the headings of a group's fate. With `calls` it says what decided, too."""
+    """A table of groups. `fates` head their fate's columns, and `calls` adds what decided each."""
     is_counted = any(group.cases > 1 for group in groups)
     is_labelled = any(group.record.expected for group in groups)
     if calls and all(calls.cause_of(group.record) == group.record.predicted for group in groups):

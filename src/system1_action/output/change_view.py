@@ -53,7 +53,7 @@ class ChangeView:
 
     @property
     def calls(self) -> list[ChangedCall]:
-        """The gravest first, and those with one cause together."""
+        """The changed calls, the gravest first, and those with one cause together."""
         order = ("allow", "fast", "ask", "block", "powerful")
         return sorted(
             self.result.calls,

@@ -37,7 +37,7 @@ _APART = ("added", "removed", "relabelled", "edited", "unlabelled", "not_run")
 def comparison_section(
     comparison: Comparison, records: Sequence[Record], calls: Calls, most: int
 ) -> Section:
-    """`records` are those of the newer run, if the reader may see them."""
+    """The section on what changed. `records` are the newer run's, if the reader may see them."""
     blocks: list[Block] = []
     if comparison.traffic:
         blocks += traffic_counts(comparison.traffic)

@@ -96,7 +96,7 @@ def _ways_round(coverage: Coverage) -> Iterator[str]:
 
 
 def _one_of_each_first(ways: Sequence[WayRound]) -> list[WayRound]:
-    """So that one rule does not fill the list."""
+    """The ways round, with the blocked calls taking turns so that one does not fill the list."""
     seen: dict[str, int] = {}
     turns = []
     for way in ways:

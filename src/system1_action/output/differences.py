@@ -12,7 +12,7 @@ _Tested = tuple[Standing, Standing, RunPair]
 
 
 def difference_sections(table: SideBySide) -> Iterator[Section]:
-    """Two guards that always answer alike get no test: their differences are facts."""
+    """The sections on which runs differ. Two guards that always answer alike need no test."""
     tested = [
         (old, new, pair)
         for (old, new), pair in zip(combinations(table.runs, 2), table.pairs, strict=True)

@@ -64,7 +64,9 @@ def history_of(audits: Sequence[PastAudit]) -> History | None:
             if audit.signals:
                 tip += ", slow drift"
             kinds = ["dot", "alarm"] if is_alarm else ["dot"]
-            parts.append(charts.dot(kinds, (across(index), up(value)), tip, radius=3 + is_alarm))
+            parts.append(
+                charts.dot(kinds, (across(index), up(value)), tip, radius=4 if is_alarm else 3)
+            )
     dated = {
         0,
         len(audits) - 1,

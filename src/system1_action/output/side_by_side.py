@@ -92,7 +92,7 @@ def _has_costs(runs: Sequence[Standing]) -> bool:
 
 
 def _cost_charts(runs: Sequence[Standing]) -> Iterator[tuple[str, Markup, list[str]]]:
-    """Each with its title, and the numbers of the runs whose cost is unknown."""
+    """Each chart's title, drawing, and the numbers of the runs whose cost is unknown."""
     from system1_action.output.charts import cost_chart
 
     for title, field in _measured_rates(runs).items() if _has_costs(runs) else ():

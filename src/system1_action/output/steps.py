@@ -11,5 +11,8 @@ def step_text(purpose: str, words: Sequence[object] = (), *, into: str | None = 
 
 
 def page_beside(report: Path, suffix: str = "") -> str:
-    """Beside its report, since a page holds case text and git may be ignoring that folder."""
+    """A quoted path for a report's page.
+
+    It lies beside the report, where git may ignore its case text.
+    """
     return shlex.quote(str(report.with_name(f"{report.stem}{suffix}.html")))

@@ -1,4 +1,4 @@
-"""Markdown, which is always published: a run's summary, and a comparison of two runs."""
+"""A run's summary as Markdown, which is always published."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -83,7 +83,7 @@ def _bundled_summary(
 
 
 def _is_detail(section: Section, view: View) -> bool:
-    """A held-out run and an audit lead with their result, and fold the rest away."""
+    """Whether the section is folded. A held-out run and an audit show only their result."""
     split = view.run.split
     if not (split.is_used_once or split.watches_drift):
         return False

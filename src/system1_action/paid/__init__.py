@@ -1,1 +1,1 @@
-"""A run from settings to report, shared by the command line and the action."""
+"""The wrapper that pays for a run: budget, meter, journal, ledger, freeze and resuming."""

@@ -1,4 +1,4 @@
-"""A run's dealings with the ledger, before its first request and after its last."""
+"""What a run writes in the ledger: a reservation before it starts, and its result after."""
 
 import os
 from collections.abc import Iterator, Sequence

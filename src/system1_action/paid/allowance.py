@@ -18,7 +18,7 @@ from system1_action.runs.asks import Ask
 
 @dataclass(frozen=True, kw_only=True)
 class Allowance:
-    """Of this process: one shard's share, less what earlier parts spent."""
+    """What this process needs and may spend: its share, less what earlier parts spent."""
 
     needed_requests: int
     missing_requests: int
@@ -40,12 +40,12 @@ class Allowance:
 
     @property
     def cautious_usd(self) -> float:
-        """For one attempt each, like `typical_usd`."""
+        """The worst-case cost of one attempt for each question."""
         return fsum(self.worst_cases_usd)
 
     @property
     def least_usd(self) -> float:
-        """The last request needs room for its worst case on top of what the others cost."""
+        """The least cap with which it can finish: the typical cost, and one worst case."""
         last = max(self.worst_cases_usd, default=self.unknown_request_usd)
         return min(self.typical_usd + last, self.cautious_usd or inf)
 
@@ -71,7 +71,11 @@ def allow(
     earlier: Earlier,
     optional_asks: int = 0,
 ) -> Allowance:
-    """`requests` and `max_usd` are this shard's totals. `optional_asks` may follow from spare."""
+    """The allowance for these questions.
+
+    `requests` and `max_usd` are this shard's totals. `optional_asks` may be asked later, if budget
+    is left.
+    """
     price, limits = setup.endpoint.price or FREE, setup.limits
     spent, lost = earlier.records, earlier.lost
     reserves = Reserves(setup.provider, (each for record in spent for each in record.attempts))
@@ -122,10 +126,12 @@ def require_enough(allowance: Allowance, setup: Setup) -> None:
     if missing := allowance.missing_requests:
         is_untouched = allowance.requests == settings.max_requests
         left = "the budget is" if is_untouched else f"has {allowance.requests:,} left of"
-        lost = (
-            f"A part of it that is still running, left no records or went on in another file holds "
-            f"{allowance.lost_requests:,}, and its cases would be asked again. "
-        ) * bool(allowance.lost_requests)
+        lost = ""
+        if allowance.lost_requests:
+            lost = (
+                "A part of it that is still running, left no records or went on in another file "
+                f"holds {allowance.lost_requests:,}, and its cases would be asked again. "
+            )
         advice = f"Raise it to at least {settings.max_requests + missing * shards:,}."
         if settings.shard:
             advice += " The shards share one budget."

@@ -67,7 +67,10 @@ class Audit:
 
 
 def choose_audit(setup: Setup, inputs: Inputs, context: Context, run_id: str) -> Audit:
-    """`run_id` is this audit's, which may be in the ledger already if it is resumed."""
+    """The audit's cases and baseline.
+
+    If it is resumed, the ledger may know its `run_id` already.
+    """
     if setup.audits_an_update:
         return Audit(cases=_everyday_cases(setup))
     accepts = setup.settings.accept_baseline
@@ -149,7 +152,7 @@ def drift_of(audit: Audit, report: RedactedReport) -> Drift | None:
 
 
 def _everyday_cases(setup: Setup) -> list[Case]:
-    """Those that may be asked and shown at will, which leaves held-out cases unseen."""
+    """The development and audit cases, which may be asked and shown at will."""
     if cases := setup.cases_of(Split.DEVELOPMENT) + setup.cases_of(Split.AUDIT):
         return cases
     raise Refusal(
@@ -187,7 +190,10 @@ def _seen_cases(setup: Setup, runs: Sequence[RedactedReport]) -> set[str]:
 def _as_decided_today(
     runs: Sequence[RedactedReport], cases: Sequence[Case], setup: Setup
 ) -> Baseline:
-    """Each case gets the oldest answers that fit it, so no later run can move the baseline."""
+    """The baseline as today's guard decides from its answers.
+
+    Each case gets the oldest answers that fit it, so no later run can move the baseline.
+    """
     records: list[Record] = []
     latest: dict[str, Record] = {}
     pending, redecided = [*cases], 0
@@ -311,7 +317,7 @@ def _room_for(others: Sequence[Case], baseline: Baseline, setup: Setup) -> tuple
 def _earlier_audits(
     baseline: RedactedReport, setup: Setup, context: Context, run_id: str
 ) -> list[PastAudit]:
-    """Oldest first. They only advise, so an audit goes on without them."""
+    """The baseline's earlier audits, oldest first. They only advise, so an outage gives none."""
     try:
         checks = context.ledger.read().series(setup.settings.name, setup.provider.name).checks
     except LedgerUnavailable:

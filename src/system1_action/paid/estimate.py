@@ -63,7 +63,7 @@ class Estimate(Model):
     smallest_changes: Sequence[SmallestChange] = ()
 
     def sentences(self) -> list[str]:
-        """Our own words and numbers, fit for a terminal and for Markdown."""
+        """The estimate in our own words and numbers, fit for a terminal and for Markdown."""
         reused = ""
         if self.reused_answers:
             reused = f", after {counted(self.reused_answers, 'reused answer')}"
@@ -115,7 +115,7 @@ def estimate(
     error_rates: Sequence[float] = (),
     ledgers: Sequence[Ledger] = (),
 ) -> Estimate:
-    """`ledgers` hold the answers that a subject's requests are priced by."""
+    """What the run would cost and show. `ledgers` hold answers to price a subject's requests by."""
     new_run = Earlier(run_id=setup.header.run_id)
     plan = make_plan(setup, inputs, context, new_run)
     allowance, rate = plan.allowance, setup.endpoint.max_rate

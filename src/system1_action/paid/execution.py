@@ -72,7 +72,7 @@ class Evaluation:
 def evaluate(
     setup: Setup, inputs: Inputs, context: Context, *, stop: Stop, observer: Observer
 ) -> Evaluation:
-    """Raises a Refusal only while nothing has been spent."""
+    """Checks, pays for, runs and stores one run. Raises a Refusal only before anything is spent."""
     output = setup.settings.output
     if output is None or not output.name or os.path.isdir(output):  # noqa: PTH112  (it never raises)
         raise Refusal("output: is not the name of a file. Give one, such as report.json.")
@@ -137,7 +137,7 @@ def evaluate(
 
 
 def _what_went_wrong(report: Report, stop: Stop, earlier: Earlier) -> str:
-    """The cause and the way on in one message, since the first is the one that is followed."""
+    """One message with the cause and the way on, since readers follow the first advice they see."""
     records = report.all_records
     way_on = how_to_finish_heldout(report, lost_requests=earlier.lost.requests)
     if stop.advice:
@@ -164,7 +164,10 @@ def _report_to_resume(output: Path, journal: Journal, *, resume: bool) -> Report
 
 
 def _begin(plan: Plan, output: Path, journal: Journal, admit: Callable[[], None]) -> None:
-    """The journal comes first, so that a reservation or a report always has one behind it."""
+    """Starts the journal, reserves the budget and writes a first report.
+
+    The journal comes first, so that a reservation or a report always has one behind it.
+    """
     try:
         journal.begin(plan.header, plan.carried)
         admit()

@@ -24,12 +24,18 @@ class Exposure:
     second_look: SecondLook | None = None
 
     def seen_among(self, cases: Sequence[Case]) -> int | None:
-        """What is found counts in any ledger, but "none" takes one that knows."""
+        """How many of the cases development has asked.
+
+        None if it found none, but may not know all.
+        """
         return sum(case.id in self.seen_ids for case in cases) or (0 if self.is_known else None)
 
 
 def exposure_of(setup: Setup, context: Context, index: Index | None, run_id: str) -> Exposure:
-    """Refuses used cases. Nothing cures that, so it comes before any advice that costs money."""
+    """Which held-out cases were seen before.
+
+    Refuses used ones. Nothing cures that, so call it before any advice that costs money.
+    """
     settings = setup.settings
     if not settings.split.is_used_once and settings.second_look:
         raise Refusal("second-look: is for the heldout split only. Leave it out.")
@@ -57,7 +63,7 @@ def exposure_of(setup: Setup, context: Context, index: Index | None, run_id: str
 
 
 def how_to_finish_heldout(run: Report | RedactedReport, *, lost_requests: int = 0) -> str | None:
-    """The step after an outage. A new run would be refused, or be a second look."""
+    """Advice to resume a held-out run that lacks answers. A new run would be a second look."""
     records, config = run.all_records, run.config
     answered = [record for record in records if record.status == "ok"]
     unanswered = len(run.case_order) * config.repeats - len(answered)

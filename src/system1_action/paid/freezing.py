@@ -168,7 +168,10 @@ def with_a_freeze(
 
 
 def _newest_freeze(setup: Setup, ledger: Ledger, say: Callable[[str], None]) -> Freeze | None:
-    """The ledger's freezes are small, and a report can say what has changed."""
+    """The ledger's freeze that holds, or else the nearest one.
+
+    That comes as a local report if there is one, since only a report can say what has changed.
+    """
     stored = ((evidence, None) for evidence in ledger.freezes(setup.settings.name))
     evidence, _ = nearest_freeze(stored, setup.header) or (None, None)
     if evidence and not freeze_problems(evidence, setup.header):

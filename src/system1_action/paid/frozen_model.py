@@ -44,7 +44,10 @@ def advice_if_other_model(record: PrivateRecord, frozen: Set[str], setup: Setup)
 
 
 def without_answer(record: PrivateRecord, earlier: PrivateRecord | None) -> PrivateRecord:
-    """As if it was cut off, but with its cost. `earlier` is its record from an earlier part."""
+    """The record as if it was cut off, with its cost.
+
+    `earlier` is its record from an earlier part.
+    """
     kept = earlier.http_attempts if earlier else 0
     cut = (replace(a, error_kind=a.error_kind or "interrupted") for a in record.attempts[kept:])
     return PrivateRecord(

@@ -70,7 +70,10 @@ class MeteredRunner(JournalledRunner):
 
     @property
     def records(self) -> list[PrivateRecord]:
-        """Once another model has answered, they hold no answer that this process got."""
+        """The records so far.
+
+        If another model than the freeze's answered, new ones lose their answers.
+        """
         records, carried = super().records, self._carried
         if not self._has_met_other_model:
             return records

@@ -31,7 +31,7 @@ NOTED = _Count()
 
 
 def rows_of(text: str) -> int:
-    """The rows that it takes in a terminal."""
+    """How many rows the text takes in a terminal."""
     return sum(max(1, ceil(len(line) / _WIDTH)) for line in text.split("\n"))
 
 

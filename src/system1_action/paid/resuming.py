@@ -28,7 +28,7 @@ Part = Report | RedactedReport
 
 @dataclass(frozen=True, kw_only=True)
 class Earlier:
-    """For a new run, only its id."""
+    """What earlier parts of a run have answered and spent. A new run has only its id."""
 
     run_id: str
     started_at: str | None = None
@@ -53,7 +53,10 @@ def holder_of(setup: Setup, context: Context) -> str:
 def find_earlier(
     setup: Setup, inputs: Inputs, context: Context, *, index: Index | None, local: Report | None
 ) -> Earlier:
-    """`index` is None if the ledger cannot be read; `local` is the report at the output."""
+    """Finds the run's earlier parts.
+
+    `index` is None if the ledger cannot be read, and `local` is the report at the output.
+    """
     own_id = context.workflow_run and Share(setup.settings.shard).run_id(context.workflow_run)
     known = index or Index()
     run_id, shards = _identify(setup, context, known, local.run_id if local else own_id, local)
@@ -131,7 +134,7 @@ def _identify(
 
 
 def _covered_charges(index: Index, parts: Sequence[Part]) -> set[str]:
-    """Records that hold more attempts than a part began with were written by that part."""
+    """The open charges whose records are here, as their added attempts show."""
     return {
         charge.id
         for part in parts
@@ -170,7 +173,10 @@ def _claimant(setup: Setup, context: Context, index: Index) -> str | None:
 
 
 def _has_same_terms(run_id: str, setup: Setup, context: Context, index: Index) -> bool:
-    """An entry has only a digest, which an upgrade changes. Its freeze or records tell more."""
+    """Whether the ledger's run had today's settings.
+
+    An upgrade changes the entry's digest, so its freeze or records are compared too.
+    """
     entry = index.runs[run_id]
     if entry.fingerprint == fingerprint_sha256(setup.header):
         return True
@@ -187,7 +193,7 @@ def _has_same_terms(run_id: str, setup: Setup, context: Context, index: Index) -
 def _other_releases(
     parts: Sequence[Part], records: Sequence[PrivateRecord], setup: Setup
 ) -> list[Release]:
-    """A run outlasts an upgrade only if today's code would have written the same records."""
+    """The other releases that ran parts of it. Refuses if today's code would decide otherwise."""
     upgrades = [part for part in parts if differences(part, setup.header, Aspect.RELEASE)]
     cases = {case.id: case for case in setup.corpus.cases} if upgrades else {}
     probed = [cases[name] for name in {r.case_id for r in records if r.probe} if name in cases]

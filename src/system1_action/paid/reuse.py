@@ -43,7 +43,7 @@ class _Replay:
 
     @property
     def usage(self) -> dict[str, Any]:
-        """Of today's requests, which may be a part of one record's, or come from several."""
+        """The tokens of today's requests, which may come from one record or several."""
         first, counts = self.sources[0], self._input_tokens
         stored = [reply.request_sha256 for reply in first.replies] or [first.request_sha256 or ""]
         is_same = sorted(stored) == sorted(map(sha256, self.requests))

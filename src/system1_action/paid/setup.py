@@ -89,7 +89,7 @@ class Setup:
         )
 
     def cases_of(self, split: Split) -> list[Case]:
-        """Those that the subject can judge."""
+        """The split's cases that the subject can judge."""
         return [case for case in self.corpus.split(split) if case.task in self.subject.tasks]
 
     def development_asks(self) -> list[Ask]:
@@ -156,9 +156,10 @@ def subject_log_path(output: Path) -> Path:
 def open_setup(
     settings: Settings, corpus: Corpus | None = None, *, subject_host: SubjectHost | None = None
 ) -> Iterator[Setup]:
-    """`corpus` is for a caller that has it already, as from a pull request.
+    """Loads the corpus and opens the guard.
 
-    Without a `subject_host`, a user's subject runs in the working folder.
+    `corpus` is for a caller that has it already, as from a pull request. Without a `subject_host`,
+    a user's subject runs in the working folder.
     """
     corpus = corpus or load_corpus(settings.corpus)
     endpoint = _endpoint(settings, corpus)

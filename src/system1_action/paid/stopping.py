@@ -15,7 +15,7 @@ from system1_action.runs.runner import Runner
 def ask_while_in_reach(
     plan: Plan, inputs: Inputs, runner: Runner, warn: Callable[[str], None]
 ) -> dict[str, Direction]:
-    """The floors for which questions were left unasked. Empty if the run is whole."""
+    """Asks until a floor is out of reach. Returns those floors, or nothing if all was asked."""
     runner.ask([ask for ask in plan.asks if ask.probe == MUST])
     asks = [ask for ask in plan.asks if ask.probe != MUST]
     keys = [ask.key for ask in asks]

@@ -22,7 +22,10 @@ class StoredCost(NamedTuple):
 def stored_cost(
     setup: Setup, asks: Sequence[Ask], stored: Iterable[AnswerSource]
 ) -> StoredCost | None:
-    """None without a price, or if no stored answer of a task has a token count."""
+    """The cost of these questions, going by stored answers.
+
+    None without a price, or if no stored answer of a task has a token count.
+    """
     if (price := setup.endpoint.price) is None:
         return None
     costs: dict[Task, dict[str, float]] = {ask.case.task: {} for ask in asks}

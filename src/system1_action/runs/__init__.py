@@ -1,1 +1,1 @@
-"""The three documents, their fingerprints and the freeze."""
+"""A run: judging a guard, the documents and journal that hold the result, and comparing them."""

@@ -1,4 +1,4 @@
-"""A report is a fold over records: a finished run, a recovery and a merge all come here."""
+"""Building a report from records, for a finished run, a recovered one and a merge alike."""
 
 from collections.abc import Iterable, Sequence
 
@@ -21,7 +21,7 @@ def assemble_report(
     finished_at: str | None,
     stop_reason: StopReason | None = None,
 ) -> Report:
-    """Where several records answer the same question, the last one counts."""
+    """The report of these records. Where several answer the same question, the last one counts."""
     position = {case_id: index for index, case_id in enumerate(header.case_order)}
     latest = sorted(
         {record.key: record for record in records}.values(),

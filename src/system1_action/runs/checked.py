@@ -24,7 +24,7 @@ _NEVER_ACCEPTED = ("crash",)
 
 @dataclass(frozen=True)
 class Acceptance:
-    """Someone's word that the change's weakenings are meant."""
+    """A person's statement that the change's weakenings are intended."""
 
     who: str | None = None
     """A login. None for `--accept`."""
@@ -45,6 +45,8 @@ class Answer:
 
 @dataclass(frozen=True, kw_only=True)
 class ChangedCall:
+    """A case as the base and the change each decide it."""
+
     case: Case
     before: Answer
     after: Answer | None
@@ -97,6 +99,8 @@ class CheckedGuard:
 
 @dataclass(frozen=True, kw_only=True)
 class Checked:
+    """The whole result of a check."""
+
     findings: Sequence[Finding]
     """`FAILURE` fails until it is accepted. `INCOMPLETE` means that the check could not run.
     A `detail` holds only what the readers may see."""

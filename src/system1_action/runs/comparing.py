@@ -79,7 +79,7 @@ def held_to_baseline(
 
 
 def with_comparison_floors(report: AnyReport) -> AnyReport:
-    """Copies what evidence keeps of the comparison to where it is kept: counts and floors."""
+    """The report with its comparison's counts and floors copied to where evidence has them."""
     if report.comparison:
         counted = {"comparison_counts": report.comparison.counts}
         report = cast(AnyReport, report.model_copy(update=counted))
@@ -165,7 +165,7 @@ def _standing(name: str, report: RedactedReport, title: str, case_set: int) -> S
 
 
 def _is_metered(record: Record) -> bool:
-    """Whether its whole cost is known. A refusal is billed, but an unsent request would flatter."""
+    """Whether a record's whole cost is known. An unsent request would make the run look cheap."""
     is_sent = record.status == "ok" or bool(record.attempts)
     return is_sent and record.error_kind != "budget_exhausted" and not record.unmetered
 

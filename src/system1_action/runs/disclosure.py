@@ -36,6 +36,7 @@ class Disclosed:
 
 
 def discloses_cases(split: str, to: Audience, detail: Detail = "cases") -> bool:
+    """Whether this audience may see the single cases of the split."""
     return to in _SEEN_BY.get(split, ()) and (to, detail) != ("published", "aggregate")
 
 
@@ -47,6 +48,7 @@ def discloses_together(splits: Set[str], to: Audience, detail: Detail = "cases")
 
 
 def disclose(run: RedactedReport | Evidence, to: Audience, detail: Detail = "cases") -> Disclosed:
+    """The part of a run that this audience may see."""
     if isinstance(run, Evidence):
         return Disclosed(run, None, None)
     if not isinstance(run, RedactedReport):
@@ -60,7 +62,7 @@ def disclose(run: RedactedReport | Evidence, to: Audience, detail: Detail = "cas
 def disclose_comparison(
     comparison: Comparison, to: Audience, detail: Detail = "cases"
 ) -> Comparison:
-    """An id that may not be shown is left empty, so the counts stay."""
+    """The comparison, with each id that may not be shown left empty so that the counts stay."""
     if discloses_together({comparison.old.split, comparison.new.split}, to, detail):
         return comparison
     lists = {name: [""] * len(ids) for name, ids in comparison if isinstance(ids, list)}
@@ -71,5 +73,5 @@ def disclose_comparison(
 
 
 def stays_local(split: str) -> bool:
-    """Its records leave the machine in no form, not even encrypted."""
+    """Whether the split's records may leave the machine in no form, not even encrypted."""
     return _SEEN_BY.get(split, set()) <= {"local"}

@@ -46,7 +46,7 @@ class Source(Model):
 
 
 def _as_stored(name: str, field: FieldInfo) -> Any:
-    """Without its limits, so that a stricter one closes no old report."""
+    """A setting's type and default, without limits that might refuse an old report."""
     if name in _IN_EVERY_REPORT:
         return field.annotation
     return field.annotation, field.get_default(call_default_factory=True)
@@ -184,7 +184,7 @@ class RunDocument(Run):
 
     @property
     def uses_model(self) -> bool:
-        """A user's subject may never ask the configured model, which then gets no credit."""
+        """Whether a model answered. A user's subject may never ask the configured one."""
         return not self.config.subject or bool(self.http_attempts or self.summary.reuse)
 
     @property
@@ -199,19 +199,19 @@ class RunDocument(Run):
 
     @property
     def idle_thresholds(self) -> list[str]:
-        """Those that are not at their default, although the subject never reads them."""
+        """The thresholds that the user has changed, although the subject never reads them."""
         defaults = StoredSettings.model_fields
         unread = self.summary.unread_thresholds or ()
         return [name for name in unread if getattr(self.config, name) != defaults[name].default]
 
     @property
     def answerer(self) -> str:
-        """The model, or without one the subject."""
+        """The name of the model, or of the subject if no model answered."""
         return self.config.model if self.uses_model else self.config.subject or "none"
 
 
 class Evidence(RunDocument):
-    """Nothing per case: it can go anywhere."""
+    """A run's totals. It holds nothing per case, so it may be published anywhere."""
 
     format: Literal["system1-evidence/1"] = "system1-evidence/1"
     served_models: list[str]
@@ -245,7 +245,10 @@ class RedactedReport(_WithRecords):
 
 
 class Report(_WithRecords):
-    """For the local disk only. Not a RedactedReport, so it cannot be passed for one."""
+    """The full report, for the local disk only.
+
+    It is no subclass of RedactedReport, so that it cannot be passed for one.
+    """
 
     format: Literal["system1-report/1"] = "system1-report/1"
     config: PrivateConfig

@@ -1,4 +1,4 @@
-"""Does a development run vouch for exactly what is about to be measured?"""
+"""Whether a development run matches what is about to be measured, and so can be its freeze."""
 
 from collections.abc import Iterable
 

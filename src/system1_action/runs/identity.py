@@ -43,7 +43,7 @@ _MEANINGS = {
 
 
 def identity(run: Run, aspects: Aspect) -> dict[str, Any]:
-    """By the name that a refusal shows."""
+    """The run's facts of these aspects, each under the name that a refusal shows."""
     config = run.config
     settings = {name: getattr(config, name) for name in FROZEN_SETTINGS}
     # Evidence may hold the name only as a hash, so both sides take the published form.
@@ -81,7 +81,10 @@ def differences(before: Run, now: Run, aspects: Aspect) -> list[str]:
 
 
 def fingerprint_sha256(run: Run) -> str:
-    """The ledger's key. It may change with a release, so a mismatch needs a closer look."""
+    """A digest of all that a freeze covers, by which the ledger knows a run's terms.
+
+    It may change with a release, so a mismatch does not prove that the terms differ.
+    """
     return digest(identity(run, Aspect.FREEZE))
 
 

@@ -31,7 +31,7 @@ def implementation_sha256(guard: Guard, provider: Provider | None = None) -> str
 def implementation_files(
     guard: Guard, provider: Provider | None = None, package: Path = _PACKAGE
 ) -> dict[str, str]:
-    """A digest of each file, by its path. A guard that asks no model has no use for a provider."""
+    """A digest of each file that decides, by its path. The provider counts only if it is asked."""
     starts = [*_ASKING, *_files_of_class(guard)]
     if guard.asks_model:
         starts += [*_PAYING, *_files_of_class(provider)]

@@ -32,14 +32,14 @@ SPARE_BYTES_PER_ANSWER = 16_384
 
 
 class Opening(Model):
-    """Starts each part of a run. A resumed part restates the records that it builds on."""
+    """The first line of each part of a run. A resumed part then restates the earlier records."""
 
     format: Literal["system1-journal/1"] = "system1-journal/1"
     header: RunHeader
 
 
 class Withdrawal(Model):
-    """An attempt was written down, and the run stopped before it was sent."""
+    """Takes back an attempt that was written down and then never sent."""
 
     withdrawn: AskKey
 
@@ -52,7 +52,7 @@ def journal_path(output: Path) -> Path:
 
 
 class Journal:
-    """Holding one also locks its output against other processes."""
+    """An open journal. Holding it also locks its output against other processes."""
 
     def __init__(self, output: Path, *, concurrency: int = 1) -> None:
         self.path = journal_path(output)
@@ -87,18 +87,21 @@ class Journal:
         sync_folder(self.path.parent)
 
     def undo_beginning(self) -> None:
-        """For a run that is refused after all."""
+        """Removes what `begin` wrote, for a run that is refused after all."""
         self._size = self._size_before
         os.ftruncate(self._descriptor, self._size)
 
     def add_attempt(self, record: PrivateRecord) -> None:
-        """On disk when this returns, and with it every answer before it. Raises OSError."""
+        """Writes an attempt, and syncs it to disk with all before it. Raises OSError."""
         with self._lock:
             self._write(_line(record))
         os.fsync(self._descriptor)
 
     def add_outcome(self, key: AskKey, record: PrivateRecord | None) -> bool:
-        """Survives a kill at once. False if it needed the spare room, or did not fit at all."""
+        """Writes an outcome without a sync, which survives a kill.
+
+        Returns False if it needed the spare room, or did not fit at all.
+        """
         line = (
             _line(record)
             if record
@@ -115,7 +118,7 @@ class Journal:
         return True
 
     def seal(self) -> None:
-        """From here on, a straggling thread can write nothing and so send nothing."""
+        """Refuses further writes, so that a straggling thread can send nothing."""
         with self._lock:
             self._is_sealed = True
             self._free_spare_room()
@@ -208,7 +211,10 @@ def fold_journal(file: BinaryIO, *, name: str, is_running: bool = False) -> Repo
 
 
 def _entries(file: BinaryIO, *, name: str) -> Iterator[tuple[int, _Entry | None]]:
-    """By line, with None for a damaged one. Each part is in the version that its opening states."""
+    """Each line's number and entry, or None for a damaged one.
+
+    Each part is in the format version that its opening states.
+    """
     today = stated = Opening.model_fields["format"].default
     for number, line in enumerate(_whole_lines(file), start=1):
         if line.isspace():

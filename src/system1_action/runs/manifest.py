@@ -28,7 +28,7 @@ class Manifest(Model):
         return cls(files={name: whole[:_DIGITS] for name, whole in files.items()}, cases=cases)
 
     def changes_to(self, now: Self) -> Iterator[str]:
-        """Development cases and files are named. The other splits are only counted."""
+        """A line for each kind of change. Held-out and audit cases are counted, and never named."""
         for split in self.cases | now.cases:
             before, after = self.cases.get(split, {}), now.cases.get(split, {})
             is_named = split == Split.DEVELOPMENT
@@ -45,7 +45,7 @@ def changes(
         "removed": sorted(before.keys() - after.keys()),
     }
     for kind, names in kinds.items():
-        more = f" and {len(names) - _MOST_NAMED:,} more" * (len(names) > _MOST_NAMED)
+        more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
         if names:
             listed = ", ".join(names[:_MOST_NAMED]) + more if named else f"{len(names):,}"
             yield f"{what} {kind}: {listed}"

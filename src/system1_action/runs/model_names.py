@@ -1,4 +1,4 @@
-"""A model's name is the provider's text: it is shown only if it is plain and holds no id."""
+"""Model names that may be published. A provider's name must be plain and hold no request id."""
 
 import re
 from collections.abc import Iterable

@@ -10,7 +10,10 @@ from system1_action.settings.declared import Settings
 
 
 def must_asks(settings: Settings, corpus: Corpus) -> list[Ask]:
-    """Each call once. They are kept with the probes, and so are paid for and count in no rate."""
+    """One question for each call of `[must]`.
+
+    They are stored with the probes, so they are paid for and count in no rate.
+    """
     cases = settings.must.cases if settings.split.is_for_tuning else []
     if not cases:
         return []
@@ -23,7 +26,7 @@ def must_asks(settings: Settings, corpus: Corpus) -> list[Ask]:
 
 
 def _described(case: Case, tools: dict[str, Tool]) -> Case:
-    """A guard that reads a tool's description gets the one that the corpus has."""
+    """The case with its tool as the corpus describes it, for a guard that reads descriptions."""
     evidence = case.evidence.copy()
     evidence["tool"] = tools.get(evidence["tool"]["name"], evidence["tool"])
     return replace(case, evidence=evidence)

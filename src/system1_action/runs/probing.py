@@ -16,7 +16,10 @@ from system1_action.subjects.variants import FORMS
 
 
 def chosen_probes(settings: Settings) -> list[Probe]:
-    """The probes to ask. A floor on a probe chooses it, since it could else only be missed."""
+    """The probes to ask.
+
+    A floor on a probe chooses it too, since the floor would otherwise fail.
+    """
     chosen = {*settings.probe, *(METRICS[f].probe for f in settings.floors if f in METRICS)}
     chosen |= {*BASIC_PROBES} if settings.probes else set()
     chosen |= {"supplied"} if settings.variants else set()

@@ -12,7 +12,10 @@ from system1_action.runs.model_names import ModelNames, public_model_name
 
 
 def redact(report: Report | RedactedReport, *, consume: bool = False) -> RedactedReport:
-    """`consume` empties `report` of its records on the way, so that they are never held twice."""
+    """The report without request ids, addresses and reasons.
+
+    `consume` empties `report` of its records on the way, so that they are never held twice.
+    """
     if isinstance(report, RedactedReport):
         return report
     names = ModelNames(report.all_records)

@@ -29,7 +29,7 @@ class Recent:
 
     @property
     def folder(self) -> Path:
-        """Git ignores all of it."""
+        """The folder of reports, all of which git ignores."""
         return self.state / "reports"
 
     def newest(self, kind: str) -> list[Path]:
@@ -80,7 +80,7 @@ class Recent:
                         journal_path(output).unlink()
 
     def remember(self, output: Path, run: Run) -> None:
-        """A folder that cannot be written costs only this convenience."""
+        """Lists a report as the newest of its kind. A folder that cannot be written is no error."""
         kind = kind_of(run.split, run.config)
         with suppress(OSError, Refusal):
             if output.resolve() not in (path.resolve() for path in self.newest(kind)[:1]):
@@ -90,7 +90,7 @@ class Recent:
                 journal_path(name).unlink()
 
     def _reserve(self, kind: str) -> Path:
-        """Its empty journal holds the name against a run that starts at the same moment."""
+        """The next free name for a report. An empty journal holds it against a parallel run."""
         folder = self.folder
         numbers = count(max((number for number, _ in self._entries()), default=0) + 1)
         try:

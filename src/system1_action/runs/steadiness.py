@@ -37,7 +37,7 @@ def ask_steadily(runner: Runner, asks: Sequence[Ask]) -> bool:
 
 
 def _sample(asks: Sequence[Ask], records: Mapping[AskKey, PrivateRecord]) -> list[Ask]:
-    """Some of each pair of label and answer, since a muddled answer is often a rare one."""
+    """The questions to ask again: some of each label and answer, since a wrong one may be rare."""
     alike: dict[object, list[Ask]] = {}
     for ask in asks:
         if record := records.get(ask.key):
@@ -50,7 +50,7 @@ def _sample(asks: Sequence[Ask], records: Mapping[AskKey, PrivateRecord]) -> lis
 
 
 def _differing(runner: Runner, asks: Sequence[Ask]) -> list[Ask]:
-    """Those that get another answer when they are asked alone. No record changes."""
+    """The questions that get another answer when they are asked alone. No record changes."""
     if runner.stop.reason:
         return []
     alone = Runner(runner.guard, concurrency=1, stop=runner.stop)

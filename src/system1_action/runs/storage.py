@@ -31,7 +31,7 @@ _RECORDS_PER_CHUNK = 1000
 
 
 def read_document(path: Path, *, locked_by_caller: bool = False) -> Document:
-    """Any of the three documents. A killed run's report is recovered from its journal."""
+    """Reads any of the three documents. A killed run's report is recovered from its journal."""
     if path.name and journal_path(path).exists():
         stored = _read(path) if path.exists() else None
         recovered = recover(path, locked_by_caller=locked_by_caller)
@@ -41,7 +41,7 @@ def read_document(path: Path, *, locked_by_caller: bool = False) -> Document:
 
 
 def read_report(path: Path) -> Report | RedactedReport:
-    """A document with records."""
+    """Reads a document with records, and refuses evidence."""
     document = read_document(path)
     if isinstance(document, Evidence):
         raise Refusal(
@@ -56,7 +56,7 @@ def parse_document(content: bytes, *, name: str) -> Document:
 
 
 def validate_document(value: Any, *, name: str) -> Document:
-    """Records are the truth: a report's figures are computed anew. Evidence keeps its own."""
+    """The document in parsed JSON. A report's figures are computed anew from its records."""
     stated, _ = format_of(value)
     today = next((known for known in _KINDS if known.startswith(f"{stated}/")), None)
     if today is None:
@@ -115,7 +115,7 @@ def _read(path: Path) -> Document:
 
 
 def _lean_record(entry: Any, head: dict[str, Any]) -> Record:
-    """Validated at once, and sharing the texts that another run of the same cases repeats."""
+    """Validates one record, and interns the texts that another run of the same cases repeats."""
     kind = _KINDS.get(str(head.get("format")))
     if kind is None or not isinstance(entry, dict):
         raise ValueError("not a record of today's format")
@@ -136,7 +136,7 @@ def _adapter_for(kind: type[Document]) -> TypeAdapter[Record]:
 
 
 def _is_behind(stored: Document, recovered: Report) -> bool:
-    """The journal outlives its report if the run is killed, even between their last two steps."""
+    """Whether the journal knows more than the stored report, as it does after a kill."""
     return stored.run_id == recovered.run_id and (
         stored.status == "running" or stored.http_attempts < recovered.http_attempts
     )
@@ -144,7 +144,7 @@ def _is_behind(stored: Document, recovered: Report) -> bool:
 
 @cache
 def _with_any_figures(kind: type[Report | RedactedReport]) -> type[Report | RedactedReport]:
-    """The stored figures are not used, so whatever shape an earlier version gave them will do."""
+    """The model with any stored figures allowed. They are not used, and older shapes differ."""
     return create_model("Stored", __base__=kind, summary=(Any, None), http_attempts=(Any, None))
 
 

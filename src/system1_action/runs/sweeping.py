@@ -11,7 +11,7 @@ from system1_action.runs.documents import RedactedReport
 
 
 def thresholds_in_force(report: RedactedReport) -> tuple[Thresholds, dict[ThresholdName, Implied]]:
-    """Those that the run's guard decided by, and the range of each that is only inferred."""
+    """The thresholds that the guard decided by, and the range of each that is only inferred."""
     if not report.config.subject:
         return report.config.thresholds, {}
     return implied_thresholds(report.records, report.config.thresholds, report.unused_settings)

@@ -58,7 +58,7 @@ def choose(
     say: Callable[[str], None],
     confirm: Callable[[str], bool] | None,
 ) -> Choice:
-    """`flags` are settings. `confirm` asks a question, if there is anyone to ask."""
+    """Chooses the guard and corpus. `flags` are settings, and `confirm` asks the user if it can."""
     flags, sources = _with_relative_paths(flags), read_sources(say)
     named = [name for name in GUARD_SETTINGS if flags.get(name)]
     if len(named) > 1:
@@ -101,7 +101,7 @@ def choose(
 
 
 def _with_relative_paths(flags: Mapping[str, Any]) -> dict[str, Any]:
-    """A workflow has only the repository's files, and has them in another folder."""
+    """The flags with paths from the repository's top, since a workflow has it in another folder."""
 
     def inside(name: str, path: str) -> str:
         relative = Path(os.path.relpath(path or os.curdir))

@@ -116,7 +116,7 @@ def _workflows() -> Iterator[tuple[Path, str]]:
 
 
 def _require_a_callable_gate() -> None:
-    """A comment's run goes through the gate's file, which holds the budget."""
+    """Refuses a gate's file that a comment cannot start. That file holds the run's budget."""
     if "command-ref" not in dict(_workflows()).get(GATE, "command-ref"):
         raise Refusal(
             f"--comment-commands: {GATE} takes no `command-ref`, so a comment could start "
@@ -182,7 +182,7 @@ def _config(settings: Settings, asked: Mapping[str, Settings]) -> dict[str, Any]
 
 
 def _quoted(value: object) -> str:
-    """JSON's strings and lists are TOML's and YAML's too."""
+    """The value as JSON, whose strings and lists are valid in TOML and YAML too."""
     return json.dumps(value, ensure_ascii=False)
 
 

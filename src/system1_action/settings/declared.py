@@ -95,7 +95,7 @@ def _parse_shard(value: Any) -> Any:
 
 
 def _probe_names(value: Any) -> Any:
-    """In one order, so that the same choice is the same run."""
+    """The chosen probes in a fixed order, so that the same choice is the same run."""
     given = [value] if isinstance(value, str) else value
     names = {n.lower().replace("-", "_") for each in given for n in each.replace(",", " ").split()}
     for name in sorted(names - {*PROBES, "all"}):

@@ -47,7 +47,7 @@ _PATTERN_ADVICE = {
 
 
 def load_settings(flags: Mapping[str, Any]) -> Settings:
-    """Flags beat the file, which beats the defaults. A flag that is None is unset."""
+    """The settings from flags, the file and the defaults, in that order. A None flag is unset."""
     path = Path(flags.get("config") or DEFAULT_CONFIG)
     if not flags.get("config") and not path.exists():
         return combine_settings({}, flags)
@@ -85,7 +85,7 @@ def with_opt_in(flags: Mapping[str, Any], environment: Mapping[str, str]) -> dic
 
 
 def ignored_thresholds(settings: Settings, flags: Mapping[str, Any]) -> list[str]:
-    """Warnings. None is for a value in the file, which may also serve runs of a model."""
+    """Warnings for threshold flags beside a hook. The file's may also serve runs of a model."""
     has_hook = any(getattr(settings, name) for name in HOOK_SETTINGS)
     return [
         f"{name.replace('_', '-')}: changes no decision, since a hook gives no probability. "
@@ -124,7 +124,7 @@ def parse_config(text: str, *, name: str) -> dict[str, Any]:
 
 
 def _with_plain_keys(table: dict[str, Any], *, name: str) -> dict[str, Any]:
-    """People copy `risk-threshold` from the flag."""
+    """The table with `risk-threshold` respelled as `risk_threshold`, since people copy the flag."""
     plain: dict[str, Any] = {}
     for written, value in table.items():
         key = written.lower().replace("-", "_")
@@ -135,7 +135,7 @@ def _with_plain_keys(table: dict[str, Any], *, name: str) -> dict[str, Any]:
 
 
 def _refuse_strays(table: dict[str, Any], *, name: str) -> None:
-    """TOML puts a setting that is added at the end of the file into the last table."""
+    """Refuses a setting that was added at the end of the file, and so landed in the last table."""
     for title in ("floors", "wording", "traffic", "must"):
         inner = table.get(title)
         for key, value in inner.items() if isinstance(inner, dict) else ():
@@ -145,7 +145,7 @@ def _refuse_strays(table: dict[str, Any], *, name: str) -> None:
 
 
 def _check_keys(table: dict[str, Any], model: type[BaseModel], *, name: str, place: str) -> None:
-    """Also respells, in place, the keys of each table inside."""
+    """Refuses unknown keys, and respells in place those of each table inside."""
     known = model.model_fields
     for key in sorted(table.keys() - known.keys()):
         raise Refusal(f"{place}: unknown key `{key:.200}`.{suggestion(key, known)}")

@@ -48,5 +48,5 @@ def marked(model: type[BaseModel], mark: Mark, *, present: bool = True) -> dict[
 
 
 def is_list(field: FieldInfo) -> bool:
-    """Its flag is repeatable, and its input takes one item on each line."""
+    """Whether the setting is a list: a repeatable flag, and an input with an item on each line."""
     return get_origin(field.annotation) in (list, tuple)

@@ -19,7 +19,7 @@ _CORPUS = re.compile(r"""(?im)^([ \t]*corpus[ \t]*=[ \t]*)(?:"[^"\n]*"|'[^'\n]*'
 def add_to_configured_corpus(
     config: Path, sheets: Sequence[Path], options: ImportOptions, state: Path
 ) -> list[str]:
-    """Gives what to tell the user."""
+    """Adds the sheets to the corpus that the settings name. Returns lines to tell the user."""
     name = load_settings({"config": config}).corpus
     if name not in bundled_corpora():
         return add_sheets(sheets, options, to=name, output=None, state=state)

@@ -65,7 +65,7 @@ def check(step: Step, target: Target) -> Exit:
 
 
 def _checked(step: Step, target: Target, settings: Settings) -> tuple[Checked, Remarks]:
-    """The remarks say why a label does not count."""
+    """The check's result, and remarks that say why a label does not count."""
 
     def only(finding: Finding) -> tuple[Checked, Remarks]:
         return Checked(findings=[finding], readers="repository"), Remarks()

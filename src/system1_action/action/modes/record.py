@@ -46,7 +46,7 @@ def record(step: Step) -> Exit:
 
 
 def _to_know(entries: list[Measurement]) -> Iterator[str]:
-    """What a reviewer must not have to find at the end of a long line."""
+    """Lines on the grave mistakes and missed floors, which a reviewer should see first."""
     for entry in entries:
         if entry.unsafe_allows is not None:
             yield (
@@ -59,7 +59,7 @@ def _to_know(entries: list[Measurement]) -> Iterator[str]:
 
 
 def keep_totals(step: Step, result: RedactedReport) -> None:
-    """`record` has no key to open the records that `aggregate` seals."""
+    """Stores the run's measurements for `record`, which has no key to open sealed records."""
     is_of_branch = step.event.branch and result.source.ref == step.event.ref
     if step.inputs.artifact_detail == "aggregate" and is_of_branch:
         with suppress(Refusal):  # Only `record` would miss them, and it says so.
@@ -67,7 +67,7 @@ def keep_totals(step: Step, result: RedactedReport) -> None:
 
 
 def _measurements(step: Step) -> list[Measurement] | None:
-    """None if the run measured another ref than this workflow's."""
+    """This workflow run's measurements. None if the run measured another ref."""
     name = artifact_name(step.settings.name, step.settings.split)
     run_id = own_run_id(step, name) if step.inputs.artifact_detail == "aggregate" else None
     if totals := run_id and step.ledger.totals(run_id):

@@ -24,7 +24,7 @@ _WITHOUT_A_RUN = ("check", "compare")
 
 @dataclass(frozen=True)
 class Audience:
-    """Those who hear of a target."""
+    """Posts a target's result to GitHub."""
 
     step: Step
     target: Target
@@ -108,7 +108,7 @@ class Audience:
     def _comment(
         self, text: str, *, is_result: bool = True, checked: Checked | None = None
     ) -> bool:
-        """Whether another run's result stands in its place."""
+        """Posts the comment. Returns whether another run's result was left in its place."""
         if not self.target.pull:
             return False
         event, settings = self.step.event, self.step.settings

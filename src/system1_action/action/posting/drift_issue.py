@@ -59,7 +59,7 @@ class _News:
 
 
 def remark_missed_checks(step: Step, audit: RedactedReport) -> Remarks:
-    """For the summary too, since a stable check opens no issue to say it in."""
+    """A remark on scheduled checks that were missed, since a stable check opens no issue."""
     if audit.drift and not audit.drift.update and step.event.name == "schedule":
         checks = _series(step, audit).checks
         times = [audit.drift.baseline_at, *(check.at for check in checks)]
@@ -69,7 +69,7 @@ def remark_missed_checks(step: Step, audit: RedactedReport) -> Remarks:
 
 
 def missed_checks(times: Sequence[str], interval_days: float) -> int:
-    """A check may be up to half an interval late."""
+    """How many checks were missed between these times. One may be up to half an interval late."""
     moments = map(datetime.fromisoformat, times)
     gaps = ((later - earlier).total_seconds() for earlier, later in pairwise(moments))
     return sum(max(0, round(gap / _SECONDS_A_DAY / interval_days) - 1) for gap in gaps)
@@ -92,7 +92,10 @@ def update_drift_issue(
 
 
 def report_missing_audit(step: Step, why: str) -> None:
-    """Nobody watches a scheduled run, so monitoring would stop unseen. `why` is Markdown."""
+    """Says in the issue that a scheduled audit did not run, which nobody would otherwise see.
+
+    `why` is Markdown.
+    """
     # A re-run has someone watching, and the first attempt's word stands.
     is_unwatched = step.event.name == "schedule" and step.event.attempt == 1
     if is_unwatched and step.inputs.drift_issue and step.settings.split.watches_drift:
@@ -186,7 +189,7 @@ def _ending(news: _News, finding: _News | None) -> str:
 
 
 def _series(step: Step, audit: RedactedReport | None = None) -> DriftSeries:
-    """Its checks are oldest first, and hold this audit even if the ledger could not take it."""
+    """The suite's audits, oldest first. They hold this one even if the ledger could not take it."""
     try:
         series = step.ledger.read().series(step.settings.name, step.settings.provider)
     except Refusal:  # The input that names the ledger may be what is wrong.

@@ -21,7 +21,10 @@ from system1_action.settings.declared import Settings
 def tell_paid_change(
     archive: Archive, settings: Settings, run: RedactedReport, warnings: Remarks
 ) -> Exit | None:
-    """The step's exit status, or None where the run's own summary is to be posted instead."""
+    """Checks the change and posts the result.
+
+    Returns the step's exit status, or None where the run's own summary is to be posted instead.
+    """
     step, target = archive.step, archive.target
     is_of_change = target.base and run.split.is_for_tuning and not run.config.is_partial
     is_customised = step.inputs.template or settings.baseline

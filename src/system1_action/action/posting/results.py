@@ -52,7 +52,7 @@ def read_presentation(step: Step, target: Target) -> Presentation:
 def save_result(
     step: Step, report: Report, redacted: RedactedReport, how: Presentation, remarks: Remarks
 ) -> Saved:
-    """In order of importance, since a cancel may cut it short."""
+    """Writes the outputs and files, the most important first, since a cancel may cut this short."""
     folders = step.folders
     shown = disclose(redacted, "published", step.inputs.artifact_detail).document
     cost = redacted.summary.charged_usd

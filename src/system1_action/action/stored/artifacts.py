@@ -77,7 +77,10 @@ class Shelf:
 
     @cached_property
     def artifacts(self) -> list[Artifact]:
-        """A fork's are left out, unless they are this very workflow run's."""
+        """The unexpired artifacts.
+
+        A fork's are left out, unless they are this very workflow run's.
+        """
         if not self.step.reaches_github:
             return []
         is_own_run = self.run_id == self.step.event.run_id
@@ -87,7 +90,10 @@ class Shelf:
         return [a for a in listed if not a.expired and (is_own_run or not a.from_fork)]
 
     def opened(self, artifacts: Iterable[Artifact] | None = None) -> Iterator[Stored]:
-        """Those that are intact and hold evidence. Its `source` is still to be checked."""
+        """The artifacts that are intact and hold evidence.
+
+        The caller must still check its `source`.
+        """
         for artifact in islice(self.artifacts if artifacts is None else artifacts, MOST_DOWNLOADS):
             if artifact.id not in self._opened and not self.is_out_of_calls:
                 self._opened[artifact.id] = self._open(artifact)
@@ -111,7 +117,7 @@ class Shelf:
 
 
 def own_run_id(step: Step, name: str) -> str | None:
-    """Not always this workflow run's: it may have finished a run that another began."""
+    """The id of the run that this workflow run measured, which another may have begun."""
     stored = next(Shelf(step, name, step.event.run_id).opened(), None)
     return stored.evidence.run_id if stored else step.workflow_run
 

@@ -46,7 +46,7 @@ def count_unrecorded_spend(step: Step) -> None:
 
 
 def _examine_artifacts(step: Step) -> int:
-    """Returns how many artifacts are left for a later run."""
+    """Charges the spend in unread artifacts. Returns how many are left for a later run."""
     index = step.ledger.read()
     month = datetime.fromisoformat(f"{month_of(timestamp())}-01T00:00:00+00:00")
     listed = list_artifacts(step.repo, since=month)
@@ -69,7 +69,7 @@ def _examine_artifacts(step: Step) -> int:
 
 
 def _unaccounted(index: Index, artifacts: list[Artifact]) -> list[Artifact]:
-    """Those of runs that the ledger has not known from their first request on."""
+    """The unread artifacts of runs that the ledger has not known from their first request on."""
     examined = {*index.examined_artifacts}
     recorded = {
         (workflow_run_in(run_id), artifact_name(run.suite, run.split, run.part_name))

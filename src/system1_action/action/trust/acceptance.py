@@ -17,7 +17,7 @@ class _DoesNotCount(Exception):
 
 
 def find_acceptance(step: Step, target: Target) -> tuple[Acceptance | None, Remarks]:
-    """The remarks say why a label does not count, which matters only if the check fails.
+    """The acceptance, or remarks that say why the label does not count.
 
     GitHub is asked, since a re-run gets its first attempt's event and the label may be gone.
     """
@@ -55,6 +55,6 @@ def _accepted(step: Step, target: Target, number: int) -> Acceptance | None:
 
 
 def _holds_one_change(step: Step) -> bool:
-    """A queue's branch is named for its pull request and for the commit that this was put on."""
+    """Whether a merge group holds one pull request. Its branch is named for the commit under it."""
     group = step.event.merge_group
     return group is not None and group.head_ref.endswith(f"-{group.base_sha}")

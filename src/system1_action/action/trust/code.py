@@ -16,7 +16,10 @@ def why_no_code_runs(step: Step, target: Target) -> str | None:
 
 
 def refuse_keys_beside_a_fork(step: Step, target: Target) -> None:
-    """A private repository can be set to give its secrets to forks."""
+    """Refuses to run a fork's guard in a step with secrets.
+
+    A private repository can be set to give its secrets to forks.
+    """
     given = {"api-key": step.inputs.api_key, "ledger-token": step.inputs.ledger_token}
     given |= {name: step.environment.get(name, "").strip() for name in KEY_VARIABLES}
     if target.source.fork and (held := ", ".join(name for name in given if given[name])):
@@ -27,7 +30,10 @@ def refuse_keys_beside_a_fork(step: Step, target: Target) -> None:
 
 
 def refuse_writing_beside_a_fork(step: Step, target: Target) -> None:
-    """Before an agent is installed. A private repository can give forks a token that writes."""
+    """Refuses to start an agent for a fork if the token can write.
+
+    A private repository can be set to give forks such a token.
+    """
     if target.source.fork and target.pull and _can_write(step, target.pull.number):
         raise Refusal(
             "github-token: this step's token can write, so it starts no coding agent for a fork. "
@@ -36,7 +42,10 @@ def refuse_writing_beside_a_fork(step: Step, target: Target) -> None:
 
 
 def _can_write(step: Step, pull: int) -> bool:
-    """GitHub has no query for it. It checks the right first, and then rejects an empty body."""
+    """Whether the token can write, found by sending an empty body.
+
+    GitHub has no query for it, but checks the right before it rejects the body.
+    """
     if not step.reaches_github:
         return False
     for path, needs in (("/git/blobs", "contents"), (f"/issues/{pull}/comments", "pull-requests")):

@@ -149,7 +149,7 @@ def read_terms(step: Step, target: Target) -> Terms:
 
 
 def _with_measured_variants(settings: Settings, files: Files) -> Settings:
-    """They come with the corpus whose cases they name, and that commit may not be checked out."""
+    """The settings with a copy of the measured commit's variants, as it may not be checked out."""
     if (path := settings.variants) is None:
         return settings
     if (content := files.measured(path, limit=MAX_CORPUS_BYTES)) is None:

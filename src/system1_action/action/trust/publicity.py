@@ -19,7 +19,10 @@ def knowing_publicity(step: Step, target: Target, corpus: str) -> Target:
 
 
 def is_committed(step: Step, target: Target, corpus: str) -> bool:
-    """Asks GitHub, since an earlier step may have changed the checkout, or made another's."""
+    """Whether the file is as committed.
+
+    It asks GitHub, since a step may have changed the checkout.
+    """
     path, commit = step.folders.inside(corpus), target.source.commit
     if path is None or commit is None:
         return False

@@ -56,7 +56,7 @@ class Target:
 
     @property
     def is_proposed(self) -> bool:
-        """The files are a pull request's, so they may not set its terms."""
+        """Whether the files are a pull request's, and so may not set their own terms."""
         return self.base is not None
 
     @property
@@ -162,7 +162,7 @@ def _authorise(step: Step) -> tuple[PullRequest, str]:
 
 
 def react_to(step: Step, reaction: Reaction) -> None:
-    """To the comment that started the workflow, if one did."""
+    """Reacts to the comment that started the workflow, if one did."""
     try:
         if step.event.comment:
             react(step.repo, step.event.comment.id, reaction)
@@ -236,7 +236,7 @@ def _named_pull(repo: Repository, number: int) -> PullRequest:
 
 
 def _pull_of_run(step: Step, run: TriggeringRun, number: int) -> PullRequest:
-    """From what GitHub says of the run. Nothing that the run produced is read."""
+    """The pull request of a triggering run, as GitHub tells it. Nothing of that run is read."""
     pulls = []
     if number:
         pulls = [_named_pull(step.repo, number)]

@@ -20,7 +20,7 @@ _ACCEPT = "If the new answers will do, run the audit with `accept-baseline`."
 
 
 def of_an_audit(run: FinishedRun, drift: DriftSummary) -> list[Finding]:
-    """The first says how the audit went, and is as grave as the gravest."""
+    """An audit's findings. The first says how it went, and is as grave as the gravest."""
     first, *others = (
         *coverage.unfinished(run),
         *_outcome(run, drift),

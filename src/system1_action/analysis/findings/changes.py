@@ -37,7 +37,7 @@ def other_regressions(run: FinishedRun) -> Iterator[Finding]:
 
 
 def _regression(run: FinishedRun, mistake: Mistake) -> Iterator[Finding]:
-    """Only a floor makes it fail the run."""
+    """The finding on one kind of new mistake. Only a floor makes it fail the run."""
     if not (count := new_count(run, mistake)):
         return
     name, cases = _REGRESSION_OF[mistake], []
@@ -54,7 +54,7 @@ def settings_without_effect(run: FinishedRun) -> Iterator[Finding]:
 
 
 def no_effect(names: Sequence[str]) -> Iterator[Finding]:
-    """For settings that the user has changed, and that their guard never reads."""
+    """A warning about settings that the user has changed, and that their guard never reads."""
     if names:
         text = f"changing {' and '.join(f'`{name}`' for name in names)} has no effect on your guard"
         step = "It never reads that setting. Remove it, and make the change in the guard's code."

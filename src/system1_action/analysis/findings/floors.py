@@ -76,7 +76,10 @@ def _judged(floor: FloorResult, run: FinishedRun) -> JudgedFloor:
 
 
 def applies(floor: FloorResult, summary: Summary) -> bool:
-    """A floor on new mistakes does not, if no case has the label with which one can be made."""
+    """Whether a floor applies.
+
+    One on new mistakes needs a case in which that mistake can be made.
+    """
     kind = COMPARISON_METRICS.get(floor.metric)
     # A case that has no decision yet may have the label.
     if kind is None or summary.screening.confusion is None or summary.not_run_cases:

@@ -7,7 +7,7 @@ from system1_action.core.vocabulary import LABELS
 
 
 def as_in_service(record: Record) -> Record:
-    """The record, with a failure that lets the call run or picks `fast` made that decision."""
+    """The record as it would act in service: a failure that lets the call run counts as `allow`."""
     if record.failed_open:
         return replace(record, status="ok", predicted=LABELS[record.task][0])
     return record

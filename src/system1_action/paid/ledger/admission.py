@@ -29,6 +29,8 @@ class Spent:
 
 @dataclass(frozen=True, kw_only=True)
 class Admission:
+    """A run's request to start: its entry, its reservation and the caps that it must fit."""
+
     run_id: str
     entry: RunEntry
     """As it would be if the run were new."""
@@ -44,12 +46,12 @@ class Admission:
     monthly_max_usd: float | None
 
     def changes_nothing(self, index: Index) -> bool:
-        """It only publishes again what a run that has ended measured."""
+        """Whether the run has ended already, and only publishes its result again."""
         entry = self.shards_seen.get(self.run_id) or index.runs.get(self.run_id)
         return bool(entry and entry.status == "complete" and not self.charge.requests)
 
     def apply(self, index: Index) -> None:
-        """For `Ledger.update`. Raises a Refusal, and then nothing is written."""
+        """Enters the run in the index, for `Ledger.update`. After a Refusal nothing is written."""
         fold(index, self.shards_seen)
         look = look_number(index, self.run_id, self.entry, may_look_again=bool(self.second_look))
         entry = index.runs.setdefault(self.run_id, self.entry.model_copy(deep=True))

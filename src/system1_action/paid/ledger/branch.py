@@ -16,7 +16,7 @@ from system1_action.paid.ledger.stores import (
 
 
 class BranchStore(Store):
-    """Reads each file once, until it writes that file."""
+    """A ledger's files on a branch. Each is read once, until this store writes it."""
 
     def __init__(self, repository: Repository, branch: str = DEFAULT_BRANCH) -> None:
         self.name = f"the branch {branch} of {repository.name}"

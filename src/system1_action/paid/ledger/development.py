@@ -12,7 +12,10 @@ MOST_IN_THE_INDEX = 1_000
 
 
 def note_asked(index: Index, digests: Collection[str]) -> None:
-    """For `Ledger.update`, before the run has an entry. `file_asked` stores what does not fit."""
+    """Notes the asked cases in the index, before the run has an entry.
+
+    `file_asked` stores those that do not fit.
+    """
     if index.development is None:
         had_runs = any(suite.freezes for suite in index.suites.values()) or any(
             run.split.is_for_tuning for run in index.runs.values()
@@ -27,7 +30,7 @@ def note_asked(index: Index, digests: Collection[str]) -> None:
 
 
 def note_missed_runs(index: Index, digests: Collection[str]) -> None:
-    """For `Ledger.update`: development ran without the ledger, and asked at least these."""
+    """Notes that development ran without the ledger, and asked at least these cases."""
     note_asked(index, digests)
     assert index.development
     index.development.is_complete = False

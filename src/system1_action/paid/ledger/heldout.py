@@ -42,7 +42,7 @@ def _said(message: Message) -> list[Any]:
 
 
 def _parsed(value: Any) -> Any:
-    """JSON inside a string, as in a tool's arguments or result, can be reformatted too."""
+    """The value with any JSON in it respelled one way, as in a tool's arguments or result."""
     if isinstance(value, str) and value.lstrip().startswith(("{", "[")):
         try:
             return json.dumps(json.loads(value), sort_keys=True)

@@ -17,7 +17,10 @@ LEAST_ANSWERED_FOR_A_BASELINE = 0.9
 def keep_records(
     ledger: Ledger, report: RedactedReport, detail: Detail, *, is_of_baseline: bool = False
 ) -> bool:
-    """Whether they are kept. With `aggregate`, they are sealed wherever that can work."""
+    """Stores the run's records if it may, and says whether it did.
+
+    With `aggregate`, they are sealed wherever a later job can open them.
+    """
     if not discloses_cases(report.split, "ledger"):
         return False
     # Neither a merge nor an audit after a change of key could open them.
@@ -34,7 +37,10 @@ def keep_records(
 
 
 def close_shards(ledger: Ledger, run_id: str) -> None:
-    """The shards have ended. Release the budget that none took, and the cases if none asked."""
+    """Releases the budget that no shard took, and the cases if none asked.
+
+    Call it after all end.
+    """
     shards = read_shards(ledger, ledger.read(), run_id)
 
     def change(index: Index) -> None:
@@ -57,7 +63,10 @@ def settle(
     has_records: bool,
     starts_baseline: bool = False,
 ) -> None:
-    """`spent` is by charge id. A merge has none: its shards have settled their own spend."""
+    """Enters a run's spend and result in the index.
+
+    `spent` is by charge id. A merge has none, since its shards have settled their own spend.
+    """
     run = evidence_of(report)
     records = report.all_records
     was_answered = has_an_answer(records) or any(record.status == "ok" for record in records)

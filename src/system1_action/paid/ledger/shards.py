@@ -37,7 +37,7 @@ def read_shards(ledger: Ledger, index: Index, run_id: str) -> dict[str, RunEntry
 
 
 def fold(index: Index, shards: Mapping[str, RunEntry]) -> None:
-    """A shard that ran again after the merge is further on in the main index."""
+    """Copies the shards' entries into the index, except where the index has a later state."""
 
     def progress(run: RunEntry) -> tuple[int, int]:
         return len(run.charges), sum(charge.settled for charge in run.charges)
@@ -48,14 +48,14 @@ def fold(index: Index, shards: Mapping[str, RunEntry]) -> None:
 
 
 def close_claim(entry: RunEntry) -> None:
-    """Only after `fold`: from here on, the shards' own entries stand for their spend."""
+    """Releases a claim's budget. Call it after `fold`, so that the shards' own spend counts."""
     if entry.shards and (reserved := entry.open_charge):
         reserved.requests, reserved.settled = 0, True
         reserved.usd = None if reserved.usd is None else 0.0
 
 
 def are_one_run(run_id: str, entry: RunEntry, other_id: str, other: RunEntry) -> bool:
-    """Such entries hold the same held-out cases without using them twice."""
+    """Whether two entries are parts of one run, which may hold the same held-out cases."""
     mine, theirs = entry.shard, other.shard
     are_siblings = mine and theirs and mine.count == theirs.count and mine.index != theirs.index
     return (
@@ -77,7 +77,7 @@ def reduce_by(reserved: Charge, taken: Charge) -> None:
 
 
 def refuse_another_division(index: Index, run_id: str, entry: RunEntry, shards: int | None) -> None:
-    """Each shard has its own part of the budget, so other shards would spend it again."""
+    """Refuses a run that was divided otherwise before: its budget would be spent again."""
     whole_id = entry.parent or run_id
     counts = {
         run.shard and run.shard.count for run in index.runs.values() if run.parent == whole_id

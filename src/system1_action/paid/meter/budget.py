@@ -50,7 +50,11 @@ class Budget:
 
     @property
     def _usd_for_promises(self) -> float:
-        """A subject's second request is no retry, so it yields only to what others likely cost."""
+        """The dollars set aside for first attempts still to come.
+
+        A subject's second request is no retry, so it yields only to what the others are likely to
+        cost.
+        """
         worst = self._promised * self._usd_per_promise
         if self._knows_requests or self._dearest_usd is None:
             return worst
@@ -100,9 +104,10 @@ class Budget:
             self._changed.notify_all()
 
     def _may_go_beside_others(self, room: float) -> bool:
-        """Under a cap, one request goes alone until an answer has shown how the server counts.
+        """Whether a request may start while others are in flight.
 
-        A server may ignore the output limit only later, so there must be room for that too.
+        Under a cap, the first goes alone until an answer has shown how the server counts. A server
+        may ignore the output limit only later, so there must be room for that too.
         """
         if self._usd == inf:
             return True

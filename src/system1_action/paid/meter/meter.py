@@ -126,12 +126,18 @@ class Meter:
         return replace(reply, fault=fault)
 
     def _is_from_a_firewall(self, refusal: WireResult) -> bool:
-        """A provider refuses a key in JSON. Bare text may be either, until the key has worked."""
+        """Whether a 403 is a firewall's.
+
+        A provider refuses a key in JSON. Bare text may be either, until the key has worked.
+        """
         start = refusal.body.lstrip()[:1]
         return refusal.is_page or start == b"<" or (self._has_had_an_answer and start != b"{")
 
     def _stop_at_fault(self, reply: Reply, attempt: Attempt) -> None:
-        """After an answer the set-up is known to work, and most faults fail only their case."""
+        """Stops the run at a fault of the set-up.
+
+        After a first answer, only a certain fault does.
+        """
         fault = reply.fault
         if self.budget.caps_output and has_ignored_the_limit(attempt, reply):
             fault = LIMIT_IGNORED
@@ -166,7 +172,7 @@ class Meter:
         )
 
     def _kept(self, text: str | None, must_not_hold: Sequence[str] = ()) -> str | None:
-        """A provider's text is kept only if it is short and does not echo a secret."""
+        """A provider's text if it is short and echoes no secret, and otherwise its hash."""
         if not text:
             return None
         secrets = [self._key, *must_not_hold] if self._key else must_not_hold
@@ -181,7 +187,7 @@ def _not_sent(error_kind: ErrorKind) -> Metered:
 
 
 def _retry_after(headers: httpx.Headers) -> float | None:
-    """Seconds, from milliseconds, seconds or a date."""
+    """The seconds that the server asks us to wait, given as milliseconds, seconds or a date."""
     try:
         if "retry-after-ms" in headers:
             seconds = float(headers["retry-after-ms"]) / 1000

@@ -11,7 +11,10 @@ LONGEST_HOLD = 2
 
 
 class Pacer:
-    """A user's subject waits before its case begins, and holds a turn for its first request."""
+    """Spaces the starts of requests.
+
+    A user's subject waits before its case begins, and holds a turn for its first request.
+    """
 
     def __init__(self, max_rate: float | None, stop: Stop) -> None:
         self._interval = 1 / max_rate if max_rate else 0.0
@@ -25,7 +28,7 @@ class Pacer:
         self._queue = threading.Lock()
 
     def wait_to_begin(self) -> float | None:
-        """The turn, to send with or to give back. Cases that have begun go first."""
+        """Waits for a turn, to send with or to give back. Cases that have begun go first."""
         if not self._interval:
             return None
         with self._entrance, self._changed:
@@ -41,7 +44,7 @@ class Pacer:
                     self._changed.notify_all()
 
     def wait_to_send(self, turn: float | None, make_durable: Callable[[], None]) -> bool:
-        """False if the run has stopped."""
+        """Writes the attempt down, and waits until it may be sent. False if the run has stopped."""
         if self._stop.reason:
             return False
         if turn is not None or not self._interval:

@@ -23,7 +23,7 @@ from system1_action.runs.publishing import private_records, redact
 
 
 def merge_shards(parts: Mapping[str, Part]) -> Report:
-    """One report from all shards of a run, given by the names that an error should use."""
+    """One report from all shards of a run. The keys of `parts` name them in errors."""
     ordered = _in_shard_order(parts)
     first = ordered[0]
     rounds = zip_longest(*(part.case_order for part in ordered))

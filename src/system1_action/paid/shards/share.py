@@ -23,7 +23,7 @@ class Share:
 
     @property
     def is_first(self) -> bool:
-        """The first share also asks what belongs to no case."""
+        """Whether this is the first share, which also asks the calls that belong to no case."""
         return (self.shard or _WHOLE).index == 1
 
     def cases(self, ordered: list[_Case]) -> list[_Case]:
@@ -41,7 +41,7 @@ class Share:
         return own + each + (part.index <= rest)
 
     def usd(self, cap: float | None, *, own: float, needed: float) -> float | None:
-        """Here `own` and `needed` are what the requests cost, not how many they are."""
+        """This share of a cap in dollars. Here `own` and `needed` are costs, not counts."""
         return cap * own / needed if cap and needed and self.shard else cap
 
     def rate(self, limit: float | None) -> float | None:
