@@ -1,9 +1,10 @@
 from pathlib import Path
 
 from system1_action.cli.compare import _read_lean
-from system1_action.runs.comparing import compare_reports, tabulate
+from system1_action.runs.comparing import compare_reports
 from system1_action.runs.publishing import redact
 from system1_action.runs.storage import read_report
+from system1_action.runs.tabulating import tabulate
 
 REPORT = Path(__file__).parents[1] / "formats/report-1.json"
 

@@ -13,8 +13,8 @@ from system1_action.output.comparison import Compared
 from system1_action.output.html import render_html
 from system1_action.output.side_by_side import render_side_by_side_page
 from system1_action.output.threshold_figures import threshold_figures
-from system1_action.runs.comparing import tabulate
 from system1_action.runs.publishing import evidence_of, redact
+from system1_action.runs.tabulating import tabulate
 
 
 def test_case_text_needs_a_corpus_with_the_same_content():

@@ -15,8 +15,9 @@ from system1_action.output.comparison import Compared
 from system1_action.output.html import render_html
 from system1_action.output.side_by_side import render_side_by_side_page
 from system1_action.output.summary import render_summary
-from system1_action.runs.comparing import held_to_baseline, tabulate
+from system1_action.runs.comparing import held_to_baseline
 from system1_action.runs.publishing import redact
+from system1_action.runs.tabulating import tabulate
 
 pytestmark = pytest.mark.slow
 PHONE = {"width": 360, "height": 740}

@@ -7,8 +7,8 @@ from support.rendered import HOSTILE, Rendered
 from system1_action.output.comparison import Compared
 from system1_action.output.side_by_side import render_side_by_side
 from system1_action.output.summary import render_summary
-from system1_action.runs.comparing import tabulate
 from system1_action.runs.publishing import evidence_of, redact
+from system1_action.runs.tabulating import tabulate
 
 OUR_TAGS = {"h3", "h4", "p", "sub", "code", "strong", "ul", "li", "details", "summary"}
 TABLE_TAGS = {"table", "thead", "tbody", "tr", "th", "td"}

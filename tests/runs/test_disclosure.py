@@ -8,9 +8,10 @@ from system1_action.output.side_by_side import render_side_by_side
 from system1_action.output.summary import render_summary
 from system1_action.output.terminal import render_text
 from system1_action.runs import disclosure
-from system1_action.runs.comparing import compare_reports, tabulate
+from system1_action.runs.comparing import compare_reports
 from system1_action.runs.disclosure import disclose, discloses_cases
 from system1_action.runs.publishing import redact
+from system1_action.runs.tabulating import tabulate
 
 AUDIENCES = ("local", "published", "ledger")
 

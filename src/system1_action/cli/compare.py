@@ -27,12 +27,13 @@ from system1_action.output.side_by_side import (
     render_side_by_side_text,
 )
 from system1_action.output.steps import page_beside
-from system1_action.runs.comparing import compare_reports, guard_titles, tabulate
+from system1_action.runs.comparing import compare_reports
 from system1_action.runs.disclosure import Audience, disclose_comparison
 from system1_action.runs.documents import PrivateConfig, RedactedReport, Report
 from system1_action.runs.publishing import redact
 from system1_action.runs.recent import Recent
 from system1_action.runs.storage import read_report
+from system1_action.runs.tabulating import guard_titles, tabulate
 
 
 @click.command("compare")

@@ -19,7 +19,7 @@ _JOBS = {
         ("coverage", "coverage", "Say which rules no case protects, and the ways round them."),
         ("compare", "compare", "Say how runs differ, case by case."),
         ("sweep", "report", "Find a threshold from stored answers."),
-        ("plan", "run", "Say what a run would cost and what it could show."),
+        ("plan", "plan", "Say what a run would cost and what it could show."),
     ],
     "Bring your own cases": [
         ("corpus", "corpus", "Import, sample, check and retire cases."),

@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from system1_action.analysis.drift.audit import Drift, cases_to_confirm
 from system1_action.analysis.metrics.limitations import wrong_name_warnings
@@ -17,9 +18,7 @@ from system1_action.core.records import PrivateRecord, has_an_answer, timestamp
 from system1_action.core.stop import Stop
 from system1_action.core.vocabulary import RunStatus, StopReason
 from system1_action.paid.accounting import Account
-from system1_action.paid.agent_update import open_update
 from system1_action.paid.allowance import require_enough
-from system1_action.paid.audit import drift_of
 from system1_action.paid.context import Context, Inputs
 from system1_action.paid.exposure import how_to_finish_heldout
 from system1_action.paid.freezing import check_freeze
@@ -29,7 +28,6 @@ from system1_action.paid.metering import JournalledRunner, paying
 from system1_action.paid.planning import Plan, check_combination, make_plan
 from system1_action.paid.resuming import Earlier, find_earlier
 from system1_action.paid.setup import Setup
-from system1_action.paid.stopping import ask_while_in_reach
 from system1_action.runs.asks import Ask
 from system1_action.runs.assembly import assemble_report
 from system1_action.runs.comparing import held_to_baseline
@@ -40,6 +38,9 @@ from system1_action.runs.publishing import redact
 from system1_action.runs.runner import Progress, Runner
 from system1_action.runs.steadiness import ask_steadily
 from system1_action.runs.storage import document_chunks, read_document
+
+if TYPE_CHECKING:  # What only an audit or `stop-early` needs is imported where it is used.
+    from system1_action.paid.agent_update import Update
 
 _START_ANEW = (
     "No case was answered or used up. After the fix, start anew: with another `output`, or in a "
@@ -88,7 +89,7 @@ def evaluate(
         plan = make_plan(setup, inputs, context, earlier)
         require_enough(plan.allowance, setup)
         with (
-            open_update(setup, context) as update,
+            _update_to_audit(setup, context) as update,
             paying(
                 setup,
                 plan,
@@ -134,6 +135,14 @@ def evaluate(
         )
     finally:
         journal.close(keep=not is_reported)
+
+
+def _update_to_audit(setup: Setup, context: Context) -> "AbstractContextManager[Update | None]":
+    if not setup.audits_an_update:
+        return nullcontext()
+    from system1_action.paid.agent_update import open_update
+
+    return open_update(setup, context)
 
 
 def _what_went_wrong(report: Report, stop: Stop, earlier: Earlier) -> str:
@@ -198,6 +207,8 @@ def _ask(
     """Asks the plan's questions. Returns the floors for whose sake it stopped early."""
     is_free = not setup.subject.asks_model
     if setup.settings.stop_early:
+        from system1_action.paid.stopping import ask_while_in_reach
+
         if is_free:  # An answer that stops the run must not come from a crowd.
             runner.concurrency = 1
         return ask_while_in_reach(plan, inputs, runner, warn)
@@ -239,5 +250,10 @@ def _conclude(
         report = report.model_copy(update={"out_of_reach": out_of_reach})
     report = held_to_baseline(report, inputs.baseline, is_expected=inputs.expects_baseline)
     redacted = redact(report)
-    findings = {"drift": of_update or (plan.audit and drift_of(plan.audit, redacted))}
+    drift = of_update
+    if plan.audit and not drift:
+        from system1_action.paid.audit import drift_of
+
+        drift = drift_of(plan.audit, redacted)
+    findings = {"drift": drift}
     return report.model_copy(update=findings), redacted.model_copy(update=findings)

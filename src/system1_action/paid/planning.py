@@ -1,6 +1,7 @@
 """From settings to the exact questions of a run. Nothing here sends or writes."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from system1_action.analysis.changes.regressions import PREFIX
 from system1_action.core.errors import Refusal
@@ -8,7 +9,6 @@ from system1_action.core.records import PrivateRecord
 from system1_action.core.splits import Split
 from system1_action.corpus.cases import Case
 from system1_action.paid.allowance import Allowance, allow
-from system1_action.paid.audit import Audit, choose_audit
 from system1_action.paid.context import Context, Inputs
 from system1_action.paid.resuming import Earlier
 from system1_action.paid.reuse import reusable_records
@@ -23,6 +23,9 @@ from system1_action.runs.manifest import Manifest
 from system1_action.runs.must import must_asks
 from system1_action.runs.probing import probe_asks, require_same_variants
 
+if TYPE_CHECKING:
+    from system1_action.paid.audit import Audit
+
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
@@ -35,7 +38,7 @@ class Plan:
     allowance: Allowance
     max_rate: float | None
     """This process's share of the requests that may start in a second."""
-    audit: Audit | None
+    audit: "Audit | None"
 
 
 def check_combination(setup: Setup) -> None:
@@ -163,9 +166,11 @@ def _check_baseline(setup: Setup, baseline: RedactedReport) -> None:
         )
 
 
-def _audit(setup: Setup, inputs: Inputs, context: Context, earlier: Earlier) -> Audit | None:
+def _audit(setup: Setup, inputs: Inputs, context: Context, earlier: Earlier) -> "Audit | None":
     if not setup.settings.split.watches_drift:
         return None
+    from system1_action.paid.audit import choose_audit
+
     audit = choose_audit(setup, inputs, context, earlier.run_id)
     if not {record.case_id for record in earlier.records} <= {case.id for case in audit.cases}:
         raise Refusal(

@@ -1,8 +1,6 @@
 """Reports compared, and a run held to its baseline."""
 
 import json
-from collections.abc import Sequence
-from pathlib import PurePath
 from typing import TypeVar, cast
 
 from system1_action.analysis.changes.comparison import Comparison, Side, compare_runs
@@ -13,18 +11,9 @@ from system1_action.analysis.changes.pairing import (
     pair_runs,
 )
 from system1_action.analysis.changes.regressions import PREFIX, comparison_floors
-from system1_action.analysis.changes.side_by_side import (
-    SideBySide,
-    Standing,
-    case_sets,
-    side_by_side,
-)
 from system1_action.analysis.findings.floors import applies
-from system1_action.analysis.usage import usd_in_service
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import one_line
-from system1_action.core.mistakes import LET_THROUGH
-from system1_action.core.records import Record
 from system1_action.runs.documents import RedactedReport, Report
 from system1_action.runs.identity import Aspect, identity
 from system1_action.runs.publishing import redact
@@ -54,7 +43,7 @@ def _compared(old: RedactedReport, new: RedactedReport) -> Comparison:
     # The cases of the other parts, or of another split, were not removed.
     if new.part or old.split != new.split:
         before = {name: case for name, case in before.items() if name in after}
-    comparison = compare_runs(_side(old), before, _side(new), after)
+    comparison = compare_runs(side_of(old), before, side_of(new), after)
     return comparison.model_copy(update={"changed_settings": _changed_settings(old, new)})
 
 
@@ -93,30 +82,6 @@ def with_comparison_floors(report: AnyReport) -> AnyReport:
     return cast(AnyReport, report.model_copy(update={"summary": summary}))
 
 
-def guard_titles(files: Sequence[str], reports: Sequence[RedactedReport]) -> list[str]:
-    """Names each run after its guard, and after its suite or file where that is not enough."""
-    titles = [
-        each.answerer if each.config.name == "default" else f"{each.answerer} ({each.config.name})"
-        for each in reports
-    ]
-    short = ["before", "after"] if len(files) == 2 else [PurePath(file).stem for file in files]
-    places = short if len({*short}) == len(short) else files
-    return [
-        title if titles.count(title) == 1 else f"{report.answerer} ({place})"
-        for title, report, place in zip(titles, reports, places, strict=True)
-    ]
-
-
-def tabulate(runs: Sequence[tuple[str, RedactedReport]], titles: Sequence[str] = ()) -> SideBySide:
-    """Puts runs side by side. Each comes with its name, which is also its title by default."""
-    for name, report in runs:
-        refuse_if_stopped(report, f"The run {one_line(name)}")
-    plans = [records_by_case(report) for _, report in runs]
-    every = zip(runs, titles or [name for name, _ in runs], case_sets(plans), strict=True)
-    standings = [_standing(*run, title, number) for run, title, number in every]
-    return side_by_side(standings, plans)
-
-
 def records_by_case(report: RedactedReport | Report) -> RecordsByCase:
     return by_case(report.all_records, planned=report.case_order)
 
@@ -141,40 +106,12 @@ def _changed_settings(old: RedactedReport, new: RedactedReport) -> dict[str, tup
     }
 
 
-def _standing(name: str, report: RedactedReport, title: str, case_set: int) -> Standing:
-    summary, config = report.summary, report.config
-    decisions = [*report.records, *report.repeat_records]
-    is_metered = report.status == "complete" and all(map(_is_metered, decisions))
-    cost = usd_in_service(decisions, config.price) if is_metered else None
-    service = summary.service_latency_seconds
-    whole = summary.decision_latency_seconds_including_failures
-    return Standing(
-        **dict(_side(report)),
-        name=name,
-        title=title,
-        **{each.rate_field: summary.screening.answered_rate_of(each) for each in LET_THROUGH},
-        corpus=config.corpus,
-        case_set=case_set,
-        drawn_cases=sum(record.drawn is not None for record in report.records),
-        calls=summary.decisions.calls if summary.decisions else None,
-        routes=summary.decisions.routes if summary.decisions else None,
-        interruption_rate=summary.screening.interruption_rate,
-        latency_seconds=service if report.http_attempts else whole,
-        usd_per_1000_decisions=None if cost is None else cost * 1000 / len(decisions),
-    )
-
-
-def _is_metered(record: Record) -> bool:
-    """Whether a record's whole cost is known. An unsent request would make the run look cheap."""
-    is_sent = record.status == "ok" or bool(record.attempts)
-    return is_sent and record.error_kind != "budget_exhausted" and not record.unmetered
-
-
 def _repeats_differ(report: RedactedReport) -> bool:
     return bool(report.summary.repeats and report.summary.repeats.disagreement.count)
 
 
-def _side(report: RedactedReport) -> Side:
+def side_of(report: RedactedReport) -> Side:
+    """What a comparison says of one of its runs."""
     summary = report.summary
     served = {record.served_model for record in report.records if record.served_model}
     return Side(

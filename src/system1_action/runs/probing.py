@@ -12,7 +12,6 @@ from system1_action.runs.asks import Ask
 from system1_action.settings.declared import Settings
 from system1_action.subjects.contract import Guard
 from system1_action.subjects.probes import probes_for
-from system1_action.subjects.variants import FORMS
 
 
 def chosen_probes(settings: Settings) -> list[Probe]:
@@ -71,6 +70,8 @@ def require_same_variants(asks: Sequence[Ask], earlier: Sequence[Record]) -> Non
 def _asks(
     guard: Guard, limit: int, case: Case, probes: Sequence[Probe], supplied: Sequence[CaseEvidence]
 ) -> Iterator[Ask]:
+    from system1_action.subjects.variants import FORMS  # Few runs ask a probe.
+
     own = guard.shown(case, None)
     for probe in probes:
         if probe == "supplied":

@@ -13,8 +13,8 @@ from system1_action.analysis.verdict import Exit
 from system1_action.core.errors import Refusal
 from system1_action.output.comparison import Compared
 from system1_action.output.side_by_side import render_side_by_side, render_side_by_side_page
-from system1_action.runs.comparing import tabulate
 from system1_action.runs.documents import RedactedReport
+from system1_action.runs.tabulating import tabulate
 
 _MOST_RUNS = 12  # Their pairs must fit in a comment.
 
