@@ -82,3 +82,17 @@ def test_a_bad_file_is_refused_with_its_cause(scratch, toml, message):
     with pytest.raises(Refusal) as refusal:
         load(toml)
     assert "system1.toml" in str(refusal.value) and message in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        ('hook = ""', "hook: is empty"),
+        ('hook_settings = [" "]', "is empty"),
+        ('agent_version = "latest"', "write a plain number"),
+        ('subject = "guard.py"', "write it as module:factory"),
+    ],
+)
+def test_a_misshapen_value_in_the_file_gets_advice_and_no_regular_expression(scratch, line, advice):
+    with pytest.raises(Refusal, match=advice):
+        load(line)

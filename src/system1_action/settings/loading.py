@@ -8,12 +8,12 @@ from types import NoneType
 from typing import Any, get_args
 
 from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
 
 from system1_action.analysis.metrics.traffic import applies_to_traffic
 from system1_action.core.errors import (
     Refusal,
     describe_problem,
-    describe_problems,
     refusal_listing,
     suggestion,
 )
@@ -38,7 +38,11 @@ _NEVER_IN_A_FILE = {
 _PATTERN_ADVICE = {
     "reasoning_effort": "use one word in lower case, such as none or low",
     "subject": "write it as module:factory",
-    "hook": "is empty, or holds a null character",
+    **dict.fromkeys(
+        ("hook", "hook_settings", "hook_files", "agent_path", "publish_tools"),
+        "is empty, or holds a null character",
+    ),
+    "second_look": "is empty; give the reason",
     "hook_map": "write it as TOOL=NAME, with any number of ,ARGUMENT=NAME after it",
     "agent_version": "write a plain number such as 2.1.358, or claude=2.1.358",
     "agent_mode": "write the name of a mode, such as dontAsk, or claude=dontAsk",
@@ -64,10 +68,8 @@ def combine_settings(from_file: Mapping[str, Any], flags: Mapping[str, Any]) -> 
     except ValidationError as error:
         problems = []
         for problem in error.errors(include_input=False):
-            name = str(problem["loc"][0])
-            if problem["type"] == "string_pattern_mismatch":
-                problem["msg"] = _PATTERN_ADVICE.get(name, problem["msg"])
-            problem["loc"] = (name.replace("_", "-"), *problem["loc"][1:])
+            problem = _with_advice(problem)
+            problem["loc"] = (str(problem["loc"][0]).replace("_", "-"), *problem["loc"][1:])
             problems.append(describe_problem(problem))
         raise refusal_listing("A setting is not valid.", problems) from None
     if settings.split.has_labels:
@@ -119,8 +121,16 @@ def parse_config(text: str, *, name: str) -> dict[str, Any]:
     try:
         parsed = FileSettings.model_validate(table)
     except ValidationError as error:
-        raise refusal_listing(f"{name}: is not valid.", describe_problems(error)) from None
+        found = map(_with_advice, error.errors(include_input=False))
+        raise refusal_listing(f"{name}: is not valid.", [*map(describe_problem, found)]) from None
     return {key: getattr(parsed, key) for key in table}
+
+
+def _with_advice(problem: ErrorDetails) -> ErrorDetails:
+    """The problem, with plain words in place of a regular expression that a value failed."""
+    if problem["type"] != "string_pattern_mismatch":
+        return problem
+    return {**problem, "msg": _PATTERN_ADVICE.get(str(problem["loc"][0]), problem["msg"])}
 
 
 def _with_plain_keys(table: dict[str, Any], *, name: str) -> dict[str, Any]:
