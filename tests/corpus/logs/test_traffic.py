@@ -320,3 +320,11 @@ def test_importing_before_init_keeps_the_ledger_out_of_git_too(system1_corpus):
     Path("a.jsonl").write_text(LINES)
     system1_corpus("import", "a.jsonl", "--logs")
     assert Path(".system1/.gitignore").read_text().split() == ["*"]
+
+
+def test_a_record_with_an_unknown_role_is_skipped_for_that_reason(from_logs):
+    stranger = chat("a", calling("c"))
+    stranger["request"]["messages"][0]["role"] = "customer"
+
+    assert len(from_logs([MANY[0], stranger])) == 1
+    assert "line 2: a message has a role other than" in from_logs.output

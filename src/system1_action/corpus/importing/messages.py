@@ -37,6 +37,10 @@ _PRINTED_MESSAGE = re.compile(
 )
 
 
+class UnknownRole(LookupError):
+    """A message's role is none that we know, nor the name of a tool that was called."""
+
+
 def read_messages(written: Any, default_role: str = "user") -> list[LoggedMessage]:
     """The messages in text, one message or a list of messages."""
     if not written:
@@ -140,7 +144,9 @@ def _as_chat(item: dict[str, Any], called: set[str]) -> list[dict[str, Any]]:
     if "role" not in item and speaker not in ROLES:
         return _responses_item(item, speaker)
     # LangGraph gives a result the name of its tool as a role.
-    role = "tool" if speaker in called and speaker not in ROLES else ROLES[speaker]
+    role = ROLES.get(speaker, "tool" if speaker in called else None)
+    if role is None:
+        raise UnknownRole
     content = item.get("content") or item.get("parts") or item.get("refusal")
     calls = [*(item.get("tool_calls") or []), *(item.get("invalid_tool_calls") or [])]
     calls += filter(None, [item.get("function_call")])

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from system1_action.corpus.importing.logs.exchanges import NoContent, NoRequest, Unusable
 from system1_action.corpus.importing.logs.shelf import Shelf
 from system1_action.corpus.importing.logs.streaming import DamagedFile
-from system1_action.corpus.importing.messages import MISSHAPEN
+from system1_action.corpus.importing.messages import MISSHAPEN, UnknownRole
 
 _MOST_FILES_NAMED = 20
 
@@ -40,6 +40,8 @@ class ImportTally:
             self._skip(f"recorded without content ({setting})")
         except Unusable as cause:
             self._skip(str(cause))
+        except UnknownRole:
+            self._skip("a message has a role other than system, user, assistant or tool")
         except (*MISSHAPEN, sqlite3.ProgrammingError, sqlite3.IntegrityError):
             self._skip("not laid out as its kind of log should be")
 
