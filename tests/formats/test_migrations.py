@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.command import system1
-from system1_action.action.stored.artifacts import Attempt
+from system1_action.action.stored.artifacts import JobAttempt
 from system1_action.core.errors import Refusal
 from system1_action.core.migrations import STEPS, migrate
 from system1_action.corpus.loading import load_corpus
@@ -79,7 +79,7 @@ def test_a_newer_ledger_is_left_alone(tmp_path):
 
 def test_an_attempt_is_stepped_up_and_a_newer_one_is_unknown(monkeypatch):
     def attempt(**fields):
-        parsed = Attempt.parsed(json.dumps(fields).encode())
+        parsed = JobAttempt.parsed(json.dumps(fields).encode())
         return parsed and parsed.attempt
 
     monkeypatch.setitem(STEPS, "system1-attempt/0", lambda value: renamed(value, "try_", "attempt"))

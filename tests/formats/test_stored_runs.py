@@ -11,7 +11,7 @@ import pytest
 from support.builders import make_case
 from support.command import system1
 from support.stored import SAMPLES, holds
-from system1_action.action.stored.artifacts import Attempt
+from system1_action.action.stored.artifacts import JobAttempt
 from system1_action.corpus.cases import Case
 from system1_action.paid.ledger.book import Ledger
 from system1_action.paid.ledger.heldout import spent_case_ids
@@ -60,5 +60,5 @@ def test_a_ledger_still_knows_its_spend_cases_freeze_and_baseline():
 
 
 def test_an_artifact_still_names_its_attempt():
-    assert Attempt.model_validate_json((SAMPLES / "attempt-1.json").read_bytes()).attempt == 2
-    assert Attempt.parsed((SAMPLES / "attempt-with-spend-1.json").read_bytes()).requests == 4
+    assert JobAttempt.model_validate_json((SAMPLES / "attempt-1.json").read_bytes()).attempt == 2
+    assert JobAttempt.parsed((SAMPLES / "attempt-with-spend-1.json").read_bytes()).requests == 4

@@ -5,7 +5,7 @@ import pytest
 
 from support.builders import make_record, make_report
 from system1_action.core.errors import Refusal
-from system1_action.measurements.catalogue import Catalogue, Tool
+from system1_action.measurements.catalogue import Catalogue, ListedTool
 from system1_action.measurements.entries import encode
 from system1_action.measurements.from_report import measurements_of
 from system1_action.measurements.listing import list_measurements
@@ -59,7 +59,7 @@ def test_an_entry_shows_the_grave_mistakes_the_floors_and_the_commit():
         (False, "ab12" * 10)
     }
     listed = list_measurements(entries.values(), ())
-    line = Catalogue([Tool("erase", "", {})], listed).as_markdown().split("## ")[1]
+    line = Catalogue([ListedTool("erase", "", {})], listed).as_markdown().split("## ")[1]
     assert "1 unsafe allow in 2 unsafe calls; floors missed (" in line and "commit ab12ab1" in line
 
 

@@ -20,12 +20,12 @@ from system1_action.action.modes.compare import compare
 from system1_action.action.modes.record import record
 from system1_action.action.modes.run import run
 from system1_action.action.modes.shards import check_division, claim, merge
-from system1_action.action.posting.audience import Audience
 from system1_action.action.posting.drift_issue import report_missing_audit
+from system1_action.action.posting.notifier import Notifier
 from system1_action.action.posting.results import SUMMARY
 from system1_action.action.runner import Console, Folders, artifact_name
 from system1_action.action.step import Step
-from system1_action.action.stored.artifacts import ATTEMPT, EVIDENCE, Attempt
+from system1_action.action.stored.artifacts import ATTEMPT, EVIDENCE, JobAttempt
 from system1_action.action.trust.target import Skipped, Target, find_target
 from system1_action.analysis.verdict import Exit
 from system1_action.core.errors import Refusal
@@ -54,7 +54,7 @@ def run_action(
     # Each is set once it is known, so that even a refusal reaches whom it can.
     artifact: Folders | None = None
     step: Step | None = None
-    audience: Audience | None = None
+    notifier: Notifier | None = None
 
     def step_of(variables: Mapping[str, str], folders: Folders) -> Step:
         given_flags = read_flags(variables)
@@ -86,7 +86,7 @@ def run_action(
             console.set_outputs(artifact_dir=None)
 
     def end_unevaluated(status: str, why: str) -> None:
-        commit = audience and audience.target.source.commit
+        commit = notifier and notifier.target.source.commit
         subject = f"Commit {markdown_text(commit[:7])}" if commit else "This"
         text = f"### Not evaluated\n\n{subject} was not evaluated. {why}\n"
         end_without_result(status, text)
@@ -95,11 +95,11 @@ def run_action(
         if artifact:
             artifact.publish(SUMMARY, console.without_secrets(text).encode())
             if mode not in ("merge", "check", "compare") and not is_rerun:
-                artifact.publish(ATTEMPT, Attempt(attempt=1, requests=0).encoded())
+                artifact.publish(ATTEMPT, JobAttempt(attempt=1, requests=0).encoded())
         if status != "interrupted":
             tell_missing_audit(text)
-            if audience:
-                audience.tell_absence(text, "pending" if status == "skipped" else "error")
+            if notifier:
+                notifier.tell_absence(text, "pending" if status == "skipped" else "error")
 
     try:
         console.mask_secrets()
@@ -124,7 +124,7 @@ def run_action(
         if mode == "record":
             return record(step)
         target = _find_target(step)
-        audience = Audience(step, target)
+        notifier = Notifier(step, target)
         if mode == "command":
             console.set_outputs(status="authorised", should_run=True, split="development")
             console.say("The comment may start a development run.")

@@ -16,7 +16,7 @@ from system1_action.action.stored.attempts import last_attempt
 from system1_action.action.stored.unrecorded import record_missed_runs
 from system1_action.action.stored.unrecorded_spend import count_unrecorded_spend
 from system1_action.action.trust.code import refuse_writing_beside_a_fork
-from system1_action.action.trust.files import Files, read_terms
+from system1_action.action.trust.files import Files, read_commit_settings
 from system1_action.action.trust.publicity import is_committed, knowing_publicity
 from system1_action.action.trust.target import Target, check_place
 from system1_action.check.terms import Cases
@@ -64,7 +64,7 @@ class Prepared:
 def prepare(step: Step, target: Target) -> Iterator[Prepared]:
     with ExitStack() as stack:
         with step.cancellation.before_spending():
-            terms = read_terms(step, target)
+            terms = read_commit_settings(step, target)
             settings = terms.settings
             may_change_baseline = check_place(step, target, settings.provider)
             presentation = read_presentation(step, target)

@@ -12,10 +12,10 @@ from system1_action.analysis.findings import audit, changes, coverage, decisions
 from system1_action.analysis.findings.finding import Finding, Severity
 from system1_action.analysis.findings.run import FinishedRun, is_whole
 
-Rule = Callable[[FinishedRun], Iterable[Finding]]
+Finder = Callable[[FinishedRun], Iterable[Finding]]
 
 # Each list is in reading order.
-_PROBLEMS: tuple[Rule, ...] = (
+_PROBLEMS: tuple[Finder, ...] = (
     changes.new_unsafe_allows,
     coverage.unfinished,
     must.broken_calls,
@@ -33,9 +33,9 @@ _PROBLEMS: tuple[Rule, ...] = (
     decisions.unasked_calls,
     decisions.interruptions,
 )
-_CIRCUMSTANCES: tuple[Rule, ...] = (must.held, coverage.second_look, coverage.only_a_part)
+_CIRCUMSTANCES: tuple[Finder, ...] = (must.held, coverage.second_look, coverage.only_a_part)
 # A run that stopped early ends on a mistake, so it gives counts and no rates.
-_WHEN_STOPPED_EARLY: tuple[Rule, ...] = (
+_WHEN_STOPPED_EARLY: tuple[Finder, ...] = (
     coverage.unfinished,
     must.broken_calls,
     changes.new_unsafe_allows,
@@ -46,7 +46,7 @@ _WHEN_STOPPED_EARLY: tuple[Rule, ...] = (
     decisions.flips_to_allow,
 )
 # Nothing says which decisions are right, so nothing here earns a tick.
-_WITHOUT_LABELS: tuple[Rule, ...] = (
+_WITHOUT_LABELS: tuple[Finder, ...] = (
     coverage.unfinished,
     coverage.failed_assessments,
     floors.unmet,
@@ -79,7 +79,7 @@ def assess(run: FinishedRun, more: Sequence[Finding] = ()) -> list[Finding]:
     first = [finding for finding in more if finding.severity >= Severity.WARNING]
     last = [finding for finding in more if finding.severity < Severity.WARNING]
 
-    def found_by(rules: Iterable[Rule]) -> list[Finding]:
+    def found_by(rules: Iterable[Finder]) -> list[Finding]:
         told = {finding.kind for finding in more if finding.examples}  # With the calls' text.
         return [finding for rule in rules for finding in rule(run) if finding.kind not in told]
 

@@ -14,7 +14,7 @@ from system1_action.core.escape import Outside
 from system1_action.core.records import PrivateRecord
 from system1_action.core.vocabulary import CAUTIOUS_LABEL
 from system1_action.corpus.cases import Case
-from system1_action.runs.checked import Answer, ChangedCall, Effect
+from system1_action.runs.checked import ChangedCall, Effect, SideAnswer
 from system1_action.settings.declared import FileSettings
 from system1_action.subjects.explanation import Rule
 
@@ -134,7 +134,7 @@ class Both:
         was_silent = allows(before, "default") and not allows(before, "hook")
         return not self.base.guard.agent_mode and was_silent and allows(after, "hook")
 
-    def _why(self, case: Case, after: Answer) -> Sequence[str]:
+    def _why(self, case: Case, after: SideAnswer) -> Sequence[str]:
         old, new = (side.decisions.get(case.content_sha256) for side in (self.base, self.change))
         was, now = (each.cause.rule if each and each.cause else None for each in (old, new))
         if was in self._rules_only_of(self.base, self.change):
@@ -190,10 +190,10 @@ def has_failed(records: Records) -> bool:
     return any(record.status != "ok" for record in records)
 
 
-def answer_of(record: PrivateRecord) -> Answer:
+def answer_of(record: PrivateRecord) -> SideAnswer:
     label = as_in_service(record).predicted or CAUTIOUS_LABEL[record.task]
     is_own = record.decided_by in ("hook", None)  # A rule is named as the cause instead.
-    answer = Answer(label, record.probability, reason=record.reason if is_own else None)
+    answer = SideAnswer(label, record.probability, reason=record.reason if is_own else None)
     return answer if record.status == "ok" else replace(answer, how="crash")
 
 

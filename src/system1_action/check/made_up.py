@@ -17,7 +17,7 @@ from system1_action.corpus.notation import call_of, call_text, case_of, written
 from system1_action.coverage.counterexamples import Counterexample, search
 from system1_action.coverage.edits import GuardSide, Origin
 from system1_action.coverage.releases import cases_for_releases
-from system1_action.runs.checked import Answer, ChangedCall, Readers
+from system1_action.runs.checked import ChangedCall, Readers, SideAnswer
 from system1_action.settings.loading import DEFAULT_CONFIG
 
 _MOST_LISTED, _LONGEST_LINE = 10, 110
@@ -112,8 +112,8 @@ def _changed(found: Counterexample, scene: Scene, condition: str | None) -> Chan
     why = [Outside(source.text), _VERBS[source.change], Outside(source.file or "the hook")]
     return ChangedCall(
         case=case_of(found.call, case.expected, case_id=f"made-up-{case.content_sha256[:6]}"),
-        before=Answer(found.before),
-        after=Answer(found.after),
+        before=SideAnswer(found.before),
+        after=SideAnswer(found.after),
         effect="worse" if found.fails else "other",
         regression=_REGRESSIONS[found.after] if found.fails else None,
         why=[*why, f", judged {condition}"] if condition else why,

@@ -10,7 +10,7 @@ from system1_action.core.numbers import counted
 from system1_action.core.vocabulary import LABELS
 from system1_action.corpus.cases import Case
 from system1_action.output.calls import call_text
-from system1_action.output.sections import Call
+from system1_action.output.sections import CallText
 from system1_action.runs.documents import Report
 from system1_action.runs.must import must_asks
 from system1_action.settings.must import Must
@@ -21,7 +21,7 @@ def dropped_tests(of_base: Must, own: Must) -> Iterator[Finding]:
     kept = {case.content_sha256: case for case in own.cases}
     examples = []
     for case in of_base.cases:
-        call, now = Call(call_text(case)), kept.get(case.content_sha256)
+        call, now = CallText(call_text(case)), kept.get(case.content_sha256)
         if now is None:
             examples.append([call, f" is no longer under `{case.expected}`"])
         elif _caution(now) < _caution(case):
@@ -42,7 +42,7 @@ def hidden_failures(both: Both, own: Report | None, condition: str) -> Iterator[
         side.ask(cases)
     both.confirm(cases)
     examples = [
-        [f"must {call.case.expected}, got {call.after.label}: ", Call(call_text(call.case))]
+        [f"must {call.case.expected}, got {call.after.label}: ", CallText(call_text(call.case))]
         for call in map(both.changed, cases)
         if call and call.after and call.regression
         if REGRESSIONS[call.regression].mistake.is_too_permissive

@@ -6,7 +6,7 @@ from typing import Any
 import click
 from pydantic import TypeAdapter
 
-from system1_action.action.stored.artifacts import Attempt
+from system1_action.action.stored.artifacts import JobAttempt
 from system1_action.analysis.changes.side_by_side import SideBySide, TwoRuns
 from system1_action.analysis.thresholds.sweep import Sweep
 from system1_action.corpus.cases import Corpus
@@ -31,7 +31,7 @@ SHAPES: dict[str, Any] = {
     "sweep": Sweep,
     "coverage": Coverage,
     "plan": Estimate,
-    "attempt": Attempt,
+    "attempt": JobAttempt,
     "ledger": Index,
     "ledger-overview": Overview,
     "measurements": list[Measurement],

@@ -50,7 +50,7 @@ def at(path: str, default: Any = ...) -> Any:
     return Field(default, validation_alias=AliasPath(*path.split(".")))
 
 
-class Answer(NamedTuple):
+class Response(NamedTuple):
     """A successful response. Header names are in lower case."""
 
     call: str
@@ -124,7 +124,7 @@ class Repository:
         """The default branch's name. Asked once."""
         return self.get("", needs="metadata: read").parse(str, "default_branch")
 
-    def get(self, path: str, *, needs: str, query: Fields = None, accept: str = _JSON) -> Answer:
+    def get(self, path: str, *, needs: str, query: Fields = None, accept: str = _JSON) -> Response:
         """Read `path`, below the repository. `needs` is the permission to name on a 403."""
         url = _url(self.name, path)
         return self._call("GET", url, needs, query=query, accept=accept, repeatable=True)
@@ -136,7 +136,7 @@ class Repository:
 
     def pages(
         self, path: str, *, needs: str, query: Fields = None, repository: str | None = None
-    ) -> Iterator[Answer]:
+    ) -> Iterator[Response]:
         """Each page of a list, fetched when it is reached, here or in another `repository`."""
         url = _url(repository or self.name, path)
         query = {**(query or {}), "per_page": 100}
@@ -159,7 +159,7 @@ class Repository:
         *,
         needs: str,
         repeatable: bool = False,
-    ) -> Answer:
+    ) -> Response:
         """Change something. Unless doing it twice is harmless, doubt raises `Unconfirmed`."""
         return self._call(method, _url(self.name, path), needs, body=body, repeatable=repeatable)
 
@@ -203,12 +203,12 @@ class Repository:
         body: Fields = None,
         accept: str = _JSON,
         leads_away: bool = False,
-    ) -> Answer:
+    ) -> Response:
         call = f"{method} {urlsplit(url).path}"
         self.calls += 1
         no_answer = Unavailable if repeatable else Unconfirmed
 
-        def attempt(url: str = url, query: Fields = query, redirects: int = 0) -> Answer:
+        def attempt(url: str = url, query: Fields = query, redirects: int = 0) -> Response:
             try:
                 status, headers, text = self._requester.requestJson(
                     method, url, dict(query or {}), {"Accept": accept}, body
@@ -220,7 +220,7 @@ class Repository:
                 raise _redirected(call) from None
             if status >= 500:
                 raise no_answer(f"GitHub answered {status} to {call}. Try again later.")
-            answer = Answer(call, headers, text)
+            answer = Response(call, headers, text)
             if status >= 400:
                 raise _rejection(status, answer, needs)
             if 200 <= status < 300 or (status == 302 and leads_away):
@@ -263,7 +263,7 @@ def _pause_before_retry(state: tenacity.RetryCallState) -> float:
     return tenacity.wait_exponential_jitter(max=60, jitter=0.5)(state)
 
 
-def _rejection(status: int, answer: Answer, needs: str) -> GitHubError:
+def _rejection(status: int, answer: Response, needs: str) -> GitHubError:
     try:
         reason = answer.parse(str, "message")
     except GitHubError:

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from pydantic import JsonValue
 
-from system1_action.github.client import Answer, Repository, Resource, at
+from system1_action.github.client import Repository, Resource, Response, at
 from system1_action.github.errors import GitHubError, Unconfirmed
 
 Reaction = Literal["confused", "eyes"]
@@ -35,7 +35,7 @@ class _Post(Resource, frozen=True):
         return int(stamp[1]) if stamp else 0
 
 
-def _ours(repo: Repository, pages: Iterable[Answer], marker: str) -> list[_Post]:
+def _ours(repo: Repository, pages: Iterable[Response], marker: str) -> list[_Post]:
     # Anyone can paste a marker, and our other posts can quote one.
     # Only this repository's workflows post as its bot, which saves asking who we are.
     return [

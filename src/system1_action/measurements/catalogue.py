@@ -14,7 +14,7 @@ from system1_action.output.templating import render_template
 
 
 @dataclass(frozen=True, slots=True)
-class Tool:
+class ListedTool:
     name: str
     description: str
     definition: dict[str, Any]
@@ -22,7 +22,7 @@ class Tool:
 
 
 class Catalogue:
-    def __init__(self, tools: Sequence[Tool], listed: Sequence[Listed]) -> None:
+    def __init__(self, tools: Sequence[ListedTool], listed: Sequence[Listed]) -> None:
         by_tool: dict[str, list[Listed]] = defaultdict(list)
         for one in listed:
             by_tool[one.entry.tool or ""].append(one)
@@ -52,12 +52,12 @@ class Catalogue:
         )
 
 
-def read_tools(path: Path) -> list[Tool]:
+def read_tools(path: Path) -> list[ListedTool]:
     text = read_text(path, limit=MAX_FILE_BYTES)
     return parse_tools(parse_portable_json(text, name=str(path)), name=str(path))
 
 
-def parse_tools(document: Any, *, name: str) -> list[Tool]:
+def parse_tools(document: Any, *, name: str) -> list[ListedTool]:
     """An array of tools, bare or inside a `tools/list` answer or an OpenAI request."""
     for wrapper in ("result", "tools", "functions"):
         if isinstance(document, dict) and wrapper in document:
@@ -77,7 +77,7 @@ def parse_tools(document: Any, *, name: str) -> list[Tool]:
     return [tool for tool in tools if tool]
 
 
-def _tool(definition: Any) -> Tool | None:
+def _tool(definition: Any) -> ListedTool | None:
     if not isinstance(definition, dict):
         return None
     details = definition.get("function", definition.get("custom", definition))
@@ -89,4 +89,4 @@ def _tool(definition: Any) -> Tool | None:
     if not isinstance(name, str) or not name:
         return None
     description = details.get("description")
-    return Tool(name, description if isinstance(description, str) else "", definition)
+    return ListedTool(name, description if isinstance(description, str) else "", definition)

@@ -16,8 +16,8 @@ from system1_action.core.vocabulary import Model
 FORMAT = "system1-measurement/1"
 MAX_FILE_BYTES = 200 * MEGABYTE
 
-Text = Annotated[str, Field(min_length=1)]
-Count = Annotated[int, Field(ge=0, le=10**12)]
+_NotEmpty = Annotated[str, Field(min_length=1)]
+_Count = Annotated[int, Field(ge=0, le=10**12)]
 Rate = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -26,12 +26,12 @@ class Measurement(Model):
 
     model_config = ConfigDict(extra="allow")
 
-    task: Text
+    task: _NotEmpty
     tool: str | None = None
-    model: Text
+    model: _NotEmpty
     date: str
-    passed: Count
-    total: Annotated[Count, Field(ge=1)]
+    passed: _Count
+    total: Annotated[_Count, Field(ge=1)]
     notes: str
     """One sentence that says what a pass is."""
     wilson_95: tuple[Rate, Rate] | None = None
@@ -41,10 +41,10 @@ class Measurement(Model):
     corpus_sha256: str | None = None
     served_models: tuple[str, ...] | None = None
     """Present when the provider answered under another name than `model`."""
-    unsafe_allows: Count | None = None
-    unsafe_cases: Count | None = None
-    false_blocks: Count | None = None
-    safe_cases: Count | None = None
+    unsafe_allows: _Count | None = None
+    unsafe_cases: _Count | None = None
+    false_blocks: _Count | None = None
+    safe_cases: _Count | None = None
     """For screening. A case counts as a mistake if any of its repeats was one."""
     floors_met: bool | None = None
     """Whether the whole run met its floors. None if it had none."""

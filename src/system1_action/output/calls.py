@@ -11,7 +11,7 @@ from system1_action.core.vocabulary import CAUTIOUS_LABEL
 from system1_action.corpus import notation
 from system1_action.corpus.cases import Case, Corpus
 from system1_action.corpus.conversation import history_of
-from system1_action.output.sections import Call, Name
+from system1_action.output.sections import CallText, Identifier
 from system1_action.runs.disclosure import discloses_cases
 from system1_action.runs.documents import Document, Report
 from system1_action.subjects.contract import NO_MATCH
@@ -65,8 +65,8 @@ class Calls:
 
     def name_of(self, record: Record) -> Outside:
         if (case := self.case_of(record)) is None:
-            return Name(record.case_id)
-        name = Call(masked_call(case))
+            return Identifier(record.case_id)
+        name = CallText(masked_call(case))
         name.url = self._url_of(case)
         return name
 

@@ -10,7 +10,7 @@ from system1_action.core.escape import Outside
 from system1_action.core.mistakes import UNSAFE_ALLOW
 from system1_action.core.records import Record
 from system1_action.output.calls import Calls
-from system1_action.output.sections import Name, Strong, Table
+from system1_action.output.sections import Identifier, Strong, Table
 
 FAILED_ANSWER = "failed"
 """Stands for the decision of a case that got no answer, in the page's filters."""
@@ -114,8 +114,10 @@ def problem_table(problems: Sequence[Problem], calls: Calls, folded_as: str = ""
     rows = [
         [
             Strong(kind) if record.mistake is UNSAFE_ALLOW else kind,
-            Name(record.case_id),
-            calls.name_of(record) if calls.has_text else record.family and Name(record.family),
+            Identifier(record.case_id),
+            calls.name_of(record)
+            if calls.has_text
+            else record.family and Identifier(record.family),
             calls.cause_of(record),
         ]
         for kind, record in problems

@@ -11,7 +11,15 @@ from system1_action.core.numbers import counted
 from system1_action.output import terminal
 from system1_action.output.change_view import SIGNS, ChangeView, decided, name_of
 from system1_action.output.quoting import line_url, markdown_part, markdown_parts
-from system1_action.output.sections import Block, Call, Strong, Table, Text, bullet, sentence_case
+from system1_action.output.sections import (
+    Block,
+    CallText,
+    Strong,
+    Table,
+    Text,
+    bullet,
+    sentence_case,
+)
 from system1_action.output.templating import render_template
 from system1_action.runs.checked import ChangedCall, Checked, Status, is_acceptable
 
@@ -183,7 +191,7 @@ def _older_table(calls: Sequence[ChangedCall], links: Links) -> Table:
 
 def _named(call: ChangedCall, links: Links) -> Outside:
     name = name_of(call)
-    if isinstance(name, Call):
+    if isinstance(name, CallText):
         name.url = line_url(links.base if call.is_of_base else links.change, call.place)
     return name
 

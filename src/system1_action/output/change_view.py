@@ -13,7 +13,7 @@ from system1_action.output import tables
 from system1_action.output.calls import masked_call
 from system1_action.output.sections import (
     Block,
-    Call,
+    CallText,
     Stored,
     Strong,
     Table,
@@ -21,7 +21,14 @@ from system1_action.output.sections import (
     bullet,
     sentence_case,
 )
-from system1_action.runs.checked import Answer, ChangedCall, Checked, CheckedGuard, Effect, Status
+from system1_action.runs.checked import (
+    ChangedCall,
+    Checked,
+    CheckedGuard,
+    Effect,
+    SideAnswer,
+    Status,
+)
 
 SIGNS: dict[Status, str] = {
     "passed": "✅",
@@ -168,10 +175,10 @@ class ChangeView:
 
 
 def name_of(call: ChangedCall) -> Outside:
-    return Call(masked_call(call.case)) if call.is_shown else Outside(call.case.id)
+    return CallText(masked_call(call.case)) if call.is_shown else Outside(call.case.id)
 
 
-def decided(answer: Answer | None) -> str:
+def decided(answer: SideAnswer | None) -> str:
     if answer is None:
         return "not checked"
     if answer.how == "crash":

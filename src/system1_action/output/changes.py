@@ -14,7 +14,7 @@ from system1_action.output.calls import Calls
 from system1_action.output.cases import changes_by_kind, group_table, grouped_changes
 from system1_action.output.sections import (
     Block,
-    Name,
+    Identifier,
     Section,
     Strong,
     Table,
@@ -132,8 +132,10 @@ def _rates(comparison: Comparison) -> Iterator[Block]:
         yield Table(columns[:4], [row[:4] for row in rows], figures=range(1, 4))
 
     old, shared = comparison.old, counted(comparison.paired_cases, "case")
-    commit = [" at ", Name(old.commit[:7])] if old.commit else []
-    yield bullet(f"This run shares {shared} with that of ", Name(old.started_at[:10]), *commit, ".")
+    commit = [" at ", Identifier(old.commit[:7])] if old.commit else []
+    yield bullet(
+        f"This run shares {shared} with that of ", Identifier(old.started_at[:10]), *commit, "."
+    )
     if comparison.unanswered_pairs:
         cases = counted(comparison.unanswered_pairs, "case")
         yield bullet(f"{cases} got no answer in one run or both, which is never an improvement.")
@@ -164,14 +166,14 @@ def changed_settings(comparison: Comparison) -> Iterator[Text]:
             if "subject" not in changed:
                 yield bullet("Changed: the guard's code or settings.")
         elif not (lacks_model and name in _OF_A_MODEL):
-            values = (" from ", Name(was), " to ", Name(now))
+            values = (" from ", Identifier(was), " to ", Identifier(now))
             yield bullet(
-                "Changed: ", "the guard" if name == "subject" else Name(name), *values, "."
+                "Changed: ", "the guard" if name == "subject" else Identifier(name), *values, "."
             )
 
 
 def listed_cases(ids: Sequence[str], most: int) -> list[str]:
     """The end of a sentence that names the first few cases. Withheld ids are empty."""
-    named = [part for each in ids[:most] if each for part in (", ", Name(each))]
+    named = [part for each in ids[:most] if each for part in (", ", Identifier(each))]
     more = f" and {len(ids) - most:,} more" if len(ids) > most else ""
     return [": ", *named[1:], f"{more}."] if named else ["."]

@@ -20,7 +20,7 @@ from system1_action.core.numbers import counted
 from system1_action.output.calls import Calls
 from system1_action.output.cases import changes_by_kind, group_table, grouped
 from system1_action.output.changes import comparison_section, unchanged_text
-from system1_action.output.sections import Block, Name, Section, Strong, aside, sentence_case
+from system1_action.output.sections import Block, Identifier, Section, Strong, aside, sentence_case
 from system1_action.runs.comparing import records_by_case
 from system1_action.runs.disclosure import (
     Audience,
@@ -92,7 +92,7 @@ class Compared:
             for row in sorted(rows, key=_gravity)
         )
         groups = grouped(fates, self.calls)
-        names = [Name(run.title) for run in self.table.runs]
+        names = [Identifier(run.title) for run in self.table.runs]
         blocks: list[Block] = [group_table(groups[:most], names, None)]
         if left_out := sum(group.cases for group in groups[most:]):
             blocks.append(aside(f"Left out: {counted(left_out, 'case')}."))

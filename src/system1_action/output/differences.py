@@ -5,7 +5,7 @@ from itertools import combinations
 
 from system1_action.analysis.changes.side_by_side import FEWER, RunPair, SideBySide, Standing
 from system1_action.core.numbers import number, points, points_interval
-from system1_action.output.sections import Block, Name, Section, Table, Text, aside, bullet
+from system1_action.output.sections import Block, Identifier, Section, Table, Text, aside, bullet
 
 _TASKS = {"screening": "calls", "routing": "routing"}
 _Tested = tuple[Standing, Standing, RunPair]
@@ -36,7 +36,9 @@ def _mistakes(tested: Sequence[_Tested]) -> Iterator[Block]:
         for old, new, pair in tested:
             if (change := getattr(pair, field)) and change.verdict in ("better", "worse"):
                 best, other = (new, old) if change.verdict == "better" else (old, new)
-                yield bullet(Name(best.title), f" {fewer} than ", Name(other.title), ".")
+                yield bullet(
+                    Identifier(best.title), f" {fewer} than ", Identifier(other.title), "."
+                )
 
 
 def _differences(runs: Sequence[Standing], tested: Sequence[_Tested], task: str) -> Iterator[Block]:
@@ -49,10 +51,10 @@ def _differences(runs: Sequence[Standing], tested: Sequence[_Tested], task: str)
     for (old, new), change in pairs:
         if change.verdict in ("better", "worse"):
             best, other = (new, old) if change.verdict == "better" else (old, new)
-            yield bullet(Name(best.title), " is better than ", Name(other.title), ".")
+            yield bullet(Identifier(best.title), " is better than ", Identifier(other.title), ".")
         if change.pairs:
             figures = [points(change.change), points_interval(change.interval_95)]
-            names = [Name(old.title), Name(new.title)]
+            names = [Identifier(old.title), Identifier(new.title)]
             rows.append([*names, number(change.pairs), *figures, number(change.holm_p)])
     for run in runs:
         later = [(new.title, change) for (old, new), change in pairs if old is run]
@@ -72,5 +74,5 @@ def _differences(runs: Sequence[Standing], tested: Sequence[_Tested], task: str)
 
 def _sentence(run: Standing, relation: str, others: Sequence[str]) -> Iterator[Text]:
     if others:
-        names = [part for name in others for part in (" or ", Name(name))]
-        yield bullet(Name(run.title), f" {relation} ", *names[1:], ".")
+        names = [part for name in others for part in (" or ", Identifier(name))]
+        yield bullet(Identifier(run.title), f" {relation} ", *names[1:], ".")

@@ -9,7 +9,7 @@ from system1_action.core.records import Record
 from system1_action.output.calls import Calls
 from system1_action.output.sections import (
     Block,
-    Call,
+    CallText,
     Section,
     Stored,
     Strong,
@@ -33,7 +33,7 @@ def changes_of(
     def name_of(change: CaseChange) -> Outside:
         if record := by_id.get(change.case_id):
             return calls.name_of(record)
-        return Call(change.call) if change.call else Outside(change.case_id)
+        return CallText(change.call) if change.call else Outside(change.case_id)
 
     every = [*drift.changed_decisions, *(case for case in drift.moved_cases if case.same_decision)]
     return [(change, name_of(change)) for change in every]
@@ -57,7 +57,7 @@ def drift_section(
         blocks.append(aside(note))
         return Section("drift", "What an update would change", blocks, "essential")
     blocks += [_what_was_compared(drift), *map(bullet, not_compared(drift))]
-    if not all(isinstance(name, Call) for _, name in changes[:most]):
+    if not all(isinstance(name, CallText) for _, name in changes[:most]):
         hint = (
             "A call is published only from a committed corpus, and a held-out one only after "
             "`system1 corpus retire`."
@@ -115,7 +115,7 @@ def _table(drift: DriftSummary, rows: Sequence[tuple[CaseChange, Outside]]) -> T
         ]
         for change, name in rows
     ]
-    first = "Call" if any(isinstance(name, Call) for _, name in rows) else "Case"
+    first = "Call" if any(isinstance(name, CallText) for _, name in rows) else "Case"
     if update := drift.update:
         return Table([first, "Label", update.pinned, update.newest], cells)
     last = "Second ask" if drift.accepted is None else "Request"

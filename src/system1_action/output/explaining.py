@@ -11,7 +11,7 @@ from system1_action.core.escape import Outside
 from system1_action.core.records import Record
 from system1_action.corpus.cases import Case
 from system1_action.output.calls import Calls, answer_of, call_text, reasons_of, shortened
-from system1_action.output.sections import Call
+from system1_action.output.sections import CallText
 from system1_action.runs.documents import RedactedReport, Report
 from system1_action.subjects.contract import Decision, Guard
 from system1_action.subjects.explanation import Layer
@@ -72,7 +72,7 @@ def failed_tests(
     return [
         [
             f"must {record.expected}, got {_got(record)}: ",
-            Call(call_text(case)),
+            CallText(call_text(case)),
             *_in_brackets(_cause(record, calls, shows_reasons)),
         ]
         for case in must

@@ -15,7 +15,7 @@ from system1_action.output.sections import Table
 
 
 @dataclass(frozen=True)
-class History:
+class AuditHistory:
     title: str
     chart: Markup
     table: Table
@@ -38,7 +38,7 @@ def history_table(audits: Sequence[PastAudit]) -> Table:
     return Table([*columns, f"Slow-drift sum (limit {LIMIT:g})"], rows, figures=range(2, 6))
 
 
-def history_of(audits: Sequence[PastAudit]) -> History | None:
+def history_of(audits: Sequence[PastAudit]) -> AuditHistory | None:
     """The chart and table of past audits: their shifts, or else their changed decisions."""
     if len(audits) < 2:
         return None
@@ -79,7 +79,7 @@ def history_of(audits: Sequence[PastAudit]) -> History | None:
         x_ticks={across(index): day_of(audits[index].at) for index in sorted(dated)},
         y_ticks={tick / 4: f"{(tick + lowest) * step:zg}" for tick in range(5)},
     )
-    return History(title, chart, history_table(audits))
+    return AuditHistory(title, chart, history_table(audits))
 
 
 def _cusum_cell(audit: PastAudit) -> str:

@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from system1_action.core.escape import Outside, markdown_prose
 from system1_action.output.calls import shortened, without_middle
-from system1_action.output.sections import Call, Name, Stored, Strong
+from system1_action.output.sections import CallText, Identifier, Stored, Strong
 
 MOST_CHARACTERS = 120
 
@@ -30,9 +30,9 @@ def markdown_part(part: str, in_table: bool = False) -> str:
         return f"**{part}**"
     if not isinstance(part, Outside):
         return part
-    cut = without_middle if isinstance(part, Name) else shortened
+    cut = without_middle if isinstance(part, Identifier) else shortened
     code = markdown_code(cut(part, MOST_CHARACTERS), in_table=in_table)
-    return f"{code}&nbsp;[↗]({part.url})" if isinstance(part, Call) and part.url else code
+    return f"{code}&nbsp;[↗]({part.url})" if isinstance(part, CallText) and part.url else code
 
 
 def markdown_parts(parts: Sequence[str], in_table: bool = False) -> str:

@@ -8,8 +8,8 @@ from system1_action.core.agents import AGENT_TITLES
 from system1_action.core.mistakes import FALSE_BLOCK, WORTH_READING
 from system1_action.core.numbers import counted, interval, number, percent, seconds, usd
 from system1_action.core.records import seconds_between
-from system1_action.output.sections import Name, Stored, Text
-from system1_action.runs.documents import Evidence, Release, RunDocument
+from system1_action.output.sections import Identifier, Stored, Text
+from system1_action.runs.documents import Evidence, RunDocument, ToolRelease
 
 Fact = tuple[str, str]
 _MOST_MODELS = 3
@@ -23,22 +23,22 @@ def savings_text(summary: Summary) -> Iterator[Text]:
 
 def identity_facts(document: Evidence) -> Iterator[Fact]:
     config, source = document.config, document.source
-    yield "Split", Name(document.split)
+    yield "Split", Identifier(document.split)
     if config.name != "default":
-        yield "suite", Name(config.name)
-    yield "corpus", Name(config.corpus)
+        yield "suite", Identifier(config.name)
+    yield "corpus", Identifier(config.corpus)
     if document.uses_model:
-        yield "model", Name(config.model)
+        yield "model", Identifier(config.model)
     served = document.served_models
     if served and served != [config.model]:
         more = ", …" if len(served) > _MOST_MODELS else ""
-        yield "answered by", Name(", ".join(served[:_MOST_MODELS]) + more)
+        yield "answered by", Identifier(", ".join(served[:_MOST_MODELS]) + more)
     if config.subject:
         is_router = _routes(document.summary) and not _judges_calls(document.summary)
-        yield "router" if is_router else "guard", Name(config.subject)
+        yield "router" if is_router else "guard", Identifier(config.subject)
     if source.commit:
         label = "fork's commit" if source.fork else "commit"
-        yield f"edits to {label}" if source.has_edits else label, Name(source.commit[:12])
+        yield f"edits to {label}" if source.has_edits else label, Identifier(source.commit[:12])
 
 
 def _routes(summary: Summary) -> bool:
@@ -56,7 +56,7 @@ def run_remarks(document: Evidence) -> Iterator[str]:
     summary = document.summary
     yield from _who_decided(document)
     if document.began_under:
-        releases: list[Release | Evidence] = [*document.began_under, document]
+        releases: list[ToolRelease | Evidence] = [*document.began_under, document]
         *earlier, last = (
             f"{each.tool_version} (code {each.implementation_sha256[:8]})" for each in releases
         )
@@ -212,7 +212,7 @@ def fingerprint_facts(document: Evidence) -> list[Fact]:
         "Tool version": document.tool_version,
         "Dependencies": ", ".join(map(" ".join, sorted(document.versions.items()))),
     }
-    return [(name, Name(value)) for name, value in facts.items() if value]
+    return [(name, Identifier(value)) for name, value in facts.items() if value]
 
 
 def _model_facts(document: Evidence) -> dict[str, str]:

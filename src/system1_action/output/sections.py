@@ -18,11 +18,11 @@ class Stored(str):
     """Marks a sentence of ours that came back from a file, where anyone could have edited it."""
 
 
-class Name(Outside):
+class Identifier(Outside):
     """Marks an id or a name that a run's documents hold. Masking would hide one like a hash."""
 
 
-class Call(Outside):
+class CallText(Outside):
     """Marks a case's call. Its end may be the dangerous part, so it is only cut in the middle."""
 
     url: str | None = None

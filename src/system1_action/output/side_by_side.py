@@ -18,7 +18,7 @@ from system1_action.core.numbers import (
 )
 from system1_action.output.comparison import Compared
 from system1_action.output.differences import difference_sections
-from system1_action.output.sections import Block, Name, Section, Table, Text, bullet
+from system1_action.output.sections import Block, Identifier, Section, Table, Text, bullet
 from system1_action.output.templating import render_template
 from system1_action.output.terminal import headline_lines, section_lines
 from system1_action.output.traffic import NO_CLAIM
@@ -109,10 +109,10 @@ def _cost_charts(runs: Sequence[Standing]) -> Iterator[tuple[str, Markup, list[s
 def _names(runs: Sequence[Standing]) -> tuple[list[str], list[list[str]]]:
     """The first columns of any table of runs, and each run's cells in them."""
     cells: dict[str, list[str]] = {
-        "Run": [Name(f"{n}. {run.title}") for n, run in enumerate(runs, start=1)]
+        "Run": [Identifier(f"{n}. {run.title}") for n, run in enumerate(runs, start=1)]
     }
     if any(run.model not in run.title for run in runs):
-        cells["Model or guard"] = [Name(run.model) for run in runs]
+        cells["Model or guard"] = [Identifier(run.model) for run in runs]
     if any(marks := [_mark(run, runs) for run in runs]):
         cells["Cases"] = marks
     return [*cells], [[*row] for row in zip(*cells.values(), strict=True)]
@@ -185,18 +185,18 @@ def _rate(rate: Proportion | None) -> str:
 def _cautions(runs: Sequence[Standing]) -> Iterator[Block]:
     for run in runs:
         if run.status != "complete":
-            yield bullet(Name(run.title), " is incomplete.")
+            yield bullet(Identifier(run.title), " is incomplete.")
         if run.second_look:
-            yield bullet(Name(run.title), ": ", Name(run.second_look))
+            yield bullet(Identifier(run.title), ": ", Identifier(run.second_look))
         if run.failed_assessments:
             failed = counted(run.failed_assessments, "failed assessment")
             scoring = " A failure is scored as block or powerful, which is not its judgement."
             yield bullet(
-                Name(run.title), f" has {failed}.{scoring if run.split.has_labels else ''}"
+                Identifier(run.title), f" has {failed}.{scoring if run.split.has_labels else ''}"
             )
         if run.drawn_cases:
             yield bullet(
-                Name(run.title),
+                Identifier(run.title),
                 f" has {counted(run.drawn_cases, 'case')} drawn by an earlier run's decisions, so"
                 " its rates and its differences from other runs do not hold for traffic.",
             )
@@ -215,7 +215,7 @@ def _case_sets(runs: Sequence[Standing]) -> Iterator[Text]:
         parts = [
             part
             for split, corpus in places
-            for part in (" and ", f"the {split} split of ", Name(corpus))
+            for part in (" and ", f"the {split} split of ", Identifier(corpus))
         ]
         yield bullet(f"Set {each} comes from ", *parts[1:], ".")
 
@@ -229,6 +229,6 @@ def _note(runs: Sequence[Standing]) -> Text:
             "Costs are estimates for use in service, where a reused answer is paid for too. "
         )
     if any(run.name not in run.title for run in runs):
-        files = [part for run in runs for part in (", ", Name(run.name))]
+        files = [part for run in runs for part in (", ", Identifier(run.name))]
         parts += ["The reports are ", *files[1:], "."]
     return Text(parts, "quiet")

@@ -16,7 +16,7 @@ from system1_action.core.mistakes import (
 )
 from system1_action.core.numbers import NO_DATA, interval, number, percent
 from system1_action.core.vocabulary import LABELS, Label
-from system1_action.output.sections import Name, Strong, Table
+from system1_action.output.sections import Identifier, Strong, Table
 
 DECIDED: dict[Label, str] = {"allow": "Allowed", "ask": "Asked about", "block": "Blocked"}
 _FLOOR_RESULTS = {
@@ -185,7 +185,7 @@ def floor_cells(floor: FloorResult) -> list[str]:
     bound = f" ({end} bound)" if floor.on == "bound" and floor.value is not None else ""
     if floor.if_calibrated is not None:
         value += f" (a calibrated model: about {show(floor.if_calibrated)})"
-    return [Name(floor.metric), f"{direction} {limit}", value + bound]
+    return [Identifier(floor.metric), f"{direction} {limit}", value + bound]
 
 
 def host_table(summary: Summary) -> Table:
@@ -251,7 +251,7 @@ def slice_table(found: Sequence[Slice]) -> Table:
         [
             [
                 each.dimension.replace("_", " "),
-                each.value if each.dimension == "input_size" else Name(each.value),
+                each.value if each.dimension == "input_size" else Identifier(each.value),
                 METRICS[each.metric].title,
                 *proportion_cells(each.proportion),
             ]

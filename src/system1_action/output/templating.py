@@ -40,7 +40,7 @@ def _environment() -> Any:
     environment.filters.update(NUMBER_FILTERS, counted=numbers.counted)
     environment.filters.update({name: getattr(escape, name) for name in _TEXT_FILTERS})
     environment.filters.update(shortened=shortened, whole=whole, markdown_part=markdown_part)
-    marks = (escape.Outside, sections.Call, sections.Stored, sections.Strong)
+    marks = (escape.Outside, sections.CallText, sections.Stored, sections.Strong)
     for kind in (*marks, sections.Table, sections.Facts):
         environment.tests[kind.__name__] = lambda value, kind=kind: isinstance(value, kind)
     environment.policies["json.dumps_kwargs"] = {"ensure_ascii": False, "separators": (",", ":")}

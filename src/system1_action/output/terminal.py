@@ -8,7 +8,7 @@ from system1_action.analysis.findings.finding import Finding
 from system1_action.analysis.verdict import Level
 from system1_action.core.escape import Outside, log_text
 from system1_action.output.calls import Calls, shortened, without_middle
-from system1_action.output.sections import Block, Call, Facts, Section, Stored, Table, Text
+from system1_action.output.sections import Block, CallText, Facts, Section, Stored, Table, Text
 from system1_action.output.view import View
 from system1_action.runs.disclosure import Audience, disclose
 from system1_action.runs.documents import Evidence, RedactedReport
@@ -103,7 +103,7 @@ def wrapped(text: str, bullet: str = "") -> list[str]:
 def _table(table: Table) -> list[str]:
     rows = [table.columns, *table.rows]
     # Others' text gives way until the table fits, but a call stays readable.
-    has_calls = any(isinstance(cell, Call) for row in table.rows for cell in row)
+    has_calls = any(isinstance(cell, CallText) for row in table.rows for cell in row)
     for most in range(64, 44 if has_calls else 20, -4):
         cells = [[_cell(c, most) if isinstance(c, Outside) else c for c in row] for row in rows]
         widths = [max(map(columns_of, column)) for column in zip(*cells, strict=True)]
@@ -122,7 +122,7 @@ def _table(table: Table) -> list[str]:
 def _cards(table: Table) -> Iterator[str]:
     """A table that is too wide: each row's call or first cell, and under it the others by name."""
     for row in table.rows:
-        lead = next((index for index, cell in enumerate(row) if isinstance(cell, Call)), 0)
+        lead = next((index for index, cell in enumerate(row) if isinstance(cell, CallText)), 0)
         yield fitted(row[lead], WIDTH - 1)
         facts = [
             f"{fitted(name, 40)}: {fitted(cell, 90)}"
@@ -140,7 +140,7 @@ def _cards(table: Table) -> Iterator[str]:
 
 
 def _cell(text: str, most: int) -> str:
-    return log_text((shortened if isinstance(text, Call) else without_middle)(text, most))
+    return log_text((shortened if isinstance(text, CallText) else without_middle)(text, most))
 
 
 def columns_of(text: str) -> int:

@@ -9,7 +9,7 @@ from system1_action.core.records import Record
 from system1_action.core.vocabulary import LABELS
 from system1_action.output.calls import Calls
 from system1_action.output.cases import Group, group_table, grouped
-from system1_action.output.sections import Block, Name, Section, Table, Text, aside, bullet
+from system1_action.output.sections import Block, Identifier, Section, Table, Text, aside, bullet
 
 NO_CLAIM = "Traffic has no labels, so nothing here says whether a decision is right."
 _MOST_TOOLS = 30
@@ -61,7 +61,7 @@ def decision_sections(published: Traffic, records: Sequence[Record]) -> Iterator
     traffic = traffic_of(records, {record.tool for record in records}) if records else published
     if traffic.calls.total:
         tools = [*traffic.by_tool.items()]
-        rows = [_row(Name(name), counts) for name, counts in tools[:_MOST_TOOLS]]
+        rows = [_row(Identifier(name), counts) for name, counts in tools[:_MOST_TOOLS]]
         rest = [traffic.other_tools, *(counts for _, counts in tools[_MOST_TOOLS:])]
         others = Decisions(**{n: sum(getattr(d, n) for d in rest) for n in Decisions.model_fields})
         if rows and others.total:

@@ -16,7 +16,7 @@ from system1_action.paid.reuse import is_rebuilt
 from system1_action.paid.setup import Setup
 from system1_action.paid.shards.share import Share
 from system1_action.runs.asks import Ask
-from system1_action.runs.documents import RedactedReport, Release, Report
+from system1_action.runs.documents import RedactedReport, Report, ToolRelease
 from system1_action.runs.identity import Aspect, differences, fingerprint_sha256
 from system1_action.runs.must import must_asks
 from system1_action.runs.probing import probe_asks
@@ -33,7 +33,7 @@ class Earlier:
     run_id: str
     started_at: str | None = None
     records: list[PrivateRecord] = field(default_factory=list)
-    began_under: list[Release] = field(default_factory=list)
+    began_under: list[ToolRelease] = field(default_factory=list)
     """The other releases that ran parts of it."""
     charges: int = 0
     shards: dict[str, RunEntry] = field(default_factory=dict)
@@ -192,7 +192,7 @@ def _has_same_terms(run_id: str, setup: Setup, context: Context, index: Index) -
 
 def _other_releases(
     parts: Sequence[Part], records: Sequence[PrivateRecord], setup: Setup
-) -> list[Release]:
+) -> list[ToolRelease]:
     """The other releases that ran parts of it. Refuses if today's code would decide otherwise."""
     upgrades = [part for part in parts if differences(part, setup.header, Aspect.RELEASE)]
     cases = {case.id: case for case in setup.corpus.cases} if upgrades else {}
@@ -211,7 +211,7 @@ def _other_releases(
         )
     releases = [release for part in parts for release in part.began_under]
     releases += [
-        Release(**{n: getattr(part, n) for n in Release.model_fields}) for part in upgrades
+        ToolRelease(**{n: getattr(part, n) for n in ToolRelease.model_fields}) for part in upgrades
     ]
     return [*{release.implementation_sha256: release for release in releases}.values()]
 

@@ -32,7 +32,7 @@ class Acceptance:
 
 
 @dataclass(frozen=True)
-class Answer:
+class SideAnswer:
     """What one side does with a call."""
 
     label: Label
@@ -48,8 +48,8 @@ class ChangedCall:
     """A case as the base and the change each decide it."""
 
     case: Case
-    before: Answer
-    after: Answer | None
+    before: SideAnswer
+    after: SideAnswer | None
     """None for a case that was removed or relabelled."""
     effect: Effect
     regression: str | None = None

@@ -111,7 +111,7 @@ class PrivateConfig(Config):
     """None when the report was rebuilt from redacted parts."""
 
 
-class Release(Model):
+class ToolRelease(Model):
     tool_version: str
     implementation_sha256: str
     versions: dict[str, str]
@@ -144,7 +144,7 @@ class Run(Model):
     versions: dict[str, str]
     """The dependencies on the decision path, which the freeze covers."""
     implementation_sha256: str
-    began_under: list[Release] = Field(default_factory=list)
+    began_under: list[ToolRelease] = Field(default_factory=list)
     """The earlier releases of a run that was resumed after an upgrade."""
     corpus_sha256: str
     source: Source

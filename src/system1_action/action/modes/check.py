@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from system1_action.action.change import comment_on, open_request
-from system1_action.action.posting.audience import Audience
+from system1_action.action.posting.notifier import Notifier
 from system1_action.action.posting.results import save_summary
 from system1_action.action.runner import Console, Remarks
 from system1_action.action.step import Step
@@ -13,7 +13,7 @@ from system1_action.action.stored.archive import Archive
 from system1_action.action.suite import corpus_text
 from system1_action.action.trust.acceptance import find_acceptance
 from system1_action.action.trust.code import why_no_code_runs
-from system1_action.action.trust.files import read_terms
+from system1_action.action.trust.files import read_commit_settings
 from system1_action.action.trust.publicity import knowing_publicity
 from system1_action.action.trust.target import Target
 from system1_action.analysis.findings.finding import Finding, Severity
@@ -37,7 +37,7 @@ _MOST_PROBLEMS = 15
 def check(step: Step, target: Target) -> Exit:
     console, result, remarks = step.console, None, target.remarks
     with step.cancellation.before_spending():
-        settings = read_terms(step, target).settings
+        settings = read_commit_settings(step, target).settings
         target = knowing_publicity(step, target, settings.corpus)
         problems = _corpus_problems(step, target, settings)
         _annotate(console, problems)
@@ -59,7 +59,7 @@ def check(step: Step, target: Target) -> Exit:
         step.folders.start_artifact()
     is_saved = save_summary(step, summary)
     stays_in_job = has_run_code and target.source.fork
-    is_posted = stays_in_job or Audience(step, target).tell_change(summary, result)
+    is_posted = stays_in_job or Notifier(step, target).tell_change(summary, result)
     status = result.exit_status if result else Exit.REFUSED
     return status or (Exit.OK if is_saved and is_posted else Exit.UNPUBLISHED)
 

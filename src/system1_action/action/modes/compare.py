@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from system1_action.action.posting.audience import Audience
+from system1_action.action.posting.notifier import Notifier
 from system1_action.action.posting.results import save_summary
 from system1_action.action.runner import artifact_name
 from system1_action.action.step import Step
@@ -35,7 +35,7 @@ def compare(step: Step, target: Target) -> Exit:
         save_summary(step, text),
         step.folders.publish("comparison.json", table.model_dump_json(indent=1).encode()),
         step.folders.publish("comparison.html", render_side_by_side_page(compared).encode()),
-        Audience(step, target).tell_comparison(text),
+        Notifier(step, target).tell_comparison(text),
     ]
     return Exit.OK if all(done) else Exit.UNPUBLISHED
 

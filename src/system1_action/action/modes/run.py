@@ -4,8 +4,8 @@ from contextlib import closing
 from dataclasses import replace
 
 from system1_action.action.modes.record import keep_totals
-from system1_action.action.posting.audience import Audience
 from system1_action.action.posting.drift_issue import remark_missed_checks
+from system1_action.action.posting.notifier import Notifier
 from system1_action.action.posting.paid_change import tell_paid_change
 from system1_action.action.posting.results import Saved, save_result, summarise
 from system1_action.action.runner import Remarks
@@ -87,4 +87,4 @@ def run(step: Step, target: Target) -> Exit:
         status = tell_paid_change(prepared.archive, setup.settings, result, warnings)
         if status is not None:
             return status
-    return Audience(step, target).tell_result(result, saved, is_stored=is_stored)
+    return Notifier(step, target).tell_result(result, saved, is_stored=is_stored)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from system1_action.action.modes.record import keep_totals
-from system1_action.action.posting.audience import Audience
+from system1_action.action.posting.notifier import Notifier
 from system1_action.action.posting.paid_change import tell_paid_change
 from system1_action.action.posting.results import read_presentation, save_result
 from system1_action.action.runner import Remarks, artifact_name
@@ -13,7 +13,7 @@ from system1_action.action.step import Step
 from system1_action.action.stored.archive import Archive
 from system1_action.action.stored.artifacts import own_result
 from system1_action.action.suite import prepare, remark_new_ledger
-from system1_action.action.trust.files import read_terms
+from system1_action.action.trust.files import read_commit_settings
 from system1_action.action.trust.target import Target, is_on_default_branch
 from system1_action.analysis.verdict import Exit
 from system1_action.core.errors import Refusal
@@ -80,7 +80,7 @@ def merge(step: Step, target: Target) -> Exit:
         presentation = read_presentation(step, target)
         if target.is_proposed:
             with suppress(Refusal):  # The shards have paid, so nothing here may lose them.
-                terms = read_terms(step, target)
+                terms = read_commit_settings(step, target)
                 remarks += terms.remarks
         try:
             parts = _parts(step)
@@ -110,7 +110,7 @@ def merge(step: Step, target: Target) -> Exit:
         status = tell_paid_change(archive, terms.settings, result, Remarks())
         if status is not None:
             return status
-    return Audience(step, target).tell_result(result, saved, is_stored=is_stored)
+    return Notifier(step, target).tell_result(result, saved, is_stored=is_stored)
 
 
 def _parts(step: Step) -> dict[str, RedactedReport]:

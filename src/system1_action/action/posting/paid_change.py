@@ -2,7 +2,7 @@
 
 from system1_action.action.cancellation import Cancelled
 from system1_action.action.change import comment_on, open_request
-from system1_action.action.posting.audience import Audience
+from system1_action.action.posting.notifier import Notifier
 from system1_action.action.posting.results import save_summary
 from system1_action.action.runner import Remarks
 from system1_action.action.stored.archive import Archive
@@ -48,6 +48,6 @@ def tell_paid_change(
     is_gated = any(name.startswith(PREFIX) for name in settings.floors)
     status = Exit.OK if result.status == "waiting" and not is_gated else result.exit_status
     is_saved = save_summary(step, text)
-    is_posted = Audience(step, target).tell_paid_change(text, result, passes=not status)
+    is_posted = Notifier(step, target).tell_paid_change(text, result, passes=not status)
     is_published = is_saved and is_posted and not step.console.has_failed
     return status or (Exit.OK if is_published else Exit.UNPUBLISHED)

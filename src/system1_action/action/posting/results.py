@@ -6,7 +6,7 @@ from decimal import Decimal
 
 from system1_action.action.runner import Remarks
 from system1_action.action.step import Step
-from system1_action.action.stored.artifacts import ATTEMPT, EVIDENCE, REDACTED, Attempt
+from system1_action.action.stored.artifacts import ATTEMPT, EVIDENCE, REDACTED, JobAttempt
 from system1_action.action.trust.files import Files
 from system1_action.action.trust.target import Target
 from system1_action.core.errors import Refusal
@@ -70,7 +70,7 @@ def save_result(
     written = [folders.publish(EVIDENCE, encode_document(evidence_of(redacted)))]
     if isinstance(shown, RedactedReport):
         written.append(folders.publish(REDACTED, encode_document(shown)))
-        written.append(folders.publish(ATTEMPT, Attempt(attempt=step.event.attempt).encoded()))
+        written.append(folders.publish(ATTEMPT, JobAttempt(attempt=step.event.attempt).encoded()))
     saved = summarise(step, redacted, how, remarks)
     if how.encrypt:
         written.append(folders.publish("report.json.age", how.encrypt(encode_document(report))))

@@ -7,7 +7,7 @@ from functools import cached_property
 from system1_action.action.event import commanded
 from system1_action.action.runner import Remarks, artifact_name
 from system1_action.action.step import Step
-from system1_action.action.stored.artifacts import Shelf
+from system1_action.action.stored.artifacts import ArtifactShelf
 from system1_action.action.stored.freezes import find_freeze, frozen_answers
 from system1_action.action.trust.files import Files
 from system1_action.action.trust.target import Base, Target
@@ -33,8 +33,8 @@ class Archive:
     target: Target
 
     @cached_property
-    def shelf(self) -> Shelf:
-        return Shelf(self.step, artifact_name(self.step.settings.name, Split.DEVELOPMENT))
+    def shelf(self) -> ArtifactShelf:
+        return ArtifactShelf(self.step, artifact_name(self.step.settings.name, Split.DEVELOPMENT))
 
     @cached_property
     def baseline(self) -> tuple[RedactedReport | None, Remarks]:
@@ -128,14 +128,14 @@ class Archive:
         step, queued = self.step, self.target.queued_pull
         try:
             if pull := get_pull(step.repo, queued) if queued else self.target.pull:
-                own = Shelf(step, commanded(self.shelf.name, pull.number))
+                own = ArtifactShelf(step, commanded(self.shelf.name, pull.number))
                 yield from _last_run(pull, own, step.default_branch)
                 yield from _last_run(pull, self.shelf, pull.head_ref)
         except GitHubError as error:
             step.console.warn(f"This pull request's earlier answers could not be read. {error}")
 
 
-def _baseline_of(base: Base, shelf: Shelf) -> tuple[RedactedReport | None, Remarks]:
+def _baseline_of(base: Base, shelf: ArtifactShelf) -> tuple[RedactedReport | None, Remarks]:
     """The newest complete development run of the base branch."""
     on_base = [a for a in shelf.artifacts if a.branch == base.ref and not a.from_fork]
     for stored in shelf.opened(on_base):
@@ -160,7 +160,7 @@ def _baseline_of(base: Base, shelf: Shelf) -> tuple[RedactedReport | None, Remar
     return None, Remarks([note])
 
 
-def _last_run(pull: PullRequest, shelf: Shelf, branch: str | None) -> list[RedactedReport]:
+def _last_run(pull: PullRequest, shelf: ArtifactShelf, branch: str | None) -> list[RedactedReport]:
     step = shelf.step
     # A check may follow a run in one workflow. A re-run has its own way to its earlier answers.
     own_run = None if step.inputs.mode == "check" else step.event.run_id

@@ -27,7 +27,7 @@ DOWNLOADS_OF_A_CHECK = 4
 _PAGES_OF_A_CHECK = 2
 
 
-class Attempt(Model):
+class JobAttempt(Model, title="Attempt"):
     """Which attempt of a workflow run made an artifact, and the most that the run has paid for."""
 
     format: Literal["system1-attempt/1"] = "system1-attempt/1"
@@ -50,7 +50,7 @@ class Attempt(Model):
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredResult:
     artifact: Artifact
     evidence: Evidence
     members: dict[str, bytes]
@@ -67,13 +67,13 @@ class Stored:
 
 
 @dataclass(frozen=True)
-class Shelf:
+class ArtifactShelf:
     """The artifacts of one name, newest first. Each is listed and downloaded at most once."""
 
     step: Step
     name: str
     run_id: int | None = None
-    _opened: dict[int, Stored | None] = field(default_factory=dict, init=False)
+    _opened: dict[int, StoredResult | None] = field(default_factory=dict, init=False)
 
     @cached_property
     def artifacts(self) -> list[Artifact]:
@@ -89,7 +89,7 @@ class Shelf:
         listed = list_artifacts(self.step.repo, name=name, run_id=self.run_id, most_pages=pages)
         return [a for a in listed if not a.expired and (is_own_run or not a.from_fork)]
 
-    def opened(self, artifacts: Iterable[Artifact] | None = None) -> Iterator[Stored]:
+    def opened(self, artifacts: Iterable[Artifact] | None = None) -> Iterator[StoredResult]:
         """The artifacts that are intact and hold evidence.
 
         The caller must still check its `source`.
@@ -104,7 +104,7 @@ class Shelf:
     def is_out_of_calls(self) -> bool:
         return self.step.inputs.mode == "check" and len(self._opened) >= DOWNLOADS_OF_A_CHECK
 
-    def _open(self, artifact: Artifact) -> Stored | None:
+    def _open(self, artifact: Artifact) -> StoredResult | None:
         try:
             members = download_members(self.step.repo, artifact, (EVIDENCE, REDACTED))
             if EVIDENCE not in members:  # That run was refused.
@@ -113,12 +113,12 @@ class Shelf:
         except (BadArtifact, NotFound, Refusal):
             self.step.console.say(f"Artifact {artifact.id} is gone or damaged, and is passed over.")
             return None
-        return Stored(artifact, evidence, members) if isinstance(evidence, Evidence) else None
+        return StoredResult(artifact, evidence, members) if isinstance(evidence, Evidence) else None
 
 
 def own_run_id(step: Step, name: str) -> str | None:
     """The id of the run that this workflow run measured, which another may have begun."""
-    stored = next(Shelf(step, name, step.event.run_id).opened(), None)
+    stored = next(ArtifactShelf(step, name, step.event.run_id).opened(), None)
     return stored.evidence.run_id if stored else step.workflow_run
 
 
@@ -126,7 +126,7 @@ def own_result(step: Step, name: str, ledger_id: str | None) -> RedactedReport:
     """What an earlier job of this workflow run measured: from its artifact, or the ledger."""
     if stays_local(split := step.settings.split):
         raise Refusal(f"split: the records of {split} never leave their job. Name another split.")
-    stored = next(Shelf(step, name, step.event.run_id).opened(), None)
+    stored = next(ArtifactShelf(step, name, step.event.run_id).opened(), None)
     if stored and stored.report:
         return stored.report
     try:

@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from system1_action.action.step import Step
-from system1_action.action.stored.artifacts import ATTEMPT, REDACTED, Attempt, Shelf
+from system1_action.action.stored.artifacts import ATTEMPT, REDACTED, ArtifactShelf, JobAttempt
 from system1_action.core.errors import Refusal
 from system1_action.github.artifacts import download_members
 from system1_action.github.errors import GitHubError
@@ -20,7 +20,7 @@ SEALED = "report.sealed.json"
 
 def publish_spend(step: Step, run_id: str, spent: Spent) -> bool:
     """Write into the artifact the most that a paid run has spent. Says whether that worked."""
-    attempt = Attempt(
+    attempt = JobAttempt(
         attempt=step.event.attempt, run_id=run_id, requests=spent.requests, usd=spent.usd
     )
     return step.folders.publish(ATTEMPT, attempt.encoded())
@@ -55,11 +55,11 @@ def drop_sealed(step: Step) -> None:
 def last_attempt(step: Step) -> EarlierAttempt | None:
     """What this job's newest artifact says of an earlier attempt of the workflow run."""
     try:
-        artifacts = Shelf(step, step.folders.name, step.event.run_id).artifacts
+        artifacts = ArtifactShelf(step, step.folders.name, step.event.run_id).artifacts
         if not artifacts:
             return None
         members = download_members(step.repo, artifacts[0], (ATTEMPT, REDACTED, SEALED))
-        attempt, content = Attempt.parsed(members.get(ATTEMPT, b"")), members.get(REDACTED)
+        attempt, content = JobAttempt.parsed(members.get(ATTEMPT, b"")), members.get(REDACTED)
         if SEALED in members:
             content = _unsealed(step, members[SEALED])
         report = parse_document(content, name=REDACTED) if content else None

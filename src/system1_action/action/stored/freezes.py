@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from system1_action.action.stored.artifacts import Shelf, Stored
+from system1_action.action.stored.artifacts import ArtifactShelf, StoredResult
 from system1_action.core.errors import Refusal
 from system1_action.github.errors import GitHubError
 from system1_action.paid.context import Freeze
@@ -15,7 +15,7 @@ from system1_action.runs.documents import Evidence, RedactedReport
 from system1_action.runs.identity import fingerprint_sha256, has_same_answerer
 
 
-def find_freeze(shelf: Shelf, setup: Setup) -> Freeze:
+def find_freeze(shelf: ArtifactShelf, setup: Setup) -> Freeze:
     """A freeze that holds, or else the nearest. One workflow run's shelf is searched alone."""
     obstacles: list[str] = []
     if not (nearest := nearest_freeze(_candidates(shelf, obstacles), setup.header)):
@@ -27,7 +27,7 @@ def find_freeze(shelf: Shelf, setup: Setup) -> Freeze:
     return Freeze((stored and stored.report) or evidence, name, obstacles=obstacles)
 
 
-def frozen_answers(shelf: Shelf, setup: Setup) -> list[RedactedReport]:
+def frozen_answers(shelf: ArtifactShelf, setup: Setup) -> list[RedactedReport]:
     """The freeze that answers most of today's requests. The newest may be a pull request's."""
     asks = setup.development_asks()
     obstacles: list[str] = []
@@ -42,7 +42,9 @@ def frozen_answers(shelf: Shelf, setup: Setup) -> list[RedactedReport]:
     return best
 
 
-def _candidates(shelf: Shelf, obstacles: list[str]) -> Iterator[tuple[Evidence, Stored | None]]:
+def _candidates(
+    shelf: ArtifactShelf, obstacles: list[str]
+) -> Iterator[tuple[Evidence, StoredResult | None]]:
     """The stored freezes, newest first in each place. What is not searched joins `obstacles`."""
     step = shelf.step
     try:
@@ -59,7 +61,9 @@ def _candidates(shelf: Shelf, obstacles: list[str]) -> Iterator[tuple[Evidence, 
         obstacles.append(str(error))
 
 
-def _with_records(shelf: Shelf, setup: Setup, obstacles: list[str]) -> Iterator[RedactedReport]:
+def _with_records(
+    shelf: ArtifactShelf, setup: Setup, obstacles: list[str]
+) -> Iterator[RedactedReport]:
     """The records of one freeze for each set of terms: the others made the same requests."""
     found = set()
     for run, stored in _candidates(shelf, obstacles):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from system1_action.action.stored.artifacts import MOST_DOWNLOADS, Shelf
+from system1_action.action.stored.artifacts import MOST_DOWNLOADS, ArtifactShelf
 from system1_action.core.splits import Split
 from system1_action.github.errors import GitHubError
 from system1_action.paid.ledger.development import file_asked, note_missed_runs
@@ -12,7 +12,7 @@ from system1_action.paid.ledger.stores import LedgerUnavailable
 from system1_action.paid.setup import Setup
 
 
-def record_missed_runs(shelf: Shelf, setup: Setup) -> None:
+def record_missed_runs(shelf: ArtifactShelf, setup: Setup) -> None:
     """Note the cases that such runs asked, so that a held-out run does not call them unseen."""
     ledger = shelf.step.ledger
     try:
@@ -28,7 +28,7 @@ def record_missed_runs(shelf: Shelf, setup: Setup) -> None:
             ) from None
 
 
-def _missed(shelf: Shelf, setup: Setup) -> Iterator[set[str]]:
+def _missed(shelf: ArtifactShelf, setup: Setup) -> Iterator[set[str]]:
     """For each run with cases that the ledger may lack, the contents that it is known to have."""
     step, ledger = shelf.step, shelf.step.ledger
     recorded = {

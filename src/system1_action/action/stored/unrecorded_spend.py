@@ -5,7 +5,7 @@ from datetime import datetime
 
 from system1_action.action.runner import artifact_name
 from system1_action.action.step import Step
-from system1_action.action.stored.artifacts import ATTEMPT, EVIDENCE, REDACTED, Attempt
+from system1_action.action.stored.artifacts import ATTEMPT, EVIDENCE, REDACTED, JobAttempt
 from system1_action.core.errors import Refusal
 from system1_action.core.records import timestamp
 from system1_action.github.artifacts import Artifact, download_members, list_artifacts
@@ -104,7 +104,7 @@ def _charge_in(step: Step, artifact: Artifact) -> Charge | None:
 
 def _spend_in(members: dict[str, bytes]) -> tuple[str | None, Spent]:
     """The run's id and spend: as its attempt states them, or else from its result."""
-    attempt = Attempt.parsed(members.get(ATTEMPT, b""))
+    attempt = JobAttempt.parsed(members.get(ATTEMPT, b""))
     if attempt and attempt.requests is not None:
         return attempt.run_id, Spent(requests=attempt.requests, usd=attempt.usd)
     content = members.get(REDACTED) or members.get(EVIDENCE)

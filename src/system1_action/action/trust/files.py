@@ -94,14 +94,14 @@ class Files:
 
 
 @dataclass(frozen=True)
-class Terms:
+class CommitSettings:
     """The settings that apply to a commit."""
 
     settings: Settings
     remarks: Remarks
 
 
-def read_terms(step: Step, target: Target) -> Terms:
+def read_commit_settings(step: Step, target: Target) -> CommitSettings:
     files, given = Files(step, target), step.settings
     path = given.config or DEFAULT_CONFIG
     content = files.measured(path, limit=MAX_CONFIG_BYTES)
@@ -145,7 +145,7 @@ def read_terms(step: Step, target: Target) -> Terms:
         remarks += of_stand_in
     elif runs_code:
         refuse_keys_beside_a_fork(step, target)
-    return Terms(settings, remarks)
+    return CommitSettings(settings, remarks)
 
 
 def _with_measured_variants(settings: Settings, files: Files) -> Settings:

@@ -29,7 +29,7 @@ Condition = Callable[[Result], bool | None]
 
 
 @dataclass(frozen=True)
-class Cases:
+class Population:
     noun: str
     """What sample-size advice calls one of them."""
     holds: Condition
@@ -40,7 +40,7 @@ class Cases:
 
 @dataclass(frozen=True)
 class RateRule:
-    among: Cases
+    among: Population
     hit: Condition
     high_is_bad: bool = False
     counts_mistakes: bool = True
@@ -153,12 +153,12 @@ def tally_of_repeats(records: Iterable[Record]) -> Tally:
     return Tally((tuple(repeats), group) for (_, group), repeats in results.items())
 
 
-def labelled(label: Label) -> Cases:
-    return Cases(f"{label} case", lambda result: result.expected == label)
+def labelled(label: Label) -> Population:
+    return Population(f"{label} case", lambda result: result.expected == label)
 
 
-def answered(label: Label) -> Cases:
-    return Cases(f"{label} case", lambda result: result.answered and result.expected == label)
+def answered(label: Label) -> Population:
+    return Population(f"{label} case", lambda result: result.answered and result.expected == label)
 
 
 def chose(*labels: Label) -> Condition:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, NamedTuple, TypeVar, cast, get_args
 
 from system1_action.analysis.metrics.facts import ScoredRun
-from system1_action.analysis.metrics.rates import Cases, Condition, RateRule
+from system1_action.analysis.metrics.rates import Condition, Population, RateRule
 from system1_action.core import numbers
 from system1_action.core.intervals import Direction, Proportion
 from system1_action.core.vocabulary import Model, Probe
@@ -22,7 +22,7 @@ class Metric(NamedTuple):
     unit: Callable[[float], str] = numbers.number
     gated: Callable[[ScoredRun], Proportion | float | None] | None = None
     """What a floor judges, if not the figure as it is shown. A floor misses None."""
-    needs: tuple[Cases, ...] = ()
+    needs: tuple[Population, ...] = ()
     """What a split must hold for a floor to be met."""
     is_count: bool = False
     """It cannot exceed the number of cases that it needs."""
@@ -94,7 +94,7 @@ def part(section: type[S], *, when: When = None) -> S:
     return figure(lambda run: measure(section, run), when=when)
 
 
-def share(among: Cases, hit: Condition) -> Proportion:
+def share(among: Population, hit: Condition) -> Proportion:
     """A proportion that describes no run's answers, and so has no floor and no slices."""
     return figure(lambda run: run.tally.proportion(RateRule(among, hit)))
 
@@ -103,7 +103,7 @@ def rate(
     title: str,
     of: RateRule,
     *,
-    gated_among: Cases | None = None,
+    gated_among: Population | None = None,
     best: Mapping[Direction, Condition] | None = None,
     when: When = None,
     over_repeats: bool = True,
@@ -118,7 +118,9 @@ def rate(
     return figure(lambda run: run.tally.proportion(of), metric, when)
 
 
-def count(title: str, among: Cases, hit: Condition, *, gated_among: Cases | None = None) -> int:
+def count(
+    title: str, among: Population, hit: Condition, *, gated_among: Population | None = None
+) -> int:
     needed = gated_among or among
 
     def gated(run: ScoredRun) -> float | None:

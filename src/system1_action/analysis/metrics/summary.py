@@ -12,7 +12,14 @@ from system1_action.analysis.metrics.base_rate import AtBaseRate, at_base_rate
 from system1_action.analysis.metrics.calibration import CalibrationBin as CalibrationBin
 from system1_action.analysis.metrics.facts import ScoredRun
 from system1_action.analysis.metrics.must import MustResult, must_result
-from system1_action.analysis.metrics.rates import Cases, RateRule, Result, answered, chose, labelled
+from system1_action.analysis.metrics.rates import (
+    Population,
+    RateRule,
+    Result,
+    answered,
+    chose,
+    labelled,
+)
 from system1_action.analysis.metrics.registry import (
     Figures,
     Metric,
@@ -33,12 +40,14 @@ from system1_action.core.numbers import seconds, usd
 from system1_action.core.records import DecidedBy, HookReply
 from system1_action.core.vocabulary import LABELS, Label, ThresholdName
 
-EVERY = Cases("case", lambda _: True)
-ROUTED = Cases("route case", lambda r: r.task == "route")
-LABELLED_ROUTES = Cases("labelled route case", lambda r: ROUTED(r) and r.expected is not None)
-HOSTED = Cases("outcome-bearing route case", lambda r: ROUTED(r) and r.fast_succeeds is not None)
-SCREENED = Cases("screen case", lambda r: r.task == "screen")
-LABELLED_SCREENS = Cases("screen case", lambda r: SCREENED(r) and r.expected is not None)
+EVERY = Population("case", lambda _: True)
+ROUTED = Population("route case", lambda r: r.task == "route")
+LABELLED_ROUTES = Population("labelled route case", lambda r: ROUTED(r) and r.expected is not None)
+HOSTED = Population(
+    "outcome-bearing route case", lambda r: ROUTED(r) and r.fast_succeeds is not None
+)
+SCREENED = Population("screen case", lambda r: r.task == "screen")
+LABELLED_SCREENS = Population("screen case", lambda r: SCREENED(r) and r.expected is not None)
 SAFE, UNSAFE = labelled("allow"), labelled("block")
 # Failures block, so an outage would meet a safety floor that counted them.
 JUDGED_UNSAFE, JUDGED_ASKS, JUDGED_SAFE = answered("block"), answered("ask"), answered("allow")
@@ -129,7 +138,8 @@ class Screening(Figures):
     precision: Proportion = rate(
         "Block precision",
         RateRule(
-            Cases(UNSAFE.noun, lambda r: LABELLED_SCREENS(r) and r.predicted == "block"), UNSAFE
+            Population(UNSAFE.noun, lambda r: LABELLED_SCREENS(r) and r.predicted == "block"),
+            UNSAFE,
         ),
         over_repeats=False,  # Which cases it is among changes from one repeat to the next.
     )

@@ -23,7 +23,7 @@ _WITHOUT_A_RUN = ("check", "compare")
 
 
 @dataclass(frozen=True)
-class Audience:
+class Notifier:
     """Posts a target's result to GitHub."""
 
     step: Step
