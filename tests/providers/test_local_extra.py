@@ -25,5 +25,12 @@ def test_init_gives_the_command_before_the_run_that_needs_it(default_install):
     assert f"  {INSTALL_COMMAND}\n  system1 run --provider local\n" in system1("init").stdout
 
 
+def test_a_run_without_them_is_refused_with_the_command(default_install):
+    result = system1("run", "--provider", "local")
+
+    assert result.exit_code == 2
+    assert INSTALL_COMMAND in " ".join(result.output.split())
+
+
 def test_init_leaves_it_out_once_they_are_installed(scratch):
     assert "pip install" not in system1("init").stdout

@@ -10,6 +10,7 @@ from system1_action.core.errors import Refusal
 from system1_action.core.splits import Split
 from system1_action.providers.contract import Transport
 from system1_action.providers.dialect import DecisionApi
+from system1_action.providers.local_extra import INSTALL_COMMAND, RUNTIME, missing_package
 
 if TYPE_CHECKING:
     from system1_action.corpus.cases import Corpus
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"
 REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
-RUNTIME = ("numpy", "onnxruntime", "tokenizers")
 
 # Chosen beforehand and not tuned: the probabilities rank cases, and are not calibrated.
 NEAREST_EXAMPLES = 3
@@ -51,16 +51,14 @@ class Local(DecisionApi):
         return f"all-MiniLM-L6-v2-{REVISION[:7]}-{digest(examples)[:12]}"
 
     def runtime_versions(self) -> dict[str, str]:
-        from importlib.metadata import PackageNotFoundError, version
+        from importlib.metadata import version
 
-        try:
-            version("huggingface_hub")
-            return {name: version(name) for name in RUNTIME}
-        except PackageNotFoundError as missing:
+        if missing := missing_package():
             raise Refusal(
-                f"provider: local needs {missing.name}, which is not installed. Install this "
-                'package with its extra: pip install ".[local]" in a clone.'
-            ) from None
+                f"provider: local needs {missing}, which is not installed. Install the packages "
+                f"of the `local` extra: {INSTALL_COMMAND}"
+            )
+        return {name: version(name) for name in RUNTIME}
 
     def open_transport(self, corpus: "Corpus") -> Transport:
         from system1_action.providers.embedding import Embedder
