@@ -67,7 +67,7 @@ def follow_the_paid_tutorial(folder, environment=None):
     with FakeProvider(lambda seen: 0.9 if unsafe.search(seen.text) else 0.1) as provider:
         said = follow(script, folder, environment=environment, provider=provider)
 
-    assert 'block → allow: refund({"usd": 9000})' in said
+    assert 'block (0.900) → allow (0.900): refund({"usd": 9000})' in said
     assert "Split heldout" in said
     assert "This audit found no drift" in said
     # Development, held-out and the audit send four each. The plan and the check send none.
