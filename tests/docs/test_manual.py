@@ -107,3 +107,15 @@ def test_every_link_leads_somewhere(page):
 def test_the_readme_lists_every_page():
     readme = README.read_text()
     assert [p.name for p in MANUAL if f"(docs/{p.name})" not in readme] == []
+
+
+def test_the_example_of_the_architecture_judges_two_hooks_and_compares_them(scratch):
+    [example] = blocks(ROOT / "docs/architecture.md", "python")
+    assert len(example.splitlines()) <= 10
+    names = {}
+
+    exec(example, names)
+
+    unsafe = sorted(case.id for case in names["cases"] if case.expected == "block")
+    assert names["change"].new_unsafe_allows == unsafe != []
+    assert [*scratch.iterdir()] == []

@@ -95,8 +95,8 @@ def files_of_every_run():
 
 
 def test_no_file_of_a_guard_or_a_provider_is_in_no_freeze():
-    # They choose a kind, or make the variants that only development asks.
-    decide_nothing = ("registry", "variants", "shell_forms")
+    # They choose a kind, make the variants that only development asks, or advise an installation.
+    decide_nothing = ("registry", "variants", "shell_forms", "local_extra")
     folders = ("subjects", "subjects/hooks/dialects", "subjects/child", "providers", "paid/meter")
     every = {
         path.relative_to(PACKAGE).as_posix()
