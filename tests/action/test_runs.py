@@ -35,7 +35,8 @@ def test_development_freezes_and_heldout_comments_once_without_naming_a_case(wor
     assert heldout.files.keys() == {"evidence.json", "summary.md", "attempt.json"}
     assert heldout.trigger.sha[:7] in pull.comments[0].body and not world.leaks(heldout)
     assert not re.search(r"heldout-\d\d?\b", "\n".join(world.published(heldout).values()))
-    assert len(development.calls) <= 10 and len(heldout.calls) <= 10
+    # Development also reads and writes the stored answers.
+    assert len(development.calls) <= 12 and len(heldout.calls) <= 10
 
     result = pull.comments[0].body
     again = world.run(split="heldout", pr_number=pull.number)

@@ -102,10 +102,10 @@ def test_a_floor_on_a_comparison_is_out_of_reach_just_when_the_whole_run_misses_
         before = [replace(r, case_sha256="edited") if r.case_id == "c1" else r for r in before]
         baseline, floors = redact(make_report(before)), {name: Floor(max=0)}
         whole = held_to_baseline(make_report(records, config={"floors": floors}), baseline)
-        [floor] = whole.summary.floors
         keys, old = [record.key for record in records], records_by_case(baseline)
         reach = Reach(floors, cases, records=(), open_questions=keys, baseline=old)
         stopped = any(map(reach.add, records))
-        assert stopped == bool(floor.value)
+        # The floor is absent where no case has its label.
+        assert stopped == any(floor.value for floor in whole.summary.floors)
         seen.add(stopped)
     assert seen == {False, True}
