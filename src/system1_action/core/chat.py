@@ -142,6 +142,8 @@ def _plain(part: Any) -> Any:
         is_text = isinstance(text, str) and sum(each is not None for each in part.values()) == 1
         return _text_part(text if is_text else part)
     if part["type"] in _TEXTS:
+        if part.keys() == {"type"}:  # As a trace that records no content has it.
+            return _text_part("")
         return _text_part(text if isinstance(text, str) else part)
     return part
 
