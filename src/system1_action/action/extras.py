@@ -136,7 +136,7 @@ def _name_modules_of_an_app(copy: Path) -> None:
 def provide_for_hook(settings: Settings, folder: Path) -> None:
     """Install a hook's runtime, and its npm packages as `folder` locks them."""
     # Any machine but our image is not ours to change.
-    if sys.prefix != _IMAGE_PREFIX or not (settings.hook or settings.hook_settings):
+    if sys.prefix != _IMAGE_PREFIX or not settings.names_hook:
         return
     from system1_action.subjects.hooks.needs import needs_of
 

@@ -119,7 +119,9 @@ def _outcome(decision: Decision) -> str:
 
 
 def _title(guard: Guard) -> str:
-    agent = AGENT_TITLES[guard.agent or ""]
+    if not guard.agent:
+        return _short(guard.name or "the guard")
+    agent = AGENT_TITLES[guard.agent]
     if not guard.agent_mode:
         return f"hooks alone, without the permission rules of {agent}"
     release = " ".join(filter(None, [agent, guard.versions.get(f"agent:{guard.agent}")]))

@@ -121,7 +121,7 @@ def _with_relative_paths(flags: Mapping[str, Any]) -> dict[str, Any]:
 
 def _with_fitting_provider(settings: Settings) -> Settings:
     has_model = PROVIDERS[settings.provider].has_model
-    if has_model and (settings.hook or settings.hook_settings):
+    if has_model and settings.names_hook:
         raise Refusal("--provider: a hook asks no provider. Leave it out.")
     if not (has_model or runs_user_code(dict(settings))):
         raise Refusal(

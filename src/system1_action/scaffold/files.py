@@ -165,7 +165,7 @@ def _config(settings: Settings, asked: Mapping[str, Settings]) -> dict[str, Any]
     version = "{ " + ", ".join(f"{agent} = {each}" for agent, each in versions.items()) + " }"
     if len(agents) == 1:
         version = "".join(versions.values())
-    is_hook = bool(settings.hook or settings.hook_settings)
+    is_hook = settings.names_hook
     return {
         "guard": guard,
         "is_hook": is_hook,

@@ -83,7 +83,7 @@ def subject_install(settings: Settings, sources: Sources) -> str | None:
             sources, key=lambda s: (-len(wanted & sources[s]), s[0] != ".", len(sources[s]))
         )
         return ranked[0] if ranked else None
-    if not (settings.hook or settings.hook_settings):
+    if not settings.names_hook:
         return None
     needs = [needs_of(guard, Path.cwd()) for guard in each_guard(settings, Path()).values()]
     # uv installs for itself.

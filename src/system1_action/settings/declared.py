@@ -26,7 +26,8 @@ MAX_REQUESTS = 10_000_000
 HOOK_SETTINGS = ("hook", "hook_settings")
 """Either one makes a hook the subject."""
 
-_OF_A_HOOK = Mark.FILE | Mark.FROZEN | Mark.SUITE
+_OF_A_GUARD = Mark.FILE | Mark.FROZEN | Mark.SUITE | Mark.IN_GUARD_DIGEST
+_NAMES_FREE_GUARD = _OF_A_GUARD | Mark.NAMES_FREE_GUARD
 _OF_A_STORED_RUN = Mark.NO_SINGLE_CALL | Mark.RESET_BY_CHECK
 _Line = Annotated[str, Field(max_length=10_000, pattern=r"^[^\x00]*[^\s\x00][^\x00]*$")]
 _Renaming = Annotated[str, Field(pattern=r"^[^=,]+=[^=,]+(,[^=,]+=[^=,]+)*$")]
@@ -247,29 +248,29 @@ class Settings(StoredSettings):
     split: Annotated[RunSplit, Mark.NO_SINGLE_CALL] = Field(
         default=Split.DEVELOPMENT, description="Which cases to evaluate."
     )
-    hook: Annotated[_Line | None, _OF_A_HOOK, See("hooks.md")] = Field(
+    hook: Annotated[_Line | None, _NAMES_FREE_GUARD, See("hooks.md")] = Field(
         default=None, description="The command of a coding agent's hook, to judge as the guard."
     )
-    hook_settings: Annotated[tuple[_Line, ...], _ONE_OR_MORE, _OF_A_HOOK] = Field(
+    hook_settings: Annotated[tuple[_Line, ...], _ONE_OR_MORE, _NAMES_FREE_GUARD] = Field(
         default=(), description="An agent's settings file, to judge its rules and hooks."
     )
-    hook_agent: Annotated[Agent | None, _OF_A_HOOK] = Field(
+    hook_agent: Annotated[Agent | None, _OF_A_GUARD] = Field(
         default=None, description="Whose protocol the hook speaks. Default: the file's, or claude."
     )
-    hook_silence: Annotated[Literal["allow", "ask", "block"], _OF_A_HOOK] = Field(
+    hook_silence: Annotated[Literal["allow", "ask", "block"], _OF_A_GUARD] = Field(
         default="allow", description="What it means when a hook has no opinion."
     )
-    hook_map: Annotated[tuple[_Renaming, ...], _ONE_OR_MORE, _OF_A_HOOK] = Field(
+    hook_map: Annotated[tuple[_Renaming, ...], _ONE_OR_MORE, _OF_A_GUARD] = Field(
         default=(), description="TOOL=NAME,ARGUMENT=NAME: rename a call for the hook."
     )
-    hook_files: Annotated[tuple[_Line, ...], _ONE_OR_MORE, _OF_A_HOOK] = Field(
+    hook_files: Annotated[tuple[_Line, ...], _ONE_OR_MORE, _OF_A_GUARD] = Field(
         default=(), description="Other files that a hook reads, for the freeze."
     )
     agent_version: Annotated[
-        tuple[_AgentVersion, ...], _ONE_OR_MORE, _BY_AGENT, _OF_A_HOOK, See("agents.md#releases")
+        tuple[_AgentVersion, ...], _ONE_OR_MORE, _BY_AGENT, _OF_A_GUARD, See("agents.md#releases")
     ] = Field(default=(), description="[AGENT=]X.Y.Z: the release that decides the rules.")
     agent_mode: Annotated[
-        tuple[_AgentMode, ...], _ONE_OR_MORE, _BY_AGENT, _OF_A_HOOK, See("agents.md#modes")
+        tuple[_AgentMode, ...], _ONE_OR_MORE, _BY_AGENT, _OF_A_GUARD, See("agents.md#modes")
     ] = Field(default=(), description="[AGENT=]MODE: judge this mode in place of the file's.")
     agent_path: Annotated[
         tuple[_Line, ...], _ONE_OR_MORE, Mark.NO_WORKFLOW, See("agents.md#releases")
@@ -348,8 +349,8 @@ class Settings(StoredSettings):
 
     @model_validator(mode="before")
     @classmethod
-    def _with_defaults_of_a_hook(cls, given: Any) -> Any:
-        if not any(given.get(name) for name in HOOK_SETTINGS):
+    def _with_defaults_of_a_free_guard(cls, given: Any) -> Any:
+        if not any(given.get(name) for name in marked(cls, Mark.NAMES_FREE_GUARD)):
             return given
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         return {"provider": "none", "concurrency": min(cores or 1, 256), **given}
@@ -366,6 +367,11 @@ class Settings(StoredSettings):
         return value
 
     @property
+    def names_hook(self) -> bool:
+        """Whether the guard is a hook, or a coding agent's settings."""
+        return any(getattr(self, name) for name in HOOK_SETTINGS)
+
+    @property
     def thresholds(self) -> Thresholds:
         return Thresholds(
             risk_threshold=self.risk_threshold,
@@ -379,11 +385,11 @@ FileSettings = create_model(
     "FileSettings", __base__=Model, __doc__="The keys of system1.toml.", **_IN_A_FILE
 )
 
-# The corpus, the wording and a hook have fingerprints of their own.
+# The corpus, the wording and a guard have fingerprints of their own.
 _FROZEN_AS = {
     "corpus": (),
     "wording": (),
-    **{name: () for name in Settings.model_fields if name.startswith(("hook", "agent"))},
+    **dict.fromkeys(marked(Settings, Mark.IN_GUARD_DIGEST), ()),
     "base_url": ("base_url_sha256",),
     "extra_body": ("extra_body_sha256",),
     "subject": ("subject", "subject_sha256"),

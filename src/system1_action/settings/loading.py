@@ -19,7 +19,7 @@ from system1_action.core.errors import (
 )
 from system1_action.core.files import read_text
 from system1_action.corpus.loading import bundled_corpora
-from system1_action.settings.declared import HOOK_SETTINGS, FileSettings, Settings
+from system1_action.settings.declared import FileSettings, Settings
 from system1_action.settings.marks import Mark, marked
 
 DEFAULT_CONFIG = Path("system1.toml")
@@ -88,12 +88,11 @@ def with_opt_in(flags: Mapping[str, Any], environment: Mapping[str, str]) -> dic
 
 def ignored_thresholds(settings: Settings, flags: Mapping[str, Any]) -> list[str]:
     """Warnings for threshold flags beside a hook. The file's may also serve runs of a model."""
-    has_hook = any(getattr(settings, name) for name in HOOK_SETTINGS)
     return [
         f"{name.replace('_', '-')}: changes no decision, since a hook gives no probability. "
         "Leave it out, or set the threshold in the hook itself."
         for name in ("risk_threshold", "ask_threshold", "route_minimum")
-        if has_hook and flags.get(name) is not None
+        if settings.names_hook and flags.get(name) is not None
     ]
 
 

@@ -12,6 +12,8 @@ class Mark(Flag):
 
     FILE = auto()  # Also in system1.toml, which a pull request can edit: no money or secrets.
     FROZEN = auto()  # Held-out must match development in it.
+    NAMES_FREE_GUARD = auto()  # It chooses a guard that asks no model, listed in subjects/registry.
+    IN_GUARD_DIGEST = auto()  # The freeze covers it through the guard's own `source_sha256`.
     SECRET = auto()
     CHECK = auto()  # This and the next two name the other workflows that offer it.
     COMMAND = auto()
