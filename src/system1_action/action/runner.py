@@ -14,10 +14,10 @@ from system1_action.action.inputs import SECRET_INPUTS, given, input_name
 from system1_action.core.errors import Refusal
 from system1_action.core.escape import (
     command_data,
-    command_property,
     log_text,
     markdown_prose,
     one_line,
+    workflow_annotation,
 )
 from system1_action.core.files import write_file
 from system1_action.providers.registry import KEY_VARIABLES
@@ -93,11 +93,7 @@ class Console:
     def annotate(
         self, level: Literal["notice", "warning", "error"], text: str, **properties: str
     ) -> None:
-        written = ",".join(
-            f"{key}={command_property(log_text(value))}" for key, value in properties.items()
-        )
-        head = f"{level} {written}".strip()
-        self._print(f"::{head}::{command_data(log_text(self.without_secrets(text)))}")
+        self._print(workflow_annotation(level, self.without_secrets(text), **properties))
 
     def set_outputs(self, **outputs: str | int | bool | None) -> None:
         """Sets step outputs. A later value replaces an earlier one, and None is empty."""

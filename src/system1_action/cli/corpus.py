@@ -1,7 +1,6 @@
 """`system1 corpus`: bring cases in, review them, check them and retire them."""
 
 import os
-import stat
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,27 +9,27 @@ import click
 
 from system1_action.cli import corpus_import, corpus_labels
 from system1_action.cli.help import next_step
-from system1_action.cli.ledger import ledger_options, open_ledgers
+from system1_action.cli.ledger import advice_on_place, ledger_options, open_ledgers
 from system1_action.cli.main import EXIT_REFUSED
 from system1_action.cli.options import FILE, Command, is_in_a_workflow
 from system1_action.core.errors import Refusal
-from system1_action.core.escape import command_data, command_property, log_text, one_line
-from system1_action.core.files import decode_text, parse_json, read_bytes, read_text, write_file
+from system1_action.core.escape import (
+    log_text,
+    one_line,
+    workflow_annotation,
+)
+from system1_action.core.files import read_text, write_file
 from system1_action.core.numbers import counted
-from system1_action.core.splits import Split
 from system1_action.corpus.exporting import encode_sheet, sheet_suffix
 from system1_action.corpus.loading import (
     MAX_CORPUS_BYTES,
     bundled_corpora,
     corpus_path,
     load_corpus,
-    parse_corpus,
 )
 from system1_action.corpus.privacy import keep_out_of_git
 from system1_action.corpus.publicity import is_public
-from system1_action.corpus.retiring import move_to_audit, with_their_groups
-from system1_action.paid.ledger.git_store import how_to_reach
-from system1_action.paid.ledger.heldout import spent_case_ids
+from system1_action.paid.retiring import retire_spent
 from system1_action.settings.loading import load_settings
 
 if TYPE_CHECKING:
@@ -77,38 +76,12 @@ def retire(corpus: str | None, config: Path | None, output: Path | None, **place
     name = load_settings({"corpus": corpus, "config": config}).corpus
     if name in bundled_corpora() and output is None:
         raise Refusal(f"{name}: is bundled, so it cannot be changed. Name a copy with --output.")
-    path = corpus_path(name)
-    content = read_bytes(path, limit=MAX_CORPUS_BYTES)
-    loaded = parse_corpus(parse_json(decode_text(content, name=name), name=name), name=name)
-    ledgers = open_ledgers(**place)
-    heldout = loaded.split(Split.HELDOUT)
-    spent = {case_id for ledger in ledgers for case_id in spent_case_ids(ledger, heldout)}
-    where = " or ".join(ledger.name for ledger in ledgers)
-    advice = "" if place["ledger_repository"] else f" {how_to_reach(place['ledger_branch'])}"
-    if not any(run.heldout_cases for ledger in ledgers for run in ledger.read().runs.values()):
-        raise Refusal(f"No held-out run is known to the ledger in {where}.{advice}")
-    retired = with_their_groups(loaded, spent)
-
-    rewritten = move_to_audit(content.decode(), loaded, retired).encode()
-    if output:
-        if loaded.private:
-            click.echo(log_text("".join(keep_out_of_git(output))))
-        write_file(output, rewritten)
-    elif retired:
-        mode = stat.S_IMODE(path.stat().st_mode)
-        write_file(path.resolve(), rewritten, overwrite=True)
-        path.chmod(mode)
-
-    if not retired:
-        click.echo(log_text(f"No held-out case of {name} is spent in {where}.{advice}"))
-        return
-    moved = counted(len(spent), "spent case")
-    if variants := len(retired) - len(spent):
-        moved += f", and {variants:,} more of the same groups,"
-    click.echo(log_text(f"Moved {moved} to audit in {output or name}."))
-    click.echo(f"Left in heldout: {counted(len(heldout) - len(retired), 'case')}.")
-    click.echo("The corpus has changed, so the next held-out run needs a new development run.")
-    next_step("see what the cases that are left can show", ["corpus", "check", output or name])
+    moved, lines = retire_spent(
+        name, open_ledgers(**place), output, advice=advice_on_place(**place)
+    )
+    click.echo(log_text("\n".join(lines)))
+    if moved:
+        next_step("see what the cases that are left can show", ["corpus", "check", output or name])
 
 
 @command.command("check")
@@ -164,6 +137,5 @@ def _annotation(finding: "CorpusFinding") -> str:
         properties["file"] = path.relative_to(workspace).as_posix()
         if finding.line:
             properties["line"] = str(finding.line)
-    written = ",".join(f"{key}={command_property(value)}" for key, value in properties.items())
     level = "notice" if finding.severity == "note" else finding.severity
-    return f"::{level} {written}::{command_data(log_text(one_line(finding.text, 1000)))}"
+    return workflow_annotation(level, one_line(finding.text, 1000), **properties)

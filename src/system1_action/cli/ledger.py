@@ -55,6 +55,11 @@ def open_ledgers(
     return [Ledger(BranchStore(repository, ledger_branch or DEFAULT_BRANCH))]
 
 
+def advice_on_place(state: Path, ledger_repository: str | None, ledger_branch: str | None) -> str:
+    """The end of a message, on reaching a workflow's ledger. Empty if one was read on GitHub."""
+    return "" if ledger_repository else f" {how_to_reach(ledger_branch)}"
+
+
 def development_run_in_ledger(suite: str, **place: Any) -> RedactedReport:
     """The suite's newest whole run that a workflow has paid for. Says which one it is."""
     from system1_action.paid.shards.merge import kept_run
@@ -65,10 +70,9 @@ def development_run_in_ledger(suite: str, **place: Any) -> RedactedReport:
                 ref = one_line(report.source.ref or "an unknown ref")
                 note(f"This is the run of {report.started_at} on {ref}, from {ledger.name}.")
                 return report
-    advice = "" if place["ledger_repository"] else f" {how_to_reach(place['ledger_branch'])}"
     raise Refusal(
         f"There is no development run of the suite {suite} here, and no paid one in a ledger. "
-        f"Use `system1 run`, or name a file.{advice}"
+        f"Use `system1 run`, or name a file.{advice_on_place(**place)}"
     )
 
 

@@ -89,6 +89,13 @@ def command_property(text: str) -> str:
     return command_data(text).replace(":", "%3A").replace(",", "%2C")
 
 
+def workflow_annotation(level: str, text: str, **properties: str) -> str:
+    """The workflow command for a notice, a warning or an error."""
+    pairs = (f"{key}={command_property(log_text(value))}" for key, value in properties.items())
+    head = f"{level} {','.join(pairs)}".strip()
+    return f"::{head}::{command_data(log_text(text))}"
+
+
 def cell_text(text: str) -> str:
     """A spreadsheet cell that is never a formula. `text_of_cell` is the exact inverse."""
     return f"'{text}" if _FORMULA.match(text) else text

@@ -124,7 +124,7 @@ def _title(guard: Guard) -> str:
     agent = AGENT_TITLES[guard.agent]
     if not guard.agent_mode:
         return f"hooks alone, without the permission rules of {agent}"
-    release = " ".join(filter(None, [agent, guard.versions.get(f"agent:{guard.agent}")]))
+    release = " ".join(filter(None, [agent, guard.agent_release]))
     return f"{release}, in the mode {guard.agent_mode}"
 
 

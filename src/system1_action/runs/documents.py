@@ -183,6 +183,11 @@ class RunDocument(Run):
         return self.config.part_title
 
     @property
+    def is_of_forks_code(self) -> bool:
+        """Whether a fork's own guard decided. Such a result stays in its job."""
+        return self.source.fork and bool(self.config.subject)
+
+    @property
     def uses_model(self) -> bool:
         """Whether a model answered. A user's subject may never ask the configured one."""
         return not self.config.subject or bool(self.http_attempts or self.summary.reuse)

@@ -33,8 +33,7 @@ class Notifier:
         verdict = verdict_of(result)
         self.step.console.say(verdict.text)
         posts: dict[str, Callable[[], object]] = {}
-        # What a fork's own code decided stays in its job.
-        if not (result.config.is_partial or (result.source.fork and result.config.subject)):
+        if not (result.config.is_partial or result.is_of_forks_code):
             state: State = commit_state(result)
             headline = verdict.headline
             if saved.remarks.omits_subject and state == "success":

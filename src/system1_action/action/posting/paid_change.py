@@ -28,9 +28,7 @@ def tell_paid_change(
     step, target = archive.step, archive.target
     is_of_change = target.base and run.split.is_for_tuning and not run.config.is_partial
     is_customised = step.inputs.template or settings.baseline
-    # What a fork's own code decided stays in its job.
-    stays_in_job = target.source.fork and run.config.subject
-    if not (is_of_change and is_whole(run)) or is_customised or stays_in_job:
+    if not (is_of_change and is_whole(run)) or is_customised or run.is_of_forks_code:
         return None
     try:
         with step.cancellation.before_spending():
