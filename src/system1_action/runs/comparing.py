@@ -3,7 +3,7 @@
 import json
 from typing import TypeVar, cast
 
-from system1_action.analysis.changes.comparison import Comparison, Side, compare_runs
+from system1_action.analysis.changes.comparison import ComparedRun, Comparison, compare_runs
 from system1_action.analysis.changes.pairing import (
     Pair,
     RecordsByCase,
@@ -110,11 +110,11 @@ def _repeats_differ(report: RedactedReport) -> bool:
     return bool(report.summary.repeats and report.summary.repeats.disagreement.count)
 
 
-def side_of(report: RedactedReport) -> Side:
+def side_of(report: RedactedReport) -> ComparedRun:
     """What a comparison says of one of its runs."""
     summary = report.summary
     served = {record.served_model for record in report.records if record.served_model}
-    return Side(
+    return ComparedRun(
         run_id=report.run_id,
         split=report.split,
         status=report.status,

@@ -30,7 +30,7 @@ from system1_action.core.splits import RunSplit
 from system1_action.core.vocabulary import LABELS, Model, ProviderName, RunStatus
 
 
-class Side(Model):
+class ComparedRun(Model):
     """One of the two runs, over all of its own cases."""
 
     run_id: str
@@ -57,8 +57,8 @@ class Side(Model):
 
 class Comparison(Model):
     format: Literal["system1-comparison/1"] = "system1-comparison/1"
-    old: Side
-    new: Side
+    old: ComparedRun
+    new: ComparedRun
     paired_cases: int
     """Same id, content and label, and begun in both runs."""
     fixed: list[str]
@@ -116,7 +116,7 @@ class Comparison(Model):
 
 
 def compare_runs(
-    old: Side, old_cases: RecordsByCase, new: Side, new_cases: RecordsByCase
+    old: ComparedRun, old_cases: RecordsByCase, new: ComparedRun, new_cases: RecordsByCase
 ) -> Comparison:
     every = sorted(pair_runs(old_cases, new_cases), key=lambda pair: pair.case_id)
     pairs = [pair for pair in every if _is_scored(pair)]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import combinations
 from typing import Literal
 
-from system1_action.analysis.changes.comparison import Comparison, Side, shared_observations
+from system1_action.analysis.changes.comparison import ComparedRun, Comparison, shared_observations
 from system1_action.analysis.changes.pairing import RecordsByCase, pair_runs
 from system1_action.analysis.metrics.paired import (
     SIGNIFICANCE,
@@ -40,7 +40,7 @@ _Observed = tuple[list[Observation], int]
 """Of the cases that two runs answered, and how many one of them did not."""
 
 
-class Standing(Side):
+class Standing(ComparedRun):
     """A run's row in the table."""
 
     name: str

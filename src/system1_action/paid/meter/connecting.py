@@ -36,7 +36,10 @@ class Route:
 
 
 def fault_of_error(error: BaseException, *, has_proxy: bool) -> Fault | None:
-    """None if a server took the request and then failed, which may pass."""
+    """The fault behind a network error.
+
+    None if the server took the request, and may yet recover.
+    """
     causes = [error]
     while (cause := causes[-1].__cause__ or causes[-1].__context__) and cause not in causes:
         causes.append(cause)
@@ -81,7 +84,10 @@ def _proxy_for(endpoint: Endpoint) -> str | None:
 
 
 def _tls_context(url: httpx.URL) -> ssl.SSLContext:
-    """Loading the trusted certificates is a tenth of a short run, so plain HTTP skips it."""
+    """The TLS settings.
+
+    Plain HTTP skips loading the certificates, which is a tenth of a short run.
+    """
     if url.scheme == "https":
         return httpx.create_ssl_context()
     return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)

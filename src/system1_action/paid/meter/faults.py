@@ -54,7 +54,7 @@ def advice_on_failures(records: Iterable[Record]) -> str | None:
 
 
 def fault_of_web_server(status: int, body: bytes, *, is_page: bool) -> Fault | None:
-    """For a response that does not come from an API at all."""
+    """The fault if the response does not come from an API at all."""
     if status == 400 and _WANTS_TLS.search(body[:1000]) and not body.lstrip().startswith(b"{"):
         return Fault("unreachable", "The server speaks only TLS. Begin `base-url` with https://.")
     return _WEB_PAGE if is_page and (200 <= status < 300 or status in (501, 511)) else None

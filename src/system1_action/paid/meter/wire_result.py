@@ -21,6 +21,9 @@ class WireResult:
 
     @property
     def is_page(self) -> bool:
-        """Some servers call their JSON text/html, so the type alone does not tell."""
+        """Whether it is a web page.
+
+        Some servers call their JSON text/html, so the body counts too.
+        """
         is_json = self.body.lstrip()[:1] in (b"{", b"[")
         return "html" in self.headers.get("content-type", "").lower() and not is_json
