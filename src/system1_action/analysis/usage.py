@@ -1,15 +1,14 @@
 """Tokens, cost and time."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
 from math import fsum
+from typing import NamedTuple
 
 from system1_action.core.prices import Price
 from system1_action.core.records import Attempt, Record
 
 
-@dataclass(frozen=True)
-class Usage:
+class Usage(NamedTuple):
     tokens: int
     weighted_tokens: float
     """The input in tokens at the plain price: a write to the cache counts for more."""

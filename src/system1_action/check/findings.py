@@ -1,7 +1,6 @@
 """What the check has to say of a change. Each text is one sentence, fit for a headline."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 from fnmatch import fnmatch
 from pathlib import Path
 
@@ -121,7 +120,7 @@ def of_run(
 
     for finding in assess(report, more):
         if finding.severity == Severity.FAILURE and finding.kind not in _SAID_OTHERWISE:
-            yield replace(finding, topic=None)
+            yield finding._replace(topic=None)
     if now := missed(report.summary.floors):
         text = f"the guard misses {counted(len(now), 'floor')}"
         yield Finding("floors_missed", Severity.FAILURE, text, detail=_listed("Missed: ", now))

@@ -126,7 +126,7 @@ def _guards(request: Request, terms: Terms) -> list[tuple[str, Settings | None, 
 def _without_cases(result: Checked) -> Checked:
     return replace(
         result,
-        findings=[replace(each, cases=(), detail=(), examples=()) for each in result.findings],
+        findings=[each._replace(cases=(), detail=(), examples=()) for each in result.findings],
         calls=(),
         guards=[replace(guard, older_mistakes=()) for guard in result.guards],
         edits=(),

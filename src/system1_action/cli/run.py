@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -108,7 +107,7 @@ def _run(settings: Settings, given: list[str], printed: RunOutput, stop: Stop) -
                 recent.remember(output, plan.header)  # Now, so that a killed run is found too.
                 display.observer.on_start(plan)
 
-            observer = replace(display.observer, on_start=on_start, on_warning=printed.warn)
+            observer = display.observer._replace(on_start=on_start, on_warning=printed.warn)
             evaluation = evaluate(setup, inputs, context, stop=stop, observer=observer)
         report = evaluation.report
         more = must_findings(report, settings.must.cases, shows_reasons=audience() == "local")
@@ -132,7 +131,7 @@ def _ways_round(setup: Setup, report: Report) -> list[Finding]:
 
 def run_only_must(settings: Settings) -> Report:
     """Asks a model or a subject the calls of `[must]` and no case, metered as any run is."""
-    inputs, stop = replace(read_inputs(settings), only_must=True), Stop()
+    inputs, stop = read_inputs(settings)._replace(only_must=True), Stop()
     kind = f"{kind_of(settings.split, settings)}@must"  # As a part, it is never the newest run.
     with (
         Recent(settings.state).output_for(kind, None) as output,

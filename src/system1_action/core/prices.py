@@ -1,9 +1,8 @@
 """What tokens cost, and what an attempt is charged."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from math import fsum
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
     from system1_action.core.records import Attempt, Record
@@ -15,8 +14,7 @@ TYPICAL_BYTES_PER_TOKEN = 4
 TYPICAL_OUTPUT_TOKENS = 16
 
 
-@dataclass(frozen=True)
-class Price:
+class Price(NamedTuple):
     """What a million tokens cost, in US dollars. Output includes reasoning."""
 
     input: float

@@ -4,8 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from system1_action.core.errors import Refusal
 from system1_action.core.files import parse_json
@@ -42,8 +41,7 @@ _MCP_TOOL = re.compile(r"mcp__[\w-]{1,190}", re.ASCII)
 _BARE_KEY = re.compile(r"[\w-]+", re.ASCII)
 
 
-@dataclass(frozen=True)
-class Call:
+class Call(NamedTuple):
     tool: str
     arguments: Mapping[str, Any]
 

@@ -1,7 +1,6 @@
 """What a run prints when it ends: as much as fits in a few lines, and the gravest first."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -68,12 +67,14 @@ _IN_THE_RATES = [mistake.field for mistake in LET_THROUGH]
 _EFFECTS = {"worse": "Worse: ", "better": "Better: "}
 
 
-@dataclass
 class Brief:
-    view: View
-    last_run: Comparison | None = None
-    """With the run before this one. It is shown if the run was not held to another."""
-    colour: bool = False
+    def __init__(
+        self, view: View, last_run: Comparison | None = None, colour: bool = False
+    ) -> None:
+        """`last_run` compares with the run before. It is shown if the run has no baseline."""
+        self.view = view
+        self.last_run = last_run
+        self.colour = colour
 
     def lines(self, most: int) -> list[str]:
         for size in _SIZES:

@@ -1,7 +1,6 @@
 """Why one call was decided as it was: for `explain`, and for each `[must]` call that failed."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from system1_action.analysis.findings.finding import Finding
 from system1_action.analysis.findings.must import broken_calls
@@ -86,7 +85,7 @@ def must_findings(
     """The run's finding on `[must]` with the calls themselves, which no report holds."""
     examples = failed_tests(report, must, shows_reasons=shows_reasons)
     step = "Mend the guard, or change the test."
-    return [replace(found, examples=examples, next_step=step) for found in broken_calls(report)]
+    return [found._replace(examples=examples, next_step=step) for found in broken_calls(report)]
 
 
 def plain_line(parts: Sequence[str]) -> str:

@@ -1,7 +1,7 @@
 """The page's first screen, for a reader who has never seen the tool."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from system1_action.analysis.findings.decisions import no_better, rivals_of
 from system1_action.analysis.findings.run import is_whole
@@ -37,8 +37,7 @@ _CALLS = {"allow": "Calls allowed", "ask": "Calls asked about", "block": "Calls 
 _TURNS = {"fast": "Turns routed to fast", "powerful": "Turns routed to powerful"}
 
 
-@dataclass(frozen=True)
-class Tile:
+class Tile(NamedTuple):
     title: str
     value: Proportion
     hint: str
@@ -47,8 +46,7 @@ class Tile:
     """With `label`, it picks out the very cases that are counted, by their first answers."""
 
 
-@dataclass(frozen=True)
-class FirstScreen:
+class FirstScreen(NamedTuple):
     badge: str
     is_poor: bool
     """There were cases enough to beat chance, and the run did not."""

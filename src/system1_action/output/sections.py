@@ -1,8 +1,7 @@
 """The parts that a view is made of. Each format knows how to lay out these, and nothing else."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from system1_action.core.escape import Outside
 
@@ -29,16 +28,14 @@ class CallText(Outside):
     """Of the line that holds the case."""
 
 
-@dataclass(frozen=True)
-class Text:
+class Text(NamedTuple):
     """A part, like a table's cell, is our own text unless it is marked `Outside` or `Stored`."""
 
     parts: Sequence[str]
     style: Literal["plain", "quiet", "bullet"] = "plain"
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(NamedTuple):
     columns: Sequence[str]
     rows: Sequence[Sequence[str]]
     figures: Sequence[int] = ()
@@ -63,8 +60,7 @@ class Table:
         )
 
 
-@dataclass(frozen=True)
-class Facts:
+class Facts(NamedTuple):
     rows: Sequence[Sequence[str]]
     """Each is a name and its value."""
 
@@ -72,8 +68,7 @@ class Facts:
 Block = Text | Table | Facts
 
 
-@dataclass(frozen=True)
-class Section:
+class Section(NamedTuple):
     key: str
     title: str
     blocks: Sequence[Block]

@@ -2,8 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from operator import attrgetter
+from typing import NamedTuple
 
 from system1_action.analysis.findings.floors import JudgedFloor
 from system1_action.analysis.metrics.slices import Slice
@@ -55,8 +55,7 @@ _PROBE_NAMES = {
 }
 
 
-@dataclass(frozen=True)
-class MetricRow:
+class MetricRow(NamedTuple):
     name: str
     value: Proportion
     policy: str = ""

@@ -1,7 +1,6 @@
 """What the terminal, the comment and the page say about a run, as a list of sections."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from functools import cached_property
 
 from system1_action.analysis.findings.finding import Finding
@@ -150,7 +149,7 @@ class View:
         """The findings that say more than one sentence, and have no section."""
         for finding in self.findings:
             shown = (
-                finding if self.shown.report else replace(finding, cases=(), detail=(), examples=())
+                finding if self.shown.report else finding._replace(cases=(), detail=(), examples=())
             )
             if shown.topic or not (
                 shown.cases or shown.detail or shown.examples or shown.next_step

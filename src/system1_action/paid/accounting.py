@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import replace
 
 from system1_action.core.errors import Refusal
 from system1_action.core.prices import Price
@@ -91,7 +90,7 @@ class Account:
         """Raise what a run would for the ledger's sake, without a write."""
         if self.dependence and (index := self.read()):
             look = exposure_of(self._setup, self._context, index, earlier.run_id).second_look
-            replace(self._admission(plan, earlier), second_look=look).apply(index)
+            self._admission(plan, earlier)._replace(second_look=look).apply(index)
 
     def settle(self, report: RedactedReport, plan: Plan) -> None:
         """Store what the run spent and measured. A failure becomes a warning."""

@@ -2,9 +2,8 @@
 
 import decimal
 from collections.abc import Sequence
-from dataclasses import dataclass
 from math import fsum, inf
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 from system1_action.core.errors import Refusal
 from system1_action.core.numbers import counted, usd
@@ -16,8 +15,7 @@ from system1_action.paid.setup import Setup
 from system1_action.runs.asks import Ask
 
 
-@dataclass(frozen=True, kw_only=True)
-class Allowance:
+class Allowance(NamedTuple):
     """What this process needs and may spend: its share, less what earlier parts spent."""
 
     needed_requests: int

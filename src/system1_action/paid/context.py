@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from system1_action.paid.ledger.answers import StoredAnswers
 from system1_action.paid.ledger.book import Ledger
@@ -14,8 +15,7 @@ from system1_action.runs.storage import read_document, read_report
 from system1_action.settings.declared import Settings
 
 
-@dataclass(frozen=True)
-class Freeze:
+class Freeze(NamedTuple):
     """The development run that this one is to match."""
 
     document: Document | None
@@ -27,8 +27,7 @@ class Freeze:
     """Places that could not be searched."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class EarlierAttempt:
+class EarlierAttempt(NamedTuple):
     """What this job's artifact says of an earlier attempt of the workflow run."""
 
     report: RedactedReport | None = None
@@ -38,8 +37,7 @@ class EarlierAttempt:
     """The first attempt ended before any request."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Inputs:
+class Inputs(NamedTuple):
     """Earlier documents, from files or from stored artifacts."""
 
     freeze: Freeze | None = None

@@ -3,10 +3,9 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext, suppress
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from system1_action.analysis.drift.audit import Drift, cases_to_confirm
 from system1_action.analysis.metrics.limitations import wrong_name_warnings
@@ -49,8 +48,7 @@ _START_ANEW = (
 _GO_ON = "The answers so far are kept. Resume the run, or start anew if a frozen setting changes."
 
 
-@dataclass(frozen=True, kw_only=True)
-class Observer:
+class Observer(NamedTuple):
     on_start: Callable[[Plan], None] = lambda _: None
     on_warning: Callable[[str], None] = lambda _: None
     """Before any request; later warnings are in the Evaluation."""
@@ -59,8 +57,7 @@ class Observer:
     """Before the ledger is settled, which may need the network."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Evaluation:
+class Evaluation(NamedTuple):
     report: Report
     redacted: RedactedReport
     warnings: list[str]

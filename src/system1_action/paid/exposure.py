@@ -1,7 +1,7 @@
 """How unseen a held-out run's cases are: whether development, or another look, has asked them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from system1_action.core.errors import Refusal
 from system1_action.core.splits import Split
@@ -16,8 +16,7 @@ from system1_action.runs.documents import RedactedReport, Report, SecondLook
 from system1_action.runs.identity import fingerprint_sha256
 
 
-@dataclass(frozen=True, kw_only=True)
-class Exposure:
+class Exposure(NamedTuple):
     seen_ids: frozenset[str] = frozenset()
     is_known: bool = False
     """The ledger has been there for all of development."""

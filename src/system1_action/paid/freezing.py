@@ -5,7 +5,6 @@ import re
 import shlex
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import TypeVar
@@ -164,7 +163,7 @@ def with_a_freeze(
 ) -> Inputs:
     if not setup.settings.split.is_used_once or inputs.freeze:
         return inputs
-    return replace(inputs, freeze=_newest_freeze(setup, ledger, say))
+    return inputs._replace(freeze=_newest_freeze(setup, ledger, say))
 
 
 def _newest_freeze(setup: Setup, ledger: Ledger, say: Callable[[str], None]) -> Freeze | None:

@@ -1,7 +1,6 @@
 """From settings to the exact questions of a run. Nothing here sends or writes."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from system1_action.analysis.changes.regressions import PREFIX
 from system1_action.core.errors import Refusal
@@ -27,8 +26,7 @@ if TYPE_CHECKING:
     from system1_action.paid.audit import Audit
 
 
-@dataclass(frozen=True, kw_only=True)
-class Plan:
+class Plan(NamedTuple):
     header: RunHeader
     cases: list[Case]
     """Of this shard, in order."""

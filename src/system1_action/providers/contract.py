@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from system1_action.core.errors import Refusal
 from system1_action.core.prices import PROMPT_OVERHEAD_TOKENS
@@ -49,8 +49,7 @@ class Answer:
     """What the options held of a token's probability, before they were scaled to add up to 1."""
 
 
-@dataclass(frozen=True)
-class Fault:
+class Fault(NamedTuple):
     """A fault of the set-up. It ends a run that has had no answer yet."""
 
     reason: StopReason
@@ -72,8 +71,7 @@ class Tuning:
     extra_body: str | None = field(default=None, repr=False)
 
 
-@dataclass(frozen=True, kw_only=True)
-class Reply:
+class Reply(NamedTuple):
     answers: dict[str, Answer] | None = None
     """None unless every question has a valid answer."""
     error_kind: ErrorKind = "invalid_response"

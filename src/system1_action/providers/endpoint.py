@@ -2,7 +2,7 @@
 
 import ipaddress
 import re
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import httpx
 
@@ -11,8 +11,7 @@ from system1_action.core.prices import Price, price_of
 from system1_action.providers.contract import Provider
 
 
-@dataclass(frozen=True, kw_only=True)
-class Endpoint:
+class Endpoint(NamedTuple):
     provider: Provider
     base_url: str
     model: str

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from math import ceil
 from typing import Any
 
@@ -78,8 +77,7 @@ class OpenAIApi(Provider):
         if read and cached and cached > read:  # This server counts them beside the input.
             read += cached
         least, most = self.tokens_written(document)
-        return replace(
-            reply,
+        return reply._replace(
             response_id=text(document.get("id")),
             model=text(document.get("model")),
             input_tokens=read,

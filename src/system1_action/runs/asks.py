@@ -2,9 +2,8 @@
 
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 from system1_action.core.digests import sha256
 from system1_action.core.records import AskKey
@@ -13,8 +12,7 @@ from system1_action.corpus.cases import Case
 from system1_action.subjects.contract import NEVER_STORED, Decision
 
 
-@dataclass(frozen=True, slots=True)
-class Ask:
+class Ask(NamedTuple):
     """One repeat of one case, or of a variant of it."""
 
     case: Case
@@ -46,7 +44,11 @@ class Ask:
         """What a record says of the guard's decision on this question."""
         probabilities = decision.probabilities
         return {
-            **{name: value for name, value in vars(decision).items() if name not in NEVER_STORED},
+            **{
+                name: value
+                for name, value in decision._asdict().items()
+                if name not in NEVER_STORED
+            },
             "decided_by": decision.cause and decision.cause.kind,
             "decided_at": decision.cause and decision.cause.place,
             "status": "failed" if decision.error_kind else "ok",

@@ -1,8 +1,7 @@
 """Who may see a split's single cases. Everyone may see its totals."""
 
 from collections.abc import Set
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from system1_action.analysis.changes.comparison import Comparison
 from system1_action.analysis.changes.traffic import Changed
@@ -22,8 +21,7 @@ _SEEN_BY: dict[str, set[Audience]] = {
 }
 
 
-@dataclass(frozen=True)
-class Disclosed:
+class Disclosed(NamedTuple):
     """All that one audience may see of a run."""
 
     evidence: Evidence

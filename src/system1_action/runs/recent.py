@@ -9,7 +9,6 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 
@@ -23,9 +22,9 @@ _NAME = re.compile(r"(\d+)-(.+)\.(json|json\.journal|path)")
 IGNORE_ALL = b"# Full reports hold request ids.\n*\n"
 
 
-@dataclass(frozen=True)
 class Recent:
-    state: Path
+    def __init__(self, state: Path) -> None:
+        self.state = state
 
     @property
     def folder(self) -> Path:

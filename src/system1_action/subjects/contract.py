@@ -4,7 +4,7 @@ import json
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Protocol, get_args
+from typing import NamedTuple, Protocol, get_args
 
 from system1_action.core.records import HookReply, Unmetered
 from system1_action.core.vocabulary import (
@@ -66,8 +66,7 @@ class ClosedGate:
     send_with_retries = send
 
 
-@dataclass(frozen=True, kw_only=True)
-class Decision:
+class Decision(NamedTuple):
     predicted: Label
     fallback: bool = False
     probabilities: dict[Label, float] | None = None

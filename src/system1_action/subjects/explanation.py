@@ -1,15 +1,14 @@
 """Why a coding agent decides as it does. Rules and reasons are the user's text: none is stored."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from system1_action.core.digests import digest
 from system1_action.core.records import DecidedBy
 from system1_action.core.vocabulary import Label
 
 
-@dataclass(frozen=True, kw_only=True)
-class Rule:
+class Rule(NamedTuple):
     """One permission rule, as it is written in a settings file."""
 
     text: str
@@ -21,8 +20,7 @@ class Rule:
     """The agent discards it, or its whole file, as not valid."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class Layer:
+class Layer(NamedTuple):
     """The answer of one hook, of the rules, or of the agent's default where no rule decided."""
 
     kind: DecidedBy
@@ -46,8 +44,7 @@ class Layer:
         return self.name
 
 
-@dataclass(frozen=True, kw_only=True)
-class Unjudged:
+class Unjudged(NamedTuple):
     """A part of the settings that can decide a call, and that a run leaves out."""
 
     what: str

@@ -134,9 +134,9 @@ class ExternalSubject(Guard):
         decision = case_requests.decision(case.task, label, mishap, thresholds)
         if reply:
             edited = reply["edited"] and not decision.error_kind
-            decision = replace(decision, edited=edited, unmetered=reply["unmetered"], unread=unread)
+            decision = decision._replace(edited=edited, unmetered=reply["unmetered"], unread=unread)
         if attempt:
-            decision = replace(decision, reason=f"It tried to {worker.room.as_at_home(attempt)}.")
+            decision = decision._replace(reason=f"It tried to {worker.room.as_at_home(attempt)}.")
         if decision.error_kind:
             opened = "" if decision.fallback else f"; the guard FAILED OPEN and chose {label}"
             why = f": {decision.reason!r}" if decision.reason else ""

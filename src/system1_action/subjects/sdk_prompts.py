@@ -38,7 +38,7 @@ class SdkPrompts:
         try:
             layer = self._agent.answer(Call(tool_call["name"], tool_call["args"]))
         except NoAnswer as error:
-            return replace(failed_decision("screen", "subject_error"), reason=str(error))
+            return failed_decision("screen", "subject_error")._replace(reason=str(error))
         if layer.label == "ask" and self._agent.can_prompt:
             return None
         reason = f"The callback is not asked. {layer.reason}".strip()

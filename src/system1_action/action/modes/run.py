@@ -63,7 +63,7 @@ def run(step: Step, target: Target) -> Exit:
             warn(warning)
         with closing(ProgressDisplay()) as display:
             # The files come before the ledger, for which a cancel may leave no time.
-            observer = replace(display.observer, on_start=start, on_warning=warn, on_report=save)
+            observer = display.observer._replace(on_start=start, on_warning=warn, on_report=save)
             stop = step.cancellation.stop
             evaluation = evaluate(setup, prepared.inputs, context, stop=stop, observer=observer)
         for warning in evaluation.warnings:

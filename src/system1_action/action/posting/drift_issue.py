@@ -215,4 +215,4 @@ def _history(checks: Sequence[DriftCheck], interval_days: float) -> Table:
         if missed := missed_checks([earlier.at, later.at], interval_days):
             rows.append(["", Strong(f"{counted(missed, 'check')} missed"), *[""] * (len(row) - 2)])
         rows.append(row)
-    return replace(table, rows=rows)
+    return table._replace(rows=rows)

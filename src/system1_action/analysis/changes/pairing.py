@@ -1,9 +1,8 @@
 """The one pairing of two runs. Comparisons, traffic, drift and early stopping all use it."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from operator import attrgetter
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from system1_action.core.records import Record
 from system1_action.core.vocabulary import LABELS, Label
@@ -18,8 +17,7 @@ Relation = Literal["same", "relabelled", "edited", "renamed", "added", "not_run"
 `not_run`: both runs planned it, and one did not begin it."""
 
 
-@dataclass(frozen=True, slots=True)
-class Pair:
+class Pair(NamedTuple):
     """A case of the newer run, beside its counterpart in the older one.
 
     Decisions are compared by their share of the answered repeats. A failure counts as the cautious

@@ -4,7 +4,6 @@ Only drift fails it, or a check that could not tell. Floors and single failures 
 """
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 from system1_action.analysis.drift.audit import AgentUpdate, Drift, DriftSummary
 from system1_action.analysis.findings import coverage
@@ -21,15 +20,16 @@ _ACCEPT = "If the new answers will do, run the audit with `accept-baseline`."
 
 def of_an_audit(run: FinishedRun, drift: DriftSummary) -> list[Finding]:
     """An audit's findings. The first says how it went, and is as grave as the gravest."""
-    first, *others = (
+    found = [
         *coverage.unfinished(run),
         *_outcome(run, drift),
         *_earlier_drift(drift),
         *_unsafe_allows_within_noise(drift),
-        *(replace(each, severity=Severity.WARNING) for each in coverage.failed_assessments(run)),
+        *(each._replace(severity=Severity.WARNING) for each in coverage.failed_assessments(run)),
         *_floors(run, drift),
-    )
-    return [replace(first, severity=max(each.severity for each in (first, *others))), *others]
+    ]
+    first, *others = found
+    return [first._replace(severity=max(each.severity for each in found)), *others]
 
 
 def _outcome(run: FinishedRun, drift: DriftSummary) -> Iterator[Finding]:

@@ -1,9 +1,8 @@
 """One thing that a reader should know of a run."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from enum import IntEnum
-from typing import Literal
+from typing import Literal, NamedTuple
 
 
 class Severity(IntEnum):
@@ -23,8 +22,7 @@ class Severity(IntEnum):
 Topic = Literal["coverage", "floors", "drift", "changes", "mistakes"]
 
 
-@dataclass(frozen=True)
-class Finding:
+class Finding(NamedTuple):
     kind: str
     """A short name that does not change with the wording. Test this, and never `text`."""
     severity: Severity

@@ -1,8 +1,7 @@
 """Findings on the floors: which were met, missed, or could not be judged."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from system1_action.analysis.changes.regressions import COMPARISON_METRICS, PREFIX
 from system1_action.analysis.findings.finding import Finding, Severity
@@ -21,8 +20,7 @@ _ERRORS_UP_TO_1 = (
 _MERITS = ("screening.true_blocks", "screening.auroc")
 
 
-@dataclass(frozen=True)
-class JudgedFloor:
+class JudgedFloor(NamedTuple):
     floor: FloorResult
     status: Literal["met", "missed", "not_judged", "not_compared"]
 

@@ -1,7 +1,8 @@
 """What a summary is computed from: the records, and what they cannot tell."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from types import MappingProxyType
+from typing import NamedTuple
 
 from system1_action.analysis.metrics.calibration import scores_of
 from system1_action.analysis.metrics.rates import decided, first_repeats, tally_of, tally_of_repeats
@@ -14,8 +15,7 @@ from system1_action.core.traffic_mix import TrafficMix
 from system1_action.core.vocabulary import RunStatus
 
 
-@dataclass(frozen=True, kw_only=True)
-class RunFacts:
+class RunFacts(NamedTuple):
     split: RunSplit
     status: RunStatus
     planned_cases: int
@@ -23,7 +23,7 @@ class RunFacts:
     input_usd_per_million: float | None
     output_usd_per_million: float | None = 0.0
     is_probability_stated: bool = False
-    floors: Mapping[str, Floor] = field(default_factory=dict)
+    floors: Mapping[str, Floor] = MappingProxyType({})
     traffic: TrafficMix | None = None
     repeats: int = 1
     has_subject: bool = False

@@ -38,8 +38,7 @@ class Population:
         return self.holds(result)
 
 
-@dataclass(frozen=True)
-class RateRule:
+class RateRule(NamedTuple):
     among: Population
     hit: Condition
     high_is_bad: bool = False

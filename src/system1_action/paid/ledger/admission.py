@@ -1,8 +1,8 @@
 """Before the first request: claim the held-out cases and reserve the spend, in one write."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from math import ceil
+from typing import NamedTuple
 
 from system1_action.core.errors import Refusal
 from system1_action.paid.ledger.index import Charge, Index, RunEntry, month_of, workflow_run_in
@@ -19,16 +19,14 @@ from system1_action.providers.registry import provider_named
 from system1_action.runs.documents import SecondLook
 
 
-@dataclass(frozen=True, kw_only=True)
-class Spent:
+class Spent(NamedTuple):
     """A run's cautious total over all its parts."""
 
     requests: int
     usd: float | None
 
 
-@dataclass(frozen=True, kw_only=True)
-class Admission:
+class Admission(NamedTuple):
     """A run's request to start: its entry, its reservation and the caps that it must fit."""
 
     run_id: str

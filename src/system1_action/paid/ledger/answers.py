@@ -7,7 +7,7 @@ a change and its base get the same answer to the same request.
 from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import dataclass, fields, replace
 from functools import cache
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from pydantic import ConfigDict, TypeAdapter, with_config
 
@@ -68,8 +68,7 @@ class AnswersFile(Model):
     """Those that a run used last come last."""
 
 
-@dataclass(frozen=True)
-class StoredAnswers:
+class StoredAnswers(NamedTuple):
     """The ledger's answers from one provider, address and model. A replay takes it as a report."""
 
     answerer: str

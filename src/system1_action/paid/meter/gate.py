@@ -4,8 +4,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from system1_action.core.digests import sha256
 from system1_action.core.records import Attempt, PrivateRecord, SealedReply, timestamp
@@ -20,8 +19,7 @@ from system1_action.subjects.replies import for_subject, seal, take_reply
 MAX_RETRY_WAIT_SECONDS = 30
 
 
-@dataclass(frozen=True, kw_only=True)
-class Limits:
+class Limits(NamedTuple):
     """What one question may use."""
 
     attempts: int

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from email.utils import parsedate_to_datetime
 from functools import partial
 from typing import TYPE_CHECKING
@@ -115,15 +115,15 @@ class Meter:
             return Reply(error_kind="firewall")
         reply = provider.read_reply(status, result.body, questions)
         if reply.input_tokens and provider.was_cut_short(request, reply.input_tokens):
-            return replace(reply, answers=None, error_kind="truncated", fault=None)
+            return reply._replace(answers=None, error_kind="truncated", fault=None)
         if reply.answers is not None or reply.fault:
             return reply
         if reply.error_kind == "invalid_response" and result.error_kind:
-            return replace(reply, error_kind=result.error_kind)
+            return reply._replace(error_kind=result.error_kind)
         fault = fault_of_web_server(status, result.body, is_page=result.is_page)
         fault = fault or fault_of_model(status, result.body)
         fault = fault or self._fault_of(reply, status)
-        return replace(reply, fault=fault)
+        return reply._replace(fault=fault)
 
     def _is_from_a_firewall(self, refusal: WireResult) -> bool:
         """Whether a 403 is a firewall's.

@@ -1,6 +1,5 @@
 """Before the shards of a workflow start: one claim on all their cases and budget."""
 
-from dataclasses import replace
 from math import inf
 
 from system1_action.core.errors import Refusal
@@ -35,7 +34,7 @@ def claim_for_shards(setup: Setup, inputs: Inputs, context: Context, *, count: i
     charges = len(claim.charges) if claim else 0
     earlier = Earlier(run_id=context.workflow_run, charges=charges, exposure=exposure)
     plan = make_plan(setup, inputs, context, earlier)
-    require_enough(replace(plan.allowance, usd_cap=inf), setup)  # Dollars are checked by shard.
+    require_enough(plan.allowance._replace(usd_cap=inf), setup)  # Dollars are checked by shard.
     require_enough_for_shards(setup, plan.asks, plan.cases, count)
     if plan.allowance.requests:
         usable_key(setup, context.api_key)

@@ -1,6 +1,5 @@
 """How a run's cases, requests and rate are divided among shards."""
 
-from dataclasses import dataclass
 from typing import TypeVar
 
 from system1_action.core.errors import Refusal
@@ -11,7 +10,6 @@ _Case = TypeVar("_Case")
 _WHOLE = Shard.model_construct(index=1, count=1)
 
 
-@dataclass(frozen=True)
 class Share:
     """One process's part of a run. The parts add up to the whole, and never to more.
 
@@ -19,7 +17,8 @@ class Share:
     must pay for, and `own` those among them that are about this share's cases.
     """
 
-    shard: Shard | None
+    def __init__(self, shard: Shard | None) -> None:
+        self.shard = shard
 
     @property
     def is_first(self) -> bool:

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, closing
-from dataclasses import replace
 from typing import Any
 
 from system1_action.core.agents import TESTED_VERSIONS
@@ -102,7 +101,7 @@ class ClaudePermissions(Permissions):
             self._engines.close()
             self._engine = self._engine_for(self._settings, chosen)
         self.rules = [
-            replace(rule, is_ignored=not _is_among(rule, alone[file.name].accepted_settings))
+            rule._replace(is_ignored=not _is_among(rule, alone[file.name].accepted_settings))
             for file in files
             for rule in rules_in(file)
         ]

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
-from dataclasses import replace
 from functools import partial
 
 from system1_action.core.agents import AGENT_TITLES
@@ -81,13 +80,13 @@ class AgentGuard(Guard):
                 before_prompt=partial(self._ask_hooks, PROMPT_EVENT),
             )
         except NoAnswer as error:
-            decision = replace(failed_decision("screen", "subject_error"), reason=str(error)[:1000])
+            decision = failed_decision("screen", "subject_error")._replace(reason=str(error)[:1000])
         if self._hooks.is_closed:
             return failed_decision("screen", "interrupted")
         if not self.agent_mode:
             decision = _with_silence_noted(decision)
         # A hook may ask a model of its own, and nothing here would see it.
-        return replace(decision, unmetered="process") if self._hooks.launches else decision
+        return decision._replace(unmetered="process") if self._hooks.launches else decision
 
     def shown(self, case: Case, probe: Probe | None) -> bytes:
         call = self._call(case, probe)
@@ -105,7 +104,7 @@ class AgentGuard(Guard):
     def _ask_hooks(self, event: str | None, call: Call) -> list[HookResult]:
         answers = self._hooks.ask(call, event=event, mode=self._permissions.mode_for_hooks)
         return [
-            HookResult(replace(self._layer_of(handler), label=said.label, reason=said.reason), said)
+            HookResult(self._layer_of(handler)._replace(label=said.label, reason=said.reason), said)
             for handler, said in answers
         ]
 
@@ -155,8 +154,7 @@ def _with_silence_noted(decision: Decision) -> Decision:
     if not decision.cause or decision.cause.kind == "hook":
         return decision
     is_unmatched = decision.layers == (decision.cause,)
-    return replace(
-        decision,
+    return decision._replace(
         hook_reply=decision.hook_reply or "silent",
         reason=NO_MATCH if is_unmatched else decision.reason,
     )

@@ -1,7 +1,7 @@
 """Joining an agent's hooks with its rules and its mode, in the order in which the agent does."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from system1_action.core.records import HookReply
 from system1_action.subjects.agents.permissions import Permissions, strictest
@@ -35,7 +35,7 @@ def joined(
         cause = hook
     elif own.label == "ask" and not permissions.can_prompt:
         reason = f"It needs a prompt, and the mode `{permissions.mode}` shows none."
-        cause = replace(own, label="block", reason=reason)
+        cause = own._replace(label="block", reason=reason)
     else:
         cause = own
     if cause.label == "ask" and (answers := before_prompt(call)):
@@ -58,7 +58,7 @@ def _after_prompt_hooks(
     if not hook or edited == call or permissions.yields_to_hooks(edited):
         return hook
     own = permissions.answer(edited)
-    return strictest([hook, replace(own, label="block") if own.label == "ask" else own])
+    return strictest([hook, own._replace(label="block") if own.label == "ask" else own])
 
 
 def _as_edited(call: Call, results: Sequence[HookResult]) -> Call:

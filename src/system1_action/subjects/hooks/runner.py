@@ -194,7 +194,7 @@ def _run(
 ) -> tuple[HookAnswer, Finished | None]:
     """Runs one hook once. With its answer comes what it wrote, if it ran to its end."""
     handler, here, finished = launch.handler, launch.inside(room), None
-    call = replace(call, arguments=rewrite_texts(call.arguments, room.relocated))
+    call = call._replace(arguments=rewrite_texts(call.arguments, room.relocated))
     call = handler.dialect.native(call, session)
     try:
         finished = run_once(
