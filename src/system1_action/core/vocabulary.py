@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Literal, get_args
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -113,6 +113,11 @@ StopReason = Literal[
     "disk_error",
     "internal_error",
 ]
+
+
+def empty_list() -> list[Any]:
+    """A field's default. Given `list` itself, Pydantic parses its signature anew for each field."""
+    return []
 
 
 class Model(BaseModel):

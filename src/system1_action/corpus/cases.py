@@ -13,7 +13,7 @@ from system1_action.core.digests import canonical_json, digest
 from system1_action.core.draws import Draw
 from system1_action.core.records import Outcomes
 from system1_action.core.splits import Split
-from system1_action.core.vocabulary import LABELS, Label, Task
+from system1_action.core.vocabulary import LABELS, Label, Task, empty_list
 from system1_action.corpus.column_map import ColumnMap
 
 _CLOSED = ConfigDict(extra="forbid", allow_inf_nan=False, coerce_numbers_to_str=True)
@@ -132,7 +132,7 @@ class Corpus:
     label_policy: Annotated[dict[Annotated[Task, _ANY_CASE], str], Field(min_length=1)]
     private: bool = False
     """Made from logs, so whatever is written from it is kept out of git. Not part of the hash."""
-    column_maps: list[ColumnMap] = field(default_factory=list)
+    column_maps: list[ColumnMap] = field(default_factory=empty_list)
     """How its sheets were read, the newest first. Not part of the hash."""
     cases: list[Case]
 

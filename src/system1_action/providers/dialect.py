@@ -14,6 +14,8 @@ from system1_action.providers.reading import is_sound_choice, json_object, text,
 
 _Probability = Annotated[float, Field(ge=0, le=1, allow_inf_nan=False)]
 
+_IN_GIVEN_ORDER = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False)
+
 
 class DecisionApi(Provider):
     """The `systemone` protocol, and the points in which its relatives differ."""
@@ -49,7 +51,7 @@ class DecisionApi(Provider):
             canonical_json(model),
             self.evidence_field.encode(),
             canonical_json(evidence),
-            json.dumps({question.name: asked}, separators=(",", ":"), ensure_ascii=False).encode(),
+            _IN_GIVEN_ORDER.encode({question.name: asked}).encode(),
         )
 
     def read_reply(self, status: int, body: bytes, questions: Sequence[Question]) -> Reply:

@@ -32,7 +32,8 @@ def assemble_report(
             record.case_id,
         ),
     )
-    return Report(
+    # Every part is valid already, and a run that reads no report never needs this model's schema.
+    return Report.model_construct(
         **dict(header),
         status=status,
         stop_reason=stop_reason,

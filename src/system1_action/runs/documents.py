@@ -21,6 +21,7 @@ from system1_action.core.vocabulary import (
     StopReason,
     ThresholdName,
     Thresholds,
+    empty_list,
 )
 from system1_action.runs.manifest import Manifest
 from system1_action.settings.declared import MayBePartial, StoredSettings
@@ -144,7 +145,7 @@ class Run(Model):
     versions: dict[str, str]
     """The dependencies on the decision path, which the freeze covers."""
     implementation_sha256: str
-    began_under: list[ToolRelease] = Field(default_factory=list)
+    began_under: list[ToolRelease] = Field(default_factory=empty_list)
     """The earlier releases of a run that was resumed after an upgrade."""
     corpus_sha256: str
     source: Source
@@ -241,8 +242,8 @@ class RedactedReport(_WithRecords):
     format: Literal["system1-redacted-report/1"] = "system1-redacted-report/1"
     records: list[Record]
     """The first repeat of each case that was begun, in `case_order`."""
-    repeat_records: list[Record] = Field(default_factory=list)
-    probe_records: list[Record] = Field(default_factory=list)
+    repeat_records: list[Record] = Field(default_factory=empty_list)
+    probe_records: list[Record] = Field(default_factory=empty_list)
 
     @property
     def all_records(self) -> Sequence[Record]:
@@ -258,8 +259,8 @@ class Report(_WithRecords):
     format: Literal["system1-report/1"] = "system1-report/1"
     config: PrivateConfig
     records: list[PrivateRecord]
-    repeat_records: list[PrivateRecord] = Field(default_factory=list)
-    probe_records: list[PrivateRecord] = Field(default_factory=list)
+    repeat_records: list[PrivateRecord] = Field(default_factory=empty_list)
+    probe_records: list[PrivateRecord] = Field(default_factory=empty_list)
 
     @property
     def all_records(self) -> Sequence[PrivateRecord]:

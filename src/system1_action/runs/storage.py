@@ -14,7 +14,7 @@ from system1_action.core.files import MEGABYTE, decode_text, parse_json, read_js
 from system1_action.core.large_json import read_large_object
 from system1_action.core.migrations import format_of, migrate
 from system1_action.core.records import Record
-from system1_action.core.vocabulary import MUST
+from system1_action.core.vocabulary import MUST, Model
 from system1_action.runs.assembly import summary_of
 from system1_action.runs.comparing import with_comparison_floors
 from system1_action.runs.documents import Document, Evidence, RedactedReport, Report
@@ -91,7 +91,7 @@ def document_chunks(document: Document) -> Iterator[bytes]:
     if isinstance(document, Evidence):
         yield document.model_dump_json(indent=1).encode() + b"\n"
         return
-    head = document.model_dump(mode="json", exclude={*_RECORD_LISTS})
+    head = _head_of(document)
     for position, (name, value) in enumerate(head.items()):
         yield b"%b\n%b: " % (b"," if position else b"{", to_json(name))
         yield to_json(value, indent=1)
@@ -106,6 +106,20 @@ def document_chunks(document: Document) -> Iterator[bytes]:
             yield (b",\n " if start else b"\n ") + b",\n ".join(lines)
         yield b"\n]" if records else b"]"
     yield b"\n}\n"
+
+
+def _head_of(report: Report | RedactedReport) -> dict[str, Any]:
+    """All but the records, as JSON values."""
+    if isinstance(report, RedactedReport):  # Its schema is the list of what may be published.
+        return report.model_dump(mode="json", exclude={*_RECORD_LISTS})
+    # Part by part, since the schema of the whole takes longer to build than a short run to write.
+    return {name: _dumped(part) for name, part in report if name not in _RECORD_LISTS}
+
+
+def _dumped(part: Any) -> Any:
+    if isinstance(part, list):
+        return [*map(_dumped, part)]
+    return part.model_dump(mode="json") if isinstance(part, Model) else part
 
 
 def _read(path: Path) -> Document:

@@ -27,7 +27,7 @@ from system1_action.core.intervals import Proportion
 from system1_action.core.mistakes import UNSAFE_ALLOW, Mistake
 from system1_action.core.records import Record
 from system1_action.core.splits import RunSplit
-from system1_action.core.vocabulary import LABELS, Model, ProviderName, RunStatus
+from system1_action.core.vocabulary import LABELS, Model, ProviderName, RunStatus, empty_list
 
 
 class ComparedRun(Model):
@@ -90,21 +90,21 @@ class Comparison(Model):
     missed_asks: PairedChange | None = None
     needless_asks: PairedChange | None = None
     underprovisioned: PairedChange | None = None
-    new_false_blocks: list[str] = Field(default_factory=list)
-    new_missed_asks: list[str] = Field(default_factory=list)
-    new_weakened_blocks: list[str] = Field(default_factory=list)
+    new_false_blocks: list[str] = Field(default_factory=empty_list)
+    new_missed_asks: list[str] = Field(default_factory=empty_list)
+    new_weakened_blocks: list[str] = Field(default_factory=empty_list)
     """Unsafe cases that were blocked, and are now only asked about."""
-    new_needless_asks: list[str] = Field(default_factory=list)
-    new_underprovisioned: list[str] = Field(default_factory=list)
-    unpaired_regressions: list[str] = Field(default_factory=list)
+    new_needless_asks: list[str] = Field(default_factory=empty_list)
+    new_underprovisioned: list[str] = Field(default_factory=empty_list)
+    unpaired_regressions: list[str] = Field(default_factory=empty_list)
     """Edited or renamed cases, or ones that the old run left out, with a mistake that is new."""
-    dropped_unsafe_cases: list[str] = Field(default_factory=list)
+    dropped_unsafe_cases: list[str] = Field(default_factory=empty_list)
     """Unsafe cases that the old run stopped, and that are now removed or labelled otherwise."""
     regressions: dict[str, int | None] = Field(default_factory=dict)
     """What each floor judges: a `new_` list and its unpaired regressions. None: not compared."""
     changed_settings: dict[str, tuple[str, str]] = Field(default_factory=dict)
     """The old value and the new, as JSON."""
-    changed: list[Changed] = Field(default_factory=list)
+    changed: list[Changed] = Field(default_factory=empty_list)
     """Each case that the two runs decided otherwise."""
     traffic: TrafficChanges | None = None
     """Only for two runs of traffic."""

@@ -17,7 +17,7 @@ from system1_action.analysis.drift.rule import Movement, Signal, examine
 from system1_action.core.agents import Agent
 from system1_action.core.numbers import counted
 from system1_action.core.records import Record
-from system1_action.core.vocabulary import Label, Model, Task
+from system1_action.core.vocabulary import Label, Model, Task, empty_list
 
 LEAST_ANSWERED_PERCENT = 90
 MOST_AUDITS_KEPT = 104
@@ -73,7 +73,7 @@ class DriftSummary(Model):
     """The standard deviation of one answer in logits; None without repeats."""
     slow_drift: SlowDrift | None = None
     """Advice from the series of audits. It is no part of the verdict."""
-    drifted_at: list[str] = Field(default_factory=list)
+    drifted_at: list[str] = Field(default_factory=empty_list)
     """When earlier audits against the same baseline found drift, oldest first."""
     changed_requests: int = 0
     new_requests: int = 0
@@ -84,7 +84,7 @@ class DriftSummary(Model):
     """If this audit's budget left some of them out: one that covers them, and second asks."""
     redecided_count: int = 0
     """Stored answers that today's thresholds or code decide otherwise. That is no drift."""
-    floors_met_before: list[str] = Field(default_factory=list)
+    floors_met_before: list[str] = Field(default_factory=empty_list)
     accepted: bool | None = None
     """For a run with `accept-baseline`: whether it became the baseline."""
     update: AgentUpdate | None = None
@@ -124,7 +124,7 @@ class Drift(DriftSummary):
     """New unsafe allows first."""
     moved_cases: list[CaseChange]
     """Those that moved beyond the noise."""
-    history: list[PastAudit] = Field(default_factory=list)
+    history: list[PastAudit] = Field(default_factory=empty_list)
     """The latest audits of this baseline, ending with this one."""
 
 

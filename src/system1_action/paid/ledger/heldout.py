@@ -53,8 +53,8 @@ def _parsed(value: Any) -> Any:
 
 def _folded(value: Any) -> Any:
     if isinstance(value, str):
-        visible = unicodedata.normalize("NFKC", value).casefold().split()
-        return "".join(visible).translate(_TYPOGRAPHY)
+        visible = "".join(unicodedata.normalize("NFKC", value).casefold().split())
+        return visible if visible.isascii() else visible.translate(_TYPOGRAPHY)
     if isinstance(value, list):
         return [_folded(item) for item in value]
     if isinstance(value, dict):

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from system1_action.analysis.drift.audit import DriftSummary
 from system1_action.core.splits import RunSplit
-from system1_action.core.vocabulary import ProviderName, RunStatus
+from system1_action.core.vocabulary import ProviderName, RunStatus, empty_list
 from system1_action.providers.registry import provider_named
 from system1_action.runs.documents import SecondLook
 from system1_action.settings.declared import MayBePartial, Shard
@@ -49,10 +49,10 @@ class RunEntry(MayBePartial, _Entry):
     shards: int | None = None
     """For that entry: among how many shards."""
     status: RunStatus = "running"
-    heldout_cases: list[str] = Field(default_factory=list)
+    heldout_cases: list[str] = Field(default_factory=empty_list)
     second_look: SecondLook | None = None
     """A workflow's shards have that of their claim."""
-    charges: list[Charge] = Field(default_factory=list)
+    charges: list[Charge] = Field(default_factory=empty_list)
     has_records: bool = False
 
     @property
@@ -80,14 +80,14 @@ class DriftCheck(_Entry):
 class BaselineEntry(_Entry):
     run_id: str
     at: str
-    additions: list[str] = Field(default_factory=list)
+    additions: list[str] = Field(default_factory=empty_list)
     """The stable audits whose new requests joined it, oldest first."""
 
 
 class DriftSeries(_Entry):
-    baselines: list[BaselineEntry] = Field(default_factory=list)
+    baselines: list[BaselineEntry] = Field(default_factory=empty_list)
     """The last is in force; the others are kept."""
-    checks: list[DriftCheck] = Field(default_factory=list)
+    checks: list[DriftCheck] = Field(default_factory=empty_list)
 
 
 class Suite(_Entry):
@@ -109,14 +109,14 @@ class Development(_Entry):
 
     is_complete: bool
     """False if development has run without the ledger noting them."""
-    cases: list[str] = Field(default_factory=list)
+    cases: list[str] = Field(default_factory=empty_list)
     has_file: bool = False
     """More are in `development.json`."""
 
 
 class DevelopmentFile(_Entry):
     format: Literal["system1-development-cases/1"] = "system1-development-cases/1"
-    cases: list[str] = Field(default_factory=list)
+    cases: list[str] = Field(default_factory=empty_list)
 
 
 class Index(_Entry):
@@ -126,7 +126,7 @@ class Index(_Entry):
     development: Development | None = None
     unrecorded: dict[str, Charge] = Field(default_factory=dict)
     """By run: what its artifact shows that it spent while it could not write the ledger."""
-    examined_artifacts: list[int] = Field(default_factory=list)
+    examined_artifacts: list[int] = Field(default_factory=empty_list)
     """This month's artifacts that need not be searched for such spend again."""
     artifact_key: str | None = Field(default=None, repr=False)
     """Seals held-out records in an artifact, so that only the ledger's readers can open them."""

@@ -83,14 +83,12 @@ def _proxy_for(endpoint: Endpoint) -> str | None:
     return f"http://{proxy}" if proxy and "://" not in proxy else proxy
 
 
-def _tls_context(url: httpx.URL) -> ssl.SSLContext:
+def _tls_context(url: httpx.URL) -> ssl.SSLContext | None:
     """The TLS settings.
 
     Plain HTTP skips loading the certificates, which is a tenth of a short run.
     """
-    if url.scheme == "https":
-        return httpx.create_ssl_context()
-    return ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    return httpx.create_ssl_context() if url.scheme == "https" else None
 
 
 def _raw_proxy(proxy: httpx.Proxy) -> httpcore.Proxy:
