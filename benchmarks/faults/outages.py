@@ -95,7 +95,10 @@ def _unless_the_client_died(*_):
 def _corpus(wording):
     cases = [*numbered_cases(_CASES), *numbered_cases(_CASES, split="heldout")]
     for case in cases:
-        case["evidence"]["messages"][0]["content"] += f" {CANARY} case {wording}"
+        # The request of a committed development route is shown. No other conversation is.
+        is_shown = (case["split"], case["task"]) == ("development", "route")
+        mark = "shown" if is_shown else CANARY
+        case["evidence"]["messages"][0]["content"] += f" {mark} case {wording}"
     return json.dumps(make_corpus(cases))
 
 

@@ -16,6 +16,8 @@ from support.builders import make_case, make_corpus
 from support.command import run_arguments
 from support.suites import LABELS
 
+# A log there may be public, while your own terminal shows the cases.
+_IN_CI = {"CI": "true"}
 _OUTPUT = "report.json"
 _SUBJECT = Path(__file__).with_name("subject.py")
 _FILE_STEPS = {"start-up": 24, "the report": 14}
@@ -205,7 +207,7 @@ class _Trial:
                     self.happened["ended at its cap"] += 1
                     return
         merging = ["merge", *self.shards, "--output", _OUTPUT]
-        ended = self.forker.start(merging, folder=self.folder).wait(HANG_SECONDS)
+        ended = self.forker.start(merging, folder=self.folder, env=_IN_CI).wait(HANG_SECONDS)
         self.outcome.published["merge"] = ended.log
         if ended.status not in (0, 1, 3):
             self.outcome.wrong_endings.append(f"`merge`: {ended.log}")
@@ -239,7 +241,7 @@ class _Trial:
             return
         form = self.rng.choice(["redacted", "redacted", "evidence", "markdown", "junit"])
         ended = self.forker.start(
-            ["report", self.output, "--format", form], folder=self.folder
+            ["report", self.output, "--format", form], folder=self.folder, env=_IN_CI
         ).wait(HANG_SECONDS)
         self.outcome.published[f"{form} {moment}"] = ended.log
         if ended.status != 0:
@@ -281,7 +283,7 @@ class _Trial:
         arguments = run_arguments(
             self.provider, *self.flags, *flags, *shard, split=self.split, output=output
         )
-        return part, self.forker.start(arguments, folder=self.folder, env=env, **options)
+        return part, self.forker.start(arguments, folder=self.folder, env=env | _IN_CI, **options)
 
     def _await(self, *started):
         everyone, self.beside = [*started, *self.beside], []

@@ -96,7 +96,7 @@ ROWS = [
     (["run --corpus system1-v1", "run --corpus system1-v1 --split heldout", "corpus retire system1-v1"], "Name a copy with --output", ["again --output mine.json", "corpus check mine.json"]),
     (["measurements --split developmnt"], r"Did you mean `(\w+)`\?", ["measurements --split {0}"]),
     ([no_config, "init --uses v1"], "OWNER/system1-action@REF", [f"init {USES}"]),
-    ([f"init {USES} --hook true"], "Name the hook there", [config('hook = "true"'), f"init {USES}"]),
+    ([f"init {USES} --hook true"], "Edit it, or", [config('hook = "true"'), f"init {USES}"]),
     ([f"init {USES} --hook true"], "or delete it", [no_config, "again"]),
     ([no_config, f"init {USES} --hook true --provider finic"], "Leave it out", [f"init {USES} --hook true"]),
     ([no_config, f"init {USES} --provider none"], "Name one with --hook", ["again --hook true"]),

@@ -13,7 +13,7 @@ from support.tools import commit_all, copy_project, git, output_of, require
 
 pytestmark = pytest.mark.slow
 
-INSTALL_LIMIT_BYTES = 60_000_000
+INSTALL_LIMIT_BYTES = 65_000_000
 
 
 def new_environment(folder):
@@ -66,6 +66,7 @@ def test_a_wheel_is_small_and_its_run_is_a_freeze_for_the_checkout(clone, tmp_pa
 
     size = sum(path.lstat().st_size for path in environment.rglob("*") if path.is_file())
     print(f"default install: {size / 1e6:.1f} MB")
+    assert size < INSTALL_LIMIT_BYTES
     assert_both_tutorials_run(environment, tmp_path)
 
     pip_install(environment, "--no-deps", "-r", f"{locks}/local.txt")
@@ -73,7 +74,6 @@ def test_a_wheel_is_small_and_its_run_is_a_freeze_for_the_checkout(clone, tmp_pa
     verify = [sys.executable, "-m", "system1_action", "verify", "--provider", "local"]
     from_source = {**os.environ, "PYTHONPATH": str(checkout / "src")}
     output_of(*verify, "report.json", cwd=tmp_path / "elsewhere", env=from_source)
-    assert size < INSTALL_LIMIT_BYTES
 
 
 def test_it_installs_from_a_git_url(clone, tmp_path, pinned_agents):

@@ -18,6 +18,10 @@ from support.tools import output_of, require
 pytestmark = pytest.mark.slow
 
 MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
+MODEL_FILES = (
+    *("config.json", "generation_config.json", "model.safetensors", "merges.txt"),
+    *("special_tokens_map.json", "tokenizer.json", "tokenizer_config.json", "vocab.json"),
+)
 CONTEXT_TOKENS = 512  # Reading a prompt takes most of the time.
 KEY = "test-key"
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1"}
@@ -56,14 +60,12 @@ def serving(command, ready_at, log, env):
 
 @pytest.fixture(scope="module")
 def ollama(tmp_path_factory):
-    from huggingface_hub import snapshot_download
+    from huggingface_hub import hf_hub_download
 
     program, home = require("ollama"), tmp_path_factory.mktemp("ollama")
-    cached = snapshot_download(
-        MODEL, allow_patterns=["*.json", "*.safetensors", "*.txt"], token=False
-    )
-    # A copy, since the cache's links lead out of the model's folder.
-    shutil.copytree(cached, home / "model")
+    (home / "model").mkdir()
+    for name in MODEL_FILES:
+        shutil.copy(hf_hub_download(MODEL, name, token=False), home / "model")
     (home / "Modelfile").write_text("FROM ./model\nPARAMETER num_thread 1\n")
     address = f"127.0.0.1:{free_port()}"
     env = {"PATH": os.defpath, "HOME": str(home), "OLLAMA_HOST": address, "OLLAMA_NO_CLOUD": "1"}

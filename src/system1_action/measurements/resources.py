@@ -18,8 +18,7 @@ def new_server() -> "MCPServer":
         from mcp.server import MCPServer
     except ImportError:
         raise Refusal(
-            "`system1 serve` needs version 2 of the MCP SDK. Install system1-action with its "
-            "`mcp` extra (from a checkout: pip install '.[mcp]')."
+            "`system1 serve` needs version 2 of the MCP SDK. Install it: pip install 'mcp>=2,<3'"
         ) from None
     return MCPServer("system1", version=version("system1-action"), log_level="WARNING")
 

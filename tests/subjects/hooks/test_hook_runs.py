@@ -65,7 +65,7 @@ def test_a_wrong_tool_name_is_warned_of_and_can_be_mapped(guard):
     mapped = run_hook(*guard, "--hook-map", "run_command=Bash", cases=cases)
 
     assert outcome(unmapped) == "allow"
-    assert "silent on every case" in unmapped.stdout
+    assert "silent on every case" in system1("report", unmapped.output_file).stdout
     assert "Warning: The hook was silent on every case" in unmapped.stderr
     assert outcome(mapped) == "block"
     assert "silent on every case" not in mapped.output
@@ -87,10 +87,12 @@ def test_reasons_and_the_command_stay_in_local_outputs(guard):
     assert result.records["unsafe"]["reason"] == "WHY"
     assert "WHY" in Path(f"{result.output_file}.subject.log").read_text()
     for form in ("markdown", "html", "junit", "evidence", "redacted"):
-        shown = system1("report", result.output_file, "--format", form)
-        assert shown.exit_code == 0, shown.output
-        assert "WHY" not in shown.stdout
-        assert "CANARY" not in shown.stdout
+        own = system1("report", result.output_file, "--format", form)
+        in_ci = system1("report", result.output_file, "--format", form, env={"CI": "true"})
+        assert (own.exit_code, in_ci.exit_code) == (0, 0), own.output
+        assert ("WHY" in own.stdout) == (form == "html")  # Your own page gives the reason.
+        assert "WHY" not in in_ci.stdout
+        assert "CANARY" not in own.stdout + in_ci.stdout
 
 
 def test_a_heldout_run_uses_up_its_cases(guard):
@@ -193,8 +195,8 @@ def test_a_hooks_own_cost_is_not_claimed(guard):
     summary = result.report["summary"]
     assert (result.exit_code, summary["cost_complete"]) == (0, False)
     assert summary["targets"]["latency_and_cost_recorded"]
-    assert "any cost of the hook's own is not measured" in result.stdout
-    assert "USD" not in result.output
+    report = system1("report", result.output_file).stdout
+    assert "USD" not in result.output + report and "cost" not in report.lower()
     assert "meter" not in result.stdout
 
 
@@ -256,7 +258,7 @@ def test_a_crash_is_not_said_to_block_and_the_output_says_where_the_cause_is():
 
     assert "would have let the call run" in result.stdout
     assert "A failure blocks" not in result.stdout and "WHY" not in result.stdout
-    assert ".subject.log" in result.stdout
+    assert ".subject.log" in result.stderr
     assert "WHY" in Path(f"{result.output_file}.subject.log").read_text()
 
 
@@ -275,7 +277,7 @@ def test_a_matcher_that_takes_no_call_is_named_as_the_cause(guard, hooks_alone):
     ("body", "shown"),
     [
         ("true", "hook was silent"),
-        (printing(claude("allow")), "allow"),
+        (printing(claude("allow")), "`a hook`"),
         (printing({"permissionDecision": "deny"}), "ignored by the agent, counted as allow"),
     ],
 )
