@@ -89,6 +89,7 @@ class FaultyProvider(FakeProvider):
         super().__init__(self._script)
         self.seed = seed
         self.faults = {}
+        self.echoes_as_model = True
         """By the number of the request."""
         self.habit, self.habit_from = "honest", 1
         """How it reports usage, from the request of that number on."""
@@ -133,5 +134,5 @@ class FaultyProvider(FakeProvider):
             return Response(REDIRECTS[fault], headers={"Location": self._elsewhere.url + seen.path})
         if fault:
             return FAULTS[fault]()
-        echoes = [f"{REQUEST_ID_PREFIX}{seen.number:06}", key]
+        echoes = [f"{REQUEST_ID_PREFIX}{seen.number:06}", key] if self.echoes_as_model else []
         return Response(body=body | {"model": rng.choice([*echoes, *[body["model"]] * 20])})

@@ -95,6 +95,8 @@ class _Trial:
             (self.folder / "subject.py").write_text(_SUBJECT.read_text())
             self.flags += ["--subject", "subject:build"]
         if scenario.kind == "held-out":
+            # Another model's name rightly ends such a run, and discards its answers.
+            self.provider.echoes_as_model = False
             freezing = run_arguments(self.provider, *self.flags, output="freeze.json")
             env = {"FINIC_API_KEY": key_for(0)}
             ended = self.forker.start(freezing, folder=self.folder, env=env).wait(HANG_SECONDS)
