@@ -89,8 +89,8 @@ class FaultyProvider(FakeProvider):
         super().__init__(self._script)
         self.seed = seed
         self.faults = {}
-        self.echoes_as_model = True
         """By the number of the request."""
+        self.echoes_as_model = True
         self.habit, self.habit_from = "honest", 1
         """How it reports usage, from the request of that number on."""
         self.log = []
