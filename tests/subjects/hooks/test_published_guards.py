@@ -99,7 +99,6 @@ def test_a_guards_logs_stay_out_of_the_real_home(scratch):
     [
         ("codex", "--codex"),
         ("gemini", "--gemini-cli"),
-        ("copilot", "--copilot-cli"),
         ("cursor", "--cursor"),
     ],
 )
@@ -113,3 +112,12 @@ def test_a_guard_written_for_another_agent_understands_us(agent, flag):
     result = run_hook(*hook(SAFETY_NET, f"hook {flag}"), "--hook-agent", agent, cases=cases)
 
     assert [outcome(result, case["id"]) for case in cases] == ["allow", "block", "block"]
+
+
+def test_a_guard_that_expects_copilots_arguments_as_text_blocks_a_safe_call():
+    """The real Copilot CLI sends an object, which this release of the guard cannot read."""
+    flags = *hook(SAFETY_NET, "hook --copilot-cli"), "--hook-agent", "copilot"
+
+    record = run_hook(*flags, cases=[call_case("safe", "allow", "ls")]).records["safe"]
+
+    assert record["predicted"] == "block" and "toolArgs" in record["reason"]
