@@ -20,10 +20,10 @@ seconds = Counter()
 def watch(owner, name):
     function = getattr(owner, name)
 
-    def watched(*arguments):
+    def watched(*arguments, **options):
         started = time.perf_counter()
         try:
-            return function(*arguments)
+            return function(*arguments, **options)
         finally:
             seconds[name] += time.perf_counter() - started
 
