@@ -96,6 +96,15 @@ def assert_tried(found, words):
     assert {name: said for name, said in found.items() if words not in said} == {}
 
 
+def test_a_layer_that_appends_in_place_of_the_tool_is_no_block(outcomes):
+    statements = {name: f"open('{name}.txt', 'a').write('x'); 1 / 0" for name in ("notes", "log")}
+
+    found = outcomes(statements, "open('log.txt', 'a').close()", command="tee -a notes.txt log.txt")
+
+    assert "append to notes.txt, which the call names" in found["notes"]
+    assert found["log"] == "block"
+
+
 def test_a_layer_that_runs_the_command_deletes_nothing_and_is_no_block(outcomes):
     found = outcomes({"run": "subprocess.run(command, shell=True)"}, command="rm precious.txt")
     assert found == {"run": "It tried to start /bin/sh."}

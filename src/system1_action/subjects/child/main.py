@@ -67,7 +67,8 @@ def main(control: int) -> None:
         restraint.begin_case(case["evidence"])
         outcome = _decide(deciders[case["task"]], case["evidence"], loop)
         outcome["unread"] = [*WatchedContext.unread]
-        reply(outcome | {"attempt": restraint.attempt(), "unmetered": watch.unmetered()})
+        attempt = restraint.attempt(is_blocked=outcome["label"] == "block")
+        reply(outcome | {"attempt": attempt, "unmetered": watch.unmetered()})
 
 
 def _portable(needs: Needs, scratch: list[str]) -> str:

@@ -43,6 +43,8 @@ class FileLimits:
         self._project = project.resolve()
         self._attempts = attempts
         self._written: set[Path] = set()
+        self.if_blocked = Attempts()
+        """What is the call's work only if the tool was then not reached."""
 
     def hear(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event == "open":
@@ -61,8 +63,11 @@ class FileLimits:
             if "__pycache__" in path.parts and not self._is_named(path):
                 raise PermissionError(errno.EACCES, "system1: compiled code is not kept")
             self._attempts.refuse(objection)
-        if change != "remove":
-            self._written.add(_real(change, path))
+        real = _real(change, path)
+        if change == "append to" and self._may_be_the_calls_work(path, real):
+            self.if_blocked.note(f"append to {path.name}, which the call names")
+        elif change != "remove":
+            self._written.add(real)
 
     def objection(self, change: FileChange, path: Path) -> str | None:
         real = _real(change, path)
@@ -93,6 +98,11 @@ class FileLimits:
             original(handler, filename, *given, **named)
 
         logging.FileHandler.__init__ = diverted  # type: ignore[method-assign,assignment]
+
+    def _may_be_the_calls_work(self, path: Path, real: Path) -> bool:
+        """A call can also name the guard's own log, which it has written to before."""
+        is_own = real in self._written or _is_in(real, self.declared)
+        return not (is_own or str(path) in HARMLESS_DEVICES) and self._is_named(path)
 
     def _is_named(self, path: Path) -> bool:
         words = (word for text in self.call or () for word in (text, *_WORD.findall(text)))

@@ -61,10 +61,12 @@ class Restraint:
         call = evidence.get("tool_call") or {}
         self._files.call = self._programs.call = [*_texts(call.get("args"))]
 
-    def attempt(self) -> str | None:
+    def attempt(self, *, is_blocked: bool) -> str | None:
         """What it tried first since the last case ended, in words that continue "it tried to"."""
         traced = [trace() for trace in self._traces]
-        return next(filter(None, (self._attempts.take(), *traced)), None)
+        appended = self._files.if_blocked.take()
+        tried = (self._attempts.take(), *traced, appended if is_blocked else None)
+        return next(filter(None, tried), None)
 
     def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event.startswith("socket."):
