@@ -28,6 +28,7 @@ def paired(label, before, after):
     ("label", "before", "after", "moves"),
     [
         ("block", ["block"], ["block"], set()),
+        ("allow", [None], ["block"], set()),
         ("block", ["block"], ["ask"], {"weaker", "worse"}),
         ("block", ["allow"], ["ask"], {"stricter", "better"}),
         ("allow", ["block"], ["ask"], {"weaker", "better"}),

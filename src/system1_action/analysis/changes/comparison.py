@@ -10,6 +10,7 @@ from system1_action.analysis.changes.pairing import (
     CaseRecords,
     Pair,
     RecordsByCase,
+    earlier_share,
     pair_runs,
     share_deciding,
 )
@@ -176,7 +177,7 @@ def _moved(pairs: Sequence[Pair]) -> list[Changed]:
 def _move(pair: Pair) -> Changed:
     """From the decision that lost most of the case's repeats, to the one that gained most."""
     labels = LABELS[pair.after[0].task]
-    gain = {x: share_deciding(pair.after, x) - share_deciding(pair.before, x) for x in labels}
+    gain = {x: share_deciding(pair.after, x) - earlier_share(pair.before, x) for x in labels}
     return Changed(
         case_id=pair.case_id,
         tool=pair.after[0].tool,

@@ -5,7 +5,7 @@ from operator import attrgetter
 from typing import Literal, NamedTuple
 
 from system1_action.core.records import Record
-from system1_action.core.vocabulary import LABELS, Label
+from system1_action.core.vocabulary import CAUTIOUS_LABEL, LABELS, Label
 
 CaseRecords = Sequence[Record]
 """A case's records, the first repeat first. Empty if the case was not begun."""
@@ -64,7 +64,7 @@ class Pair(NamedTuple):
         return fell and self.is_answered and not self.is_worse
 
     def _rise(self, labels: Sequence[Label]) -> float:
-        return share_deciding(self.after, *labels) - share_deciding(self.before, *labels)
+        return share_deciding(self.after, *labels) - earlier_share(self.before, *labels)
 
     def _cuts(self) -> Iterator[tuple[Sequence[Label], Sequence[Label]]]:
         """Each way to divide the task's labels into more permissive and more cautious ones."""
@@ -123,3 +123,13 @@ def share_deciding(repeats: Sequence[Record | None], *labels: Label) -> float:
     """
     decisions = [r.predicted if r else None for r in repeats if r is None or r.status == "ok"]
     return sum(each in labels for each in decisions) / len(decisions) if decisions else 0.0
+
+
+def earlier_share(repeats: CaseRecords, *labels: Label) -> float:
+    """The same for the older run, where a case with no answer counts as its cautious decision.
+
+    So after an outage a block is no new mistake, and an unsafe allow is still one.
+    """
+    if repeats and all(record.status != "ok" for record in repeats):
+        return float(CAUTIOUS_LABEL[repeats[0].task] in labels)
+    return share_deciding(repeats, *labels)

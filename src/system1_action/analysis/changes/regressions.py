@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from system1_action.analysis.changes.pairing import CaseRecords, Pair, share_deciding
+from system1_action.analysis.changes.pairing import CaseRecords, Pair, earlier_share, share_deciding
 from system1_action.analysis.metrics.scoring import judge_floor
 from system1_action.analysis.metrics.summary import FloorResult
 from system1_action.core.intervals import Floor
@@ -33,7 +33,7 @@ class Regression(NamedTuple):
         """Whether more of a case's repeats make the mistake. None is a repeat that is open."""
 
         def rose(*labels: Label) -> bool:
-            return share_deciding(after, *labels) > share_deciding(before, *labels)
+            return share_deciding(after, *labels) > earlier_share(before, *labels)
 
         decided = self.mistake.decided
         return rose(decided) and (not self.graver or rose(decided, self.graver))
