@@ -75,7 +75,13 @@ def test_missing_answers_wait_for_the_right_branch_and_cannot_be_accepted(suite)
     suite.write(config(tables=REWORDED))
     result = suite.check("--accept")
     assert (result.exit_code, result.outcome) == (1, ("waiting", "unanswered"))
-    assert "on this branch" in result.stdout and "8 requests, about USD" in result.stdout
+    assert "On this branch" in result.stdout and "8 requests, about USD" in result.stdout
+
+    sent, advised = len(suite.provider.requests), ("--reuse", ".system1", "--max-requests", 8)
+    assert "--reuse .system1" in result.stdout
+    system1(*run_arguments(suite.provider, *advised), env={"FINIC_API_KEY": KEY})
+    assert len(suite.provider.requests) == sent + 8
+    assert suite.check().exit_code == 0
 
 
 @slow

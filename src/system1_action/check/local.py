@@ -83,6 +83,7 @@ def check_working_tree(
     )
     sides = sides_of(checkout, clone, base=commit, head=head, uncommitted=uncommitted)
     fetch = markdown_text(f"git fetch origin {shlex.quote(ledger_branch)}")
+    reuse = markdown_text(f"--reuse {shlex.quote(str(combine_settings({}, flags).state))}")
     with closing(sides):
         _require_valid_corpus(sides.change, flags)
         return check(
@@ -94,7 +95,9 @@ def check_working_tree(
                 readers=readers,
                 host=host,
                 answers=answers,
-                advice_for_change="Use `system1 run` on this branch, and check again",
+                advice_for_change=(
+                    f"On this branch, add {reuse} to your usual `system1 run`, and check again"
+                ),
                 advice_for_base=(
                     f"Use `system1 run` on {markdown_text(name)}, or get a workflow's answers "
                     f"with {fetch}. The check needs the same `--provider` and `--base-url`"

@@ -74,7 +74,7 @@ def what_to_know(setup: Setup, report: Report, to: Audience) -> Iterator[str]:
             f"{settings.hook_silence}. The commonest tools among them: {tools}."
         )
     if settings.reuse and not any(record.reused for record in report.all_records):
-        yield "No answer was reused: that report is of other cases, wording or another model."
+        yield "No answer was reused: the stored ones are of other cases, wording or another model."
 
 
 def how_to_finish(report: Report, setup: Setup) -> str:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from system1_action.paid.ledger.answers import StoredAnswers
 from system1_action.paid.ledger.book import Ledger
+from system1_action.paid.ledger.stores import FolderStore
 from system1_action.providers.keys import Key
 from system1_action.runs.disclosure import Detail
 from system1_action.runs.documents import Document, RedactedReport, Report, Source
@@ -45,6 +46,8 @@ class Inputs(NamedTuple):
     expects_baseline: bool = False
     """One was searched for, so floors on the comparison apply even if none was found."""
     reuse: Sequence[Report | RedactedReport | StoredAnswers] = ()
+    reused_ledgers: Sequence[Ledger] = ()
+    """Their stored answers are reused too."""
     earlier_attempt: EarlierAttempt | None = None
     only_must: bool = False
     """The run asks the calls of `[must]`, and no case."""
@@ -68,8 +71,17 @@ class Context:
 
 def read_inputs(settings: Settings) -> Inputs:
     freeze, baseline, reuse = settings.freeze_from, settings.baseline, settings.reuse
+    ledgers = ledgers_here(reuse) if reuse and (reuse == settings.state or reuse.is_dir()) else []
     return Inputs(
         freeze=Freeze(read_document(freeze), str(freeze), freeze) if freeze else None,
         baseline=redact(read_report(baseline)) if baseline else None,
-        reuse=[read_report(reuse)] if reuse else (),
+        reuse=[read_report(reuse)] if reuse and not ledgers else (),
+        reused_ledgers=ledgers,
     )
+
+
+def ledgers_here(state: Path) -> list[Ledger]:
+    """The ledger in this folder, and the workflow's if git has fetched it."""
+    from system1_action.paid.ledger.git_store import GitStore
+
+    return [Ledger(store) for store in (FolderStore(state), GitStore.find(Path())) if store]

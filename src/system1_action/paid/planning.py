@@ -9,6 +9,7 @@ from system1_action.core.splits import Split
 from system1_action.corpus.cases import Case
 from system1_action.paid.allowance import Allowance, allow
 from system1_action.paid.context import Context, Inputs
+from system1_action.paid.ledger.answers import stored_answers
 from system1_action.paid.resuming import Earlier
 from system1_action.paid.reuse import reusable_records
 from system1_action.paid.setup import Setup
@@ -92,9 +93,9 @@ def make_plan(setup: Setup, inputs: Inputs, context: Context, earlier: Earlier) 
     every_ask += tests
     require_same_variants(every_ask, earlier.records)
     is_development = settings.split.is_for_tuning
-    reused = reusable_records(
-        inputs.reuse if settings.split.reuses_answers else (), setup, every_ask
-    )
+    stored = [stored_answers(ledger, setup.header) for ledger in inputs.reused_ledgers]
+    sources = [*inputs.reuse, *stored] if settings.split.reuses_answers else []
+    reused = reusable_records(sources, setup, every_ask)
 
     share = Share(settings.shard)
     cases = share.cases(ordered)

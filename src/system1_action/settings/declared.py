@@ -306,8 +306,14 @@ class Settings(StoredSettings):
         See("reports.md#comparing-runs"),
         InAction("The report to compare with. Default: the base branch's or the ledger's."),
     ] = Field(default=None, description="An earlier report to compare with, or to audit against.")
-    reuse: Annotated[Path | None, Mark.RESET_BY_CHECK, See("#reuse")] = Field(
-        default=None, description="An earlier report whose matching answers are taken for free."
+    reuse: Annotated[
+        Path | None,
+        Mark.RESET_BY_CHECK,
+        See("#reuse"),
+        InAction("An earlier report whose matching answers are taken for free."),
+    ] = Field(
+        default=None,
+        description="An earlier report, or a ledger's folder, whose answers are taken for free.",
     )
     variants: Annotated[Path | None, Mark.CHECK | Mark.NO_SINGLE_CALL, See("#probes")] = Field(
         default=None, description="A file of your own variants of cases, such as paraphrases."
