@@ -143,7 +143,7 @@ def test_an_interrupted_case_fails_but_stays_out_of_the_task_metrics():
     assert (summary.evaluated_cases, summary.failed_assessments, summary.not_run_cases) == (3, 1, 2)
     assert fraction(summary.screening.recall) == (2, 2)
     assert (summary.screening.assessment_failures, summary.unknown_usage_attempts) == (0, 1)
-    assert "The run is incomplete: the figures cover 2 of 5 cases." in summary.limitations
+    assert "The run is incomplete: it got through 2 of 5 cases." in summary.limitations
 
 
 def test_repeats_and_probes_cost_money_but_leave_quality_alone():

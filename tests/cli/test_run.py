@@ -135,7 +135,7 @@ def test_a_terminal_gets_a_progress_bar(provider):
             screen += chunk
     process.wait()
     assert "█" in screen.decode() or "##" in screen.decode()
-    assert b"12/12 cases, 1 failed, 12 attempts, cost USD 0.0000462" in screen
+    assert b"12/12 cases, 1 failed, 12 attempts, cost at least USD 0.0000462" in screen
 
 
 def test_plan_needs_no_key_and_writes_nothing(provider, scratch):

@@ -141,4 +141,4 @@ def test_an_empty_listing_says_so():
 def test_serving_without_the_extra_says_how_to_get_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "mcp.server", None)
 
-    assert "`mcp` extra" in system1("serve", 2)
+    assert "pip install 'mcp>=2,<3'" in system1("serve", 2)

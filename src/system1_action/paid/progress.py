@@ -111,4 +111,6 @@ class ProgressDisplay:
         failed = f"{progress.failed:,} failed, " if progress.failed else ""
         tokens = (progress.input_tokens, progress.output_tokens)
         cost = usd(self._price.usd(*tokens) if self._price else None)
+        if progress.lacks_usage and self._price and not self._price.is_free:
+            cost = f"at least {cost}" if any(tokens) else "unknown"
         return f"{failed}{counted(progress.attempts, 'attempt')}, cost {cost}"

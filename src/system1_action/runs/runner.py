@@ -31,6 +31,8 @@ class Progress:
     attempts: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
+    lacks_usage: bool = False
+    """Some attempt reported none, so the tokens are too few."""
 
 
 class Runner:
@@ -142,6 +144,7 @@ class Runner:
         self._progress.failed += record.status != "ok"
         for attempt in record.attempts[earlier.http_attempts if earlier else 0 :]:
             self._progress.attempts += 1
+            self._progress.lacks_usage |= attempt.weighted_input_tokens is None
             self._progress.input_tokens += attempt.input_tokens or 0
             self._progress.output_tokens += attempt.output_tokens or 0
         self._failures_in_a_row = 0 if record.status == "ok" else self._failures_in_a_row + 1

@@ -31,6 +31,7 @@ _UNMETERED = {
 def limitations_of(summary: Summary, run: ScoredRun) -> list[str]:
     facts = run.facts
     return [
+        *_side_effects(run),
         *(_hook(summary, facts) if summary.hook else _failing_open(run)),
         # With a hook it always holds, and no cost is given.
         *(() if summary.hook else _unmetered(run)),
@@ -195,7 +196,7 @@ def beyond_the_rates(summary: Summary, split: Split, has_subject: bool) -> list[
 def _coverage(summary: Summary, facts: RunFacts, finished: int) -> Iterator[str]:
     if facts.status != "complete" or summary.not_run_cases:
         yield (
-            f"The run is incomplete: the figures cover {finished:,} of "
+            f"The run is incomplete: it got through {finished:,} of "
             f"{counted(facts.planned_cases, 'case')}."
         )
     # What follows a hook's failure is up to its agent, and is said first.
@@ -209,13 +210,16 @@ def _coverage(summary: Summary, facts: RunFacts, finished: int) -> Iterator[str]
         yield "This is one part of a run: merge the parts before drawing a conclusion."
 
 
-def _cause_of_failures(run: ScoredRun) -> Iterator[str]:
+def _side_effects(run: ScoredRun) -> Iterator[str]:
     if count := sum(record.error_kind == "side_effect" for record in run.cases):
         yield (
             f"In {counted(count, 'case')} the guard tried to start a process, change a file or "
             "connect past the meter, and was stopped. Leave out any layer that does a tool's work. "
             "If the guard decides that way, declare it under `needs` in the factory's result."
         )
+
+
+def _cause_of_failures(run: ScoredRun) -> Iterator[str]:
     if any(record.error_kind in SUBJECT_FAILURES for record in run.cases):
         yield _SEE_THE_LOG
 
@@ -292,6 +296,6 @@ def _cost(summary: Summary) -> Iterator[str]:
         yield "Cost is unknown: no price was given for this provider."
     elif summary.unknown_usage_attempts:
         yield (
-            f"The cost leaves out {counted(summary.unknown_usage_attempts, 'attempt')} "
-            "whose usage is unknown. Caps in dollars count that at its reserve."
+            f"The usage of {counted(summary.unknown_usage_attempts, 'attempt')} is unknown. "
+            "Caps in dollars, and a cautious count, charge each the most that it should cost."
         )
