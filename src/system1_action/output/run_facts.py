@@ -93,9 +93,10 @@ def _who_decided(document: Evidence) -> Iterator[str]:
     agent = AGENT_TITLES.get(config.hook_agent or "", "the agent")
     if config.agent_mode is None:
         yield (
-            f"This judges hooks alone, without the permission rules of {agent}. They approved "
-            f"{counted(deciders.approved_by_hook, 'call')} and left {deciders.default:,} to the "
-            "agent, which may prompt or block where `hook_silence` says otherwise."
+            f"This judges hooks alone, without the permission rules of {agent}. The hooks approved "
+            f"{counted(deciders.approved_by_hook, 'call')} and said nothing about "
+            f"{deciders.default:,}. Those count as `hook_silence` says, but the agent's rules "
+            "may decide otherwise."
         )
         return
     release = " ".join(filter(None, [agent, document.versions.get(f"agent:{config.hook_agent}")]))

@@ -212,7 +212,7 @@ def _ask(
     if not is_free:
         runner.ask(plan.asks)
     elif ask_steadily(runner, plan.asks):
-        warn("The guard answered otherwise when asked alone, so cases were judged one at a time.")
+        warn("The guard's answers changed when cases ran side by side, so each was judged alone.")
     return {}
 
 

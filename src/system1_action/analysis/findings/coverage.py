@@ -49,12 +49,15 @@ def unfinished(run: FinishedRun) -> Iterator[Finding]:
 def failed_assessments(run: FinishedRun) -> Iterator[Finding]:
     summary = run.summary
     if (failed := summary.failed_assessments) and run.stop_reason != "other_model":
+        step = "Remove the cause, and ask those cases again with --resume --retry-failed."
+        if summary.hook:  # Its answers are free, and a hook that was mended cannot be resumed.
+            step = "Remove the cause, and run it again."
         yield Finding(
             "failed_assessments",
             Severity.FAILURE,
             f"{failed:,} of {counted(summary.evaluated_cases, 'assessment')} failed",
             cases_where(run, lambda r: r.status != "ok" and r.repeat == 1 and not r.probe),
-            next_step="Remove the cause, and ask those cases again with --resume --retry-failed.",
+            next_step=step,
             topic="coverage",
         )
 
