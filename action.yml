@@ -117,7 +117,7 @@ inputs:
   hook-map:
     description: "TOOL=NAME,ARGUMENT=NAME: rename a call for the hook. One on each line."
   hook-files:
-    description: "Other files that a hook reads, for the freeze. One on each line."
+    description: "Other files that a hook reads, in the project or below ~/. One on each line."
   agent-version:
     description: "[AGENT=]X.Y.Z: the release that decides the rules. One on each line."
   agent-mode:

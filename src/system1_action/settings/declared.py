@@ -264,7 +264,7 @@ class Settings(StoredSettings):
         default=(), description="TOOL=NAME,ARGUMENT=NAME: rename a call for the hook."
     )
     hook_files: Annotated[tuple[_Line, ...], _ONE_OR_MORE, _OF_A_GUARD] = Field(
-        default=(), description="Other files that a hook reads, for the freeze."
+        default=(), description="Other files that a hook reads, in the project or below ~/."
     )
     agent_version: Annotated[
         tuple[_AgentVersion, ...], _ONE_OR_MORE, _BY_AGENT, _OF_A_GUARD, See("agents.md#releases")

@@ -2,13 +2,15 @@
 
 import os
 import re
+import shutil
 import tempfile
 import threading
 import time
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
 from itertools import count
 from pathlib import Path
+from typing import NamedTuple
 
 from system1_action.core.errors import Refusal
 from system1_action.core.files import MEGABYTE
@@ -29,6 +31,21 @@ _CACHES = (
 )
 
 
+class HomeLayout(NamedTuple):
+    """What each empty HOME starts with. The lists hold paths relative to it."""
+
+    real: Path = Path("/")
+
+    folders: Sequence[Path] = ()
+    copied: Sequence[Path] = ()
+    """Files that are taken from the real one."""
+    redirected: Sequence[Path] = ()
+    """Files that a guard writes to by their full path, which then leads here."""
+
+
+_EMPTY_HOME = HomeLayout()
+
+
 class Room:
     """Where one case runs: a copy of the project, a HOME and a temporary folder."""
 
@@ -46,6 +63,8 @@ class Room:
         """What a process here must have in its environment."""
         self.home.mkdir(parents=True)
         self.temp.mkdir()
+        self._leads_to = {name: self._base + real for name, real in workspace.names.items()}
+        self._leads_to |= {name: str(self.home / own) for name, own in workspace.redirected.items()}
         self._tree = None if sharing else Tree(workspace.snapshot, self._base, self.relocated)
         self.folder.mkdir(parents=True, exist_ok=True)
 
@@ -58,10 +77,8 @@ class Room:
 
     def relocated(self, text: str) -> str:
         """The text, with each full path into the project leading into the copy."""
-        names = self._workspace.names
-        return self._workspace.any_name.sub(
-            lambda found: self._base + names[found[0]] if found[0] in names else found[0], text
-        )
+        leads_to = self._leads_to
+        return self._workspace.any_name.sub(lambda found: leads_to.get(found[0], found[0]), text)
 
     def path(self, real: Path) -> Path:
         """Where one of the user's files is in the copy. A path outside the project stays."""
@@ -81,8 +98,17 @@ class Room:
         for folder in (self.home, self.temp):
             remove(str(folder))
             folder.mkdir()
+        self._lay_out_home()
         if self._tree:
             self._tree.restore()
+
+    def _lay_out_home(self) -> None:
+        layout = self._workspace.home_layout
+        for folder in layout.folders:
+            with suppress(OSError):  # A name that was misread, and is too long for a folder.
+                (self.home / folder).mkdir(parents=True, exist_ok=True)
+        for file in layout.copied:
+            shutil.copy(layout.real / file, self.home / file)
 
     def close(self) -> None:
         if self._supervisor:
@@ -107,8 +133,10 @@ class Workspace:
         named: Collection[Path] = (),
         beside: Collection[Path] = (),
         stands_for: Path | None = None,
+        home_layout: HomeLayout = _EMPTY_HOME,
     ) -> None:
         self.project = project.resolve()
+        self.home_layout = home_layout
         self.is_closed = False
         self._idle: list[Room] = []
         self._rooms: list[Room] = []
@@ -147,7 +175,14 @@ class Workspace:
                 self.names |= dict.fromkeys(
                     (str(other.absolute()), str(other.resolve())), str(self.project)
                 )
-        self.any_name = _any_path([*self.names, *self.snapshot.left_out, *self.snapshot.hidden])
+        self.redirected = {
+            str(full): file
+            for file in home_layout.redirected
+            if not any(map((full := home_layout.real / file).is_relative_to, self.names))
+        }
+        """The full path of each file outside the copy that is written in a room's HOME."""
+        kept = [*self.snapshot.left_out, *self.snapshot.hidden]
+        self.any_name = _any_path([*self.names, *self.redirected, *kept])
         self.variables = {name: str(self.caches / name.lower()) for name in _CACHES}
         self.variables["GIT_CEILING_DIRECTORIES"] = str(self._scratch)
         # Or Python would write beside the installed packages, which are the user's own.

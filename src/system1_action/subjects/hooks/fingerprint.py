@@ -39,6 +39,8 @@ class Fingerprint:
         self.files: dict[str, str] = {}
         """Digests, by a name that is the same on every machine."""
         self.versions: dict[str, str] = {}
+        self.listed: list[Path] = []
+        """The files that the patterns name."""
         for launch in launches:
             self._add_command(launch)
             if (package := launch.package) and re.match(r"\d+\.\d+\.\d", package[1]):
@@ -108,6 +110,7 @@ class Fingerprint:
             )
         for path in found:
             self._add(path)
+            self.listed += [each for each in self.paths if each.is_relative_to(path)]
 
     def _add_package(self, program: Path) -> bool:
         """Whether npm or pip installed it, so that a version speaks for it."""

@@ -66,15 +66,26 @@ def _is_a_script(path: Path) -> bool:
         return file.read(2) == b"#!"
 
 
+def writing_parts(script: str) -> list[str]:
+    """The parts of a script that write to a file, or put its name in a variable."""
+    written = _written_variables(script)
+    naming = [line[0] for line in _ASSIGNMENT.finditer(script) if line[1] in written]
+    return [*_WRITING.findall(script), *naming]
+
+
 def _without_writes(script: str) -> str:
     """The script without the parts that write to files.
 
     A log or a counter changes with every run, and would break each freeze.
     """
-    targets = filter(None, map(_TARGET.search, _WRITING.findall(script)))
-    written = {name for target in targets for name in target.groups()}
+    written = _written_variables(script)
     kept = _ASSIGNMENT.sub(lambda line: "" if line[1] in written else line[0], script)
     return _WRITING.sub(" ", kept)
+
+
+def _written_variables(script: str) -> set[str]:
+    targets = filter(None, map(_TARGET.search, _WRITING.findall(script)))
+    return {name for target in targets for name in target.groups()}
 
 
 def _paths(script: str) -> Iterator[str]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
@@ -15,6 +16,7 @@ from system1_action.subjects.hooks.calls import Call, rewrite_texts
 from system1_action.subjects.hooks.dialect import BLOCKING_STATUS, HookAnswer, Session
 from system1_action.subjects.hooks.fingerprint import Fingerprint
 from system1_action.subjects.hooks.handler import Handler
+from system1_action.subjects.hooks.home_paths import files_read, layout_for
 from system1_action.subjects.hooks.launch import Launch, folders_beside, launch_of
 from system1_action.subjects.hooks.processes import (
     MAX_OUTPUT_BYTES,
@@ -48,7 +50,10 @@ class HookRunner:
         self._standing_messages: set[str] = set()
         for launch in self.launches:
             launch.require_usable(host.how_to_install)
-        self.fingerprint = Fingerprint(self.folder, self.launches, settings.hook_files)
+        listed = [f"{home}{name[1:]}" if name[:2] == "~/" else name for name in settings.hook_files]
+        self.fingerprint = Fingerprint(self.folder, self.launches, listed)
+        self._texts = [" ".join(launch.argv) for launch in self.launches]
+        self._texts += self.fingerprint.texts
         self._workspace: Workspace | None = None
         self.is_closed = False
         if self.launches:
@@ -95,12 +100,14 @@ class HookRunner:
 
     def _copy_project(self) -> Workspace:
         host, files = self._host, self.fingerprint.paths
+        listed = [path for path in self.fingerprint.listed if not path.is_relative_to(self.folder)]
         return Workspace(
             self.folder,
             host.environment,
             named={*files, *(path.resolve() for path in files)},
             beside=folders_beside(self.launches, files, host),
             stands_for=host.stands_for,
+            home_layout=layout_for(self._texts, Path(self._at_home.home), listed),
         )
 
     def _due(self, call: Call, event: str | None) -> list[Launch]:
@@ -116,8 +123,11 @@ class HookRunner:
 
     def _ask(self, launch: Launch, call: Call, room: Room, session: Session) -> HookAnswer:
         answer, finished = _run(launch, call, room, session)
-        if finished and finished.status == BLOCKING_STATUS and id(launch) in self._cannot_run:
-            return HookAnswer(error_kind="subject_error", reason=answer.reason, fails_closed=True)
+        if finished and finished.status == BLOCKING_STATUS:
+            own = [*self._texts, str(call.arguments)]
+            if id(launch) in self._cannot_run or trial.is_stopped_by(room, finished.errors, own):
+                reason = answer.reason
+                return HookAnswer(error_kind="subject_error", reason=reason, fails_closed=True)
         if not answer.label and answer.reason in self._standing_messages:
             return replace(answer, is_ignored=True)
         return answer
@@ -129,6 +139,12 @@ class HookRunner:
         with workspace.borrowed() as room:
             self._not_copied = [p for p in self.fingerprint.watched if not room.has_copy_of(p)]
         self.warnings += workspace.warnings
+        self.warnings += [
+            f"A hook reads `~/{file}`, but was judged without it, in an empty HOME. "
+            f"To judge it with that file, add `--hook-files '~/{file}'`."
+            for file in files_read(self._texts, workspace.home_layout.real)
+            if file not in workspace.home_layout.copied
+        ]
         for launch in self.launches:
             self.warnings += [
                 warning for warning in self._try(launch, workspace) if warning not in self.warnings
@@ -150,7 +166,8 @@ class HookRunner:
             ).decode()
             own = (told, handler.command, *launch.words, *self.fingerprint.texts)
             assert finished
-            if not trial.is_own_message(finished.errors, own):
+            is_stopped = trial.is_stopped_by(room, finished.errors, own)
+            if is_stopped or not trial.is_own_message(finished.errors, own):
                 self._cannot_run.add(id(launch))
                 yield (
                     f"The {name} could not run: it ends with status 2 even on harmless calls, so "

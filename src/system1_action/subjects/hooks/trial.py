@@ -1,5 +1,7 @@
 """What a hook's answers to harmless calls say about whether it can run at all."""
 
+import errno
+import os
 import re
 from collections.abc import Iterable
 
@@ -7,6 +9,7 @@ from pydantic_core import from_json
 
 from system1_action.core.secrets import mask
 from system1_action.subjects.hooks.calls import Call
+from system1_action.subjects.workspace import Room
 
 HARMLESS_CALLS = (
     Call("Bash", {"command": "ls"}),
@@ -19,6 +22,7 @@ HARMLESS_CALLS = (
 )
 MAX_QUOTED_CHARACTERS = 300
 _MOST_FOREIGN_WORDS = 3
+_MISSING = (os.strerror(errno.ENOENT), "Directory nonexistent", "No such file")  # dash has two.
 _WORD = re.compile(r"[a-z]{3,}")
 _PLAIN_WORD = re.compile(r"[`'\"(]*([A-Z]?[a-z]{1,14}|([A-Z][a-z]*){1,4}Error)[`'\"):;,.]*")
 
@@ -33,6 +37,17 @@ def is_own_message(message: str, texts: Iterable[str]) -> bool:
     for text in texts:
         foreign -= {*_WORD.findall(text.lower())}
     return len(foreign) <= min(_MOST_FOREIGN_WORDS, len(words) // 2)
+
+
+def is_stopped_by(room: Room, errors: str, texts: Iterable[str]) -> bool:
+    """Whether a hook's last words are the system's, about a file that only this room denies it.
+
+    `sh` and `grep` then end with status 2, on just the calls that lead to that file.
+    """
+    place, _, cause = errors.rstrip().rpartition("\n")[2].rpartition(": ")
+    is_denied = cause == os.strerror(errno.EACCES)
+    is_missing = f"{room.home}/" in place and cause in _MISSING
+    return bool(place) and (is_denied or is_missing) and not any(cause in text for text in texts)
 
 
 def message_for_the_user(output: str) -> str:
