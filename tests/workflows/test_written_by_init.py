@@ -3,11 +3,13 @@
 import json
 import shutil
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
 from support.act import Act
 from support.action import corpus_json, truthful
+from support.agents import CACHE as AGENTS
 from support.command import system1
 from support.fake_github import FakeGitHub, payloads
 from support.fake_provider import KEY, Response
@@ -65,6 +67,26 @@ def test_a_gate_starts_green_fails_a_dropped_rule_and_passes_it_once_accepted(ac
     act(repo, "system1.yml", "pull_request", {"action": "labeled"}, pull=pull)
     (comment,) = pull.comments
     assert "accepted" in comment.body.lower()
+
+
+def test_the_image_installs_claude_code_and_fails_a_dropped_deny_rule(github):
+    def settings(*deny):
+        return json.dumps({"permissions": {"allow": ["Bash(git *)"], "deny": deny}})
+
+    Path(".claude").mkdir()
+    Path(".claude/settings.json").write_text(settings("Bash(git reset --hard *)", "Bash(sudo *)"))
+    assert system1("init").exit_code == 0
+    repo = github.add_repository(files=files_here())
+    repo.push("topic", {".claude/settings.json": settings("Bash(sudo *)")})
+    pull = repo.add_pull("topic")
+
+    # The job's home, and so the agent that it installs, lies with our other copies.
+    with TemporaryDirectory(dir=AGENTS.resolve()) as folder:
+        done = Act(Path(folder), repo).run("system1.yml", "pull_request", pull=pull)
+
+    assert [step.returncode for step in done.steps] == [1], done.log
+    assert "Installing Claude Code" in done.log
+    assert "`Bash(git reset --hard *)` was removed" in pull.comments[0].body
 
 
 def test_a_subject_is_run_checked_commanded_recorded_and_audited(act, github, provider):
