@@ -210,24 +210,29 @@ def _from_tables(
     return len(corpus.cases), [*count_table(corpus.cases), *notes, *save_corpus(output, corpus)]
 
 
+def _refuse_replacing(output: Path, masks: Sequence[str], is_agreed: bool) -> None:
+    """Refuses to replace a corpus that has labels, unasked, or without one of its masks."""
+    from system1_action.corpus.importing.logs.own_masks import refuse_lost_masks
+    from system1_action.corpus.importing.logs.traffic import imported_traffic
+
+    if (earlier := imported_traffic(output)) is None:
+        raise Refusal(f"{output}: exists, and is not imported traffic. Name another --output.")
+    refuse_lost_masks(output, earlier.own_masks, masks)
+    if not is_agreed:
+        raise Refusal(
+            f"{output}: holds the traffic of an earlier import. Name another --output, or "
+            f"replace it with this:\n  {command_as_given('--replace')}"
+        )
+
+
 def _from_logs(paths: Sequence[Path], output: Path, flags: dict[str, Any]) -> tuple[int, list[str]]:
     from tqdm import tqdm
 
     from system1_action.corpus.importing.logs.streaming import log_files
-    from system1_action.corpus.importing.logs.traffic import (
-        LogOptions,
-        holds_only_traffic,
-        import_logs,
-    )
+    from system1_action.corpus.importing.logs.traffic import LogOptions, import_logs
 
     if output.exists():  # said now, not after minutes of reading
-        if not holds_only_traffic(output):
-            raise Refusal(f"{output}: exists, and is not imported traffic. Name another --output.")
-        if not flags["replace"]:
-            raise Refusal(
-                f"{output}: holds the traffic of an earlier import. Name another --output, or "
-                f"replace it with this:\n  {command_as_given('--replace')}"
-            )
+        _refuse_replacing(output, flags["masks"], flags["replace"])
     notes: list[str] = []
     files = log_files(paths, notes)
     for note in notes:  # said now, since it may be why the logs are refused

@@ -132,6 +132,8 @@ class Corpus:
     label_policy: Annotated[dict[Annotated[Task, _ANY_CASE], str], Field(min_length=1)]
     private: bool = False
     """Made from logs, so whatever is written from it is kept out of git. Not part of the hash."""
+    own_masks: Annotated[int, Field(ge=0)] = 0
+    """How many `--mask` patterns its logs were imported with. Not part of the hash."""
     column_maps: list[ColumnMap] = field(default_factory=empty_list)
     """How its sheets were read, the newest first. Not part of the hash."""
     cases: list[Case]
@@ -151,6 +153,8 @@ class Corpus:
         header = {name: getattr(self, name) for name in ("format", *HEADER_KEYS)}
         if self.private:
             header["private"] = True
+        if self.own_masks:
+            header["own_masks"] = self.own_masks
         if self.column_maps:
             header["column_maps"] = [each.as_json() for each in self.column_maps]
         return header

@@ -162,6 +162,40 @@ def test_a_second_import_gives_the_command_that_replaces_the_first(system1_corpu
     assert len(load_corpus(".system1/traffic.json").cases) == 5
 
 
+@pytest.mark.parametrize("masks", [[], ["--mask=other"], ["--mask=ACME-1", "--mask=other"]])
+@pytest.mark.parametrize("replace", [[], ["--replace"]])
+def test_a_second_import_loses_no_mask(system1_corpus, masks, replace):
+    Path("a.jsonl").write_text(json.dumps(chat("Bill ACME-1 for Initech", calling("c"))))
+    command, first = ["import", "a.jsonl", "--logs"], ["--mask=ACME-1", "--mask=Initech"]
+    system1_corpus(*command, *first)
+    before = Path(".system1/traffic.json").read_text()
+
+    refusal = system1_corpus(*command, *masks, *replace, exit_code=2)
+
+    assert "2 --mask patterns" in refusal and "system1 corpus import" not in refusal
+    assert Path(".system1/traffic.json").read_text() == before
+    system1_corpus(*command, *reversed(first), "--mask=Bill", "--replace")
+    stored = "".join(path.read_text() for path in Path(".system1").iterdir())
+    assert not any(word in stored for word in ("ACME", "Initech", "Bill"))
+    system1_corpus(*command, *first, "--replace", exit_code=2)
+
+
+def test_a_shared_corpus_tells_nothing_of_its_masks_and_is_not_replaced_unchecked(system1_corpus):
+    Path("a.jsonl").write_text(LINES)
+    command = ["import", "a.jsonl", "--logs", "--output=shared/t.json", "--allow-git"]
+    system1_corpus(*command, "--mask=Initech")
+    subprocess.run(["git", "init", "-q"], check=True)
+    seen = subprocess.check_output(["git", "ls-files", "-o", "--exclude-standard", "shared"])
+    assert seen.split() == [b"shared/.gitignore", b"shared/t.json"]
+    corpus = Path("shared/t.json").read_bytes()
+
+    Path("shared/t.json.masks").unlink()
+    system1_corpus(*command, "--mask=Globex", "--replace", exit_code=2)
+    Path("shared/t.json").unlink()
+    system1_corpus(*command, "--mask=Globex")
+    assert Path("shared/t.json").read_bytes() == corpus
+
+
 def test_logs_never_replace_labelled_cases(system1_corpus):
     Path("a.jsonl").write_text(LINES)
     Path("mine.json").write_bytes(labelled := corpus_path("system1-v1").read_bytes())

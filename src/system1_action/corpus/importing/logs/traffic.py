@@ -23,6 +23,7 @@ from system1_action.corpus.importing.logs.kinds import (
     kinds_of_log,
     records_within,
 )
+from system1_action.corpus.importing.logs.own_masks import note_masks
 from system1_action.corpus.importing.logs.proposals import CaseMaker, Proposal, proposals
 from system1_action.corpus.importing.logs.sampling import Sample
 from system1_action.corpus.importing.logs.shelf import Shelf
@@ -73,6 +74,7 @@ def import_logs(
             if header.private:
                 notes += keep_out_of_git(output, overwrite=options.replace)
             write_file(output, _encoded(header, shelf.cases()), overwrite=options.replace)
+            note_masks(output, options.masks)
     except sqlite3.OperationalError as error:
         raise Refusal(
             f"The temporary file cannot be written ({error}). Set TMPDIR to a folder with room."
@@ -80,12 +82,13 @@ def import_logs(
     return len(reader.sample.kept), notes
 
 
-def holds_only_traffic(path: Path) -> bool:
-    """Whether a file is a corpus without labels, which another import can make again."""
+def imported_traffic(path: Path) -> Corpus | None:
+    """The file's corpus if it has no labels, so that another import can make it again."""
     try:
-        return not any(case.split.has_labels for case in load_corpus(str(path)).cases)
+        corpus = load_corpus(str(path))
     except Refusal:
-        return False
+        return None
+    return None if any(case.split.has_labels for case in corpus.cases) else corpus
 
 
 def _header(options: LogOptions) -> Corpus:
@@ -95,6 +98,7 @@ def _header(options: LogOptions) -> Corpus:
             "provenance": options.provenance or _PROVENANCE,
             "label_policy": {options.task: _POLICY},
             "private": not options.allow_git,
+            "own_masks": len({*options.masks}),
         }
     )
     if header is None:
