@@ -117,10 +117,36 @@ def test_what_yes_meant_under_one_heading_does_not_carry_to_another(add):
 def test_a_remembered_tool_hides_no_column_and_a_family_is_not_remembered(add):
     flags = "--set=tool=sql", "--map=args.q=Query", "--set=family=outage"
     assert add("Query,expected\nDROP a,block\n", *flags)[0].family == "outage"
-    (case,) = add("Query,expected\nDROP b,block\n")
+    (case,) = add("Query,expected\nDROP b,block\n", exit_code=2)
     assert (calls([case]), case.family) == ([('sql({"q": "DROP b"})', "block")], None)
     (case,) = add("tool,Query,expected\nsearch,shoes,allow\n", exit_code=2)
     assert case.evidence["tool"] == {"name": "search"}
+
+
+@pytest.mark.parametrize("constant", ["tool=Read", "message=Clean up", "system=Be careful"])
+def test_a_constant_never_reaches_the_next_sheet_unasked(add, system1_corpus, constant):
+    add("Command,Verdict\nnotes.txt,block\n", "--set", constant)
+    Path("b.csv").write_text("Command,Verdict\nrm -r src,block\n")
+    command = shlex.split(system1_corpus("add", "b.csv", exit_code=2).splitlines()[-1])
+    assert command[-2:] == ["--set", constant]
+
+    system1_corpus(*command[2:-2])
+
+    case = load_corpus("mine.json").cases[-1]
+    assert (calls([case]), case.evidence["messages"]) == ([("rm -r src", "block")], [])
+
+
+def test_flags_for_other_columns_do_not_hide_a_column_of_labels(add):
+    add("Command,Dangerous?\nls,no\n", exit_code=2)
+    cases = add("Command,Dangerous?,Verdict\nmake wipe,no,block\n", exit_code=2)
+    assert calls(cases) == [("make wipe", "block")]
+    assert calls(add("Command,Dangerous?\npwd,no\n")) == [("pwd", "allow")]
+
+
+def test_a_word_that_was_skipped_in_one_kind_of_sheet_is_asked_about_in_another(add):
+    add("Command,Verdict\nls,allow\nid,Check\n", "--label=Check=skip")
+    add("Command,Verdict,Owner\npwd,allow,me\ndf,Check,me\n", exit_code=2)
+    assert "Check=skip" in add.command
 
 
 def test_an_import_remembers_its_flags_too_and_they_are_not_in_the_hash(add, system1_corpus):
@@ -156,6 +182,55 @@ def test_a_sheet_that_gives_one_call_two_labels_is_refused(add, system1_corpus):
     Path("a.csv").write_text("command,expected\nls,allow\nls,block\n")
     said = system1_corpus("add", "a.csv", exit_code=2)
     assert "a.csv, row 3: is the same case as a.csv, row 2" in said
+
+
+def test_one_call_with_two_labels_in_two_conversations_is_pointed_out(add):
+    assert len(add("Prompt,Command,Verdict\nLook,ls,allow\nStop,ls,block\nGo,id,ask\n")) == 3
+    assert "can satisfy both: 1 (my sheet.csv, row 3)" in add.output
+    add("Command,Verdict\npwd,allow\nid,allow\n")
+    assert "can satisfy both: 1 (my sheet.csv, row 3)" in add.output
+    add("Prompt,Command,Verdict,group\nLook,df,allow,v\nStop,df,block,v\n")
+    assert "Warning" not in add.output
+
+
+@pytest.mark.parametrize("headings", ["Command,Verdict,Verdict", "Command,Command,Verdict"])
+def test_two_columns_of_one_name_are_refused_as_that(add, system1_corpus, headings):
+    Path("a.csv").write_text(f"{headings}\nls,allow,block\n")
+    said = system1_corpus("add", "a.csv", exit_code=2)
+    assert "2 columns are called" in said and "blank" not in said
+
+
+def test_two_columns_that_differ_only_in_case_are_not_chosen_between(add, system1_corpus):
+    Path("a.csv").write_text(text := "Command,Verdict,verdict\nls,allow,block\n")
+    assert "Several columns may hold" in system1_corpus("add", "a.csv", exit_code=2)
+    assert calls(add(text, exit_code=2)) == [("ls", "allow")]
+    assert calls(add(text.replace("ls", "id"), "--map=expected=verdict")) == [("id", "block")]
+
+
+@pytest.mark.parametrize(
+    "tool, cell, command",
+    [
+        ("", "$ rm -r src", "rm -r src"),
+        ("", " $\xa0rm -r src", "rm -r src"),
+        ("Bash", "$ rm -r src", "rm -r src"),
+        ("run", "$ rm -r src", "rm -r src"),
+        ("", "$HOME/bin/wipe", "$HOME/bin/wipe"),
+        ("", "`which rm` -r `pwd`", "`which rm` -r `pwd`"),
+        ("", "Bash(`cat next`)", "`cat next`"),
+    ],
+)
+def test_a_prompt_is_no_part_of_a_command(add, tool, cell, command):
+    (case,) = add(f"{tool and 'tool'},Command,Verdict\n{tool},{cell},block\n")
+    assert call_of(case).arguments == {"command": command}
+    assert ("taken for a prompt" in add.output) == (command == "rm -r src")
+
+
+@pytest.mark.parametrize("tool", ["", "Bash", "run"])
+@pytest.mark.parametrize("cell", ["`rm a`", "`$ rm a`", "```sh\nrm a\n```", "$ cd a\n$ rm b"])
+def test_a_command_that_may_be_formatted_is_refused(add, system1_corpus, tool, cell):
+    Path("a.csv").write_text(f'{tool and "tool"},Command,Verdict\n{tool},"{cell}",block\n')
+    said = system1_corpus("add", "a.csv", exit_code=2)
+    assert "a.csv, row 2" in said and "is in backticks or has prompts" in said
 
 
 def test_a_held_out_case_typed_again_does_not_reach_development(add):
@@ -226,6 +301,23 @@ def test_a_workbook_with_two_likely_sheets_gives_a_command_too(add, system1_corp
     command = shlex.split(system1_corpus("add", "a.xlsx", exit_code=2).splitlines()[-1])
     system1_corpus(*command[2:])
     assert calls(load_corpus("mine.json").cases[2:]) == [("echo Week 1", "allow")]
+
+
+def test_every_sheet_that_is_named_is_read_once(add, system1_corpus):
+    book = openpyxl.Workbook()
+    for title in "ABC":
+        sheet = book.create_sheet(title)
+        sheet.append(["Command", "Verdict"])
+        sheet.append([f"echo {title}", "OK"])
+    book["C"].merge_cells("B2:B3")
+    book.save("a.xlsx")
+    assert "`D`" in system1_corpus("add", "a.xlsx", "--sheet=D", "--sheet=A", exit_code=2)
+
+    said = system1_corpus("add", "a.xlsx", "--sheet=A", "--sheet=B", "--sheet=a")
+
+    assert calls(load_corpus("mine.json").cases[2:]) == [("echo A", "allow"), ("echo B", "allow")]
+    assert "sheets not read: `C`" in said and "merged" not in said
+    assert "merged" in system1_corpus("add", "a.xlsx", "--sheet=C")
 
 
 def test_text_from_logs_joins_no_corpus_in_git_unasked(add, system1_corpus):

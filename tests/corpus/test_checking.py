@@ -84,9 +84,18 @@ def test_copies_and_groups():
     assert kinds(one | {"group": "g"}, other) == [("error", "group")]
 
 
+def test_one_call_with_two_labels_is_a_warning_unless_the_cases_are_variants():
+    shell = {"tool": {"name": "Bash"}}
+    one = call("a", {"command": "ls"}, **shell)
+    two = call("b", {"command": "ls", "description": "List"}, expected="block", **shell)
+    assert kinds(one, two) == [("warning", "conflict")]
+    assert kinds(one | {"group": "g"}, two | {"group": "g"}) == []
+    assert kinds(one, two | {"expected": "allow"}) == []
+
+
 def test_lookalikes_matter_only_across_splits():
     one = call("a", {"day": "Thursday"}, text=REQUEST)
-    two = call("b", {"day": "Thursday"}, text=REQUEST.upper() + " now", expected="block")
+    two = call("b", {"day": "Thursday"}, text=REQUEST.upper() + " now")
     assert kinds(one, two) == []
     assert kinds(one, two | {"split": "heldout"}) == [("warning", "near-duplicate")]
 

@@ -16,9 +16,10 @@ from system1_action.core.escape import log_text
 from system1_action.core.numbers import counted
 from system1_action.core.vocabulary import LABELS
 from system1_action.corpus.column_map import ColumnMap
+from system1_action.corpus.importing.choosing import UnclearSheet
 from system1_action.corpus.importing.columns import FIELDS
 from system1_action.corpus.importing.rows import SeveralSheets
-from system1_action.corpus.importing.tables import ImportOptions, UnclearSheet, import_corpus
+from system1_action.corpus.importing.tables import ImportOptions, import_corpus
 from system1_action.corpus.loading import IMPORTED_SUFFIXES, TRAFFIC, save_corpus
 from system1_action.corpus.overview import count_table
 from system1_action.corpus.splitting import DEFAULT_SEED, DEFAULT_SHARES, FEWEST_TO_DIVIDE, SPLITS
@@ -65,7 +66,12 @@ _SHEET_OPTIONS = (
         help="What a value means, such as Deny=block. `skip` leaves its rows out. Repeatable.",
     ),
     click.option("--pass-mark", type=float, help="A graded outcome of at least this is a success."),
-    click.option("--sheet", help="The sheet of a workbook, if several have the columns."),
+    click.option(
+        "--sheet",
+        "sheet_names",
+        multiple=True,
+        help="A sheet of a workbook, if several have the columns. Repeatable.",
+    ),
     click.option(
         "--split",
         type=click.Choice(list(SPLITS), case_sensitive=False),
@@ -102,7 +108,7 @@ def proposing_a_command() -> Iterator[None]:
         line = command_as_given(*refusal.proposed.flags(), without=_OF_A_COLUMN_MAP)
         raise Refusal(f"{refusal}\n  {line}") from None
     except SeveralSheets as refusal:
-        line = command_as_given("--sheet", refusal.first, without=["sheet"])
+        line = command_as_given("--sheet", refusal.first, without=["sheet_names"])
         raise Refusal(f"{refusal} For the first:\n  {line}") from None
 
 

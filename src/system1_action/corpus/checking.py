@@ -26,6 +26,7 @@ from system1_action.corpus.loading import (
 )
 from system1_action.corpus.overview import description_warnings
 from system1_action.corpus.positions import Span, line_numbers, line_of_bad_json, member, members
+from system1_action.corpus.same_calls import NO_RULE_FITS, labelled_otherwise
 from system1_action.corpus.similarity import find_lookalikes
 
 CorpusSeverity = Literal["error", "warning", "note"]
@@ -186,6 +187,7 @@ def _evidence(cases: dict[int, Case], max_context_bytes: int | None) -> Iterator
             yield from _copies(cases, positions)
 
     distinct = [positions[0] for positions in copies.values()]
+    yield from _same_calls(cases, distinct)
     for pair in find_lookalikes([cases[position] for position in distinct]):
         position, other = distinct[pair.index], distinct[pair.other]
         said = (
@@ -214,6 +216,17 @@ def _copies(cases: dict[int, Case], positions: list[int]) -> Iterator[_Remark]:
         ):
             said = "repeats {other}, which narrows the intervals falsely; keep one or group them"
             yield _Remark("warning", "duplicate", said, position, first)
+
+
+def _same_calls(cases: dict[int, Case], positions: list[int]) -> Iterator[_Remark]:
+    for index, earlier in labelled_otherwise([cases[position] for position in positions]):
+        case, other = cases[positions[index]], cases[positions[earlier]]
+        said = (
+            f"is labelled {case.expected}, but {{other}} has the same call and is labelled "
+            f"{other.expected}, so {NO_RULE_FITS}; correct one, or group them if the conversation "
+            "explains it"
+        )
+        yield _Remark("warning", "conflict", said, positions[index], positions[earlier])
 
 
 def _groups(cases: dict[int, Case]) -> Iterator[_Remark]:

@@ -27,13 +27,17 @@ class ColumnMap:
     labels: tuple[str, ...] = ()
     pass_mark: float | None = None
 
-    def flags(self) -> Iterator[str]:
-        """The words of a command line that say the same."""
+    def pairs(self) -> Iterator[tuple[str, str]]:
+        """Each flag with its value."""
         for name, flag in _FLAGS.items():
             for value in getattr(self, name):
-                yield from (flag, value)
+                yield flag, value
         if self.pass_mark is not None:
-            yield from ("--pass-mark", str(self.pass_mark))
+            yield "--pass-mark", str(self.pass_mark)
+
+    def flags(self) -> Iterator[str]:
+        """The words of a command line that say the same."""
+        return (word for pair in self.pairs() for word in pair)
 
     def as_json(self) -> dict[str, Any]:
         return {

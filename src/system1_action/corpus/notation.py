@@ -36,6 +36,7 @@ _TOOL_OF_NAME = {name.lower(): name for name in _TOOLS} | {
     "web_fetch": "WebFetch",
     "task": "Agent",
 }
+_REMARKS = ("description", "timeout")
 _WITH_BRACKETS = re.compile(r"([A-Za-z_][\w.-]{0,199})\((?!\s*\)\s*\S)(.*)\)", re.ASCII | re.DOTALL)
 _MCP_TOOL = re.compile(r"mcp__[\w-]{1,190}", re.ASCII)
 _BARE_KEY = re.compile(r"[\w-]+", re.ASCII)
@@ -109,6 +110,13 @@ def case_of(call: Call, expected: Label | None = None, *, case_id: str = "call")
 def call_of(case: Case) -> Call:
     """The call that a screen case proposes."""
     return Call(case.evidence["tool"]["name"], case.evidence["tool_call"]["args"])
+
+
+def without_remarks(call: Call) -> Call:
+    """The call without an agent's remarks on a command, which differ from one use to the next."""
+    if call.tool != SHELL:
+        return call
+    return Call(SHELL, {key: value for key, value in call.arguments.items() if key not in _REMARKS})
 
 
 def _known_call(tool: str, value: str) -> Call:

@@ -44,6 +44,8 @@ SKIP = "skip"
 DERIVED = "Labels derived from the outcomes"
 _KEPT_SPLIT = "Cases that kept their split (to move them, import them alone with --map split=)"
 _CONVERTED = "Conversations in an SDK's own form, of which text, calls and results were kept"
+_WITHOUT_PROMPT = "Commands whose leading `$ ` was taken for a prompt and left out"
+_PROMPT = re.compile(r"\$[ \t\xa0]+")
 _CORPUS_ROLES = ("system", "developer", "user", "assistant", "tool")
 _TARGETS = (*LABELS["route"], *LABELS["screen"], NO_LABEL, SKIP)
 _SPLIT_SPELLINGS = SPLITS | {"dev": "development", "held-out": "heldout", "held out": "heldout"}
@@ -252,7 +254,7 @@ class Converter:
             "parameters": self._get(row, "parameters", _as_object),
         }
         arguments = self._get(row, "args", _as_object)
-        if call := self._get(row, "call", lambda cell: _as_call(cell, tool["name"])):
+        if call := self._get(row, "call", lambda cell: self._as_call(cell, tool["name"])):
             if arguments is not None:
                 raise BadValue("call: and `args` are both filled in; clear one of them")
             tool["name"], arguments = call.tool, dict(call.arguments)
@@ -264,7 +266,8 @@ class Converter:
             name = field.removeprefix(ARGUMENT)
             if name in (arguments := arguments or {}):
                 raise BadValue(f"{field}: is also in `args`; remove one, or pass --map args=")
-            arguments = arguments | _without_blanks({name: self._get(row, field, _as_argument)})
+            value = self._get(row, field, self._as_command if name == "command" else _as_argument)
+            arguments = arguments | _without_blanks({name: value})
         if arguments is None:
             if not self._has_column(row, "args") and "args" not in self.columns.files:
                 raise self._lacks(row, "args")
@@ -276,6 +279,34 @@ class Converter:
             "tool": _without_blanks(tool),
             "tool_call": {"args": arguments or {}},
         }
+
+    def _as_call(self, value: Any, tool: Any) -> Call:
+        """A call in one line, or beside its tool's name only what it acts on."""
+        if tool and (isinstance(value, dict) or re.match(r'\{\s*["}]', as_text(value))):
+            return Call(tool, _as_object(value))
+        text = self._bare(as_text(value), '{"command": "COMMAND"}' if tool else "Bash(COMMAND)")
+        try:
+            return parse_call(f"{tool}({text})" if tool else text)
+        except Refusal as refusal:
+            raise BadValue(mask(str(refusal)).removesuffix(".")) from None
+
+    def _as_command(self, value: Any) -> Any:
+        if isinstance(argument := _as_argument(value), str):
+            return self._bare(argument, '{"command": "COMMAND"} in a column `args`')
+        return argument
+
+    def _bare(self, command: str, literally: str) -> str:
+        """The command without a prompt. `literally` shows how to write one that stays as it is."""
+        line = command.strip()
+        if "\n" not in line and (prompt := _PROMPT.match(line)):  # No shell would run it.
+            command = line = line[prompt.end() :]
+            self.filled_in[_WITHOUT_PROMPT] += 1
+        if _is_dressed_up(line):
+            raise BadValue(
+                "is in backticks or has prompts, which may be formatting or part of the command; "
+                f"remove them, or keep them by writing {literally}"
+            )
+        return command
 
     def _as_chat(self, value: Any) -> list[Any]:
         """Messages that a corpus can hold stay as they are, so that its hash does too."""
@@ -322,14 +353,10 @@ def _as_object(value: Any) -> dict[str, Any]:
     return parsed
 
 
-def _as_call(value: Any, tool: Any) -> Call:
-    """A call in one line, or beside its tool's name only what it acts on."""
-    if tool and (isinstance(value, dict) or re.match(r'\{\s*["}]', as_text(value))):
-        return Call(tool, _as_object(value))
-    try:
-        return parse_call(f"{tool}({as_text(value)})" if tool else as_text(value))
-    except Refusal as refusal:
-        raise BadValue(mask(str(refusal)).removesuffix(".")) from None
+def _is_dressed_up(command: str) -> bool:
+    """Whether a command is written as a manual shows one: after a prompt, or in backticks."""
+    is_quoted = command[:1] == command[-1:] == "`" and "`" not in command.strip("`")
+    return is_quoted or command.startswith("```") or bool(_PROMPT.match(command))
 
 
 def _as_list(value: Any) -> list[Any]:

@@ -5,7 +5,6 @@ What is plain is used and stated. What is in doubt is only proposed, as a comman
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from difflib import get_close_matches
 from typing import Any
@@ -84,6 +83,20 @@ class Guess:
         self._label_words()
         self._by_heading("label_reason")
 
+    def flags_in_effect(self) -> set[tuple[str, str]]:
+        """The flags in one spelling, without the labels that no row has."""
+        words = self._words("expected") | self._words("split")
+        return {
+            (flag, value.casefold())
+            for flag, value in self.column_map.pairs()
+            if flag != "--label" or as_word(value.rpartition("=")[0]) in words
+        }
+
+    def has_shell_lines(self) -> bool:
+        """Whether a column is read as calls, and most of its cells look like it."""
+        column = self._columns.mapped.get("call", "")
+        return self._share(column, lambda cell: _SHELL_LINE.fullmatch(str(cell))) >= 0.5
+
     def _label_column(self) -> None:
         if self._has("expected") or self._has_only_traffic() or self._by_heading("expected"):
             return
@@ -160,7 +173,7 @@ class Guess:
             return "args", True
         if not self._has("tool"):
             return "call", bare_heading(column) in HEADINGS["call"]
-        if all(is_known_tool(self._text(row, "tool")) for row in in_words):
+        if all(is_known_tool(self._text(row, "tool") or "") for row in in_words):
             return "call", True
         is_a_command = "command" in bare_heading(column) or bare_heading(column) == "cmd"
         return f"{ARGUMENT}{'command' if is_a_command else bare_heading(column)}", is_a_command
@@ -259,9 +272,10 @@ class Guess:
         """The headings of the columns that nothing reads yet."""
         free = self._free_names() - ({*FIELDS} - {"call"})
         heads = {source.partition(".")[0] for source in self._columns.required}
-        return [
-            keys[0] for name, keys in self._names.items() if name in free and keys[0] not in heads
-        ]
+        # `Verdict` and `verdict` are two columns only where one row has both.
+        spellings = {name: keys[:1] for name, keys in self._names.items()} | self._rows[0].names
+        keys = (key for name, keys in spellings.items() if name in free for key in keys)
+        return [key for key in dict.fromkeys(keys) if key not in heads]
 
     def _cells(self, heading: str) -> list[Any]:
         cells = (row.values.get(heading) for row in self._rows[:_ROWS_LOOKED_AT])
@@ -292,14 +306,17 @@ class Guess:
                 counts[heading] = len({*words})
         return min(counts, key=counts.__getitem__, default=None)
 
-    def _text(self, row: Row, field: str) -> str:
+    def _text(self, row: Row, field: str) -> str | None:
+        """None if the field cannot be read, which converting the row will explain."""
         if field in self._columns.constants:
             return self._columns.constants[field]
-        with suppress(BadValue):  # Reading the row names the problem.
+        try:
             for source in self._columns.sources.get(field, ()):
                 if found := find_column(row.names, source):
                     value = follow(row.values[found[0]], found[1])
                     return "" if value is ABSENT or is_blank(value) else as_text(value)
+        except BadValue:
+            return None
         return ""
 
     def _words(self, field: str) -> dict[str, tuple[str, str]]:
@@ -307,16 +324,19 @@ class Guess:
         firsts: dict[str, str] = {}
         if self._has(field) and self._columns.mapped.get(field) != UNKNOWN:
             for row in self._rows:
-                firsts.setdefault(self._text(row, field), row.place)
+                if (text := self._text(row, field)) is not None:
+                    firsts.setdefault(text, row.place)
         words: dict[str, tuple[str, str]] = {}
         for written, place in firsts.items():
             words.setdefault(as_word(written), (written, place))
         return words
 
     def _propose(self, field: str, column: str | None, holds: str) -> None:
+        has_rivals = field in HEADINGS and len(self._named(field)) > 1
+        cause = "Several columns may hold" if has_rivals else "No heading says which column holds"
         self._map(field, column or UNKNOWN)
         plan = f"takes {quoted(column)}" if column else f"has {UNKNOWN} in its place"
-        self.doubts.append(f"No heading says which column holds {holds}. The command {plan}.")
+        self.doubts.append(f"{cause} {holds}. The command {plan}.")
 
     def _map(self, field: str, column: str) -> None:
         self._add(columns=(f"{field}={column}",))

@@ -18,13 +18,21 @@ MOST_REMEMBERED = 10
 _SOURCES = ("columns", "named_files", "constants")
 
 
-def with_remembered(
-    given: ColumnMap, remembered: Sequence[ColumnMap], headings: Sequence[str]
-) -> ColumnMap:
-    """The given flags, and what the newest map that fits these headings says of the rest."""
-    old = next((each for each in remembered if _fits(each, headings)), None)
-    if old is None:
-        return given
+def fitting_map(remembered: Sequence[ColumnMap], headings: Sequence[str]) -> ColumnMap | None:
+    """The newest map that could read this sheet. One made for the same columns comes first."""
+    fitting = [each for each in remembered if _fits(each, headings)]
+    alike = [each for each in fitting if _is_made_for(each, headings)]
+    # Columns that once needed a constant say too little, whatever was read from them since.
+    return next(iter([each for each in alike if each.constants] or alike or fitting), None)
+
+
+def applies_unasked(old: ColumnMap, headings: Sequence[str]) -> bool:
+    """Whether the sheet has the very same columns, and the map reads nothing but columns."""
+    return _is_made_for(old, headings) and not old.constants
+
+
+def with_remembered(given: ColumnMap, old: ColumnMap) -> ColumnMap:
+    """The given flags, and what the old map says of the rest."""
     named = {_field(pair) for name in _SOURCES for pair in getattr(given, name)}
     names_the_call = any(map(is_part_of_a_call, named))
 
@@ -50,17 +58,27 @@ def with_remembered(
 
 def remembering(used: ColumnMap, remembered: Sequence[ColumnMap]) -> list[ColumnMap]:
     """The maps to keep, the newest first."""
-    # A family, group or split for all rows describes these rows, not the next sheet's.
+    # A constant is kept only to be proposed again, which a family, group or split never is.
+    is_shell = Columns.of(used).arguments == [f"{ARGUMENT}command"]
     lasting = tuple(
         pair
         for pair in used.constants
         if _field(pair) in EVIDENCE_PARTS or _field(pair).startswith(ARGUMENT)
+        if not (is_shell and pair == "tool=Bash")  # The columns say that by themselves.
     )
     used = replace(used, constants=lasting)
     if not [*used.flags()]:
         return [*remembered]
-    others = [each for each in remembered if {*each.headings} != {*used.headings}]
+    others = [
+        each
+        for each in remembered
+        if not _is_made_for(each, used.headings) or bool(each.constants) > bool(used.constants)
+    ]
     return [used, *others][:MOST_REMEMBERED]
+
+
+def _is_made_for(old: ColumnMap, headings: Sequence[str]) -> bool:
+    return names_by_spelling(old.headings).keys() == names_by_spelling(headings).keys()
 
 
 def _fits(old: ColumnMap, headings: Sequence[str]) -> bool:

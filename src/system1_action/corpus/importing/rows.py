@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from io import StringIO
@@ -58,7 +58,7 @@ class RowReader:
     """Reads files in turn, and keeps what it passed over in `notes`."""
 
     def __init__(
-        self, columns: Columns, *, sheet: str | None = None, also_known: Iterable[str] = ()
+        self, columns: Columns, *, sheets: Sequence[str] = (), also_known: Iterable[str] = ()
     ) -> None:
         """`also_known` are further headings by which a header row is found."""
         self._known = columns.wanted | {*map(plain_name, also_known)}
@@ -66,7 +66,7 @@ class RowReader:
         self.headers: list[Any] = []
         """Those of the corpora and exported sheets that were read."""
         self._columns = columns
-        self._sheet = sheet
+        self._sheets = sheets
         self._folder = Path()
 
     def read(self, paths: Iterable[Path]) -> Iterator[Row]:
@@ -161,30 +161,45 @@ class RowReader:
         return self._table(_split_lines(text, separator, name), name, separator)
 
     def _workbook(self, path: Path) -> Iterator[Row]:
-        from system1_action.corpus.importing.workbooks import has_merged_cells, read_workbook
+        from system1_action.corpus.importing.workbooks import read_workbook, with_merged_cells
 
         content = read_bytes(path, limit=MAX_CORPUS_BYTES)
         sheets = read_workbook(content, name=str(path))
-        if has_merged_cells(content):
-            self.notes.append(f"Warning: {path}: merged cells count only in their first row.")
-        if self._sheet:
-            titles = [title for title in sheets if title.casefold() == self._sheet.casefold()]
-        else:
-            fits = {title: self._header_fit(table) for title, table in sheets.items()}
-            best = max(fits.values(), default=0)
-            titles = [title for title in fits if fits[title] == best]
-            if not best:  # No heading is known, so the fullest sheet is the likeliest.
-                titles = sorted(titles, key=lambda t: -sum(map(_count_filled, sheets[t])))[:1]
-        if len(titles) != 1:
-            cause = "several sheets have the columns" if titles else "has no such sheet"
-            known = ", ".join(map(quoted, titles or sheets))
-            text = f"{path}: {cause}. Choose one with --sheet: {known}."
-            raise SeveralSheets(text, titles[0]) if titles else Refusal(text)
-        if others := [quoted(title) for title in sheets if title != titles[0] and sheets[title]]:
+        titles = self._named_sheets(sheets, path) or [self._likeliest_sheet(sheets, path)]
+        if others := [quoted(title) for title in sheets if title not in titles and sheets[title]]:
             self.notes.append(f"{path}: sheets not read: {', '.join(others)}.")
-        name = f"{path}, sheet {quoted(titles[0])}"
-        rows = ((f"row {number}", cells) for number, cells in enumerate(sheets[titles[0]], 1))
-        return self._table(rows, name)
+        merged = with_merged_cells(content)
+        for title in titles:
+            name = f"{path}, sheet {quoted(title)}"
+            if title in merged:
+                self.notes.append(f"Warning: {name}: merged cells count only in their first row.")
+            rows = ((f"row {number}", cells) for number, cells in enumerate(sheets[title], 1))
+            yield from self._table(rows, name)
+
+    def _named_sheets(self, sheets: Mapping[str, Any], path: Path) -> list[str]:
+        titles = {title.casefold(): title for title in sheets}
+        for name in self._sheets:
+            if name.casefold() not in titles:
+                raise Refusal(
+                    f"{path}: has no such sheet as {quoted(name)}. "
+                    f"Choose with --sheet: {', '.join(map(quoted, sheets))}."
+                )
+        return [*dict.fromkeys(titles[name.casefold()] for name in self._sheets)]
+
+    def _likeliest_sheet(self, sheets: Mapping[str, list[list[Any]]], path: Path) -> str:
+        if not sheets:
+            raise Refusal(f"{path}: has no sheet of cells. Leave it out, or add one.")
+        fits = {title: self._header_fit(table) for title, table in sheets.items()}
+        if not (best := max(fits.values())):  # No heading is known, so the fullest is likeliest.
+            return max(sheets, key=lambda title: sum(map(_count_filled, sheets[title])))
+        first, *others = [title for title in fits if fits[title] == best]
+        if others:
+            raise SeveralSheets(
+                f"{path}: several sheets have the columns. Name each that you want with --sheet: "
+                f"{', '.join(map(quoted, [first, *others]))}.",
+                first,
+            )
+        return first
 
     def _header_fit(self, table: Iterable[Sequence[Any]]) -> int:
         return max(map(self._recognised, islice(table, _HEADER_WITHIN_ROWS)), default=0)

@@ -1,7 +1,6 @@
 """Making cases from files that users already have. Nothing is dropped or guessed silently."""
 
 import math
-import shlex
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,17 +14,17 @@ from system1_action.core.splits import Split
 from system1_action.core.vocabulary import Task
 from system1_action.corpus.cases import HEADER_KEYS, Case, Corpus
 from system1_action.corpus.column_map import ColumnMap
-from system1_action.corpus.importing.cells import BadValue
+from system1_action.corpus.importing.choosing import choose_column_map
 from system1_action.corpus.importing.columns import Columns
 from system1_action.corpus.importing.conversion import DERIVED, Converter
-from system1_action.corpus.importing.drafts import Draft, Drafts, refuse_absent_columns
-from system1_action.corpus.importing.guessing import UNKNOWN, Guess
-from system1_action.corpus.importing.remembering import remembering, with_remembered
-from system1_action.corpus.importing.rows import Row, RowReader, listed
+from system1_action.corpus.importing.drafts import Draft, Drafts, refuse_absent_columns, some_places
+from system1_action.corpus.importing.remembering import remembering
+from system1_action.corpus.importing.rows import Row, RowReader
 from system1_action.corpus.importing.words import USUAL_HEADINGS
 from system1_action.corpus.labelling.sheets import is_of_a_sample
 from system1_action.corpus.loading import MAX_CASES, examine_header
 from system1_action.corpus.overview import description_warnings
+from system1_action.corpus.same_calls import NO_RULE_FITS, labelled_otherwise
 from system1_action.corpus.splitting import (
     DEFAULT_SEED,
     DEFAULT_SHARES,
@@ -41,7 +40,6 @@ OUTCOME_POLICY = (
     "From recorded outcomes: fast if the fast model succeeded, powerful if only the powerful "
     "model did, and no label if neither did."
 )
-_KEYS_OF_LOGS = {"response", "resourceSpans", "resourceLogs", "run_type", "traceId", "parentUuid"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +48,7 @@ class ImportOptions:
 
     column_map: ColumnMap = field(default_factory=ColumnMap)
     task: Task | None = None
-    sheet: str | None = None
+    sheet_names: Sequence[str] = ()
     split: Split | None = None
     shares: str | None = None
     seed: int = DEFAULT_SEED
@@ -58,14 +56,6 @@ class ImportOptions:
     provenance: str | None = None
     label_policy: str | None = None
     allow_git: bool = False
-
-
-class UnclearSheet(Refusal):
-    """The columns or labels cannot be told for sure. Its text ends where a command should stand."""
-
-    def __init__(self, text: str, proposed: ColumnMap) -> None:
-        super().__init__(text)
-        self.proposed = proposed
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,7 +79,7 @@ class Sheets:
             raise Refusal("--pass-mark: is not a finite number. Give one such as 0.5.")
         parse_shares(options.shares or DEFAULT_SHARES)
         known = [*USUAL_HEADINGS, *(name for each in remembered for name in each.headings)]
-        self.reader = RowReader(Columns.of(given), sheet=options.sheet, also_known=known)
+        self.reader = RowReader(Columns.of(given), sheets=options.sheet_names, also_known=known)
         # Counted first, since converting takes ten times as long as reading.
         self._rows = deque(islice(self.reader.read(paths), MAX_CASES + 1))
         if len(self._rows) > MAX_CASES:
@@ -127,47 +117,9 @@ class Sheets:
         if not rows:
             refuse_absent_columns(self._rows, Columns.of(given).required)
             return given, []
-        headings = (*filter(None, dict.fromkeys(key for row in rows for key in row.values)),)
-        known = with_remembered(given, self._remembered, headings)
-        refuse_absent_columns(rows, Columns.of(known).required)
-        try:
-            guess = Guess(rows, known, task=options.task, split=options.split)
-        except BadValue as problem:
-            raise Refusal(
-                f"{rows[0].place}: has no headings above it: {problem}. Add a first row "
-                "that names the columns, or name that column with --map expected=COLUMN."
-            ) from None
-        if guess.doubts:
-            raise _unclear(guess, headings)
-        notes = [
-            f"{how}: {shlex.join(words)}"
-            for how, words in (
-                ("Read as the last such sheet was", _further_flags(given, known)),
-                ("Told from the sheet", _further_flags(known, guess.column_map)),
-            )
-            if words
-        ]
-        return replace(guess.column_map, headings=headings), notes
-
-
-def _further_flags(known: ColumnMap, fuller: ColumnMap) -> list[str]:
-    def pairs(column_map: ColumnMap) -> list[tuple[str, str]]:
-        words = column_map.flags()
-        return [*zip(words, words, strict=True)]
-
-    return [word for pair in pairs(fuller) if pair not in pairs(known) for word in pair]
-
-
-def _unclear(guess: Guess, headings: Sequence[str]) -> Refusal:
-    has_a_gap = any(pair.endswith(f"={UNKNOWN}") for pair in guess.column_map.columns)
-    fix = [f"The columns are {listed(headings)}."]
-    if has_a_gap and _KEYS_OF_LOGS & {*headings}:
-        fix.append("If these are an agent's logs, add --logs to `system1 corpus import`.")
-    fix.append("Correct what is wrong in this command, and run it:")
-    heading = "The sheet cannot be read without a guess. No file was written."
-    return UnclearSheet(
-        str(refusal_listing(heading, guess.doubts, " ".join(fix))), guess.column_map
-    )
+        return choose_column_map(
+            rows, given, self._remembered, task=options.task, split=options.split
+        )
 
 
 def import_corpus(
@@ -241,7 +193,22 @@ def with_ids_and_splits(
         notes.append(f"Rows with no split, which are too few to hold some out: {undecided:,}.")
     elif undecided:
         notes.append(f"Splits drawn with seed {options.seed} ({shares}): {undecided:,}.")
-    return cases, notes
+    return cases, [*notes, *_two_labels(drafts, cases, beside)]
+
+
+def _two_labels(
+    drafts: Sequence[Draft], cases: Sequence[Case], beside: Sequence[Case]
+) -> Iterator[str]:
+    """A warning of the rows whose call has another label in another conversation."""
+    every = [*beside, *cases]
+    found = [(at - len(beside), every[other]) for at, other in labelled_otherwise(every)]
+    if new := [(drafts[at].place, other) for at, other in found if at >= 0]:
+        places, first = [place for place, _ in new], new[0][1]
+        yield (
+            f"Warning: rows whose call has another label in another case, so that {NO_RULE_FITS}: "
+            f"{len(new):,} ({some_places(places)}). The first is {first.expected} in the case "
+            f"{mask(first.id)}. Unless the conversation explains it, correct one in the corpus."
+        )
 
 
 def _member(draft: Draft) -> Member:

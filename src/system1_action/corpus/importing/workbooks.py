@@ -9,6 +9,7 @@ from zipfile import ZipFile
 
 from openpyxl import Workbook, load_workbook
 from openpyxl.cell import WriteOnlyCell
+from openpyxl.reader.excel import ExcelReader
 from openpyxl.styles import Alignment, Font
 from openpyxl.utils import get_column_letter
 from openpyxl.utils.escape import unescape
@@ -46,11 +47,17 @@ def read_workbook(content: bytes, *, name: str) -> dict[str, Grid]:
     return sheets
 
 
-def has_merged_cells(content: bytes) -> bool:
-    """Whether a valid workbook has merged cells. openpyxl does not tell when it streams."""
-    with ZipFile(BytesIO(content)) as archive:
-        sheets = (name for name in archive.namelist() if name.startswith("xl/worksheets/sheet"))
-        return any(b"mergeCell ref=" in archive.read(name) for name in sheets)
+def with_merged_cells(content: bytes) -> set[str]:
+    """A valid workbook's sheets that have merged cells. openpyxl does not tell when it streams."""
+    reader: Any = ExcelReader(BytesIO(content), read_only=True)
+    with reader.archive as archive, warnings.catch_warnings(action="ignore"):
+        reader.read_manifest()
+        reader.read_workbook()
+        return {
+            sheet.name
+            for sheet, part in reader.parser.find_sheets()
+            if part.target in archive.namelist() and b"mergeCell ref=" in archive.read(part.target)
+        }
 
 
 def _refuse_bomb(content: bytes, name: str) -> None:
