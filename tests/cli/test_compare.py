@@ -64,3 +64,12 @@ def test_the_first_format_still_opens(pytestconfig):
     sample = pytestconfig.rootpath / "tests/formats/comparison-1.json"
     assert Comparison.model_validate_json(sample.read_text()).broken == ["a"]
     assert TwoRuns.model_validate_json(sample.read_text()).pairs == ()
+
+
+def test_a_call_that_needs_approval_is_better_blocked_than_let_through(compare):
+    allowed, blocked = [make_record("a", "ask", 0.1)], [make_record("a", "ask", 0.9)]
+    for old, new, effect in ((allowed, blocked, "better"), (blocked, allowed, "worse")):
+        result = compare(old, new, "--format", "json")
+        assert [case["effect"] for case in result["changed"]] == [effect]
+        missed = result["missed_asks"]
+        assert (missed["new_count"] < missed["old_count"]) == (effect == "better")

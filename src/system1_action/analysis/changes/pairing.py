@@ -74,7 +74,12 @@ class Pair(NamedTuple):
                 yield labels[:position], labels[position:]
 
     def _wrong_sides(self) -> Iterator[Sequence[Label]]:
-        if self.expected:
+        """Each set of decisions that is worse, for the case's label, than all the others."""
+        if self.expected == "ask" and self.before:
+            # A block is wrong too, but it at least keeps the call from running unapproved.
+            yield ("allow",)
+            yield ("allow", "block")
+        elif self.expected:
             for permissive, cautious in self._cuts():
                 yield cautious if self.expected in permissive else permissive
 
