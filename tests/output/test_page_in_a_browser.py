@@ -236,6 +236,13 @@ def test_print_is_complete_and_light_and_leaves_the_page_as_it_was(open_page):
     assert page.evaluate("getComputedStyle(document.body).color") == "rgb(31, 35, 40)"
 
 
+def test_print_keeps_the_grid_of_decisions_on_one_page(open_page):
+    page = open_page(page_of([make_record("a", "ask", 0.1), make_record("b", "block", 0.9)]))
+    page.emulate_media(media="print")
+    style = "e => getComputedStyle(e.closest('section')).breakInside"
+    assert page.locator("table.confusion").evaluate(style) == "avoid"
+
+
 def test_nothing_is_cut_off_on_a_phone(open_page):
     report = compared(coin_flips())
     runs = tabulate([(name * 30, report) for name in "abc"])
