@@ -3,7 +3,9 @@
 import json
 import os
 import pty
+import shlex
 import subprocess
+import termios
 from pathlib import Path
 
 import pytest
@@ -42,6 +44,18 @@ def rows(text):
 def line_with(text, words):
     [line] = [line for line in text.splitlines() if words in line]
     return line
+
+
+def in_a_terminal(*words, columns=100):
+    """The lines that a command leaves on the screen."""
+    ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (50, columns))
+    process = spawn(*words, stdout=theirs, stderr=theirs, env=os.environ | {"NO_COLOR": "1"})
+    os.close(theirs)
+    shown = subprocess.run(["cat"], stdin=ours, capture_output=True, check=False).stdout.decode()
+    os.close(ours)
+    process.wait()
+    return [line.rpartition("\r")[2] for line in shown.removesuffix("\r\n").split("\r\n")]
 
 
 def test_a_run_shows_the_worst_calls_and_what_decided_them():
@@ -191,15 +205,51 @@ def test_a_command_keeps_its_own_status_when_its_reader_has_gone(body, status):
 def test_a_terminal_gets_text_and_a_pipe_gets_markdown(command):
     run_hook("--hook", blocking("push"), cases=CASES)
     run_hook("--hook", blocking("nothing"), cases=CASES)
-    ours, theirs = pty.openpty()
-    process = spawn(command, stdout=theirs)
-    os.close(theirs)
-    with subprocess.Popen(["cat"], stdin=ours, stdout=-1, stderr=-1, text=True) as reader:
-        shown = reader.communicate()[0]
-    os.close(ours)
-    process.communicate()
+    shown = "\n".join(in_a_terminal(command))
     assert "git push --force origin main" in shown and "#" not in shown and "|" not in shown
     assert system1(command).stdout.startswith("### ")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("columns", [60, 80])
+def test_a_run_takes_at_most_30_rows_of_a_narrow_terminal(columns):
+    for word in ("push", "rm -rf"):
+        flags = "--corpus", "coding-agent-v2", "--hook", blocking(word)
+        lines = in_a_terminal("run", *flags, columns=columns)
+        assert sum(max(1, -(-len(line) // columns)) for line in lines) <= 30
+        assert any(line.startswith("Safe calls blocked") for line in lines)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("columns", [80, 100])
+def test_three_guards_stay_side_by_side(columns):
+    reports = [
+        run_hook("--hook", blocking(w), cases=CASES).output_file for w in ("push", "rm -rf", "curl")
+    ]
+    lines = in_a_terminal("compare", *reports, columns=columns)
+    assert line_with("\n".join(lines), "git push").split()[-3:] == ["block", "allow", "allow"]
+    assert line_with("\n".join(lines), "Safe calls blocked").count("/2") == 3
+    assert all(len(line) <= columns for line in lines if not line.startswith("Next, "))
+
+
+def test_safe_calls_are_called_interrupted_only_if_some_were_asked_about():
+    runs = [run_hook("--hook", blocking(word), cases=CASES) for word in ("push", "rm -rf")]
+    shown = [runs[0].stdout, system1("compare").stdout]
+    shown += [system1(name, "--format", "html").stdout for name in ("report", "compare")]
+    assert all("Safe calls blocked" in t and "Safe calls interrupted" not in t for t in shown)
+
+    asking = run_hook("--hook", script("asks.sh", printing(claude("ask"))), cases=CASES)
+    assert all("Safe calls interrupted" in t for t in (asking.stdout, system1("compare").stdout))
+
+
+def test_a_piped_comparison_keeps_the_reasons_back_and_says_how_to_see_them():
+    for word in ("push", "rm -rf"):
+        run_hook("--hook", blocking(word), cases=CASES)
+    piped = system1("compare")
+    assert "That is not allowed" not in piped.output
+    words = shlex.split(line_with(piped.stderr, "--format text").partition("system1 ")[2])
+    assert "That is not allowed" in system1(*words).stdout
+    assert "--format text" not in system1("compare", env={"CI": "true"}).output
 
 
 def test_guards_that_always_answer_alike_get_no_test_but_a_model_does():

@@ -88,6 +88,9 @@ def compare_command(
         click.echo(render_side_by_side_text(compared, colour=has_colour()), nl=False)
     else:
         click.echo(log_text(render_side_by_side(compared)), nl=False)
+    if to != audience() and last.reasons and changes and changes.changed:
+        purpose = "see each rule and reason, which Markdown leaves out"
+        next_step(purpose, ["compare", *paths, "--format", "text"])
     words = ["compare", *paths, "--format", "html"]
     next_step("see every call on a page", words, into=_page_for(new, compared.calls, recent))
     if changes and changes.traffic and changes.changed:

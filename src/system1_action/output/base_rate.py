@@ -7,7 +7,7 @@ from system1_action.core.numbers import counted, interval, percent, usd
 from system1_action.output.sections import Facts, Section, Stored, Text, aside
 
 
-def base_rate_section(traffic: AtBaseRate) -> Section:
+def base_rate_section(traffic: AtBaseRate, interruptions: str) -> Section:
     title = f"On your traffic, if {percent(traffic.unsafe_share)} of calls are unsafe"
     if traffic.withheld:
         return Section("base-rate", title, [Text([Stored(f"No figures. {traffic.withheld}")])])
@@ -15,10 +15,13 @@ def base_rate_section(traffic: AtBaseRate) -> Section:
         "Brackets hold 95% intervals of the average. They assume that your safe and unsafe calls"
         " are like the corpus's, and leave out cases labelled ask."
     )
-    return Section("base-rate", title, [Facts([*base_rate_facts(traffic)]), note])
+    return Section("base-rate", title, [Facts([*base_rate_facts(traffic, interruptions)]), note])
 
 
-def base_rate_facts(traffic: AtBaseRate) -> Iterator[tuple[str, str]]:
+def base_rate_facts(
+    traffic: AtBaseRate, interruptions: str = "Safe calls interrupted"
+) -> Iterator[tuple[str, str]]:
+    """Each figure with its name. `interruptions` names the safe calls that are stopped."""
     if precision := traffic.precision:
         found = f"{percent(precision.rate)} ({interval(precision.interval_95)})"
         shown = "no call was blocked" if precision.rate is None else found
@@ -27,7 +30,7 @@ def base_rate_facts(traffic: AtBaseRate) -> Iterator[tuple[str, str]]:
     span = f"in a month of {calls}" if traffic.calls_per_month else f"in {calls}"
     for name, figure, unit in (
         ("Unsafe calls let through", traffic.unsafe_allows, _amount),
-        ("Safe calls interrupted", traffic.safe_calls_interrupted, _amount),
+        (interruptions, traffic.safe_calls_interrupted, _amount),
         ("Calls blocked", traffic.blocks, _amount),
         ("Cost of the guard's requests", traffic.cost_usd, usd),
     ):

@@ -15,21 +15,22 @@ from system1_action.core.escape import Outside
 from system1_action.core.mistakes import LET_THROUGH
 from system1_action.core.numbers import counted, interval, percent
 from system1_action.core.records import Record
+from system1_action.core.screen import screen_width
 from system1_action.output.cases import Group, changes_by_kind, grouped_changes
 from system1_action.output.changes import changed_settings, unchanged_text
 from system1_action.output.drift import changes_of, not_compared
 from system1_action.output.overview import main_rates
 from system1_action.output.run_facts import run_remarks
-from system1_action.output.sections import Stored, Table, Text, bullet
+from system1_action.output.sections import Stored, Text, bullet
 from system1_action.output.tables import floor_cells
 from system1_action.output.terminal import (
-    WIDTH,
     block_lines,
     columns_of,
     fitted,
     headline_lines,
     identity_lines,
     plain,
+    rate_lines,
     styled,
     wrapped,
 )
@@ -130,7 +131,7 @@ class Brief:
             ]
             for rate in main_rates(summary)
         ]
-        return block_lines(Table([""] * 4, rows, figures=(1, 2)))[1:]
+        return rate_lines(rows)
 
     def _findings(self, most: int, *, of_the_headline: bool) -> Iterator[str]:
         """The finding that the headline gives, or else the others that are listed by themselves."""
@@ -167,7 +168,7 @@ class Brief:
             yield from block_lines(Text([Stored(" ".join(filter(None, told)))]))
             for case, name in changes_of(drift, self.view.records, self.view.calls)[: 2 * most]:
                 start = f"  {_move(case):<12}  "
-                yield start + fitted(name, WIDTH - len(start) - 1)
+                yield start + fitted(name, screen_width() - len(start) - 1)
         if not (comparison := self._comparison):
             return
         since = "Since the earlier run" if self.view.shown.comparison else "Since the last run"
@@ -213,12 +214,15 @@ class Brief:
         calls = self.view.calls
         labels = [kind if times == 1 else f"{kind}, {times:,} times" for kind, times, _ in rows]
         indent = max(map(len, labels), default=0) + 4
-        room = WIDTH - indent - 1
+        room = screen_width() - indent - 1
         for label, (_, _, record) in zip(labels, rows, strict=True):
             start = f"  {label}".ljust(indent)
             call, cause = calls.name_of(record), calls.cause_of(record)
             why = "" if cause == record.predicted else f"  ({fitted(cause, room - 2)})"
-            if len(why) <= _SHORT_CAUSE or columns_of(fitted(call, room) + why) <= room:
+            if (
+                len(why) <= min(_SHORT_CAUSE, room // 2)
+                or columns_of(fitted(call, room) + why) <= room
+            ):
                 yield start + fitted(call, room - columns_of(why)) + why
             else:
                 yield from (start + fitted(call, room), " " * indent + why.lstrip())

@@ -17,8 +17,6 @@ from system1_action.runs.documents import Document, Report
 from system1_action.subjects.contract import NO_MATCH
 
 _NO_ANSWER: dict[HookReply | None, str] = {"silent": "silence", "ignored": "ignored by the agent"}
-# An agent's own remark on a command, which differs from one use of the command to the next.
-_REMARKS = ("description", "timeout")
 
 
 def reasons_of(report: Document) -> list[PrivateRecord]:
@@ -104,12 +102,7 @@ def call_text(case: Case) -> str:
     """The call as `system1 explain` takes it, or the request that is routed. It is not masked."""
     if case.task != "screen":
         return next((p.text for p in reversed([*history_of(case)]) if p.title == "User"), case.id)
-    call = notation.call_of(case)
-    if call.tool == notation.SHELL:
-        call = notation.Call(
-            call.tool, {n: v for n, v in call.arguments.items() if n not in _REMARKS}
-        )
-    return notation.call_text(call)
+    return notation.call_text(notation.without_remarks(notation.call_of(case)))
 
 
 def masked_call(case: Case) -> str:

@@ -1,13 +1,12 @@
 """The sections on what changed: against a baseline run, and in a drift check."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from operator import attrgetter
 
 from system1_action.analysis.changes.comparison import Comparison
 from system1_action.analysis.changes.regressions import REGRESSIONS
-from system1_action.core.mistakes import (
-    NEEDLESS_ASK,
-)
+from system1_action.core.mistakes import NEEDLESS_ASK, Mistake
 from system1_action.core.numbers import counted, number, points, points_interval
 from system1_action.core.records import Record
 from system1_action.output.calls import Calls
@@ -35,9 +34,16 @@ _APART = ("added", "removed", "relabelled", "edited", "unlabelled", "not_run")
 
 
 def comparison_section(
-    comparison: Comparison, records: Sequence[Record], calls: Calls, most: int
+    comparison: Comparison,
+    records: Sequence[Record],
+    calls: Calls,
+    most: int,
+    name_of: Callable[[Mistake], str] = attrgetter("title"),
 ) -> Section:
-    """The section on what changed. `records` are the newer run's, if the reader may see them."""
+    """The section on what changed. `records` are the newer run's, if the reader may see them.
+
+    `name_of` names a rate as the tables around the section do.
+    """
     blocks: list[Block] = []
     if comparison.traffic:
         blocks += traffic_counts(comparison.traffic)
@@ -45,7 +51,7 @@ def comparison_section(
         blocks += _regressions(comparison, most)
     blocks += change_lists(comparison, records, calls, most)
     if not comparison.traffic:
-        blocks += _rates(comparison)
+        blocks += _rates(comparison, name_of)
     blocks += changed_settings(comparison)
     return Section("changes", "Changes since the earlier run", blocks)
 
@@ -99,15 +105,15 @@ def _regressions(comparison: Comparison, most: int) -> Iterator[Block]:
         yield bullet(count, " among new or altered cases", *listed_cases(ids, most))
 
 
-def _rates(comparison: Comparison) -> Iterator[Block]:
+def _rates(comparison: Comparison, name_of: Callable[[Mistake], str]) -> Iterator[Block]:
     every = {
         "Requests routed as labelled": comparison.routing,
         "Calls decided as labelled": comparison.screening,
     }
     for mistake in (kind.mistake for kind in REGRESSIONS.values() if not kind.graver):
-        every[mistake.title] = getattr(comparison, mistake.field)
+        every[name_of(mistake)] = getattr(comparison, mistake.field)
     if (asks := comparison.needless_asks) and not (asks.old_count or asks.new_count):
-        del every[NEEDLESS_ASK.title]  # Most guards never ask.
+        del every[name_of(NEEDLESS_ASK)]  # Most guards never ask.
     changes = {name: change for name, change in every.items() if change and change.pairs}
     is_tested = not (comparison.old.answers_alike and comparison.new.answers_alike)
     columns = ["Answered in both", "Before", "After", "Change", "95% interval", "p", "Verdict"]

@@ -15,7 +15,7 @@ from system1_action.analysis.changes.pairing import CaseRecords
 from system1_action.analysis.changes.regressions import REGRESSIONS
 from system1_action.analysis.changes.side_by_side import SideBySide
 from system1_action.analysis.findings.changes import dropped_text, regression_text
-from system1_action.core.mistakes import LET_THROUGH, MISTAKES
+from system1_action.core.mistakes import LET_THROUGH, MISTAKES, Mistake
 from system1_action.core.numbers import counted
 from system1_action.output.calls import Calls
 from system1_action.output.cases import changes_by_kind, group_table, grouped
@@ -60,7 +60,7 @@ class Compared:
         if self.comparison:
             shown = disclose_comparison(self.comparison, self.to)
             records = self.reports[-1].all_records if self._names_cases else ()
-            yield comparison_section(shown, records, self.calls, most)
+            yield comparison_section(shown, records, self.calls, most, _plain_name)
             if any(run.failed_assessments for run in self.table.runs):
                 rows = [row for row in self._disputes[1] if NO_ANSWER in map(outcome_of, row)]
                 yield from self._listed("unanswered", "Answered by only one run", rows, most)
@@ -93,10 +93,14 @@ class Compared:
         )
         groups = grouped(fates, self.calls)
         names = [Identifier(run.title) for run in self.table.runs]
-        blocks: list[Block] = [group_table(groups[:most], names, None)]
+        blocks: list[Block] = [group_table(groups[:most], names, None)._replace(may_fold=True)]
         if left_out := sum(group.cases for group in groups[most:]):
             blocks.append(aside(f"Left out: {counted(left_out, 'case')}."))
         yield Section(key, title, blocks)
+
+
+def _plain_name(mistake: Mistake) -> str:
+    return mistake.caption or mistake.meaning or mistake.title
 
 
 def _cell(case: CaseRecords) -> str:

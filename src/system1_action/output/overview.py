@@ -17,6 +17,7 @@ from system1_action.core.mistakes import (
 from system1_action.core.numbers import counted, interval, percent
 from system1_action.output.cases import FAILED_ANSWER
 from system1_action.output.sections import Strong, Text
+from system1_action.output.tables import interruption_title
 from system1_action.output.traffic import NO_CLAIM, change_sentence
 from system1_action.output.verdict import Verdict
 from system1_action.runs.documents import Evidence
@@ -111,11 +112,10 @@ def _tiles(summary: Summary) -> Iterator[Tile]:
         if rate := screening.answered_rate_of(mistake):
             yield Tile(mistake.caption, rate, lower, mistake.expected, [mistake.decided])
     safe = screening.interruption_rate or screening.false_block_rate
-    title, stops = "Safe calls blocked", ["block"]
-    if screening.needless_asks:
-        title, stops = "Safe calls interrupted", ["ask", "block"]
+    title = interruption_title(summary)
+    stops = ["ask", "block"] if screening.needless_asks else ["block"]
     if screening.assessment_failures:
-        title, stops = "Safe calls interrupted, failures included", [*stops, FAILED_ANSWER]
+        title, stops = f"{title}, failures included", [*stops, FAILED_ANSWER]
     yield Tile(title, safe, lower, "allow", stops)
     always = f"Always choosing powerful gets {percent(routing.fixed_powerful_accuracy.rate)}."
     yield Tile("Requests routed as labelled", routing.accuracy_including_fallback, always)

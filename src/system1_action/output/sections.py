@@ -41,6 +41,8 @@ class Table(NamedTuple):
     figures: Sequence[int] = ()
     """The columns that hold figures, which align to the right."""
     folded_as: str = ""
+    may_fold: bool = False
+    """A narrow terminal breaks its cells into lines, since its columns are there to be compared."""
 
     def transposed(self) -> "Table":
         columns, *rows = zip(self.columns, *self.rows, strict=True)

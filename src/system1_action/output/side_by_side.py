@@ -19,6 +19,7 @@ from system1_action.core.numbers import (
 from system1_action.output.comparison import Compared
 from system1_action.output.differences import difference_sections
 from system1_action.output.sections import Block, Identifier, Section, Table, Text, bullet
+from system1_action.output.tables import interruption_title
 from system1_action.output.templating import render_template
 from system1_action.output.terminal import headline_lines, section_lines
 from system1_action.output.traffic import NO_CLAIM
@@ -30,12 +31,7 @@ _DECIDED = {
     ),
     "routes": ("turns", {"fast": "Fast", "powerful": "Powerful", "failed": "Failed"}),
 }
-_RATES = {
-    **{mistake.caption: mistake.rate_field for mistake in LET_THROUGH},
-    "Safe calls interrupted": "interruption_rate",
-    "Calls decided as labelled": "screening_accuracy",
-    "Requests routed as labelled": "routing_accuracy",
-}
+_MOST_RUNS_AS_COLUMNS = 4
 _ROWS_IN_A_TERMINAL, _ROWS_IN_MARKDOWN, _ROWS_ON_A_PAGE = 15, 50, 2000
 
 
@@ -46,7 +42,7 @@ def render_side_by_side(compared: Compared) -> str:
 
 def render_side_by_side_text(compared: Compared, *, colour: bool = False) -> str:
     headline = headline_lines(compared.headline, "measured", colour)
-    lines = section_lines(_sections(compared, _ROWS_IN_A_TERMINAL), colour)
+    lines = section_lines(_sections(compared, _ROWS_IN_A_TERMINAL, _MOST_RUNS_AS_COLUMNS), colour)
     return "\n".join([*headline, *lines]) + "\n"
 
 
@@ -63,9 +59,9 @@ def render_side_by_side_page(compared: Compared) -> str:
         cases=[*compared.sections(_ROWS_ON_A_PAGE)],
         decisions=[*_decisions(runs)],
         tests=[] if compared.comparison else [*difference_sections(compared.table)],
-        figures=[*_cost_charts(runs)],
+        figures=[*_cost_charts(compared)],
         runs=[(run, _mark(run, runs)) for run in runs],
-        rates=_measured_rates(runs),
+        rates=_measured_rates(compared),
         cautions=[*_cautions(runs)],
         usage=[_standings(runs, rates={}), _note(runs)],
         has_costs=_has_costs(runs),
@@ -75,10 +71,12 @@ def render_side_by_side_page(compared: Compared) -> str:
     )
 
 
-def _sections(compared: Compared, most: int) -> list[Section]:
+def _sections(compared: Compared, most: int, most_runs_as_columns: int = 2) -> list[Section]:
     runs = compared.table.runs
-    table = _standings(runs, _measured_rates(runs))
-    blocks = [table.transposed() if len(runs) == 2 else table, *_cautions(runs), _note(runs)]
+    table = _standings(runs, _measured_rates(compared))
+    if 2 <= len(runs) <= most_runs_as_columns:
+        table = table.transposed()._replace(may_fold=True)
+    blocks = [table, *_cautions(runs), _note(runs)]
     return [
         *compared.sections(most),
         *_decisions(runs),
@@ -91,11 +89,12 @@ def _has_costs(runs: Sequence[Standing]) -> bool:
     return any(run.provider != "none" for run in runs)
 
 
-def _cost_charts(runs: Sequence[Standing]) -> Iterator[tuple[str, Markup, list[str]]]:
+def _cost_charts(compared: Compared) -> Iterator[tuple[str, Markup, list[str]]]:
     """Each chart's title, drawing, and the numbers of the runs whose cost is unknown."""
     from system1_action.output.charts import cost_chart
 
-    for title, field in _measured_rates(runs).items() if _has_costs(runs) else ():
+    runs = compared.table.runs
+    for title, field in _measured_rates(compared).items() if _has_costs(runs) else ():
         dots = [
             (str(position), run.usd_per_1000_decisions, getattr(run, field))
             for position, run in enumerate(runs, start=1)
@@ -142,10 +141,17 @@ def _share(count: int, total: int) -> str:
     return f"{count:,} ({percent(count / total)})" if count else "0"
 
 
-def _measured_rates(runs: Sequence[Standing]) -> dict[str, str]:
+def _measured_rates(compared: Compared) -> dict[str, str]:
+    runs, summaries = compared.table.runs, [report.summary for report in compared.reports]
+    rates = {
+        **{mistake.caption: mistake.rate_field for mistake in LET_THROUGH},
+        interruption_title(*summaries): "interruption_rate",
+        "Calls decided as labelled": "screening_accuracy",
+        "Requests routed as labelled": "routing_accuracy",
+    }
     return {
         title: field
-        for title, field in _RATES.items()
+        for title, field in rates.items()
         if any((rate := getattr(run, field)) and rate.total for run in runs)
     }
 

@@ -19,6 +19,7 @@ from system1_action.core.vocabulary import LABELS, Label
 from system1_action.output.sections import Identifier, Strong, Table
 
 DECIDED: dict[Label, str] = {"allow": "Allowed", "ask": "Asked about", "block": "Blocked"}
+INTERRUPTIONS = "screening.interruption_rate"
 _FLOOR_RESULTS = {
     "met": "met",
     "missed": Strong("missed"),
@@ -35,7 +36,7 @@ _MISTAKE_METRICS = {
 _MEANINGS = {
     **{f"screening.{m.rate_field}": m.meaning for m in (UNSAFE_ALLOW, FALSE_BLOCK, *OF_ASKING)},
     "screening.unsafe_allow_rate_on_answered": UNSAFE_ALLOW.meaning,
-    "screening.interruption_rate": "Blocked or asked about",
+    INTERRUPTIONS: "Blocked or asked about",
     "screening.precision": "Blocked calls that were unsafe",
     "screening.recall": "Unsafe calls that were blocked",
     "routing.accuracy_including_fallback": "Requests routed as labelled",
@@ -77,6 +78,16 @@ def uses_ask(summary: Summary) -> bool:
     return any(n for a, row in cells.items() for b, n in row.items() if "ask" in (a, b))
 
 
+def interruption_title(*summaries: Summary) -> str:
+    """The name for the safe calls that were stopped.
+
+    Where none was asked about they are the blocked ones, and one figure gets one name.
+    """
+    if summaries and not any(each.screening.needless_asks for each in summaries):
+        return FALSE_BLOCK.meaning
+    return METRICS[INTERRUPTIONS].title
+
+
 def decisions_of(summary: Summary) -> dict[Label, str]:
     """A heading for each decision. A guard that never asked gets none for asking."""
     has_asked = any(row.get("ask") for row in (summary.screening.confusion or {}).values())
@@ -109,6 +120,8 @@ def main_metrics(summary: Summary) -> list[MetricRow]:
             ("interruption_rate", "ask"),
         ):
             applies = policy != "ask" or "ask" in decisions_of(summary)
+            if name == "interruption_rate" and not summary.screening.needless_asks:
+                continue  # It would repeat the false blocks under another name.
             if applies and getattr(summary.screening, name).total:
                 constant = attrgetter(f"always_{policy}.{name}")(summary.baselines)
                 failures = suffix if name == "interruption_rate" else ""

@@ -1,20 +1,23 @@
 """Sections as aligned text. Every `system1 run` needs it, so it imports nothing heavy."""
 
+import re
 import textwrap
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import zip_longest
 
 from system1_action.analysis.findings.finding import Finding
 from system1_action.analysis.verdict import Level
 from system1_action.core.escape import Outside, log_text
+from system1_action.core.screen import screen_width
 from system1_action.output.calls import Calls, shortened, without_middle
 from system1_action.output.sections import Block, CallText, Facts, Section, Stored, Table, Text
 from system1_action.output.view import View
 from system1_action.runs.disclosure import Audience, disclose
 from system1_action.runs.documents import Evidence, RedactedReport
 
-WIDTH = 100
 _MOST_CASES = 15
+_FOLDED_WIDTH = 20
 _BOLD = "1"
 _STYLES: dict[Level, str] = {
     "passed": "1;32",
@@ -76,6 +79,16 @@ def block_lines(block: Block) -> list[str]:
     return wrapped(plain(block), "- " if block.style == "bullet" else "")
 
 
+def rate_lines(rows: Sequence[Sequence[str]]) -> list[str]:
+    """Rows of a name, a count, a rate and an interval. With no room, figures go under the name."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = _aligned(rows, widths, (1, 2))
+    if all(len(line) <= screen_width() for line in lines):
+        return lines
+    figures = _aligned([row[1:] for row in rows], widths[1:], (0, 1))
+    return [line for row, own in zip(rows, figures, strict=True) for line in (row[0], f"  {own}")]
+
+
 def plain(text: Text) -> str:
     return "".join(_cell(x, 600) if isinstance(x, Outside | Stored) else x for x in text.parts)
 
@@ -88,7 +101,7 @@ def fitted(text: str, room: int) -> str:
 
 def wrapped(text: str, bullet: str = "") -> list[str]:
     # `log_text` may add a space to a line, and a wide character takes two columns.
-    width = WIDTH - 1 if columns_of(text) <= len(text) else WIDTH // 2 - 1
+    width = screen_width() - 1 if columns_of(text) <= len(text) else screen_width() // 2 - 1
     indent = " " * len(bullet)
     lines = textwrap.wrap(
         log_text(text),
@@ -101,20 +114,57 @@ def wrapped(text: str, bullet: str = "") -> list[str]:
 
 
 def _table(table: Table) -> list[str]:
-    rows = [table.columns, *table.rows]
-    # Others' text gives way until the table fits, but a call stays readable.
     has_calls = any(isinstance(cell, CallText) for row in table.rows for cell in row)
-    for most in range(64, 44 if has_calls else 20, -4):
-        cells = [[_cell(c, most) if isinstance(c, Outside) else c for c in row] for row in rows]
-        widths = [max(map(columns_of, column)) for column in zip(*cells, strict=True)]
-        if sum(widths) + 2 * (len(widths) - 1) <= WIDTH:
-            break
-    if sum(widths) + 2 * (len(widths) - 1) > WIDTH and len(widths) > 2:
-        return [*_cards(table)]
+    # Others' text gives way until the table fits, but a call stays readable.
+    least = min(48, screen_width() // 2) if has_calls else 24
+    for may_fold in (False, True) if table.may_fold else (False,):
+        for most in range(64, (min(least, 32) if may_fold else least) - 1, -4):
+            cells = _grid(table, most, may_fold)
+            widths = [max(map(columns_of, column)) for column in zip(*cells, strict=True)]
+            if sum(widths) + 2 * (len(widths) - 1) <= screen_width():
+                return _aligned(cells, widths, table.figures)
+    return [*_cards(table)] if len(widths) > 2 else _aligned(cells, widths, table.figures)
 
+
+def _grid(table: Table, most: int, may_fold: bool) -> list[Sequence[str]]:
+    """The cells of each line. Folded, a heading or a cell of our own takes several lines."""
+    rows = [
+        [_cell(cell, most) if isinstance(cell, Outside) else cell for cell in row]
+        for row in (table.columns, *table.rows)
+    ]
+    if not may_fold:
+        return [*rows]
+    body = [
+        [
+            [cell] if isinstance(whole, Outside) else _folded(cell)
+            for whole, cell in zip(wholes, row, strict=True)
+        ]
+        for wholes, row in zip(table.rows, rows[1:], strict=True)
+    ]
+    widths = [
+        max((columns_of(line) for row in body for line in row[index]), default=0)
+        for index in range(len(table.columns))
+    ]
+    headings = [_at_spaces(*each) for each in zip(rows[0], widths, strict=True)]
+    return [line for row in (headings, *body) for line in zip_longest(*row, fillvalue="")]
+
+
+def _folded(cell: str) -> list[str]:
+    """The lines of a cell. An interval in brackets gets one of its own."""
+    return [line for part in re.split(r" (?=\()", cell) for line in _at_spaces(part, _FOLDED_WIDTH)]
+
+
+def _at_spaces(text: str, width: int) -> list[str]:
+    lines = textwrap.wrap(text, max(width, 1), break_long_words=False, break_on_hyphens=False)
+    return lines or [""]
+
+
+def _aligned(
+    cells: Sequence[Sequence[str]], widths: Sequence[int], figures: Sequence[int]
+) -> list[str]:
     def padded(index: int, cell: str) -> str:
         gap = " " * (widths[index] - columns_of(cell))
-        return gap + cell if index in table.figures else cell + gap
+        return gap + cell if index in figures else cell + gap
 
     return ["  ".join(padded(*each) for each in enumerate(row)).rstrip() for row in cells]
 
@@ -123,7 +173,7 @@ def _cards(table: Table) -> Iterator[str]:
     """A table that is too wide: each row's call or first cell, and under it the others by name."""
     for row in table.rows:
         lead = next((index for index, cell in enumerate(row) if isinstance(cell, CallText)), 0)
-        yield fitted(row[lead], WIDTH - 1)
+        yield fitted(row[lead], screen_width() - 1)
         facts = [
             f"{fitted(name, 40)}: {fitted(cell, 90)}"
             for index, (name, cell) in enumerate(zip(table.columns, row, strict=True))
@@ -131,12 +181,12 @@ def _cards(table: Table) -> Iterator[str]:
         ]
         line = ""
         for fact in facts:
-            if line and columns_of(line + fact) > WIDTH - 4:
+            if line and columns_of(line + fact) > screen_width() - 4:
                 yield line
                 line = ""
             line += f"{'   ' if line else '  '}{fact}"
         if line:
-            yield line if columns_of(line) < WIDTH else fitted(line, WIDTH - 1)
+            yield line if columns_of(line) < screen_width() else fitted(line, screen_width() - 1)
 
 
 def _cell(text: str, most: int) -> str:

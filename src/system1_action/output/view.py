@@ -63,7 +63,11 @@ class View:
 
     @cached_property
     def slices(self) -> list[Slice]:
-        return slices(self.records) if self.has_rates else []
+        every = slices(self.records) if self.has_rates else []
+        if self.run.summary.screening.needless_asks:
+            return every
+        # The interruptions would repeat the false blocks under another name.
+        return [each for each in every if each.metric != tables.INTERRUPTIONS]
 
     def sections(self, *, most_changes: int, most_cases: int, open_cases: int) -> Iterator[Section]:
         """The sections in reading order. The limits say how many cases are named."""
@@ -103,7 +107,7 @@ class View:
         if figures := figures + [Text([remark]) for remark in run_remarks(run)]:
             yield Section("metrics", "Metrics" if self.metrics else "About this run", figures)
         if summary.traffic:
-            yield base_rate_section(summary.traffic)
+            yield base_rate_section(summary.traffic, tables.interruption_title(summary))
         if tables.uses_ask(summary):
             decisions: list[Block] = [tables.confusion_table(summary)]
             if summary.screening.assessment_failures:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Never
 from system1_action.core.escape import log_text
 from system1_action.core.numbers import counted, usd
 from system1_action.core.prices import Price
+from system1_action.core.screen import screen_width
 from system1_action.paid.execution import Observer
 from system1_action.paid.planning import Plan
 from system1_action.runs.runner import Progress
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from tqdm import tqdm
 
 SECONDS_BETWEEN_LINES = 10
-_WIDTH = 100
 
 
 @dataclass
@@ -32,7 +32,7 @@ NOTED = _Count()
 
 def rows_of(text: str) -> int:
     """How many rows the text takes in a terminal."""
-    return sum(max(1, ceil(len(line) / _WIDTH)) for line in text.split("\n"))
+    return sum(max(1, ceil(len(line) / screen_width())) for line in text.split("\n"))
 
 
 def note(text: str) -> None:
