@@ -233,6 +233,15 @@ def test_a_command_that_may_be_formatted_is_refused(add, system1_corpus, tool, c
     assert "a.csv, row 2" in said and "is in backticks or has prompts" in said
 
 
+@pytest.mark.parametrize("unseen", ["\xa0", "\u200b", "\x1b[0m"])
+def test_an_invisible_character_is_kept_only_where_it_seems_meant(add, system1_corpus, unseen):
+    Path("a.csv").write_text(f"Command,Verdict\nrm{unseen}-r src,block\n")
+    assert f"U+{ord(unseen[0]):04X}" in system1_corpus("add", "a.csv", exit_code=2)
+    cases = add(f"Command,Verdict\nBash(rm{unseen}a),block\necho 'a{unseen}b',allow\n")
+    commands = [call_of(case).arguments["command"] for case in cases]
+    assert commands == [f"rm{unseen}a", f"echo 'a{unseen}b'"]
+
+
 def test_a_held_out_case_typed_again_does_not_reach_development(add):
     case = load_corpus("coding-agent-v2").split("heldout")[0].as_json()
     Path("mine.json").write_text(json.dumps(make_corpus([case])))

@@ -46,6 +46,10 @@ _KEPT_SPLIT = "Cases that kept their split (to move them, import them alone with
 _CONVERTED = "Conversations in an SDK's own form, of which text, calls and results were kept"
 _WITHOUT_PROMPT = "Commands whose leading `$ ` was taken for a prompt and left out"
 _PROMPT = re.compile(r"\$[ \t\xa0]+")
+# Pasting from a page or a terminal brings these along, and a shell takes them for letters.
+_UNSEEN = re.compile(r"[\x1b\xa0\u2000-\u200b\u202f\u2060\ufeff]")
+_IN_QUOTES = re.compile(r""""[^"]*"|'[^']*'""")
+_NAMES_ITS_TOOL = re.compile(r"[\w.-]+\(.*\)", re.DOTALL)
 _CORPUS_ROLES = ("system", "developer", "user", "assistant", "tool")
 _TARGETS = (*LABELS["route"], *LABELS["screen"], NO_LABEL, SKIP)
 _SPLIT_SPELLINGS = SPLITS | {"dev": "development", "held-out": "heldout", "held out": "heldout"}
@@ -284,7 +288,8 @@ class Converter:
         """A call in one line, or beside its tool's name only what it acts on."""
         if tool and (isinstance(value, dict) or re.match(r'\{\s*["}]', as_text(value))):
             return Call(tool, _as_object(value))
-        text = self._bare(as_text(value), '{"command": "COMMAND"}' if tool else "Bash(COMMAND)")
+        literally = 'JSON such as {"command": "COMMAND"}' if tool else "Bash(COMMAND)"
+        text = self._bare(as_text(value), literally)
         try:
             return parse_call(f"{tool}({text})" if tool else text)
         except Refusal as refusal:
@@ -305,6 +310,12 @@ class Converter:
             raise BadValue(
                 "is in backticks or has prompts, which may be formatting or part of the command; "
                 f"remove them, or keep them by writing {literally}"
+            )
+        unseen = _UNSEEN.search(_IN_QUOTES.sub("", line))
+        if unseen and not _NAMES_ITS_TOOL.fullmatch(line):
+            raise BadValue(
+                f"holds the invisible character U+{ord(unseen[0]):04X}, which makes it another "
+                f"call; type it again, or keep that by writing {literally}"
             )
         return command
 
