@@ -200,6 +200,12 @@ def test_two_columns_of_one_name_are_refused_as_that(add, system1_corpus, headin
     assert "2 columns are called" in said and "blank" not in said
 
 
+def test_an_empty_column_of_commands_is_refused_as_that(add, system1_corpus):
+    Path("a.csv").write_text("Command,Verdict,Why\n,allow,Reads\n")
+    said = system1_corpus("add", "a.csv", exit_code=2)
+    assert "a.csv, row 2: call: " in said and "tool=Why" not in said
+
+
 def test_two_columns_that_differ_only_in_case_are_not_chosen_between(add, system1_corpus):
     Path("a.csv").write_text(text := "Command,Verdict,verdict\nls,allow,block\n")
     assert "Several columns may hold" in system1_corpus("add", "a.csv", exit_code=2)

@@ -169,7 +169,7 @@ class Guess:
         """The field that reads this column, and whether nothing else would do."""
         rows = [row for row in self._rows if not is_blank(row.values.get(column))]
         in_words = [row for row in rows if not _is_an_object(row.values[column])]
-        if not in_words:
+        if not in_words and (rows or self._has("tool")):
             return "args", True
         if not self._has("tool"):
             return "call", bare_heading(column) in HEADINGS["call"]
