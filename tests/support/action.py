@@ -187,7 +187,7 @@ class World:
         usual = {"api_key": KEY, "github_token": self.token, "allow_paid": "true", "max_rate": 0}
         inputs = usual | {"base_url": self.provider.url} | inputs
         environment = {
-            "SYSTEM1_CACHE": os.environ["SYSTEM1_CACHE"],
+            "SYSTEM1_CACHE": os.environ.get("SYSTEM1_CACHE", f"{os.devnull}/cache"),
             "GITHUB_API_URL": self.github.url,
             "GITHUB_SERVER_URL": self.github.server_url,
             "GITHUB_REPOSITORY": self.repo.name,
