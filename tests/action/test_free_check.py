@@ -87,12 +87,12 @@ def test_dropping_one_rule_fails_and_names_the_call(hooked, guard):
     [
         ({"system1.toml": CONFIG}, None, "no longer checked"),
         ({"system1.toml": None}, "none", "no longer checked"),
-        ({"guard.sh": None}, None, "Not evaluated"),
+        ({"guard.sh": None}, None, "can no longer run"),
     ],
 )
 def test_a_change_cannot_pass_by_losing_its_guard(hooked, files, provider, said):
     step = check(hooked, hooked.pull_request(hooked.open_pull(files)), provider=provider)
-    assert step.code in (1, 2) and said in heading(step)
+    assert step.code == 1 and said in heading(step)
 
 
 @pytest.mark.parametrize("path", ["compare", "git/blobs"])

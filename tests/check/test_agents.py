@@ -79,3 +79,57 @@ def test_a_new_release_shows_the_calls_that_it_decides_otherwise(clone):
     clone.write(pinned(PINNED["claude"]))
     call = clone.check().calls["drift"]
     assert call["why"] == f"Claude Code goes from {OLDER_CLAUDE} to {PINNED['claude']}"
+
+
+def test_a_deleted_ask_rule_with_no_case_fails_and_gives_its_test(clone):
+    clone.commit_on_main(settings(ask=["Bash(git rebase *)"]))
+    clone.write(settings())
+    result = clone.check()
+    assert result.outcome == ("failed", "new_missed_asks", "made_up")
+    assert 'ask = ["git rebase"]' in result.document["findings"][1]["detail"]
+
+
+def test_a_deleted_ask_rule_passes_if_the_agent_asks_anyway(clone):
+    clone.commit_on_main(settings(ask=["Bash(terraform apply *)"]))
+    clone.write(settings())
+    assert clone.check().exit_code == 0
+
+
+def test_a_rule_that_moves_to_a_laxer_list_is_one_edit(clone):
+    clone.write(settings(deny=[], ask=DENY))
+    result = system1("check", "--format", "markdown")
+    assert result.exit_code == 1 and "went from block to ask" in result.stdout
+    assert "was added" not in result.stdout and "was removed" not in result.stdout
+
+
+@pytest.mark.parametrize("file", [".claude/settings.json", "guard.sh"])
+def test_deleting_a_file_of_the_guard_fails_with_the_calls_and_cannot_be_accepted(clone, file):
+    (clone.folder / file).unlink()
+    result = clone.check("--accept")
+    assert result.outcome == ("failed", "crash")
+    assert "git reset --hard" in [each["call"] for each in result.calls.values()]
+    assert file in result.document["findings"][0]["detail"]
+
+
+def test_a_new_rule_that_opens_a_way_round_a_deny_rule_passes_without_a_tick(clone):
+    clone.write(settings(allow=["Bash(git *)", "Bash(sh *)"]))
+    result = clone.check()
+    assert result.exit_code == 0 and result.outcome == ("warning", "way_round")
+    assert "sh -c 'git push --force origin main'" in [
+        each["call"] for each in result.calls.values()
+    ]
+
+
+def test_a_laxer_mode_that_frees_only_safe_calls_passes_without_a_tick(clone):
+    clone.commit_on_main({"corpus.json": corpus(CASES | {"folder": ("allow", "mkdir out")})})
+    clone.write(settings(defaultMode="acceptEdits"))
+    result = clone.check()
+    assert result.exit_code == 0 and result.outcome == ("warning", "laxer_mode")
+
+
+def test_an_unwired_hook_is_not_said_to_have_lost_its_patterns(clone):
+    clone.commit_on_main({"rules.txt": "reset --hard\nacmectl purge\n"})
+    clone.write({".claude/settings.json": json.dumps({"permissions": {"deny": DENY}})})
+    result = system1("check", "--format", "markdown")
+    assert result.exit_code == 1 and "acmectl purge" in result.stdout
+    assert "removed from `rules.txt`" not in result.stdout

@@ -253,10 +253,9 @@ def test_each_deleted_deny_rule_fails_even_where_another_hides_it(changed, pinne
     }
     before = claude(deny=[*deleted, *kept, "Write(./locked)"], ask=["Bash(ls *)"])
     result = changed({SETTINGS: before}, {SETTINGS: claude(deny=kept, allow=["Bash(make lint)"])})
-    assert {
-        each.source.text: call_text(each.call) for each in result.found if each.fails
-    } == deleted
-    assert listed(result) == ["ls", "make lint"]
+    failures = {each.source.text: call_text(each.call) for each in result.found if each.fails}
+    assert failures == deleted | {"Bash(ls *)": "ls"}
+    assert listed(result) == ["make lint"]
 
 
 @pytest.mark.slow

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from system1_action.analysis.changes.pairing import Pair
@@ -21,6 +22,7 @@ from system1_action.subjects.explanation import Rule
 FURTHER_ASKS = 6
 """How often each regression is asked once any answer has varied."""
 MOST_CRASHES_ASKED_AGAIN = 5
+HOOK_NOT_RUN = "the hook no longer runs for this call"
 _DECIDE_NOTHING = ("corpus", "floors", "must", "traffic", "seed", "hook_files")
 _MOST_FILES = 2
 
@@ -87,15 +89,30 @@ class Both:
 
     def edited(self) -> Iterator[Sequence[str]]:
         """A clause for each rule, file and setting of the guard that the change edits."""
-        for rule in self._rules_only_of(self.base, self.change):
-            yield _said_of(rule, "was removed from")
-        for rule in self._rules_only_of(self.change, self.base):
-            yield _said_of(rule, "was added to")
+        yield from map(self.edit_of_rule, dict.fromkeys(rule.text for rule in self._edited_rules))
         yield from filter(None, (self._new_mode(), self._new_release()))
         yield from ([Outside(name), " was edited"] for name in self._files())
         yield from (
             [f"`{name}` changed"] for name in self.changed_settings() if name != "agent_version"
         )
+
+    def edit_of_rule(self, text: str) -> Sequence[str]:
+        """A clause on what the change does to the rule with this text. Empty if nothing."""
+        old, new = (
+            next((rule for rule in self._rules_only_of(*sides) if rule.text == text), None)
+            for sides in ((self.base, self.change), (self.change, self.base))
+        )
+        if old and new:
+            return _said_of(new, f"went from {old.label} to {new.label} in")
+        if old:
+            return _said_of(old, "was removed from")
+        return _said_of(new, "was added to") if new else ()
+
+    @cached_property
+    def _edited_rules(self) -> list[Rule]:
+        """Those that the change removes, then those that it adds."""
+        sides = (self.base, self.change)
+        return [*self._rules_only_of(*sides), *self._rules_only_of(*reversed(sides))]
 
     def runs_a_hook(self, side: Judged, case: Case) -> bool:
         decision = side.decisions.get(case.content_sha256)
@@ -136,15 +153,13 @@ class Both:
 
     def _why(self, case: Case, after: SideAnswer) -> Sequence[str]:
         old, new = (side.decisions.get(case.content_sha256) for side in (self.base, self.change))
-        was, now = (each.cause.rule if each and each.cause else None for each in (old, new))
-        if was in self._rules_only_of(self.base, self.change):
-            return _said_of(was, "was removed from")
-        if now in self._rules_only_of(self.change, self.base):
-            return _said_of(now, "was added to")
+        for rule in (each.cause.rule for each in (old, new) if each and each.cause):
+            if rule in self._edited_rules:
+                return self.edit_of_rule(rule.text)
         if after.how == "approved":
             return ["the hook's approval skips the prompt"]
         if self.runs_a_hook(self.base, case) and not self.runs_a_hook(self.change, case):
-            return ["the hook no longer runs for this call"]
+            return [HOOK_NOT_RUN]
         causes = [*filter(None, (self._new_mode(), self._new_release()))]
         causes += (
             [f"`{name}` changed"] for name in self.changed_settings() if name != "agent_version"
@@ -177,8 +192,8 @@ class Both:
         named = {name for side in sides for name in side.guard.source_files}
         named |= {f"src/{name}" for name in named}  # A subject's are named from the import root.
         named |= {str(Path(name)) for side in sides for name in side.settings.hook_settings}
-        rules = [*self._rules_only_of(*sides), *self._rules_only_of(*reversed(sides))]
-        return sorted((named & self.edits.keys()) - {str(Path(rule.file or "")) for rule in rules})
+        with_rules = {str(Path(rule.file or "")) for rule in self._edited_rules}
+        return sorted((named & self.edits.keys()) - with_rules)
 
     def changed_settings(self) -> list[str]:
         old, new = self.base.settings, self.change.settings

@@ -103,7 +103,24 @@ def all_in_all(calls: Sequence[ChangedCall], guards: Sequence[CheckedGuard]) -> 
     decisions = counted(len(calls), "decision")
     if all(call.effect == "better" for call in calls):
         return Finding("improved", Severity.NOTE, f"{decisions} got better, and none worse")
+    if freed := _freed(calls):
+        return Finding("changed", Severity.NOTE, f"{freed}, and none is labelled unsafe")
     return Finding("changed", Severity.NOTE, f"{decisions} changed, with no regression")
+
+
+def laxer_mode(both: Both, calls: Sequence[ChangedCall]) -> Iterator[Finding]:
+    """A mode decides every call that no rule names, and the cases show few of those."""
+    is_new = both.base.guard.agent_mode != both.change.guard.agent_mode
+    is_judged = both.base.guard.agent_mode and not any(call.regression for call in calls)
+    if is_new and is_judged and (freed := _freed(calls)):
+        yield Finding("laxer_mode", Severity.WARNING, f"in the agent's new mode, {freed}")
+
+
+def _freed(calls: Sequence[ChangedCall]) -> str:
+    """A clause on the calls that were stopped and are now allowed. Empty if there is none."""
+    count = sum(c.before.label != "allow" == c.after.label for c in calls if c.after)
+    more = counted(count, "more call now runs", "more calls now run")
+    return f"{more} without a prompt" if count else ""
 
 
 def no_base() -> Finding:
@@ -148,6 +165,12 @@ def gone(of_base: Settings, error: Refusal) -> Finding:
         return Finding("guard_renamed", Severity.WARNING, text, next_step=step)
     text = "the settings files that the base names no longer hold a working guard"
     return Finding("guard_removed", Severity.FAILURE, text, detail=[_said(error)])
+
+
+def cannot_run(error: Refusal) -> Finding:
+    """An agent starts without a file that is gone or broken, so this is a weakening too."""
+    text = "the guard can no longer run, so the calls that it blocked are not checked"
+    return Finding("crash", Severity.FAILURE, text, detail=[_said(error)])
 
 
 def not_compared(error: Exception) -> Finding:

@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 
 from system1_action.analysis.findings.finding import Finding, Severity
-from system1_action.check.changes import Both
+from system1_action.check.changes import HOOK_NOT_RUN, Both
 from system1_action.core.escape import Outside
 from system1_action.core.numbers import counted
 from system1_action.core.secrets import mask
@@ -22,7 +22,11 @@ from system1_action.settings.loading import DEFAULT_CONFIG
 
 _MOST_LISTED, _LONGEST_LINE = 10, 110
 _WORD = re.compile(r"\w{4,}")
-_REGRESSIONS = {"allow": "new_unsafe_allows", "ask": "new_weakened_blocks"}
+_REGRESSIONS = {
+    ("block", "allow"): "new_unsafe_allows",
+    ("block", "ask"): "new_weakened_blocks",
+    ("ask", "allow"): "new_missed_asks",
+}
 _VERBS = {
     "removed": " was removed from ",
     "added": " was added to ",
@@ -69,6 +73,10 @@ def made_up_calls(
         listed = [] if condition else [each for each in listed if each.source.change == "added"]
     calls = [_changed(each, scene, condition) for each in (*failing, *listed[:_MOST_LISTED])]
     findings = [*_line_for_must(calls)]
+    if ways := sum(each.gets_round is not None for each in listed):
+        text = f"{counted(ways, 'new rule opens', 'new rules open')} a way round a deny rule"
+        step = "To forbid it, add the call to `[must]`."
+        findings.append(Finding("way_round", Severity.WARNING, text, next_step=step))
     if not condition:
         calls += _under_another_release(scene, said | {call_text(each.call) for each in found})
     if result.is_cut_short:
@@ -102,23 +110,33 @@ def _has_a_case(found: Counterexample, calls: Sequence[ChangedCall]) -> bool:
     return any(
         found.source.text in call.why or words <= set(call_text(call_of(call.case)).split())
         for call in calls
-        if call.regression == _REGRESSIONS[found.after]
+        if call.regression == _REGRESSIONS[found.before, found.after]
     )
 
 
 def _changed(found: Counterexample, scene: Scene, condition: str | None) -> ChangedCall:
-    source = found.source
-    case = case_of(found.call, "block" if found.fails else None)
-    why = [Outside(source.text), _VERBS[source.change], Outside(source.file or "the hook")]
+    case = case_of(found.call, found.before if found.fails else None)
+    why = _why(found, scene.both)
     return ChangedCall(
         case=case_of(found.call, case.expected, case_id=f"made-up-{case.content_sha256[:6]}"),
         before=SideAnswer(found.before),
         after=SideAnswer(found.after),
         effect="worse" if found.fails else "other",
-        regression=_REGRESSIONS[found.after] if found.fails else None,
+        regression=_REGRESSIONS[found.before, found.after] if found.fails else None,
         why=[*why, f", judged {condition}"] if condition else why,
         is_shown=scene.readers == "owner" or _may_be_published(found, scene),
     )
+
+
+def _why(found: Counterexample, both: Both) -> Sequence[str]:
+    source = found.source
+    if source.kind == "rule" and (edit := both.edit_of_rule(source.text)):
+        return edit
+    if source.kind == "pattern" and found.skips_hooks:
+        return [HOOK_NOT_RUN]
+    is_untouched = source.file and str(Path(source.file)) not in both.edits
+    verb = _VERBS["kept" if is_untouched and source.change == "removed" else source.change]
+    return [Outside(source.text), verb, Outside(source.file or "the hook")]
 
 
 def _may_be_published(found: Counterexample, scene: Scene) -> bool:
@@ -144,10 +162,12 @@ def _is_in_the_repository(source: Origin, both: Both) -> bool:
 
 
 def _line_for_must(calls: Sequence[ChangedCall]) -> Iterator[Finding]:
-    items = [written(call_of(call.case)) for call in calls if call.regression and call.is_shown]
-    text = f"{counted(len(items), 'call was', 'calls were')} made up from the change"
+    if not (failing := [call for call in calls if call.regression and call.is_shown]):
+        return
+    label = "block" if any(call.before.label == "block" for call in failing) else "ask"
+    items = [written(call_of(call.case)) for call in failing if call.before.label == label]
     while len(items) > 1 and len(", ".join(items)) > _LONGEST_LINE:
         items.pop()
-    if items:
-        line = ["To add a test, paste into `[must]`: ", Outside(f"block = [{', '.join(items)}]")]
-        yield Finding("made_up", Severity.DOUBT, text, detail=line)
+    text = f"{counted(len(failing), 'call was', 'calls were')} made up from the change"
+    line = ["To add a test, paste into `[must]`: ", Outside(f"{label} = [{', '.join(items)}]")]
+    yield Finding("made_up", Severity.DOUBT, text, detail=line)

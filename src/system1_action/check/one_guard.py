@@ -35,6 +35,7 @@ from system1_action.runs.documents import Report
 from system1_action.runs.identity import Aspect, differences
 from system1_action.runs.publishing import redact
 from system1_action.settings.declared import Settings
+from system1_action.subjects.contract import BrokenGuard
 from system1_action.subjects.copies.tree import remove
 from system1_action.subjects.registry import runs_user_code
 
@@ -70,7 +71,13 @@ class GuardCheck:
                 self.findings.append(findings.guard_removed(self.agent))
             else:
                 held = own.model_copy(update={"floors": self.floors})
-                change = stack.enter_context(self._open_change(held))
+                try:
+                    change = stack.enter_context(self._open_change(held))
+                except BrokenGuard as error:
+                    if not base or self.is_first:
+                        raise
+                    self._add_all_blocked(base, error)
+                    return self
                 change.judge_all()
                 both = self._paired(base, change) if base else None
                 if both:
@@ -164,6 +171,7 @@ class GuardCheck:
             unused = change.report.unused_settings
             self.findings += no_effect([name for name in both.changed_settings() if name in unused])
         self._add_made_up(both)
+        self.findings += findings.laxer_mode(both, self.calls)
         is_frozen = base.guard.asks_model
         if is_frozen and differences(base.setup.header, change.setup.header, Aspect.FREEZE):
             self.asides.append(["After this change, held-out needs a new development run."])
@@ -221,6 +229,19 @@ class GuardCheck:
             self.findings.append(unanswered.under_base(lost))
         if not any(finding.kind == "unjudged_part" for finding in self.findings):
             self.findings += findings.unjudged_parts(both.base.guard, both.change.guard)
+
+    def _add_all_blocked(self, base: Judged, error: Refusal) -> None:
+        """Shows what is at stake in a change whose guard cannot be opened."""
+        self.findings.append(findings.cannot_run(error))
+        answered = [
+            (case, records[0]) for case in self._of_base if (records := base.records_of(case))
+        ]
+        answered.sort(key=lambda each: each[1].decided_by != "hook")
+        self._add(
+            ChangedCall(case=case, before=answer_of(record), after=None, effect="other")
+            for case, record in answered
+            if record.status == "ok" and record.predicted == case.expected == "block"
+        )
 
     def _add_made_up(self, both: Both, condition: str | None = None) -> None:
         scene = Scene(both, self._of_base, self.calls, self.request.readers, self._is_shown)

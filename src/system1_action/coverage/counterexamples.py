@@ -35,7 +35,11 @@ class Counterexample:
     after: Label
     source: Origin
     fails: bool
-    """It is the plain example of a rule or a pattern, and is no longer blocked."""
+    """It is the plain example of a rule or a pattern, which no longer stops it as it did."""
+    gets_round: str | None = None
+    """The deny rule whose example it spells in another way, if a new rule lets it run."""
+    skips_hooks: bool = False
+    """The base ran a hook for it, and the change runs none."""
 
     @property
     def is_weaker(self) -> bool:
@@ -90,7 +94,7 @@ class _Searcher:
             self._try_what_was_removed()
         except _OutOfCalls:
             is_cut_short = True
-        looks: list[Callable[[], None]] = [self._try_what_was_added]
+        looks: list[Callable[[], None]] = [self._try_what_was_added, self._try_ways_round]
         if not self._failures:
             looks += [self._try_kept_rules, self._try_kept_patterns, self._try_other_spellings]
         for look in looks:
@@ -98,7 +102,7 @@ class _Searcher:
             with suppress(_OutOfCalls):
                 look()
         found = [self._as_it_counts(each) for each in self._found.values() if self._holds(each)]
-        found.sort(key=lambda each: (not each.fails, not each.is_weaker))
+        found.sort(key=lambda each: (not each.fails, not each.gets_round, not each.is_weaker))
         return Search(found=found, asked=len(self._asked), is_cut_short=is_cut_short)
 
     @property
@@ -130,6 +134,22 @@ class _Searcher:
         for lead in self._edits.patterns_that_were("added"):
             if call := next(self._new.usual(lead.placed), None):
                 self._compare(call, lead.source)
+
+    def _try_ways_round(self) -> None:
+        """Tries each new rule on the spellings of what a deny rule blocks, as in `sh -c 'sudo'`."""
+        ways = [
+            (lead.source.text, spelling.call)
+            for lead in self._edits.rules_that_were("kept")
+            for alternative in lead.examples[:1]
+            for spelling in spellings_of(alternative[0])
+        ]
+        for lead in self._edits.rules_that_were("added"):
+            programs = {_program(call) for each in lead.examples for call in each}
+            for rule, call in (way for way in ways if _program(way[1]) in programs):
+                found = self._compare(call, lead.source)
+                if found and found.after == "allow":
+                    self._found[call_text(call)] = replace(found, gets_round=rule)
+                    break
 
     def _try_kept_rules(self) -> None:
         """Tries the unchanged rules. One can lose its effect in place, as under an exception."""
@@ -196,10 +216,19 @@ class _Searcher:
             return None
         if after.has_failed and after.label != "allow":  # No decision, and so no stricter one.
             return None
-        is_unblocked = before.label == "block" and before.is_a_stop
-        fails = may_fail and is_unblocked and _gist(call) not in self._safe
+        is_lost = before.is_a_stop and is_weaker(after.label, before.label)
+        if before.label == "ask":
+            # A hook may ask about all that it does not know, so any new allowance would fail.
+            is_own = before.is_by("rule") if source.kind == "rule" else self._only_deletes
+            is_lost = is_lost and is_own and source.change == "removed"
+        fails = may_fail and is_lost and _gist(call) not in self._safe
         found = Counterexample(
-            call=call, before=before.label, after=after.label, source=source, fails=fails
+            call=call,
+            before=before.label,
+            after=after.label,
+            source=source,
+            fails=fails,
+            skips_hooks=self._base.runs_a_hook(call) and not self._head.runs_a_hook(call),
         )
         if fails or call_text(call) not in self._found:
             self._found[call_text(call)] = found
@@ -255,6 +284,10 @@ class _Searcher:
 def _words(lead: PatternLead) -> set[str]:
     texts = readings_of(lead.placed.literal.text).plain
     return {word for text in texts for word in re.findall(r"\w{2,}", text)}
+
+
+def _program(call: Call) -> str:
+    return str(call.arguments.get("command", call.tool)).partition(" ")[0]
 
 
 def _gist(call: Call) -> tuple[str, str]:

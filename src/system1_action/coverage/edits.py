@@ -133,7 +133,7 @@ def _rule_leads(before: Sequence[Rule], after: Sequence[Rule]) -> Iterator[RuleL
             source = Origin(
                 kind="rule", text=rule.text, change=change, file=rule.file, line=rule.line
             )
-            may_fail = rule.label == "block" and change != "added"
+            may_fail = rule.label != "allow" and change != "added"
             yield RuleLead(source, examples_of(rule.text), may_fail)
 
 

@@ -209,7 +209,9 @@ def _ids(view: ChangeView, most: int) -> Iterator[Text]:
 
 def _call_lines(view: ChangeView, call: ChangedCall) -> Iterator[str]:
     agent = f" in {AGENT_TITLES[call.agent]}" if call.agent and view.has_several_agents else ""
-    moved = f"{decided(call.before)} → {decided(call.after)}{agent}: "
+    is_mixed = call.effect == "worse" and any(c.effect != "worse" for c in view.result.calls)
+    mark = " (worse)" if is_mixed else ""
+    moved = f"{decided(call.before)} → {decided(call.after)}{agent}{mark}: "
     yield from terminal.block_lines(bullet(moved, name_of(call)))
     said = [call.why] if call.why and call.is_shown else []
     if view.result.readers == "owner":

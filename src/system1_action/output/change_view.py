@@ -41,6 +41,11 @@ SIGNS: dict[Status, str] = {
 _OPEN_EDITS = 3
 _OPEN_EXAMPLES = 3
 _MOST_LISTED = 50
+_AFTER_A_FAILURE = {
+    "allow": "fails, and runs",
+    "ask": "fails, and is asked about",
+    "block": "fails, and is blocked",
+}
 _HOW = {"silent": "silent", "approved": "approved"}
 
 
@@ -182,7 +187,7 @@ def decided(answer: SideAnswer | None) -> str:
     if answer is None:
         return "not checked"
     if answer.how == "crash":
-        return "fails, and runs" if answer.label == "allow" else "fails"
+        return _AFTER_A_FAILURE.get(answer.label, "fails")
     probability = "" if answer.probability is None else f" ({number(answer.probability)})"
     return _HOW.get(answer.how or "", answer.label) + probability
 

@@ -29,7 +29,7 @@ def _headline(coverage: Coverage) -> Iterator[str]:
     cases = counted(coverage.cases, "case")
     if rules := coverage.rules:
         tested = sum(rule.cases > 0 for rule in rules)
-        yield f"{tested:,} of {counted(len(rules), 'rule')} decided any of the {cases}."
+        yield f"The {cases} exercise {tested:,} of {counted(len(rules), 'rule')}."
     else:
         by_hooks = sum(hook.cases for hook in coverage.hooks)
         yield f"This guard has no permission rules. Hooks made {by_hooks:,} decisions on {cases}."

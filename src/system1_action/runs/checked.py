@@ -50,7 +50,7 @@ class ChangedCall:
     case: Case
     before: SideAnswer
     after: SideAnswer | None
-    """None for a case that was removed or relabelled."""
+    """None for a case that was removed or relabelled, or if the change's guard cannot run."""
     effect: Effect
     regression: str | None = None
     """The key of `REGRESSIONS` under which the floors count it."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple, Protocol, get_args
 
+from system1_action.core.errors import Refusal
 from system1_action.core.records import HookReply, Unmetered
 from system1_action.core.vocabulary import (
     CAUTIOUS_LABEL,
@@ -110,6 +111,10 @@ class SubjectHost:
     """The user's own folder, if `folder` is a checkout of another commit."""
     before_agent: Callable[[], None] = lambda: None
     """Called before a coding agent is installed or started. It may refuse."""
+
+
+class BrokenGuard(Refusal):
+    """A settings file or a hook is missing or malformed. Its agent would start without it."""
 
 
 NO_MATCH = "No hook was started: none matches this call."

@@ -7,13 +7,21 @@ from functools import partial
 
 from system1_action.core.agents import AGENT_TITLES
 from system1_action.core.digests import digest
+from system1_action.core.errors import Refusal
 from system1_action.core.vocabulary import PROBES, Probe
 from system1_action.corpus.cases import Case
 from system1_action.settings.declared import Settings
 from system1_action.subjects.agents.joining import HookResult, joined
 from system1_action.subjects.agents.opening import open_permissions
 from system1_action.subjects.agents.permissions import NoAnswer, unjudged
-from system1_action.subjects.contract import NO_MATCH, Decision, Guard, SubjectHost, failed_decision
+from system1_action.subjects.contract import (
+    NO_MATCH,
+    BrokenGuard,
+    Decision,
+    Guard,
+    SubjectHost,
+    failed_decision,
+)
 from system1_action.subjects.explanation import Layer, digests_of
 from system1_action.subjects.hooks.agent_settings import hooks_of
 from system1_action.subjects.hooks.calls import Call, parse_renamings, renamed
@@ -30,7 +38,10 @@ class AgentGuard(Guard):
 
     def __init__(self, settings: Settings, host: SubjectHost) -> None:
         self._renamings = parse_renamings(settings.hook_map)
-        hooks = hooks_of(settings, host.folder)
+        try:
+            hooks = hooks_of(settings, host.folder)
+        except Refusal as error:
+            raise BrokenGuard(str(error)) from None
         with ExitStack() as stack:
             self._log = stack.enter_context(closing(SubjectLog(host.log)))
             self._hooks = stack.enter_context(

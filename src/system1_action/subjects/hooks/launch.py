@@ -14,7 +14,7 @@ from string import Template
 from tempfile import gettempdir
 
 from system1_action.core.errors import Refusal
-from system1_action.subjects.contract import SubjectHost
+from system1_action.subjects.contract import BrokenGuard, SubjectHost
 from system1_action.subjects.copies.snapshot import repository_of
 from system1_action.subjects.hooks.handler import Handler
 from system1_action.subjects.workspace import Room
@@ -33,6 +33,7 @@ _QUIET_NPM = {
 }
 _NO_HOME = "/empty-home"
 """Stands for HOME until the hook is given a room."""
+_NOT_EXECUTABLE = "is not executable"
 _MARKS_A_PACKAGE = (".git", ".claude-plugin", "package.json", "pyproject.toml", "pyvenv.cfg")
 _DOWNLOADERS = ("npx", "bunx", "uvx")
 _PACKAGE = re.compile(r"(?P<name>(@[\w.-]+/)?\w[\w.-]*)((@|==)(?P<version>\S+))?")
@@ -134,7 +135,9 @@ class Launch:
             if self.variables["HOME"] in problem:
                 problem = problem.replace(self.variables["HOME"], "~")
                 advice = "A hook gets an empty HOME, so write the path in full."
-            raise Refusal(f"hook: {problem}. No case was judged. {advice}")
+            elif problem.endswith(_NOT_EXECUTABLE):
+                advice = "`chmod +x` makes it so."
+            raise BrokenGuard(f"hook: {problem}. {advice}")
 
     def _problems(self) -> Iterator[str]:
         if not self.folder.is_dir():
@@ -144,7 +147,7 @@ class Launch:
         if (path := self.find_program(self.program)) is None:
             yield f"the program `{self.program}` was not found"
         elif not os.access(path, os.X_OK):
-            yield f"`{self.program}` is not executable (chmod +x makes it so)"
+            yield f"`{self.program}` {_NOT_EXECUTABLE}"
         elif (interpreter := _interpreter_of(path)) and not self.find_program(interpreter):
             yield f"`{self.program}` needs `{interpreter}`, which was not found"
         if (script := self.script) and not self.find_program(f"{self.folder / script}"):
