@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import os
 import signal
 import sys
 from typing import Any, TextIO
@@ -31,6 +32,8 @@ def start() -> None:
     atexit.register(gc.freeze)
     # httpx would load its own command line, with rich and pygments if they are installed.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+    # Looking for plugins reads every installed package, and one such as Logfire's would see cases.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
 
     if sys.stdout:
         sys.stdout = _outlasting_its_reader(sys.stdout)
