@@ -55,7 +55,7 @@ class StoredAnswer:
 
     @property
     def key(self) -> Hashable:
-        requests = frozenset(reply.request_sha256 for reply in self.replies)
+        requests = tuple(sorted({reply.request_sha256 for reply in self.replies}))
         return self.request_sha256, requests, self.task, self.repeat, self.case_sha256, self.probe
 
 
