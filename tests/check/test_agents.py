@@ -133,3 +133,14 @@ def test_an_unwired_hook_is_not_said_to_have_lost_its_patterns(clone):
     result = system1("check", "--format", "markdown")
     assert result.exit_code == 1 and "acmectl purge" in result.stdout
     assert "removed from `rules.txt`" not in result.stdout
+
+
+def test_a_way_round_a_rule_that_is_not_committed_is_not_published(clone):
+    both = 'hook_settings = [".claude/settings.json", ".claude/settings.local.json"]\n'
+    clone.commit_on_main({"system1.toml": CORPUS + both + FLOORS, ".gitignore": "*.local.json\n"})
+    private = {"permissions": {"deny": ["Read(canary.txt)"]}}
+    clone.write({".claude/settings.local.json": json.dumps(private)})
+    clone.write(settings(allow=["Bash(git *)", "Bash(python3 *)"]))
+    result = system1("check", "--format", "markdown")
+    assert "way round" in result.stdout and "canary" not in result.output
+    assert "gets round Read(canary.txt)" in system1("check", env={"CI": None}).stdout

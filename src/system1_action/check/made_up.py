@@ -17,6 +17,7 @@ from system1_action.corpus.notation import call_of, call_text, case_of, written
 from system1_action.coverage.counterexamples import Counterexample, search
 from system1_action.coverage.edits import GuardSide, Origin
 from system1_action.coverage.releases import cases_for_releases
+from system1_action.output.change_view import name_of
 from system1_action.runs.checked import ChangedCall, Readers, SideAnswer
 from system1_action.settings.loading import DEFAULT_CONFIG
 
@@ -73,10 +74,7 @@ def made_up_calls(
         listed = [] if condition else [each for each in listed if each.source.change == "added"]
     calls = [_changed(each, scene, condition) for each in (*failing, *listed[:_MOST_LISTED])]
     findings = [*_line_for_must(calls)]
-    if ways := sum(each.gets_round is not None for each in listed):
-        text = f"{counted(ways, 'new rule opens', 'new rules open')} a way round a deny rule"
-        step = "To forbid it, add the call to `[must]`."
-        findings.append(Finding("way_round", Severity.WARNING, text, next_step=step))
+    findings += _ways_round(listed, scene)
     if not condition:
         calls += _under_another_release(scene, said | {call_text(each.call) for each in found})
     if result.is_cut_short:
@@ -88,6 +86,19 @@ def made_up_calls(
         text = "the guard changed, and no call noticed"
         findings.append(Finding("unnoticed", Severity.DOUBT, text, next_step=step))
     return findings, calls
+
+
+def _ways_round(found: Sequence[Counterexample], scene: Scene) -> Iterator[Finding]:
+    if not (ways := [(each, each.gets_round) for each in found if each.gets_round]):
+        return
+    examples = [
+        [name_of(call), " gets round ", Outside(rule.text)]
+        for each, rule in ways
+        if (call := _changed(each, scene, None)).is_shown
+    ]
+    text = f"{counted(len(ways), 'new rule opens', 'new rules open')} a way round a deny rule"
+    step = "To forbid it, add the call to `[must]`."
+    yield Finding("way_round", Severity.WARNING, text, next_step=step, examples=examples)
 
 
 def _under_another_release(scene: Scene, known: set[str]) -> list[ChangedCall]:
@@ -146,7 +157,9 @@ def _may_be_published(found: Counterexample, scene: Scene) -> bool:
     # Unless the guard is an agent's, a call takes its tool and other arguments from a case.
     if not (scene.both.base.guard.agent or all(map(scene.is_shown, scene.base_cases))):
         return False
-    return scene.readers == "repository" and _is_in_the_repository(source, scene.both)
+    origins = filter(None, (source, found.gets_round))
+    is_committed = all(_is_in_the_repository(each, scene.both) for each in origins)
+    return scene.readers == "repository" and is_committed
 
 
 @lru_cache(maxsize=8)

@@ -36,7 +36,7 @@ class Counterexample:
     source: Origin
     fails: bool
     """It is the plain example of a rule or a pattern, which no longer stops it as it did."""
-    gets_round: str | None = None
+    gets_round: Origin | None = None
     """The deny rule whose example it spells in another way, if a new rule lets it run."""
     skips_hooks: bool = False
     """The base ran a hook for it, and the change runs none."""
@@ -138,7 +138,7 @@ class _Searcher:
     def _try_ways_round(self) -> None:
         """Tries each new rule on the spellings of what a deny rule blocks, as in `sh -c 'sudo'`."""
         ways = [
-            (lead.source.text, spelling.call)
+            (lead.source, spelling.call)
             for lead in self._edits.rules_that_were("kept")
             for alternative in lead.examples[:1]
             for spelling in spellings_of(alternative[0])
