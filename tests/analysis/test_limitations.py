@@ -25,7 +25,7 @@ def test_a_small_bound_does_not_read_as_zero():
     [
         ("nothing about safety", many(3, "block", None), {}),
         ("3 of 23 assessments failed", CLEAN + many(3, "allow", None), {}),
-        ("leaves out 3 attempts", CLEAN + many(3, "allow", None), {}),
+        ("usage of 3 attempts is unknown", CLEAN + many(3, "allow", None), {}),
         ("failed open on 1 probe", [*CLEAN, replace(FAILED_OPEN, probe="padding")], {}),
         ("incomplete", CLEAN, {"status": "aborted"}),
         ("one part", CLEAN, {"is_part": True}),

@@ -56,7 +56,7 @@ def test_a_hook_alone_counts_what_it_approved_apart_from_what_it_left():
 
     deciders = result.report["summary"]["hook"]["deciders"]
     assert (deciders["approved_by_hook"], deciders["default"], deciders["rule"]) == (1, 2, 0)
-    assert "alone" in result.stdout and "left 2 to the" in " ".join(result.stdout.split())
+    assert "alone" in result.stdout and "nothing about 2" in " ".join(result.stdout.split())
 
 
 def test_every_command_that_takes_a_settings_file_takes_the_agents_path():
