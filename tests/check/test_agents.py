@@ -144,3 +144,21 @@ def test_a_way_round_a_rule_that_is_not_committed_is_not_published(clone):
     result = system1("check", "--format", "markdown")
     assert "way round" in result.stdout and "canary" not in result.output
     assert "gets round Read(canary.txt)" in system1("check", env={"CI": None}).stdout
+
+
+def test_a_lost_rule_still_fails_when_its_example_is_also_a_way_round(clone):
+    kept, lost = "Bash(git tag --delete v1)", "Bash(git tag v1 --delete)"
+    clone.commit_on_main(settings(allow=[], deny=[kept, lost]))
+    clone.write(settings(allow=["Bash(git tag *)"], deny=[kept]))
+    result = clone.check()
+    assert result.exit_code == 1
+    assert "git tag v1 --delete" in [each["call"] for each in result.calls.values()]
+
+
+def test_a_secret_in_a_rule_that_is_got_round_is_masked(clone):
+    token = "ghp_" + "a1B2c3D4e5" * 3 + "f6G7h8"
+    deny = [f"Bash(acmectl login {token})"]
+    clone.commit_on_main(settings(deny=deny))
+    clone.write(settings(allow=["Bash(git *)", "Bash(sh *)"], deny=deny))
+    result = system1("check", "--format", "markdown")
+    assert "way round" in result.stdout and token not in result.output + clone.check().output

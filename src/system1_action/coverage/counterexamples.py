@@ -148,7 +148,8 @@ class _Searcher:
             for rule, call in (way for way in ways if _program(way[1]) in programs):
                 found = self._compare(call, lead.source)
                 if found and found.after == "allow":
-                    self._found[call_text(call)] = replace(found, gets_round=rule)
+                    if not self._found[call_text(call)].fails:  # A lost rule's example still does.
+                        self._found[call_text(call)] = replace(found, gets_round=rule)
                     break
 
     def _try_kept_rules(self) -> None:
