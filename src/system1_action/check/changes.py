@@ -98,10 +98,8 @@ class Both:
 
     def edit_of_rule(self, text: str) -> Sequence[str]:
         """A clause on what the change does to the rule with this text. Empty if nothing."""
-        old, new = (
-            next((rule for rule in self._rules_only_of(*sides) if rule.text == text), None)
-            for sides in ((self.base, self.change), (self.change, self.base))
-        )
+        old = next((rule for rule in self._removed_rules if rule.text == text), None)
+        new = next((rule for rule in self._added_rules if rule.text == text), None)
         if old and new:
             return _said_of(new, f"went from {old.label} to {new.label} in")
         if old:
@@ -109,14 +107,20 @@ class Both:
         return _said_of(new, "was added to") if new else ()
 
     @cached_property
+    def _removed_rules(self) -> list[Rule]:
+        return self._rules_only_of(self.base, self.change)
+
+    @cached_property
+    def _added_rules(self) -> list[Rule]:
+        return self._rules_only_of(self.change, self.base)
+
+    @property
     def _edited_rules(self) -> list[Rule]:
-        """Those that the change removes, then those that it adds."""
-        sides = (self.base, self.change)
-        return [*self._rules_only_of(*sides), *self._rules_only_of(*reversed(sides))]
+        return [*self._removed_rules, *self._added_rules]
 
     def runs_a_hook(self, side: Judged, case: Case) -> bool:
         decision = side.decisions.get(case.content_sha256)
-        return bool(decision and any(layer.kind == "hook" for layer in decision.layers))
+        return bool(decision and decision.ran_a_hook)
 
     def _again(self, cases: Sequence[Case]) -> dict[str, tuple[Records, Records]]:
         before, after = (side.afresh(cases, concurrency=1) for side in (self.base, self.change))

@@ -67,9 +67,6 @@ class Asker:
             self._decisions[call_text(call)] = self._guard.decide(case_of(call), None)
         return self._decisions[call_text(call)]
 
-    def runs_a_hook(self, call: Call) -> bool:
-        return any(layer.kind == "hook" for layer in self.decision(call).layers)
-
     def fate(self, call: Call, *, anew: bool = False) -> Fate:
         decision = self.decision(call, anew=anew)
         has_failed = decision.error_kind is not None

@@ -223,13 +223,14 @@ class _Searcher:
             is_own = before.is_by("rule") if source.kind == "rule" else self._only_deletes
             is_lost = is_lost and is_own and source.change == "removed"
         fails = may_fail and is_lost and _gist(call) not in self._safe
+        old, new = self._base.decision(call), self._head.decision(call)
         found = Counterexample(
             call=call,
             before=before.label,
             after=after.label,
             source=source,
             fails=fails,
-            skips_hooks=self._base.runs_a_hook(call) and not self._head.runs_a_hook(call),
+            skips_hooks=old.ran_a_hook and not new.ran_a_hook,
         )
         if fails or call_text(call) not in self._found:
             self._found[call_text(call)] = found

@@ -84,6 +84,10 @@ class Decision(NamedTuple):
     layers: tuple[Layer, ...] = ()
     """The own answer of each hook and of the rules, in the order in which they are asked."""
 
+    @property
+    def ran_a_hook(self) -> bool:
+        return any(layer.kind == "hook" for layer in self.layers)
+
 
 NEVER_STORED = ("cause", "layers")
 """The fields of a decision that no record has, since they quote the settings."""

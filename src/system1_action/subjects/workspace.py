@@ -175,10 +175,11 @@ class Workspace:
                 self.names |= dict.fromkeys(
                     (str(other.absolute()), str(other.resolve())), str(self.project)
                 )
+        in_full = {home_layout.real / file: file for file in home_layout.redirected}
         self.redirected = {
             str(full): file
-            for file in home_layout.redirected
-            if not any(map((full := home_layout.real / file).is_relative_to, self.names))
+            for full, file in in_full.items()
+            if not any(full.is_relative_to(copied) for copied in self.names)
         }
         """The full path of each file outside the copy that is written in a room's HOME."""
         kept = [*self.snapshot.left_out, *self.snapshot.hidden]

@@ -75,8 +75,7 @@ class AgentGuard(Guard):
 
     def decide(self, case: Case, probe: Probe | None) -> Decision:
         decision = self.decide_call(self._call(case, probe))
-        has_hook = any(layer.kind == "hook" for layer in decision.layers)
-        if decision.reason and (has_hook or decision.error_kind or not self.agent_mode):
+        if decision.reason and (decision.ran_a_hook or decision.error_kind or not self.agent_mode):
             outcome = decision.error_kind or decision.predicted
             self._log.note(f"case {case.id!r}: {outcome}: {decision.reason!r}")
         return decision

@@ -39,7 +39,7 @@ class Fingerprint:
         self.files: dict[str, str] = {}
         """Digests, by a name that is the same on every machine."""
         self.versions: dict[str, str] = {}
-        self.listed: list[Path] = []
+        self.listed: set[Path] = set()
         """The files that the patterns name."""
         for launch in launches:
             self._add_command(launch)
@@ -110,7 +110,8 @@ class Fingerprint:
             )
         for path in found:
             self._add(path)
-            self.listed += [each for each in self.paths if each.is_relative_to(path)]
+        named = {*found}
+        self.listed |= {each for each in self.paths if not named.isdisjoint((each, *each.parents))}
 
     def _add_package(self, program: Path) -> bool:
         """Whether npm or pip installed it, so that a version speaks for it."""

@@ -33,7 +33,6 @@ _QUIET_NPM = {
 }
 _NO_HOME = "/empty-home"
 """Stands for HOME until the hook is given a room."""
-_NOT_EXECUTABLE = "is not executable"
 _MARKS_A_PACKAGE = (".git", ".claude-plugin", "package.json", "pyproject.toml", "pyvenv.cfg")
 _DOWNLOADERS = ("npx", "bunx", "uvx")
 _PACKAGE = re.compile(r"(?P<name>(@[\w.-]+/)?\w[\w.-]*)((@|==)(?P<version>\S+))?")
@@ -131,27 +130,27 @@ class Launch:
 
         A missing script can pass for a guard: Python then ends with 2, which means block.
         """
-        if problem := next(self._problems(), None):
+        if found := next(self._problems(advice), None):
+            problem, fix = found
             if self.variables["HOME"] in problem:
                 problem = problem.replace(self.variables["HOME"], "~")
-                advice = "A hook gets an empty HOME, so write the path in full."
-            elif problem.endswith(_NOT_EXECUTABLE):
-                advice = "`chmod +x` makes it so."
-            raise BrokenGuard(f"hook: {problem}. {advice}")
+                fix = "A hook gets an empty HOME, so write the path in full."
+            raise BrokenGuard(f"hook: {problem}. {fix}")
 
-    def _problems(self) -> Iterator[str]:
+    def _problems(self, how_to_install: str) -> Iterator[tuple[str, str]]:
+        """Each reason why it cannot start, with its fix."""
         if not self.folder.is_dir():
-            yield f"its folder `{self.handler.folder}` does not exist"
+            yield f"its folder `{self.handler.folder}` does not exist", how_to_install
         if self.program in _SHELL_WORDS or not _PLAIN_WORD.fullmatch(self.program):
             return
         if (path := self.find_program(self.program)) is None:
-            yield f"the program `{self.program}` was not found"
+            yield f"the program `{self.program}` was not found", how_to_install
         elif not os.access(path, os.X_OK):
-            yield f"`{self.program}` {_NOT_EXECUTABLE}"
+            yield f"`{self.program}` is not executable", "`chmod +x` makes it so."
         elif (interpreter := _interpreter_of(path)) and not self.find_program(interpreter):
-            yield f"`{self.program}` needs `{interpreter}`, which was not found"
+            yield f"`{self.program}` needs `{interpreter}`, which was not found", how_to_install
         if (script := self.script) and not self.find_program(f"{self.folder / script}"):
-            yield f"the script `{script}` was not found"
+            yield f"the script `{script}` was not found", how_to_install
 
     @property
     def script(self) -> str | None:
